@@ -1,0 +1,1 @@
+"""The built-in methods and controls, written against the public plugin contract."""

@@ -1,0 +1,10 @@
+from captum.attr import Saliency
+from torch import Tensor, nn
+
+import benchmark
+
+
+@benchmark.method(citation="Simonyan, Vedaldi and Zisserman (2014)")
+def gradient(model: nn.Module, inputs: Tensor, target: Tensor) -> Tensor:
+    """The gradient of the predicted class's logit."""
+    return Saliency(model).attribute(inputs.requires_grad_(), target=target, abs=False)

@@ -1,0 +1,49 @@
+from typing import Any
+
+import torch
+from captum._utils.models.linear_model import SkLearnRidge
+from captum.attr import Lime
+from torch import Tensor, nn
+
+import benchmark
+
+from ._common import one_at_a_time, require_positive
+from ._segments import segments
+
+
+@benchmark.method(citation="Ribeiro, Singh and Guestrin (2016)")
+def lime(
+    model: nn.Module,
+    inputs: Tensor,
+    target: Tensor,
+    *,
+    context: benchmark.Context,
+    samples: int = 200,
+    kernel_width: float = 0.25,
+    ridge: float = 1.0,
+) -> Tensor:
+    """A local linear model of the class's probability, as superpixels or words are switched off."""
+    require_positive(samples=samples, kernel_width=kernel_width)
+
+    def similarity(original: Tensor, perturbed: Tensor, kept: Tensor, **_: Any) -> Tensor:
+        cosine_distance = 1 - kept.float().mean().sqrt()
+        return torch.exp(-0.5 * (cosine_distance / kernel_width) ** 2)
+
+    explainer = Lime(lambda batch: model(batch).softmax(1), SkLearnRidge(alpha=ridge), similarity)
+    fill = context.baseline[:1]
+    if context.mean is not None and context.std is not None:
+        fill = (-context.mean / context.std).expand_as(fill)  # black
+    maps = []
+    for single, predicted in one_at_a_time(inputs, target, context):
+        parts = segments(single, context)
+        weights = explainer.attribute(
+            single,
+            baselines=fill,
+            target=predicted,
+            feature_mask=parts,
+            n_samples=samples,
+            perturbations_per_eval=context.batch_size,
+            return_input_shape=False,
+        )
+        maps.append(weights.flatten().to(parts.device)[parts])
+    return torch.cat(maps)

@@ -1,0 +1,74 @@
+import ast
+import textwrap
+from importlib.machinery import PathFinder
+from importlib.metadata import EntryPoint
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from .._core import registry
+from .._core.errors import unknown
+from . import options
+
+_SECTIONS: dict[str, tuple[registry.Kind, ...]] = {
+    "methods": ("method", "control"),
+    "tasks": ("task",),
+    "suites": ("suite",),
+    "manipulations": ("manipulation",),
+    "sources": ("source",),
+}
+
+
+def list_names(
+    what: Annotated[str | None, Argument(metavar=f"[{'|'.join(_SECTIONS)}]", show_default=False)] = None,
+    debug: options.Debug = False,
+) -> None:
+    """List methods, tasks, suites, manipulations and sources."""
+    if what is not None and what not in _SECTIONS:
+        raise unknown("list", what, _SECTIONS)
+    blocks = []
+    for kind in (kind for section in ([what] if what else _SECTIONS) for kind in _SECTIONS[section]):
+        entries = registry.entries(kind)
+        width = max(map(len, entries), default=0) + 4
+        lines = [
+            textwrap.fill(
+                _summary(kind, entry),
+                110,
+                initial_indent=f"  {name}".ljust(width),
+                subsequent_indent=" " * width,
+                break_on_hyphens=False,
+            )
+            for name, entry in entries.items()
+        ]
+        blocks.append("\n".join([f"{kind.capitalize()}s", *lines]))
+    print("\n\n".join(blocks))
+
+
+def _summary(kind: registry.Kind, entry: EntryPoint) -> str:
+    if kind == "task":
+        task = entry.load()
+        return f"{task.description} (source: {' or '.join(task.sources)})"
+    if kind == "suite":
+        suite = entry.load()
+        return f"{suite.description}: {', '.join(suite.tasks)}"
+    text = entry.load().__doc__ if kind == "source" else _docstring(entry)
+    return (text or entry.value).strip().splitlines()[0]
+
+
+def _docstring(entry: EntryPoint) -> str | None:
+    """Read from the source: importing a method or a manipulation imports torch, which takes seconds."""
+    parts = entry.module.split(".")
+    ours = 2 if parts[0] == "benchmark" else 1
+    try:
+        spec = find_spec(".".join(parts[:ours]))
+        for part in parts[ours:]:
+            spec = spec and PathFinder.find_spec(part, list(spec.submodule_search_locations or ()))
+        tree = ast.parse(Path(spec.origin).read_bytes()) if spec and spec.origin else None
+    except (ImportError, OSError, SyntaxError, ValueError):
+        return None
+    for node in tree.body if tree else ():
+        if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name == (entry.attr or "explain"):
+            return ast.get_docstring(node)
+    return None

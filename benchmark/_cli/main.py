@@ -1,0 +1,55 @@
+"""The command's entry point, and its exit statuses."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from .._core.errors import BenchmarkError
+from . import cache, data, evaluate, listing, preview, train
+from .options import Debug
+
+app = typer.Typer(
+    help="Score feature attribution methods against planted ground truth.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("evaluate")(evaluate.evaluate)
+app.command("list")(listing.list_names)
+app.command("train")(train.train)
+app.command("preview")(preview.preview)
+app.add_typer(data.app, name="data")
+app.add_typer(cache.app, name="cache")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from .._core.registry import DISTRIBUTION, installed_version
+
+        print(DISTRIBUTION, installed_version(DISTRIBUTION))
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+    debug: Debug = False,
+) -> None: ...
+
+
+def main() -> None:
+    try:
+        app(prog_name="benchmark")
+    except (BenchmarkError, OSError) as error:
+        if "--debug" in sys.argv:
+            import traceback
+
+            traceback.print_exc()
+        named = isinstance(error, OSError) and error.filename
+        print(f"Error: {f'{error.filename}: {error.strerror}' if named else error}", file=sys.stderr)  # type: ignore[union-attr]
+        sys.exit(2)

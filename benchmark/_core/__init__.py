@@ -1,0 +1,1 @@
+"""The vocabulary: specs, contracts, stored records and the registry. Imports no torch."""

@@ -1,0 +1,54 @@
+"""The contract of an image manipulation, and how a task names one."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field, JsonValue, ValidationError
+
+from . import registry
+from .errors import BenchmarkError
+from .spec import Spec
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+    from torch import Tensor
+
+
+class ImageManipulation(Spec):
+    """A local edit of square images. Its lengths are fractions of the side, so any resolution works."""
+
+    @abstractmethod
+    def region(self, side: int) -> Tensor:
+        """A (side, side) mask of every pixel that it may change, whatever its visibility."""
+
+    def draw(self, rng: Generator, side: int) -> Any:
+        """One image's random parameters."""
+        return None
+
+    @abstractmethod
+    def apply(self, images: Tensor, draws: Sequence[Any]) -> Tensor:
+        """An edited copy of uint8 images (B, 3, side, side), given a draw for each."""
+
+
+class Edit(Spec):
+    """A registered manipulation's name, with its parameters."""
+
+    name: str
+    parameters: dict[str, JsonValue] = Field(default_factory=dict)
+
+    def resolve(self) -> Any:
+        try:
+            return registry.load("manipulation", self.name)(**self.parameters)
+        except ValidationError as error:
+            faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            raise BenchmarkError(f"Manipulation {self.name}: {faults}") from error
+
+
+def edit(name: str, **parameters: Any) -> Edit:
+    return Edit(name=name, parameters=parameters)
+
+
+BLANK = edit("blank")

@@ -1,0 +1,18 @@
+"""How long work reports on itself. The default says nothing."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+Advance = Callable[[float], None]
+
+
+class Progress:
+    @contextmanager
+    def bar(self, description: str, total: float | None) -> Iterator[Advance]:
+        yield lambda amount: None
+
+    def note(self, message: str) -> None:
+        """Say something that stays on the screen."""
+
+    def method_starts(self) -> None:
+        """The engine's preparations are over, and a timeout counts from here."""

@@ -1,0 +1,145 @@
+"""What users store. These formats are permanent: see docs/formats.md before changing one."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from .illustration import Illustration
+from .source import SourceInfo
+from .spec import Spec
+from .task import Headline
+
+Status = Literal["ok", "skipped", "failed"]
+
+
+class Certificate(Spec):
+    """Whether a model relies on its region, from one test on held-out inputs."""
+
+    certified: bool
+    reason: str | None = None
+    held_out: int
+    accuracy: float
+    bar: float
+    natural_accuracy: float
+    p_value: float | None
+    flip_rate: float
+    measurements: dict[str, float] = Field(default_factory=dict)
+    """Whatever else the recipe measures."""
+
+
+class SampleScore(Spec):
+    index: int
+    label: int
+    predicted: int
+    edited: bool
+    degenerate: bool
+    metrics: dict[str, float]
+    chance: dict[str, float]
+
+    def merit(self) -> tuple[float, float]:
+        return self.metrics.get("contrast", self.metrics["precision"]), self.metrics["attr"]
+
+
+class TrialScores(Spec):
+    samples: tuple[SampleScore, ...]
+    seconds: float
+    fit_seconds: float
+    model_calls: int
+    """Inputs passed through the model, fitting apart."""
+    device: str
+
+
+class TrialResult(Spec):
+    name: str
+    manipulation: str
+    pair: str | None
+    factors: dict[str, float | str]
+    spec: dict[str, Any]
+    weights: str
+    """SHA-256 of the model's safetensors file."""
+    certificate: Certificate
+    counted: bool
+    """Whether the summary includes it: it is certified, and so is its twin."""
+    scores: TrialScores | None = None
+
+
+class MethodInfo(Spec):
+    label: str
+    control: bool
+    parameters: dict[str, Any]
+    version: str | None
+    citation: str | None
+    code: str | None
+    """Digest of its source files. A callable given in Python has none, and is never cached."""
+    libraries: dict[str, str | None]
+
+
+class TaskInfo(Spec):
+    name: str
+    version: int
+    modality: str
+    model: str
+    headline: Headline
+    ranked: bool
+    complete: bool
+    """False if the number of trials or samples was not the task's own."""
+
+
+class Estimate(Spec):
+    """A mean with its 95% interval, which a single sample does not have."""
+
+    mean: float
+    low: float | None
+    high: float | None
+    chance: float
+
+
+class Summary(Spec):
+    samples: int
+    degenerate: int
+    interval_over: Literal["trials", "samples"]
+    metrics: dict[str, Estimate]
+    present: dict[str, Estimate]
+    absent: dict[str, Estimate]
+    by_manipulation: dict[str, dict[str, Estimate]]
+
+
+class Result(Spec):
+    """One method's per-sample scores on one task, with all that is needed to reproduce them."""
+
+    format: Literal["result"] = "result"
+    format_version: Literal[1] = 1
+    scoring_version: int
+    method: MethodInfo
+    task: TaskInfo
+    source: SourceInfo
+    environment: dict[str, str | None]
+    status: Status
+    reason: str | None = None
+    summary: Summary | None = None
+    trials: tuple[TrialResult, ...] = ()
+
+
+class Case(Spec):
+    """An explained input, kept to be looked at. Cases hold source data, so results do not hold them."""
+
+    trial: str
+    sample: SampleScore
+    illustration: Illustration
+
+
+class Gallery(Spec):
+    format: Literal["gallery"] = "gallery"
+    format_version: Literal[1] = 1
+    cases: tuple[Case, ...]
+    """The best, a typical one and the worst."""
+
+
+class Certificates(Spec):
+    """What `benchmark train` saves for a task."""
+
+    format: Literal["certificates"] = "certificates"
+    format_version: Literal[1] = 1
+    task: TaskInfo
+    source: SourceInfo
+    trials: tuple[TrialResult, ...]

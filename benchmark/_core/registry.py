@@ -1,0 +1,42 @@
+"""Names, resolved through entry points. Built-ins register as any other package does."""
+
+from functools import cache
+from importlib.metadata import EntryPoint, EntryPoints, entry_points, version
+from typing import Any, Literal
+
+from .errors import BenchmarkError, unknown
+
+Kind = Literal["method", "control", "manipulation", "source", "task", "suite"]
+DISTRIBUTION = "attribution-benchmark"
+
+
+@cache
+def _installed() -> Any:
+    return entry_points()
+
+
+def entries(kind: Kind) -> dict[str, EntryPoint]:
+    group: EntryPoints = _installed().select(group=f"attribution_benchmark.{kind}s")
+    found: dict[str, EntryPoint] = {}
+    for entry in group:
+        if found.setdefault(entry.name, entry).value != entry.value:
+            raise BenchmarkError(
+                f"Two installed packages register the {kind} {entry.name!r}: "
+                f"{found[entry.name].value} and {entry.value}. Rename or uninstall one."
+            )
+    return found
+
+
+def load(kind: Kind, name: str) -> Any:
+    registered = entries(kind)
+    if name not in registered:
+        raise unknown(kind, name, registered)
+    return registered[name].load()
+
+
+@cache
+def installed_version(distribution: str) -> str | None:
+    try:
+        return version(distribution)
+    except ModuleNotFoundError:
+        return None

@@ -1,0 +1,151 @@
+"""The cache: entries named by what they depend on, and written atomically."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, ClassVar, Literal, TypeVar
+
+from platformdirs import user_cache_path
+from pydantic import ValidationError
+
+from . import registry
+from .errors import BenchmarkError
+from .files import write_atomically
+from .records import Case, Certificate, TrialScores
+from .spec import Spec
+
+SECTIONS = {
+    "models": "trained weights and their certificates",
+    "scores": "per-sample scores of each method on each model",
+    "index": "digests of sources and of methods' code",
+    "runs": "saved results",
+    "data": "fetched sources",
+}
+_OUR_NAMES = re.compile(r"\.?[0-9a-f]{32,64}(\.\w+)?|\d{8}-\d{6}-\w+|\.partial-\w+")
+
+
+class Entry(Spec):
+    section: ClassVar[str]
+    format_version: Literal[1] = 1
+
+
+class Fingerprints(Entry):
+    section = "index"
+    state: str
+    content: str
+
+
+class TrainedModel(Entry):
+    section = "models"
+    spec: dict[str, Any]
+    source: str
+    weights: str
+    checkpoints: dict[str, str]
+    seconds: float
+    device: str
+
+    def weights_at(self, checkpoint: float | None) -> str:
+        """A checkpoint that training never reached is the final model."""
+        return self.checkpoints.get(str(checkpoint), self.weights)
+
+    def all_weights(self) -> set[str]:
+        return {self.weights, *self.checkpoints.values()}
+
+
+class Verdict(Entry):
+    """A certificate, with the held-out labels and predictions that decide which inputs are explained."""
+
+    section = "models"
+    weights: str
+    certificate: Certificate
+    labels: tuple[int, ...]
+    predictions: tuple[int, ...]
+
+
+class Scored(Entry):
+    section = "scores"
+    scores: TrialScores
+    cases: tuple[Case, ...]
+
+
+_Entry = TypeVar("_Entry", bound=Entry)
+
+
+class Store:
+    def __init__(self, home: Path | None = None) -> None:
+        chosen = home or os.environ.get("BENCHMARK_HOME") or user_cache_path("attribution-benchmark")
+        self.home = Path(chosen).expanduser().resolve()
+
+    def read(self, kind: type[_Entry], key: str) -> _Entry | None:
+        """None for an entry that is missing or damaged: either way it is made again."""
+        try:
+            checksum, _, content = self._path(kind, key).read_bytes().partition(b', "entry": ')
+            content = content.removesuffix(b"}")
+            return kind.model_validate_json(content) if checksum == _checksum(content) else None
+        except (FileNotFoundError, ValidationError):
+            return None
+
+    def write(self, key: str, entry: Entry) -> None:
+        content = entry.model_dump_json().encode()
+        write_atomically(self._path(type(entry), key), b'%b, "entry": %b}' % (_checksum(content), content))
+
+    def read_weights(self, digest: str) -> bytes | None:
+        try:
+            content = self._weights_path(digest).read_bytes()
+        except FileNotFoundError:
+            return None
+        return content if hashlib.sha256(content).hexdigest() == digest else None
+
+    def require_weights(self, digest: str) -> bytes:
+        if (content := self.read_weights(digest)) is None:
+            raise BenchmarkError(
+                f"{self._weights_path(digest)} was removed during the run. Run the command again."
+            )
+        return content
+
+    def write_weights(self, content: bytes) -> str:
+        digest = hashlib.sha256(content).hexdigest()
+        write_atomically(self._weights_path(digest), content)
+        return digest
+
+    def lock(self, key: str) -> AbstractContextManager[object]:
+        """Held while training, so that commands which share a cache also share the model."""
+        from filelock import FileLock
+
+        (self.home / "models").mkdir(parents=True, exist_ok=True)
+        return FileLock(self.home / "models" / f".{key}.lock")
+
+    def download_folder(self, source: str) -> Path:
+        return self.home / "data" / source
+
+    def usage(self, section: str) -> tuple[int, int]:
+        """The number of files and of bytes."""
+        files = [
+            path for path in (self.home / section).rglob("*") if path.is_file() and path.suffix != ".lock"
+        ]
+        return len(files), sum(path.stat().st_size for path in files)
+
+    def clear(self, section: str) -> tuple[int, int]:
+        """Delete only what has our names: BENCHMARK_HOME may be a folder that had its own models/ or data/."""
+        before = self.usage(section)
+        for path in list((self.home / section).glob("*")):
+            fetched = section == "data" and path.name in registry.entries("source")
+            if fetched or _OUR_NAMES.fullmatch(path.name):
+                shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+        after = self.usage(section)
+        return before[0] - after[0], before[1] - after[1]
+
+    def _path(self, kind: type[Entry], key: str) -> Path:
+        return self.home / kind.section / f"{key}.json"
+
+    def _weights_path(self, digest: str) -> Path:
+        return self.home / "models" / f"{digest}.safetensors"
+
+
+def _checksum(content: bytes) -> bytes:
+    """The head of an entry's file. It covers the entry's exact bytes, so that one flipped digit is noticed."""
+    return json.dumps({"sha256": hashlib.sha256(content).hexdigest()}).encode().removesuffix(b"}")

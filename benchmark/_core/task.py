@@ -1,0 +1,82 @@
+"""Trials, tasks and suites."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from .data import DataSpec
+from .errors import BenchmarkError
+from .recipe import Recipe
+from .spec import Spec
+
+Headline = Literal["precision", "contrast"]
+
+
+class Trial(Spec):
+    """One model to train, certify and explain."""
+
+    name: str
+    manipulation: str
+    """Its stratum in intervals, and its column in tables."""
+    data: DataSpec
+    recipe: Recipe
+    label: int = 0
+    """Which of the data's labels it learns."""
+    bar: float = Field(default=0.9, gt=0, le=1)
+    """The held-out accuracy that a certificate needs."""
+    pair: str | None = None
+    """Twins share this, and their data."""
+    checkpoint: float | None = None
+    """One of the recipe's checkpoints, to use in place of the final weights."""
+    factors: dict[str, float | str] = Field(default_factory=dict)
+    """What a study varies."""
+
+    def training_inputs(self) -> dict[str, Any]:
+        """All that decides the weights, other than the source."""
+        return {"data": self.data.as_json(), "recipe": self.recipe.as_json(), "label": self.label}
+
+
+class Task(Spec):
+    name: str
+    version: int
+    """Raised whenever the task's meaning changes."""
+    description: str
+    modality: Literal["image", "text", "tabular"]
+    sources: tuple[str, ...]
+    """It runs on any one of these."""
+    trials: tuple[Trial, ...]
+    samples: int
+    """Held-out inputs explained in each trial."""
+    headline: Headline = "precision"
+    ranked: bool = True
+
+    @model_validator(mode="after")
+    def _refuse_unreachable_bars(self) -> Self:
+        for trial in self.trials:
+            best = trial.data.best_accuracy(trial.label)
+            natural = trial.data.natural_accuracy(trial.label)
+            if best < trial.bar - 1e-9:
+                raise BenchmarkError(
+                    f"Task {self.name}, trial {trial.name}: the matrices allow at most {best:.1%} accuracy, "
+                    f"below the bar of {trial.bar:.1%}. Tie the manipulations more closely to the classes."
+                )
+            if natural < 1 and best <= natural + 1e-9:
+                raise BenchmarkError(
+                    f"Task {self.name}, trial {trial.name}: the manipulations add nothing to the "
+                    f"{natural:.1%} that natural features reach, so no model could be certified."
+                )
+        return self
+
+    def groups(self, limit: int | None = None) -> list[tuple[Trial, ...]]:
+        """The first `limit` trials, each alone or with its twin."""
+        groups: dict[str, tuple[Trial, ...]] = {}
+        for position, trial in enumerate(self.trials):
+            key = trial.pair or trial.name
+            if limit is None or position < limit or key in groups:
+                groups[key] = (*groups.get(key, ()), trial)
+        return list(groups.values())
+
+
+class Suite(Spec):
+    description: str
+    tasks: tuple[str, ...]

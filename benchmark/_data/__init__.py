@@ -1,0 +1,1 @@
+"""Finding and fetching sources, and the matrices that induce ground truth."""

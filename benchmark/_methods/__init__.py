@@ -1,0 +1,1 @@
+"""From what a user types after --method to something that the engine can call."""

@@ -1,0 +1,29 @@
+"""Turning whatever a method raises into a failure of that method alone."""
+
+import sysconfig
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .._core.errors import MethodError
+
+_NOT_THE_USERS = (
+    sysconfig.get_path("purelib"),
+    sysconfig.get_path("stdlib"),
+    str(Path(__file__).parents[1]),
+    "<",
+)
+
+
+@contextmanager
+def blamed_on_the_method(*unless: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except (MethodError, *unless):
+        raise
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [frame for frame in frames if not frame.filename.startswith(_NOT_THE_USERS)]
+        place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+        raise MethodError(f"it raised {type(error).__name__}: {error}{place}") from error

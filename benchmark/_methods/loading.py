@@ -1,0 +1,74 @@
+"""Importing a method. Anything but a built-in is imported in a process of its own."""
+
+import importlib
+import importlib.util
+import sys
+from functools import cache, reduce
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from .._core.errors import BenchmarkError, unknown
+from .._core.method import declaration_of
+from .reference import Reference
+
+
+def load(reference: Reference) -> Any:
+    if reference.given is not None:
+        return reference.given
+    module = load_module(reference)
+    if reference.attribute is None:
+        return _only_method(module, reference)
+    try:
+        return reduce(getattr, reference.attribute.split("."), module)
+    except AttributeError:
+        names = [name for name, value in vars(module).items() if callable(value) and not name.startswith("_")]
+        raise BenchmarkError(
+            f"Method {reference.text}: {unknown('object', reference.attribute, names)}"
+        ) from None
+
+
+def load_module(reference: Reference) -> ModuleType:
+    if reference.file is not None:
+        return import_file(reference.file)
+    assert reference.module is not None
+    if not reference.registered and str(Path.cwd()) not in sys.path:
+        sys.path.insert(0, str(Path.cwd()))
+    try:
+        return importlib.import_module(reference.module)
+    except ModuleNotFoundError as error:
+        if f"{reference.module}.".startswith(f"{error.name}."):
+            raise BenchmarkError(f"Method {reference.text}: there is no module {error.name}.") from error
+        raise
+
+
+@cache
+def import_file(file: Path) -> ModuleType:
+    """As Python runs a script: the modules beside it can be imported."""
+    # A wrapper called shap.py must still get the library when it imports shap.
+    if file.stem.isidentifier() and (other := importlib.util.find_spec(file.stem)) and other.origin:
+        if not Path(other.origin).is_relative_to(file.parent):
+            importlib.import_module(file.stem)
+    sys.path.insert(0, str(file.resolve().parent))
+    name = f"_benchmark_plugin_{len(sys.modules)}"
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(file)
+    # Compiled here, since Python's bytecode cache misses an edit made within the same second.
+    exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def _only_method(module: ModuleType, reference: Reference) -> Any:
+    declared = {name: value for name, value in vars(module).items() if declaration_of(value)}
+    own = {name: value for name, value in declared.items() if value.__module__ == module.__name__}
+    if hasattr(module, "explain"):
+        return module.explain
+    if len(candidates := own or declared) == 1:
+        return next(iter(candidates.values()))
+    if candidates:
+        choices = " or ".join(f"{reference.text}:{name}" for name in candidates)
+        raise BenchmarkError(f"{reference.text} holds several methods. Choose {choices}.")
+    raise BenchmarkError(
+        f"{reference.text} holds no method. Define explain(model, inputs, target), "
+        "decorate one with @benchmark.method(), or name one as file.py:object."
+    )

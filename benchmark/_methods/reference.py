@@ -1,0 +1,132 @@
+"""What a user gives as a method, parsed without importing any of it."""
+
+import ast
+import json
+import re
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from .._core import registry
+from .._core.errors import BenchmarkError, unknown
+from .._core.method import declaration_of
+
+_BUILT_IN = "benchmark.attributions."
+_BRACKETS = re.compile(r"(?P<target>.*?)\[(?P<parameters>\s*(?:\w+\s*=.*|[^\[\]/\\]*))\]", re.DOTALL)
+_FILE = re.compile(r"(?P<file>.+\.py)(?::(?P<attribute>[\w.]+))?")
+_MODULE = re.compile(r"(?P<module>[\w.]+):(?P<attribute>[\w.]+)")
+_WORDS = {"true": True, "false": False, "none": None}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reference:
+    """Where a method is: in a `file`, in a `module`, or `given` as an object."""
+
+    name: str
+    text: str
+    file: Path | None = None
+    module: str | None = None
+    attribute: str | None = None
+    given: Any = None
+    parameters: dict[str, Any] = field(default_factory=dict)
+    registered: bool = False
+    control: bool = False
+
+    @property
+    def built_in(self) -> bool:
+        return (self.module or "").startswith(_BUILT_IN)
+
+    def label(self, declared_name: str | None = None) -> str:
+        name = self.name if self.registered else declared_name or self.name
+        bound = ",".join(f"{key}={value}" for key, value in sorted(self.parameters.items()))
+        return f"{name}[{bound}]" if bound else name
+
+
+def parse(method: Any) -> list[Reference]:
+    """One reference, or one for each built-in if `method` is "all"."""
+    if not isinstance(method, str | Path):
+        return [_given(method)]
+    text = str(method).strip()
+    if text == "all":
+        found = [registered(name) for name in registry.entries("method")]
+        return [reference for reference in found if reference.built_in]
+    target, parameters = text, {}
+    if brackets := _BRACKETS.fullmatch(text):
+        target, parameters = brackets["target"].strip(), _parameters(brackets["parameters"], text)
+    if match := _FILE.fullmatch(target):
+        file = Path(match["file"]).expanduser().absolute()
+        if not file.is_file():
+            raise BenchmarkError(f"Method {text}: there is no file {file}.")
+        name = f"{file.stem}:{match['attribute']}" if match["attribute"] else file.stem
+        return [
+            Reference(name=name, text=text, file=file, attribute=match["attribute"], parameters=parameters)
+        ]
+    if match := _MODULE.fullmatch(target):
+        module, attribute = match["module"], match["attribute"]
+        return [Reference(name=target, text=text, module=module, attribute=attribute, parameters=parameters)]
+    if "[" in target or "]" in target:
+        raise BenchmarkError(f"Method {text}: write parameters as 'name[key=value,other=value]'.")
+    return [registered(target, parameters)]
+
+
+def registered(name: str, parameters: dict[str, Any] | None = None) -> Reference:
+    controls = registry.entries("control")
+    entries = registry.entries("method") | controls
+    if name not in entries:
+        raise BenchmarkError(
+            f"{unknown('method', name, entries)} Your own is file.py[:object] or module:object."
+        )
+    return Reference(
+        name=name,
+        text=name,
+        module=entries[name].module,
+        attribute=entries[name].attr,
+        parameters=parameters or {},
+        registered=True,
+        control=name in controls,
+    )
+
+
+def _given(target: Any) -> Reference:
+    if not (callable(target) or hasattr(target, "explain")):
+        raise BenchmarkError(f"A method is a name, a path or a callable, not {target!r}.")
+    parameters = {}
+    if isinstance(target, partial) and not target.args:
+        target, parameters = target.func, dict(target.keywords)
+    declared = declaration_of(target)
+    name: str = (declared and declared.name) or getattr(target, "__name__", type(target).__name__)
+    return Reference(name=name, text=name, given=target, parameters=parameters)
+
+
+def _parameters(inside: str, text: str) -> dict[str, Any]:
+    parameters: dict[str, Any] = {}
+    for item in _split_at_commas(inside):
+        key, equals, value = (part.strip() for part in item.partition("="))
+        if not (key.isidentifier() and equals and value) or key in parameters:
+            raise BenchmarkError(
+                f"Method {text}: write each parameter once, as 'name[key=value,other=value]'."
+            )
+        parameters[key] = _value(value)
+    return parameters
+
+
+def _split_at_commas(inside: str) -> list[str]:
+    items, depth = [""], 0
+    for piece in re.findall(r"""'[^']*'|"[^"]*"|.""", inside, re.DOTALL):
+        depth += (piece in ("(", "[", "{")) - (piece in (")", "]", "}"))
+        if piece == "," and depth == 0:
+            items.append("")
+        else:
+            items[-1] += piece
+    return [item for item in items if item.strip()]
+
+
+def _value(text: str) -> Any:
+    """A Python literal that JSON can hold, or else the text itself."""
+    try:
+        value = ast.literal_eval(text)
+        json.dumps(value, allow_nan=False)
+    except (SyntaxError, TypeError, ValueError):
+        return _WORDS.get(text.lower(), text)
+    return value

@@ -1,0 +1,96 @@
+"""What `benchmark.evaluate` returns."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .._core.records import Result
+from .score_tables import by_task, legend, task_tables
+from .table import Table
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class Evaluation:
+    """The results of one run. It prints as the command's tables, and shows as them in a notebook."""
+
+    def __init__(self, results: Sequence[Result], path: Path) -> None:
+        self._results = tuple(results)
+        self._path = path
+
+    @property
+    def path(self) -> Path:
+        """The folder in which the results were saved."""
+        return self._path
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        """One for each method and task, controls included, as `--json` prints them."""
+        return [row(result) for result in self._results]
+
+    @property
+    def ok(self) -> bool:
+        """False if any method failed."""
+        return all(result.status != "failed" for result in self._results)
+
+    def to_dataframe(self, *, per_sample: bool = False) -> pandas.DataFrame:
+        """A row for each method and task, or for each explained input. Metrics are fractions."""
+        import pandas
+
+        if not per_sample:
+            return pandas.DataFrame([flat_row(result) for result in self._results])
+        return pandas.DataFrame(
+            {"method": result.method.label, "task": result.task.name, "trial": trial.name}
+            | {"manipulation": trial.manipulation, "counted": trial.counted}
+            | sample.model_dump(exclude={"metrics", "chance"})
+            | sample.metrics
+            | {f"{name}_chance": value for name, value in sample.chance.items()}
+            for result in self._results
+            for trial in result.trials
+            for sample in (trial.scores.samples if trial.scores else ())
+        )
+
+    def __repr__(self) -> str:
+        return "\n\n".join([*(table.text() for table in self._tables()), "\n".join(self._footer())])
+
+    def _repr_html_(self) -> str:
+        footer = "<br>".join(map(html.escape, self._footer()))
+        return "".join(table.html() for table in self._tables()) + f"<p>{footer}</p>"
+
+    def _tables(self) -> list[Table]:
+        return [table for results in by_task(self._results).values() for table in task_tables(results)]
+
+    def _footer(self) -> list[str]:
+        return [*legend(self._results), f"Results saved in {self._path}"]
+
+
+def row(result: Result) -> dict[str, Any]:
+    summary = result.summary.as_json() if result.summary else {"samples": 0, "metrics": {}}
+    return {
+        "method": result.method.label,
+        "task": result.task.name,
+        "control": result.method.control,
+        "status": result.status,
+        "reason": result.reason,
+        "trials": len(result.trials),
+        "certified": sum(trial.certificate.certified for trial in result.trials),
+        **summary,
+    }
+
+
+def flat_row(result: Result) -> dict[str, Any]:
+    nested = row(result)
+    flat = {key: value for key, value in nested.items() if not isinstance(value, dict)}
+    for name, estimate in nested["metrics"].items():
+        if "@" not in name:
+            flat |= {name if part == "mean" else f"{name}_{part}": value for part, value in estimate.items()}
+    for side in ("present", "absent"):
+        estimates = nested.get(side, {})
+        flat |= {
+            f"{name}_{side}": estimates[name]["mean"] for name in ("attr", "precision") if name in estimates
+        }
+    return flat

@@ -1,0 +1,52 @@
+"""A look at a task's data."""
+
+import io
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from matplotlib.image import imread
+
+from .._core.files import write_atomically
+from .._core.illustration import Illustration
+from .._core.progress import Progress
+from .._core.task import Trial
+from .._running.plan import Job
+from .run_folder import slug
+
+Shown = tuple[int, Illustration]
+
+
+def preview(job: Job, out: Path, progress: Progress) -> str:
+    """What to print."""
+    shown = {trial.name: _in_two_classes(job, trial, progress) for trial in job.trials}
+    file = out / f"preview-{slug(job.task.name)}.png"
+    write_atomically(file, _contact_sheet(f"{job.task.name}: {job.source.info.description}", shown))
+    return f"{job.task.name}: wrote {file}"
+
+
+def _in_two_classes(job: Job, trial: Trial, progress: Progress) -> list[Shown]:
+    data = trial.data.build(job.source, progress)
+    shown = []
+    for index in range(min(job.samples, data.size("test"))):
+        versions = [data.examples("test", [index], trial.label, swapped=swapped) for swapped in (False, True)]
+        shown += sorted(
+            ((each.labels[0], data.illustrate(each, 0)) for each in versions), key=lambda pair: pair[0]
+        )
+    return shown
+
+
+def _contact_sheet(title: str, shown: Mapping[str, Sequence[Shown]]) -> bytes:
+    columns = max(map(len, shown.values()))
+    figure = Figure(figsize=(max(1.6 * columns, 7), 1.8 * len(shown) + 0.7), layout="constrained")
+    figure.suptitle(f"{title}\nEach input in two classes; the region is outlined in green.", parse_math=False)
+    for row, (name, inputs) in zip(
+        figure.subplots(len(shown), columns, squeeze=False), shown.items(), strict=True
+    ):
+        row[0].set_ylabel(name, parse_math=False)
+        for axes, (label, illustration) in zip(row, inputs, strict=False):
+            axes.imshow(imread(io.BytesIO(illustration.pictures[0])))
+            axes.set(xticks=[], yticks=[])
+            axes.set_title(f"class {label}", fontsize=9)
+    figure.savefig(file := io.BytesIO(), format="png", dpi=130)
+    return file.getvalue()

@@ -1,0 +1,1 @@
+"""From a method's maps to per-sample scores, and from those to summaries."""

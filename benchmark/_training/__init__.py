@@ -1,0 +1,1 @@
+"""Training a trial's model, and certifying it."""

@@ -1,0 +1,68 @@
+"""The certificate: does a model's accuracy prove that it reads the region?"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import bdtrc
+from torch import nn
+
+from .._core.data import ModifiedData
+from .._core.records import Certificate
+from .._core.store import Verdict
+from .._core.task import Trial
+from .train import predict
+
+SIGNIFICANCE = 0.001
+
+
+def examine(trial: Trial, model: nn.Module, data: ModifiedData, weights: str) -> Verdict:
+    """Test the very weights that are explained, on inputs that played no part in training or stopping."""
+    labels, predictions = predict(trial, model, data, "test")
+    swapped_labels, swapped_predictions = predict(trial, model, data, "test", swapped=True)
+    certificate = certify(
+        labels=labels,
+        predictions=predictions,
+        swapped_labels=swapped_labels,
+        swapped_predictions=swapped_predictions,
+        natural_accuracy=trial.data.natural_accuracy(trial.label),
+        bar=trial.bar,
+    ).model_copy(update={"measurements": trial.recipe.measure(model, data, trial.label)})
+    return Verdict(
+        weights=weights, certificate=certificate, labels=tuple(labels), predictions=tuple(predictions)
+    )
+
+
+def certify(
+    *,
+    labels: Sequence[int],
+    predictions: Sequence[int],
+    swapped_labels: Sequence[int],
+    swapped_predictions: Sequence[int],
+    natural_accuracy: float,
+    bar: float,
+) -> Certificate:
+    held_out = len(labels)
+    correct = int(np.equal(labels, predictions).sum())
+    accuracy = correct / held_out
+    # The exact chance of this many correct answers, or more, from natural features alone.
+    p_value = float(bdtrc(correct - 1, held_out, natural_accuracy)) if natural_accuracy < 1 else None
+    followed = np.equal(swapped_predictions, swapped_labels) & np.not_equal(swapped_predictions, predictions)
+
+    reason = None
+    if accuracy < bar:
+        reason = f"its accuracy of {accuracy:.1%} is below the bar of {bar:.0%}"
+    elif p_value is not None and p_value >= SIGNIFICANCE:
+        reason = (
+            f"{accuracy:.1%} on {held_out} inputs does not beat the {natural_accuracy:.0%} "
+            f"that natural features allow (p = {p_value:.2g})"
+        )
+    return Certificate(
+        certified=reason is None,
+        reason=reason,
+        held_out=held_out,
+        accuracy=accuracy,
+        bar=bar,
+        natural_accuracy=natural_accuracy,
+        p_value=p_value,
+        flip_rate=float(followed.mean()),
+    )

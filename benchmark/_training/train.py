@@ -1,0 +1,85 @@
+"""Training a trial's model, and moving weights to and from bytes."""
+
+import time
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import nn
+
+from .._core.data import ModifiedData, Split, chunks
+from .._core.digests import derive_seed
+from .._core.progress import Advance
+from .._core.recipe import Training
+from .._core.source import LocatedSource
+from .._core.store import Store, TrainedModel
+from .._core.task import Trial
+from .runtime import device_name, full_precision, seeded
+
+
+def train(
+    trial: Trial,
+    source: LocatedSource,
+    data: ModifiedData,
+    device: torch.device,
+    store: Store,
+    advance: Advance,
+) -> TrainedModel:
+    """The weights go into the store: the final ones, and those at each checkpoint that is reached."""
+    started = time.perf_counter()
+    seed = derive_seed("training", trial.data.seed, trial.label)
+    checkpoints: dict[str, str] = {}
+
+    def validate() -> float:
+        was_training = model.training
+        labels, predictions = predict(trial, model.eval(), data, "validation")
+        model.train(was_training)
+        accuracy = float(np.mean(np.equal(labels, predictions)))
+        due = [str(level) for level in trial.recipe.checkpoints if level <= accuracy]
+        if due := [level for level in due if level not in checkpoints]:
+            checkpoints.update(dict.fromkeys(due, store.write_weights(_weights_of(model))))
+        return accuracy
+
+    with seeded(seed, device):
+        model = trial.recipe.build(data, trial.label).to(device)
+        trial.recipe.fit(
+            model, data, Training(label=trial.label, seed=seed, advance=advance, validate=validate)
+        )
+    return TrainedModel(
+        spec=trial.training_inputs(),
+        source=source.info.digest,
+        weights=store.write_weights(_weights_of(model)),
+        checkpoints=checkpoints,
+        seconds=time.perf_counter() - started,
+        device=device_name(device),
+    )
+
+
+def load_model(trial: Trial, data: ModifiedData, weights: bytes, device: torch.device) -> nn.Module:
+    with seeded(0, device):
+        model = trial.recipe.build(data, trial.label)
+    model.load_state_dict(safetensors.torch.load(weights))
+    return model.to(device).eval().requires_grad_()
+
+
+def predict(
+    trial: Trial, model: nn.Module, data: ModifiedData, split: Split, *, swapped: bool = False
+) -> tuple[list[int], list[int]]:
+    """A split's labels, and the model's predictions."""
+    labels: list[int] = []
+    predictions: list[int] = []
+    with torch.no_grad(), full_precision():
+        for indices in chunks(range(data.size(split)), trial.recipe.batch_budget):
+            examples = data.examples(split, indices, trial.label, swapped=swapped)
+            labels += examples.labels
+            predictions += model(trial.recipe.inputs(model, examples)).argmax(1).tolist()
+    return labels, predictions
+
+
+def _weights_of(model: nn.Module) -> bytes:
+    # contiguous() alone leaves a channels-last 1 x 1 kernel as it is.
+    state = {
+        name: value.to("cpu", memory_format=torch.contiguous_format, copy=True)
+        for name, value in model.state_dict().items()
+    }
+    return safetensors.torch.save(state)

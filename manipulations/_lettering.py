@@ -1,0 +1,45 @@
+"""Text as ink on a transparent ground, in the font that Pillow ships: system fonts differ."""
+
+from functools import cache
+
+import numpy as np
+import torch
+from PIL import Image, ImageDraw, ImageFont
+from torch import Tensor
+
+from benchmark import BenchmarkError
+
+from ._geometry import to_bytes
+
+
+@cache
+def glyph(character: str, size: float) -> Tensor:
+    """One capital or digit's coverage in 0-1. All glyphs of a size have one height."""
+    font = ImageFont.load_default(size)
+    _, top, _, bottom = map(int, font.getbbox("IMGRAW0123456789"))
+    left, _, right, _ = map(int, font.getbbox(character))
+    canvas = Image.new("L", (max(right - left, 1), max(bottom - top, 1)))
+    ImageDraw.Draw(canvas).text((-left, -top), character, font=font, fill=255)
+    return torch.from_numpy(np.array(canvas)) / 255
+
+
+def lettering(text: str, size: float) -> Tensor:
+    return torch.cat([glyph(character, size) for character in text], dim=1)
+
+
+def random_corner(rng: np.random.Generator, ink: Tensor, extent: tuple[int, int]) -> tuple[int, int]:
+    """A place where all of `ink` lies in a box: a glyph that overhung would leave the region."""
+    (height, width), (box_height, box_width) = ink.shape, extent
+    if height > box_height or width > box_width:
+        raise BenchmarkError(
+            f"Lettering of {width} x {height} px does not fit its box of {box_width} x {box_height} px: "
+            "use a smaller font, a larger box or a higher resolution."
+        )
+    return int(rng.integers(box_height - height + 1)), int(rng.integers(box_width - width + 1))
+
+
+def stamp(image: Tensor, corner: tuple[int, int], ink: Tensor, shade: Tensor | float) -> None:
+    (top, left), (height, width) = corner, ink.shape
+    under = image[:, top : top + height, left : left + width]
+    ink = ink.to(image.device)
+    under.copy_(to_bytes(under * (1 - ink) + ink * torch.as_tensor(shade, device=image.device)))

@@ -1,0 +1,16 @@
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from benchmark._core.manipulation import ImageManipulation
+
+
+class Blank(ImageManipulation):
+    """Leaves the image as it is."""
+
+    def region(self, side: int) -> Tensor:
+        return torch.zeros(side, side, dtype=torch.bool)
+
+    def apply(self, images: Tensor, draws: Sequence[None]) -> Tensor:
+        return images.clone()

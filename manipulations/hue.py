@@ -1,0 +1,36 @@
+import math
+from collections.abc import Sequence
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from ._geometry import InBox, to_bytes
+
+
+class Hue(InBox):
+    """Hue shifted in a horizontal band, by one period of a signed squared sine."""
+
+    amplitude: float = Field(ge=0, le=0.5)
+
+    def apply(self, images: Tensor, draws: Sequence[None]) -> Tensor:
+        band = self.inside(images).float()
+        height = band.shape[-2]
+        wave = torch.sin(2 * math.pi * (torch.arange(height, device=band.device) + 0.5) / height)
+        turns = self.amplitude * wave * wave.abs()
+        return self.pasted(images, to_bytes(_rotate_hue(band, turns[:, None])))
+
+
+def _rotate_hue(pixels: Tensor, turns: Tensor) -> Tensor:
+    """Go round HSV's hexagon. The largest and smallest channels keep their values."""
+    red, green, blue = pixels.split(1, dim=1)
+    value = pixels.amax(1, keepdim=True)
+    chroma = value - pixels.amin(1, keepdim=True)
+    scale = chroma.clamp(min=1)
+    sector = torch.where(
+        value == red,
+        (green - blue) / scale,
+        torch.where(value == green, 2 + (blue - red) / scale, 4 + (red - green) / scale),
+    )
+    phase = (sector + 6 * turns + pixels.new_tensor([5, 3, 1])[:, None, None]) % 6
+    return value - chroma * torch.minimum(phase, 4 - phase).clamp(0, 1)

@@ -1,0 +1,1 @@
+"""The built-in sources, models, tasks and suites."""

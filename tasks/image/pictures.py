@@ -1,0 +1,42 @@
+"""An image and its map as PNG files, with the regions outlined."""
+
+import io
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from numpy.typing import NDArray
+from PIL import Image
+from scipy.ndimage import binary_erosion
+
+from benchmark._core.illustration import Illustration
+
+_SMALLEST_SIDE = 192
+_REGION_COLOUR = (0, 255, 128)
+_DECOY_COLOUR = (80, 160, 255)
+
+
+def illustrate(
+    image: NDArray[Any], region: NDArray[Any], decoy: NDArray[Any] | None, heat: NDArray[Any] | None
+) -> Illustration:
+    panels = [image.transpose(1, 2, 0)]
+    if heat is not None:
+        # One extreme pixel should not black out the rest.
+        top = np.quantile(heat, 0.995) or heat.max() or 1
+        panels.append(colormaps["inferno"](np.clip(heat / top, 0, 1), bytes=True)[..., :3])
+    zoom = math.ceil(_SMALLEST_SIDE / len(region))
+    pictures = []
+    for panel in panels:
+        canvas = _enlarged(panel, zoom)
+        for mask, colour in ((decoy, _DECOY_COLOUR), (region, _REGION_COLOUR)):
+            if mask is not None:
+                large = _enlarged(mask, zoom)
+                canvas[large & ~binary_erosion(large)] = colour
+        Image.fromarray(canvas).save(file := io.BytesIO(), "PNG")
+        pictures.append(file.getvalue())
+    return Illustration(pictures=tuple(pictures))
+
+
+def _enlarged(array: NDArray[Any], zoom: int) -> NDArray[Any]:
+    return array.repeat(zoom, axis=0).repeat(zoom, axis=1)

@@ -1,0 +1,108 @@
+"""Caltech-UCSD Birds-200-2011, in its official layout."""
+
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+from typing import ClassVar
+
+from benchmark import BenchmarkError
+from benchmark._core.data import Split
+from benchmark._core.source import Download
+
+from .base import ImageSource, Photo
+
+_FULL_SIZE = 11_788
+_NAMES, _SPECIES, _SPLITS = "images.txt", "image_class_labels.txt", "train_test_split.txt"
+_SPLIT_FLAGS: dict[str, Split] = {"1": "train", "0": "test"}
+
+
+def _species(*numbers: int) -> tuple[str, ...]:
+    return tuple(f"species {number}" for number in numbers)
+
+
+_BLACKBIRDS = _species(9, 10, 11, 12, 26, 27)
+_CROWS = _species(4, 29, 30, 49)
+
+
+class Cub(ImageSource):
+    """Caltech-UCSD Birds-200-2011 (Wah, Branson, Welinder, Perona and Belongie)."""
+
+    download = Download(
+        urls=(
+            "https://data.caltech.edu/records/65de6-vp158/files/CUB_200_2011.tgz",
+            "https://s3.amazonaws.com/fast-ai-imageclas/CUB_200_2011.tgz",
+        ),
+        sha256="0c685df5597a8b24909f6a7c9db6d11e008733779a671760afef78feb49bf081",
+        folder=PurePosixPath("CUB_200_2011"),
+        terms=(
+            "CUB-200-2011 (1.15 GB) is by Wah, Branson, Welinder, Perona and Belongie. The photographs' "
+            "copyright stays with their owners: use them for non-commercial research and education only, "
+            "and cite the dataset."
+        ),
+    )
+    # A species has only 60 photographs, so a class is a group of them.
+    groupings: ClassVar = {
+        "look-alike-1": (_BLACKBIRDS, _CROWS),
+        "look-alike-2": (_species(37, 39, 43, 22), _species(38, 40, 41, 32, 31, 33)),
+        "distinct-1": (  # water birds and land birds
+            _species(1, 2, 3, 5, 6, 7, 8, 23, 24, 25, 44, 45, 46, 50),
+            _species(13, 14, 15, 16, 17, 18, 19, 20, 21, 28, 34, 35, 36, 42),
+        ),
+        "distinct-2": (_BLACKBIRDS + _CROWS, _species(14, 15, 16, 17, 20, 35, 42, 47, 48)),
+    }
+
+    def photos(self, path: Path) -> list[Photo]:
+        root = _root(path)
+        names, species, splits = (_read_index(root / name) for name in (_NAMES, _SPECIES, _SPLITS))
+        photos = []
+        for key, name in names.items():
+            if not species.get(key, "").isdecimal():
+                raise BenchmarkError(f"{root / _SPECIES} gives no species number for image {key}.")
+            if splits.get(key) not in _SPLIT_FLAGS:
+                raise BenchmarkError(f"{root / _SPLITS} gives neither 0 nor 1 for image {key}.")
+            if not (file := root / "images" / name).is_file():
+                raise BenchmarkError(f"{root / _NAMES} lists {name}, which is not in {root / 'images'}.")
+            photos.append(Photo(file, *_species(int(species[key])), _SPLIT_FLAGS[splits[key]]))
+        return photos
+
+    def classes(self, photos: Sequence[Photo], grouping: str | None, count: int) -> dict[str, int]:
+        # Where the natural class says nothing, any split of all the species serves.
+        return super().classes(photos, None if (grouping or "").startswith("any-") else grouping, count)
+
+    def files(self, path: Path) -> dict[str, Path]:
+        root = _root(path)
+        files = [root / _NAMES, root / _SPECIES, root / _SPLITS, *(photo.path for photo in self.photos(path))]
+        return {file.relative_to(root).as_posix(): file for file in files}
+
+    def describe(self, path: Path) -> str:
+        photos = self.photos(path)
+        extent = f"{len(photos):,} photographs of {len({photo.category for photo in photos})} species"
+        return f"{'' if len(photos) == _FULL_SIZE else 'a subset of '}CUB-200-2011, {extent}"
+
+
+def _root(path: Path) -> Path:
+    for root in (path, path / "CUB_200_2011"):
+        if (root / _NAMES).is_file():
+            return root
+    raise BenchmarkError(
+        f"{path} does not hold CUB-200-2011: it has no {_NAMES}. Give the unpacked CUB_200_2011 folder."
+    )
+
+
+def _read_index(file: Path) -> dict[str, str]:
+    try:
+        lines = file.read_text(encoding="utf-8-sig").splitlines()
+    except (FileNotFoundError, UnicodeDecodeError) as error:
+        raise BenchmarkError(f"{file} is missing, or is not UTF-8 text.") from error
+    index: dict[str, str] = {}
+    for number, line in enumerate(lines, 1):
+        if not (fields := line.strip().split(maxsplit=1)):
+            continue
+        if len(fields) != 2 or not fields[0].isdecimal() or fields[0] in index:
+            raise BenchmarkError(
+                f"{file}, line {number}: expected a new image number and a value: {line[:60]!r}."
+            )
+        index[fields[0]] = fields[1]
+    return index
+
+
+CUB = Cub()
