@@ -1,4 +1,4 @@
-from captum.attr import Saliency
+from captum.attr import InputXGradient, Saliency
 from torch import Tensor, nn
 
 import benchmark
@@ -8,3 +8,9 @@ import benchmark
 def gradient(model: nn.Module, inputs: Tensor, target: Tensor) -> Tensor:
     """The gradient of the predicted class's logit."""
     return Saliency(model).attribute(inputs.requires_grad_(), target=target, abs=False)
+
+
+@benchmark.method(citation="Shrikumar, Greenside, Shcherbina and Kundaje (2016)")
+def input_x_gradient(model: nn.Module, inputs: Tensor, target: Tensor) -> Tensor:
+    """The gradient times the input."""
+    return InputXGradient(model).attribute(inputs.requires_grad_(), target=target)

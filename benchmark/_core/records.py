@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from .illustration import Illustration
+from .plot import Plot
 from .source import SourceInfo
 from .spec import Spec
 from .task import Headline
@@ -83,6 +84,7 @@ class TaskInfo(Spec):
     ranked: bool
     complete: bool
     """False if the number of trials or samples was not the task's own."""
+    plots: tuple[Plot, ...] = ()
 
 
 class Estimate(Spec):

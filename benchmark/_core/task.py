@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from .data import DataSpec
 from .errors import BenchmarkError
+from .plot import Plot
 from .recipe import Recipe
 from .spec import Spec
 
@@ -33,7 +34,10 @@ class Trial(Spec):
 
     def training_inputs(self) -> dict[str, Any]:
         """All that decides the weights, other than the source."""
-        return {"data": self.data.as_json(), "recipe": self.recipe.as_json(), "label": self.label}
+        # Without the unset, so that a new optional field leaves every trained model's key as it is.
+        return self.model_dump(
+            mode="json", include={"data", "recipe", "label"}, serialize_as_any=True, exclude_none=True
+        )
 
 
 class Task(Spec):
@@ -49,6 +53,7 @@ class Task(Spec):
     """Held-out inputs explained in each trial."""
     headline: Headline = "precision"
     ranked: bool = True
+    plots: tuple[Plot, ...] = ()
 
     @model_validator(mode="after")
     def _refuse_unreachable_bars(self) -> Self:

@@ -40,6 +40,7 @@ class Job:
         return TaskInfo(
             **{name: getattr(task, name) for name in ("name", "version", "modality", "headline", "ranked")},
             model=", ".join(dict.fromkeys(trial.recipe.description for trial in self.trials)),
+            plots=task.plots,
             complete=len(self.trials) == len(task.trials) and self.samples == task.samples,
         )
 

@@ -11,7 +11,9 @@ from .data import ImageData
 from .recipes import SmallResNet
 
 ARTIFACTS = ("watermark", "blur", "brightness", "hue", "noise")
+BIRD_SOURCES = ("cub", "zhou-birds")
 SMALL_SIDE = 64
+SMALL_MARGIN = 4
 _STEPS = {"watermark": 200, "blur": 400, "brightness": 500, "hue": 500, "noise": 200}
 
 
@@ -38,7 +40,9 @@ def small_edit(artifact: str, rng: random.Random) -> Edit:
 
 def small_data(planted: Edit, seed: int, *, keep: float = 0.5, grouping: str | None = None) -> ImageData:
     labelling = Labelling.one_edit_a_class(BLANK, planted, keep=keep)
-    return ImageData(seed=seed, side=SMALL_SIDE, margin=4, labellings=(labelling,), grouping=grouping)
+    return ImageData(
+        seed=seed, side=SMALL_SIDE, margin=SMALL_MARGIN, labellings=(labelling,), grouping=grouping
+    )
 
 
 def small_recipe(artifact: str, checkpoints: tuple[float, ...] = ()) -> SmallResNet:
@@ -77,8 +81,8 @@ BIRDS = Task(
     version=1,
     description="Five artifacts on bird photographs",
     modality="image",
-    sources=("cub", "zhou-birds"),
-    trials=_trials(3),
+    sources=BIRD_SOURCES,
+    trials=_trials(2),
     samples=32,
 )
 IMAGES = Task(

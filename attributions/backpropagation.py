@@ -1,0 +1,40 @@
+"""Methods that change how gradients pass through ReLUs. Captum passes over other non-linearities silently."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from captum.attr import DeepLift, GuidedBackprop
+from torch import Tensor, nn
+
+import benchmark
+
+from ._common import one_at_a_time
+
+
+@benchmark.method(requires="relu-only", citation="Shrikumar, Greenside and Kundaje (2017)")
+def deeplift(model: nn.Module, inputs: Tensor, target: Tensor, *, context: benchmark.Context) -> Tensor:
+    """The logit's difference from the baseline's, passed back by the rescale rule."""
+    with _without_hook_notices():
+        maps = [
+            DeepLift(model).attribute(
+                single.requires_grad_(), baselines=context.baseline[:1], target=predicted
+            )
+            for single, predicted in one_at_a_time(inputs, target, context)
+        ]
+    return torch.cat(maps)
+
+
+@benchmark.method(requires="relu-only", citation="Springenberg, Dosovitskiy, Brox and Riedmiller (2015)")
+def guided_backprop(model: nn.Module, inputs: Tensor, target: Tensor) -> Tensor:
+    """The gradient, with its negative part dropped at every ReLU."""
+    with _without_hook_notices():
+        return GuidedBackprop(model).attribute(inputs.requires_grad_(), target=target)
+
+
+@contextmanager
+def _without_hook_notices() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Setting (forward, )?backward hooks")
+        yield

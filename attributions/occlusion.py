@@ -1,0 +1,40 @@
+import torch
+from captum.attr import Occlusion
+from torch import Tensor, nn
+
+import benchmark
+
+from ._common import one_at_a_time, require_positive
+
+
+@benchmark.method(citation="Zeiler and Fergus (2014)")
+def occlusion(
+    model: nn.Module,
+    inputs: Tensor,
+    target: Tensor,
+    *,
+    context: benchmark.Context,
+    window: float = 0.125,
+    stride: float = 0.0625,
+) -> Tensor:
+    """The logit's drop as a patch, a token or a feature is replaced by the baseline.
+
+    `window` and `stride` are fractions of an image's side.
+    """
+    require_positive(window=window, stride=stride)
+    shape = strides = (1, *inputs.shape[2:])
+    if inputs.ndim == 4:
+        size, step = (max(round(fraction * inputs.shape[-1]), 1) for fraction in (window, stride))
+        shape, strides = (3, size, size), (3, step, step)
+    maps = [
+        Occlusion(model).attribute(
+            single,
+            sliding_window_shapes=shape,
+            strides=strides,
+            baselines=context.baseline[:1],
+            target=predicted,
+            perturbations_per_eval=context.batch_size,
+        )
+        for single, predicted in one_at_a_time(inputs, target, context)
+    ]
+    return torch.cat(maps)
