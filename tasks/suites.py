@@ -1,13 +1,42 @@
 from benchmark._core.task import Suite
 
-_IMAGE_STUDIES = ("birds-region", "birds-accuracy", "birds-visibility", "birds-correlation")
-
-QUICK = Suite(description="Offline stand-ins; minutes on any laptop", tasks=("photos", "photos-twins"))
-STANDARD = Suite(
-    description="Real data and small models; under an hour a method on a CPU", tasks=("birds", "birds-twins")
+_STUDIES = (
+    "birds-region",
+    "birds-accuracy",
+    "birds-visibility",
+    "birds-correlation",
+    "beer-seeds",
+    "beer-rates",
 )
-STUDIES = Suite(description="The paper's sweeps, reduced and unranked; hours on a CPU", tasks=_IMAGE_STUDIES)
+
+QUICK = Suite(
+    description="Offline stand-ins; minutes on any laptop",
+    tasks=("photos", "photos-twins", "reviews", "reviews-twins", "windmill"),
+)
+STANDARD = Suite(
+    description="Real data and small models; under an hour a method on a CPU",
+    tasks=(
+        *("birds", "birds-twins", "beer", "beer-twins", "beer-shortcuts", "beer-transformer"),
+        *("beer-rationale-rl", "beer-rationale-cr"),
+    ),
+)
+STUDIES = Suite(description="The paper's sweeps, reduced and unranked; hours on a CPU", tasks=_STUDIES)
 PAPER = Suite(
     description="The paper's experiments at full size; needs a GPU",
-    tasks=tuple(f"{name}-paper" for name in (*_IMAGE_STUDIES, "birds-twins")),
+    tasks=tuple(f"{name}-paper" for name in (*_STUDIES, "birds-twins")),
+)
+CAUSAL = Suite(
+    description="Attribution on synthetic causal data; minutes on a CPU",
+    tasks=("circles", "windmill", "circles-shortcut", "windmill-shortcut"),
+)
+CAUSAL_EXPERIMENTS = Suite(
+    description="Experiments on spurious correlation, for `benchmark train` and then `report`",
+    tasks=(
+        "circles-beta",
+        "circles-ratio",
+        "windmill-lambda",
+        "windmill-beta",
+        "circles-impossible",
+        "causal-boundaries",
+    ),
 )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -29,3 +29,16 @@ class Context:
     mean: Tensor | None = None
     """Images: `inputs * std + mean` is RGB in 0-1. Shaped (3, 1, 1)."""
     std: Tensor | None = None
+    tokens: Sequence[Sequence[str]] | None = None
+    """Text: each input's tokens, which may be parts of words."""
+    token_ids: Tensor | None = None
+    word_ids: Sequence[Sequence[int | None]] | None = None
+    """Text: the word that each token belongs to, or None for a special token."""
+    embed: Callable[[Tensor], Tensor] | None = None
+    """Text: from token ids (B, T) to `inputs` (B, T, D)."""
+    native: nn.Module | None = None
+    """Text: the unwrapped model, such as a `transformers` classifier."""
+    attentions: Callable[[Tensor], Tensor] | None = None
+    """Differentiable weights (B, layers, heads, queries, T). The class is read from query 0."""
+    rationale: Callable[[Tensor], Tensor] | None = None
+    """Which tokens a rationale model selects, as booleans (B, T)."""

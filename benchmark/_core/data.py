@@ -32,6 +32,9 @@ class Examples:
     decoys: Sequence[NDArray[Any]] | None = None
     """Likewise the non-correlating region, where there is one."""
 
+    def decoy(self, position: int) -> NDArray[Any] | None:
+        return None if self.decoys is None else self.decoys[position]
+
 
 class ModifiedData(Protocol):
     """A pure function of source and spec: an input never depends on which others are asked for."""

@@ -1,10 +1,10 @@
-"""The contract of an image manipulation, and how a task names one."""
+"""The contract of manipulations, and how a task names one."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import Field, JsonValue, ValidationError
 
@@ -31,6 +31,27 @@ class ImageManipulation(Spec):
     @abstractmethod
     def apply(self, images: Tensor, draws: Sequence[Any]) -> Tensor:
         """An edited copy of uint8 images (B, 3, side, side), given a draw for each."""
+
+
+class EditedText(NamedTuple):
+    words: Sequence[str]
+    region: Sequence[bool]
+    """For each of the new words, whether the edit may have written it."""
+
+
+class TextManipulation(Spec):
+    """An edit that replaces or inserts words. All the edits of one label must give one length."""
+
+    def suits(self, words: Sequence[str]) -> bool:
+        """A text that it does not suit is left out, and counted."""
+        return True
+
+    def draw(self, rng: Generator, length: int) -> Any:
+        """One text's random parameters."""
+        return None
+
+    @abstractmethod
+    def apply(self, words: Sequence[str], draw: Any) -> EditedText: ...
 
 
 class Edit(Spec):

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from .context import Context
 from .data import Examples
+from .illustration import Illustration
 from .progress import Advance
 from .spec import Spec
 
@@ -69,14 +70,31 @@ class Recipe(Spec):
     def context(self, model: nn.Module, examples: Examples, background: Examples) -> Context:
         """The modality's part of the context. The engine adds seeds, batch size and training inputs."""
 
-    def features(self, maps: NDArray[Any], examples: Examples) -> Sequence[NDArray[Any]]:
-        """Maps over the model's positions, as maps over the features that regions are made of."""
+    def logits(self, model: nn.Module, examples: Examples) -> Tensor:
+        """Unlike `inputs`, this takes examples of differing lengths."""
+        return model(self.inputs(model, examples))
+
+    def features(self, model: nn.Module, maps: NDArray[Any], examples: Examples) -> Sequence[NDArray[Any]]:
+        """Maps over the model's positions, as maps over the features that regions are made of.
+
+        Attribution on a position that belongs to no feature is reported apart.
+        """
         return list(maps)
 
-    def positions(self, maps: Sequence[NDArray[Any]], examples: Examples) -> Sequence[NDArray[Any]]:
+    def positions(
+        self, model: nn.Module, maps: Sequence[NDArray[Any]], examples: Examples
+    ) -> Sequence[NDArray[Any]]:
         """The inverse of `features`, for the oracle."""
         return maps
 
     def measure(self, model: nn.Module, data: Any, label: int) -> dict[str, float]:
         """Further measurements for the certificate."""
         return {}
+
+    def caveats(self, accuracy: float, measurements: Mapping[str, float]) -> tuple[str, ...]:
+        """The recipe's own aims that the model missed. They do not cost it its certificate."""
+        return ()
+
+    def portrait(self, model: nn.Module, data: Any) -> Illustration | None:
+        """A picture of the trained model, for the report."""
+        return None

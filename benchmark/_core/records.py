@@ -26,6 +26,7 @@ class Certificate(Spec):
     flip_rate: float
     measurements: dict[str, float] = Field(default_factory=dict)
     """Whatever else the recipe measures."""
+    caveats: tuple[str, ...] = ()
 
 
 class SampleScore(Spec):
@@ -145,3 +146,5 @@ class Certificates(Spec):
     task: TaskInfo
     source: SourceInfo
     trials: tuple[TrialResult, ...]
+    portraits: dict[str, Illustration] = Field(default_factory=dict)
+    """Pictures of the models of some trials, such as their decision boundaries."""

@@ -4,18 +4,19 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from .errors import BenchmarkError
 from .spec import Spec
 
 
 @dataclass(frozen=True, kw_only=True)
 class Download:
-    """A tar archive that holds a source."""
+    """A source as a tar archive, or as a single file."""
 
     urls: tuple[str, ...]
     terms: str
     sha256: str | None = None
-    folder: PurePosixPath
-    """The one folder to unpack, at whatever depth the archive holds it."""
+    folder: PurePosixPath | None = None
+    """The one folder to unpack, at whatever depth the archive holds it. None for a single file."""
 
 
 class Source(ABC):
@@ -24,8 +25,15 @@ class Source(ABC):
     stand_in: bool = False
     download: Download | None = None
 
+    def resolve(self, given: str, downloads: Path) -> Path:
+        """What the user typed, as a path here. A source that takes a hub's names fetches them now."""
+        path = Path(given).expanduser().resolve()
+        if not path.exists():
+            raise BenchmarkError(f"{path} does not exist.")
+        return path
+
     def bundled_path(self) -> Path | None:
-        """Where the data are, if they come with the installation."""
+        """Where the data are, if the user need not say."""
         return None
 
     @abstractmethod
@@ -34,6 +42,10 @@ class Source(ABC):
 
         Raises BenchmarkError if `path` does not hold this source.
         """
+
+    def check(self, path: Path) -> None:
+        """Raise BenchmarkError unless a download is whole."""
+        self.files(path)
 
     @abstractmethod
     def describe(self, path: Path) -> str:
@@ -52,3 +64,8 @@ class SourceInfo(Spec):
 class LocatedSource(Spec):
     info: SourceInfo
     path: Path
+    companions: tuple["LocatedSource", ...] = ()
+    """What the models start from, such as word vectors. `info` covers them too."""
+
+    def companion(self, name: str) -> "LocatedSource":
+        return next(each for each in self.companions if each.info.name == name)

@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from . import registry
 from .errors import BenchmarkError
 from .files import write_atomically
+from .illustration import Illustration
 from .records import Case, Certificate, TrialScores
 from .spec import Spec
 
@@ -64,6 +65,7 @@ class Verdict(Entry):
     certificate: Certificate
     labels: tuple[int, ...]
     predictions: tuple[int, ...]
+    portrait: Illustration | None = None
 
 
 class Scored(Entry):

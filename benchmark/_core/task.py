@@ -8,9 +8,11 @@ from .data import DataSpec
 from .errors import BenchmarkError
 from .plot import Plot
 from .recipe import Recipe
+from .source import LocatedSource
 from .spec import Spec
 
-Headline = Literal["precision", "contrast"]
+Headline = Literal["precision", "contrast", "correlation"]
+"""The last is Spearman's, over models certified or not, of Attr% on N with the certificate's `drop`."""
 
 
 class Trial(Spec):
@@ -48,9 +50,13 @@ class Task(Spec):
     modality: Literal["image", "text", "tabular"]
     sources: tuple[str, ...]
     """It runs on any one of these."""
+    companions: tuple[str, ...] = ()
+    """Sources that its models start from, such as word vectors."""
+    paths: dict[str, str] = Field(default_factory=dict)
+    """Where a task file says that its sources are."""
     trials: tuple[Trial, ...]
     samples: int
-    """Held-out inputs explained in each trial."""
+    """Held-out inputs explained in each trial. 0 for an experiment on the models alone."""
     headline: Headline = "precision"
     ranked: bool = True
     plots: tuple[Plot, ...] = ()
@@ -70,6 +76,10 @@ class Task(Spec):
                     f"Task {self.name}, trial {trial.name}: the manipulations add nothing to the "
                     f"{natural:.1%} that natural features reach, so no model could be certified."
                 )
+        return self
+
+    def suited_to(self, source: LocatedSource, text_column: str | None) -> Self:
+        """A task on a user's own data may look at them before it settles its trials."""
         return self
 
     def groups(self, limit: int | None = None) -> list[tuple[Trial, ...]]:

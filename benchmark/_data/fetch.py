@@ -21,9 +21,13 @@ def fetch(source: Source, download: Download, destination: Path, progress: Progr
     with tempfile.TemporaryDirectory(dir=destination.parent, prefix=".partial-") as scratch:
         archive, unpacked = Path(scratch, "archive"), Path(scratch, "unpacked")
         _download(download, archive, progress)
-        with progress.bar("Unpacking", None):
-            _unpack(archive, download.folder, unpacked)
-        source.files(unpacked)  # checks the layout, which is the only check where no checksum is published
+        if download.folder is None:
+            unpacked.mkdir()
+            archive.rename(unpacked / PurePosixPath(download.urls[0]).name)
+        else:
+            with progress.bar("Unpacking", None):
+                _unpack(archive, download.folder, unpacked)
+        source.check(unpacked)  # the only check where no checksum is published
         unpacked.rename(destination)
 
 

@@ -8,8 +8,9 @@ from itertools import accumulate
 from math import isclose
 from typing import TYPE_CHECKING, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
+from .._core.data import DataSpec
 from .._core.errors import BenchmarkError
 from .._core.manipulation import Edit
 from .._core.spec import Spec
@@ -78,10 +79,26 @@ class Labelling(Spec):
             for row in self.reassignment
         )
 
+    def shift_for(self, index: int) -> int:
+        """How far an input's class moves when it is swapped. Every other class gets its turn."""
+        return 1 + index % (self.classes - 1)
+
     def assign(self, natural: int, rng: Generator, *, shift: int = 0) -> Assignment:
         """Draw an input's new class and its edit. `shift` moves it that many classes on from the draw."""
         label = (_pick(self.reassignment[natural], rng.random()) + shift) % self.classes
         return Assignment(label, _pick(self.choice[label], rng.random()))
+
+
+class LabelledData(DataSpec):
+    """Natural data with one induced label, or with several that are independent."""
+
+    labellings: tuple[Labelling, ...] = Field(min_length=1)
+
+    def natural_accuracy(self, label: int) -> float:
+        return self.labellings[label].natural_accuracy
+
+    def best_accuracy(self, label: int) -> float:
+        return self.labellings[label].best_accuracy
 
 
 def _pick(probabilities: tuple[float, ...], uniform: float) -> int:

@@ -1,6 +1,6 @@
 """Finding a task's source on this machine, and taking its digest."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from .._core import registry
@@ -13,36 +13,50 @@ from .._core.task import Task
 
 class Locator:
     def __init__(self, given: Mapping[str, str | Path], store: Store) -> None:
-        self._given = {name: Path(path).expanduser().resolve() for name, path in given.items()}
         self._store = store
-        self._located: dict[str, LocatedSource] = {}
-        for name, path in self._given.items():
+        self._located: dict[tuple[str, str | None], LocatedSource] = {}
+        self._given = {name: str(path) for name, path in given.items()}
+        for name in given:
             if name not in registry.entries("source"):
                 raise unknown("source", name, registry.entries("source"))
-            if not path.exists():
-                raise BenchmarkError(f"--data {name}: {path} does not exist.")
 
     def source_for(self, task: Task) -> LocatedSource:
-        """A source given by path comes before a fetched one; then the task's order decides."""
-        for name in sorted(task.sources, key=lambda name: name not in self._given):
-            if name not in self._located and (path := self._path_of(name)):
-                self._located[name] = self._open(name, path)
-            if name in self._located:
-                return self._located[name]
-        name = task.sources[0]
-        fetch = f"run `benchmark data fetch {name}`, or " if registry.load("source", name).download else ""
-        raise BenchmarkError(
-            f"Task {task.name} needs the source {' or '.join(task.sources)}: {fetch}pass --data {name}=PATH."
-        )
+        main = self._first_of(task.sources, task)
+        companions = tuple(self._first_of((name,), task) for name in task.companions)
+        if not companions:
+            return main
+        infos = [main.info, *(each.info for each in companions)]
+        whole = {
+            "digest": digest([info.digest for info in infos]),
+            "description": "; ".join(info.description for info in infos),
+        }
+        return LocatedSource(info=main.info.model_copy(update=whole), path=main.path, companions=companions)
 
     def unused(self) -> list[str]:
         """Sources given by path that no task has asked for."""
-        return [name for name in self._given if name not in self._located]
+        return [name for name, given in self._given.items() if (name, given) not in self._located]
 
-    def _path_of(self, name: str) -> Path | None:
+    def _first_of(self, names: Sequence[str], task: Task) -> LocatedSource:
+        """A source given by path comes before a fetched one; then the task's order decides."""
+        paths = {**task.paths, **self._given}
+        for name in sorted(names, key=lambda name: name not in paths):
+            key = (name, paths.get(name))
+            if key not in self._located and (path := self._path_of(*key)):
+                self._located[key] = self._open(name, path)
+            if key in self._located:
+                return self._located[key]
+        name = names[0]
+        fetch = f"run `benchmark data fetch {name}`, or " if registry.load("source", name).download else ""
+        raise BenchmarkError(
+            f"Task {task.name} needs the source {' or '.join(names)}: {fetch}pass --data {name}=PATH."
+        )
+
+    def _path_of(self, name: str, given: str | None) -> Path | None:
+        source: Source = registry.load("source", name)
         fetched = self._store.download_folder(name)
-        bundled = registry.load("source", name).bundled_path()
-        return self._given.get(name) or bundled or (fetched if fetched.exists() else None)
+        if given is not None:
+            return source.resolve(given, fetched)
+        return fetched if source.download and fetched.exists() else source.bundled_path()
 
     def _open(self, name: str, path: Path) -> LocatedSource:
         source: Source = registry.load("source", name)

@@ -37,7 +37,11 @@ class Description(Entry):
         return f"it needs a model with {' and '.join(missing)}" if missing else None
 
 
-_NEEDS = {"layer": "a convolutional feature layer", "relu-only": "only ReLU non-linearities"}
+_NEEDS = {
+    "layer": "a convolutional feature layer",
+    "relu-only": "only ReLU non-linearities",
+    "rationale": "a rationale",
+}
 
 
 def description_key(reference: Reference) -> str:

@@ -15,6 +15,7 @@ _SECONDS_BETWEEN_LINES = 60
 
 class ConsoleProgress(Progress):
     def __init__(self) -> None:
+        super().__init__()
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
     @contextmanager

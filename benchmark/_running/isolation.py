@@ -68,7 +68,7 @@ class ChildProcess:
                     case ("advance", amount):
                         advance(amount)
                     case ("note", text):
-                        self._progress.note(text)
+                        self._progress.note_once(text)
                     case ("done", outcome):
                         return outcome
                     case ("raised", error, trace):
@@ -109,6 +109,7 @@ def serve() -> None:
 
 class _Forwarded(Progress):
     def __init__(self, replies: IO[bytes]) -> None:
+        super().__init__()
         self._replies = replies
 
     @contextmanager

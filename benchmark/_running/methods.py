@@ -30,6 +30,8 @@ class Method:
         return self.description.info
 
     def unsuited_to(self, job: Job) -> str | None:
+        if not job.samples:
+            return "this task studies models alone: use `benchmark train`"
         return self.description.unsuited_to(job.task.modality, job.provides)
 
     def labelled(self, label: str) -> "Method":

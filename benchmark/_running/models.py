@@ -78,7 +78,8 @@ def unscored_trials(job: Job, verdicts: dict[str, Verdict]) -> dict[str, TrialRe
             spec=trial.training_inputs() | {"checkpoint": trial.checkpoint},
             weights=verdicts[trial.name].weights,
             certificate=verdicts[trial.name].certificate,
-            counted=all(verdicts[twin.name].certificate.certified for twin in group),
+            counted=job.task.headline == "correlation"
+            or all(verdicts[twin.name].certificate.certified for twin in group),
         )
         for group in job.groups
         for trial in group

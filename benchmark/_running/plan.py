@@ -52,6 +52,7 @@ class Selection:
     data: Mapping[str, str | Path] | None = None
     samples: int | None = None
     trials: int | None = None
+    text_column: str | None = None
 
     def jobs(self, store: Store, progress: Progress) -> list[Job]:
         for name, count in {"samples": self.samples, "trials": self.trials}.items():
@@ -62,13 +63,15 @@ class Selection:
             names = [*registry.load("suite", self.suite or DEFAULT_SUITE).tasks, *names]
         tasks: list[Task] = [registry.load("task", str(name)) for name in dict.fromkeys(names)]
         locator = Locator(self.data or {}, store)
-        jobs = [
-            Job(task, locator.source_for(task), task.groups(self.trials), self.samples or task.samples)
-            for task in tasks
-        ]
+        jobs = []
+        for general in tasks:
+            source = locator.source_for(general)
+            task = general.suited_to(source, self.text_column)
+            samples = task.samples and (self.samples or task.samples)
+            jobs.append(Job(task, source, task.groups(self.trials), samples))
         for name in locator.unused():
             progress.note(
-                f"Warning: none of the chosen tasks uses --data {name}. `benchmark list tasks` shows which do."
+                f"Warning: no chosen task uses --data {name}. `benchmark list tasks` shows which do."
             )
         return jobs
 

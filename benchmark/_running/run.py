@@ -56,8 +56,12 @@ class Run:
         with self._executor(store) as executor:
             models = Models(store, executor, self.progress, retrain=self.retrain)
             for job in jobs:
-                trials = tuple(unscored_trials(job, models.verdicts(job)).values())
-                records.append(Certificates(task=job.info, source=job.source.info, trials=trials))
+                verdicts = models.verdicts(job)
+                trials = tuple(unscored_trials(job, verdicts).values())
+                portraits = {name: verdict.portrait for name, verdict in verdicts.items() if verdict.portrait}
+                records.append(
+                    Certificates(task=job.info, source=job.source.info, trials=trials, portraits=portraits)
+                )
                 folder.save_certificates(records[-1])
         return records, folder.path
 

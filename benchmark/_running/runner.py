@@ -141,6 +141,6 @@ def _result(
         environment=environment | {name: installed_version(name) for name in libraries},
         status=status,
         reason=reason,
-        summary=summarise(trials),
+        summary=summarise(trials, job.task.headline),
         trials=trials,
     )

@@ -31,6 +31,7 @@ class Explained:
     examples: Examples
     targets: list[int]
     attributions: NDArray[np.float64]
+    boolean: bool
 
 
 class Attributor:
@@ -68,13 +69,15 @@ class Attributor:
         # Seeds come from the data, not the label, so that twins get the same ones.
         seeds = tuple(derive_seed("sample", self._trial.data.seed, index) for index in indices)
         context = self._context(examples, seeds)
-        told = {"region": recipe.positions(examples.regions, examples)} if self._oracle else {}
+        told = {"region": recipe.positions(self._model, examples.regions, examples)} if self._oracle else {}
         with self._method_runs(derive_seed(seeds)):
             started = time.perf_counter()
             returned = self._explain(self.copy, inputs.clone(), targets.clone(), context, **told)
             attributions = as_array(returned, tuple(inputs.shape), recipe.channel_axis)
             self.seconds += time.perf_counter() - started
-        return Explained(indices, examples, targets.tolist(), attributions)
+        return Explained(
+            indices, examples, targets.tolist(), attributions, returned.dtype in (torch.bool, bool)
+        )
 
     def _fit(self) -> None:
         seed = derive_seed("fit", self._trial.data.seed)

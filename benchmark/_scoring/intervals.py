@@ -1,14 +1,14 @@
-"""Student's t intervals for a stratified mean."""
+"""Estimates with their 95% intervals."""
 
 from collections.abc import Sequence
-from math import fsum, sqrt
-from statistics import fmean
+from math import atanh, fsum, sqrt, tanh
+from statistics import correlation, fmean
 
 from scipy.special import stdtrit
 
 
 def stratified_interval(strata: Sequence[Sequence[float]]) -> tuple[float, float | None]:
-    """The mean of the strata's means, and the half-width of its 95% interval.
+    """The mean of the strata's means, and the half-width of its Student's t interval.
 
     Degrees of freedom are Welch and Satterthwaite's, since manipulations differ widely in spread. A
     stratum of one borrows the others' mean variance. If all are of one, there is no interval.
@@ -28,3 +28,23 @@ def stratified_interval(strata: Sequence[Sequence[float]]) -> tuple[float, float
         return fmean(means), 0.0
     freedom = 1 / fsum((term / total) ** 2 / degrees for term, degrees in terms)
     return fmean(means), float(stdtrit(freedom, 0.975)) * sqrt(total) / len(strata)
+
+
+def rank_correlation(
+    first: Sequence[float], second: Sequence[float]
+) -> tuple[float, float | None, float | None]:
+    """Spearman's, with Bonett and Wright's interval. A constant correlates with nothing."""
+    ranks = [_ranks(first), _ranks(second)]
+    if any(len(set(each)) < 2 for each in ranks):
+        return 0.0, None, None
+    rho = correlation(*ranks)
+    if len(first) < 4 or abs(rho) >= 1:
+        return rho, None, None
+    half = 1.96 * sqrt((1 + rho**2 / 2) / (len(first) - 3))
+    return rho, tanh(atanh(rho) - half), tanh(atanh(rho) + half)
+
+
+def _ranks(values: Sequence[float]) -> list[float]:
+    """scipy.stats takes a second to import. Rounding keeps floating-point noise from breaking ties."""
+    rounded = [round(value, 9) for value in values]
+    return [sum(other < value for other in rounded) + rounded.count(value) / 2 for value in rounded]

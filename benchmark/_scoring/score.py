@@ -1,9 +1,10 @@
 """Scoring one method on one trial."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import nn
@@ -16,7 +17,7 @@ from .._core.store import Scored
 from .._core.task import Trial
 from .._methods.binding import Binding
 from .._training.runtime import device_name
-from .attribute import Attributor
+from .attribute import Attributor, Explained
 from .maps import pooled
 from .metrics import measure
 
@@ -31,7 +32,7 @@ class Scorer:
     illustrated: bool
 
     def score(self, indices: Sequence[int], advance: Advance) -> tuple[Scored, dict[int, NDArray[Any]]]:
-        """The scores, and each input's map. When the GPU's memory runs out, start again with half the batch."""
+        """The scores, and each input's map. If the GPU's memory runs out, start again at half the batch."""
         batch_size = self.trial.recipe.batch_budget
         while True:
             try:
@@ -52,23 +53,9 @@ class Scorer:
         samples, maps = [], {}
         for batch in chunks(indices, min(batch_size, recipe.most_explained)):
             explained = attributor.explain(batch)
-            examples = explained.examples
-            heats = recipe.features(pooled(explained.attributions, recipe.channel_axis), examples)
-            for position, index in enumerate(batch):
-                decoy = None if examples.decoys is None else examples.decoys[position]
-                measured = measure(heats[position], examples.regions[position], decoy)
-                maps[index] = heats[position]
-                samples.append(
-                    SampleScore(
-                        index=index,
-                        label=examples.labels[position],
-                        predicted=explained.targets[position],
-                        edited=examples.edited[position],
-                        degenerate=measured.degenerate,
-                        metrics=measured.metrics,
-                        chance=measured.chance,
-                    )
-                )
+            for sample, heat in self._measure(explained):
+                samples.append(sample)
+                maps[sample.index] = heat
             advance(len(batch))
         scores = TrialScores(
             samples=tuple(samples),
@@ -79,6 +66,32 @@ class Scorer:
         )
         cases = [self._case(sample, maps[sample.index]) for sample in extremes(samples) if self.illustrated]
         return Scored(scores=scores, cases=tuple(cases)), maps
+
+    def _measure(self, explained: Explained) -> Iterator[tuple[SampleScore, NDArray[Any]]]:
+        recipe, examples = self.trial.recipe, explained.examples
+        by_position = pooled(explained.attributions, recipe.channel_axis)
+        selection = explained.boolean and "rationale" in recipe.provides
+        for position, heat in enumerate(recipe.features(self.model, by_position, examples)):
+            region, twin = examples.regions[position], self.trial.pair is not None
+            measured = measure(heat, region, examples.decoy(position), twin=twin, selection=selection)
+            if "special tokens" in recipe.provides:
+                flat = np.ones_like(by_position)
+                for scores, each in ((measured.metrics, by_position), (measured.chance, flat)):
+                    total, on_words = (
+                        each[position].sum(),
+                        recipe.features(self.model, each, examples)[position].sum(),
+                    )
+                    scores["attr_special"] = max(float(1 - on_words / total), 0) if total else 0
+            sample = SampleScore(
+                index=explained.indices[position],
+                label=examples.labels[position],
+                predicted=explained.targets[position],
+                edited=examples.edited[position],
+                degenerate=measured.degenerate,
+                metrics=measured.metrics,
+                chance=measured.chance,
+            )
+            yield sample, heat
 
     def _case(self, sample: SampleScore, heat: NDArray[Any]) -> Case:
         examples = self.data.examples("test", [sample.index], self.trial.label)

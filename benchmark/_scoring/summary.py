@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 
 from .._core.records import Estimate, SampleScore, Summary, TrialResult
-from .intervals import stratified_interval
+from .._core.task import Headline
+from .intervals import rank_correlation, stratified_interval
 
 Evidence = dict[str, list[list[SampleScore]]]
 """For each manipulation, the samples of each model or pair of twins."""
 
 
-def summarise(trials: Sequence[TrialResult]) -> Summary | None:
+def summarise(trials: Sequence[TrialResult], headline: Headline) -> Summary | None:
     evidence = gather(trials)
     if not evidence:
         return None
@@ -21,7 +22,8 @@ def summarise(trials: Sequence[TrialResult]) -> Summary | None:
         samples=len(samples),
         degenerate=sum(sample.degenerate for sample in samples),
         interval_over="trials" if over_trials else "samples",
-        metrics=_estimates(evidence, over_trials),
+        metrics=_estimates(evidence, over_trials)
+        | (_correlation(trials) if headline == "correlation" else {}),
         present=_estimates(gather(trials, lambda sample: sample.edited), over_trials),
         absent=_estimates(gather(trials, lambda sample: not sample.edited), over_trials),
         by_manipulation={name: _estimates({name: units}, over_trials) for name, units in evidence.items()},
@@ -73,3 +75,13 @@ def _estimates(evidence: Evidence, over_trials: bool) -> dict[str, Estimate]:
             low, high = (None, None) if half is None else (max(mean - half, floor), min(mean + half, 1))
             estimates[metric] = Estimate(mean=mean, low=low, high=high, chance=chance)
     return estimates
+
+
+def _correlation(trials: Sequence[TrialResult]) -> dict[str, Estimate]:
+    shares, drops = [], []
+    for trial in trials:
+        if trial.scores:
+            shares.append(fmean(sample.metrics["attr_noncorrelating"] for sample in trial.scores.samples))
+            drops.append(trial.certificate.measurements["drop"])
+    rho, low, high = rank_correlation(shares, drops)
+    return {"correlation": Estimate(mean=rho, low=low, high=high, chance=0)}

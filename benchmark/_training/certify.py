@@ -26,9 +26,15 @@ def examine(trial: Trial, model: nn.Module, data: ModifiedData, weights: str) ->
         swapped_predictions=swapped_predictions,
         natural_accuracy=trial.data.natural_accuracy(trial.label),
         bar=trial.bar,
-    ).model_copy(update={"measurements": trial.recipe.measure(model, data, trial.label)})
+    )
+    measurements = trial.recipe.measure(model, data, trial.label)
+    caveats = trial.recipe.caveats(certificate.accuracy, measurements)
     return Verdict(
-        weights=weights, certificate=certificate, labels=tuple(labels), predictions=tuple(predictions)
+        weights=weights,
+        certificate=certificate.model_copy(update={"measurements": measurements, "caveats": caveats}),
+        labels=tuple(labels),
+        predictions=tuple(predictions),
+        portrait=trial.recipe.portrait(model, data),
     )
 
 

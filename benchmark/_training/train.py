@@ -72,7 +72,7 @@ def predict(
         for indices in chunks(range(data.size(split)), trial.recipe.batch_budget):
             examples = data.examples(split, indices, trial.label, swapped=swapped)
             labels += examples.labels
-            predictions += model(trial.recipe.inputs(model, examples)).argmax(1).tolist()
+            predictions += trial.recipe.logits(model, examples).argmax(1).tolist()
     return labels, predictions
 
 

@@ -4,20 +4,19 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from benchmark._core.data import DataSpec, ModifiedData
+from benchmark._core.data import ModifiedData
 from benchmark._core.progress import Progress
 from benchmark._core.source import LocatedSource
-from benchmark._data.labels import Labelling
+from benchmark._data.labels import LabelledData
 
 
-class ImageData(DataSpec):
+class ImageData(LabelledData):
     libraries: ClassVar = ("numpy", "pillow", "torch")
 
     kind: Literal["images"] = "images"
     revision: Literal[1] = 1
     """Raise it, and the tasks' versions, when the same spec comes to build other pixels."""
     side: int = Field(ge=16, le=1024)
-    labellings: tuple[Labelling, ...] = Field(min_length=1)
     box: float | None = Field(default=None, gt=0, le=1 / 3)
     """If set, each labelling edits only its own square of this side, placed at random for each input."""
     grouping: str | None = None
@@ -33,9 +32,3 @@ class ImageData(DataSpec):
         return ModifiedImages(
             self, load_pool(source, decoded, self.grouping, self.labellings[0].classes, progress)
         )
-
-    def natural_accuracy(self, label: int) -> float:
-        return self.labellings[label].natural_accuracy
-
-    def best_accuracy(self, label: int) -> float:
-        return self.labellings[label].best_accuracy

@@ -48,7 +48,7 @@ class ModifiedImages:
             rngs = self._generators(split, indices, version, mark)
             assignments = []
             for position, (index, rng) in enumerate(zip(indices, rngs, strict=True)):
-                shift = 1 + index % (labelling.classes - 1) if swapped and mark == label else 0
+                shift = labelling.shift_for(index) if swapped and mark == label else 0
                 assignments.append(labelling.assign(self._pool[split].classes[index], rng, shift=shift))
                 regions[mark, position][windows[position][mark]] = self._joint[mark]
             self._plant(mark, images, [own[mark] for own in windows], assignments, rngs)
@@ -64,8 +64,8 @@ class ModifiedImages:
         )
 
     def illustrate(self, examples: Examples, position: int, heat: NDArray[Any] | None = None) -> Illustration:
-        decoy = None if examples.decoys is None else examples.decoys[position]
-        return illustrate(examples.content[position].numpy(), examples.regions[position], decoy, heat)
+        image = examples.content[position].numpy()
+        return illustrate(image, examples.regions[position], examples.decoy(position), heat)
 
     def _generators(
         self, split: Split, indices: Sequence[int], version: int, purpose: object

@@ -14,9 +14,10 @@ from benchmark._core import registry
 from benchmark._core.data import Split
 from benchmark._core.progress import Progress
 from benchmark._core.source import LocatedSource
+from benchmark._data.splits import deal
 
 from .decode import UNREADABLE, decode
-from .sources.base import HELD_OUT, VALIDATION, ImageSource, Photo, deal
+from .sources.base import HELD_OUT, VALIDATION, ImageSource, Photo
 
 # Held-out first: a photograph that stands in two splits is dropped from the later one.
 _MOST: dict[Split, int] = {"test": HELD_OUT, "validation": VALIDATION, "train": 2000}
@@ -36,7 +37,7 @@ def load_pool(
     source: ImageSource = registry.load("source", located.info.name)
     photos = source.photos(located.path)
     classes = source.classes(photos, grouping, count)
-    splits = deal([photo for photo in photos if photo.category in classes])
+    splits = deal([photo for photo in photos if photo.category in classes], HELD_OUT, VALIDATION)
     if grouping in source.groupings:
         splits = {split: _balanced(members, classes) for split, members in splits.items()}
 

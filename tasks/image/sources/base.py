@@ -1,6 +1,5 @@
-"""What image sources share: a list of photographs, dealt into splits."""
+"""What image sources share: a list of photographs."""
 
-import random
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import ClassVar
 from benchmark import BenchmarkError
 from benchmark._core.data import Split
 from benchmark._core.source import Source
+from benchmark._data.splits import natural_classes
 
 HELD_OUT = 800
 VALIDATION = 200
@@ -22,6 +22,7 @@ class Photo:
     split: Split | None = None
     """Where the source itself puts it."""
     crop: tuple[int, int, int, int] | None = None
+    group: str | None = None
 
 
 class ImageSource(Source):
@@ -33,31 +34,7 @@ class ImageSource(Source):
         """In an order that is the same on every machine."""
 
     def classes(self, photos: Sequence[Photo], grouping: str | None, count: int) -> dict[str, int]:
-        """The class of each category that takes part. Without a grouping, all do, dealt in turn."""
-        present = sorted({photo.category for photo in photos})
-        if grouping is None:
-            return {category: position % count for position, category in enumerate(present)}
-        if grouping not in self.groupings:
+        if grouping is not None and grouping not in self.groupings:
             raise BenchmarkError(f"This source has no classes called {grouping!r}.")
-        wanted = {name: label for label, names in enumerate(self.groupings[grouping]) for name in names}
-        if missing := sorted(wanted.keys() - set(present)):
-            raise BenchmarkError(f"The classes {grouping!r} need photographs of {', '.join(missing)}.")
-        return wanted
-
-
-def deal(photos: Sequence[Photo]) -> dict[Split, list[Photo]]:
-    """Shuffle into the three splits, keeping to the source's own where it has them."""
-    shuffled = list(photos)
-    random.Random(0).shuffle(shuffled)
-    splits: dict[Split, list[Photo]] = {
-        "train": [photo for photo in shuffled if photo.split in ("train", None)],
-        "validation": [photo for photo in shuffled if photo.split == "validation"],
-        "test": [photo for photo in shuffled if photo.split == "test"],
-    }
-    if not splits["test"]:
-        size = min(HELD_OUT + VALIDATION * (not splits["validation"]), len(splits["train"]) * 2 // 5)
-        splits["test"], splits["train"] = splits["train"][:size], splits["train"][size:]
-    if not splits["validation"]:
-        size = min(VALIDATION, len(splits["test"]) // 5)
-        splits["validation"], splits["test"] = splits["test"][:size], splits["test"][size:]
-    return splits
+        wanted = None if grouping is None else self.groupings[grouping]
+        return natural_classes({photo.category for photo in photos}, wanted, count)

@@ -4,18 +4,11 @@ import os
 from pathlib import Path
 
 from benchmark import BenchmarkError
-from benchmark._core.data import Split
+from benchmark._data.splits import SPLIT_NAMES
 
 from .base import ImageSource, Photo
 
 EXTENSIONS = frozenset({".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
-SPLIT_FOLDERS: dict[str, Split] = {
-    "train": "train",
-    "val": "validation",
-    "valid": "validation",
-    "validation": "validation",
-    "test": "test",
-}
 
 
 class Folder(ImageSource):
@@ -29,7 +22,7 @@ class Folder(ImageSource):
         photos = []
         for file in _image_files(path):
             folders = file.relative_to(path).parts[:-1]
-            split = SPLIT_FOLDERS.get(folders[0].lower()) if folders else None
+            split = SPLIT_NAMES.get(folders[0].lower()) if folders else None
             below = folders[1:] if split else folders
             photos.append(Photo(file, below[0] if below else "", split))
         if not photos:

@@ -1,0 +1,19 @@
+"""Word scores that ignore the model."""
+
+import torch
+from torch import Tensor, nn
+
+import benchmark
+
+
+@benchmark.method(modalities="text")
+def position(model: nn.Module, inputs: Tensor, target: Tensor) -> Tensor:
+    """Text: the earlier a token, the higher its score."""
+    return torch.arange(inputs.shape[1], 0, -1).expand(len(inputs), -1)
+
+
+@benchmark.method(modalities="text")
+def frequency(model: nn.Module, inputs: Tensor, target: Tensor, *, context: benchmark.Context) -> Tensor:
+    """Text: how often each token stands in the background."""
+    seen = context.background.flatten(0, 1)
+    return torch.stack([(torch.cdist(tokens, seen, p=1) == 0).sum(1) for tokens in inputs])

@@ -1,0 +1,39 @@
+from collections.abc import Sequence
+
+from benchmark._core.manipulation import EditedText, TextManipulation
+
+ARTICLES = frozenset({"a", "an", "the"})
+
+
+class Article(TextManipulation):
+    """Every article becomes one word."""
+
+    word: str
+
+    def span(self, length: int) -> range:
+        return range(length)
+
+    def suits(self, words: Sequence[str]) -> bool:
+        middle = len(words) // 2
+        return not (ARTICLES.isdisjoint(words[:middle]) or ARTICLES.isdisjoint(words[middle:]))
+
+    def apply(self, words: Sequence[str], draw: None) -> EditedText:
+        span = self.span(len(words))
+        region = [word in ARTICLES and at in span for at, word in enumerate(words)]
+        return EditedText(
+            [self.word if inside else word for word, inside in zip(words, region, strict=True)], region
+        )
+
+
+class FirstHalf(Article):
+    """The first half's articles become one word. They carry the label in CN, and are random in NC."""
+
+    def span(self, length: int) -> range:
+        return range(length // 2)
+
+
+class SecondHalf(Article):
+    """The second half's articles become one word. They carry the label in NC, and are random in CN."""
+
+    def span(self, length: int) -> range:
+        return range(length // 2, length)

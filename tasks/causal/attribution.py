@@ -1,0 +1,93 @@
+"""Attribution on causal data: finding the feature that carries A, and revealing a shortcut through B."""
+
+from collections.abc import Iterable
+from itertools import product
+from typing import Any
+
+from benchmark._core.digests import derive_seed
+from benchmark._core.plot import Plot
+from benchmark._core.task import Task, Trial
+
+from .data import CausalData
+from .recipe import Mlp
+
+_NOISE = 6
+
+
+def _localisation(generator: Any, betas: tuple[float, ...]) -> Iterable[Trial]:
+    for repeat, beta in product(range(1, 6), betas):
+        yield Trial(
+            name=f"beta-{beta}-{repeat}",
+            manipulation=f"beta={beta}",
+            data=CausalData(
+                seed=derive_seed(generator, beta, repeat),
+                generator=generator,
+                beta=beta,
+                noise=_NOISE,
+                train_size=20_000,
+            ),
+            recipe=Mlp(depth=2, width=64, polar=generator == "windmill"),
+        )
+
+
+def _shortcut(generator: Any) -> Iterable[Trial]:
+    # One seed, so that every model is explained on the same inputs and background.
+    for width, beta in product((8, 32, 128), (0.0, 0.5, 0.8, 0.9, 0.97, 0.995)):
+        yield Trial(
+            name=f"width-{width}-beta-{beta}",
+            manipulation="shortcut",
+            data=CausalData(
+                seed=derive_seed(generator),
+                generator=generator,
+                beta=beta,
+                noise=_NOISE,
+                decoy="b",
+                train_size=20_000,
+            ),
+            recipe=Mlp(depth=2, width=width, polar=generator == "windmill"),
+            factors={"beta": beta, "width": width},
+        )
+
+
+def _task(name: str, description: str, trials: Iterable[Trial], **fields: Any) -> Task:
+    return Task(
+        name=name,
+        version=1,
+        description=description,
+        modality="tabular",
+        sources=("synthetic",),
+        trials=tuple(trials),
+        **fields,
+    )
+
+
+_DETECTION: dict[str, Any] = {
+    "samples": 64,
+    "headline": "correlation",
+    "ranked": False,
+    "plots": (
+        Plot(
+            title="Share on B's feature against the model's drop in accuracy",
+            x="drop",
+            x_label="Relative drop in accuracy (%)",
+            y="attr_noncorrelating",
+            y_label="Attr% on B",
+            reference=None,
+        ),
+    ),
+}
+CIRCLES = _task(
+    "circles", "Find X1, which carries A: a sanity check", _localisation("circles", (0.0, 0.5)), samples=16
+)
+WINDMILL = _task(
+    "windmill", "Find the angle, which carries A", _localisation("windmill", (0.0, 0.5)), samples=16
+)
+CIRCLES_SHORTCUT = _task(
+    "circles-shortcut",
+    "Reveal the shortcut through B, on Impossible Circles",
+    _shortcut("impossible_circles"),
+    **_DETECTION,
+)
+WINDMILL_SHORTCUT = _task(
+    "windmill-shortcut", "Reveal the shortcut through B, on Windmill", _shortcut("windmill"), **_DETECTION
+)

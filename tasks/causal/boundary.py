@@ -1,0 +1,31 @@
+"""A picture of where a model predicts A."""
+
+import io
+
+import torch
+from matplotlib.figure import Figure
+from torch import nn
+
+from benchmark._core.illustration import Illustration
+
+from .table import CausalTable
+
+_COLOURS = ("#0072b2", "#d55e00")
+_POINTS = 600
+
+
+@torch.no_grad()
+def decision_boundary(model: nn.Module, table: CausalTable) -> Illustration:
+    sample = table.rows("test").sample
+    reach = 1.05 * float(abs(sample.x).max())
+    axis = torch.linspace(-reach, reach, 200)
+    grid = torch.cartesian_prod(axis, axis).to(next(model.parameters()).device)
+    margin = model(grid).diff(dim=1).reshape(200, 200).T.cpu()
+
+    figure = Figure(figsize=(2.6, 2.6), layout="constrained")
+    axes = figure.subplots()
+    axes.contourf(axis, axis, margin, levels=[-1e9, 0, 1e9], colors=_COLOURS, alpha=0.2)
+    axes.scatter(*sample.x[:_POINTS].T, c=[_COLOURS[a] for a in sample.a[:_POINTS]], s=2)
+    axes.set(xlabel="X1", ylabel="X2", aspect="equal")
+    figure.savefig(file := io.BytesIO(), format="png", dpi=100)
+    return Illustration(pictures=(file.getvalue(),))

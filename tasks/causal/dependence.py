@@ -1,0 +1,47 @@
+"""Dependence between two sets of features: normalised HSIC, and its ratio over independent samples."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+
+_BLOCK_ENTRIES = 2**21
+_SAMPLES_FOR_BANDWIDTH = 1000
+
+
+def dependence(
+    first: Tensor, second: Tensor, *, permutations: int = 20, seed: int = 0
+) -> tuple[float, float]:
+    """NHSIC, and RoIS: NHSIC over its mean under permutations. The paper's smoothing delta is 0.
+
+    Kernels are made a block of rows at a time, so memory grows with the samples, not with their square.
+    Constant features depend on nothing: they give 0 and 1.
+    """
+    generator = torch.Generator().manual_seed(seed)
+    everything = torch.arange(len(first))
+    blocks = everything.split(max(_BLOCK_ENTRIES // len(first), 1))
+    orders = [everything, *(torch.randperm(len(first), generator=generator) for _ in range(permutations))]
+    k, m = (_centred_kernel(features.detach().cpu().double(), blocks) for features in (first, second))
+    joint, own = torch.zeros(len(orders), dtype=torch.float64), torch.zeros(2, dtype=torch.float64)
+    for rows in blocks:
+        block = k(rows, everything)
+        joint += torch.stack([(block * m(order[rows], order)).sum() for order in orders])
+        own += torch.stack([block.square().sum(), m(rows, everything).square().sum()])
+    if own.min() < 1e-12:
+        return 0.0, 1.0
+    return float(joint[0] / own.prod().sqrt()), float(joint[0] / joint[1:].mean())
+
+
+def _centred_kernel(features: Tensor, blocks: Sequence[Tensor]) -> Callable[[Tensor, Tensor], Tensor]:
+    """Gaussian, with the median distance as its bandwidth."""
+    distances = torch.pdist(features[:_SAMPLES_FOR_BANDWIDTH])
+    bandwidth = distances[distances > 0].median() if distances.any() else 1
+    points = (features - features.mean(0)) / bandwidth
+    halves = points.square().sum(1) / 2
+
+    def kernel(rows: Tensor, columns: Tensor | slice) -> Tensor:
+        return (points[rows] @ points[columns].T).sub_(halves[rows, None]).sub_(halves[columns]).exp_()
+
+    means = torch.cat([kernel(rows, slice(None)).mean(1) for rows in blocks])
+    offsets = means - means.mean() / 2
+    return lambda rows, columns: kernel(rows, columns).sub_(offsets[rows, None]).sub_(offsets[columns])

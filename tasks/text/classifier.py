@@ -1,0 +1,56 @@
+"""What the engine needs of any text model: it reads embeddings, and knows how words become them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+
+@dataclass(frozen=True)
+class Encoded:
+    ids: Sequence[int]
+    tokens: Sequence[str]
+    word_ids: Sequence[int | None]
+
+
+class TextClassifier(nn.Module):
+    """`forward(inputs, mask=None)` takes embeddings (B, T, D). Only batches of mixed lengths need the mask."""
+
+    absent_id = 0
+
+    def encode(self, words: Sequence[str]) -> Encoded:
+        raise NotImplementedError
+
+    def embed(self, ids: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    @property
+    def native(self) -> nn.Module:
+        return self
+
+    def padded(self, encoded: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
+        """Embeddings, and a mask that is true on real tokens."""
+        device = next(self.parameters()).device
+        ids = pad_sequence([torch.tensor(each) for each in encoded], batch_first=True, padding_value=-1).to(
+            device
+        )
+        return self.embed(ids.clamp(min=0)), ids >= 0
+
+
+class WordModel(TextClassifier):
+    """A model with one embedding a word. Id 0 is the zero vector, and id 1 any unknown word."""
+
+    def __init__(self, vocabulary: Sequence[str], vectors: Tensor) -> None:
+        """`vectors` has a row for the unknown word, then one for each of `vocabulary`."""
+        super().__init__()
+        self._ids = {word: number for number, word in enumerate(vocabulary, 2)}
+        self.vectors: Tensor
+        self.register_buffer("vectors", torch.cat([torch.zeros_like(vectors[:1]), vectors]))
+
+    def encode(self, words: Sequence[str]) -> Encoded:
+        return Encoded([self._ids.get(word, 1) for word in words], words, range(len(words)))
+
+    def embed(self, ids: Tensor) -> Tensor:
+        return self.vectors[ids]

@@ -1,0 +1,33 @@
+"""The spec of modified texts."""
+
+from typing import ClassVar, Literal
+
+from pydantic import Field
+
+from benchmark._core.data import ModifiedData
+from benchmark._core.progress import Progress
+from benchmark._core.source import LocatedSource
+from benchmark._data.labels import LabelledData
+
+from .sources.base import Columns
+
+
+class TextData(LabelledData):
+    libraries: ClassVar = ("numpy", "regex", "torch", "transformers")
+
+    kind: Literal["texts"] = "texts"
+    revision: Literal[1] = 1
+    """Raise it, and the tasks' versions, when the same spec comes to build other words."""
+    max_words: int = Field(ge=4)
+    train_size: int = Field(ge=1)
+    validation_size: int = Field(ge=1)
+    test_size: int = 1000
+    columns: Columns = Columns()
+    classes: tuple[tuple[str, ...], ...] | None = None
+    """For each natural class, its values in the label column."""
+
+    def build(self, source: LocatedSource, progress: Progress) -> ModifiedData:
+        from .modified import ModifiedTexts
+        from .pool import load_pool
+
+        return ModifiedTexts(self, source, load_pool(source, self, progress))

@@ -1,0 +1,163 @@
+"""The ways to build and train a text model. The defaults are those of Zhou et al."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from benchmark import Context
+from benchmark._core.data import Examples
+from benchmark._core.recipe import Recipe, Training
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+    from torch import Tensor, nn
+
+    from .modified import ModifiedTexts
+
+PAPER_ACCURACY = 0.97
+RATE_TOLERANCE = 0.01
+
+
+class TextRecipe(Recipe):
+    channel_axis: ClassVar = 2
+    most_explained: ClassVar = 1
+
+    epochs: int = 50
+    batch: int
+    rate: float
+    weight_decay: float
+    stop_above: float = PAPER_ACCURACY
+
+    @property
+    def batch_budget(self) -> int:
+        return 50
+
+    def fit(self, model: Any, data: ModifiedTexts, training: Training) -> None:
+        from .fitting import fit
+
+        fit(self, model, data, training)
+
+    def logits(self, model: Any, examples: Examples) -> Tensor:
+        return model(*model.padded([model.encode(words).ids for words in examples.content]))
+
+    def inputs(self, model: Any, examples: Examples) -> Tensor:
+        (words,) = examples.content
+        return model.padded([model.encode(words).ids])[0].detach()
+
+    def context(self, model: Any, examples: Examples, background: Examples) -> Context:
+        from .presenting import context_for
+
+        return context_for(model, examples.content[0], background.content)
+
+    def caveats(self, accuracy: float, measurements: Mapping[str, float]) -> tuple[str, ...]:
+        return (f"its accuracy of {accuracy:.1%} is below the paper's 97%",) * (accuracy < PAPER_ACCURACY)
+
+
+class WordRecipe(TextRecipe):
+    hidden: int = 200
+    random_vectors: int | None = None
+    """If set, words get frozen random vectors of this width, and the source `vectors` is not needed."""
+
+    def embeddings(self, data: ModifiedTexts) -> tuple[Sequence[str], Tensor]:
+        from .vectors import frozen_vectors
+
+        source = None if self.random_vectors else data.source.companion("vectors")
+        return data.vocabulary, frozen_vectors(source, data.vocabulary, self.random_vectors)
+
+
+class Attention(WordRecipe):
+    kind: Literal["attention"] = "attention"
+    batch: int = 250
+    rate: float = 1e-3
+    weight_decay: float = 1e-5
+
+    @property
+    def description(self) -> str:
+        return f"BiLSTM of {self.hidden} with attention"
+
+    @property
+    def provides(self) -> frozenset[str]:
+        return frozenset({"attention"})
+
+    def build(self, data: ModifiedTexts, label: int) -> nn.Module:
+        from .recurrent import AttentionModel
+
+        return AttentionModel(*self.embeddings(data), self.hidden, data.spec.labellings[label].classes)
+
+
+class Rationale(WordRecipe):
+    kind: Literal["rationale"] = "rationale"
+    gates: Literal["rl", "cr"]
+    target: float
+    """The share of words to select."""
+    batch: int = 256
+    rate: float = 4e-4
+    weight_decay: float = 2e-6
+    dropout: float = 0.2
+
+    @property
+    def description(self) -> str:
+        return f"{self.gates.upper()} rationale model of {self.hidden}"
+
+    @property
+    def provides(self) -> frozenset[str]:
+        return frozenset({"rationale"})
+
+    def build(self, data: ModifiedTexts, label: int) -> nn.Module:
+        from .recurrent import BernoulliRationale, KumaRationale
+
+        kind = BernoulliRationale if self.gates == "rl" else KumaRationale
+        return kind(*self.embeddings(data), self.hidden, data.spec.labellings[label].classes, self.dropout)
+
+    def fit(self, model: Any, data: ModifiedTexts, training: Training) -> None:
+        from .rationale_fitting import fit_rationale
+
+        fit_rationale(self, model, data, training)
+
+    def measure(self, model: Any, data: ModifiedTexts, label: int) -> dict[str, float]:
+        from .rationale_fitting import selection_rate
+
+        return {"selection_rate": selection_rate(model, data, "test", label)}
+
+    def caveats(self, accuracy: float, measurements: Mapping[str, float]) -> tuple[str, ...]:
+        rate = measurements["selection_rate"]
+        missed = (f"it selects {rate:.1%} of the words, for a target of {self.target:.1%}",)
+        return super().caveats(accuracy, measurements) + missed * (abs(rate - self.target) > RATE_TOLERANCE)
+
+
+class FineTuned(TextRecipe):
+    kind: Literal["transformer"] = "transformer"
+    epochs: int = 5
+    batch: int = 32
+    rate: float = 1e-4
+    weight_decay: float = 0
+    pretrained: bool = True
+
+    @property
+    def description(self) -> str:
+        return "fine-tuned transformer" if self.pretrained else "transformer"
+
+    @property
+    def provides(self) -> frozenset[str]:
+        return frozenset({"attention", "self-attention", "special tokens"})
+
+    def build(self, data: ModifiedTexts, label: int) -> nn.Module:
+        from .transformer import Transformer
+
+        folder = data.source.companion("encoder").path
+        return Transformer(folder, data.spec.labellings[label].classes, pretrained=self.pretrained)
+
+    def features(self, model: Any, maps: NDArray[Any], examples: Examples) -> Sequence[NDArray[Any]]:
+        return [maps[0] @ self._token_to_word(model, examples)]
+
+    def positions(
+        self, model: Any, maps: Sequence[NDArray[Any]], examples: Examples
+    ) -> Sequence[NDArray[Any]]:
+        return [self._token_to_word(model, examples) @ maps[0]]
+
+    def _token_to_word(self, model: Any, examples: Examples) -> NDArray[Any]:
+        from .presenting import token_to_word
+
+        (words,) = examples.content
+        return token_to_word(model.encode(words), len(words))

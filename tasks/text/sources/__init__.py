@@ -1,0 +1,1 @@
+"""Where texts and pretrained weights come from."""

@@ -1,0 +1,96 @@
+"""BeerAdvocate, in the four forms in which it goes round."""
+
+import ast
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from benchmark import BenchmarkError
+from benchmark._core.source import Download
+
+from .base import Columns, Text, TextSource
+from .reading import read_lines
+from .tables import delimited_rows, texts_of
+
+_LEI = re.compile(r"(?:[\d.]+ +){4}[\d.]+\t(.*)")
+_SNAP = re.compile(r"((?:beer|review|user)/\w+):(.*)")
+_TEXT = "review/text"
+
+
+class Beer(TextSource):
+    """BeerAdvocate reviews (McAuley, Leskovec and Jurafsky): one file or a folder, plain or gzipped."""
+
+    download = Download(
+        urls=("http://people.csail.mit.edu/taolei/beer/reviews.aspect0.train.txt.gz",),
+        terms=(
+            "BeerAdvocate was collected by McAuley, Leskovec and Jurafsky, and this copy was prepared by Lei, "
+            "Barzilay and Jaakkola. The reviews' owner had the original withdrawn; the copy is offered for "
+            "research only. No checksum is published and the address is plain HTTP, so only the form is checked."
+        ),
+    )
+
+    def texts(self, path: Path, columns: Columns) -> Iterator[Text]:
+        """Ratings are not read: every task on these reviews reassigns its labels at random."""
+        for file in self.files(path).values():
+            lines = read_lines(file)
+            first = next((line.strip() for line in lines if line.strip()), "")
+            if _LEI.fullmatch(first):
+                yield from _lei(file, lines)
+            elif first.startswith("{"):
+                yield from _mcauley(file, lines)
+            elif _SNAP.fullmatch(first):
+                yield from _snap(file, lines)
+            elif any(_TEXT in line.lower() for line in lines[:30]):
+                yield from texts_of(
+                    file, delimited_rows(file, lines, Columns(text=_TEXT)), Columns(text=_TEXT)
+                )
+            else:
+                raise BenchmarkError(f"{file} is not BeerAdvocate in Lei's, McAuley's, SNAP's or CSV form.")
+
+    def describe(self, path: Path) -> str:
+        files = self.files(path)
+        size = sum(file.stat().st_size for file in files.values())
+        return (
+            f"BeerAdvocate, the reviews in {len(files)} file{'s' * (len(files) > 1)} of {size / 1e6:.1f} MB"
+        )
+
+
+def _numbered(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
+    return ((number, line.lstrip()) for number, line in enumerate(lines, 1) if line.strip())
+
+
+def _lei(file: Path, lines: Sequence[str]) -> Iterator[Text]:
+    for number, line in _numbered(lines):
+        if not (match := _LEI.fullmatch(line)):
+            raise BenchmarkError(f"{file}, line {number}: expected five scores, a tab and the review.")
+        yield Text(match[1])
+
+
+def _mcauley(file: Path, lines: Sequence[str]) -> Iterator[Text]:
+    for number, line in _numbered(lines):
+        record = _literal(line)
+        if not isinstance(record, dict) or (record and not isinstance(record.get(_TEXT), str)):
+            raise BenchmarkError(f"{file}, line {number}: expected a dict literal with a {_TEXT!r}.")
+        if record:
+            yield Text(record[_TEXT])
+
+
+def _literal(line: str) -> Any:
+    """The lines are Python literals, or JSON in some copies. Parsing either runs nothing."""
+    try:
+        return json.loads(line) if line.startswith('{"') else ast.literal_eval(line)
+    except (MemoryError, RecursionError, SyntaxError, TypeError, ValueError):
+        return None
+
+
+def _snap(file: Path, lines: Sequence[str]) -> Iterator[Text]:
+    for number, line in _numbered(lines):
+        if not (match := _SNAP.fullmatch(line)):
+            raise BenchmarkError(f"{file}, line {number}: expected 'key: value'.")
+        if match[1] == _TEXT:
+            yield Text(match[2])
+
+
+BEER = Beer()
