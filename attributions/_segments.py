@@ -17,7 +17,5 @@ def segments(single: Tensor, context: Context) -> Tensor:
     image = (single[0] * context.std + context.mean).clamp(0, 1).permute(1, 2, 0).double().cpu().numpy()
     # LIME's own settings give only 3 to 5 superpixels at 64 px, so they scale with the side.
     scale = len(image) / _LIME_SIDE
-    labels = quickshift(
-        image, ratio=0.2, kernel_size=max(_LIME_KERNEL * scale, 1), max_dist=200 * scale, rng=0
-    )
+    labels = quickshift(image, ratio=0.2, kernel_size=max(_LIME_KERNEL * scale, 1), max_dist=200 * scale, rng=0)
     return torch.from_numpy(labels).unique(return_inverse=True)[1].to(single.device)[None, None]

@@ -12,9 +12,7 @@ def attention(model: nn.Module, inputs: Tensor, target: Tensor, *, context: benc
 
 
 @benchmark.method(modalities="text", requires="self-attention", citation="Abnar and Zuidema (2020)")
-def attention_rollout(
-    model: nn.Module, inputs: Tensor, target: Tensor, *, context: benchmark.Context
-) -> Tensor:
+def attention_rollout(model: nn.Module, inputs: Tensor, target: Tensor, *, context: benchmark.Context) -> Tensor:
     """Text: a transformer's attention multiplied through its layers, with the residual paths."""
     assert context.attentions is not None
     flow = identity = torch.eye(inputs.shape[1], device=inputs.device)

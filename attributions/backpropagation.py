@@ -18,9 +18,7 @@ def deeplift(model: nn.Module, inputs: Tensor, target: Tensor, *, context: bench
     """The logit's difference from the baseline's, passed back by the rescale rule."""
     with _without_hook_notices():
         maps = [
-            DeepLift(model).attribute(
-                single.requires_grad_(), baselines=context.baseline[:1], target=predicted
-            )
+            DeepLift(model).attribute(single.requires_grad_(), baselines=context.baseline[:1], target=predicted)
             for single, predicted in one_at_a_time(inputs, target, context)
         ]
     return torch.cat(maps)

@@ -19,9 +19,7 @@ def random(model: nn.Module, inputs: Tensor, target: Tensor, *, context: benchma
     return maps * [[word not in ids[:at] for at, word in enumerate(ids)] for ids in context.word_ids]
 
 
-def oracle(
-    model: nn.Module, inputs: Tensor, target: Tensor, *, region: Sequence[NDArray[Any]]
-) -> NDArray[Any]:
+def oracle(model: nn.Module, inputs: Tensor, target: Tensor, *, region: Sequence[NDArray[Any]]) -> NDArray[Any]:
     """The region itself, which the engine tells to this control alone."""
     return np.stack(region)
 

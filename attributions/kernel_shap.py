@@ -28,9 +28,7 @@ def kernel_shap(
     return torch.cat(maps)
 
 
-def _shapley_map(
-    model: nn.Module, single: Tensor, predicted: int, context: benchmark.Context, samples: int
-) -> Tensor:
+def _shapley_map(model: nn.Module, single: Tensor, predicted: int, context: benchmark.Context, samples: int) -> Tensor:
     parts = segments(single, context)
     count = int(parts.max()) + 1
 

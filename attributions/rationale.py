@@ -15,9 +15,7 @@ def rationale(model: nn.Module, inputs: Tensor, target: Tensor, *, context: benc
 
 @benchmark.method(modalities="text", requires="rationale", citation="Zhou, Booth, Ribeiro and Shah (2022)")
 @torch.no_grad()
-def rationale_pruned(
-    model: nn.Module, inputs: Tensor, target: Tensor, *, context: benchmark.Context
-) -> Tensor:
+def rationale_pruned(model: nn.Module, inputs: Tensor, target: Tensor, *, context: benchmark.Context) -> Tensor:
     """Text: the rationale, less the words that can go while the prediction holds.
 
     Each round drops the word whose loss leaves the predicted class most probable. One word always stays.

@@ -17,9 +17,12 @@ def evaluate(
     task: str | Path | Iterable[str | Path] = (),
     suite: str | None = None,
     data: Mapping[str, str | Path] | None = None,
+    text_column: str | None = None,
     samples: int | None = None,
     trials: int | None = None,
     device: str = "auto",
+    jobs: int = 1,
+    scheduler: str | None = None,
     timeout: float | None = None,
     retrain: bool = False,
     force: bool = False,
@@ -34,12 +37,18 @@ def evaluate(
     """
     tasks = [task] if isinstance(task, str | Path) else list(task)
     run = Run(
-        selection=Selection(tasks=tasks, suite=suite, data=data, samples=samples, trials=trials),
+        selection=Selection(
+            tasks=tasks, suite=suite, data=data, text_column=text_column, samples=samples, trials=trials
+        ),
         progress=ConsoleProgress() if progress else Progress(),
         device=str(device),
+        jobs=jobs,
+        scheduler=scheduler,
         timeout=timeout,
+        force=force,
+        save_maps=save_maps,
         retrain=retrain,
         out=None if out is None else Path(out),
     )
     methods = method if isinstance(method, list | tuple) else [method]
-    return run.evaluate(methods, force=force, save_maps=save_maps)
+    return run.evaluate(methods)

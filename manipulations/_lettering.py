@@ -38,8 +38,8 @@ def random_corner(rng: np.random.Generator, ink: Tensor, extent: tuple[int, int]
     return int(rng.integers(box_height - height + 1)), int(rng.integers(box_width - width + 1))
 
 
-def stamp(image: Tensor, corner: tuple[int, int], ink: Tensor, shade: Tensor | float) -> None:
+def stamp(image: Tensor, corner: tuple[int, int], ink: Tensor, shade: Tensor) -> None:
     (top, left), (height, width) = corner, ink.shape
     under = image[:, top : top + height, left : left + width]
-    ink = ink.to(image.device)
-    under.copy_(to_bytes(under * (1 - ink) + ink * torch.as_tensor(shade, device=image.device)))
+    ink = ink.to(image.device, non_blocking=True)
+    under.copy_(to_bytes(under * (1 - ink) + ink * shade.to(image.device, non_blocking=True)))

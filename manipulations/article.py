@@ -20,9 +20,7 @@ class Article(TextManipulation):
     def apply(self, words: Sequence[str], draw: None) -> EditedText:
         span = self.span(len(words))
         region = [word in ARTICLES and at in span for at, word in enumerate(words)]
-        return EditedText(
-            [self.word if inside else word for word, inside in zip(words, region, strict=True)], region
-        )
+        return EditedText([self.word if inside else word for word, inside in zip(words, region, strict=True)], region)
 
 
 class FirstHalf(Article):

@@ -22,10 +22,10 @@ class Blur(ImageManipulation):
 
     def apply(self, images: Tensor, draws: Sequence[None]) -> Tensor:
         side = images.shape[-1]
-        smoothing = _smoothing_matrix(side, self.sigma * side).to(images.device)
+        smoothing = _smoothing_matrix(side, self.sigma * side).to(images.device, non_blocking=True)
         # In double precision, so that rounding cannot depend on the size of the batch.
         blurred = smoothing @ images.double() @ smoothing.T
-        return torch.where(self.region(side).to(images.device), to_bytes(blurred), images)
+        return torch.where(self.region(side).to(images.device, non_blocking=True), to_bytes(blurred), images)
 
 
 def _smoothing_matrix(side: int, sigma: float) -> Tensor:

@@ -24,7 +24,7 @@ class Brightness(ImageManipulation):
         fade = torch.cos(distance_from_centre(side) / self.radius * math.pi / 2) ** 2
         pixels = images.float()
         value = pixels.amax(1, keepdim=True)
-        shifted = (value + 255 * self.shift * fade.to(pixels)).clamp(0, 255)
+        shifted = (value + 255 * self.shift * fade.to(pixels, non_blocking=True)).clamp(0, 255)
         # Scaling all three channels keeps hue and saturation. Black has neither, and turns grey.
         edited = torch.where(value > 0, pixels * shifted / value.clamp(min=1), shifted)
-        return torch.where(self.region(side).to(images.device), to_bytes(edited), images)
+        return torch.where(self.region(side).to(images.device, non_blocking=True), to_bytes(edited), images)

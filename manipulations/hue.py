@@ -32,5 +32,5 @@ def _rotate_hue(pixels: Tensor, turns: Tensor) -> Tensor:
         (green - blue) / scale,
         torch.where(value == green, 2 + (blue - red) / scale, 4 + (red - green) / scale),
     )
-    phase = (sector + 6 * turns + pixels.new_tensor([5, 3, 1])[:, None, None]) % 6
+    phase = (sector + 6 * turns + torch.arange(5, 0, -2, device=pixels.device)[:, None, None]) % 6
     return value - chroma * torch.minimum(phase, 4 - phase).clamp(0, 1)

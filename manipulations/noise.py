@@ -25,5 +25,7 @@ class Noise(InBox):
         return Speckles(torch.from_numpy(replaced), torch.from_numpy(colours))
 
     def apply(self, images: Tensor, draws: Sequence[Speckles]) -> Tensor:
-        replaced, colours = (torch.stack(part).to(images.device) for part in zip(*draws, strict=True))
+        replaced, colours = (
+            torch.stack(part).to(images.device, non_blocking=True) for part in zip(*draws, strict=True)
+        )
         return self.pasted(images, torch.where(replaced, colours, self.inside(images)))

@@ -24,4 +24,4 @@ class Stripes(InBox):
         places = torch.arange(box.shape[-1 if self.vertical else -2]) / (self.period * images.shape[-1])
         waves = 255 * self.amplitude * torch.sin(2 * math.pi * (places + torch.tensor(draws)[:, None]))
         waves = waves[:, None, None, :] if self.vertical else waves[:, None, :, None]
-        return self.pasted(images, to_bytes(box + waves.to(box.device)))
+        return self.pasted(images, to_bytes(box + waves.to(box.device, non_blocking=True)))

@@ -1,11 +1,12 @@
+from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Typer
+from typer import Argument, Option, Typer
 
 from .._core.errors import unknown
 from . import options
 
-app = Typer(help="Inspect or clear the cache. BENCHMARK_HOME moves it.", no_args_is_help=True)
+app = Typer(help="Inspect, clear or move the cache's content. BENCHMARK_HOME moves it.", no_args_is_help=True)
 _REBUILDABLE = ("models", "scores", "index")
 
 
@@ -39,3 +40,38 @@ def clear(
     for name in sections or _REBUILDABLE:
         files, size = store.clear(name)
         print(f"Cleared {name}: {files} files, {size / 1e6:,.1f} MB")
+
+
+@app.command()
+def export(
+    file: Annotated[Path, Argument(metavar="FILE.zip")],
+    task: options.Tasks = None,
+    suite: options.Suite = None,
+    data: options.Data = None,
+    debug: options.Debug = False,
+) -> None:
+    """Write the models of some tasks, or all that were trained here, to one file."""
+    from .._core.store import Store
+    from .._reporting.console import ConsoleProgress
+    from .._running.keys import training_key
+    from .._running.transfer import export_models
+
+    store, keys = Store(), None
+    if task or suite:
+        jobs = options.selection(task, suite, data).jobs(store, ConsoleProgress())
+        keys = [training_key(trial, job.source) for job in jobs for trial in job.trials]
+    print(f"Wrote {export_models(store, keys, file)} models to {file}")
+
+
+@app.command("import")
+def import_(
+    file: Annotated[Path, Argument(metavar="FILE.zip")],
+    replace: Annotated[bool, Option("--replace", help="Use its models even where the cache has others.")] = False,
+    debug: options.Debug = False,
+) -> None:
+    """Add exported models to the cache. They are certified here when first used."""
+    from .._core.store import Store
+    from .._running.transfer import import_models
+
+    imported, kept = import_models(Store(), file, replace=replace)
+    print(f"Imported {imported} models" + f"; kept the cache's own for {kept} others (see --replace)" * bool(kept))

@@ -24,7 +24,7 @@ def fetch(
 
     found = registry.load("source", source)
     if found.download is None:
-        how = "it is built in" if found.stand_in else f"pass --data {source}=PATH"
+        how = "it is built in" if found.built_in else f"pass --data {source}=PATH"
         raise BenchmarkError(f"The source {source} has nothing to download: {how}.")
     destination = Store().download_folder(source)
     if not destination.exists():

@@ -20,18 +20,16 @@ def evaluate(
     task: options.Tasks = None,
     suite: options.Suite = None,
     data: options.Data = None,
-    samples: Annotated[
-        int | None, Option("--samples", metavar="N", help="Inputs explained in each trial.")
-    ] = None,
+    text_column: options.TextColumn = None,
+    samples: Annotated[int | None, Option("--samples", metavar="N", help="Inputs explained in each trial.")] = None,
     trials: options.Trials = None,
     device: options.Device = "auto",
-    timeout: Annotated[
-        float | None, Option("--timeout", metavar="S", help="Fail a method that takes longer on one trial.")
-    ] = None,
+    jobs: options.Jobs = 1,
+    scheduler: options.Scheduler = None,
+    timeout: options.Timeout = None,
     retrain: options.Retrain = False,
-    force: Annotated[
-        bool, Option("--force", help="Run the methods again, even if their scores are cached.")
-    ] = False,
+    force: Annotated[bool, Option("--force", help="Run the methods again, even if their scores are cached.")] = False,
+    dry_run: options.DryRun = False,
     out: options.Out = None,
     save_maps: Annotated[bool, Option("--save-maps", help="Save every map beside the results.")] = False,
     as_json: options.Json = False,
@@ -40,27 +38,30 @@ def evaluate(
     """Score methods, training whatever models the cache lacks."""
     from .._reporting.console import ConsoleProgress
     from .._reporting.table import printable
-    from .._running.allocator import keep_freed_memory
-    from .._running.plan import Selection
     from .._running.run import Run
 
-    keep_freed_memory()
-    selection = Selection(
-        tasks=task or (), suite=suite, data=options.data_paths(data), samples=samples, trials=trials
-    )
     run = Run(
-        selection=selection,
+        selection=options.selection(task, suite, data, text_column, trials, samples),
         progress=ConsoleProgress(),
         device=device,
+        jobs=jobs,
+        scheduler=scheduler,
         timeout=timeout,
         retrain=retrain,
+        force=force,
         out=out,
+        save_maps=save_maps,
+        debug=debug,
     )
-    evaluation = run.evaluate(method, force=force, save_maps=save_maps, debug=debug)
-    if as_json:
-        print(json.dumps({"format_version": 1, "path": str(evaluation.path), "rows": evaluation.rows}))
-    else:
-        print(evaluation)
+    if dry_run:
+        options.print_outlooks(run.dry_run(method), as_json)
+        return
+    evaluation = run.evaluate(method)
+    print(
+        json.dumps({"format_version": 1, "path": str(evaluation.path), "rows": evaluation.rows})
+        if as_json
+        else evaluation
+    )
     failures = {row["method"]: row["reason"] for row in evaluation.rows if row["status"] == "failed"}
     for label, reason in failures.items():
         print(printable(f"Error: method {label} failed: {reason}"), file=sys.stderr)

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from .._core.errors import BenchmarkError
-from . import cache, data, evaluate, listing, preview, train
+from .._running.allocator import keep_freed_memory
+from . import cache, data, evaluate, leaderboard, listing, plugins, preview, report, train
 from .options import Debug
 
 app = typer.Typer(
@@ -21,6 +22,10 @@ app.command("evaluate")(evaluate.evaluate)
 app.command("list")(listing.list_names)
 app.command("train")(train.train)
 app.command("preview")(preview.preview)
+app.command("report")(report.report)
+app.command("new")(plugins.new)
+app.command("check")(plugins.check)
+app.add_typer(leaderboard.app, name="leaderboard")
 app.add_typer(data.app, name="data")
 app.add_typer(cache.app, name="cache")
 
@@ -43,6 +48,7 @@ def _common(
 
 
 def main() -> None:
+    keep_freed_memory()
     try:
         app(prog_name="benchmark")
     except (BenchmarkError, OSError) as error:

@@ -1,19 +1,31 @@
 """Options that several commands share."""
 
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from .._core.errors import BenchmarkError
 
-Tasks = Annotated[list[str] | None, Option("--task", metavar="NAME", help="A task; repeat for more.")]
+if TYPE_CHECKING:
+    from .._running.estimate import Outlook
+    from .._running.plan import Selection
+
+Tasks = Annotated[list[str] | None, Option("--task", metavar="NAME", help="A task or a FILE.toml; repeat for more.")]
 Suite = Annotated[str | None, Option("--suite", metavar="NAME", help="A list of tasks. Default: quick.")]
-Data = Annotated[
-    list[str] | None, Option("--data", metavar="SOURCE=PATH", help="Where a source is; repeat for more.")
-]
+Data = Annotated[list[str] | None, Option("--data", metavar="SOURCE=PATH", help="Where a source is; repeat for more.")]
 Trials = Annotated[int | None, Option("--trials", metavar="N", help="Only the first N trials of each task.")]
 Device = Annotated[str, Option("--device", metavar="NAME", help="auto, cpu, cuda or cuda:N.")]
+TextColumn = Annotated[str | None, Option("--text-column", metavar="NAME", help="Which column of your texts to read.")]
+Jobs = Annotated[int, Option("--jobs", metavar="N", help="Processes on this machine; one for each GPU is best.")]
+Scheduler = Annotated[str | None, Option("--scheduler", metavar="ADDRESS", help="A Dask cluster to run on.")]
+Timeout = Annotated[
+    float | None, Option("--timeout", metavar="S", help="Fail a method that takes longer on one trial.")
+]
+DryRun = Annotated[bool, Option("--dry-run", help="Only say what would be done, with its time and disk.")]
 Retrain = Annotated[bool, Option("--retrain", help="Train the models afresh.")]
 Out = Annotated[Path | None, Option("--out", metavar="DIR", help="Where to save. Default: in the cache.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object in place of tables.")]
@@ -29,3 +41,30 @@ def data_paths(given: list[str] | None) -> dict[str, str]:
         if paths.setdefault(name, path) != path:
             raise BenchmarkError(f"--data {name} is given twice, with different paths.")
     return paths
+
+
+def selection(
+    task: list[str] | None,
+    suite: str | None,
+    data: list[str] | None,
+    text_column: str | None = None,
+    trials: int | None = None,
+    samples: int | None = None,
+) -> "Selection":
+    from .._running.plan import Selection
+
+    return Selection(
+        tasks=task or (),
+        suite=suite,
+        data=data_paths(data),
+        text_column=text_column,
+        trials=trials,
+        samples=samples,
+    )
+
+
+def print_outlooks(outlooks: Sequence["Outlook"], as_json: bool) -> None:
+    from .._running.estimate import outlook_table
+
+    rows = [asdict(each) for each in outlooks]
+    print(json.dumps({"format_version": 1, "rows": rows}) if as_json else outlook_table(outlooks).text())

@@ -10,6 +10,7 @@ def preview(
     task: options.Tasks = None,
     suite: options.Suite = None,
     data: options.Data = None,
+    text_column: options.TextColumn = None,
     samples: Annotated[int, Option("--samples", metavar="N", help="Inputs shown for each trial.")] = 4,
     trials: options.Trials = 5,
     out: Annotated[Path, Option("--out", metavar="DIR", help="Where to write pictures.")] = Path(),
@@ -19,10 +20,7 @@ def preview(
     from .._core.store import Store
     from .._reporting.console import ConsoleProgress
     from .._reporting.preview import preview
-    from .._running.plan import Selection
 
     progress = ConsoleProgress()
-    selection = Selection(
-        tasks=task or (), suite=suite, data=options.data_paths(data), samples=samples, trials=trials
-    )
+    selection = options.selection(task, suite, data, text_column, trials, samples)
     print("\n\n".join(preview(job, out, progress) for job in selection.jobs(Store(), progress)))

@@ -7,9 +7,13 @@ def train(
     task: options.Tasks = None,
     suite: options.Suite = None,
     data: options.Data = None,
+    text_column: options.TextColumn = None,
     trials: options.Trials = None,
     device: options.Device = "auto",
+    jobs: options.Jobs = 1,
+    scheduler: options.Scheduler = None,
     retrain: options.Retrain = False,
+    dry_run: options.DryRun = False,
     out: options.Out = None,
     as_json: options.Json = False,
     debug: options.Debug = False,
@@ -17,15 +21,22 @@ def train(
     """Train and certify models, without scoring a method."""
     from .._reporting.console import ConsoleProgress
     from .._reporting.score_tables import certificate_table
-    from .._running.allocator import keep_freed_memory
-    from .._running.plan import Selection
+    from .._reporting.studies import experiment_tables
     from .._running.run import Run
 
-    keep_freed_memory()
-    selection = Selection(tasks=task or (), suite=suite, data=options.data_paths(data), trials=trials)
-    records, path = Run(
-        selection=selection, progress=ConsoleProgress(), device=device, retrain=retrain, out=out
-    ).train()
+    run = Run(
+        selection=options.selection(task, suite, data, text_column, trials),
+        progress=ConsoleProgress(),
+        device=device,
+        jobs=jobs,
+        scheduler=scheduler,
+        retrain=retrain,
+        out=out,
+    )
+    if dry_run:
+        options.print_outlooks(run.dry_run(None), as_json)
+        return
+    records, path = run.train()
     if as_json:
         rows = [
             {
@@ -38,9 +49,6 @@ def train(
             for trial in record.trials
         ]
         print(json.dumps({"format_version": 1, "path": str(path), "rows": rows}))
-    else:
-        print(
-            *(certificate_table(record).text() for record in records),
-            f"Certificates saved in {path}",
-            sep="\n\n",
-        )
+        return
+    tables = [table for record in records for table in experiment_tables(record) or [certificate_table(record)]]
+    print(*(table.text() for table in tables), f"Certificates saved in {path}", sep="\n\n")

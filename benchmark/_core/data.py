@@ -41,9 +41,7 @@ class ModifiedData(Protocol):
 
     def size(self, split: Split) -> int: ...
 
-    def examples(
-        self, split: Split, indices: Sequence[int], label: int, *, swapped: bool = False
-    ) -> Examples:
+    def examples(self, split: Split, indices: Sequence[int], label: int, *, swapped: bool = False) -> Examples:
         """With `swapped`, each input gets another class of this label, and that class's manipulation."""
 
     def illustrate(self, examples: Examples, position: int, heat: NDArray[Any] | None = None) -> Illustration:

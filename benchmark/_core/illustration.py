@@ -30,11 +30,7 @@ class Illustration(Spec):
         tokens = [
             Token(
                 text=text,
-                role="region"
-                if region[at]
-                else "noncorrelating"
-                if decoy is not None and decoy[at]
-                else "other",
+                role="region" if region[at] else "noncorrelating" if decoy is not None and decoy[at] else "other",
                 weight=None if heat is None else round(float(heat[at] / (heat.max() or 1)), 3),
             )
             for at, text in enumerate(texts)

@@ -6,10 +6,8 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pydantic import Field, JsonValue, ValidationError
+from pydantic import Field, JsonValue
 
-from . import registry
-from .errors import BenchmarkError
 from .spec import Spec
 
 if TYPE_CHECKING:
@@ -55,17 +53,12 @@ class TextManipulation(Spec):
 
 
 class Edit(Spec):
-    """A registered manipulation's name, with its parameters."""
+    """A manipulation's name, with its parameters."""
 
     name: str
     parameters: dict[str, JsonValue] = Field(default_factory=dict)
-
-    def resolve(self) -> Any:
-        try:
-            return registry.load("manipulation", self.name)(**self.parameters)
-        except ValidationError as error:
-            faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-            raise BenchmarkError(f"Manipulation {self.name}: {faults}") from error
+    code: str | None = None
+    """For a user's own manipulation, the digest of its files."""
 
 
 def edit(name: str, **parameters: Any) -> Edit:

@@ -30,6 +30,16 @@ class Training:
     """Gives the model's validation accuracy, and keeps any checkpoint that is due."""
 
 
+@dataclass(frozen=True)
+class Cost:
+    """A rough guide, from runs on two CPU cores."""
+
+    pass_seconds: float
+    """One input, forward and backward."""
+    training_passes: float
+    megabytes: float
+
+
 class Recipe(Spec):
     """Subclasses import torch only inside their methods, so that the cache answers without it."""
 
@@ -54,6 +64,10 @@ class Recipe(Spec):
     @abstractmethod
     def batch_budget(self) -> int:
         """The most inputs to pass to the model at once, outside training."""
+
+    @abstractmethod
+    def cost(self, data: Any) -> Cost:
+        """Given the data's spec."""
 
     @abstractmethod
     def build(self, data: Any, label: int) -> nn.Module:
@@ -81,9 +95,7 @@ class Recipe(Spec):
         """
         return list(maps)
 
-    def positions(
-        self, model: nn.Module, maps: Sequence[NDArray[Any]], examples: Examples
-    ) -> Sequence[NDArray[Any]]:
+    def positions(self, model: nn.Module, maps: Sequence[NDArray[Any]], examples: Examples) -> Sequence[NDArray[Any]]:
         """The inverse of `features`, for the oracle."""
         return maps
 

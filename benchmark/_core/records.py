@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_serializer, field_validator
 
 from .illustration import Illustration
 from .plot import Plot
@@ -11,6 +11,8 @@ from .spec import Spec
 from .task import Headline
 
 Status = Literal["ok", "skipped", "failed"]
+SIGNIFICANCE = 0.001
+"""The level at which a certified model beats natural features."""
 
 
 class Certificate(Spec):
@@ -50,11 +52,45 @@ class TrialScores(Spec):
     """Inputs passed through the model, fitting apart."""
     device: str
 
+    # Stored as columns, which is a fifth of the size: leaderboards keep these files in git.
+    @field_serializer("samples")
+    def _as_columns(self, samples: tuple[SampleScore, ...]) -> dict[str, Any]:
+        return _columns([sample.model_dump() for sample in samples])
+
+    @field_validator("samples", mode="before")
+    @classmethod
+    def _from_columns(cls, stored: Any) -> Any:
+        if not isinstance(stored, dict):
+            return stored
+        if not isinstance(stored.get("index"), list) or not stored["index"]:
+            raise ValueError("the column index must list the samples")
+        return _rows(stored, len(stored["index"]))
+
+
+def _columns(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    """A column whose values are all one is that value."""
+    columns: dict[str, Any] = {}
+    for name, first in rows[0].items():
+        values = [row[name] for row in rows]
+        constant = name != "index" and values.count(first) == len(values)
+        columns[name] = _columns(values) if isinstance(first, dict) else first if constant else values
+    return columns
+
+
+def _rows(columns: dict[str, Any], count: int) -> list[dict[str, Any]]:
+    full = [
+        _rows(column, count) if isinstance(column, dict) else column if isinstance(column, list) else [column] * count
+        for column in columns.values()
+    ]
+    return [dict(zip(columns, values, strict=True)) for values in zip(*full, strict=True)]
+
 
 class TrialResult(Spec):
     name: str
     manipulation: str
     pair: str | None
+    unit: str
+    """Trials that share this are one piece of evidence: twins, or the checkpoints of one model."""
     factors: dict[str, float | str]
     spec: dict[str, Any]
     weights: str
@@ -86,6 +122,7 @@ class TaskInfo(Spec):
     complete: bool
     """False if the number of trials or samples was not the task's own."""
     plots: tuple[Plot, ...] = ()
+    own_data: bool = False
 
 
 class Estimate(Spec):

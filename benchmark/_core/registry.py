@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from .errors import BenchmarkError, unknown
 
-Kind = Literal["method", "control", "manipulation", "source", "task", "suite"]
+Kind = Literal["method", "control", "manipulation", "source", "task", "suite", "probe", "task_file", "model_folder"]
 DISTRIBUTION = "attribution-benchmark"
 
 

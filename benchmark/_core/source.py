@@ -22,6 +22,8 @@ class Download:
 class Source(ABC):
     """Its docstring's first line is its description in `benchmark list`."""
 
+    modality: str | None = None
+    built_in: bool = False
     stand_in: bool = False
     download: Download | None = None
 
@@ -64,6 +66,8 @@ class SourceInfo(Spec):
 class LocatedSource(Spec):
     info: SourceInfo
     path: Path
+    content: str
+    """The digest of the files at `path`."""
     companions: tuple["LocatedSource", ...] = ()
     """What the models start from, such as word vectors. `info` covers them too."""
 

@@ -5,12 +5,14 @@ import json
 import os
 import re
 import shutil
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, suppress
+from itertools import chain
 from pathlib import Path
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 from platformdirs import user_cache_path
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from . import registry
 from .errors import BenchmarkError
@@ -28,6 +30,8 @@ SECTIONS = {
 }
 _OUR_NAMES = re.compile(r"\.?[0-9a-f]{32,64}(\.\w+)?|\d{8}-\d{6}-\w+|\.partial-\w+")
 
+Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+
 
 class Entry(Spec):
     section: ClassVar[str]
@@ -44,8 +48,8 @@ class TrainedModel(Entry):
     section = "models"
     spec: dict[str, Any]
     source: str
-    weights: str
-    checkpoints: dict[str, str]
+    weights: Digest
+    checkpoints: dict[str, Digest]
     seconds: float
     device: str
 
@@ -84,29 +88,19 @@ class Store:
 
     def read(self, kind: type[_Entry], key: str) -> _Entry | None:
         """None for an entry that is missing or damaged: either way it is made again."""
-        try:
-            checksum, _, content = self._path(kind, key).read_bytes().partition(b', "entry": ')
-            content = content.removesuffix(b"}")
-            return kind.model_validate_json(content) if checksum == _checksum(content) else None
-        except (FileNotFoundError, ValidationError):
-            return None
+        found = (decode(kind, content) for content in self._copies(self._path(kind, key)))
+        return next(filter(None, found), None)
 
     def write(self, key: str, entry: Entry) -> None:
-        content = entry.model_dump_json().encode()
-        write_atomically(self._path(type(entry), key), b'%b, "entry": %b}' % (_checksum(content), content))
+        write_atomically(self._path(type(entry), key), encode(entry))
 
     def read_weights(self, digest: str) -> bytes | None:
-        try:
-            content = self._weights_path(digest).read_bytes()
-        except FileNotFoundError:
-            return None
-        return content if hashlib.sha256(content).hexdigest() == digest else None
+        copies = self._copies(self._weights_path(digest))
+        return next((content for content in copies if hashlib.sha256(content).hexdigest() == digest), None)
 
     def require_weights(self, digest: str) -> bytes:
         if (content := self.read_weights(digest)) is None:
-            raise BenchmarkError(
-                f"{self._weights_path(digest)} was removed during the run. Run the command again."
-            )
+            raise BenchmarkError(f"{self._weights_path(digest)} was removed during the run. Run the command again.")
         return content
 
     def write_weights(self, content: bytes) -> str:
@@ -126,9 +120,7 @@ class Store:
 
     def usage(self, section: str) -> tuple[int, int]:
         """The number of files and of bytes."""
-        files = [
-            path for path in (self.home / section).rglob("*") if path.is_file() and path.suffix != ".lock"
-        ]
+        files = [path for path in (self.home / section).rglob("*") if path.is_file() and path.suffix != ".lock"]
         return len(files), sum(path.stat().st_size for path in files)
 
     def clear(self, section: str) -> tuple[int, int]:
@@ -141,11 +133,31 @@ class Store:
         after = self.usage(section)
         return before[0] - after[0], before[1] - after[1]
 
+    def _copies(self, path: Path) -> Iterator[bytes]:
+        """The cache's own, then any on a shelf: a folder of reference models that a package ships."""
+        shelves = registry.entries("model_folder").values() if path.parent.name == "models" else ()
+        for candidate in chain([path], (shelf.load() / path.name for shelf in shelves)):
+            with suppress(FileNotFoundError):
+                yield candidate.read_bytes()
+
     def _path(self, kind: type[Entry], key: str) -> Path:
         return self.home / kind.section / f"{key}.json"
 
     def _weights_path(self, digest: str) -> Path:
         return self.home / "models" / f"{digest}.safetensors"
+
+
+def encode(entry: Entry) -> bytes:
+    content = entry.model_dump_json().encode()
+    return b'%b, "entry": %b}' % (_checksum(content), content)
+
+
+def decode(kind: type[_Entry], stored: bytes) -> _Entry | None:
+    checksum, _, content = stored.removesuffix(b"}").partition(b', "entry": ')
+    try:
+        return kind.model_validate_json(content) if checksum == _checksum(content) else None
+    except ValidationError:
+        return None
 
 
 def _checksum(content: bytes) -> bytes:

@@ -34,6 +34,9 @@ class Trial(Spec):
     factors: dict[str, float | str] = Field(default_factory=dict)
     """What a study varies."""
 
+    def stored_spec(self) -> dict[str, Any]:
+        return self.training_inputs() | {"checkpoint": self.checkpoint}
+
     def training_inputs(self) -> dict[str, Any]:
         """All that decides the weights, other than the source."""
         # Without the unset, so that a new optional field leaves every trained model's key as it is.
@@ -60,6 +63,8 @@ class Task(Spec):
     headline: Headline = "precision"
     ranked: bool = True
     plots: tuple[Plot, ...] = ()
+    own_data: bool = False
+    """Whether it is a user's test of methods in their own setting, which ends in a verdict."""
 
     @model_validator(mode="after")
     def _refuse_unreachable_bars(self) -> Self:

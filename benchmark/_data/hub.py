@@ -7,6 +7,7 @@ from typing import Any
 from .._core.data import Split
 from .._core.digests import digest
 from .._core.errors import BenchmarkError
+from .._core.source import Source
 from .splits import SPLIT_NAMES
 
 MODEL_FILES = ("*.json", "*.safetensors", "*.txt", "*.model")
@@ -31,14 +32,21 @@ def model_folder(given: str) -> Path:
     raise BenchmarkError(f"{given} is neither a path here nor a model that can be downloaded: {fault}")
 
 
-def model_files(path: Path) -> dict[str, Path]:
-    if path.is_file():
-        return {path.name: path}
-    if not any(path.glob("*.safetensors")):
-        raise BenchmarkError(
-            f"{path} holds no safetensors weights. Pickles, such as .bin files, are not loaded."
-        )
-    return {file.name: file for pattern in MODEL_FILES for file in sorted(path.glob(pattern))}
+class Pretrained(Source):
+    """Weights that a model starts from."""
+
+    def resolve(self, given: str, downloads: Path) -> Path:
+        return model_folder(given)
+
+    def files(self, path: Path) -> dict[str, Path]:
+        if path.is_file():
+            return {path.name: path}
+        if not any(path.glob("*.safetensors")):
+            raise BenchmarkError(f"{path} holds no safetensors weights. Pickles, such as .bin files, are not loaded.")
+        return {file.name: file for pattern in MODEL_FILES for file in sorted(path.glob(pattern))}
+
+    def describe(self, path: Path) -> str:
+        return f"starting from {model_name(path)}"
 
 
 def quiet_transformers() -> Any:

@@ -73,8 +73,7 @@ class Labelling(Spec):
         """What a model reaches that sees both the natural class and the edit, on the easiest class."""
         return max(
             sum(
-                max(row[new] * self.choice[new][edit] for new in range(self.classes))
-                for edit in range(len(self.edits))
+                max(row[new] * self.choice[new][edit] for new in range(self.classes)) for edit in range(len(self.edits))
             )
             for row in self.reassignment
         )
@@ -111,6 +110,4 @@ def _check_stochastic(name: str, matrix: Matrix, rows: int, columns: int) -> Non
         raise BenchmarkError(f"The {name} matrix must have {rows} rows of {columns} numbers.")
     for number, row in enumerate(matrix, 1):
         if min(row, default=0) < 0 or not isclose(sum(row), 1, abs_tol=1e-6):
-            raise BenchmarkError(
-                f"Row {number} of the {name} matrix must be probabilities that sum to 1: {row}."
-            )
+            raise BenchmarkError(f"Row {number} of the {name} matrix must be probabilities that sum to 1: {row}.")

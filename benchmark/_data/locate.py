@@ -30,7 +30,7 @@ class Locator:
             "digest": digest([info.digest for info in infos]),
             "description": "; ".join(info.description for info in infos),
         }
-        return LocatedSource(info=main.info.model_copy(update=whole), path=main.path, companions=companions)
+        return main.model_copy(update={"info": main.info.model_copy(update=whole), "companions": companions})
 
     def unused(self) -> list[str]:
         """Sources given by path that no task has asked for."""
@@ -47,9 +47,7 @@ class Locator:
                 return self._located[key]
         name = names[0]
         fetch = f"run `benchmark data fetch {name}`, or " if registry.load("source", name).download else ""
-        raise BenchmarkError(
-            f"Task {task.name} needs the source {' or '.join(names)}: {fetch}pass --data {name}=PATH."
-        )
+        raise BenchmarkError(f"Task {task.name} needs the source {' or '.join(names)}: {fetch}pass --data {name}=PATH.")
 
     def _path_of(self, name: str, given: str | None) -> Path | None:
         source: Source = registry.load("source", name)
@@ -60,19 +58,18 @@ class Locator:
 
     def _open(self, name: str, path: Path) -> LocatedSource:
         source: Source = registry.load("source", name)
-        content = self._content_digest(digest(name, str(path)), source.files(path))
-        info = SourceInfo(
-            name=name, digest=content, description=source.describe(path), stand_in=source.stand_in
-        )
-        return LocatedSource(info=info, path=path)
+        content = content_digest(name, path, self._store)
+        info = SourceInfo(name=name, digest=content, description=source.describe(path), stand_in=source.stand_in)
+        return LocatedSource(info=info, path=path, content=content)
 
-    def _content_digest(self, key: str, files: Mapping[str, Path]) -> str:
-        """Hash bytes, since decoders differ in the last bit. Files that are untouched are not read again."""
-        stats = {name: path.stat() for name, path in files.items()}
-        state = digest({name: (s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats.items()})
-        known = self._store.read(Fingerprints, key)
-        if known is None or known.state != state:
-            content = digest({name: file_digest(path) for name, path in files.items()})
-            known = Fingerprints(state=state, content=content)
-            self._store.write(key, known)
-        return known.content
+
+def content_digest(name: str, path: Path, store: Store) -> str:
+    """Of the files' bytes, since decoders differ in the last bit. Untouched files are not read again."""
+    files: dict[str, Path] = registry.load("source", name).files(path)
+    stats = {label: file.stat() for label, file in files.items()}
+    state = digest({label: (s.st_size, s.st_mtime_ns, s.st_ctime_ns) for label, s in stats.items()})
+    known = store.read(Fingerprints, key := digest(name, str(path)))
+    if known is None or known.state != state:
+        known = Fingerprints(state=state, content=digest({label: file_digest(file) for label, file in files.items()}))
+        store.write(key, known)
+    return known.content

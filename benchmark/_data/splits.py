@@ -33,9 +33,7 @@ class Item(Protocol):
 _Item = TypeVar("_Item", bound=Item)
 
 
-def natural_classes(
-    present: Collection[str], wanted: Sequence[Sequence[str]] | None, count: int
-) -> dict[str, int]:
+def natural_classes(present: Collection[str], wanted: Sequence[Sequence[str]] | None, count: int) -> dict[str, int]:
     """The class of each category that takes part. If none are `wanted`, all do, dealt in turn."""
     if wanted is None:
         return {category: position % count for position, category in enumerate(sorted(present))}

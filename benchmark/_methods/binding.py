@@ -75,9 +75,7 @@ class _Signature:
         }
 
 
-def _signature(
-    function: Any, leading: int, reference: Reference, supplied: Collection[str] = ()
-) -> _Signature:
+def _signature(function: Any, leading: int, reference: Reference, supplied: Collection[str] = ()) -> _Signature:
     """The parameters that a user can set: all but the `leading` positional ones and those `supplied`."""
     signature = inspect.signature(function)
     try:
@@ -97,16 +95,12 @@ def _values(reference: Reference, *signatures: _Signature) -> dict[str, Any]:
         if name not in defaults and not any(signature.takes_any for signature in signatures):
             raise BenchmarkError(f"Method {reference.label()}: {unknown('parameter', name, defaults)}")
         if isinstance(defaults.get(name), int | float) and isinstance(value, str):
-            raise BenchmarkError(
-                f"Method {reference.label()}: {name} must be like {defaults[name]}, not {value!r}."
-            )
+            raise BenchmarkError(f"Method {reference.label()}: {name} must be like {defaults[name]}, not {value!r}.")
     values = defaults | reference.parameters
     for name, value in values.items():
         if value is inspect.Parameter.empty:
             bare = reference.text.partition("[")[0]
-            raise BenchmarkError(
-                f"Method {reference.text} needs {name}: write --method '{bare}[{name}=VALUE]'."
-            )
+            raise BenchmarkError(f"Method {reference.text} needs {name}: write --method '{bare}[{name}=VALUE]'.")
     return values
 
 

@@ -30,16 +30,12 @@ def explain_with_captum(
         layer = {"layer": context.layer} if _takes_layer(captum_class) else {}
         supplied = {
             "target": target,
-            "baselines": context.background
-            if _lineage(captum_class) & _TAKE_BACKGROUND
-            else context.baseline,
+            "baselines": context.background if _lineage(captum_class) & _TAKE_BACKGROUND else context.baseline,
             "internal_batch_size": max(context.batch_size, len(inputs)),
             "perturbations_per_eval": max(context.batch_size // len(inputs), 1),
         }
         options = {name: value for name, value in supplied.items() if name in accepted}
-        maps = captum_class(model, **layer, **making).attribute(
-            inputs.requires_grad_(), **options, **attributing
-        )
+        maps = captum_class(model, **layer, **making).attribute(inputs.requires_grad_(), **options, **attributing)
         if layer and maps.shape != inputs.shape:
             return interpolate(maps.sum(1, keepdim=True), inputs.shape[2:], mode="bilinear")
         return maps

@@ -72,9 +72,7 @@ def _resolve(parts: list[str], search: list[str]) -> list[Path]:
 def _resolve_loaded(parts: list[str]) -> list[Path]:
     """An editable install may be found by a hook, not through the path."""
     package = sys.modules.get(parts[0])
-    return (
-        _files_of([package]) + _resolve(parts[1:], list(getattr(package, "__path__", []))) if package else []
-    )
+    return _files_of([package]) + _resolve(parts[1:], list(getattr(package, "__path__", []))) if package else []
 
 
 def _is_installed(file: Path) -> bool:

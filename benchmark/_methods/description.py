@@ -26,8 +26,7 @@ class Description(Entry):
 
     def is_current(self) -> bool:
         return all(
-            Path(file).is_file() and file_digest(Path(file)) == content
-            for file, content in self.files.items()
+            Path(file).is_file() and file_digest(Path(file)) == content for file, content in self.files.items()
         ) and all(installed_version(name) == version for name, version in self.info.libraries.items())
 
     def unsuited_to(self, modality: str, provides: frozenset[str]) -> str | None:
@@ -39,14 +38,14 @@ class Description(Entry):
 
 _NEEDS = {
     "layer": "a convolutional feature layer",
-    "relu-only": "only ReLU non-linearities",
+    "relu-only": "no non-linearity but ReLU modules, each used once",
     "rationale": "a rationale",
 }
 
 
 def description_key(reference: Reference) -> str:
     # What an import finds depends on the environment, and for a user's module on the working folder.
-    places = [] if reference.built_in else [*sys.path, str(Path.cwd())]
+    places = [] if reference.built_in else [*sys.path, str(reference.folder)]
     target = [reference.name, str(reference.file), reference.module, reference.attribute]
     return digest(target, reference.parameters, places, __file__, sys.prefix)
 

@@ -23,17 +23,15 @@ def load(reference: Reference) -> Any:
         return reduce(getattr, reference.attribute.split("."), module)
     except AttributeError:
         names = [name for name, value in vars(module).items() if callable(value) and not name.startswith("_")]
-        raise BenchmarkError(
-            f"Method {reference.text}: {unknown('object', reference.attribute, names)}"
-        ) from None
+        raise BenchmarkError(f"Method {reference.text}: {unknown('object', reference.attribute, names)}") from None
 
 
 def load_module(reference: Reference) -> ModuleType:
     if reference.file is not None:
         return import_file(reference.file)
     assert reference.module is not None
-    if not reference.registered and str(Path.cwd()) not in sys.path:
-        sys.path.insert(0, str(Path.cwd()))
+    if not reference.registered and str(reference.folder) not in sys.path:
+        sys.path.insert(0, str(reference.folder))
     try:
         return importlib.import_module(reference.module)
     except ModuleNotFoundError as error:

@@ -28,6 +28,8 @@ class Reference:
     file: Path | None = None
     module: str | None = None
     attribute: str | None = None
+    folder: Path = field(default_factory=lambda: Path.cwd().resolve())
+    """The user's working folder, where a module is looked for first."""
     given: Any = None
     parameters: dict[str, Any] = field(default_factory=dict)
     registered: bool = False
@@ -55,13 +57,11 @@ def parse(method: Any) -> list[Reference]:
     if brackets := _BRACKETS.fullmatch(text):
         target, parameters = brackets["target"].strip(), _parameters(brackets["parameters"], text)
     if match := _FILE.fullmatch(target):
-        file = Path(match["file"]).expanduser().absolute()
+        file = Path(match["file"]).expanduser().resolve()
         if not file.is_file():
             raise BenchmarkError(f"Method {text}: there is no file {file}.")
         name = f"{file.stem}:{match['attribute']}" if match["attribute"] else file.stem
-        return [
-            Reference(name=name, text=text, file=file, attribute=match["attribute"], parameters=parameters)
-        ]
+        return [Reference(name=name, text=text, file=file, attribute=match["attribute"], parameters=parameters)]
     if match := _MODULE.fullmatch(target):
         module, attribute = match["module"], match["attribute"]
         return [Reference(name=target, text=text, module=module, attribute=attribute, parameters=parameters)]
@@ -74,9 +74,7 @@ def registered(name: str, parameters: dict[str, Any] | None = None) -> Reference
     controls = registry.entries("control")
     entries = registry.entries("method") | controls
     if name not in entries:
-        raise BenchmarkError(
-            f"{unknown('method', name, entries)} Your own is file.py[:object] or module:object."
-        )
+        raise BenchmarkError(f"{unknown('method', name, entries)} Your own is file.py[:object] or module:object.")
     return Reference(
         name=name,
         text=name,
@@ -104,9 +102,7 @@ def _parameters(inside: str, text: str) -> dict[str, Any]:
     for item in _split_at_commas(inside):
         key, equals, value = (part.strip() for part in item.partition("="))
         if not (key.isidentifier() and equals and value) or key in parameters:
-            raise BenchmarkError(
-                f"Method {text}: write each parameter once, as 'name[key=value,other=value]'."
-            )
+            raise BenchmarkError(f"Method {text}: write each parameter once, as 'name[key=value,other=value]'.")
         parameters[key] = _value(value)
     return parameters
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from .._core.records import Result
 from .score_tables import by_task, legend, task_tables
-from .table import Table
+from .table import Table, printable
+from .verdict import BASIS, verdicts
 
 if TYPE_CHECKING:
     import pandas
@@ -65,7 +66,11 @@ class Evaluation:
         return [table for results in by_task(self._results).values() for table in task_tables(results)]
 
     def _footer(self) -> list[str]:
-        return [*legend(self._results), f"Results saved in {self._path}"]
+        lines = [*legend(self._results), f"Results saved in {self._path}; `benchmark report` draws them."]
+        for name, results in by_task(self._results).items():
+            if results[0].task.own_data:
+                lines += ["", f"Verdict on {name}. {BASIS}", *(f"  {line}" for line in verdicts(results))]
+        return [printable(line) for line in lines]
 
 
 def row(result: Result) -> dict[str, Any]:
@@ -90,7 +95,5 @@ def flat_row(result: Result) -> dict[str, Any]:
             flat |= {name if part == "mean" else f"{name}_{part}": value for part, value in estimate.items()}
     for side in ("present", "absent"):
         estimates = nested.get(side, {})
-        flat |= {
-            f"{name}_{side}": estimates[name]["mean"] for name in ("attr", "precision") if name in estimates
-        }
+        flat |= {f"{name}_{side}": estimates[name]["mean"] for name in ("attr", "precision") if name in estimates}
     return flat

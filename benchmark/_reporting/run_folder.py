@@ -15,10 +15,16 @@ from .._core.digests import digest
 from .._core.errors import BenchmarkError
 from .._core.files import write_atomically
 from .._core.records import Case, Certificates, Gallery, Result
-from .._core.store import Store
+from .._core.store import Entry, Store
 
 _Record = TypeVar("_Record", Result, Gallery, Certificates)
 _CERTIFICATES = "trials.certificates.json"
+_LATEST = digest("latest run")
+
+
+class LatestRun(Entry):
+    section = "index"
+    path: str
 
 
 @dataclass(frozen=True)
@@ -30,30 +36,36 @@ class RunFolder:
         """Made before the work starts, so that a bad --out costs nothing."""
         parent = out.expanduser().absolute() if out else store.home / "runs"
         parent.mkdir(parents=True, exist_ok=True)
-        if out:
-            tempfile.TemporaryFile(dir=parent).close()
-            return cls(parent)
-        return cls(Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=parent)))
+        tempfile.TemporaryFile(dir=parent).close()
+        path = parent if out else Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=parent))
+        return cls(path)
+
+    def remember(self, store: Store) -> None:
+        store.write(_LATEST, LatestRun(path=str(self.path)))
+
+    @classmethod
+    def latest(cls, store: Store) -> Self:
+        if (latest := store.read(LatestRun, _LATEST)) is None:
+            raise BenchmarkError("There is no run yet. Run `benchmark evaluate`, or give a run's folder.")
+        return cls(Path(latest.path))
 
     def save(self, result: Result, cases: Sequence[Case], maps: Mapping[str, bytes]) -> None:
         if result.status != "ok" and self._holds_scores(self._file(result, ".json")):
-            _write(self._file(result, f".{result.status}.json"), result)  # a failure replaces no scores
+            write_record(self._file(result, f".{result.status}.json"), result)  # a failure replaces no scores
             return
-        _write(self._file(result, ".json"), result)
+        write_record(self._file(result, ".json"), result)
         ranked = sorted(cases, key=lambda case: case.sample.merit(), reverse=True)
         if ranked:
             chosen = (ranked[0], ranked[len(ranked) // 2], ranked[-1])
-            _write(self._file(result, ".gallery.json"), Gallery(cases=chosen))
+            write_record(self._file(result, ".gallery.json"), Gallery(cases=chosen))
         for trial, content in maps.items():
             write_atomically(self._file(result, ".maps") / f"{slug(trial)}.safetensors", content)
 
     def save_certificates(self, certificates: Certificates) -> None:
-        _write(self.path / slug(certificates.task.name) / _CERTIFICATES, certificates)
+        write_record(self.path / slug(certificates.task.name) / _CERTIFICATES, certificates)
 
     def results(self) -> list[Result]:
-        return [
-            read_record(Result, file) for file in sorted(self.path.glob("*/*.json")) if "." not in file.stem
-        ]
+        return [read_record(Result, file) for file in sorted(self.path.glob("*/*.json")) if "." not in file.stem]
 
     def certificates(self) -> list[Certificates]:
         return [read_record(Certificates, file) for file in sorted(self.path.glob(f"*/{_CERTIFICATES}"))]
@@ -97,10 +109,8 @@ def read_record(kind: type[_Record], file: Path) -> _Record:
         return kind.model_validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
-        raise BenchmarkError(
-            f"{file} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}."
-        ) from error
+        raise BenchmarkError(f"{file} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from error
 
 
-def _write(file: Path, record: Result | Gallery | Certificates) -> None:
+def write_record(file: Path, record: Result | Gallery | Certificates) -> None:
     write_atomically(file, record.model_dump_json().encode() + b"\n")

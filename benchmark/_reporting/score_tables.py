@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from .._core.records import Certificates, Estimate, Result, Summary, TrialResult
+from .._core.records import Certificates, Estimate, Result, Summary
 from .table import Table
 
 TITLES = {
@@ -10,13 +10,22 @@ TITLES = {
     "precision": "Precision",
     "recall": "Recall",
     "contrast": "Contrast",
+    "correlation": "Correlation",
     "attr_noncorrelating": "Attr% on N",
+    "attr_special": "Special tokens",
 }
 LEGEND = {
     "attr": "Attr%: how much of the map lies in the region that the model must use.",
     "precision": "Precision: how many of the top 5% of features lie in it. Recall: how much of it they cover.",
-    "contrast": "Contrast: precision on a twin's own region less that on the other's, N; 0 if the model is ignored.",
+    "contrast": "Contrast: precision on a twin's own region less that on the other's; 0 if the model is ignored.",
+    "correlation": "Correlation: Spearman's, over models, of Attr% on N with the accuracy lost by intervention.",
+    "attr_noncorrelating": "N: features that say nothing of the label. There, lower is better.",
+    "attr_special": "Special tokens: their share of the map. The other scores are over words alone.",
 }
+_ADVICE = (
+    "To get a trial certified, use a task file to make its edit stronger or larger, to train for longer, "
+    "or to start from pretrained weights. If accuracy is high but does not beat natural features, add data."
+)
 
 
 def by_task(results: Iterable[Result]) -> dict[str, list[Result]]:
@@ -42,64 +51,90 @@ def task_title(record: Result | Certificates) -> str:
 
 def scored_in_order(results: Sequence[Result]) -> list[tuple[Result, Summary]]:
     scored = [(result, result.summary) for result in results if result.summary]
-    return sorted(
-        scored, key=lambda pair: (pair[0].method.control, -pair[1].metrics[pair[0].task.headline].mean)
-    )
+    scored.sort(key=lambda pair: pair[0].method.label)
+    return sorted(scored, key=lambda pair: (pair[0].method.control, -pair[1].metrics[pair[0].task.headline].mean))
 
 
 def task_tables(results: Sequence[Result]) -> list[Table]:
-    """The main table and its breakdown, or else one that says why nothing was scored."""
+    """The main table and its breakdowns, or else one that says why nothing was scored."""
     fullest = max(results, key=lambda result: (result.summary is not None, len(result.trials)))
-    unscored = [result for result in results if result.status != "ok"]
-    notes = [f"{result.method.label} {result.status}: {result.reason}" for result in unscored]
-    notes += certification_notes(fullest.trials, ranked=fullest.task.ranked)
+    notes = task_notes(fullest, results)
     if (summary := fullest.summary) is None:
         rows = [[result.method.label, result.status] for result in results if not result.method.control]
-        return [Table(["Method", "Status"], rows, task_title(fullest), notes, left=2)]
-
-    scored = scored_in_order(results)
-    notes += [
-        f"{result.method.label}: {each.degenerate} of {each.samples} maps were all zero, and score chance."
-        for result, each in scored
-        if each.degenerate
-    ]
-    notes.insert(0, _extent(fullest, summary))
+        title = task_title(fullest) if fullest.trials else fullest.task.name
+        return [Table(["Method", "Status"], rows, title, notes, left=2)]
     metrics = [name for name in TITLES if name in summary.metrics]
     main = _table(
-        scored,
+        scored_in_order(results),
         [TITLES[name] for name in metrics],
         lambda each: [with_interval(each.metrics[name]) for name in metrics],
         [percent(summary.metrics[name].chance) for name in metrics],
         task_title(fullest),
         notes,
     )
-    if len(parts := _parts(summary)) < 2:
-        return [main]
+    return [main, *filter(None, [breakdown_table(fullest, results), _selection_table(results)])]
+
+
+def task_notes(fullest: Result, results: Sequence[Result]) -> list[str]:
+    notes = [_extent(fullest, fullest.summary)] if fullest.summary else []
+    notes += [f"{each.method.label} {each.status}: {each.reason}" for each in results if each.status != "ok"]
+    notes += [
+        f"{result.method.label}: {each.degenerate} of {each.samples} maps were all zero, and score chance."
+        for result, each in scored_in_order(results)
+        if each.degenerate
+    ]
+    return notes + certification_notes(fullest)
+
+
+def breakdown_table(fullest: Result, results: Sequence[Result]) -> Table | None:
+    if fullest.summary is None or len(parts := _parts(fullest.summary)) < 2:
+        return None
     shown = ("attr", fullest.task.headline)
 
     def cell(part: Mapping[str, Estimate] | None, field: str) -> str:
         return " / ".join(percent(getattr(part[name], field), 0).rjust(3) for name in shown) if part else "-"
 
-    breakdown = _table(
-        scored,
+    presence = "with the edit present and absent, and " if "absent" in parts else ""
+    return _table(
+        scored_in_order(results),
         list(parts),
         lambda each: [cell(_parts(each).get(name), "mean") for name in parts],
         [cell(part, "chance") for part in parts.values()],
-        f"Attr% / {fullest.task.headline}, "
-        + ("with the edit present and absent, and " if "absent" in parts else "")
-        + "by manipulation",
+        f"{fullest.task.name}: Attr% / {fullest.task.headline}, {presence}by manipulation",
     )
-    return [main, breakdown]
 
 
-def certification_notes(trials: Sequence[TrialResult], *, ranked: bool) -> list[str]:
-    if not ranked:  # a study expects many, and its report lists them
-        return []
-    return [
-        f"Trial {trial.name} is left out: {trial.certificate.reason or 'its twin is not certified'}."
-        for trial in trials
-        if not trial.counted
+def certification_notes(record: Result | Certificates) -> list[str]:
+    # A study with plots expects uncertified trials, and draws them.
+    left_out = [trial for trial in record.trials if not trial.counted and not record.task.plots]
+    notes = [f"Trial {t.name} is left out: {t.certificate.reason or 'its twin is not certified'}." for t in left_out]
+    if left_out and record.task.own_data:
+        notes.append(_ADVICE)
+    return notes + [
+        f"Trial {trial.name}: {caveat}."
+        for trial in record.trials
+        if trial.counted
+        for caveat in trial.certificate.caveats
     ]
+
+
+def _selection_table(results: Sequence[Result]) -> Table | None:
+    columns = {
+        "selected": "Selected",
+        "precision": "Precision",
+        "best_precision": "at best",
+        "recall": "Recall",
+        "best_recall": "at best",
+        "any_hit": "Hold a region word",
+    }
+    rows = [
+        [result.method.label, name, *(percent(part[metric].mean) for metric in columns)]
+        for result, summary in scored_in_order(results)
+        for name, part in summary.by_manipulation.items()
+        if "selected" in part and not result.method.control
+    ]
+    title = f"{results[0].task.name}: rationales, each scored on its own selection in place of the top 5%"
+    return Table(["Method", "Data", *columns.values()], rows, title, left=2) if rows else None
 
 
 def certificate_table(record: Result | Certificates) -> Table:
@@ -122,7 +157,7 @@ def certificate_table(record: Result | Certificates) -> Table:
             ]
         )
     header = ["Trial", "Certified", "Accuracy", "Bar", "Natural", "p", "Flip rate", "Held out", *extra]
-    notes = certification_notes(record.trials, ranked=record.task.ranked)
+    notes = certification_notes(record)
     return Table(header, rows, task_title(record), notes, left=2)
 
 
@@ -133,24 +168,24 @@ def legend(results: Sequence[Result]) -> list[str]:
     return [
         "Scores are percentages, with 95% intervals. Higher is better.",
         *(text for name, text in LEGEND.items() if name in shown),
-        "Below the line are the controls. A good method beats all of them but oracle, which is told the answer.",
+        "The last rows are controls. A good method beats all of them but oracle, which is told the answer.",
     ]
 
 
 def _extent(result: Result, summary: Summary) -> str:
     certified = sum(trial.certificate.certified for trial in result.trials)
     remarks = [f"{certified} of {len(result.trials)} trials certified; {summary.samples} samples."]
+    if result.task.headline == "correlation":
+        remarks.append("All count here, certified or not.")
     if summary.interval_over == "samples":
-        remarks.append("Too few trials: intervals are over samples, and ignore how models differ.")
+        remarks.append("Too few trials: intervals are over samples.")
     if not result.task.complete:
-        remarks.append("Not the task's own numbers of trials and samples.")
+        remarks.append("A cut-down run.")
     return " ".join(remarks)
 
 
 def _parts(summary: Summary) -> dict[str, Mapping[str, Estimate]]:
-    presence = (
-        {"present": summary.present, "absent": summary.absent} if summary.present and summary.absent else {}
-    )
+    presence = {"present": summary.present, "absent": summary.absent} if summary.present and summary.absent else {}
     return {**presence, **summary.by_manipulation}
 
 

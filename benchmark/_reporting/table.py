@@ -79,9 +79,7 @@ class Table:
         def cells(row: Sequence[str], tag: str) -> str:
             sides = ["left" if column < self.left else "right" for column in range(len(row))]
             pairs = zip(sides, row, strict=True)
-            return "".join(
-                f'<{tag} style="text-align:{side}">{html.escape(cell)}</{tag}>' for side, cell in pairs
-            )
+            return "".join(f'<{tag} style="text-align:{side}">{html.escape(cell)}</{tag}>' for side, cell in pairs)
 
         body = "".join(
             f"<tr{' class=rule' if number == self.rule_before else ''}>{cells(row, 'td')}</tr>"
@@ -104,9 +102,7 @@ def as_csv(rows: Sequence[dict[str, object]]) -> str:
 
 
 def _inert(value: object) -> object:
-    return (
-        f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
-    )
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
 
 
 def printable(text: str) -> str:

@@ -32,7 +32,7 @@ class LocalExecutor:
 
     def __init__(self, place: Workplace, timeout: float | None = None) -> None:
         self.place = place
-        self._timeout = timeout
+        self.timeout = timeout
         self._child: ChildProcess | None = None
         self._child_hosts: object = None
 
@@ -43,14 +43,14 @@ class LocalExecutor:
     def run_one(self, unit: Unit[T]) -> T | Failure:
         method = unit.method
         try:
-            if method is None or method.given is not None or (method.built_in and self._timeout is None):
+            if method is None or method.given is not None or (method.built_in and self.timeout is None):
                 return unit.run(self.place)
             # Two plugins never share a process: each may have its own utils.py.
-            hosts = "built-ins" if method.built_in else (method.file, method.module)
+            hosts = "built-ins" if method.built_in else (method.file, method.module, method.folder)
             if self._child is None or not self._child.alive or self._child_hosts != hosts:
                 self.close()
                 self._child, self._child_hosts = ChildProcess(self.place), hosts
-            return self._child.run(unit, self._timeout)
+            return self._child.run(unit, self.timeout)
         except MethodError as error:
             return Failure(str(error), "".join(traceback.format_exception(error)))
 

@@ -21,13 +21,9 @@ def verdict_key(trial: Trial, source: LocatedSource, weights: str) -> str:
     return digest("verdict", CERTIFICATE_VERSION, _model_on_data(trial, source, weights), trial.bar)
 
 
-def score_key(
-    trial: Trial, source: LocatedSource, weights: str, indices: Sequence[int], method: MethodInfo
-) -> str:
+def score_key(trial: Trial, source: LocatedSource, weights: str, indices: Sequence[int], method: MethodInfo) -> str:
     what_runs = (method.code, method.parameters, method.version, method.libraries, method.control)
-    return digest(
-        "score", metrics.SCORING_VERSION, _model_on_data(trial, source, weights), indices, what_runs
-    )
+    return digest("score", metrics.SCORING_VERSION, _model_on_data(trial, source, weights), indices, what_runs)
 
 
 def _model_on_data(trial: Trial, source: LocatedSource, weights: str) -> object:

@@ -41,9 +41,7 @@ class Method:
 
 def parse_all(methods: Sequence[Any]) -> list[Reference]:
     if not methods:
-        raise BenchmarkError(
-            "Give at least one method, such as --method shap. `benchmark list methods` has them all."
-        )
+        raise BenchmarkError("Give at least one method, such as --method shap. `benchmark list methods` has them all.")
     references: list[Reference] = []
     for reference in (reference for method in methods for reference in parse(method)):
         if not any(_same(reference, other) for other in references):
@@ -75,9 +73,7 @@ def describe(reference: Reference, store: Store, executor: Executor) -> Method:
             code=None,
             libraries={},
         )
-        return Method(
-            reference, Description(info=info, modalities=MODALITIES, requires=(), files={}), True, outcome
-        )
+        return Method(reference, Description(info=info, modalities=MODALITIES, requires=(), files={}), True, outcome)
     if key:
         store.write(key, outcome)
     return Method(reference, outcome, asked_for=True)

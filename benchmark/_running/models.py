@@ -24,8 +24,11 @@ class Models:
         key = training_key(trial, job.source)
         return None if self._is_stale(key) else self._store.read(TrainedModel, key)
 
+    def cached_verdicts(self, job: Job) -> dict[str, Verdict]:
+        return {trial.name: verdict for trial in job.trials if (verdict := self._cached_verdict(job, trial))}
+
     def verdicts(self, job: Job) -> dict[str, Verdict]:
-        known = {trial.name: verdict for trial in job.trials if (verdict := self._cached_verdict(job, trial))}
+        known = self.cached_verdicts(job)
         return known | self.prepare(job, [trial for trial in job.trials if trial.name not in known])
 
     def prepare(self, job: Job, trials: Sequence[Trial]) -> dict[str, Verdict]:
@@ -69,13 +72,15 @@ class Models:
 
 
 def unscored_trials(job: Job, verdicts: dict[str, Verdict]) -> dict[str, TrialResult]:
+    models = {training_key(trial, job.source): trial.name for trial in job.trials}
     return {
         trial.name: TrialResult(
             name=trial.name,
             manipulation=trial.manipulation,
             pair=trial.pair,
+            unit=trial.pair or models[training_key(trial, job.source)],
             factors=trial.factors,
-            spec=trial.training_inputs() | {"checkpoint": trial.checkpoint},
+            spec=trial.stored_spec(),
             weights=verdicts[trial.name].weights,
             certificate=verdicts[trial.name].certificate,
             counted=job.task.headline == "correlation"

@@ -41,6 +41,7 @@ class Job:
             **{name: getattr(task, name) for name in ("name", "version", "modality", "headline", "ranked")},
             model=", ".join(dict.fromkeys(trial.recipe.description for trial in self.trials)),
             plots=task.plots,
+            own_data=task.own_data,
             complete=len(self.trials) == len(task.trials) and self.samples == task.samples,
         )
 
@@ -61,7 +62,9 @@ class Selection:
         names = list(self.tasks)
         if self.suite or not names:
             names = [*registry.load("suite", self.suite or DEFAULT_SUITE).tasks, *names]
-        tasks: list[Task] = [registry.load("task", str(name)) for name in dict.fromkeys(names)]
+        tasks: list[Task] = [_task(name) for name in dict.fromkeys(map(str, names))]
+        if len({task.name for task in tasks}) < len(tasks):
+            raise BenchmarkError("Two of the tasks have one name. Give the task file another `name`.")
         locator = Locator(self.data or {}, store)
         jobs = []
         for general in tasks:
@@ -70,10 +73,16 @@ class Selection:
             samples = task.samples and (self.samples or task.samples)
             jobs.append(Job(task, source, task.groups(self.trials), samples))
         for name in locator.unused():
-            progress.note(
-                f"Warning: no chosen task uses --data {name}. `benchmark list tasks` shows which do."
-            )
+            progress.note(f"Warning: no chosen task uses --data {name}. `benchmark list tasks` shows which do.")
         return jobs
+
+
+def _task(name: str) -> Task:
+    if name.lower().endswith(".toml"):
+        from .._data.task_file import load_task_file
+
+        return load_task_file(Path(name).expanduser())
+    return registry.load("task", name)
 
 
 def check_device(name: str) -> str:

@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from .._core.errors import BenchmarkError
 from .._core.progress import Progress
 from .._core.records import Certificates
 from .._core.store import Store
 from .._reporting.evaluation import Evaluation
 from .._reporting.run_folder import RunFolder
+from .estimate import BASIS, LONG_RUN_SECONDS, Outlook, duration, outlook
 from .executor import Executor, LocalExecutor
-from .methods import describe_all, parse_all
+from .methods import Method, describe_all, parse_all
 from .models import Models, unscored_trials
-from .plan import Selection, check_device
+from .plan import Job, Selection, check_device
 from .runner import Runner
 from .units import Workplace
 
@@ -23,50 +25,88 @@ from .units import Workplace
 class Run:
     selection: Selection
     progress: Progress
+    store: Store = field(default_factory=Store)
     device: str = "auto"
+    jobs: int = 1
+    scheduler: str | None = None
     timeout: float | None = None
     retrain: bool = False
+    force: bool = False
     out: Path | None = None
+    save_maps: bool = False
+    debug: bool = False
+    remembered: bool = True
+    """Whether it becomes the latest run, which `report` and `submit` take by default."""
 
-    def evaluate(
-        self, methods: Sequence[Any], *, force: bool = False, save_maps: bool = False, debug: bool = False
-    ) -> Evaluation:
-        store = Store()
-        references = parse_all(methods)
-        jobs = self.selection.jobs(store, self.progress)
+    def __post_init__(self) -> None:
+        check_device(self.device)
+        if self.jobs < 1 or (self.timeout is not None and not self.timeout > 0):
+            raise BenchmarkError("The number of jobs and the timeout must be positive.")
+        if self.jobs > 1 and self.scheduler:
+            raise BenchmarkError("Give --jobs or --scheduler, not both: a scheduler has its own workers.")
+
+    def evaluate(self, methods: Sequence[Any]) -> Evaluation:
         results = []
-        with self._executor(store) as executor:
-            described = describe_all(references, store, executor)
-            folder = RunFolder.create(self.out, store)
-            models = Models(store, executor, self.progress, retrain=self.retrain)
-            runner = Runner(store, executor, models, self.progress, force=force, with_maps=save_maps)
+        with self._prepared(methods) as (jobs, described, runner):
+            folder = self._begin(jobs, described, runner)
             for job in jobs:
-                for finished in runner.run(job, described):
+                for finished in runner.run(job, described or ()):
                     folder.save(finished.result, finished.cases, finished.maps)
                     results.append(finished.result)
-                    if debug and finished.traceback:
+                    if self.debug and finished.traceback:
                         self.progress.note(finished.traceback)
         return Evaluation(results, folder.path)
 
     def train(self) -> tuple[list[Certificates], Path]:
-        store = Store()
-        jobs = self.selection.jobs(store, self.progress)
-        folder = RunFolder.create(self.out, store)
         records = []
-        with self._executor(store) as executor:
-            models = Models(store, executor, self.progress, retrain=self.retrain)
+        with self._prepared(None) as (jobs, _, runner):
+            folder = self._begin(jobs, None, runner)
             for job in jobs:
-                verdicts = models.verdicts(job)
+                verdicts = runner.models.verdicts(job)
                 trials = tuple(unscored_trials(job, verdicts).values())
                 portraits = {name: verdict.portrait for name, verdict in verdicts.items() if verdict.portrait}
-                records.append(
-                    Certificates(task=job.info, source=job.source.info, trials=trials, portraits=portraits)
-                )
+                records.append(Certificates(task=job.info, source=job.source.info, trials=trials, portraits=portraits))
                 folder.save_certificates(records[-1])
         return records, folder.path
 
+    def dry_run(self, methods: Sequence[Any] | None) -> list[Outlook]:
+        with self._prepared(methods) as prepared:
+            return _outlooks(*prepared)
+
     @contextmanager
-    def _executor(self, store: Store) -> Iterator[Executor]:
-        place = Workplace(store, check_device(self.device), self.progress)
-        with closing(LocalExecutor(place, self.timeout)) as executor:
-            yield executor
+    def _prepared(self, methods: Sequence[Any] | None) -> Iterator[tuple[list[Job], list[Method] | None, Runner]]:
+        references = None if methods is None else parse_all(methods)
+        jobs = self.selection.jobs(self.store, self.progress)
+        with closing(self._executor()) as executor:
+            described = None if references is None else describe_all(references, self.store, executor)
+            models = Models(self.store, executor, self.progress, retrain=self.retrain)
+            yield (
+                jobs,
+                described,
+                Runner(self.store, executor, models, self.progress, self.force, self.save_maps),
+            )
+
+    def _begin(self, jobs: Sequence[Job], methods: Sequence[Method] | None, runner: Runner) -> RunFolder:
+        folder = RunFolder.create(self.out, self.store)
+        if self.remembered:
+            folder.remember(self.store)
+        outlooks = _outlooks(jobs, methods, runner)
+        if (seconds := sum(each.seconds for each in outlooks)) > LONG_RUN_SECONDS:
+            self.progress.note(
+                f"This run trains {sum(len(each.to_train) for each in outlooks)} models and would take about "
+                f"{duration(seconds)}. {BASIS} --dry-run shows the parts; an interrupted run resumes."
+            )
+        return folder
+
+    def _executor(self) -> Executor:
+        local = LocalExecutor(Workplace(self.store, self.device, self.progress), self.timeout)
+        if self.jobs == 1 and self.scheduler is None:
+            return local
+        from .cluster import DaskExecutor
+
+        return DaskExecutor(local, jobs=self.jobs, scheduler=self.scheduler)
+
+
+def _outlooks(jobs: Sequence[Job], methods: Sequence[Method] | None, runner: Runner) -> list[Outlook]:
+    counted: set[str] = set()
+    return [outlook(job, methods, runner, counted) for job in jobs]

@@ -9,6 +9,7 @@ from .._core.progress import Progress
 from .._core.records import Case, Result, Status, TrialResult
 from .._core.registry import DISTRIBUTION, installed_version
 from .._core.store import Scored, Store, Verdict
+from .._core.task import Trial
 from .._scoring.metrics import SCORING_VERSION
 from .._scoring.selection import select
 from .._scoring.summary import summarise
@@ -54,13 +55,21 @@ class Runner:
         verdicts = self.models.verdicts(job)
         checked = False
         for method in runnable:
-            if not checked and None in self._cached(method, self.units(job, method, verdicts)).values():
+            if not checked and None in self._cached(method, self._units(job, method, verdicts)).values():
                 verdicts, checked = self._with_damage_repaired(job, verdicts), True
             yield self._score(job, method, verdicts)
 
-    def units(self, job: Job, method: Method, verdicts: dict[str, Verdict]) -> dict[str, Score]:
+    def unscored(self, job: Job, method: Method) -> list[Trial]:
+        verdicts = self.models.cached_verdicts(job)
+        if len(verdicts) < len(job.trials):
+            return job.trials
+        units = self._units(job, method, verdicts)
+        cached = self._cached(method, units)
+        return [unit.trial for unit in units.values() if cached[_key(method, unit)] is None]
+
+    def _units(self, job: Job, method: Method, verdicts: dict[str, Verdict]) -> dict[str, Score]:
         """A ranked task scores only certified trials. A study scores all, since it plots them."""
-        units = {}
+        units, code = {}, tuple(method.description.files)
         for group in job.groups:
             twins = [verdicts[trial.name] for trial in group]
             indices = select(twins, job.samples)
@@ -69,7 +78,7 @@ class Runner:
                     title = f"{method.info.label} on {job.task.name} {trial.name}"
                     with_maps = self.with_maps and method.asked_for
                     units[trial.name] = Score(
-                        title, trial, job.source, verdict.weights, indices, method.reference, with_maps
+                        title, trial, job.source, verdict.weights, indices, method.reference, code, with_maps
                     )
         return units
 
@@ -77,9 +86,7 @@ class Runner:
         damaged = [trial for trial in job.trials if not self.store.read_weights(verdicts[trial.name].weights)]
         if not damaged:
             return verdicts
-        self.progress.note(
-            f"Rebuilding {len(damaged)} of {job.task.name}'s models, which the cache has lost."
-        )
+        self.progress.note(f"Rebuilding {len(damaged)} of {job.task.name}'s models, which the cache has lost.")
         self.models.prepare(job, damaged)
         return self.models.verdicts(job)
 
@@ -91,7 +98,7 @@ class Runner:
 
     def _score(self, job: Job, method: Method, verdicts: dict[str, Verdict]) -> Finished:
         trials = unscored_trials(job, verdicts)
-        units = self.units(job, method, verdicts)
+        units = self._units(job, method, verdicts)
         keys = {name: _key(method, unit) for name, unit in units.items()}
         known = {key: scored for key, scored in self._cached(method, units).items() if scored}
         pending = list({keys[name]: unit for name, unit in units.items() if keys[name] not in known}.values())
@@ -112,9 +119,7 @@ class Runner:
         cases = []
         for name, key in keys.items():
             trials[name] = trials[name].model_copy(update={"scores": known[key].scores})
-            cases += [
-                case.model_copy(update={"trial": name}) for case in known[key].cases if trials[name].counted
-            ]
+            cases += [case.model_copy(update={"trial": name}) for case in known[key].cases if trials[name].counted]
         if not units:
             return Finished(_result(job, method, "skipped", "no trial was certified", tuple(trials.values())))
         return Finished(_result(job, method, "ok", None, tuple(trials.values())), cases, maps)

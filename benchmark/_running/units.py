@@ -86,6 +86,8 @@ class Score:
     weights: str
     indices: tuple[int, ...]
     method: Reference
+    code: tuple[str, ...]
+    """The method's files, for a worker on another machine."""
     with_maps: bool
 
     def run(self, place: Workplace) -> tuple[Scored, bytes | None]:
@@ -99,18 +101,34 @@ class Score:
         from .._training.train import load_model
 
         data = self.trial.data.build(self.source, place.progress)
-        model = load_model(
-            self.trial, data, place.store.require_weights(self.weights), pick_device(place.device)
-        )
+        model = load_model(self.trial, data, place.store.require_weights(self.weights), pick_device(place.device))
         place.progress.method_starts()
         with blamed_on_the_method():
             binding = bind(load(self.method), self.method)
-        scorer = Scorer(
-            binding, self.trial, data, model, is_oracle(self.method), illustrated=not self.method.control
-        )
+        scorer = Scorer(binding, self.trial, data, model, is_oracle(self.method), illustrated=not self.method.control)
         with place.progress.bar(f"Scoring {self.title}", len(self.indices)) as advance:
             scored, maps = scorer.score(self.indices, advance)
         if not self.with_maps:
             return scored, None
         tensors = {str(index): heat.copy() for index, heat in maps.items()}
         return scored, safetensors.numpy.save(tensors, metadata={"format": "maps", "format_version": "1"})
+
+
+@dataclass(frozen=True)
+class Check:
+    """Try a method on a probe: a trial so small that it takes a second."""
+
+    trial: Trial
+    source: LocatedSource
+    method: Reference
+
+    def run(self, place: Workplace) -> tuple[list[str], float | None]:
+        from .._methods.binding import bind, is_oracle
+        from .._methods.loading import load
+        from .._scoring.examination import Examination
+
+        data = self.trial.data.build(self.source, Progress())
+        place.progress.method_starts()
+        with blamed_on_the_method():
+            binding = bind(load(self.method), self.method)
+        return Examination(binding, self.trial, data, is_oracle(self.method)).run()

@@ -58,12 +58,15 @@ class Attributor:
         self._background = data.examples("validation", range(size), trial.label)
         self.copy.register_forward_pre_hook(lambda module, arguments: self._count(arguments))
 
-    def explain(self, indices: Sequence[int]) -> Explained:
+    def explain(self, indices: Sequence[int], *, swapped: bool = False, target: int | None = None) -> Explained:
+        """The keywords are for `benchmark check`, which changes one thing at a time."""
         recipe = self._trial.recipe
-        examples = self._data.examples("test", indices, self._trial.label)
+        examples = self._data.examples("test", indices, self._trial.label, swapped=swapped)
         inputs = recipe.inputs(self._model, examples).detach()
         with torch.no_grad(), full_precision():
             targets = self._model(inputs).argmax(1)
+        if target is not None:
+            targets.fill_(target)
         if self._explain is None:
             self._fit()
         # Seeds come from the data, not the label, so that twins get the same ones.
@@ -75,9 +78,7 @@ class Attributor:
             returned = self._explain(self.copy, inputs.clone(), targets.clone(), context, **told)
             attributions = as_array(returned, tuple(inputs.shape), recipe.channel_axis)
             self.seconds += time.perf_counter() - started
-        return Explained(
-            indices, examples, targets.tolist(), attributions, returned.dtype in (torch.bool, bool)
-        )
+        return Explained(indices, examples, targets.tolist(), attributions, returned.dtype in (torch.bool, bool))
 
     def _fit(self) -> None:
         seed = derive_seed("fit", self._trial.data.seed)
@@ -91,16 +92,12 @@ class Attributor:
     def _context(self, examples: Examples, seeds: tuple[int, ...]) -> Context:
         with torch.no_grad():
             context = self._trial.recipe.context(self.copy, examples, self._background)
-        return replace(
-            context, seeds=seeds, batch_size=self._batch_size, train=_Repeatable(self._training_inputs)
-        )
+        return replace(context, seeds=seeds, batch_size=self._batch_size, train=_Repeatable(self._training_inputs))
 
     def _training_inputs(self) -> Iterator[Tensor]:
         recipe = self._trial.recipe
         for indices in chunks(range(self._data.size("train")), min(self._batch_size, recipe.most_explained)):
-            yield recipe.inputs(
-                self._model, self._data.examples("train", indices, self._trial.label)
-            ).detach()
+            yield recipe.inputs(self._model, self._data.examples("train", indices, self._trial.label)).detach()
 
     @contextmanager
     def _method_runs(self, seed: int) -> Iterator[None]:

@@ -30,9 +30,7 @@ def stratified_interval(strata: Sequence[Sequence[float]]) -> tuple[float, float
     return fmean(means), float(stdtrit(freedom, 0.975)) * sqrt(total) / len(strata)
 
 
-def rank_correlation(
-    first: Sequence[float], second: Sequence[float]
-) -> tuple[float, float | None, float | None]:
+def rank_correlation(first: Sequence[float], second: Sequence[float]) -> tuple[float, float | None, float | None]:
     """Spearman's, with Bonett and Wright's interval. A constant correlates with nothing."""
     ranks = [_ranks(first), _ranks(second)]
     if any(len(set(each)) < 2 for each in ranks):

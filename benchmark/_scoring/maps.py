@@ -22,9 +22,7 @@ def as_array(returned: Any, shape: tuple[int, ...], channel_axis: int | None) ->
         before, after = shape[:channel_axis], shape[channel_axis + 1 :]
         allowed += [(*before, 1, *after), (*before, *after)]
     if returned.shape not in allowed:
-        raise MethodError(
-            f"it returned the shape {returned.shape}; expected {' or '.join(map(str, allowed))}"
-        )
+        raise MethodError(f"it returned the shape {returned.shape}; expected {' or '.join(map(str, allowed))}")
     if channel_axis is not None and returned.ndim < len(shape):
         returned = np.expand_dims(returned, channel_axis)
     if faults := int((~np.isfinite(returned)).sum()):

@@ -47,9 +47,7 @@ class Scorer:
         self, indices: Sequence[int], batch_size: int, advance: Advance
     ) -> tuple[Scored, dict[int, NDArray[Any]]]:
         recipe = self.trial.recipe
-        attributor = Attributor(
-            self.binding, self.trial, self.data, self.model, batch_size, oracle=self.oracle
-        )
+        attributor = Attributor(self.binding, self.trial, self.data, self.model, batch_size, oracle=self.oracle)
         samples, maps = [], {}
         for batch in chunks(indices, min(batch_size, recipe.most_explained)):
             explained = attributor.explain(batch)
@@ -88,19 +86,21 @@ class Scorer:
                 predicted=explained.targets[position],
                 edited=examples.edited[position],
                 degenerate=measured.degenerate,
-                metrics=measured.metrics,
-                chance=measured.chance,
+                metrics=_rounded(measured.metrics),
+                chance=_rounded(measured.chance),
             )
             yield sample, heat
 
     def _case(self, sample: SampleScore, heat: NDArray[Any]) -> Case:
         examples = self.data.examples("test", [sample.index], self.trial.label)
-        return Case(
-            trial=self.trial.name, sample=sample, illustration=self.data.illustrate(examples, 0, heat)
-        )
+        return Case(trial=self.trial.name, sample=sample, illustration=self.data.illustrate(examples, 0, heat))
 
 
 def extremes(samples: Sequence[SampleScore]) -> list[SampleScore]:
     """The best, the median and the worst."""
     ranked = sorted(samples, key=SampleScore.merit, reverse=True)
     return [ranked[position] for position in sorted({0, len(ranked) // 2, len(ranked) - 1})]
+
+
+def _rounded(scores: dict[str, float]) -> dict[str, float]:
+    return {name: round(value, 6) for name, value in scores.items()}

@@ -22,7 +22,7 @@ def summarise(trials: Sequence[TrialResult], headline: Headline) -> Summary | No
         samples=len(samples),
         degenerate=sum(sample.degenerate for sample in samples),
         interval_over="trials" if over_trials else "samples",
-        metrics=_estimates(evidence, over_trials)
+        metrics=_estimates(evidence, over_trials, budgets=True)
         | (_correlation(trials) if headline == "correlation" else {}),
         present=_estimates(gather(trials, lambda sample: sample.edited), over_trials),
         absent=_estimates(gather(trials, lambda sample: not sample.edited), over_trials),
@@ -30,14 +30,12 @@ def summarise(trials: Sequence[TrialResult], headline: Headline) -> Summary | No
     )
 
 
-def gather(
-    trials: Sequence[TrialResult], keep: Callable[[SampleScore], bool] = lambda sample: True
-) -> Evidence:
+def gather(trials: Sequence[TrialResult], keep: Callable[[SampleScore], bool] = lambda sample: True) -> Evidence:
     units: dict[str, dict[str, list[SampleScore]]] = defaultdict(lambda: defaultdict(list))
     for trial in trials:
         if trial.counted and trial.scores:
             for sample in filter(keep, trial.scores.samples):
-                units[trial.manipulation][trial.pair or trial.name].append(sample)
+                units[trial.manipulation][trial.unit].append(sample)
     return {manipulation: list(members.values()) for manipulation, members in units.items()}
 
 
@@ -49,7 +47,7 @@ def interval(evidence: Evidence, metric: str, over_trials: bool) -> tuple[float,
     if over_trials:
         strata = [[fmean(_by_input(unit, metric)) for unit in units] for units in evidence.values()]
     else:
-        strata = [_by_input(units[0], metric) for units in evidence.values()]
+        strata = [[value for unit in units for value in _by_input(unit, metric)] for units in evidence.values()]
     return stratified_interval(strata)
 
 
@@ -61,15 +59,14 @@ def _by_input(unit: Sequence[SampleScore], metric: str) -> list[float]:
     return [fmean(pair) for pair in values.values()]
 
 
-def _estimates(evidence: Evidence, over_trials: bool) -> dict[str, Estimate]:
+def _estimates(evidence: Evidence, over_trials: bool, *, budgets: bool = False) -> dict[str, Estimate]:
     samples = [sample for units in evidence.values() for unit in units for sample in unit]
     estimates = {}
     for metric in samples[0].metrics if samples else ():
-        if all(metric in sample.metrics for sample in samples):
+        if (budgets or "@" not in metric) and all(metric in sample.metrics for sample in samples):
             mean, half = interval(evidence, metric, over_trials)
             chance = fmean(
-                fmean(fmean(sample.chance[metric] for sample in unit) for unit in units)
-                for units in evidence.values()
+                fmean(fmean(sample.chance[metric] for sample in unit) for unit in units) for units in evidence.values()
             )
             floor = -1 if metric == "contrast" else 0
             low, high = (None, None) if half is None else (max(mean - half, floor), min(mean + half, 1))

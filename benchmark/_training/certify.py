@@ -7,12 +7,10 @@ from scipy.special import bdtrc
 from torch import nn
 
 from .._core.data import ModifiedData
-from .._core.records import Certificate
+from .._core.records import SIGNIFICANCE, Certificate
 from .._core.store import Verdict
 from .._core.task import Trial
 from .train import predict
-
-SIGNIFICANCE = 0.001
 
 
 def examine(trial: Trial, model: nn.Module, data: ModifiedData, weights: str) -> Verdict:

@@ -1,8 +1,11 @@
 """Torch's global state: the device, the random generators and the precision."""
 
+import platform
 import random
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -20,7 +23,11 @@ def pick_device(name: str) -> torch.device:
 
 
 def device_name(device: torch.device) -> str:
-    return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    listing = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.+)", listing.read_text()) if listing.exists() else None
+    return f"{model[1] if model else platform.processor() or 'CPU'}, {torch.get_num_threads()} threads"
 
 
 @contextmanager

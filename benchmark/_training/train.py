@@ -42,9 +42,7 @@ def train(
 
     with seeded(seed, device):
         model = trial.recipe.build(data, trial.label).to(device)
-        trial.recipe.fit(
-            model, data, Training(label=trial.label, seed=seed, advance=advance, validate=validate)
-        )
+        trial.recipe.fit(model, data, Training(label=trial.label, seed=seed, advance=advance, validate=validate))
     return TrainedModel(
         spec=trial.training_inputs(),
         source=source.info.digest,

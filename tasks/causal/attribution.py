@@ -76,12 +76,8 @@ _DETECTION: dict[str, Any] = {
         ),
     ),
 }
-CIRCLES = _task(
-    "circles", "Find X1, which carries A: a sanity check", _localisation("circles", (0.0, 0.5)), samples=16
-)
-WINDMILL = _task(
-    "windmill", "Find the angle, which carries A", _localisation("windmill", (0.0, 0.5)), samples=16
-)
+CIRCLES = _task("circles", "Find X1, which carries A: a sanity check", _localisation("circles", (0.0, 0.5)), samples=16)
+WINDMILL = _task("windmill", "Find the angle, which carries A", _localisation("windmill", (0.0, 0.5)), samples=16)
 CIRCLES_SHORTCUT = _task(
     "circles-shortcut",
     "Reveal the shortcut through B, on Impossible Circles",

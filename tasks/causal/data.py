@@ -13,6 +13,8 @@ from benchmark._core.source import LocatedSource, Source
 class Synthetic(Source):
     """Circles, Impossible Circles and Windmill, generated from their equations."""
 
+    built_in = True
+
     def bundled_path(self) -> Path:
         return Path(__file__).parent
 

@@ -9,9 +9,7 @@ _BLOCK_ENTRIES = 2**21
 _SAMPLES_FOR_BANDWIDTH = 1000
 
 
-def dependence(
-    first: Tensor, second: Tensor, *, permutations: int = 20, seed: int = 0
-) -> tuple[float, float]:
+def dependence(first: Tensor, second: Tensor, *, permutations: int = 20, seed: int = 0) -> tuple[float, float]:
     """NHSIC, and RoIS: NHSIC over its mean under permutations. The paper's smoothing delta is 0.
 
     Kernels are made a block of rows at a time, so memory grows with the samples, not with their square.

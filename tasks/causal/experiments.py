@@ -28,14 +28,10 @@ def _data(generator: Any, factor: str, value: float, seed: int) -> CausalData:
         beta, parameters = 0.99, {"r1": 2 * min(1, 1 / value), "r2": 2 * min(1, value)}
     elif factor == "lambda":
         beta, parameters = 0.95, {"wavelength": value}
-    return CausalData(
-        seed=derive_seed("experiment", seed), generator=generator, beta=beta, parameters=parameters
-    )
+    return CausalData(seed=derive_seed("experiment", seed), generator=generator, beta=beta, parameters=parameters)
 
 
-def _sweep(
-    generator: str, factor: str, values: Sequence[float], *, resampled: bool, steps: int = 1500
-) -> list[Trial]:
+def _sweep(generator: str, factor: str, values: Sequence[float], *, resampled: bool, steps: int = 1500) -> list[Trial]:
     scheme = "ERM-Resampled" if resampled else "ERM"
     return [
         Trial(
@@ -126,6 +122,4 @@ CIRCLES_IMPOSSIBLE = _task(
     "beta",
     _sweep("impossible_circles", "beta", _BETAS, resampled=True),
 )
-CAUSAL_BOUNDARIES = _task(
-    "causal-boundaries", "Experiment: the decision boundaries of A", None, _boundaries()
-)
+CAUSAL_BOUNDARIES = _task("causal-boundaries", "Experiment: the decision boundaries of A", None, _boundaries())

@@ -84,9 +84,7 @@ def windmill(
     arm = (2 * rng.integers(arms, size=n) + labels) * math.pi / arms
     width = 0.9 * math.pi / arms if arm_width is None else arm_width
     angle = arm + width * (rng.random(n) - 0.5) + max_offset * np.sin(math.pi * wavelength * radius / r_max)
-    return Sample(
-        np.stack([radius * np.cos(angle), radius * np.sin(angle)], axis=1), labels, b, observational
-    )
+    return Sample(np.stack([radius * np.cos(angle), radius * np.sin(angle)], axis=1), labels, b, observational)
 
 
 def _labels(

@@ -31,9 +31,7 @@ class FromPolar(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         ordered = inputs[:, self.columns]
         angle, radius = (ordered[:, column] * self.std[column] + self.mean[column] for column in (0, 1))
-        return torch.cat(
-            [torch.stack([radius * angle.cos(), radius * angle.sin()], dim=1), ordered[:, 2:]], dim=1
-        )
+        return torch.cat([torch.stack([radius * angle.cos(), radius * angle.sin()], dim=1), ordered[:, 2:]], dim=1)
 
 
 class TwoBranches(nn.Module):
@@ -44,8 +42,7 @@ class TwoBranches(nn.Module):
         self.first = FromPolar(table) if table.polar else nn.Identity()
         sizes = [len(table.order), *[width] * (depth - 1)]
         self.branches = nn.ModuleList(
-            nn.Sequential(*(layer for size in sizes for layer in (nn.Linear(size, width), nn.ReLU())))
-            for _ in "AB"
+            nn.Sequential(*(layer for size in sizes for layer in (nn.Linear(size, width), nn.ReLU()))) for _ in "AB"
         )
         self.heads = nn.ModuleList(nn.Linear(width, 2) for _ in "AB")
 
@@ -64,9 +61,7 @@ def fit(recipe: Mlp, model: TwoBranches, table: CausalTable, training: Training)
             optimiser.param_groups[0]["lr"] = recipe.rate * min(1, 4 * (1 - step / recipe.steps))
             optimiser.zero_grad()
             batch = torch.from_numpy(indices).to(inputs.device)
-            logits = [
-                head(branch(inputs[batch])) for branch, head in zip(model.branches, model.heads, strict=True)
-            ]
+            logits = [head(branch(inputs[batch])) for branch, head in zip(model.branches, model.heads, strict=True)]
             cross_entropy(torch.cat(logits), labels[:, batch].flatten()).backward()
             optimiser.step()
     training.advance(1)

@@ -9,7 +9,9 @@ from pydantic import Field
 from benchmark import Context
 from benchmark._core.data import Examples
 from benchmark._core.illustration import Illustration
-from benchmark._core.recipe import Recipe, Training
+from benchmark._core.recipe import Cost, Recipe, Training
+
+from .data import CausalData
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -42,6 +44,9 @@ class Mlp(Recipe):
     @property
     def batch_budget(self) -> int:
         return 1000
+
+    def cost(self, data: CausalData) -> Cost:
+        return Cost(6e-6, self.steps * self.batch, 0.05)
 
     def build(self, data: CausalTable, label: int) -> nn.Module:
         from .mlp import TwoBranches

@@ -46,9 +46,7 @@ class CausalTable:
     def size(self, split: Split) -> int:
         return _HELD_OUT.get(split, self.spec.train_size)
 
-    def examples(
-        self, split: Split, indices: Sequence[int], label: int, *, swapped: bool = False
-    ) -> Examples:
+    def examples(self, split: Split, indices: Sequence[int], label: int, *, swapped: bool = False) -> Examples:
         rows = self.rows(split, swapped=swapped)
         decoy = self.order > 1 if self.spec.decoy == "noise" else self.order == 1
         return Examples(
@@ -61,9 +59,7 @@ class CausalTable:
 
     def illustrate(self, examples: Examples, position: int, heat: NDArray[Any] | None = None) -> Illustration:
         names = [*(("angle", "radius") if self.polar else ("x1", "x2")), *["noise"] * self.spec.noise]
-        texts = [
-            f"{names[c]}={value:.2f}" for c, value in zip(self.order, examples.content[position], strict=True)
-        ]
+        texts = [f"{names[c]}={value:.2f}" for c, value in zip(self.order, examples.content[position], strict=True)]
         return Illustration.of_tokens(texts, examples.regions[position], examples.decoy(position), heat)
 
     def _rows(self, split: Split, *, swapped: bool = False, observational: bool = False) -> Rows:

@@ -40,9 +40,7 @@ def small_edit(artifact: str, rng: random.Random) -> Edit:
 
 def small_data(planted: Edit, seed: int, *, keep: float = 0.5, grouping: str | None = None) -> ImageData:
     labelling = Labelling.one_edit_a_class(BLANK, planted, keep=keep)
-    return ImageData(
-        seed=seed, side=SMALL_SIDE, margin=SMALL_MARGIN, labellings=(labelling,), grouping=grouping
-    )
+    return ImageData(seed=seed, side=SMALL_SIDE, margin=SMALL_MARGIN, labellings=(labelling,), grouping=grouping)
 
 
 def small_recipe(artifact: str, checkpoints: tuple[float, ...] = ()) -> SmallResNet:
@@ -83,7 +81,7 @@ BIRDS = Task(
     modality="image",
     sources=BIRD_SOURCES,
     trials=_trials(2),
-    samples=32,
+    samples=16,
 )
 IMAGES = Task(
     name="images",
@@ -91,6 +89,7 @@ IMAGES = Task(
     description="Five artifacts on your own photographs",
     modality="image",
     sources=("images",),
+    own_data=True,
     trials=_trials(2),
     samples=16,
 )

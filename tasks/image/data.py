@@ -21,14 +21,18 @@ class ImageData(LabelledData):
     """If set, each labelling edits only its own square of this side, placed at random for each input."""
     grouping: str | None = None
     """The source's name for the natural classes."""
+    classes: tuple[tuple[str, ...], ...] | None = None
+    """Or else, for each natural class, its categories."""
+    group: str | None = None
+    """A pattern that finds a file's group, such as a patient, in its path. Splits keep groups whole."""
+    train_size: int | None = None
     margin: int = Field(default=0, ge=0)
     """Spare pixels on each edge, for the random crops that training takes before the edit."""
 
     def build(self, source: LocatedSource, progress: Progress) -> ModifiedData:
         from .modified import ModifiedImages
-        from .pool import load_pool
+        from .pool import Wanted, load_pool
 
-        decoded = self.side + 2 * self.margin
-        return ModifiedImages(
-            self, load_pool(source, decoded, self.grouping, self.labellings[0].classes, progress)
-        )
+        decoded, count = self.side + 2 * self.margin, self.labellings[0].classes
+        wanted = Wanted(decoded, count, self.grouping, self.classes, self.group, self.train_size)
+        return ModifiedImages(self, source, load_pool(source, wanted, progress))

@@ -1,5 +1,7 @@
 """From image files, as people really have them, to square RGB arrays."""
 
+import io
+import warnings
 from functools import lru_cache
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from PIL import Image, ImageOps
 
 from .sources.base import Photo
 
+MAX_PIXELS = 100_000_000
 UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 
 
@@ -17,7 +20,7 @@ def decode(photo: Photo, side: int) -> NDArray[np.uint8]:
     if photo.crop:
         image = _open_shared(photo.path, photo.path.stat().st_mtime_ns).crop(photo.crop)
     else:
-        image = _open(photo.path)
+        image = _open(io.BytesIO(photo.read()) if photo.read else photo.path, side)
     return np.asarray(ImageOps.fit(image, (side, side), Image.Resampling.BICUBIC)).transpose(2, 0, 1)
 
 
@@ -26,15 +29,20 @@ def _open_shared(path: Path, modified: int) -> Image.Image:
     return _open(path)
 
 
-def _open(path: Path) -> Image.Image:
-    with Image.open(path) as file:
+def _open(source: Path | io.BytesIO, side: int | None = None) -> Image.Image:
+    with (
+        warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+        Image.open(source) as file,
+    ):
+        if file.width * file.height > MAX_PIXELS:
+            raise ValueError(f"{file.width} x {file.height} px is over the limit of {MAX_PIXELS // 10**6} megapixels")
+        if side:  # a large JPEG decodes far faster at a fraction of its size
+            file.draft(None, (4 * side, 4 * side))
         image = ImageOps.exif_transpose(file)
     if image.mode == "F" or image.mode.startswith("I"):
         return _eight_bits(image).convert("RGB")
     if image.has_transparency_data:
-        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert(
-            "RGB"
-        )
+        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
     return image.convert("RGB")
 
 

@@ -1,7 +1,8 @@
 """Modified images, made on demand: reassign each label, then plant the edit that carries it."""
 
+import copy
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -13,6 +14,8 @@ from benchmark._core.data import Examples, Split
 from benchmark._core.digests import derive_seed
 from benchmark._core.illustration import Illustration
 from benchmark._core.manipulation import ImageManipulation
+from benchmark._core.source import LocatedSource
+from benchmark._data.edits import resolve
 from benchmark._data.labels import Assignment
 
 from .data import ImageData
@@ -23,17 +26,29 @@ Window = tuple[slice, slice]
 
 
 class ModifiedImages:
-    def __init__(self, spec: ImageData, pool: Mapping[Split, Natural]) -> None:
-        self.spec = spec
+    def __init__(self, spec: ImageData, source: LocatedSource, pool: Mapping[Split, Natural]) -> None:
+        self.spec, self.source = spec, source
+        self._checked = True
         self._pool = pool
         self._box = spec.side if spec.box is None else int(spec.box * spec.side)
         self._manipulations: list[list[ImageManipulation]] = [
-            [edit.resolve() for edit in labelling.edits] for labelling in spec.labellings
+            [resolve(edit, ImageManipulation) for edit in labelling.edits] for labelling in spec.labellings
         ]
         self._regions = [[each.region(self._box) for each in group] for group in self._manipulations]
         self._joint = [torch.stack(regions).any(0).numpy() for regions in self._regions]
         if spec.box is None and np.sum(self._joint, axis=0).max() > 1:
             raise BenchmarkError("The regions of different labels overlap; they must be disjoint.")
+
+    def for_training_on(self, device: torch.device) -> Self:
+        """On an accelerator the images stay there as uint8, and are edited there.
+
+        The check of the regions would wait for the device at every step; certification still makes it.
+        """
+        if device.type == "cpu":
+            return self
+        moved = copy.copy(self)
+        moved._pool, moved._checked = {"train": self._pool["train"].on(device)}, False
+        return moved
 
     def size(self, split: Split) -> int:
         return len(self._pool[split].classes)
@@ -93,9 +108,7 @@ class ModifiedImages:
             corners = rng.integers(self.spec.side - box + 1, size=(count, 2))
             if (np.abs(corners[:, None] - corners[None]).max(-1) < box).sum() == count:
                 return [(slice(top, top + box), slice(left, left + box)) for top, left in corners]
-        raise BenchmarkError(
-            f"{count} boxes of {box} px do not fit apart in an image of {self.spec.side} px."
-        )
+        raise BenchmarkError(f"{count} boxes of {box} px do not fit apart in an image of {self.spec.side} px.")
 
     def _plant(
         self,
@@ -111,10 +124,8 @@ class ModifiedImages:
                 continue
             views = [images[position, :, *windows[position]] for position in chosen]
             before = torch.stack(views)
-            after = manipulation.apply(
-                before.clone(), [manipulation.draw(rngs[p], self._box) for p in chosen]
-            )
-            if ((after != before) & ~self._regions[mark][edit]).any():
+            after = manipulation.apply(before.clone(), [manipulation.draw(rngs[p], self._box) for p in chosen])
+            if self._checked and ((after != before) & ~self._regions[mark][edit]).any():
                 name = self.spec.labellings[mark].edits[edit].name
                 raise BenchmarkError(f"Manipulation {name} changed pixels outside its region.")
             for view, edited in zip(views, after, strict=True):

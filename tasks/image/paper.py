@@ -26,9 +26,7 @@ _LEVELS = {
     "noise": [0.02, 0.04, 0.06, 0.08, 0.1],
 }
 _FIXED = {
-    "watermark": edit(
-        "watermark", font=13 * _PX, top=150 * _PX, bottom=200 * _PX, left=30 * _PX, right=194 * _PX
-    ),
+    "watermark": edit("watermark", font=13 * _PX, top=150 * _PX, bottom=200 * _PX, left=30 * _PX, right=194 * _PX),
     "blur": edit("blur", radius=80 * _PX, sigma=10 * _PX),
     "brightness": edit("brightness", radius=60 * _PX, shift=-0.3),
     "hue": edit("hue", amplitude=0.15, top=80 * _PX, bottom=130 * _PX),
@@ -45,9 +43,7 @@ def _random_edit(artifact: str, seed: int, *, narrow: bool) -> Edit:
 
     heights = (50, 100) if narrow else (20, 224)
     return {
-        "watermark": edit(
-            "watermark", font=13 * _PX, **box(rng, length(40, 100 if narrow else 200), length(100, 200))
-        ),
+        "watermark": edit("watermark", font=13 * _PX, **box(rng, length(40, 100 if narrow else 200), length(100, 200))),
         "blur": edit("blur", radius=length(80, 120 if narrow else 130), sigma=2 * _PX),
         "brightness": edit("brightness", radius=length(40, 112), shift=-0.3),
         "hue": edit("hue", amplitude=0.04, **band(rng, length(*heights))),
@@ -69,9 +65,7 @@ def _trial(
     return Trial(
         name=name,
         manipulation=planted.name,
-        data=ImageData(
-            seed=derive_seed("paper", name), side=side, labellings=(labelling,), grouping=grouping
-        ),
+        data=ImageData(seed=derive_seed("paper", name), side=side, labellings=(labelling,), grouping=grouping),
         recipe=recipe or ResNet34(),
         bar=PAPER_BAR,
         factors=factors or {},
@@ -81,9 +75,7 @@ def _trial(
 def _region_trials() -> Iterable[Trial]:
     for number, artifact in product(range(20), ARTIFACTS):
         planted = _random_edit(artifact, derive_seed("region", artifact, number), narrow=False)
-        yield _trial(
-            f"{artifact}-{number + 1}", planted, _PAIRS[number % 4], recipe=ResNet34(checkpoints=CHECKPOINTS)
-        )
+        yield _trial(f"{artifact}-{number + 1}", planted, _PAIRS[number % 4], recipe=ResNet34(checkpoints=CHECKPOINTS))
 
 
 def _visibility_trials() -> Iterable[Trial]:
@@ -135,8 +127,5 @@ RESNET34 = _one_of_each(
 RESNET34_112 = _one_of_each(
     "birds-resnet34-112",
     "One ResNet-34 at 112 px for each artifact, with the edits of birds; within a CPU's reach",
-    (
-        _trial(name, small_edit(name, random.Random(0)), side=112, recipe=ResNet34(batch=32))
-        for name in ARTIFACTS
-    ),
+    (_trial(name, small_edit(name, random.Random(0)), side=112, recipe=ResNet34(batch=32)) for name in ARTIFACTS),
 )

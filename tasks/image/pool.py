@@ -1,9 +1,11 @@
 """A source's photographs, decoded once and shared by all the trials that use them."""
 
 import hashlib
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -14,7 +16,7 @@ from benchmark._core import registry
 from benchmark._core.data import Split
 from benchmark._core.progress import Progress
 from benchmark._core.source import LocatedSource
-from benchmark._data.splits import deal
+from benchmark._data.splits import deal, natural_classes
 
 from .decode import UNREADABLE, decode
 from .sources.base import HELD_OUT, VALIDATION, ImageSource, Photo
@@ -28,25 +30,46 @@ _FEWEST: dict[Split, int] = {"test": 24, "validation": 6, "train": 48}
 class Natural:
     images: Tensor
     classes: tuple[int, ...]
+    _copies: dict[torch.device, "Natural"] = field(default_factory=dict)
+
+    def on(self, device: torch.device) -> "Natural":
+        if device not in self._copies:
+            self._copies[device] = Natural(self.images.to(device), self.classes)
+        return self._copies[device]
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The part of a spec that decides the pool."""
+
+    side: int
+    class_count: int
+    grouping: str | None
+    classes: tuple[tuple[str, ...], ...] | None
+    group: str | None
+    train_size: int | None
 
 
 @lru_cache(maxsize=4)
-def load_pool(
-    located: LocatedSource, side: int, grouping: str | None, count: int, progress: Progress
-) -> Mapping[Split, Natural]:
+def load_pool(located: LocatedSource, wanted: Wanted, progress: Progress) -> Mapping[Split, Natural]:
     source: ImageSource = registry.load("source", located.info.name)
     photos = source.photos(located.path)
-    classes = source.classes(photos, grouping, count)
-    splits = deal([photo for photo in photos if photo.category in classes], HELD_OUT, VALIDATION)
-    if grouping in source.groupings:
+    named = wanted.classes or source.named_classes(wanted.grouping)
+    classes = natural_classes({photo.category for photo in photos}, named, wanted.class_count)
+    photos = [photo for photo in photos if photo.category in classes]
+    if wanted.group:
+        photos = [_grouped(photo, located.path, wanted.group) for photo in photos]
+    splits = deal(photos, HELD_OUT, VALIDATION)
+    if named:
         splits = {split: _balanced(members, classes) for split, members in splits.items()}
 
+    side, sizes = wanted.side, _MOST | {"train": wanted.train_size or _MOST["train"]}
     pool: dict[Split, Natural] = {}
     seen: set[bytes] = set()
     unreadable: list[str] = []
-    total = sum(min(len(splits[split]), most) for split, most in _MOST.items())
+    total = sum(min(len(splits[split]), most) for split, most in sizes.items())
     with progress.bar(f"Reading {located.info.name}", total) as advance:
-        for split, most in _MOST.items():
+        for split, most in sizes.items():
             images, labels = [], []
             for photo in splits[split]:
                 try:
@@ -64,7 +87,7 @@ def load_pool(
             stacked = np.array(images, dtype=np.uint8).reshape(-1, 3, side, side)
             pool[split] = Natural(torch.from_numpy(np.ascontiguousarray(stacked)), tuple(labels))
     if unreadable:
-        progress.note(f"Left out {len(unreadable)} unreadable files:\n  " + "\n  ".join(unreadable))
+        progress.note_once(f"Left out {len(unreadable)} unreadable files:\n  " + "\n  ".join(unreadable))
     for split, fewest in _FEWEST.items():
         if (found := len(pool[split].classes)) < fewest:
             raise BenchmarkError(
@@ -72,6 +95,13 @@ def load_pool(
                 f"needs {fewest}. Give at least 100 in all, and 3,000 if you can."
             )
     return pool
+
+
+def _grouped(photo: Photo, root: Path, pattern: str) -> Photo:
+    name = photo.path.relative_to(root).as_posix() if photo.path.is_relative_to(root) else photo.path.name
+    if not (match := re.search(pattern, name)):
+        raise BenchmarkError(f"The group pattern {pattern!r} finds nothing in {name}.")
+    return replace(photo, group=match[1 if match.re.groups else 0])
 
 
 def _balanced(photos: list[Photo], classes: Mapping[str, int]) -> list[Photo]:

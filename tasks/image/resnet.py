@@ -15,9 +15,7 @@ class Block(BasicBlock):
     def __init__(self, channels_in: int, channels: int, stride: int) -> None:
         shortcut = None
         if stride != 1 or channels_in != channels:
-            shortcut = nn.Sequential(
-                nn.Conv2d(channels_in, channels, 1, stride, bias=False), nn.BatchNorm2d(channels)
-            )
+            shortcut = nn.Sequential(nn.Conv2d(channels_in, channels, 1, stride, bias=False), nn.BatchNorm2d(channels))
         super().__init__(channels_in, channels, stride, shortcut)
         self.relu = nn.ReLU()
         self.relu_out = nn.ReLU()

@@ -121,9 +121,7 @@ def _correlation_trials() -> Iterable[Trial]:
         yield Trial(
             name=f"{artifact}-{classes}-{keep}",
             manipulation=artifact,
-            data=small_data(
-                small_edit(artifact, random.Random(seed)), seed, keep=keep, grouping=f"{classes}-1"
-            ),
+            data=small_data(small_edit(artifact, random.Random(seed)), seed, keep=keep, grouping=f"{classes}-1"),
             recipe=small_recipe(artifact),
             factors={"keep": keep, "classes": classes},
         )

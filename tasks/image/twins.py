@@ -37,9 +37,7 @@ def _trials(repeats: int, recipe: ImageRecipe, side: int, margin: int, bar: floa
     for repeat in range(1, repeats + 1):
         for name, marks in _PAIRS.items():
             labellings = tuple(Labelling.one_edit_a_class(*variants) for variants in marks)
-            data = ImageData(
-                seed=derive_seed(name, repeat), side=side, margin=margin, box=_BOX, labellings=labellings
-            )
+            data = ImageData(seed=derive_seed(name, repeat), side=side, margin=margin, box=_BOX, labellings=labellings)
             pair = f"{name}-{repeat}"
             trials += [
                 Trial(
@@ -56,9 +54,7 @@ def _trials(repeats: int, recipe: ImageRecipe, side: int, margin: int, bar: floa
     return tuple(trials)
 
 
-def _task(
-    name: str, description: str, sources: tuple[str, ...], trials: tuple[Trial, ...], samples: int
-) -> Task:
+def _task(name: str, description: str, sources: tuple[str, ...], trials: tuple[Trial, ...], samples: int) -> Task:
     return Task(
         name=name,
         version=1,
@@ -71,7 +67,7 @@ def _task(
     )
 
 
-_SMALL = (SmallResNet(steps=200), SMALL_SIDE, SMALL_MARGIN)
+_SMALL = (SmallResNet(steps=300), SMALL_SIDE, SMALL_MARGIN)
 PHOTOS = _task("photos-twins", "Twin models on stand-in photographs", ("photos",), _trials(1, *_SMALL), 16)
 BIRDS = _task("birds-twins", "Twin models on bird photographs", BIRD_SOURCES, _trials(2, *_SMALL), 16)
 PAPER = _task(

@@ -31,9 +31,7 @@ def fit(
     loss = loss or (lambda inputs, mask, labels: cross_entropy(model(inputs, mask), labels))
     examples = data.examples("train", range(data.size("train")), training.label)
     encoded = [model.encode(words).ids for words in examples.content]
-    optimiser = torch.optim.Adam(
-        model.parameters(), recipe.rate, weight_decay=recipe.weight_decay, fused=True
-    )
+    optimiser = torch.optim.Adam(model.parameters(), recipe.rate, weight_decay=recipe.weight_decay, fused=True)
     rng = np.random.default_rng(training.seed)
     for _ in range(recipe.epochs):
         model.train()

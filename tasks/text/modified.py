@@ -14,6 +14,7 @@ from benchmark._core.digests import derive_seed
 from benchmark._core.illustration import Illustration
 from benchmark._core.manipulation import EditedText, TextManipulation
 from benchmark._core.source import LocatedSource
+from benchmark._data.edits import resolve
 
 from .data import TextData
 from .pool import Pool
@@ -25,7 +26,7 @@ class ModifiedTexts:
     def __init__(self, spec: TextData, source: LocatedSource, pool: Pool) -> None:
         self.spec, self.source, self._pool = spec, source, pool
         self._manipulations: list[list[TextManipulation]] = [
-            [edit.resolve() for edit in labelling.edits] for labelling in spec.labellings
+            [resolve(edit, TextManipulation) for edit in labelling.edits] for labelling in spec.labellings
         ]
 
     def size(self, split: Split) -> int:
@@ -38,13 +39,9 @@ class ModifiedTexts:
         natural = [word for word, count in counts.most_common(_MOST_WORDS) if count > 1]
         edited = self.examples("train", range(min(200, self.size("train"))), 0)
         pairs = zip(edited.content, edited.regions, strict=True)
-        return tuple(
-            sorted({*natural, *(words[at] for words, region in pairs for at in region.nonzero()[0])})
-        )
+        return tuple(sorted({*natural, *(words[at] for words, region in pairs for at in region.nonzero()[0])}))
 
-    def examples(
-        self, split: Split, indices: Sequence[int], label: int, *, swapped: bool = False
-    ) -> Examples:
+    def examples(self, split: Split, indices: Sequence[int], label: int, *, swapped: bool = False) -> Examples:
         seed = derive_seed(self.spec.seed, split)
         texts, labels, regions, decoys = [], [], [], []
         for index in indices:
@@ -81,9 +78,7 @@ class ModifiedTexts:
             versions.append(manipulation.apply(words, manipulation.draw(rng, len(words))))
         name = self.spec.labellings[mark].edits[chosen].name
         if len({len(part) for version in versions for part in version}) > 1:
-            raise BenchmarkError(
-                f"Manipulation {name}: the edits of one label, and their regions, differ in length."
-            )
+            raise BenchmarkError(f"Manipulation {name}: the edits of one label, and their regions, differ in length.")
         if not _stays_inside(words, versions[chosen]):
             raise BenchmarkError(f"Manipulation {name} changed words outside its region.")
         return versions[chosen].words, np.any([version.region for version in versions], axis=0)

@@ -44,4 +44,5 @@ TEXTS = OwnTexts(
     sources=("texts",),
     trials=_trials(("word",), Columns()),
     samples=16,
+    own_data=True,
 )

@@ -8,8 +8,10 @@ from functools import lru_cache
 from benchmark import BenchmarkError
 from benchmark._core import registry
 from benchmark._core.data import Split
+from benchmark._core.manipulation import TextManipulation
 from benchmark._core.progress import Progress
 from benchmark._core.source import LocatedSource
+from benchmark._data.edits import resolve
 from benchmark._data.splits import deal, natural_classes
 
 from .data import TextData
@@ -36,12 +38,8 @@ class Pool:
 def load_pool(source: LocatedSource, spec: TextData, progress: Progress) -> Pool:
     distinct = documents(source, spec.columns, spec.max_words, progress)
     classes = natural_classes({each.category for each in distinct}, spec.classes, spec.labellings[0].classes)
-    manipulations = [edit.resolve() for labelling in spec.labellings for edit in labelling.edits]
-    suited = [
-        each
-        for each in distinct
-        if each.category in classes and all(m.suits(each.words) for m in manipulations)
-    ]
+    manipulations = [resolve(edit, TextManipulation) for labelling in spec.labellings for edit in labelling.edits]
+    suited = [each for each in distinct if each.category in classes and all(m.suits(each.words) for m in manipulations)]
     if left_out := len(distinct) - len(suited):
         progress.note_once(
             f"{source.info.name}: left out {left_out:,} of {len(distinct):,} texts that the edits do not suit."
@@ -58,9 +56,7 @@ def load_pool(source: LocatedSource, spec: TextData, progress: Progress) -> Pool
 
 
 @lru_cache(maxsize=3)
-def documents(
-    source: LocatedSource, columns: Columns, max_words: int, progress: Progress
-) -> Sequence[Document]:
+def documents(source: LocatedSource, columns: Columns, max_words: int, progress: Progress) -> Sequence[Document]:
     """Duplicates are found after the cut, since that is what the model sees."""
     name = source.info.name
     distinct: dict[tuple[str, ...], Document] = {}
@@ -71,7 +67,5 @@ def documents(
             if words := tuple(map(sys.intern, words_of(text.text, max_words))):
                 distinct.setdefault(words, Document(words, text.category, text.split, text.group))
     if total > len(distinct):
-        progress.note_once(
-            f"{name}: left out {total - len(distinct):,} of {total:,} texts as duplicates or empty."
-        )
+        progress.note_once(f"{name}: left out {total - len(distinct):,} of {total:,} texts as duplicates or empty.")
     return list(distinct.values())

@@ -36,10 +36,7 @@ def _word_pieces(encoded: Encoded) -> list[int]:
 def _with_words(encoded: Encoded, pieces: Sequence[int]) -> list[int]:
     """The same special tokens, round other pieces that are cut or tiled to fit."""
     supply = islice(cycle(pieces), len(encoded.ids))
-    return [
-        token if word is None else next(supply)
-        for token, word in zip(encoded.ids, encoded.word_ids, strict=True)
-    ]
+    return [token if word is None else next(supply) for token, word in zip(encoded.ids, encoded.word_ids, strict=True)]
 
 
 def token_to_word(encoded: Encoded, words: int) -> NDArray[Any]:

@@ -1,4 +1,4 @@
-"""Training rationale models: cross-entropy, plus the distance of the batch's selection rate from its target."""
+"""Training rationale models: cross-entropy, plus the selection rate's distance from its target."""
 
 from functools import partial
 
@@ -18,10 +18,7 @@ from .recurrent import BernoulliRationale, KumaRationale, RationaleModel
 def fit_rationale(recipe: Rationale, model: RationaleModel, data: ModifiedTexts, training: Training) -> None:
     def rate_is_met() -> bool:
         # With room to spare, since the test split's rate differs a little.
-        return (
-            abs(selection_rate(model, data, "validation", training.label) - recipe.target)
-            < 0.7 * RATE_TOLERANCE
-        )
+        return abs(selection_rate(model, data, "validation", training.label) - recipe.target) < 0.7 * RATE_TOLERANCE
 
     if isinstance(model, BernoulliRationale):
         fit(recipe, model, data, training, partial(_reinforce_loss, model, recipe.target), rate_is_met)
@@ -33,29 +30,30 @@ def fit_rationale(recipe: Rationale, model: RationaleModel, data: ModifiedTexts,
 def selection_rate(model: RationaleModel, data: ModifiedTexts, split: Split, label: int) -> float:
     selected = words = 0
     for indices in chunks(range(data.size(split)), 250):
-        inputs, mask = model.padded(
-            [model.encode(text).ids for text in data.examples(split, indices, label).content]
-        )
+        inputs, mask = model.padded([model.encode(text).ids for text in data.examples(split, indices, label).content])
         selected += int((model.gates(inputs, mask)[mask] > 0).sum())
         words += int(mask.sum())
     return selected / words
 
 
-def _reinforce_loss(
-    model: BernoulliRationale, target: float, inputs: Tensor, mask: Tensor, labels: Tensor
-) -> Tensor:
-    """REINFORCE, with the mean cost as its baseline. The expected rate is known, so it needs no estimate."""
+def _reinforce_loss(model: BernoulliRationale, target: float, inputs: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
+    """REINFORCE, with the mean cost as its baseline.
+
+    A penalty on the expected rate alone is met by giving every article a probability of 0.6, and then
+    all are selected at test time. So that rate is only capped, and the test-time rate is penalised,
+    with the expected rate's gradient.
+    """
     logits = model.gate_logits(inputs, mask)
     gates = torch.bernoulli(logits.detach().sigmoid())
     costs = cross_entropy(model.read(inputs, gates, mask), labels, reduction="none")
     log_likelihood = -(binary_cross_entropy_with_logits(logits, gates, reduction="none") * mask).sum(1)
-    rate = (logits.sigmoid() * mask).sum() / mask.sum()
-    return costs.mean() + ((costs - costs.mean()).detach() * log_likelihood).mean() + (rate - target).abs()
+    expected = (logits.sigmoid() * mask).sum() / mask.sum()
+    decided = ((logits > 0) & mask).sum() / mask.sum() + expected - expected.detach()
+    penalty = (expected - target).relu() + (decided - target).abs() / 2
+    return costs.mean() + ((costs - costs.mean()).detach() * log_likelihood).mean() + penalty
 
 
-def _relaxed_loss(
-    model: KumaRationale, target: float, inputs: Tensor, mask: Tensor, labels: Tensor
-) -> Tensor:
+def _relaxed_loss(model: KumaRationale, target: float, inputs: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
     a, b = model.shapes(inputs, mask)
     gates = model.quantile(a, b, torch.rand_like(a).clamp(1e-4, 1 - 1e-4))
     rate = (model.chance_of_passing(a, b) * mask).sum() / mask.sum()

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from benchmark import Context
 from benchmark._core.data import Examples
-from benchmark._core.recipe import Recipe, Training
+from benchmark._core.recipe import Cost, Recipe, Training
+
+from .data import TextData
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -58,6 +61,15 @@ class WordRecipe(TextRecipe):
     hidden: int = 200
     random_vectors: int | None = None
     """If set, words get frozen random vectors of this width, and the source `vectors` is not needed."""
+
+    def cost(self, data: TextData) -> Cost:
+        """A guess of five epochs: stopping decides."""
+        width = self.random_vectors or 128
+        return Cost(
+            6e-10 * data.max_words * (self.hidden + 20) * (self.hidden + width),
+            5 * data.train_size,
+            width / 40,
+        )
 
     def embeddings(self, data: ModifiedTexts) -> tuple[Sequence[str], Tensor]:
         from .vectors import frozen_vectors
@@ -126,6 +138,27 @@ class Rationale(WordRecipe):
         return super().caveats(accuracy, measurements) + missed * (abs(rate - self.target) > RATE_TOLERANCE)
 
 
+class OwnNetwork(WordRecipe):
+    """A user's `factory(classes, width)`, whose network maps frozen word vectors and their mask to logits."""
+
+    kind: Literal["own"] = "own"
+    name: str
+    code: str
+
+    @property
+    def description(self) -> str:
+        return Path(self.name).name
+
+    @property
+    def provides(self) -> frozenset[str]:
+        return frozenset()
+
+    def build(self, data: ModifiedTexts, label: int) -> nn.Module:
+        from .classifier import OwnWordModel
+
+        return OwnWordModel(*self.embeddings(data), self.name, data.spec.labellings[label].classes)
+
+
 class FineTuned(TextRecipe):
     kind: Literal["transformer"] = "transformer"
     epochs: int = 5
@@ -142,6 +175,10 @@ class FineTuned(TextRecipe):
     def provides(self) -> frozenset[str]:
         return frozenset({"attention", "self-attention", "special tokens"})
 
+    def cost(self, data: TextData) -> Cost:
+        """As for the default encoder."""
+        return Cost(5e-5 * data.max_words, 2 * data.train_size, 18)
+
     def build(self, data: ModifiedTexts, label: int) -> nn.Module:
         from .transformer import Transformer
 
@@ -151,9 +188,7 @@ class FineTuned(TextRecipe):
     def features(self, model: Any, maps: NDArray[Any], examples: Examples) -> Sequence[NDArray[Any]]:
         return [maps[0] @ self._token_to_word(model, examples)]
 
-    def positions(
-        self, model: Any, maps: Sequence[NDArray[Any]], examples: Examples
-    ) -> Sequence[NDArray[Any]]:
+    def positions(self, model: Any, maps: Sequence[NDArray[Any]], examples: Examples) -> Sequence[NDArray[Any]]:
         return [self._token_to_word(model, examples) @ maps[0]]
 
     def _token_to_word(self, model: Any, examples: Examples) -> NDArray[Any]:

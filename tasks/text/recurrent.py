@@ -22,9 +22,7 @@ class BiLstm(nn.Module):
         def reverse(sequences: Tensor) -> Tensor:
             if mask is None:
                 return sequences.flip(1)
-            order = (
-                mask.sum(1, keepdim=True) - 1 - torch.arange(mask.shape[1], device=mask.device)
-            ) % mask.shape[1]
+            order = (mask.sum(1, keepdim=True) - 1 - torch.arange(mask.shape[1], device=mask.device)) % mask.shape[1]
             return sequences[torch.arange(len(order), device=order.device)[:, None], order]
 
         # cuDNN refuses an RNN's backward pass in eval mode.
@@ -56,9 +54,7 @@ class RationaleModel(WordModel):
 
     gate_parameters: int
 
-    def __init__(
-        self, vocabulary: Sequence[str], vectors: Tensor, hidden: int, classes: int, dropout: float
-    ) -> None:
+    def __init__(self, vocabulary: Sequence[str], vectors: Tensor, hidden: int, classes: int, dropout: float) -> None:
         super().__init__(vocabulary, vectors)
         self.selector = BiLstm(vectors.shape[1], hidden)
         self.gate = nn.Linear(2 * hidden, self.gate_parameters)

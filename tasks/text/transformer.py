@@ -41,14 +41,10 @@ class Transformer(TextClassifier):
     def encode(self, words: Sequence[str]) -> Encoded:
         """Pieces are matched to words by their offsets, since the tokenizer has its own idea of a word."""
         owners = [at for at, word in enumerate(words) for _ in f"{word} "]
-        encoding = self.tokenizer(
-            " ".join(words), truncation=True, max_length=self._limit, return_offsets_mapping=True
-        )
+        encoding = self.tokenizer(" ".join(words), truncation=True, max_length=self._limit, return_offsets_mapping=True)
         word_ids = [
             None if sequence is None else owners[max(end - 1, start)]
-            for (start, end), sequence in zip(
-                encoding["offset_mapping"], encoding.sequence_ids(), strict=True
-            )
+            for (start, end), sequence in zip(encoding["offset_mapping"], encoding.sequence_ids(), strict=True)
         ]
         return Encoded(encoding["input_ids"], encoding.tokens(), word_ids)
 
@@ -56,9 +52,7 @@ class Transformer(TextClassifier):
         return self.classifier.get_input_embeddings()(ids)
 
     def forward(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
-        return self.classifier(
-            inputs_embeds=inputs, attention_mask=None if mask is None else mask.long()
-        ).logits
+        return self.classifier(inputs_embeds=inputs, attention_mask=None if mask is None else mask.long()).logits
 
     def attentions(self, inputs: Tensor) -> Tensor:
         return torch.stack(self.classifier(inputs_embeds=inputs, output_attentions=True).attentions, dim=1)

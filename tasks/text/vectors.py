@@ -18,9 +18,7 @@ from .sources.base import visible_files
 
 
 @lru_cache(maxsize=2)
-def frozen_vectors(
-    source: LocatedSource | None, vocabulary: tuple[str, ...], random_width: int | None
-) -> Tensor:
+def frozen_vectors(source: LocatedSource | None, vocabulary: tuple[str, ...], random_width: int | None) -> Tensor:
     """A row for the unknown word, then one for each of `vocabulary`, with entries of about unit size."""
     if source is None:
         return torch.randn(len(vocabulary) + 1, random_width or 0, generator=torch.Generator().manual_seed(0))
@@ -38,11 +36,7 @@ def _from_encoder(folder: Path, words: Sequence[str]) -> Tensor:
     """The mean of a word's pieces."""
     transformers = quiet_transformers()
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-    table = (
-        transformers.AutoModel.from_pretrained(folder, use_safetensors=True)
-        .get_input_embeddings()
-        .weight.detach()
-    )
+    table = transformers.AutoModel.from_pretrained(folder, use_safetensors=True).get_input_embeddings().weight.detach()
     pieces = tokenizer(list(words), add_special_tokens=False)["input_ids"]
     return torch.stack([table[ids or [tokenizer.unk_token_id]].mean(0) for ids in pieces])
 
@@ -79,8 +73,6 @@ def _read(file: Path, wanted: set[bytes]) -> dict[bytes, list[float]]:
                 except ValueError:
                     values = []
                 if len(fields) <= width or not values or not np.isfinite(values).all():
-                    raise BenchmarkError(
-                        f"{file}, line {number}: expected a word and {width} numbers, as text."
-                    )
+                    raise BenchmarkError(f"{file}, line {number}: expected a word and {width} numbers, as text.")
                 found.setdefault(word, values)
     return found

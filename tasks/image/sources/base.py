@@ -1,7 +1,7 @@
 """What image sources share: a list of photographs."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -9,7 +9,6 @@ from typing import ClassVar
 from benchmark import BenchmarkError
 from benchmark._core.data import Split
 from benchmark._core.source import Source
-from benchmark._data.splits import natural_classes
 
 HELD_OUT = 800
 VALIDATION = 200
@@ -23,9 +22,12 @@ class Photo:
     """Where the source itself puts it."""
     crop: tuple[int, int, int, int] | None = None
     group: str | None = None
+    read: Callable[[], bytes] | None = None
+    """For an image that has no file of its own."""
 
 
 class ImageSource(Source):
+    modality = "image"
     groupings: ClassVar[Mapping[str, Sequence[Sequence[str]]]] = {}
     """Named ways to make classes: for each class, its categories."""
 
@@ -33,8 +35,7 @@ class ImageSource(Source):
     def photos(self, path: Path) -> list[Photo]:
         """In an order that is the same on every machine."""
 
-    def classes(self, photos: Sequence[Photo], grouping: str | None, count: int) -> dict[str, int]:
+    def named_classes(self, grouping: str | None) -> Sequence[Sequence[str]] | None:
         if grouping is not None and grouping not in self.groupings:
             raise BenchmarkError(f"This source has no classes called {grouping!r}.")
-        wanted = None if grouping is None else self.groupings[grouping]
-        return natural_classes({photo.category for photo in photos}, wanted, count)
+        return None if grouping is None else self.groupings[grouping]

@@ -64,9 +64,9 @@ class Cub(ImageSource):
             photos.append(Photo(file, *_species(int(species[key])), _SPLIT_FLAGS[splits[key]]))
         return photos
 
-    def classes(self, photos: Sequence[Photo], grouping: str | None, count: int) -> dict[str, int]:
+    def named_classes(self, grouping: str | None) -> Sequence[Sequence[str]] | None:
         # Where the natural class says nothing, any split of all the species serves.
-        return super().classes(photos, None if (grouping or "").startswith("any-") else grouping, count)
+        return None if (grouping or "").startswith("any-") else super().named_classes(grouping)
 
     def files(self, path: Path) -> dict[str, Path]:
         root = _root(path)
@@ -98,9 +98,7 @@ def _read_index(file: Path) -> dict[str, str]:
         if not (fields := line.strip().split(maxsplit=1)):
             continue
         if len(fields) != 2 or not fields[0].isdecimal() or fields[0] in index:
-            raise BenchmarkError(
-                f"{file}, line {number}: expected a new image number and a value: {line[:60]!r}."
-            )
+            raise BenchmarkError(f"{file}, line {number}: expected a new image number and a value: {line[:60]!r}.")
         index[fields[0]] = fields[1]
     return index
 

@@ -1,9 +1,12 @@
 """A user's own photographs."""
 
 import os
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from benchmark import BenchmarkError
+from benchmark._data import hub
 from benchmark._data.splits import SPLIT_NAMES
 
 from .base import ImageSource, Photo
@@ -12,13 +15,16 @@ EXTENSIONS = frozenset({".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff"
 
 
 class Folder(ImageSource):
-    """Your own photographs: a folder of class folders, with or without train/val/test above them."""
+    """Your own photographs: class folders (under train/val/test or not), a flat folder, or hf:NAME."""
+
+    def resolve(self, given: str, downloads: Path) -> Path:
+        return hub.saved_dataset(given, downloads) or super().resolve(given, downloads)
 
     def photos(self, path: Path) -> list[Photo]:
+        if hub.is_saved_dataset(path):
+            return _dataset_photos(path)
         if not path.is_dir():
-            raise BenchmarkError(
-                f"{path} is not a folder. Give a folder of class folders; unpack an archive first."
-            )
+            raise BenchmarkError(f"{path} is not a folder. Give a folder of class folders; unpack an archive first.")
         photos = []
         for file in _image_files(path):
             folders = file.relative_to(path).parts[:-1]
@@ -30,10 +36,35 @@ class Folder(ImageSource):
         return photos
 
     def files(self, path: Path) -> dict[str, Path]:
+        if hub.is_saved_dataset(path):
+            return {file.relative_to(path).as_posix(): file for file in sorted(path.rglob("*")) if file.is_file()}
         return {photo.path.relative_to(path).as_posix(): photo.path for photo in self.photos(path)}
 
     def describe(self, path: Path) -> str:
         return f"your folder of {len(self.photos(path)):,} images"
+
+
+def _dataset_photos(path: Path) -> list[Photo]:
+    import datasets
+
+    photos = []
+    for split, dataset in hub.load_splits(path):
+        columns = [name for name, kind in dataset.features.items() if isinstance(kind, datasets.Image)]
+        if len(columns) != 1:
+            raise BenchmarkError(f"{path} must have one column of images, but has {len(columns)}.")
+        images = dataset.select_columns(columns).cast_column(columns[0], datasets.Image(decode=False))
+        labels = [name for name, kind in dataset.features.items() if isinstance(kind, datasets.ClassLabel)]
+        names = dataset.features[labels[0]].names if labels else []
+        for row, label in enumerate(dataset[labels[0]] if labels else [-1] * len(dataset)):
+            category = names[label] if label is not None and label >= 0 else ""
+            read = partial(_stored_bytes, images, row)
+            photos.append(Photo(path / f"{split or 'data'}, row {row}", category, split, read=read))
+    return photos
+
+
+def _stored_bytes(images: Any, row: int) -> bytes:
+    (cell,) = images[row].values()
+    return (cell or {}).get("bytes") or b""
 
 
 def _image_files(root: Path) -> list[Path]:

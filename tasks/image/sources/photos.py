@@ -33,16 +33,14 @@ _SMALLEST_CROP = 64
 class Crops(ImageSource):
     """Stand-in: crops of eight photographs that scikit-image and scikit-learn ship."""
 
-    stand_in = True
+    built_in = stand_in = True
 
     def bundled_path(self) -> Path:
         return _package_folder("skimage")
 
     def files(self, path: Path) -> dict[str, Path]:
         if path.resolve() != self.bundled_path().resolve():
-            raise BenchmarkError(
-                "The source photos is built in. For your own, use --task images --data images=PATH."
-            )
+            raise BenchmarkError("The source photos is built in. For your own, use --task images --data images=PATH.")
         files = {}
         for name in _FILES:
             package, inside = name.split("/", 1)

@@ -28,6 +28,8 @@ class Columns(Spec):
 
 
 class TextSource(Source):
+    modality = "text"
+
     @abstractmethod
     def texts(self, path: Path, columns: Columns) -> Iterator[Text]: ...
 

@@ -43,18 +43,14 @@ class Beer(TextSource):
             elif _SNAP.fullmatch(first):
                 yield from _snap(file, lines)
             elif any(_TEXT in line.lower() for line in lines[:30]):
-                yield from texts_of(
-                    file, delimited_rows(file, lines, Columns(text=_TEXT)), Columns(text=_TEXT)
-                )
+                yield from texts_of(file, delimited_rows(file, lines, Columns(text=_TEXT)), Columns(text=_TEXT))
             else:
                 raise BenchmarkError(f"{file} is not BeerAdvocate in Lei's, McAuley's, SNAP's or CSV form.")
 
     def describe(self, path: Path) -> str:
         files = self.files(path)
         size = sum(file.stat().st_size for file in files.values())
-        return (
-            f"BeerAdvocate, the reviews in {len(files)} file{'s' * (len(files) > 1)} of {size / 1e6:.1f} MB"
-        )
+        return f"BeerAdvocate, the reviews in {len(files)} file{'s' * (len(files) > 1)} of {size / 1e6:.1f} MB"
 
 
 def _numbered(lines: Sequence[str]) -> Iterator[tuple[int, str]]:

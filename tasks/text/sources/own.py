@@ -46,9 +46,7 @@ def _rows(file: Path, columns: Columns) -> Sequence[Row]:
     if kind not in (".json", ".jsonl", ".ndjson"):
         return [(number, {"text": line}) for number, line in numbered]
     if numbered and numbered[0][1].lstrip().startswith("["):
-        return [
-            _record(file, place, value) for place, value in enumerate(_json(file, 1, "\n".join(lines)), 1)
-        ]
+        return [_record(file, place, value) for place, value in enumerate(_json(file, 1, "\n".join(lines)), 1)]
     return [_record(file, number, _json(file, number, line)) for number, line in numbered]
 
 
@@ -56,13 +54,9 @@ def _json(file: Path, first_line: int, text: str) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
-        raise BenchmarkError(
-            f"{file}, line {first_line + error.lineno - 1}: not JSON: {error.msg}."
-        ) from error
+        raise BenchmarkError(f"{file}, line {first_line + error.lineno - 1}: not JSON: {error.msg}.") from error
     except (RecursionError, ValueError) as error:
-        raise BenchmarkError(
-            f"{file}, line {first_line}: JSON that is too deep or too long to read."
-        ) from error
+        raise BenchmarkError(f"{file}, line {first_line}: JSON that is too deep or too long to read.") from error
 
 
 def _record(file: Path, place: int, value: Any) -> Row:

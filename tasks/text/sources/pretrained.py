@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from benchmark._core.source import Download, Source
+from benchmark._core.source import Download
 from benchmark._data import hub
 
 from .base import visible_files
@@ -10,20 +10,11 @@ from .base import visible_files
 DEFAULT_MODEL = "google/bert_uncased_L-2_H-128_A-2"
 
 
-class Encoder(Source):
-    """A `transformers` encoder to fine-tune, by name or folder. Default: google/bert_uncased_L-2_H-128_A-2."""
-
-    def resolve(self, given: str, downloads: Path) -> Path:
-        return hub.model_folder(given)
+class Encoder(hub.Pretrained):
+    """A `transformers` encoder to fine-tune, by name or folder. Default: a two-layer BERT."""
 
     def bundled_path(self) -> Path:
         return hub.model_folder(DEFAULT_MODEL)
-
-    def files(self, path: Path) -> dict[str, Path]:
-        return hub.model_files(path)
-
-    def describe(self, path: Path) -> str:
-        return f"starting from {hub.model_name(path)}"
 
 
 class Vectors(Encoder):

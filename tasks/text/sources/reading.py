@@ -26,16 +26,12 @@ def read_lines(file: Path) -> list[str]:
     lines = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
     for number, line in enumerate(lines, 1):
         if len(line) > MAX_LINE_CHARACTERS:
-            raise BenchmarkError(
-                f"{file}, line {number}: longer than the limit of {MAX_LINE_CHARACTERS:,} characters."
-            )
+            raise BenchmarkError(f"{file}, line {number}: longer than the limit of {MAX_LINE_CHARACTERS:,} characters.")
     return lines
 
 
 def _read_bytes(file: Path) -> bytes:
-    too_large = BenchmarkError(
-        f"{file} is larger than the limit of {MAX_FILE_BYTES >> 30} GiB. Give a part of it."
-    )
+    too_large = BenchmarkError(f"{file} is larger than the limit of {MAX_FILE_BYTES >> 30} GiB. Give a part of it.")
     if file.stat().st_size > MAX_FILE_BYTES:
         raise too_large
     with file.open("rb") as raw:

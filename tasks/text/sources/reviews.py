@@ -18,16 +18,14 @@ _COUNT = 5000
 class Reviews(TextSource):
     """Stand-in: beer reviews from a seeded generator."""
 
-    stand_in = True
+    built_in = stand_in = True
 
     def bundled_path(self) -> Path:
         return _GRAMMAR
 
     def files(self, path: Path) -> dict[str, Path]:
         if path.resolve() != _GRAMMAR.resolve():
-            raise BenchmarkError(
-                "The source reviews is built in. For your own, use --task texts --data texts=PATH."
-            )
+            raise BenchmarkError("The source reviews is built in. For your own, use --task texts --data texts=PATH.")
         return super().files(path)
 
     def describe(self, path: Path) -> str:
@@ -37,10 +35,7 @@ class Reviews(TextSource):
         grammar = tomllib.loads(_GRAMMAR.read_text(encoding="utf-8"))
         words = {slot: choices.split() for slot, choices in grammar["words"].items()}
         # Early words in a list are the commonest, as in real text.
-        weights = {
-            slot: list(accumulate(1 / (rank + 5) for rank in range(len(each))))
-            for slot, each in words.items()
-        }
+        weights = {slot: list(accumulate(1 / (rank + 5) for rank in range(len(each)))) for slot, each in words.items()}
         rng = random.Random(0)
 
         def fill(slot: re.Match[str]) -> str:

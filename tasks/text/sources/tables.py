@@ -35,9 +35,7 @@ def delimited_rows(file: Path, lines: Sequence[str], columns: Columns) -> list[R
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
     names = [columns.text] if columns.text else _TEXT_NAMES
     named, _, start, delimiter = max(_header(lines, delimiter, names) for delimiter in _DELIMITERS)
-    reader = csv.reader(
-        (f"{line}\n" for line in lines), delimiter=delimiter, strict=True, skipinitialspace=True
-    )
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, strict=True, skipinitialspace=True)
     rows: list[Row] = []
     line = 1
     try:
@@ -46,9 +44,7 @@ def delimited_rows(file: Path, lines: Sequence[str], columns: Columns) -> list[R
         if repeated := [key for key in keys if key and keys.count(key) > 1]:
             raise BenchmarkError(f"{file}, line {reader.line_num}: two columns are called {repeated[0]!r}.")
         if not named and any(len(name.split()) > 2 * _WORDS_IN_PROSE for name in header):
-            raise BenchmarkError(
-                f"{file}, line {reader.line_num}: this is no header. Add one, with a column 'text'."
-            )
+            raise BenchmarkError(f"{file}, line {reader.line_num}: this is no header. Add one, with a column 'text'.")
         line = reader.line_num + 1
         for cells in reader:
             if any(cell.strip() for cell in cells[len(header) :]):
@@ -125,9 +121,7 @@ def _guess_text(file: Path, present: Sequence[str], rows: Sequence[Row]) -> str:
             return candidates[0]
         if candidates:
             break
-    raise BenchmarkError(
-        f"{file}: which column holds the text? Give --text-column, one of: {_listed(present)}."
-    )
+    raise BenchmarkError(f"{file}: which column holds the text? Give --text-column, one of: {_listed(present)}.")
 
 
 def _plain(name: str) -> str:

@@ -1,0 +1,103 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from .._core.errors import BenchmarkError
+from . import options
+
+app = Typer(help="Submit results, verify them, and publish tables.", no_args_is_help=True)
+_FOLDER = Path("leaderboards")
+Folder = Annotated[Path, Option("--dir", metavar="DIR", help="The leaderboard's folder.")]
+
+
+@app.command()
+def submit(
+    runs: Annotated[
+        list[Path] | None,
+        Argument(metavar="[RUN]...", help="Runs' folders or result files. Default: the latest run."),
+    ] = None,
+    folder: Folder = _FOLDER,
+    replace: Annotated[bool, Option("--replace", help="Overwrite results that have the same name.")] = False,
+    debug: options.Debug = False,
+) -> None:
+    """Copy a run's results into the leaderboard, ready for a pull request."""
+    from .._core.store import Store
+    from .._leaderboard.submissions import submit
+    from .._reporting.run_folder import RunFolder
+    from .._reporting.table import printable
+
+    for line in submit(runs or [RunFolder.latest(Store()).path], folder, replace=replace):
+        print(printable(line))
+
+
+@app.command()
+def verify(
+    paths: Annotated[
+        list[Path] | None,
+        Argument(metavar="[PATH]...", help="Result files or folders. Default: the leaderboard."),
+    ] = None,
+    folder: Folder = _FOLDER,
+    rerun: Annotated[bool, Option("--rerun", help="Also run each method again, and compare.")] = False,
+    method: Annotated[
+        str | None,
+        Option("--method", metavar="METHOD", help="For --rerun: the code, if it is not installed by name."),
+    ] = None,
+    data: options.Data = None,
+    device: options.Device = "auto",
+    debug: options.Debug = False,
+) -> None:
+    """Check each result's form, and recompute its summary from its per-sample scores."""
+    from .._core.records import Result
+    from .._leaderboard.rerun import rerun_faults
+    from .._leaderboard.submissions import result_files
+    from .._leaderboard.verify import faults
+    from .._reporting.run_folder import read_record
+    from .._reporting.table import printable
+
+    files = [file for path in paths or [folder] for file in result_files(path)]
+    rejected = 0
+    for file in files:
+        try:
+            result = read_record(Result, file)
+        except BenchmarkError as error:
+            lines = [str(error)]
+        else:
+            found = faults(result)
+            if rerun and not found and result.status == "ok":
+                found = rerun_faults(result, method, options.data_paths(data), device)
+            lines = [f"{file}: {fault}" for fault in found[:3]]
+        rejected += bool(lines)
+        for line in lines:
+            print(printable(f"Rejected {line}"), file=sys.stderr)
+    print(f"{len(files) - rejected} of {len(files)} results verified")
+    if rejected:
+        raise Exit(1)
+
+
+@app.command()
+def build(
+    folder: Folder = _FOLDER,
+    check: Annotated[
+        bool, Option("--check", help="Write nothing; fail if the published files are out of date.")
+    ] = False,
+    debug: options.Debug = False,
+) -> None:
+    """Write the tables as Markdown, CSV, JSON and LaTeX, and as a static site."""
+    from .._core.files import write_atomically
+    from .._leaderboard.publish import published_files
+    from .._reporting.table import printable
+
+    files, left_out = published_files(folder)
+    for line in left_out:
+        print(printable(line), file=sys.stderr)
+    if not check:
+        for file, content in files.items():
+            write_atomically(file, content)
+            print(f"Wrote {file}")
+    elif stale := [str(file) for file, content in files.items() if not file.exists() or file.read_bytes() != content]:
+        print(f"Out of date: {', '.join(stale)}. Run `benchmark leaderboard build`.", file=sys.stderr)
+        raise Exit(1)
+    else:
+        print("The published files follow from the results")

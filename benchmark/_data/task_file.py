@@ -1,0 +1,118 @@
+"""A user's TOML task file: the part that all modalities share. Each reads its own model and edits."""
+
+import tomllib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt
+
+from .._core import registry
+from .._core.errors import BenchmarkError
+from .._core.manipulation import Edit
+from .._core.spec import Spec, validated
+from .._core.task import Task, Trial
+from .labels import Labelling, Matrix, keep_with_probability
+
+
+class SourceTable(Spec):
+    name: str
+    path: str | None = None
+    classes: list[str | list[str]] | None = Field(default=None, min_length=2)
+    group: str | None = None
+    text_column: str | None = None
+    label_column: str | None = None
+    train_size: PositiveInt | None = None
+
+    @property
+    def natural_classes(self) -> tuple[tuple[str, ...], ...] | None:
+        return tuple((each,) if isinstance(each, str) else tuple(each) for each in self.classes or ()) or None
+
+
+class EditTable(Spec):
+    """Any other key is a parameter of the manipulation."""
+
+    model_config = ConfigDict(extra="allow")
+    name: str
+
+
+class ManipulationTable(EditTable):
+    """One manipulation against its absence, or a `name` for several `edits` with their `choice` matrix."""
+
+    edits: list[EditTable] | None = Field(default=None, min_length=2)
+    choice: Matrix | None = None
+
+
+class TrainingTable(Spec):
+    steps: int | None = Field(default=None, ge=10)
+    epochs: PositiveInt | None = None
+    batch: int | None = Field(default=None, ge=2)
+    rate: PositiveFloat | None = None
+
+
+class TaskFile(Spec):
+    format_version: Literal[1]
+    name: str | None = None
+    version: PositiveInt = 1
+    seeds: list[int] = Field(default=[1, 2], min_length=1)
+    samples: PositiveInt = 16
+    bar: float = Field(default=0.9, ge=0.9, le=1)
+    reassignment: Matrix | None = None
+    source: SourceTable
+    manipulations: list[ManipulationTable] = Field(default_factory=list)
+    model: dict[str, Any] = Field(default_factory=dict)
+    training: TrainingTable = TrainingTable()
+
+    def labelling(self, edits: Sequence[Edit], choice: Matrix | None) -> Labelling:
+        classes = len(self.reassignment or self.source.classes or choice or edits)
+        if choice is None and len(edits) != classes:
+            raise BenchmarkError(
+                f"there are {classes} classes, so give each manipulation {classes} `edits`, or a `choice` matrix."
+            )
+        if self.source.classes and len(self.source.classes) != classes:
+            raise BenchmarkError(
+                f"the reassignment matrix needs a row for each of the {len(self.source.classes)} classes."
+            )
+        return Labelling(
+            reassignment=self.reassignment or keep_with_probability(1 / classes, classes),
+            choice=choice or keep_with_probability(1, classes),
+            edits=tuple(edits),
+        )
+
+    def task(self, file: Path, modality: Any, trials: Sequence[Trial], companions: dict[str, str | None]) -> Task:
+        names = [trial.name for trial in trials]
+        if len(set(names)) < len(names):
+            raise BenchmarkError("seeds must differ, and so must manipulations' names. Name one and list its `edits`.")
+        paths = {self.source.name: self.source.path, **companions}
+        return Task(
+            name=self.name or file.stem,
+            version=self.version,
+            description=f"From {file.name}",
+            modality=modality,
+            sources=(self.source.name,),
+            companions=tuple(companions),
+            paths={name: beside(file, path) for name, path in paths.items() if path},
+            trials=tuple(trials),
+            samples=self.samples,
+            own_data=True,
+        )
+
+
+def beside(file: Path, given: str) -> str:
+    """Paths in a task file are relative to it. What is no path there may be a name on a hub."""
+    path = file.parent / Path(given).expanduser()
+    return str(path.resolve()) if path.exists() else given
+
+
+def load_task_file(file: Path) -> Task:
+    try:
+        content = validated(TaskFile, tomllib.loads(file.read_text(encoding="utf-8-sig")))
+        modality = registry.load("source", content.source.name).modality
+        if modality not in registry.entries("task_file"):
+            raise BenchmarkError(f"the source {content.source.name} holds neither images nor texts.")
+        build: Callable[[TaskFile, Path], Task] = registry.load("task_file", modality)
+        return build(content, file.resolve())
+    except UnicodeDecodeError as error:
+        raise BenchmarkError(f"{file} is not UTF-8, as TOML must be.") from error
+    except (BenchmarkError, tomllib.TOMLDecodeError) as error:
+        raise BenchmarkError(f"{file}: {error}") from error

@@ -1,0 +1,1 @@
+"""Submitting results, verifying them, and publishing tables from them."""

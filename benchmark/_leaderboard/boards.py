@@ -1,0 +1,128 @@
+"""Ranking: boards of one task each, and overall scores across a suite."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from .._core import registry
+from .._core.records import Estimate, Result
+from .._core.task import Task
+from .._reporting.score_tables import scored_in_order
+from .._scoring.comparison import difference, models_and_inputs
+from .._scoring.metrics import SCORING_VERSION
+from .submissions import board_name
+
+
+@dataclass(frozen=True)
+class Row:
+    result: Result
+    other_weights: bool
+    beats_controls: bool | None
+    """None for a control, and on a board that is unranked or has no controls."""
+    level_with_leader: bool | None
+
+    @property
+    def headline(self) -> Estimate:
+        assert self.result.summary
+        return self.result.summary.metrics[self.result.task.headline]
+
+    @property
+    def cost(self) -> tuple[float, float]:
+        """Seconds and model calls for each sample."""
+        scores = [trial.scores for trial in self.result.trials if trial.scores]
+        samples = sum(len(each.samples) for each in scores)
+        return sum(each.seconds for each in scores) / samples, sum(each.model_calls for each in scores) / samples
+
+
+@dataclass(frozen=True)
+class Board:
+    name: str
+    rows: Sequence[Row]
+
+    @property
+    def standard(self) -> Result:
+        """A result on the board's own weights."""
+        return next(row.result for row in self.rows if not row.other_weights)
+
+
+@dataclass(frozen=True)
+class Overall:
+    suite: str
+    modality: str
+    boards: Sequence[Board]
+    scores: dict[str, dict[str, float]]
+    """For each method, its score above chance on each board that it has."""
+    overall: dict[str, float | None]
+    controls: frozenset[str]
+
+
+def why_left_out(result: Result) -> str | None:
+    if not result.task.complete:
+        return "it was run with other numbers of trials or samples than the task's own"
+    return None if result.summary else result.reason or "no trial was certified"
+
+
+def boards_of(results: Sequence[Result]) -> list[Board]:
+    grouped = defaultdict(list)
+    for result in results:
+        grouped[board_name(result)].append(result)
+    order = [task for name in ("quick", "causal", "standard") for task in registry.load("suite", name).tasks]
+    boards = [_board(name, members) for name, members in sorted(grouped.items())]
+    return sorted(boards, key=lambda board: [*order, board.standard.task.name].index(board.standard.task.name))
+
+
+def _board(name: str, results: Sequence[Result]) -> Board:
+    ranked = [result for result, _ in scored_in_order(results)]
+    # The board's weights are those of its controls, which came with the first submission.
+    voters = [result for result in ranked if result.method.control] or ranked
+    weights = Counter(map(models_and_inputs, voters)).most_common(1)[0][0]
+    leader = next((result for result in ranked if not result.method.control), None)
+    rival = next((each for each in ranked if each.method.control and each.method.label != "oracle"), None)
+    rows = []
+    for result in ranked:
+        beats = level = None
+        if leader and result.task.ranked and not result.method.control:
+            headline = result.task.headline
+            beats = difference(result, rival, headline).is_positive if rival else None
+            level = not difference(leader, result, headline).is_positive
+        rows.append(Row(result, models_and_inputs(result) != weights, beats, level))
+    return Board(name, rows)
+
+
+def overall_scores(boards: Sequence[Board]) -> Iterator[Overall]:
+    """For each suite and modality whose ranked tasks all have a current board."""
+    for suite in sorted(registry.entries("suite")):
+        tasks: list[Task] = [registry.load("task", name) for name in registry.load("suite", suite).tasks]
+        for modality in dict.fromkeys(task.modality for task in tasks if task.ranked):
+            chosen = [_fullest(task, boards) for task in tasks if task.ranked and task.modality == modality]
+            if all(chosen):
+                yield _overall(suite, modality, [board for board in chosen if board])
+
+
+def _fullest(task: Task, boards: Sequence[Board]) -> Board | None:
+    wanted = (task.name, task.version, SCORING_VERSION)
+    current = [
+        b for b in boards if (b.standard.task.name, b.standard.task.version, b.standard.scoring_version) == wanted
+    ]
+    return max(current, key=lambda board: len(board.rows), default=None)
+
+
+def _overall(suite: str, modality: str, boards: Sequence[Board]) -> Overall:
+    scores: dict[str, dict[str, float]] = defaultdict(dict)
+    configurations = defaultdict(set)
+    for board in boards:
+        for row in board.rows:
+            method, estimate = row.result.method, row.headline
+            scores[method.label][board.name] = (estimate.mean - estimate.chance) / (1 - estimate.chance)
+            configurations[method.label].add((method.code, repr(method.parameters)))
+    # Skipping a task, or changing the method between tasks, earns no overall score.
+    overall = {
+        label: fmean(each.values()) if len(each) == len(boards) and len(configurations[label]) == 1 else None
+        for label, each in scores.items()
+    }
+    controls = frozenset(row.result.method.label for board in boards for row in board.rows if row.result.method.control)
+    order = sorted(
+        overall, key=lambda label: (label in controls, overall[label] is None, -(overall[label] or 0), label)
+    )
+    return Overall(suite, modality, boards, scores, {label: overall[label] for label in order}, controls)

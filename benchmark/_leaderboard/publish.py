@@ -1,0 +1,165 @@
+"""The published files, as a pure function of the submitted results."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from .._core.errors import BenchmarkError
+from .._core.records import Result
+from .._reporting.evaluation import flat_row, row
+from .._reporting.pages import render
+from .._reporting.run_folder import read_record
+from .._reporting.score_tables import (
+    TITLES,
+    breakdown_table,
+    legend,
+    percent,
+    task_notes,
+    task_title,
+    with_interval,
+)
+from .._reporting.table import Table, as_csv, markdown_text
+from .boards import Board, Overall, Row, boards_of, overall_scores, why_left_out
+from .submissions import place_of, result_files
+from .verify import faults
+
+_MARKS = (
+    "Beats controls: above the best control other than oracle, at 95%. Lead: the leader, or too close to be told from it.",
+    "Seconds and model calls are for each sample, on the submitter's hardware.",
+)
+_LATEX_HEAD = "\n".join(
+    [
+        r"\documentclass{article}",
+        r"\usepackage[landscape,margin=1.2cm]{geometry}",
+        r"\usepackage{booktabs}",
+        r"\begin{document}",
+    ]
+)
+
+
+def published_files(folder: Path) -> tuple[dict[Path, bytes], list[str]]:
+    """What to write, and a line for each result that is left out."""
+    results, left_out = [], []
+    for file in result_files(folder):
+        result = read_record(Result, file)
+        if found := faults(result):
+            raise BenchmarkError(f"{file} does not verify: {found[0]}")
+        if file != place_of(result, folder):
+            raise BenchmarkError(f"{file} belongs at {place_of(result, folder)}. Use `benchmark leaderboard submit`.")
+        if reason := why_left_out(result):
+            left_out.append([result.method.label, result.task.name, reason])
+        else:
+            results.append(result)
+    boards = boards_of(results)
+    overalls = list(overall_scores(boards))
+    sections = [("Overall", [_overall_table(each) for each in overalls])] if overalls else []
+    sections += [(board.standard.task.name, _board_tables(board)) for board in boards]
+    if left_out:
+        sections.append(("Left out", [Table(["Method", "Task", "Reason"], left_out, left=3)]))
+    lines = [*legend(results), *_MARKS]
+    markdown = ["# Attribution leaderboard", *map(markdown_text, lines)]
+    for name, tables in sections:
+        markdown += [f"## {markdown_text(name)}", *(table.markdown() for table in tables)]
+    latex = [f"{table.latex()}\n\\clearpage" for _, tables in sections for table in tables]
+    rows = [_rounded(flat_row(each.result) | _standing(board, each)) for board in boards for each in board.rows]
+    texts = {
+        "tables/leaderboard.md": "\n\n".join(markdown) + "\n",
+        "tables/leaderboard.tex": "\n".join([_LATEX_HEAD, *latex, "\\end{document}\n"]),
+        "tables/leaderboard.csv": as_csv(rows),
+        "tables/leaderboard.json": json.dumps(_rounded(_as_json(boards, overalls, left_out))) + "\n",
+    }
+    files = {folder / name: text.encode() for name, text in texts.items()}
+    files[folder / "site/index.html"] = render("leaderboard.html", sections=sections, legend=lines)
+    return files, [f"Left out {method} on {task}: {reason}." for method, task, reason in left_out]
+
+
+def _board_tables(board: Board) -> list[Table]:
+    standard = board.standard
+    assert standard.summary
+    estimates = standard.summary.metrics
+    metrics = [name for name in TITLES if name in estimates and all(name in _metrics(each) for each in board.rows)]
+    marks = ["Beats controls", "Lead"] if standard.task.ranked else []
+    rows = [
+        [
+            each.result.method.label + " (other weights)" * each.other_weights,
+            *(with_interval(_metrics(each)[name]) for name in metrics),
+            *[
+                {True: "yes", False: "no", None: ""}[each.beats_controls],
+                "yes" if each.level_with_leader else "",
+            ][: len(marks)],
+            f"{each.cost[0]:.3f}",
+            f"{each.cost[1]:.0f}",
+        ]
+        for each in board.rows
+    ]
+    rows.append(["chance", *(percent(estimates[name].chance) for name in metrics), *[""] * (len(marks) + 2)])
+    results = [each.result for each in board.rows]
+    notes = [*task_notes(standard, results), f"Board {board.name}{'' if marks else ', unranked'}."]
+    if any(each.other_weights for each in board.rows):
+        notes.append("Rows on other weights than the board's are compared unpaired.")
+    header = ["Method", *(TITLES[name] for name in metrics), *marks, "Seconds", "Calls"]
+    methods = sum(not result.method.control for result in results)
+    main = Table(header, rows, task_title(standard), notes, rule_before=methods)
+    return [main, *filter(None, [breakdown_table(standard, results)])]
+
+
+def _overall_table(overall: Overall) -> Table:
+    def cell(score: float | None) -> str:
+        return "-" if score is None else percent(score)
+
+    rows = [
+        [label, cell(score), *(cell(overall.scores[label].get(board.name)) for board in overall.boards)]
+        for label, score in overall.overall.items()
+    ]
+    notes = [
+        "Each is (headline - chance) / (1 - chance), as a percentage. A method that lacks a task has no overall score.",
+        "On "
+        + " and ".join(dict.fromkeys(b.standard.source.description.partition(";")[0] for b in overall.boards))
+        + ".",
+    ]
+    header = ["Method", "Overall", *(board.standard.task.name for board in overall.boards)]
+    title = f"Suite {overall.suite}, {overall.modality} tasks"
+    return Table(header, rows, title, notes, rule_before=len(rows) - len(overall.controls))
+
+
+def _metrics(each: Row) -> dict[str, Any]:
+    return each.result.summary.metrics if each.result.summary else {}
+
+
+def _standing(board: Board, each: Row) -> dict[str, Any]:
+    return {
+        "board": board.name,
+        "other_weights": each.other_weights,
+        "beats_controls": each.beats_controls,
+        "level_with_leader": each.level_with_leader,
+        "seconds_per_sample": each.cost[0],
+        "model_calls_per_sample": each.cost[1],
+    }
+
+
+def _as_json(boards: Sequence[Board], overalls: Sequence[Overall], left_out: Sequence[Sequence[str]]) -> dict[str, Any]:
+    return {
+        "format": "leaderboard",
+        "format_version": 1,
+        "overall": [{"suite": each.suite, "modality": each.modality, "scores": each.overall} for each in overalls],
+        "boards": [
+            {
+                "board": board.name,
+                "task": board.standard.task.as_json(),
+                "source": board.standard.source.as_json(),
+                "rows": [row(each.result) | _standing(board, each) for each in board.rows],
+            }
+            for board in boards
+        ],
+        "left_out": [dict(zip(("method", "task", "reason"), each, strict=True)) for each in left_out],
+    }
+
+
+def _rounded(value: Any) -> Any:
+    """So that the files are the same on every machine."""
+    if isinstance(value, dict):
+        return {key: _rounded(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_rounded(each) for each in value]
+    return round(value, 5) + 0.0 if isinstance(value, float) else value

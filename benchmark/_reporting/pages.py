@@ -1,0 +1,25 @@
+"""HTML pages. Templates escape everything that is not a Table, which escapes itself."""
+
+from base64 import b64encode
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from .score_tables import percent
+
+
+def render(template: str, **values: Any) -> bytes:
+    environment = Environment(
+        loader=PackageLoader("benchmark._reporting"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "table": lambda table: Markup(table.html()),
+        "png": lambda content: f"data:image/png;base64,{b64encode(content).decode()}",
+        "percent": percent,
+    }
+    return environment.get_template(template).render(**values).encode()

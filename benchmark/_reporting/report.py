@@ -1,0 +1,141 @@
+"""A saved run as one HTML file with its figures, or as tables in another format."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .._core.errors import BenchmarkError, unknown
+from .._core.files import write_atomically
+from .._core.records import Certificates, Result
+from .comparison_table import comparison_table, differences
+from .evaluation import flat_row
+from .run_folder import RunFolder, slug
+from .score_tables import by_task, certificate_table, legend, task_tables, task_title
+from .studies import experiment_tables
+from .table import Table, as_csv
+from .verdict import BASIS, verdicts, weak_spots
+
+FORMATS = {"html": "html", "text": "txt", "markdown": "md", "latex": "tex", "csv": "csv"}
+
+
+@dataclass(frozen=True)
+class _Section:
+    record: Result | Certificates
+    """Whichever holds the task's trials."""
+    results: Sequence[Result]
+    certificates: Certificates | None
+
+
+class Report:
+    def __init__(self, folder: RunFolder, against: str | None) -> None:
+        self._folder, self._against = folder, against
+        self._results = folder.results()
+        scored, trained = by_task(self._results), {each.task.name: each for each in folder.certificates()}
+        self._sections = []
+        for name in sorted({*scored, *trained}):
+            results = scored.get(name, [])
+            _require_comparable(results)
+            records: list[Result | Certificates] = [*results, *filter(None, [trained.get(name)])]
+            self._sections.append(_Section(max(records, key=lambda r: len(r.trials)), results, trained.get(name)))
+        if not self._sections:
+            raise BenchmarkError(f"{folder.path} holds no results. Give the folder that `evaluate` or `train` names.")
+        labels = {result.method.label for result in self._results if result.summary}
+        if against is not None and against not in labels:
+            raise unknown("method", against, labels)
+
+    def tables(self, kind: str) -> str:
+        if kind == "csv":
+            return as_csv([row for section in self._sections for row in self._rows(section)]).rstrip("\n")
+        tables = [table for section in self._sections for table in self._tables(section)]
+        return "\n\n".join(getattr(table, kind)() for table in tables)
+
+    def write_html(self, out: Path) -> Path:
+        from .pages import render
+
+        sections = [self._page_section(section, out / "figures") for section in self._sections]
+        page = render("report.html", sections=sections, legend=legend(self._results), basis=BASIS)
+        write_atomically(out / "report.html", page)
+        return out / "report.html"
+
+    def _tables(self, section: _Section) -> list[Table]:
+        tables = task_tables(section.results) if section.results else []
+        if section.certificates:
+            tables += experiment_tables(section.certificates) or ([] if tables else [certificate_table(section.record)])
+        compared = comparison_table(section.results, self._against) if self._against else None
+        return [*tables, *filter(None, [compared])]
+
+    def _rows(self, section: _Section) -> list[dict[str, object]]:
+        if not section.results:
+            return [
+                {"task": section.record.task.name, "trial": trial.name, "manipulation": trial.manipulation}
+                | trial.factors
+                | trial.certificate.model_dump(exclude={"measurements", "caveats"})
+                | trial.certificate.measurements
+                for trial in section.record.trials
+            ]
+        compared = differences(section.results, self._against) if self._against else {}
+        rows = [flat_row(result) for result in section.results]
+        for row in rows:
+            for metric, found in compared.get(row["method"], {}).items():
+                row |= {
+                    f"{metric}_difference": found.mean,
+                    f"{metric}_difference_half_width": found.half_width,
+                }
+        return rows
+
+    def _page_section(self, section: _Section, figure_folder: Path) -> dict[str, Any]:
+        from .figures import as_file, portrait_figure, ranking_figure, study_figure
+
+        task = section.record.task
+        methods = [result for result in section.results if result.status == "ok" and not result.method.control]
+        rows = {result.method.label: result.trials for result in methods} or {"": section.record.trials}
+        figures = {f"{plot.y}-by-{plot.x}": study_figure(plot, rows) for plot in task.plots}
+        if not task.plots and any(result.summary for result in section.results):
+            figures["ranking"] = ranking_figure(section.results)
+        if section.certificates and section.certificates.portraits:
+            figures["models"] = portrait_figure(section.certificates.portraits)
+        pictures = {}
+        for name, figure in figures.items():
+            if figure is not None:
+                files = {kind: as_file(figure, kind) for kind in ("png", "pdf")}
+                for kind, content in files.items():
+                    write_atomically(figure_folder / f"{slug(task.name)}-{slug(name)}.{kind}", content)
+                pictures[name] = files["png"]
+        return {
+            "name": task.name,
+            "title": task_title(section.record),
+            "headline": "precision" if task.headline == "correlation" else task.headline,
+            "verdicts": verdicts(section.results) if section.results else [],
+            "tables": self._tables(section),
+            "pictures": pictures,
+            "certificates": certificate_table(section.record) if section.record.trials else None,
+            "methods": [
+                {
+                    "label": each.method.label,
+                    "remarks": weak_spots(each),
+                    "gallery": self._folder.gallery(each),
+                }
+                for each in methods
+            ],
+        }
+
+
+def _require_comparable(results: Sequence[Result]) -> None:
+    """A folder that is given as --out twice may hold results that do not belong in one table."""
+    kinds = {
+        (
+            r.task.version,
+            r.source.digest,
+            r.scoring_version,
+            tuple((t.name, t.scores and len(t.scores.samples)) for t in r.trials),
+        ): r
+        for r in results
+        if r.status == "ok"
+    }
+    if len(kinds) > 1:
+        first, second, *_ = kinds.values()
+        raise BenchmarkError(
+            f"On {first.task.name}, {first.method.label} and {second.method.label} were run with different data, "
+            "versions, trials or samples. Evaluate them in one command, with a new --out."
+        )

@@ -1,0 +1,59 @@
+"""`benchmark check`: a method on each probe, and an estimate of its time on the suites."""
+
+from collections.abc import Sequence
+from contextlib import closing
+
+from .._core import registry
+from .._core.errors import BenchmarkError
+from .._core.progress import Progress
+from .._core.store import Store
+from .._core.task import Task
+from .._data.locate import Locator
+from .._methods.description import Description
+from .estimate import duration
+from .executor import Failure, LocalExecutor
+from .methods import describe, parse_all
+from .units import Check, Workplace
+
+_ESTIMATED_SUITES = ("quick", "standard")
+
+
+def check(text: str, timeout: float | None) -> tuple[list[str], bool]:
+    """What to print, and whether the method is sound."""
+    reference, *others = parse_all([text])
+    if others:
+        raise BenchmarkError("Check one method at a time.")
+    store = Store()
+    with closing(LocalExecutor(Workplace(store, "cpu", Progress()), timeout)) as executor:
+        method = describe(reference, store, executor)
+        if method.failure:
+            return [f"{method.info.label} could not be imported: {method.failure.reason}"], False
+        lines, sound, slowness = [f"Checking {method.info.label}"], True, {}
+        for name in sorted(registry.entries("probe")):
+            probe: Task = registry.load("probe", name)
+            (trial,) = probe.trials
+            if reason := method.description.unsuited_to(probe.modality, trial.recipe.provides):
+                lines.append(f"  {name}: skipped, since {reason}")
+                continue
+            outcome = executor.run_one(Check(trial, Locator({}, store).source_for(probe), reference))
+            faults, seconds = ([f"It failed: {outcome.reason}."], None) if isinstance(outcome, Failure) else outcome
+            lines += [f"  {name}: {'FAULT' if faults else 'ok'}", *(f"    {fault}" for fault in faults)]
+            sound &= not faults
+            if seconds is not None:
+                slowness.setdefault(probe.modality, seconds / trial.recipe.cost(trial.data).pass_seconds)
+    if slowness:
+        times = [
+            f"{duration(_seconds(suite, method.description, slowness))} for {suite}" for suite in _ESTIMATED_SUITES
+        ]
+        lines.append(f"Its own time on this CPU would be roughly {' and '.join(times)}, training apart.")
+    return lines, sound
+
+
+def _seconds(suite: str, description: Description, slowness: dict[str, float]) -> float:
+    tasks: Sequence[Task] = [registry.load("task", name) for name in registry.load("suite", suite).tasks]
+    return sum(
+        task.samples * slowness.get(task.modality, 0) * trial.recipe.cost(trial.data).pass_seconds
+        for task in tasks
+        for trial in task.trials
+        if not description.unsuited_to(task.modality, trial.recipe.provides)
+    )

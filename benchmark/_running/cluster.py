@@ -1,0 +1,162 @@
+"""Dask as the executor, for several processes or machines."""
+
+import logging
+import os
+import threading
+import warnings
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from distributed import Client, KilledWorker, LocalCluster, as_completed, get_worker
+
+from .._core.errors import BenchmarkError
+from .._core.progress import Progress
+from .._core.registry import DISTRIBUTION, installed_version
+from .._core.store import Store
+from .allocator import keep_freed_memory
+from .executor import Failure, LocalExecutor
+from .parcels import Lacking, Parcel, pack, unpack, with_extras
+from .units import Score, Train, Unit, Workplace
+
+T = TypeVar("T")
+_LOOPBACK = "127.0.0.1"
+
+
+@dataclass(frozen=True)
+class _Orders:
+    device: str
+    timeout: float | None
+    version: str | None
+    home: Path | None
+    """The client's cache, for workers on its own machine."""
+    threads: int | None
+
+
+class DaskExecutor:
+    def __init__(self, local: LocalExecutor, *, jobs: int, scheduler: str | None) -> None:
+        self._local, self._jobs, self._scheduler = local, jobs, scheduler
+        self._stack = ExitStack()
+        self._client: Any = None
+        place, ours = local.place, scheduler is None
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        home, threads = (place.store.home, max(cores // jobs, 1)) if ours else (None, None)
+        self._orders = _Orders(place.device, local.timeout, installed_version(DISTRIBUTION), home, threads)
+
+    def run(self, units: Sequence[Unit[T]]) -> Generator[tuple[int, T | Failure], None, None]:
+        # Describing a method reads the client's files, and a callable lives in the client's process.
+        remote = [u for u in units if isinstance(u, Train) or (isinstance(u, Score) and u.method.given is None)]
+        if not units or len(remote) < len(units):
+            yield from self._local.run(units)
+            return
+        store = self._local.place.store
+        waiting = {}
+        finishing = as_completed()
+
+        def submit(position: int, parcel: Parcel) -> None:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                future = self._connected().submit(_work, parcel, self._orders, pure=False)
+            waiting[future] = (position, parcel)
+            finishing.add(future)
+
+        try:
+            for position, unit in enumerate(remote):
+                submit(position, pack(unit, store))
+            with self._local.place.progress.bar("Waiting for workers", len(units)) as advance:
+                for future in finishing:
+                    position, parcel = waiting.pop(future)
+                    try:
+                        outcome, weights, notes = future.result()
+                    except KilledWorker:
+                        outcome, weights, notes = Failure("every worker that ran it died"), [], []
+                    if isinstance(outcome, Lacking):
+                        submit(position, with_extras(parcel, outcome.digests, store))
+                        continue
+                    for content in weights:
+                        store.write_weights(content)
+                    for note in notes:
+                        self._local.place.progress.note_once(note)
+                    advance(1)
+                    yield position, outcome
+        finally:
+            if waiting:
+                self._client.cancel(list(waiting))
+
+    def close(self) -> None:
+        self._stack.close()
+        self._local.close()
+
+    def _connected(self) -> Any:
+        """Not before there is work, so that the cache answers without a cluster."""
+        if self._client is None:
+            address = self._scheduler or self._stack.enter_context(
+                # Dask's defaults listen on every interface, and ask a public address for their own.
+                LocalCluster(
+                    n_workers=self._jobs,
+                    threads_per_worker=1,
+                    processes=True,
+                    host=_LOOPBACK,
+                    dashboard_address=f"{_LOOPBACK}:0",
+                    scheduler_kwargs={"dashboard": False, "allowed_failures": 1},
+                    memory_limit=0,
+                    silence_logs=logging.CRITICAL,
+                )
+            )
+            try:
+                self._client = self._stack.enter_context(Client(address, timeout=15, set_as_default=False))
+            except (OSError, ValueError) as error:
+                raise BenchmarkError(f"No Dask scheduler answers at {self._scheduler}: {error}") from error
+            if not self._client.nthreads():
+                self._local.place.progress.note(f"The scheduler at {self._scheduler} has no workers yet; waiting.")
+        return self._client
+
+
+class _Collected(Progress):
+    def __init__(self) -> None:
+        super().__init__()
+        self.notes: list[str] = []
+
+    def note(self, message: str) -> None:
+        self.notes.append(message)
+
+
+# Seeds are global to a process, so even a worker with several threads runs one unit at a time.
+_one_at_a_time = threading.Lock()
+_current: dict[_Orders, LocalExecutor] = {}
+_progress = _Collected()
+
+
+def _work(parcel: Parcel, orders: _Orders) -> tuple[Any, list[bytes], list[str]]:
+    """On a worker: the outcome, any weights that the client lacks, and what there is to tell the user."""
+    if (ours := installed_version(DISTRIBUTION)) != orders.version:
+        raise BenchmarkError(f"A worker has {DISTRIBUTION} {ours}, and the client {orders.version}.")
+    with _one_at_a_time:
+        executor = _executor_for(orders)
+        store = executor.place.store
+        unit = unpack(parcel, store)
+        if isinstance(unit, Lacking):
+            return unit, [], []
+        outcome: Any = executor.run_one(unit)  # type: ignore[misc]
+        new = outcome[0].all_weights() - parcel.weights if isinstance(unit, Train) and orders.home is None else ()
+        notes, _progress.notes = _progress.notes, []
+        return outcome, [store.require_weights(weights) for weights in new], notes
+
+
+def _executor_for(orders: _Orders) -> LocalExecutor:
+    if orders not in _current:
+        import torch
+
+        while _current:
+            _current.popitem()[1].close()
+        keep_freed_memory()
+        device = orders.device
+        if orders.threads:
+            torch.set_num_threads(orders.threads)
+            os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(orders.threads)  # for children
+            if device in ("auto", "cuda") and (count := torch.cuda.device_count()):
+                device = f"cuda:{get_worker().name % count}"
+        _current[orders] = LocalExecutor(Workplace(Store(orders.home), device, _progress), orders.timeout)
+    return _current[orders]

@@ -1,0 +1,73 @@
+"""What a run would have to do, and roughly what that costs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .._core.task import Trial
+from .._reporting.table import Table
+from .keys import training_key
+from .methods import Method
+from .plan import Job
+from .runner import Runner
+
+PASSES_A_SAMPLE = 100
+"""Between gradient's 1 and shap's 200."""
+LONG_RUN_SECONDS = 2 * 3600
+BASIS = f"Times are rough: for two CPU cores, and for methods that make {PASSES_A_SAMPLE} passes a sample."
+
+
+@dataclass(frozen=True)
+class Outlook:
+    task: str
+    cached: Sequence[str]
+    to_train: Sequence[str]
+    to_score: int
+    seconds: float
+    megabytes: float
+
+
+def outlook(job: Job, methods: Sequence[Method] | None, runner: Runner, counted: set[str]) -> Outlook:
+    """`counted` gathers the models that earlier jobs would train. Without `methods`, only training counts."""
+    asked = [each for each in methods or () if each.asked_for and not each.failure and not each.unsuited_to(job)]
+    models: dict[str, Trial] = {training_key(trial, job.source): trial for trial in job.trials}
+    if methods is not None and not asked:
+        models = {}
+    missing = [trial for key, trial in models.items() if key not in counted and not runner.models.cached(job, trial)]
+    counted.update(models)
+    unscored = [trial for method in asked for trial in runner.unscored(job, method)]
+    training = [(trial.recipe.cost(trial.data), 1 + len(trial.recipe.checkpoints) / 2) for trial in missing]
+    scoring = sum(trial.recipe.cost(trial.data).pass_seconds for trial in unscored) * job.samples * PASSES_A_SAMPLE
+    return Outlook(
+        task=job.task.name,
+        cached=[trial.name for trial in models.values() if trial not in missing],
+        to_train=[trial.name for trial in missing],
+        to_score=len(unscored),
+        seconds=scoring + sum(cost.pass_seconds * cost.training_passes for cost, _ in training),
+        megabytes=sum(cost.megabytes * copies for cost, copies in training),
+    )
+
+
+def outlook_table(outlooks: Sequence[Outlook]) -> Table:
+    numbers = [(len(each.cached), len(each.to_train), each.to_score, each.seconds, each.megabytes) for each in outlooks]
+    named = [
+        *zip([each.task for each in outlooks], numbers, strict=True),
+        ("total", [*map(sum, zip(*numbers, strict=True))]),
+    ]
+    rows = [
+        [name, str(cached), str(train), str(score), duration(seconds), f"{megabytes:,.0f} MB"]
+        for name, (cached, train, score, seconds, megabytes) in named
+    ]
+    notes = [
+        f"{each.task} would train {', '.join(each.to_train[:10])}"
+        + f" and {len(each.to_train) - 10} more" * (len(each.to_train) > 10)
+        for each in outlooks
+        if each.to_train
+    ]
+    header = ["Task", "Models at hand", "To train", "Trials to score", "Time", "Disk"]
+    return Table(header, rows, notes=[*notes, BASIS], rule_before=len(outlooks))
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.0f} h"

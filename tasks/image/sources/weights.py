@@ -1,0 +1,10 @@
+"""What a user's image model starts from."""
+
+from benchmark._data.hub import Pretrained
+
+
+class Weights(Pretrained):
+    """An image model's starting weights, for a task file: a safetensors file, a folder or a hub name."""
+
+
+WEIGHTS = Weights()

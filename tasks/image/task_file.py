@@ -1,0 +1,107 @@
+"""Image tasks from a user's TOML file."""
+
+import random
+import re
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, PositiveFloat
+
+from benchmark import BenchmarkError
+from benchmark._core.digests import derive_seed
+from benchmark._core.manipulation import BLANK, Edit, ImageManipulation
+from benchmark._core.spec import Spec, validated
+from benchmark._core.task import Task, Trial
+from benchmark._data import hub
+from benchmark._data.edits import named_in, resolve
+from benchmark._data.task_file import EditTable, ManipulationTable, TaskFile, beside
+from benchmark._methods.own_code import is_own, pinned
+
+from .artifacts import ARTIFACTS, SMALL_SIDE, small_edit
+from .data import ImageData
+from .recipes import ImageRecipe, OwnModel, ResNet34, SmallResNet
+
+_STEPS = 400
+
+
+class ModelTable(Spec):
+    name: str = "small-resnet"
+    checkpoint: str | None = None
+    pretrained: bool = True
+    resolution: int = Field(default=SMALL_SIDE, ge=16, le=1024)
+    mean: tuple[float, float, float] | None = None
+    std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None = None
+    layer: str | None = None
+
+
+def image_task(content: TaskFile, file: Path) -> Task:
+    model, source = validated(ModelTable, content.model, "model"), content.source
+    try:
+        re.compile(source.group or "")
+    except re.error as error:
+        raise BenchmarkError(f"source.group is not a regular expression: {error}.") from error
+    weights = model.name.removeprefix("transformers:") if model.name.startswith("transformers:") else model.checkpoint
+    recipe, trials = None, []
+    for seed in content.seeds:
+        for table in content.manipulations or [ManipulationTable(name=name) for name in ARTIFACTS]:
+            name = Path(table.name).name
+            tables = table.edits or [EditTable(name="blank"), table]
+            edits = [_edit(file, each, derive_seed(name, seed)) for each in tables]
+            data = ImageData(
+                seed=derive_seed(name, seed),
+                side=model.resolution,
+                margin=model.resolution // 16,
+                labellings=(content.labelling(edits, table.choice),),
+                classes=source.natural_classes,
+                group=source.group,
+                train_size=source.train_size,
+            )
+            classes = data.labellings[0].classes
+            if trials and classes != trials[0].data.labellings[0].classes:
+                raise BenchmarkError("all manipulations must be for the same number of classes.")
+            recipe = recipe or _recipe(content, model, file, weights and beside(file, weights), classes)
+            trials.append(Trial(name=f"{name}-{seed}", manipulation=name, data=data, recipe=recipe, bar=content.bar))
+    return content.task(file, "image", trials, {"weights": weights} if weights else {})
+
+
+def _edit(file: Path, table: EditTable, seed: int) -> Edit:
+    """The five artifacts start from the settings of `photos`, with a new place for each seed."""
+    defaults = small_edit(table.name, random.Random(seed)) if table.name in ARTIFACTS else BLANK
+    parameters = dict(defaults.parameters)
+    given: dict[str, Any] = table.model_extra or {}
+    for ends in ({"top", "bottom"}, {"left", "right"}):
+        if ends & given.keys():
+            parameters = {key: value for key, value in parameters.items() if key not in ends}
+    edit = named_in(file, table.name, parameters | given)
+    resolve(edit, ImageManipulation)
+    return edit
+
+
+def _recipe(content: TaskFile, model: ModelTable, file: Path, weights: str | None, classes: int) -> ImageRecipe:
+    settings = content.training.model_dump(exclude_none=True) | {"mean": model.mean, "std": model.std}
+    if model.name in ("small-resnet", "resnet34"):
+        if weights or model.layer:
+            raise BenchmarkError(f"{model.name} takes no checkpoint or layer. Use torchvision:resnet34, say.")
+        if model.name == "resnet34":
+            return validated(ResNet34, settings, "training")
+        return validated(SmallResNet, {"steps": _STEPS} | settings, "training")
+    if not is_own(model.name):
+        raise BenchmarkError(
+            "model.name is small-resnet, resnet34, torchvision:NAME, transformers:NAME or file.py:factory."
+        )
+    from .own_model import build, inspect_model
+
+    name, code = model.name, None
+    if not name.startswith(("torchvision:", "transformers:")):
+        name, code = pinned(name, file.parent)
+    built = build(name, classes, hub.model_folder(weights) if weights else None, pretrained=model.pretrained)
+    layer, relu_only = inspect_model(built, name, model.resolution, classes)
+    if model.layer and (layer := f"network.{model.layer}") not in dict(built.named_modules()):
+        raise BenchmarkError(f"model.layer: the model has no module {model.layer}.")
+    found = {"name": name, "code": code, "layer": layer, "relu_only": relu_only, "has_weights": bool(weights)}
+    defaults = {
+        "steps": _STEPS,
+        "rate": 5e-4 if weights and model.pretrained else 2e-3,
+        "pretrained": model.pretrained,
+    }
+    return validated(OwnModel, defaults | settings | found, "training")

@@ -1,0 +1,81 @@
+"""Text tasks from a user's TOML file."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, PositiveInt
+
+from benchmark import BenchmarkError
+from benchmark._core.digests import derive_seed
+from benchmark._core.manipulation import Edit, TextManipulation
+from benchmark._core.spec import Spec, validated
+from benchmark._core.task import Task, Trial
+from benchmark._data.edits import named_in, resolve
+from benchmark._data.task_file import ManipulationTable, TaskFile
+from benchmark._methods.own_code import is_own, pinned
+
+from .data import TextData
+from .definitions import LABELLINGS, OFFLINE, SMALL
+from .recipes import Attention, FineTuned, OwnNetwork, TextRecipe
+from .sources.base import Columns
+
+_READY_MADE = {"article": "article", "shortcut-word": "word", "shortcut-order": "order"}
+
+
+class ModelTable(Spec):
+    name: str = "attention"
+    pretrained: bool = True
+    vectors: str | None = None
+    hidden: PositiveInt = OFFLINE.hidden
+    max_words: int = Field(default=SMALL["max_words"], ge=4)
+
+
+def text_task(content: TaskFile, file: Path) -> Task:
+    model, source = validated(ModelTable, content.model, "model"), content.source
+    if source.classes and not source.label_column:
+        raise BenchmarkError("source.classes needs source.label_column.")
+    recipe, companions = _recipe(content, model, file)
+    trials = []
+    for seed in content.seeds:
+        for table in content.manipulations or [ManipulationTable(name="shortcut-word")]:
+            data = TextData(
+                seed=derive_seed("text", seed),
+                labellings=(content.labelling(_edits(file, table), table.choice),),
+                max_words=model.max_words,
+                train_size=source.train_size or SMALL["train_size"],
+                validation_size=SMALL["validation_size"],
+                columns=Columns(text=source.text_column, label=source.label_column, group=source.group),
+                classes=source.natural_classes,
+            )
+            name = Path(table.name).name
+            trials.append(Trial(name=f"{name}-{seed}", manipulation=name, data=data, recipe=recipe, bar=content.bar))
+    return content.task(file, "text", trials, companions)
+
+
+def _edits(file: Path, table: ManipulationTable) -> list[Edit]:
+    if table.edits is None:
+        if table.name not in _READY_MADE or table.model_extra:
+            raise BenchmarkError(
+                f"{table.name}: list its `edits`, one a class, or name one of {', '.join(_READY_MADE)} alone."
+            )
+        return list(LABELLINGS[_READY_MADE[table.name]][0].edits)
+    edits = [named_in(file, each.name, each.model_extra or {}) for each in table.edits]
+    for edit in edits:
+        resolve(edit, TextManipulation)
+    return edits
+
+
+def _recipe(content: TaskFile, model: ModelTable, file: Path) -> tuple[TextRecipe, dict[str, str | None]]:
+    settings: dict[str, Any] = content.training.model_dump(exclude_none=True)
+    if model.name.startswith("transformers:"):
+        recipe = validated(FineTuned, settings | {"pretrained": model.pretrained}, "training")
+        return recipe, {"encoder": model.name.removeprefix("transformers:")}
+    words = {"hidden": model.hidden, **({"random_vectors": None} if model.vectors else {})}
+    settings = OFFLINE.model_dump(exclude={"kind"}) | words | settings
+    companions: dict[str, str | None] = {"vectors": model.vectors} if model.vectors else {}
+    if model.name == "attention":
+        return validated(Attention, settings, "training"), companions
+    if not is_own(model.name):
+        raise BenchmarkError("model.name is attention, transformers:NAME or file.py:factory.")
+    name, code = pinned(model.name, file.parent)
+    return validated(OwnNetwork, settings | {"name": name, "code": code}, "training"), companions
