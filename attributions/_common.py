@@ -1,9 +1,9 @@
 """What several methods share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from benchmark import Context
 
@@ -13,6 +13,13 @@ def one_at_a_time(inputs: Tensor, target: Tensor, context: Context) -> Iterator[
     for position, seed in enumerate(context.seeds):
         torch.manual_seed(seed)
         yield inputs[position : position + 1], int(target[position])
+
+
+def quickly(model: nn.Module) -> Callable[[Tensor], Tensor]:
+    """The same function. Convolutions are faster on channels-last batches, which not every model accepts."""
+    if getattr(model, "accepts_channels_last", False):
+        return lambda batch: model(batch.contiguous(memory_format=torch.channels_last))
+    return model
 
 
 def require_positive(**parameters: float) -> None:

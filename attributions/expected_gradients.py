@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 import benchmark
 
-from ._common import require_positive
+from ._common import quickly, require_positive
 
 
 @benchmark.method(citation="Lundberg and Lee (2017)")
@@ -38,5 +38,5 @@ class _OneLogit(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         # shap passes the whole background at once, with no gradient wanted, only to count the outputs.
         with torch.set_grad_enabled(inputs.requires_grad):
-            logits = torch.cat([self.model(batch) for batch in inputs.split(self.batch_size)])
+            logits = torch.cat([quickly(self.model)(batch) for batch in inputs.split(self.batch_size)])
         return logits[:, self.predicted, None]

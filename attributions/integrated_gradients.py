@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 import benchmark
 
-from ._common import one_at_a_time, require_positive
+from ._common import one_at_a_time, quickly, require_positive
 
 
 @benchmark.method(citation="Sundararajan, Taly and Yan (2017)")
@@ -14,7 +14,7 @@ def integrated_gradients(
     """Gradients summed along the straight path from the baseline to the input."""
     require_positive(steps=steps)
     maps = [
-        IntegratedGradients(model).attribute(
+        IntegratedGradients(quickly(model)).attribute(
             single,
             baselines=context.baseline[:1],
             target=predicted,

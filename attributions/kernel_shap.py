@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 import benchmark
 
-from ._common import one_at_a_time, require_positive
+from ._common import one_at_a_time, quickly, require_positive
 from ._segments import segments
 
 
@@ -35,7 +35,7 @@ def _shapley_map(model: nn.Module, single: Tensor, predicted: int, context: benc
     @torch.no_grad()
     def logit(coalitions: NDArray[Any]) -> NDArray[Any]:
         batches = torch.from_numpy(coalitions > 0).to(single.device).split(context.batch_size)
-        logits = [model(torch.where(kept[:, parts[0]], single, context.baseline[:1])) for kept in batches]
+        logits = [quickly(model)(torch.where(kept[:, parts[0]], single, context.baseline[:1])) for kept in batches]
         return torch.cat(logits)[:, predicted].double().cpu().numpy()
 
     explainer = shap.KernelExplainer(logit, np.zeros((1, count)))

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 import benchmark
 
-from ._common import one_at_a_time, require_positive
+from ._common import one_at_a_time, quickly, require_positive
 from ._segments import segments
 
 
@@ -29,7 +29,7 @@ def lime(
         cosine_distance = 1 - kept.float().mean().sqrt()
         return torch.exp(-0.5 * (cosine_distance / kernel_width) ** 2)
 
-    explainer = Lime(lambda batch: model(batch).softmax(1), SkLearnRidge(alpha=ridge), similarity)
+    explainer = Lime(lambda batch: quickly(model)(batch).softmax(1), SkLearnRidge(alpha=ridge), similarity)
     fill = context.baseline[:1]
     if context.mean is not None and context.std is not None:
         fill = (-context.mean / context.std).expand_as(fill)  # black

@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 import benchmark
 
-from ._common import one_at_a_time, require_positive
+from ._common import one_at_a_time, quickly, require_positive
 
 
 @benchmark.method(citation="Zeiler and Fergus (2014)")
@@ -27,7 +27,7 @@ def occlusion(
         size, step = (max(round(fraction * inputs.shape[-1]), 1) for fraction in (window, stride))
         shape, strides = (3, size, size), (3, step, step)
     maps = [
-        Occlusion(model).attribute(
+        Occlusion(quickly(model)).attribute(
             single,
             sliding_window_shapes=shape,
             strides=strides,

@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 import benchmark
 
-from ._common import one_at_a_time, require_positive
+from ._common import one_at_a_time, quickly, require_positive
 
 
 @benchmark.method(citation="Smilkov, Thorat, Kim, Viégas and Wattenberg (2017)")
@@ -22,7 +22,7 @@ def smoothgrad(
     `sigma` is a share of each input's own range, so Captum, which takes one a batch, gets them singly.
     """
     require_positive(samples=samples)
-    tunnel = NoiseTunnel(Saliency(model))
+    tunnel = NoiseTunnel(Saliency(quickly(model)))
     maps = [
         tunnel.attribute(
             single.clone().requires_grad_(),

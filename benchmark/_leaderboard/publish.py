@@ -25,7 +25,7 @@ from .submissions import place_of, result_files
 from .verify import faults
 
 _MARKS = (
-    "Beats controls: above the best control other than oracle, at 95%. Lead: the leader, or too close to be told from it.",
+    "Beats controls: above the best control other than oracle, at 95%. Lead: the leader, or not told apart from it.",
     "Seconds and model calls are for each sample, on the submitter's hardware.",
 )
 _LATEX_HEAD = "\n".join(

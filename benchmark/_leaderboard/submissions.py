@@ -36,7 +36,7 @@ def submit(paths: Sequence[Path], folder: Path, *, replace: bool) -> Iterator[st
         result = read_record(Result, file)
         name, place = f"{result.method.label} on {result.task.name}", place_of(result, folder)
         if result.status != "ok":
-            yield f"Passed over {name}, which {'failed' if result.status == 'failed' else 'was skipped'}: {result.reason}"
+            yield f"Passed over {name} ({result.status}): {result.reason}"
         elif found := faults(result):
             raise BenchmarkError(f"{file} cannot be submitted: {found[0]}")
         elif result.method.code is None:

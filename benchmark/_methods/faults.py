@@ -20,9 +20,9 @@ _NOT_THE_USERS = (
 def blamed_on_the_method(*unless: type[Exception]) -> Iterator[None]:
     try:
         yield
-    except (MethodError, *unless):
-        raise
     except (Exception, SystemExit) as error:
+        if isinstance(error, (MethodError, *unless)):
+            raise
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if not frame.filename.startswith(_NOT_THE_USERS)]
         place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""

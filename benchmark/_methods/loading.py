@@ -44,9 +44,9 @@ def load_module(reference: Reference) -> ModuleType:
 def import_file(file: Path) -> ModuleType:
     """As Python runs a script: the modules beside it can be imported."""
     # A wrapper called shap.py must still get the library when it imports shap.
-    if file.stem.isidentifier() and (other := importlib.util.find_spec(file.stem)) and other.origin:
-        if not Path(other.origin).is_relative_to(file.parent):
-            importlib.import_module(file.stem)
+    other = importlib.util.find_spec(file.stem) if file.stem.isidentifier() else None
+    if other and other.origin and Path(other.origin).resolve() != file.resolve():
+        importlib.import_module(file.stem)
     sys.path.insert(0, str(file.resolve().parent))
     name = f"_benchmark_plugin_{len(sys.modules)}"
     module = sys.modules[name] = ModuleType(name)

@@ -28,7 +28,8 @@ def check(text: str, timeout: float | None) -> tuple[list[str], bool]:
         method = describe(reference, store, executor)
         if method.failure:
             return [f"{method.info.label} could not be imported: {method.failure.reason}"], False
-        lines, sound, slowness = [f"Checking {method.info.label}"], True, {}
+        lines, sound = [f"Checking {method.info.label}"], True
+        slowness: dict[str, float] = {}
         for name in sorted(registry.entries("probe")):
             probe: Task = registry.load("probe", name)
             (trial,) = probe.trials

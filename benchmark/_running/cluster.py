@@ -47,13 +47,15 @@ class DaskExecutor:
 
     def run(self, units: Sequence[Unit[T]]) -> Generator[tuple[int, T | Failure], None, None]:
         # Describing a method reads the client's files, and a callable lives in the client's process.
-        remote = [u for u in units if isinstance(u, Train) or (isinstance(u, Score) and u.method.given is None)]
+        remote: list[Any] = [
+            u for u in units if isinstance(u, Train) or (isinstance(u, Score) and u.method.given is None)
+        ]
         if not units or len(remote) < len(units):
             yield from self._local.run(units)
             return
         store = self._local.place.store
         waiting = {}
-        finishing = as_completed()
+        finishing = as_completed(loop=self._connected().loop)
 
         def submit(position: int, parcel: Parcel) -> None:
             with warnings.catch_warnings():
@@ -139,7 +141,7 @@ def _work(parcel: Parcel, orders: _Orders) -> tuple[Any, list[bytes], list[str]]
         unit = unpack(parcel, store)
         if isinstance(unit, Lacking):
             return unit, [], []
-        outcome: Any = executor.run_one(unit)  # type: ignore[misc]
+        outcome: Any = executor.run_one(unit)
         new = outcome[0].all_weights() - parcel.weights if isinstance(unit, Train) and orders.home is None else ()
         notes, _progress.notes = _progress.notes, []
         return outcome, [store.require_weights(weights) for weights in new], notes

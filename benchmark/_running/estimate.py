@@ -32,14 +32,15 @@ def outlook(job: Job, methods: Sequence[Method] | None, runner: Runner, counted:
     models: dict[str, Trial] = {training_key(trial, job.source): trial for trial in job.trials}
     if methods is not None and not asked:
         models = {}
-    missing = [trial for key, trial in models.items() if key not in counted and not runner.models.cached(job, trial)]
+    cached = {key for key, trial in models.items() if runner.models.cached(job, trial)}
+    missing = [trial for key, trial in models.items() if key not in cached and key not in counted]
     counted.update(models)
     unscored = [trial for method in asked for trial in runner.unscored(job, method)]
     training = [(trial.recipe.cost(trial.data), 1 + len(trial.recipe.checkpoints) / 2) for trial in missing]
     scoring = sum(trial.recipe.cost(trial.data).pass_seconds for trial in unscored) * job.samples * PASSES_A_SAMPLE
     return Outlook(
         task=job.task.name,
-        cached=[trial.name for trial in models.values() if trial not in missing],
+        cached=[trial.name for key, trial in models.items() if key in cached],
         to_train=[trial.name for trial in missing],
         to_score=len(unscored),
         seconds=scoring + sum(cost.pass_seconds * cost.training_passes for cost, _ in training),
@@ -58,12 +59,12 @@ def outlook_table(outlooks: Sequence[Outlook]) -> Table:
         for name, (cached, train, score, seconds, megabytes) in named
     ]
     notes = [
-        f"{each.task} would train {', '.join(each.to_train[:10])}"
-        + f" and {len(each.to_train) - 10} more" * (len(each.to_train) > 10)
+        f"{each.task} would train {', '.join(each.to_train[:5])}"
+        + f" and {len(each.to_train) - 5} more" * (len(each.to_train) > 5)
         for each in outlooks
         if each.to_train
     ]
-    header = ["Task", "Models at hand", "To train", "Trials to score", "Time", "Disk"]
+    header = ["Task", "Cached models", "To train", "Trials to score", "Time", "Disk"]
     return Table(header, rows, notes=[*notes, BASIS], rule_before=len(outlooks))
 
 

@@ -96,10 +96,15 @@ def serve() -> None:
     # Python's bytecode cache misses an edit that keeps a file's size and falls in the same second.
     sys.dont_write_bytecode = True
     keep_freed_memory()
-    place = Workplace(*pickle.load(requests), _Forwarded(replies))
+    store, device = pickle.load(requests)
+    place = Workplace(store, device, _Forwarded(replies))
     units: queue.Queue[Any] = queue.Queue()
-    # The pipe closes when the parent dies, even by kill -9. Then stop at once, even in mid-unit.
-    threading.Thread(target=lambda: (_relay(requests, units), os._exit(0)), daemon=True).start()
+
+    def listen() -> None:
+        _relay(requests, units)
+        os._exit(0)  # the pipe closes when the parent dies, even by kill -9: stop at once, even in mid-unit
+
+    threading.Thread(target=listen, daemon=True).start()
     while (pickled := units.get()) is not None:
         try:
             _write(replies, ("done", pickle.loads(pickled).run(place)))

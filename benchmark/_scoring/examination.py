@@ -86,7 +86,7 @@ class Examination:
             self.trial.recipe.fit(
                 model, self.data, Training(label=0, seed=seed, advance=lambda _: None, validate=lambda: 0)
             )
-        return model.to(memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]
+        return model.to(memory_format=torch.contiguous_format).eval()
 
 
 def _same(first: list[NDArray[Any]], second: list[NDArray[Any]]) -> bool:

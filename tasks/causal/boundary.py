@@ -25,7 +25,7 @@ def decision_boundary(model: nn.Module, table: CausalTable) -> Illustration:
     figure = Figure(figsize=(2.6, 2.6), layout="constrained")
     axes = figure.subplots()
     axes.contourf(axis, axis, margin, levels=[-1e9, 0, 1e9], colors=_COLOURS, alpha=0.2)
-    axes.scatter(*sample.x[:_POINTS].T, c=[_COLOURS[a] for a in sample.a[:_POINTS]], s=2)
+    axes.scatter(sample.x[:_POINTS, 0], sample.x[:_POINTS, 1], c=[_COLOURS[a] for a in sample.a[:_POINTS]], s=2)
     axes.set(xlabel="X1", ylabel="X2", aspect="equal")
     figure.savefig(file := io.BytesIO(), format="png", dpi=100)
     return Illustration(pictures=(file.getvalue(),))

@@ -102,7 +102,7 @@ def fit_until_accurate(recipe: ResNet34, model: nn.Module, data: ModifiedImages,
 def _prepare(recipe: ImageRecipe, model: nn.Module, data: ModifiedImages) -> ModifiedImages:
     model.train()
     if recipe.channels_last:
-        model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        model.to(memory_format=torch.channels_last)
     return data.for_training_on(device_of(model))
 
 

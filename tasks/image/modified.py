@@ -75,7 +75,7 @@ class ModifiedImages:
             labels=[assignment.label for assignment in learned],
             edited=[has_region[assignment.edit] for assignment in learned],
             regions=list(regions[label]),
-            decoys=list(np.delete(regions, label, axis=0).any(0)) if len(regions) > 1 else None,
+            decoys=list(np.logical_or.reduce(np.delete(regions, label, axis=0))) if len(regions) > 1 else None,
         )
 
     def illustrate(self, examples: Examples, position: int, heat: NDArray[Any] | None = None) -> Illustration:

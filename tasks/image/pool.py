@@ -63,7 +63,8 @@ def load_pool(located: LocatedSource, wanted: Wanted, progress: Progress) -> Map
     if named:
         splits = {split: _balanced(members, classes) for split, members in splits.items()}
 
-    side, sizes = wanted.side, _MOST | {"train": wanted.train_size or _MOST["train"]}
+    side, sizes = wanted.side, dict(_MOST)
+    sizes["train"] = wanted.train_size or sizes["train"]
     pool: dict[Split, Natural] = {}
     seen: set[bytes] = set()
     unreadable: list[str] = []

@@ -26,6 +26,8 @@ class Block(BasicBlock):
 
 
 class ResNet(nn.Module):
+    accepts_channels_last = True
+
     def __init__(
         self, classes: int, *, stem: int, kernel: int, pool: bool, stages: Sequence[tuple[int, int, int]]
     ) -> None:

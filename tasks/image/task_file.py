@@ -41,7 +41,8 @@ def image_task(content: TaskFile, file: Path) -> Task:
     except re.error as error:
         raise BenchmarkError(f"source.group is not a regular expression: {error}.") from error
     weights = model.name.removeprefix("transformers:") if model.name.startswith("transformers:") else model.checkpoint
-    recipe, trials = None, []
+    recipes: dict[int, ImageRecipe] = {}
+    trials = []
     for seed in content.seeds:
         for table in content.manipulations or [ManipulationTable(name=name) for name in ARTIFACTS]:
             name = Path(table.name).name
@@ -57,9 +58,9 @@ def image_task(content: TaskFile, file: Path) -> Task:
                 train_size=source.train_size,
             )
             classes = data.labellings[0].classes
-            if trials and classes != trials[0].data.labellings[0].classes:
-                raise BenchmarkError("all manipulations must be for the same number of classes.")
-            recipe = recipe or _recipe(content, model, file, weights and beside(file, weights), classes)
+            if classes not in recipes:
+                recipes[classes] = _recipe(content, model, file, weights and beside(file, weights), classes)
+            recipe = recipes[classes]
             trials.append(Trial(name=f"{name}-{seed}", manipulation=name, data=data, recipe=recipe, bar=content.bar))
     return content.task(file, "image", trials, {"weights": weights} if weights else {})
 

@@ -35,7 +35,7 @@ LABELLINGS = {
 
 def trial(dataset: str, seed: int, recipe: TextRecipe, size: dict[str, Any], **fields: Any) -> Trial:
     data = TextData(seed=derive_seed("text", seed), labellings=LABELLINGS[dataset], **size)
-    defaults = {"name": f"{dataset}-{seed}", "manipulation": dataset, "factors": {"seed": seed}}
+    defaults: dict[str, Any] = {"name": f"{dataset}-{seed}", "manipulation": dataset, "factors": {"seed": seed}}
     return Trial(data=data, recipe=recipe, label=int(dataset == "NC"), **defaults | fields)
 
 
@@ -78,7 +78,7 @@ def _rate_trials(*, paper: bool) -> Iterable[Trial]:
 
 
 def _task(name: str, description: str, trials: Iterable[Trial], **fields: Any) -> Task:
-    real = {"sources": ("beer",), "companions": ("vectors",), "samples": 16}
+    real: dict[str, Any] = {"sources": ("beer",), "companions": ("vectors",), "samples": 16}
     return Task(name=name, version=1, description=description, modality="text", trials=tuple(trials), **real | fields)
 
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, softplus
 
 from benchmark._core.data import Split, chunks
 from benchmark._core.recipe import Training
@@ -41,14 +41,15 @@ def _reinforce_loss(model: BernoulliRationale, target: float, inputs: Tensor, ma
 
     A penalty on the expected rate alone is met by giving every article a probability of 0.6, and then
     all are selected at test time. So that rate is only capped, and the test-time rate is penalised,
-    with the expected rate's gradient.
+    through a gradient that does not vanish on a gate that is sure.
     """
     logits = model.gate_logits(inputs, mask)
     gates = torch.bernoulli(logits.detach().sigmoid())
     costs = cross_entropy(model.read(inputs, gates, mask), labels, reduction="none")
     log_likelihood = -(binary_cross_entropy_with_logits(logits, gates, reduction="none") * mask).sum(1)
     expected = (logits.sigmoid() * mask).sum() / mask.sum()
-    decided = ((logits > 0) & mask).sum() / mask.sum() + expected - expected.detach()
+    surrogate = (softplus(logits) * mask).sum() / mask.sum()
+    decided = ((logits > 0) & mask).sum() / mask.sum() + surrogate - surrogate.detach()
     penalty = (expected - target).relu() + (decided - target).abs() / 2
     return costs.mean() + ((costs - costs.mean()).detach() * log_likelihood).mean() + penalty
 

@@ -33,6 +33,8 @@ class Transformer(TextClassifier):
             raise BenchmarkError(f"{folder} does not hold a `transformers` text encoder: {error}") from error
         self._limit = min(self.tokenizer.model_max_length, getattr(config, "max_position_embeddings", 512))
         self.absent_id = self.tokenizer.mask_token_id or self.tokenizer.pad_token_id or 0
+        # The library hooks itself on first use. Here, that is not taken for a method's doing.
+        self.eval().attentions(self.padded([self.encode(["a"]).ids])[0])
 
     @property
     def native(self) -> nn.Module:

@@ -61,7 +61,7 @@ class Cub(ImageSource):
                 raise BenchmarkError(f"{root / _SPLITS} gives neither 0 nor 1 for image {key}.")
             if not (file := root / "images" / name).is_file():
                 raise BenchmarkError(f"{root / _NAMES} lists {name}, which is not in {root / 'images'}.")
-            photos.append(Photo(file, *_species(int(species[key])), _SPLIT_FLAGS[splits[key]]))
+            photos.append(Photo(file, _species(int(species[key]))[0], _SPLIT_FLAGS[splits[key]]))
         return photos
 
     def named_classes(self, grouping: str | None) -> Sequence[Sequence[str]] | None:

@@ -70,7 +70,8 @@ def _header(lines: Sequence[str], delimiter: str, names: Sequence[str]) -> tuple
     filled = [sum(bool(cell.strip()) for cell in row) for row in head]
     usual = max(set(filled) - {0}, key=filled.count, default=0)
     for position, row in enumerate(head):
-        if wanted & {_plain(cell) for cell in row} and (filled[position] > 1 or len(row) == 1 or usual == 1):
+        like_a_title = usual > 1 and len(row) > 1 and not any(row[1:])
+        if wanted & {_plain(cell) for cell in row} and not like_a_title:
             return True, filled[position], -position, delimiter
     position = next((at for at, count in enumerate(filled) if count >= max(usual - 1, min(usual, 2), 1)), 0)
     steady = usual > 1 and filled.count(usual) > len(filled) / 2

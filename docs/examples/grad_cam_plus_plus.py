@@ -1,0 +1,12 @@
+"""Wrapping pytorch-grad-cam. Needs `pip install grad-cam`."""
+
+from pytorch_grad_cam import GradCAMPlusPlus
+from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
+
+import benchmark
+
+
+@benchmark.method("gradcam++", modalities="image", requires="layer", citation="Chattopadhay et al. (2018)")
+def explain(model, inputs, target, *, context):
+    with GradCAMPlusPlus(model, [context.layer]) as cam:
+        return cam(inputs, [ClassifierOutputTarget(each) for each in target.tolist()])

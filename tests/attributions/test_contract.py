@@ -1,0 +1,50 @@
+"""One contract, over every method and every kind of model."""
+
+import functools
+
+import numpy as np
+import pytest
+
+from benchmark._core import registry
+from benchmark._methods.description import describe
+from benchmark._methods.reference import registered
+from benchmark._scoring.examination import _damage, _hooks
+from support import attributor, built
+
+METHODS = sorted([*registry.entries("method"), *registry.entries("control")])
+CHEAP = {
+    "shap": "[samples=10]",
+    "lime": "[samples=20]",
+    "smoothgrad": "[samples=5]",
+    "kernel-shap": "[samples=5]",
+    "occlusion": "[window=0.25,stride=0.25]",
+}
+described = functools.cache(lambda name: describe(registered(name)))
+
+
+@pytest.fixture(scope="module")
+def subjects(transformer_task):
+    tasks = [*(registry.load("probe", name) for name in registry.entries("probe")), transformer_task]
+    return [(task.modality, *built(task)) for task in tasks]
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_finite_repeatable_independent_of_its_batch_and_harmless(name, subjects):
+    suited = [each[1:] for each in subjects if not described(name).unsuited_to(each[0], each[1].recipe.provides)]
+    assert suited
+    for trial, data, model in suited:
+        first, second = (attributor(name + CHEAP.get(name, ""), trial, data, model) for _ in range(2))
+        hooks, sizes = _hooks(first.copy), []
+        watch = first.copy.register_forward_pre_hook(
+            lambda module, arguments, sizes=sizes: sizes.append(len(arguments[0]))
+        )
+        # Shape and finiteness are checked by the engine, which raises.
+        if trial.recipe.most_explained > 1:
+            among_others = first.explain([3, 1, 2]).attributions[1]
+        else:
+            among_others = [first.explain([index]).attributions[0] for index in (3, 1)][1]
+        alone = second.explain([1]).attributions[0]
+        watch.remove()
+        np.testing.assert_allclose(among_others, alone, atol=1e-3 * np.abs(alone).max())
+        assert list(_damage(model, first.copy, hooks)) == []
+        assert max(sizes, default=0) <= 16

@@ -1,0 +1,128 @@
+"""That each method computes what it claims, and avoids its library's traps."""
+
+import numpy as np
+import pytest
+import torch
+from pytest import approx
+from torch import nn
+
+from benchmark import Context
+from benchmark._core import registry
+from benchmark._scoring.metrics import measure
+from benchmark.attributions._segments import segments
+from benchmark.tasks.image.resnet import resnet34, small_resnet
+from support import attributor, built
+
+WEIGHTS = torch.arange(1.0, 13)
+INPUT = torch.tensor([[12.0, *[1] * 11]])
+
+
+def call(name, model, inputs, target, background=None, **parameters):
+    function = registry.load("method", name)
+    zeros = torch.zeros_like(inputs)
+    context = Context(
+        background=zeros if background is None else background,
+        baseline=zeros,
+        seeds=tuple(range(len(inputs))),
+        batch_size=50,
+    )
+    if name not in ("gradient", "input-x-gradient", "guided-backprop"):
+        parameters["context"] = context
+    return torch.as_tensor(function(model, inputs.clone(), torch.tensor(target), **parameters)).detach()
+
+
+@pytest.fixture
+def linear():
+    model = nn.Linear(12, 3, bias=False)
+    model.weight.data = torch.stack([torch.zeros(12), WEIGHTS, -2 * WEIGHTS])
+    return model
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "gradient",
+        "smoothgrad",
+        "input-x-gradient",
+        "integrated-gradients",
+        "deeplift",
+        "occlusion",
+        "shap",
+        "kernel-shap",
+    ],
+)
+def test_on_a_linear_model_the_scores_are_those_worked_on_paper(name, linear):
+    found = call(name, linear, INPUT.repeat(2, 1), [1, 2]).numpy()
+    times_input = name not in ("gradient", "smoothgrad")
+    expected = (WEIGHTS * INPUT[0] if times_input else WEIGHTS).numpy()
+    assert found[0] == approx(expected, rel=1e-3)
+    assert found[1] == approx((2 if name == "smoothgrad" else -2) * expected, rel=1e-3)
+    # The weights sum to 78. Times the input, feature 0 has 12 of 89, and ties with feature 11 for the top.
+    scores = measure(np.abs(found[0]).round(3), np.arange(12) == 0).metrics
+    assert (scores["attr"], scores["precision"]) == approx((12 / 89, 0.5) if times_input else (1 / 78, 0), abs=1e-4)
+
+
+def test_shap_subtracts_the_background(linear):
+    assert call("shap", linear, INPUT, [1], torch.ones(5, 12))[0] == approx([11, *[0] * 11], abs=1e-4)
+
+
+def test_lime_keeps_small_weights(linear):
+    linear.weight.data /= 1000
+    found = call("lime", linear, INPUT, [1])[0]
+    assert np.corrcoef(found, WEIGHTS * INPUT[0])[0, 1] > 0.99 and (found > 0).all()
+
+
+def test_smoothgrad_takes_absolute_values_first_and_noise_by_each_inputs_range():
+    class Square(nn.Module):
+        def forward(self, x):
+            return (x**2 / 2).sum(1, keepdim=True)
+
+    inputs = torch.tensor([[0.0, 1], [0, 10]])
+    found = call("smoothgrad", Square(), inputs, [0, 0], samples=2000)[:, 0]
+    assert found == approx(0.15 * np.sqrt(2 / np.pi) * np.array([1, 10]), rel=0.06)
+
+
+@pytest.mark.parametrize("make", [small_resnet, resnet34])
+@pytest.mark.parametrize(
+    ("name", "parameters", "tolerance"), [("deeplift", {}, 1e-3), ("integrated-gradients", {"steps": 200}, 0.05)]
+)
+def test_completeness(make, name, parameters, tolerance):
+    torch.manual_seed(0)
+    model = make(2)
+    for module in model.modules():
+        if isinstance(module, nn.BatchNorm2d):
+            nn.init.normal_(module.bias, std=0.3)
+    inputs = torch.randn(1, 3, 32, 32) + 1
+    model.eval()
+    gap = (model(inputs) - model(inputs * 0))[0, 1].item()
+    assert call(name, model, inputs, [1], **parameters).sum().item() == approx(gap, rel=tolerance)
+
+
+def test_gradcam_is_never_negative_and_superpixels_scale():
+    trial, data, model = built("photos")
+    maps = attributor("gradcam", trial, data, model).explain(range(8), target=0).attributions
+    others = attributor("gradcam", trial, data, model).explain(range(8), target=1).attributions
+    assert min(maps.min(), others.min()) == 0 < max(maps.max(), others.max())
+    examples = data.examples("test", range(8), 0)
+    context = trial.recipe.context(model, examples, examples)
+    counts = [int(segments(single[None], context).max()) + 1 for single in trial.recipe.inputs(model, examples)]
+    assert min(counts) >= 15 and max(counts) <= 150
+
+
+def test_rollout_is_a_distribution_and_attention_is_the_last_layers(transformer_task):
+    trial, data, model = built(transformer_task)
+    layers = model.attentions(trial.recipe.inputs(model, data.examples("test", [0], 0)))[0].mean(1).detach()
+    half = (layers + torch.eye(layers.shape[-1])) / 2
+    for name, expected in {"attention": layers[1, 0], "attention-rollout": (half[1] @ half[0])[0]}.items():
+        found = attributor(name, trial, data, model).explain([0]).attributions.ravel()
+        assert found == approx(expected.numpy(), abs=1e-6) and found.sum() == approx(1)
+
+
+def test_pruning_keeps_the_prediction_with_fewer_words():
+    trial, data, model = built(registry.load("probe", "text-rationale"))
+    whole, pruned = (attributor(name, trial, data, model).explain([0]) for name in ("rationale", "rationale-pruned"))
+    assert (
+        0 < pruned.attributions.sum() < whole.attributions.sum() and (pruned.attributions <= whole.attributions).all()
+    )
+    logits = model.classify(trial.recipe.inputs(model, whole.examples), torch.tensor(pruned.attributions[..., 0] > 0))
+    assert logits.argmax(1).tolist() == whole.targets

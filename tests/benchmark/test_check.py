@@ -1,0 +1,74 @@
+import pytest
+import torch
+
+from benchmark._core import registry
+from benchmark._methods.binding import bind
+from benchmark._methods.reference import parse
+from benchmark._scoring.examination import Examination
+from benchmark.attributions.gradient import gradient
+from support import built, command, write
+
+
+def unseeded(model, inputs, target):
+    import numpy as np
+
+    return np.random.default_rng().random(inputs.shape)
+
+
+def changes_weights(model, inputs, target):
+    next(model.parameters()).data *= 1.5
+    return gradient(model, inputs, target)
+
+
+def leaves_hooks(model, inputs, target):
+    model.register_forward_hook(lambda *arguments: None)
+    return gradient(model, inputs, target)
+
+
+def rescales(model, inputs, target):
+    maps = gradient(model, inputs, target)
+    return (maps - maps.min()) / (maps.max() - maps.min())
+
+
+FAULTY = {
+    "shape": lambda model, inputs, target: inputs[..., 0, None, None],
+    "non-finite": lambda model, inputs, target: inputs / 0,
+    "not repeatable": unseeded,
+    "changed the model's weights": changes_weights,
+    "training mode": lambda model, inputs, target: gradient(model.train(), inputs, target),
+    "left 2 hooks": leaves_hooks,
+    "ignores the model": lambda model, inputs, target: inputs,
+    "ignores the input": lambda model, inputs, target: gradient(model, torch.ones_like(inputs), target),
+    "zero is offset": rescales,
+    "all zero": lambda model, inputs, target: inputs * 0,
+}
+
+
+def faults(method, probe):
+    trial, data, _ = built(registry.load("probe", probe))
+    return Examination(bind(method, *parse(method)), trial, data, oracle=False).run()[0]
+
+
+@pytest.mark.parametrize("fault", FAULTY)
+def test_each_fault_is_named_alone(fault):
+    (found,) = faults(FAULTY[fault], "tabular")
+    assert fault in found
+
+
+@pytest.mark.parametrize("probe", ["image", "text"])
+def test_an_offset_shows_on_images_and_text(probe):
+    assert faults(gradient, probe) == []
+    assert "zero is offset" in faults(rescales, probe)[0]
+
+
+def test_the_command_fails_on_a_fault_and_skips_what_does_not_apply():
+    write(
+        "m.py", "import benchmark\n@benchmark.method(modalities='tabular')\ndef f(model, inputs, target): return inputs"
+    )
+    shown = command("check", "m.py", expect=1).out
+    assert "ignores the model" in shown and "image: skipped" in shown and "for quick" in shown
+
+
+def test_new_overwrites_nothing():
+    file = write("mine.py", "precious")
+    assert "exists" in command("new", "mine", expect=2).err and file.read_text() == "precious"

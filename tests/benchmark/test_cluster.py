@@ -1,0 +1,113 @@
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+import time
+
+import pytest
+from distributed import LocalCluster
+from pytest import approx
+
+from benchmark._core.store import Store
+from benchmark._running.parcels import Lacking, pack, unpack, with_extras
+from benchmark._running.plan import Selection
+from benchmark._running.units import Train
+from support import PLUGIN, SILENT, command, finish, start, write
+
+TOLERANCE = 1e-4
+WORKER = """
+import asyncio, sys
+from distributed import Worker
+
+async def main():
+    async with Worker(sys.argv[1], nthreads=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as worker:
+        await worker.finished()
+
+asyncio.run(main())
+"""
+
+
+def assert_same_scores(first, second):
+    assert first.keys() == second.keys()
+    for name, row in first.items():
+        for metric, estimate in row["metrics"].items():
+            assert estimate["mean"] == approx(second[name]["metrics"][metric]["mean"], abs=TOLERANCE)
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A scheduler, and two workers that each have their own cache and working folder."""
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    with LocalCluster(n_workers=0, processes=True, **loopback) as scheduler:
+        workers = []
+        for name in ("first", "second"):
+            (tmp_path / name).mkdir()
+            environment = os.environ | {"BENCHMARK_HOME": str(tmp_path / name), "OMP_NUM_THREADS": "1"}
+            arguments = [sys.executable, "-c", WORKER, scheduler.scheduler_address]
+            workers.append(subprocess.Popen(arguments, env=environment, cwd=tmp_path / name, stderr=subprocess.DEVNULL))
+        try:
+            scheduler.wait_for_workers(2, timeout=60)
+            yield scheduler.scheduler_address, workers
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+
+
+def test_a_worker_is_killed_in_mid_run_and_the_scores_are_a_single_processs(home, cluster, tmp_path):
+    address, workers = cluster
+    # It leaves a mark in the cache of whichever machine runs it, and lingers long enough to be killed.
+    write(
+        "work/helper.py",
+        """
+        import os, pathlib, time
+        def mark():
+            pathlib.Path(os.environ["BENCHMARK_HOME"], "ran").write_text(__file__)
+            time.sleep(0.5)
+        """,
+    )
+    write("work/mine.py", "import helper" + PLUGIN.replace("    return", "    helper.mark()\n    return"))
+    run = [
+        "evaluate",
+        "--method",
+        "work/mine.py",
+        "--task",
+        "windmill-shortcut",
+        "--trials",
+        "5",
+        "--samples",
+        "4",
+        "--json",
+    ]
+    command("train", "--task", "windmill-shortcut", "--trials", "3")  # the workers train the other two
+    process = start(*run, "--scheduler", address)
+    deadline = time.monotonic() + 180
+    while not (marks := list(tmp_path.glob("*/ran"))):
+        assert process.poll() is None and time.monotonic() < deadline
+        time.sleep(0.02)
+    victim = ("first", "second").index(marks[0].parent.name)
+    workers[victim].kill()
+    distributed = finish(process).rows
+    survivor = tmp_path / ("second", "first")[victim]
+    assert (survivor / "ran").read_text().startswith(str(survivor))
+    alone = command(*run, "--force")
+    assert "accuracy" not in alone.err
+    assert_same_scores(distributed, alone.rows)
+
+
+def test_local_jobs_give_the_same_scores(home):
+    run = ["evaluate", "--method", "magnitude", "--task", "windmill", "--trials", "2", "--json"]
+    assert_same_scores(finish(start(*run, "--jobs", "2")).rows, command(*run, "--force").rows)
+
+
+def test_a_worker_that_lacks_the_source_is_sent_it(photographs, tmp_path):
+    shutil.copytree(photographs, "mine")
+    (job,) = Selection(tasks=["images"], data={"images": "mine"}).jobs(Store(), SILENT)
+    parcel = pack(Train("", (job.trials[0],), job.source, afresh=False), Store())
+    whole = pickle.loads(pickle.dumps(with_extras(parcel, {job.source.content}, Store())))
+    shutil.rmtree("mine")
+    worker = Store(tmp_path / "worker")
+    assert unpack(parcel, worker) == Lacking(frozenset({job.source.content}))
+    assert unpack(whole, worker).source.path.is_relative_to(worker.home)
+    assert len(list(unpack(parcel, worker).source.path.glob("*/*.png"))) == 240

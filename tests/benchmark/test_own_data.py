@@ -1,0 +1,162 @@
+import csv
+import json
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+import safetensors.torch
+import torch
+import torchvision
+
+from benchmark import BenchmarkError
+from benchmark._data.task_file import load_task_file
+from support import attributor, built, code_blocks, command, sentences, write
+
+HEAD = 'format_version = 1\nseeds = [1]\n[source]\nname = "photos"\n'
+NOISE = '[[manipulations]]\nname = "noise"\n'
+
+
+def test_the_how_to_ends_in_verdicts(photographs):
+    page = "docs/own-data.md"
+    shutil.copytree(photographs, "my-photos")
+    with Path("my-texts.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("id", "Review"), *enumerate(sentences(2000))])
+    blocks = [*code_blocks(page, "toml"), *code_blocks(page, "python")]
+    for name, block in zip(("three.toml", "network.py", "tag.py"), blocks, strict=True):
+        write(name, block)
+    lines = "".join(code_blocks(page, "sh")).splitlines()
+    for line, artifact in zip(lines, ("watermark", "article", "tags"), strict=True):
+        verdict = command(*shlex.split(line)[1:], "--trials", "1").out.partition("Verdict on")[2]
+        assert "gradient found" in verdict and artifact in verdict and "No model was certified" not in verdict
+    write("tag.py", blocks[2].replace("return image", "return image // 2"))
+    assert "changed pixels outside its region" in command(*shlex.split(lines[2])[1:], expect=2).err
+
+
+def test_the_verdict_names_the_edge_detector():
+    from benchmark._reporting.run_folder import RunFolder
+    from benchmark._reporting.verdict import verdicts
+
+    command("evaluate", "--method", "gradient", "--task", "photos", "--out", "run")
+    results = {result.method.label: result for result in RunFolder(Path("run")).results()}
+    controls = [result for result in results.values() if result.method.control]
+
+    def verdict_as_a_method(label):
+        return verdicts([results[label].model_copy(update={"method": results["gradient"].method}), *controls])[0]
+
+    assert (
+        verdict_as_a_method("random")
+        == "gradient found nothing; did no better than chance on watermark, blur, brightness, hue, noise."
+    )
+    assert "no better than an edge detector on watermark" in verdict_as_a_method("edges")
+    assert verdict_as_a_method("oracle").startswith("gradient found watermark, blur")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (HEAD + "colour = 1", "source.colour: no such key"),
+        (HEAD.replace("= 1", "= 2"), "format_version"),
+        (HEAD + "[model\n", "line 5"),
+        (HEAD + '[model]\nname = "torchvision:resnet81"', "Did you mean resnet18"),
+        (HEAD + NOISE + "probability = 2", "noise.probability"),
+        (HEAD + '[[manipulations]]\nname = "article"\nword = "a"', "another kind of data"),
+        (HEAD + 'classes = ["a", "b", "c"]', "3 `edits`"),
+        (HEAD + NOISE + "choice = [[0.6, 0.4], [0.4, 0.6]]", "at most 60.0%"),
+        (HEAD + NOISE + NOISE, "must differ"),
+        (HEAD + "[training]\nepochs = 3", "training.epochs: no such key"),
+    ],
+)
+def test_a_bad_task_file_names_the_cause(text, cause):
+    with pytest.raises(BenchmarkError, match=r"^task\.toml: ") as raised:
+        load_task_file(write("task.toml", text))
+    assert cause in str(raised.value)
+
+
+def test_a_torchvision_model_takes_a_checkpoint_and_is_inspected():
+    source = torchvision.models.resnet18()
+    safetensors.torch.save_model(source, "start.safetensors")
+    model = '[model]\nname = "torchvision:{}"\nresolution = 64\nmean = [0, 0, 0]\nstd = [1, 1, 1]\ncheckpoint = "{}"\n'
+    trial, data, made = built(load_task_file(write("t.toml", HEAD + model.format("resnet18", "start.safetensors"))))
+    assert torch.equal(made.network.conv1.weight, source.conv1.weight) and made.network.fc.out_features == 2
+    assert (trial.recipe.layer, trial.recipe.provides) == ("network.layer4", {"layer"})
+    assert 0 <= trial.recipe.inputs(made, data.examples("test", [0], 0)).min() <= 1
+    assert attributor("gradcam", trial, data, made).explain([0]).attributions.shape == (1, 1, 64, 64)
+    torch.save({}, "start.pt")
+    for name, checkpoint, cause in [
+        ("resnet34", "start.safetensors", "does not fit"),
+        ("resnet18", "start.pt", "Pickles"),
+    ]:
+        with pytest.raises(BenchmarkError, match=cause):
+            load_task_file(write("t.toml", HEAD + model.format(name, checkpoint)))
+
+
+@pytest.mark.parametrize(
+    ("middle", "relu_only"), [("nn.ReLU(True), nn.MaxPool2d(2)", True), ("nn.GELU()", False), ("Squash()", False)]
+)
+def test_a_hidden_non_linearity_is_found(middle, relu_only):
+    write(
+        "net.py",
+        f"""
+        from torch import nn
+        class Squash(nn.Identity):
+            def forward(self, x): return x.tanh()
+        def make(classes):
+            head = nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(4, classes)
+            return nn.Sequential(nn.Conv2d(3, 4, 3), {middle}, *head)
+        """,
+    )
+    assert (
+        load_task_file(write("t.toml", HEAD + '[model]\nname = "net.py:make"')).trials[0].recipe.relu_only is relu_only
+    )
+
+
+def test_a_vision_transformer_trains_and_skips_gradcam():
+    import transformers
+
+    sizes = {"hidden_size": 8, "num_hidden_layers": 2, "num_attention_heads": 1, "intermediate_size": 8}
+    transformers.ViTForImageClassification(
+        transformers.ViTConfig(image_size=16, patch_size=8, **sizes)
+    ).save_pretrained("vit")
+    task = write(
+        "t.toml", HEAD + '[model]\nname = "transformers:vit"\nresolution = 16\n[training]\nsteps = 10\n' + NOISE
+    )
+    rows = command("evaluate", "--method", "gradcam", "--method", "gradient", "--task", task, "--json").rows
+    assert "convolutional feature layer" in rows["gradcam"]["reason"] and rows["gradient"]["trials"] == 1
+
+
+def test_own_text_model_and_manipulation_with_three_classes():
+    write("texts.txt", "\n".join(sentences(600)))
+    write(
+        "own.py",
+        """
+        from torch import nn
+        class Pool(nn.Sequential):
+            def forward(self, inputs, mask):
+                return self[1](self[0](inputs).masked_fill(~mask[..., None], -9).amax(1))
+        def make(classes, width): return Pool(nn.Linear(width, 32), nn.Linear(32, classes))
+        def apply(words, rng, *, word): return [*words, word], [False] * len(words) + [True]
+        """,
+    )
+    edits = ", ".join(f'{{ name = "own.py", word = "{word}" }}' for word in ("xx", "yy", "zz"))
+    task = write(
+        "t.toml",
+        f"""
+        format_version = 1
+        seeds = [1]
+        source = {{ name = "texts", path = "texts.txt" }}
+        model = {{ name = "own.py:make" }}
+        training = {{ epochs = 60, rate = 0.02 }}
+        manipulations = [{{ name = "signature", edits = [{edits}] }}]
+        """,
+    )
+    rows = command("evaluate", "--method", "occlusion", "--method", "attention", "--task", task, "--json").rows
+    assert rows["occlusion"]["metrics"]["precision"]["mean"] > 0.8 and rows["attention"]["status"] == "skipped"
+
+
+def test_text_without_articles_gets_the_shortcut_and_too_little_is_refused():
+    write("de.txt", "\n".join(f"das bier nummer {number} schmeckt a bisserl a wenig" for number in range(150)))
+    arguments = ["train", "--task", "texts", "--data", "texts=de.txt"]
+    (row,) = json.loads(command(*arguments, "--dry-run", "--json").out)["rows"]
+    assert row["to_train"] == ["word-1", "word-2", "word-3"]
+    assert "too few distinct, usable texts" in command(*arguments, expect=2).err

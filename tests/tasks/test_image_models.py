@@ -1,0 +1,115 @@
+import runpy
+
+import pytest
+import torch
+import torchvision
+
+from benchmark._core.manipulation import BLANK
+from benchmark._core.recipe import Training
+from benchmark._data.labels import Labelling
+from benchmark.tasks.image.fitting import Stepper
+from benchmark.tasks.image.paper import RESNET34
+from benchmark.tasks.image.resnet import resnet34
+from support import ROOT, attributor, built
+
+gpu = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")]
+TRAINING = Training(label=0, seed=0, advance=lambda amount: None, validate=lambda: 0.0)
+EVERY_EDIT = [*(("photos", at) for at in range(5)), ("photos-twins", 0)]
+
+
+@pytest.fixture(scope="module")
+def pair():
+    torch.manual_seed(0)
+    theirs, ours = torchvision.models.resnet34(num_classes=2), resnet34(2)
+    theirs(torch.randn(4, 3, 64, 64))  # moves the batch-norm statistics
+    ours.load_state_dict(theirs.state_dict())
+    return ours.eval(), theirs.eval(), torch.randn(2, 3, 64, 64)
+
+
+def test_logits_equal_torchvisions(pair):
+    ours, theirs, inputs = pair
+    assert torch.equal(ours(inputs), theirs(inputs))
+
+
+def test_zennits_relevance_equals_that_on_torchvisions(pair):
+    explain = runpy.run_path(str(ROOT / "docs/examples/zennit_lrp.py"))["explain"]
+    *models, inputs = pair
+    ours, theirs = (explain(model, inputs.clone(), torch.tensor([0, 1])) for model in models)
+    assert ours.abs().sum() > 0
+    torch.testing.assert_close(ours, theirs, atol=1e-9, rtol=1e-5)
+
+
+def test_resnet34_takes_a_step_at_224_px(photographs):
+    trial, data, model = built(RESNET34.model_copy(update={"sources": ("images",)}), images=photographs)
+    before = model.conv1.weight.clone()
+    examples = data.examples("train", range(4), 0)
+    Stepper(trial.recipe, model.train(), torch.optim.Adam(model.parameters())).step(examples)
+    assert examples.content.shape == (4, 3, 224, 224) and not torch.equal(model.conv1.weight, before)
+
+
+@pytest.mark.parametrize(("task", "position"), EVERY_EDIT)
+def test_a_step_keeps_to_its_device_and_reads_nothing_back(task, position):
+    """Meta tensors hold no values, so a misplaced tensor or a wait for the device raises."""
+    trial, data, model = built(task, position)
+    seen = []
+    model.to("meta").register_forward_pre_hook(lambda module, arguments: seen.append(arguments[0].device.type))
+    trial.recipe.model_copy(update={"steps": 2}).fit(model, data, TRAINING)
+    assert seen == ["meta"] * 2
+    assert data.for_training_on(torch.device("meta")).examples("train", range(8), 0).content.is_meta
+
+
+def test_training_that_runs_out_of_memory_takes_the_same_step_in_pieces():
+    trial, data, model = built("photos")
+    examples = data.examples("train", range(16), 0)
+
+    def gradient():
+        Stepper(trial.recipe, model, torch.optim.SGD(model.parameters(), 0)).step(examples)
+        return model.fc.weight.grad.clone()
+
+    def cramped(module, arguments):
+        if len(arguments[0]) > 4:
+            raise torch.OutOfMemoryError
+
+    whole = gradient()
+    model.register_forward_pre_hook(cramped)
+    torch.testing.assert_close(gradient(), whole)
+
+
+def test_paired_batches_are_used_only_where_the_natural_class_says_nothing(monkeypatch):
+    trial, data, model = built("photos")
+    versions = []
+    monkeypatch.setattr(Stepper, "step", lambda self, *batch: versions.append(len(batch)) or self._optimiser.step())
+    for keep in (0.5, 0.8):
+        labelling = Labelling.one_edit_a_class(BLANK, trial.data.labellings[0].edits[1], keep=keep)
+        data.spec = data.spec.model_copy(update={"labellings": (labelling,)})
+        trial.recipe.model_copy(update={"steps": 1}).fit(model, data, TRAINING)
+    assert versions == [2, 1]
+
+
+class TestOnCuda:
+    pytestmark = gpu
+
+    @pytest.mark.parametrize(("task", "position"), EVERY_EDIT)
+    def test_edits_agree_with_the_cpu(self, task, position):
+        _, data, _ = built(task, position)
+        here, there = (
+            each.examples("train", range(32), 0).content for each in (data, data.for_training_on(torch.device("cuda")))
+        )
+        assert (here.int() - there.cpu().int()).abs().max() <= 1
+
+    @pytest.mark.parametrize("task", ["photos", "reviews", "windmill"])
+    @pytest.mark.parametrize("method", ["gradient", "integrated-gradients", "shap", "occlusion"])
+    def test_maps_agree_with_the_cpu(self, task, method):
+        trial, data, model = built(task)
+        here, there = (
+            attributor(method, trial, data, model.to(name)).explain([0]).attributions for name in ("cpu", "cuda")
+        )
+        assert abs(here - there).sum() <= 0.02 * abs(here).sum()
+
+    @pytest.mark.parametrize("task", ["photos", "reviews", "windmill"])
+    def test_training_is_certified(self, task, home):
+        import benchmark
+
+        assert (
+            benchmark.evaluate("gradient", task=task, trials=1, retrain=True, device="cuda").rows[0]["certified"] == 1
+        )

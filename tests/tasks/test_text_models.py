@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+import torch
+
+from benchmark._core import registry
+from benchmark._core.data import Examples
+from benchmark._core.recipe import Training
+from benchmark._methods.binding import bind
+from benchmark._methods.reference import parse
+from benchmark._scoring.score import Scorer
+from benchmark.tasks.text.recipes import Rationale
+from benchmark.tasks.text.vectors import word_vectors
+from support import built
+
+
+def rationale_task(gates):
+    probe = registry.load("probe", "text-rationale")
+    recipe = Rationale(gates=gates, target=0.1, hidden=8, random_vectors=8, epochs=3, batch=50, rate=0.05)
+    return probe.model_copy(update={"trials": (probe.trials[0].model_copy(update={"recipe": recipe}),)})
+
+
+@pytest.mark.parametrize("kind", ["attention", "rl", "cr", "transformer"])
+def test_a_reviews_logits_do_not_depend_on_its_batch_mates(kind, transformer_task):
+    task = {"attention": "reviews", "transformer": transformer_task}.get(kind) or rationale_task(kind)
+    trial, _, model = built(task)
+    texts = [("the", "beer"), ("a", "fine", "ale", "with", "the", "head"), ("it", "is", "a", "lager")]
+    together = trial.recipe.logits(model, Examples(content=texts, labels=[], edited=[], regions=[]))
+    alone = [
+        model(trial.recipe.inputs(model, Examples(content=[text], labels=[], edited=[], regions=[]))) for text in texts
+    ]
+    torch.testing.assert_close(together, torch.cat(alone))
+
+
+def scores(method, trial, data, model, indices):
+    scorer = Scorer(bind(method, *parse(method)), trial, data, model, oracle=False, illustrated=False)
+    return scorer.score(indices, lambda amount: None)[0].scores.samples
+
+
+def test_a_reviews_scores_do_not_depend_on_its_batch_mates():
+    subject, method = built("reviews"), registry.load("method", "smoothgrad")
+    assert scores(method, *subject, [5, 2, 9])[1] == scores(method, *subject, [2])[0]
+
+
+@pytest.mark.parametrize("gates", ["rl", "cr"])
+def test_the_classifier_cannot_see_an_unselected_word(gates):
+    trial, data, model = built(rationale_task(gates))
+    inputs = trial.recipe.inputs(model, data.examples("test", [0], 0))
+    passing = torch.arange(inputs.shape[1])[None] % 3 == 0
+    logits = model.read(inputs, passing * 0.7)
+    assert torch.equal(model.read(torch.where(passing[..., None], inputs, 99), passing * 0.7), logits)
+    assert not torch.equal(model.read(torch.where(passing[..., None], 99, inputs), passing * 0.7), logits)
+    assert torch.equal(model(inputs), model.read(inputs, model.gates(inputs) * model.rationale(inputs)))
+
+
+@pytest.mark.parametrize("gates", ["rl", "cr"])
+def test_the_penalty_draws_the_rate_down_and_a_miss_is_reported(gates):
+    trial, data, model = built(rationale_task(gates))
+    model.gate.bias.data = torch.tensor([1.0, 0])[: model.gate_parameters]
+    before = trial.recipe.measure(model, data, 0)
+    trial.recipe.fit(model, data, Training(label=0, seed=0, advance=lambda amount: None, validate=lambda: 0))
+    assert before["selection_rate"] > 0.9 and trial.recipe.measure(model, data, 0)["selection_rate"] < 0.4
+    assert "for a target of 10.0%" in trial.recipe.caveats(0.99, before)[0]
+    assert (
+        trial.recipe.caveats(0.99, {"selection_rate": 0.105})
+        == ()
+        != trial.recipe.caveats(0.96, {"selection_rate": 0.1})
+    )
+
+
+def test_sub_word_scores_land_on_their_words(transformer_task):
+    trial, _, model = built(transformer_task)
+    words = ("the", "café", "n't", "...", "\u0301", "beer", "x" * 40, "lost")
+    examples = Examples(content=[words], labels=[], edited=[], regions=[])
+    ones = np.ones((1, trial.recipe.inputs(model, examples).shape[1]))
+    # Of 48 places, two are special. A lone accent has no token, and the long word is cut short.
+    assert trial.recipe.features(model, ones, examples)[0].tolist() == [1, 4, 3, 3, 0, 1, 34, 0]
+    (marked,) = trial.recipe.positions(model, [np.arange(8) == 1], examples)
+    assert np.array(model.encode(words).tokens)[marked > 0].tolist() == ["c", "##a", "##f", "##e"]
+
+
+def test_special_tokens_are_reported_apart_and_kept_in_the_baseline(transformer_task):
+    def ends(model, inputs, target, *, context):
+        for other in (context.baseline, context.background):
+            assert other.shape[1:] == inputs.shape[1:] and (other[:, [0, -1]] == inputs[:, [0, -1]]).all()
+        assert torch.equal(context.embed(context.token_ids), inputs) and context.tokens[0][0] == "[CLS]"
+        return torch.tensor([[3.0, 1, *[0] * (inputs.shape[1] - 2)]])
+
+    assert scores(ends, *built(transformer_task), [0])[0].metrics["attr_special"] == 0.75
+
+
+def test_vectors_from_an_encoder_are_the_mean_of_a_words_pieces(encoder, transformer_task):
+    _, _, model = built(transformer_task)
+    expected = model.embed(torch.tensor(model.encode(["ab"]).ids[1:-1])).mean(0).detach()
+    torch.testing.assert_close(word_vectors(encoder, ["ab"])[0], expected / expected.norm())
+
+
+def test_cn_and_nc_are_twins_on_the_same_reviews():
+    _, data, _ = built("reviews-twins")
+    cn, nc = (data.examples("test", range(300), label) for label in (0, 1))
+    assert cn.content == nc.content and 0.4 < np.equal(cn.labels, nc.labels).mean() < 0.6
+    for words, label, region, decoy in zip(cn.content, cn.labels, cn.regions, cn.decoys, strict=True):
+        assert set(np.array(words)[region]) == {("a", "the")[label]}
+        assert region.nonzero()[0].max() < len(words) // 2 <= decoy.nonzero()[0].min()

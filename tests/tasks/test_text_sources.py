@@ -1,0 +1,167 @@
+import csv
+import gzip
+import io
+import json
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmark import BenchmarkError
+from benchmark._core.digests import digest
+from benchmark.tasks.text.sources import reading
+from benchmark.tasks.text.sources.base import Columns
+from benchmark.tasks.text.sources.beer import BEER
+from benchmark.tasks.text.sources.own import TEXTS
+from benchmark.tasks.text.vectors import word_vectors
+from benchmark.tasks.text.words import words_of
+from support import built, sentences, write
+
+SAMPLE = [
+    'The café\'s ale, "dark"; costs 5 € and is good',
+    "A second one\nwith a break in the middle",
+    "and an ordinary third of some length",
+]
+
+
+def read(file, source=TEXTS, **columns):
+    return [words_of(text.text, 999) for text in source.texts(Path(file), Columns(**columns))]
+
+
+def as_words(texts):
+    return [words_of(text, 999) for text in texts]
+
+
+def table(texts, header=("id", "text"), **dialect):
+    csv.writer(out := io.StringIO(), **dialect).writerows([header, *enumerate(texts)])
+    return out.getvalue()
+
+
+FORMS = {
+    "plain.csv": table(SAMPLE, lineterminator="\n").encode(),
+    "bom.csv": table(SAMPLE).encode("utf-8-sig"),
+    "wide.csv": table(SAMPLE).encode("utf-16"),
+    "windows.csv": table(SAMPLE).encode("cp1252"),
+    "semicolons.csv": table(SAMPLE, delimiter=";").encode(),
+    "tabs.TSV": table(SAMPLE, delimiter="\t").encode(),
+    "title.csv": ("My export,\r\n\r\n" + table(SAMPLE)).encode(),
+    "title-and-odd-name.csv": ("My export\r\n" + table(SAMPLE, ("id", "opinion"), delimiter=";")).encode(),
+    "case.csv": table(SAMPLE, ("ID", " Text ")).encode(),
+    "gaps.csv": (table(SAMPLE).replace("\r\n", "\r\n,\r\n\r\n")).encode(),
+    "packed.csv.gz": gzip.compress(table(SAMPLE).encode(), mtime=0),
+    "lines.jsonl": "\n".join(json.dumps({"n": 1, "body": text}) for text in SAMPLE).encode(),
+    "array.json": json.dumps(SAMPLE, indent=1).encode(),
+    "lines.txt": "\r\n".join(text.replace("\n", " ").upper() for text in SAMPLE).encode(),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_reads_as_the_clean_one(name):
+    Path(name).write_bytes(FORMS[name])
+    assert read(name) == as_words(SAMPLE)
+
+
+@given(
+    texts=st.lists(st.text(' ,;|\t"\néß€ab', max_size=30).map(lambda text: f"word {text}"), min_size=1, max_size=8),
+    delimiter=st.sampled_from(",;\t|"),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+)
+def test_tables_survive_any_delimiter_and_encoding(tmp_path_factory, texts, delimiter, encoding):
+    (file := tmp_path_factory.getbasetemp() / "t.csv").write_bytes(table(texts, delimiter=delimiter).encode(encoding))
+    assert read(file) == as_words(texts)
+
+
+def test_parquet_saved_datasets_and_hub_names(tmp_path, monkeypatch):
+    import datasets
+
+    dataset = datasets.Dataset.from_dict({"sentence": SAMPLE, "label": [0, 1, 0]})
+    dataset.to_parquet("t.parquet")
+    monkeypatch.setattr(
+        datasets, "load_dataset", lambda name, config: {"owner/set": datasets.DatasetDict(train=dataset)}[name]
+    )
+    assert read("t.parquet") == read(TEXTS.resolve("hf:owner/set", tmp_path)) == as_words(SAMPLE)
+    with pytest.raises(BenchmarkError, match="could not be loaded"):
+        TEXTS.resolve("hf:other", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", b"id,text\n1,fine\n2,one, two\n", "line 3: 3 values under 2 columns"),
+        ("a.csv", b'id,text\n1,"never closed\n2,x\n', "line 2: unexpected end"),
+        ("a.csv", b"pros,cons\nit is very good indeed,it is very bad indeed\n", "--text-column"),
+        ("a.csv", b"", "holds no rows"),
+        ("a.jsonl", b'{"text": "x"}\n{"text": \n', "line 2: not JSON"),
+        ("a.txt", bytes(range(256)), "is not text"),
+        ("a.txt.gz", gzip.compress(b"x" * 99, mtime=0)[:-9], "damaged gzip"),
+        ("a.txt.gz", gzip.compress(b"x\n" * 999, mtime=0), "larger than the limit"),
+        ("a.txt", b"short\n" + b"x" * 301, "line 2: longer than the limit"),
+        ("a.parquet", b"junk", "Parquet"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_is_named_with_its_line_and_cause(monkeypatch, name, content, cause):
+    monkeypatch.setattr(reading, "MAX_FILE_BYTES", 1000)
+    monkeypatch.setattr(reading, "MAX_LINE_CHARACTERS", 300)
+    Path(name).write_bytes(content)
+    with pytest.raises(BenchmarkError, match=f"^{name}.*{cause}"):
+        read(name)
+
+
+def test_the_four_forms_of_beeradvocate():
+    texts = ["a fine\tale", "the worst"]
+    write("beer/lei.txt", "".join(f"0.5 1.0 0.2 0.4 0.6\t{text}\n" for text in texts))
+    write("beer/mcauley.json", "".join(f"{ {'review/overall': '4', 'review/text': text} }\n" for text in texts) + "{}")
+    write("beer/snap.txt", "".join(f"beer/name: X\nreview/text: {text}\n\n" for text in texts))
+    Path("beer/table.csv.gz").write_bytes(gzip.compress(table(texts, ("", "review/text")).encode()))
+    assert read("beer", BEER) == as_words(texts) * 4
+    with pytest.raises(BenchmarkError, match="line 1: expected a dict literal"):
+        read(write("code.json", "{'review/text': open('made', 'w').name}"), BEER)
+    assert not Path("made").exists()
+
+
+def test_real_reviews_are_read_whole(real_data):
+    counts = {
+        file.name: sum(1 for _ in BEER.texts(file, Columns())) for file in BEER.files(real_data / "beer").values()
+    }
+    assert counts["mcauley_sample.json"] == counts["reviews_sample.csv"] == 400 and sum(counts.values()) == 30_800
+
+
+def test_duplicates_go_before_splitting():
+    write("t.txt", "\n".join(sentences(400) + [text.upper() for text in sentences(400)]))
+    _, data, _ = built("texts", texts="t.txt")
+    splits = [[document.words for document in members] for members in data._pool.splits.values()]
+    assert 350 < sum(map(len, splits)) == len({words for split in splits for words in split}) <= 400
+
+
+def test_the_stand_in_reviews():
+    reviews = as_words(sentences(5000))
+    words = [word for review in reviews for word in review]
+    assert len(set(words)) >= 1000 and len({len(review) for review in reviews}) > 100
+    assert 0.07 <= sum(word in ("a", "an", "the") for word in words) / len(words) <= 0.09
+    # The source's digest covers the grammar but not the generator, so this pins that.
+    assert digest(reviews)[:8] == "1166632a"
+
+
+def test_words():
+    assert words_of("Don\N{RIGHT SINGLE QUOTATION MARK}t re-use Cafe\u0301's 啤酒...", 99) == (
+        "do",
+        "n't",
+        "re-use",
+        "café",
+        "'s",
+        "啤",
+        "酒",
+        "...",
+    )
+
+
+@pytest.mark.parametrize("header", ["", "3 2\n"])
+def test_word2vec_and_glove_files(header):
+    found = word_vectors(write("v.txt", header + "the 3 4\n. . . 1 0\nale 0 2\n"), ["ale", "the", "unheard"])
+    torch.testing.assert_close(found[:2], torch.tensor([[0, 1], [0.6, 0.8]]))
+    assert found[2].norm() == pytest.approx(1)
+    with pytest.raises(BenchmarkError, match="expected a word and 2 numbers"):
+        word_vectors(write("v.txt", header + "the 3 4\nale 1\n"), ["the"])
