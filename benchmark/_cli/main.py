@@ -1,5 +1,6 @@
 """The command's entry point, and its exit statuses."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -49,6 +50,8 @@ def _common(
 
 def main() -> None:
     keep_freed_memory()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a character of a user's text
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="benchmark")
     except (BenchmarkError, OSError) as error:

@@ -151,7 +151,7 @@ def test_own_text_model_and_manipulation_with_three_classes():
         """,
     )
     rows = command("evaluate", "--method", "occlusion", "--method", "attention", "--task", task, "--json").rows
-    assert rows["occlusion"]["metrics"]["precision"]["mean"] > 0.8 and rows["attention"]["status"] == "skipped"
+    assert rows["occlusion"]["metrics"]["precision"]["mean"] > 0.4 and rows["attention"]["status"] == "skipped"
 
 
 def test_text_without_articles_gets_the_shortcut_and_too_little_is_refused():

@@ -89,6 +89,7 @@ def texts_of(file: Path, rows: Sequence[Row], columns: Columns, split: Split | N
         if value is not None and not isinstance(value, str | int | float):
             raise BenchmarkError(f"{file}, line {place}: {text!r} holds a {type(value).__name__}, not text.")
         if value is None or not str(value).strip():
+            yield Text("")  # so that it is counted among those left out
             continue
         category, member = (_required(file, place, row, name) for name in (label, group))
         yield Text(str(value), category or "", split, member)

@@ -1,0 +1,63 @@
+"""Time and peak memory of one trial on generated data of the usual size, and of ten times that.
+
+    python scripts/scale.py
+
+Each run is a new process with an empty cache. Its task file lifts the cap on training inputs, so all are read.
+"""
+
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from benchmark._reporting.table import Table
+from benchmark.tasks.text.sources.base import Columns
+from benchmark.tasks.text.sources.reviews import REVIEWS
+
+
+def write_images(path: Path, count: int) -> None:
+    rng = np.random.default_rng(0)
+    path.mkdir()
+    for number in range(count):
+        coarse = Image.fromarray(rng.integers(0, 256, (6, 6, 3), dtype=np.uint8))
+        coarse.resize((64, 64), Image.Resampling.BICUBIC).save(path / f"{number}.jpg")
+
+
+def write_texts(path: Path, count: int) -> None:
+    rng, reviews = random.Random(0), [text.text for text in REVIEWS.texts(REVIEWS.bundled_path(), Columns())]
+    path.write_text("".join(f"{number} {rng.choice(reviews)} {rng.choice(reviews)}\n" for number in range(count)))
+
+
+def measure(folder: Path, source: str, manipulation: str, count: int) -> list[str]:
+    (task := folder / "task.toml").write_text(
+        f'format_version = 1\nseeds = [1]\nmanipulations = [{{ name = "{manipulation}" }}]\n'
+        f'source = {{ name = "{source}", path = "data", train_size = {count} }}\n'
+    )
+    command = [sys.executable, "-P", "-m", "benchmark", "evaluate", "--method", "gradient", "--task", str(task)]
+    started = time.perf_counter()
+    process = subprocess.Popen(command, env=os.environ | {"BENCHMARK_HOME": str(folder / "home")}, stdout=sys.stderr)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"The run on {count} {source} failed.")
+    return [source, f"{count:,}", f"{time.perf_counter() - started:.0f}", f"{usage.ru_maxrss / 1e6:.2f}"]
+
+
+def main() -> None:
+    rows = []
+    cases = [("images", write_images, "watermark", 3000), ("texts", write_texts, "article", 12_000)]
+    for source, write, manipulation, usual in cases:
+        for count in (usual, 10 * usual):
+            with tempfile.TemporaryDirectory() as scratch:
+                write(Path(scratch, "data"), count)
+                rows.append(measure(Path(scratch), source, manipulation, count))
+    print(Table(["Data", "Size", "Seconds", "Peak memory (GB)"], rows).markdown())
+
+
+if __name__ == "__main__":
+    main()
