@@ -48,10 +48,10 @@ def _trial_faults(result: Result) -> Iterator[str]:
 
 def _task_faults(result: Result) -> Iterator[str]:
     """Only a task that is installed, at the same version, can be compared."""
-    if result.task.own_data or result.task.name not in registry.entries("task"):
+    if result.task.name not in registry.entries("task"):
         return
     task: Task = registry.load("task", result.task.name)
-    if task.version != result.task.version:
+    if task.own_data or task.version != result.task.version:
         return
     if (task.headline, task.ranked, task.modality) != (
         result.task.headline,

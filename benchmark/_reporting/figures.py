@@ -59,7 +59,7 @@ def ranking_figure(results: Sequence[Result]) -> Figure:
 
 
 @_style
-def study_figure(plot: Plot, rows: Mapping[str, Sequence[TrialResult]]) -> Figure | None:
+def study_figure(task: str, plot: Plot, rows: Mapping[str, Sequence[TrialResult]]) -> Figure | None:
     """Methods by manipulations. None if nothing has the plot's values."""
     usable = {
         name: [t for t in trials if None not in (value(t, plot.x), value(t, plot.y))] for name, trials in rows.items()
@@ -87,7 +87,7 @@ def study_figure(plot: Plot, rows: Mapping[str, Sequence[TrialResult]]) -> Figur
     }
     if entries:
         figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=len(entries), frameon=False)
-    figure.suptitle(plot.title)
+    figure.suptitle(f"{task}: {plot.title}")
     return figure
 
 

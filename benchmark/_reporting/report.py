@@ -90,7 +90,7 @@ class Report:
         task = section.record.task
         methods = [result for result in section.results if result.status == "ok" and not result.method.control]
         rows = {result.method.label: result.trials for result in methods} or {"": section.record.trials}
-        figures = {f"{plot.y}-by-{plot.x}": study_figure(plot, rows) for plot in task.plots}
+        figures = {f"{plot.y}-by-{plot.x}": study_figure(task.name, plot, rows) for plot in task.plots}
         if not task.plots and any(result.summary for result in section.results):
             figures["ranking"] = ranking_figure(section.results)
         if section.certificates and section.certificates.portraits:

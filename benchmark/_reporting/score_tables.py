@@ -107,7 +107,7 @@ def breakdown_table(fullest: Result, results: Sequence[Result]) -> Table | None:
 def certification_notes(record: Result | Certificates) -> list[str]:
     # A study with plots expects uncertified trials, and draws them.
     left_out = [trial for trial in record.trials if not trial.counted and not record.task.plots]
-    notes = [f"Trial {t.name} is left out: {t.certificate.reason or 'its twin is not certified'}." for t in left_out]
+    notes = [f"Trial {t.name} does not count: {t.certificate.reason or 'its twin is not certified'}." for t in left_out]
     if left_out and record.task.own_data:
         notes.append(_ADVICE)
     return notes + [
@@ -147,7 +147,7 @@ def certificate_table(record: Result | Certificates) -> Table:
                 trial.name,
                 "yes" if certificate.certified else "no",
                 *map(percent, (certificate.accuracy, certificate.bar, certificate.natural_accuracy)),
-                "-" if certificate.p_value is None else f"{certificate.p_value:.1g}",
+                _p_value(certificate.p_value),
                 percent(certificate.flip_rate),
                 str(certificate.held_out),
                 *(
@@ -159,6 +159,10 @@ def certificate_table(record: Result | Certificates) -> Table:
     header = ["Trial", "Certified", "Accuracy", "Bar", "Natural", "p", "Flip rate", "Held out", *extra]
     notes = certification_notes(record)
     return Table(header, rows, task_title(record), notes, left=2)
+
+
+def _p_value(p: float | None) -> str:
+    return "-" if p is None else "<1e-9" if p < 1e-9 else f"{p:.1g}"
 
 
 def legend(results: Sequence[Result]) -> list[str]:

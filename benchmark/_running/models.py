@@ -29,7 +29,8 @@ class Models:
 
     def verdicts(self, job: Job) -> dict[str, Verdict]:
         known = self.cached_verdicts(job)
-        return known | self.prepare(job, [trial for trial in job.trials if trial.name not in known])
+        known |= self.prepare(job, [trial for trial in job.trials if trial.name not in known])
+        return {trial.name: known[trial.name] for trial in job.trials}
 
     def prepare(self, job: Job, trials: Sequence[Trial]) -> dict[str, Verdict]:
         sharing = defaultdict(list)

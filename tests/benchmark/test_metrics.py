@@ -66,7 +66,7 @@ def test_hits_depend_on_neither_position_nor_monotone_rescaling(seed, k):
 
 
 def test_attr_and_precision_agree_with_quantus():
-    quantus = pytest.importorskip("quantus")
+    quantus = pytest.importorskip("quantus", exc_type=ImportError)  # its OpenCV needs libGL
     rng = np.random.default_rng(0)
     maps, regions = rng.random((3, 1, 20, 20)), rng.random((3, 1, 20, 20)) < 0.3
     batch = {"model": None, "x_batch": maps, "y_batch": np.zeros(3, int), "a_batch": maps, "s_batch": regions * 1.0}

@@ -149,6 +149,8 @@ def test_an_installed_packages_entry_point_is_listed_and_runs(tmp_path, monkeypa
     [(["zennit_lrp", "grad_cam_plus_plus"], "photos"), (["delete_words"], "reviews"), (["amortised"], "circles")],
 )
 def test_the_examples_beat_chance(examples, task):
+    if task == "photos":
+        pytest.importorskip("cv2", exc_type=ImportError)  # pytorch-grad-cam needs it, and it needs libGL
     files = [ROOT / f"docs/examples/{name}.py" for name in examples]
     outcome = evaluate(*files, extra=["--task", task, "--trials", "1", "--samples", "8", "--out", "run"])
     methods = [row for row in outcome.rows.values() if not row["control"]]
