@@ -1,7 +1,6 @@
 """Which files and libraries a method's results depend on."""
 
 import ast
-import site
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
@@ -76,13 +75,16 @@ def _resolve_loaded(parts: list[str]) -> list[Path]:
 
 
 def _is_installed(file: Path) -> bool:
-    return any(file.is_relative_to(folder) for folder in _installation())
+    """A library's version stands for its files. An editable install's does not, and lies elsewhere."""
+    return any(map(_holds_installed_code, file.parents))
 
 
 @cache
-def _installation() -> list[Path]:
-    folders = [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()]
-    return [*(Path(folder).resolve() for folder in folders), Path(__file__).resolve().parents[1]]
+def _holds_installed_code(folder: Path) -> bool:
+    if folder in (Path(sysconfig.get_path("stdlib")).resolve(), Path(__file__).resolve().parents[1]):
+        return True
+    # Not only this environment's: clusters often reach their libraries through PYTHONPATH.
+    return folder.name in ("site-packages", "dist-packages") or any(folder.glob("torch-*.dist-info"))
 
 
 _distributions = cache(packages_distributions)

@@ -77,7 +77,13 @@ def task_tables(results: Sequence[Result]) -> list[Table]:
 
 def task_notes(fullest: Result, results: Sequence[Result]) -> list[str]:
     notes = [_extent(fullest, fullest.summary)] if fullest.summary else []
-    notes += [f"{each.method.label} {each.status}: {each.reason}" for each in results if each.status != "ok"]
+    skipped: dict[str | None, list[str]] = {}
+    for each in results:
+        if each.status == "failed":
+            notes.append(f"{each.method.label} failed: {each.reason}")
+        elif each.status == "skipped" and not each.method.control:
+            skipped.setdefault(each.reason, []).append(each.method.label)
+    notes += [f"Skipped {', '.join(labels)}: {reason}." for reason, labels in skipped.items()]
     notes += [
         f"{result.method.label}: {each.degenerate} of {each.samples} maps were all zero, and score chance."
         for result, each in scored_in_order(results)
