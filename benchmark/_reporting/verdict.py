@@ -7,21 +7,21 @@ from .._core.records import Result
 from .._scoring.comparison import difference
 from .score_tables import percent, scored_in_order
 
-# These two are told the answer or ask the model. The other controls see the input at most.
-_INFORMED_CONTROLS = ("oracle", "mean-gradient")
+# These know where the region is: by being told, from the model, or because a disc happens to be central.
+_NO_RIVALS = ("oracle", "mean-gradient", "center")
 _CALLED = {"edges": "an edge detector", "random": "chance"}
-BASIS = "Found means: above every control that ignores the model, at 95% over the samples of these models."
+BASIS = "Found means: above chance and the controls that see only the input, at 95% over these samples."
 
 
 def verdicts(results: Sequence[Result]) -> list[str]:
     """One task's lines."""
     lines = []
-    for result in results:
-        if result.status != "ok" and not result.method.control:
-            lines.append(f"{result.method.label} was not scored: {result.reason}.")
     for result, _ in scored_in_order(results):
         if not result.method.control and result.task.headline != "correlation":
             lines.append(f"{result.method.label} {_findings(result, results)}.")
+    for result in results:
+        if result.status != "ok" and not result.method.control:
+            lines.append(f"{result.method.label} was not scored: {result.reason}.")
     trials = max((result.trials for result in results), key=len)
     untested = {trial.manipulation for trial in trials} - {trial.manipulation for trial in trials if trial.counted}
     if untested:
@@ -56,7 +56,7 @@ def _findings(result: Result, results: Sequence[Result]) -> str:
     assert result.summary
     headline = result.task.headline
     blind = [(each, summary) for each, summary in scored_in_order(results) if each.method.control]
-    blind = [pair for pair in blind if pair[0].method.label not in _INFORMED_CONTROLS]
+    blind = [pair for pair in blind if pair[0].method.label not in _NO_RIVALS]
     blind.sort(key=lambda pair: (pair[0].method.label != "random", pair[0].method.label != "edges"))
     outcomes = defaultdict(list)
     for name in result.summary.by_manipulation:

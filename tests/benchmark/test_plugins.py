@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
+from benchmark._methods.code import _is_installed
 from benchmark._methods.reference import parse
 from support import PLUGIN, ROOT, TABLE, command, finish, start, write
 
@@ -164,3 +165,8 @@ def test_the_examples_beat_chance(examples, task):
 def test_brackets_hold_literals_and_plain_words():
     (reference,) = parse("a.b:c[n=1, x=-2e-1,shape=(3, 8),path=/a/b-c,s='x,y',on=true]")
     assert reference.parameters == {"n": 1, "x": -0.2, "shape": (3, 8), "path": "/a/b-c", "s": "x,y", "on": True}
+
+
+def test_libraries_on_the_python_path_are_not_taken_for_a_methods_code(tmp_path):
+    write("libraries/torch-2.11.dist-info/METADATA", "")
+    assert _is_installed(tmp_path / "libraries/torch/nn.py") and not _is_installed(tmp_path / "mine/helper.py")
