@@ -3,6 +3,8 @@
 import ast
 import inspect
 import json
+import re
+import runpy
 import tomllib
 
 import pytest
@@ -17,7 +19,7 @@ from benchmark._running.keys import training_key
 from benchmark._running.plan import Selection
 from benchmark.tasks import causal
 from benchmark.tasks.shelf import REFERENCE_MODELS
-from support import ROOT, SILENT, command
+from support import ROOT, SILENT, code_blocks, command, write
 
 STORED = ROOT / "tests/stored"
 
@@ -111,3 +113,16 @@ def test_every_package_is_in_the_wheel():
     assert sorted(listed) == sorted(
         ".".join(parts if parts[0] == "benchmark" else ("benchmark", *parts)) for parts in found
     )
+
+
+@pytest.mark.parametrize("page", ["docs/commands.md", "docs/causal.md"])
+def test_the_manuals_python_runs(page, capsys):
+    (block,) = code_blocks(page, "python")
+    runpy.run_path(str(write("example.py", block)))
+    assert capsys.readouterr().out
+
+
+def test_the_manuals_links_lead_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
