@@ -15,11 +15,15 @@ def one_at_a_time(inputs: Tensor, target: Tensor, context: Context) -> Iterator[
         yield inputs[position : position + 1], int(target[position])
 
 
-def quickly(model: nn.Module) -> Callable[[Tensor], Tensor]:
-    """The same function. Convolutions are faster on channels-last batches, which not every model accepts."""
+def in_quick_layout(model: nn.Module, batch: Tensor) -> Tensor:
+    """The same values. Convolutions are faster on channels-last batches, which not every model accepts."""
     if getattr(model, "accepts_channels_last", False):
-        return lambda batch: model(batch.contiguous(memory_format=torch.channels_last))
-    return model
+        return batch.contiguous(memory_format=torch.channels_last)
+    return batch
+
+
+def quickly(model: nn.Module) -> Callable[[Tensor], Tensor]:
+    return lambda batch: model(in_quick_layout(model, batch))
 
 
 def require_positive(**parameters: float) -> None:

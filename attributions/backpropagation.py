@@ -10,12 +10,13 @@ from torch import Tensor, nn
 
 import benchmark
 
-from ._common import one_at_a_time
+from ._common import in_quick_layout, one_at_a_time
 
 
 @benchmark.method(requires="relu-only", citation="Shrikumar, Greenside and Kundaje (2017)")
 def deeplift(model: nn.Module, inputs: Tensor, target: Tensor, *, context: benchmark.Context) -> Tensor:
     """The logit's difference from the baseline's, passed back by the rescale rule."""
+    # Singly, since Captum's rule for max pooling falls back on the gradient of a batch's first input.
     with _without_hook_notices():
         maps = [
             DeepLift(model).attribute(single.requires_grad_(), baselines=context.baseline[:1], target=predicted)
@@ -28,7 +29,7 @@ def deeplift(model: nn.Module, inputs: Tensor, target: Tensor, *, context: bench
 def guided_backprop(model: nn.Module, inputs: Tensor, target: Tensor) -> Tensor:
     """The gradient, with its negative part dropped at every ReLU."""
     with _without_hook_notices():
-        return GuidedBackprop(model).attribute(inputs.requires_grad_(), target=target)
+        return GuidedBackprop(model).attribute(in_quick_layout(model, inputs).requires_grad_(), target=target)
 
 
 @contextmanager

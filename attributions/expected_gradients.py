@@ -1,42 +1,36 @@
 import numpy as np
-import shap
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 import benchmark
 
-from ._common import quickly, require_positive
+from ._common import in_quick_layout, require_positive
+from ._sampling import gradients_at, passes, spread_over
 
 
 @benchmark.method(citation="Lundberg and Lee (2017)")
 def expected_gradients(
     model: nn.Module, inputs: Tensor, target: Tensor, *, context: benchmark.Context, samples: int = 200
-) -> NDArray[np.float64]:
-    """The shap library's GradientExplainer, with held-out inputs as its background."""
+) -> Tensor:
+    """The values of the shap library's GradientExplainer, with held-out inputs as its background.
+
+    Each sample is the gradient at a random point between a background input and the input, times their
+    difference. The library builds its samples one by one, through the host; this builds the same ones in batches.
+    """
     require_positive(samples=samples)
-    # One output for each explainer: by default shap explains every class.
-    explainers = {
-        predicted: shap.GradientExplainer(
-            _OneLogit(model, predicted, context.batch_size), context.background, batch_size=context.batch_size
-        )
-        for predicted in set(target.tolist())
-    }
-    # One input for each call: shap seeds once, and draws across the batch.
-    values = [
-        explainers[predicted].shap_values(single[None], nsamples=samples, rseed=seed)
-        for single, predicted, seed in zip(inputs, target.tolist(), context.seeds, strict=True)
-    ]
-    return np.concatenate(values).squeeze(-1)  # the outputs' axis comes last
+    inputs, background = in_quick_layout(model, inputs), in_quick_layout(model, context.background)
+    draws = np.array([_draws(seed, samples, len(background)) for seed in context.seeds])
+    chosen, shares = torch.from_numpy(draws[..., 0]).to(target), torch.from_numpy(draws[..., 1]).to(inputs)
+    total = torch.zeros_like(inputs)
+    for some, drawn in passes(len(inputs), samples, context.batch_size):
+        starts = background[chosen[some, drawn]]
+        differences = inputs[some, None] - starts
+        points = starts.addcmul_(spread_over(shares[some, drawn], starts), differences)
+        total[some] += differences.mul_(gradients_at(model, points, target[some])).sum(1)
+    return total / samples
 
 
-class _OneLogit(nn.Module):
-    def __init__(self, model: nn.Module, predicted: int, batch_size: int) -> None:
-        super().__init__()
-        self.model, self.predicted, self.batch_size = model, predicted, batch_size
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        # shap passes the whole background at once, with no gradient wanted, only to count the outputs.
-        with torch.set_grad_enabled(inputs.requires_grad):
-            logits = torch.cat([quickly(self.model)(batch) for batch in inputs.split(self.batch_size)])
-        return logits[:, self.predicted, None]
+def _draws(seed: int, samples: int, choices: int) -> list[tuple[int, float]]:
+    """Each sample's background input and its place on the path, from the library's generator and in its order."""
+    rng = np.random.RandomState(seed)
+    return [(rng.randint(choices), rng.random_sample()) for _ in range(samples)]

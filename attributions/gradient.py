@@ -3,14 +3,16 @@ from torch import Tensor, nn
 
 import benchmark
 
+from ._common import quickly
+
 
 @benchmark.method(citation="Simonyan, Vedaldi and Zisserman (2014)")
 def gradient(model: nn.Module, inputs: Tensor, target: Tensor) -> Tensor:
     """The gradient of the predicted class's logit."""
-    return Saliency(model).attribute(inputs.requires_grad_(), target=target, abs=False)
+    return Saliency(quickly(model)).attribute(inputs.requires_grad_(), target=target, abs=False)
 
 
 @benchmark.method(citation="Shrikumar, Greenside, Shcherbina and Kundaje (2016)")
 def input_x_gradient(model: nn.Module, inputs: Tensor, target: Tensor) -> Tensor:
     """The gradient times the input."""
-    return InputXGradient(model).attribute(inputs.requires_grad_(), target=target)
+    return InputXGradient(quickly(model)).attribute(inputs.requires_grad_(), target=target)

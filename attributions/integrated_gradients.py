@@ -1,10 +1,9 @@
-import torch
 from captum.attr import IntegratedGradients
 from torch import Tensor, nn
 
 import benchmark
 
-from ._common import one_at_a_time, quickly, require_positive
+from ._common import quickly, require_positive
 
 
 @benchmark.method(citation="Sundararajan, Taly and Yan (2017)")
@@ -13,15 +12,11 @@ def integrated_gradients(
 ) -> Tensor:
     """Gradients summed along the straight path from the baseline to the input."""
     require_positive(steps=steps)
-    maps = [
-        IntegratedGradients(quickly(model)).attribute(
-            single,
-            baselines=context.baseline[:1],
-            target=predicted,
-            n_steps=steps,
-            method="gausslegendre",
-            internal_batch_size=context.batch_size,
-        )
-        for single, predicted in one_at_a_time(inputs, target, context)
-    ]
-    return torch.cat(maps)
+    return IntegratedGradients(quickly(model)).attribute(
+        inputs,
+        baselines=context.baseline,
+        target=target,
+        n_steps=steps,
+        method="gausslegendre",
+        internal_batch_size=context.batch_size,
+    )

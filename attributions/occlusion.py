@@ -1,10 +1,9 @@
-import torch
 from captum.attr import Occlusion
 from torch import Tensor, nn
 
 import benchmark
 
-from ._common import one_at_a_time, quickly, require_positive
+from ._common import quickly, require_positive
 
 
 @benchmark.method(citation="Zeiler and Fergus (2014)")
@@ -26,15 +25,11 @@ def occlusion(
     if inputs.ndim == 4:
         size, step = (max(round(fraction * inputs.shape[-1]), 1) for fraction in (window, stride))
         shape, strides = (3, size, size), (3, step, step)
-    maps = [
-        Occlusion(quickly(model)).attribute(
-            single,
-            sliding_window_shapes=shape,
-            strides=strides,
-            baselines=context.baseline[:1],
-            target=predicted,
-            perturbations_per_eval=context.batch_size,
-        )
-        for single, predicted in one_at_a_time(inputs, target, context)
-    ]
-    return torch.cat(maps)
+    return Occlusion(quickly(model)).attribute(
+        inputs,
+        sliding_window_shapes=shape,
+        strides=strides,
+        baselines=context.baseline,
+        target=target,
+        perturbations_per_eval=max(context.batch_size // len(inputs), 1),
+    )

@@ -1,10 +1,10 @@
 import torch
-from captum.attr import NoiseTunnel, Saliency
 from torch import Tensor, nn
 
 import benchmark
 
-from ._common import one_at_a_time, quickly, require_positive
+from ._common import require_positive
+from ._sampling import gradients_at, passes, spread_over
 
 
 @benchmark.method(citation="Smilkov, Thorat, Kim, Viégas and Wattenberg (2017)")
@@ -19,20 +19,17 @@ def smoothgrad(
 ) -> Tensor:
     """The mean absolute gradient over noisy copies of the input.
 
-    `sigma` is a share of each input's own range, so Captum, which takes one a batch, gets them singly.
+    `sigma` is a share of each input's own range. Captum's NoiseTunnel takes one sigma and one seed a
+    batch; this draws the noise that it would draw for each input alone.
     """
     require_positive(samples=samples)
-    tunnel = NoiseTunnel(Saliency(quickly(model)))
-    maps = [
-        tunnel.attribute(
-            single.clone().requires_grad_(),
-            target=predicted,
-            nt_type="smoothgrad",
-            nt_samples=samples,
-            nt_samples_batch_size=context.batch_size,
-            stdevs=sigma * float(single.max() - single.min()),
-            abs=True,
-        )
-        for single, predicted in one_at_a_time(inputs, target, context)
-    ]
-    return torch.cat(maps)
+    deviations = sigma * (inputs.flatten(1).amax(1) - inputs.flatten(1).amin(1))
+    generators = [torch.Generator(inputs.device).manual_seed(seed) for seed in context.seeds]
+    total = torch.zeros_like(inputs)
+    for some, drawn in passes(len(inputs), samples, context.batch_size):
+        points = inputs.new_empty(len(generators[some]), drawn.stop - drawn.start, *inputs.shape[1:])
+        for noise, generator in zip(points, generators[some], strict=True):
+            noise.normal_(generator=generator)
+        points.mul_(spread_over(deviations[some], points)).add_(inputs[some, None])
+        total[some] += gradients_at(model, points, target[some]).abs().sum(1)
+    return total / samples

@@ -1,5 +1,6 @@
 """Text as ink on a transparent ground, in the font that Pillow ships: system fonts differ."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -38,8 +39,14 @@ def random_corner(rng: np.random.Generator, ink: Tensor, extent: tuple[int, int]
     return int(rng.integers(box_height - height + 1)), int(rng.integers(box_width - width + 1))
 
 
-def stamp(image: Tensor, corner: tuple[int, int], ink: Tensor, shade: Tensor) -> None:
-    (top, left), (height, width) = corner, ink.shape
-    under = image[:, top : top + height, left : left + width]
-    ink = ink.to(image.device, non_blocking=True)
-    under.copy_(to_bytes(under * (1 - ink) + ink * shade.to(image.device, non_blocking=True)))
+def stamp(boxes: Tensor, corners: Sequence[tuple[int, int]], ink: Tensor, shade: Tensor) -> None:
+    """Blend `shade` into each of a batch of boxes. It and `ink` are (height, width), or one of those for each box.
+
+    Blank columns that pad the ink may overhang a box. They wrap round, and change nothing.
+    """
+    height, width = ink.shape[-2:]
+    tops, lefts = torch.tensor(corners).T[..., None, None]
+    rows, columns = tops + torch.arange(height)[:, None], (lefts + torch.arange(width)) % boxes.shape[-1]
+    parts = torch.arange(len(boxes))[:, None, None], rows, columns, ink[..., None], shade[..., None]
+    each, rows, columns, ink, shade = (part.to(boxes.device, non_blocking=True) for part in parts)
+    boxes[each, :, rows, columns] = to_bytes(boxes[each, :, rows, columns] * (1 - ink) + ink * shade)

@@ -5,6 +5,7 @@ import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from ._geometry import InBox
 from ._lettering import lettering, random_corner, stamp
@@ -30,7 +31,11 @@ class Watermark(InBox):
         return Mark(random_corner(rng, ink, self.extent(side)), ink, torch.cat(shades, dim=1))
 
     def apply(self, images: Tensor, draws: Sequence[Mark]) -> Tensor:
+        corners, inks, shades = zip(*draws, strict=True)
         edited = images.clone()
-        for box, mark in zip(self.inside(edited), draws, strict=True):
-            stamp(box, mark.corner, mark.ink, mark.shades)
+        stamp(self.inside(edited), corners, _at_one_width(inks), _at_one_width(shades))
         return edited
+
+
+def _at_one_width(marks: Sequence[Tensor]) -> Tensor:
+    return pad_sequence([mark.T for mark in marks], batch_first=True).mT

@@ -23,8 +23,7 @@ class Word(InBox):
         ink = self._ink(images.shape[-1])
         outline = max_pool2d(ink[None], 3, stride=1, padding=1)[0]
         edited = images.clone()
-        for box, corner in zip(self.inside(edited), draws, strict=True):
-            stamp(box, corner, outline * self.opacity, 255 * ink)
+        stamp(self.inside(edited), draws, outline * self.opacity, 255 * ink)
         return edited
 
     def _ink(self, side: int) -> Tensor:

@@ -60,6 +60,9 @@ class Edit(Spec):
     code: str | None = None
     """For a user's own manipulation, the digest of its files."""
 
+    def __hash__(self) -> int:
+        return hash((self.name, self.code))  # the default fails on a dict
+
 
 def edit(name: str, **parameters: Any) -> Edit:
     return Edit(name=name, parameters=parameters)

@@ -63,7 +63,7 @@ class Recipe(Spec):
     @property
     @abstractmethod
     def batch_budget(self) -> int:
-        """The most inputs to pass to the model at once, outside training."""
+        """The most inputs to pass to the model at once, outside training. Methods get more on a GPU."""
 
     @abstractmethod
     def cost(self, data: Any) -> Cost:

@@ -18,9 +18,10 @@ Explain = Callable[..., Any]
 class Binding:
     parameters: dict[str, Any]
     """All of them, defaults included."""
-    start: Callable[[Any, Context], Explain]
+    start: Callable[[Any, Context | None], Explain]
     """Readies the method for one trial's model, fitting it if it needs that."""
     requires: tuple[str, ...] = ()
+    takes_context: bool = True
 
 
 def bind(target: Any, reference: Reference) -> Binding:
@@ -32,7 +33,8 @@ def bind(target: Any, reference: Reference) -> Binding:
         raise BenchmarkError(f"Method {reference.text} is neither a function nor a class with explain().")
     signature = _signature(target, 3, reference, supplied={"context", *_told(reference)})
     values = _values(reference, signature)
-    return Binding(values, lambda model, context: _with_context(target, signature.pick(values)))
+    explain = _with_context(target, signature.pick(values))
+    return Binding(values, lambda model, context: explain, takes_context=_takes_context(target))
 
 
 def _bind_class(target: Any, reference: Reference) -> Binding:
@@ -42,7 +44,7 @@ def _bind_class(target: Any, reference: Reference) -> Binding:
     explaining = _signature(target.explain, 3 + unbound, reference, supplied={"context"})
     values = _values(reference, making, explaining)
 
-    def start(model: Any, context: Context) -> Explain:
+    def start(model: Any, context: Context | None) -> Explain:
         made = target(**making.pick(values, explaining)) if is_class else copy.deepcopy(target)
         if hasattr(made, "fit"):
             made.fit(model, context)
@@ -104,11 +106,15 @@ def _values(reference: Reference, *signatures: _Signature) -> dict[str, Any]:
     return values
 
 
-def _with_context(function: Any, parameters: Mapping[str, Any]) -> Explain:
-    wants_context = "context" in inspect.signature(function).parameters
+def _takes_context(function: Any) -> bool:
+    return "context" in inspect.signature(function).parameters
 
-    def explain(model: Any, inputs: Any, target: Any, context: Context, **told: Any) -> Any:
-        extra = {"context": context} if wants_context else {}
+
+def _with_context(function: Any, parameters: Mapping[str, Any]) -> Explain:
+    takes_context = _takes_context(function)
+
+    def explain(model: Any, inputs: Any, target: Any, context: Context | None, **told: Any) -> Any:
+        extra = {"context": context} if takes_context else {}
         return function(model, inputs, target, **parameters, **extra, **told)
 
     return explain

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -54,8 +55,6 @@ class Attributor:
         self._batch_size, self._oracle = batch_size, oracle
         self._device = next(model.parameters()).device
         self._explain: Any = None
-        size = min(BACKGROUND_SIZE, data.size("validation"))
-        self._background = data.examples("validation", range(size), trial.label)
         self.copy.register_forward_pre_hook(lambda module, arguments: self._count(arguments))
 
     def explain(self, indices: Sequence[int], *, swapped: bool = False, target: int | None = None) -> Explained:
@@ -89,7 +88,14 @@ class Attributor:
             self.fit_seconds = time.perf_counter() - started
         self.model_calls = 0
 
-    def _context(self, examples: Examples, seeds: tuple[int, ...]) -> Context:
+    @cached_property
+    def _background(self) -> Examples:
+        size = min(BACKGROUND_SIZE, self._data.size("validation"))
+        return self._data.examples("validation", range(size), self._trial.label)
+
+    def _context(self, examples: Examples, seeds: tuple[int, ...]) -> Context | None:
+        if not self._binding.takes_context:  # a background costs more than many a method
+            return None
         with torch.no_grad():
             context = self._trial.recipe.context(self.copy, examples, self._background)
         return replace(context, seeds=seeds, batch_size=self._batch_size, train=_Repeatable(self._training_inputs))

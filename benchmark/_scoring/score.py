@@ -21,6 +21,13 @@ from .attribute import Attributor, Explained
 from .maps import pooled
 from .metrics import measure
 
+_GPU_BATCH_FACTOR = 8
+
+
+def first_batch_size(trial: Trial, device: torch.device) -> int:
+    """On a GPU, room for the samples of several inputs in one pass."""
+    return trial.recipe.batch_budget * (_GPU_BATCH_FACTOR if device.type == "cuda" else 1)
+
 
 @dataclass(frozen=True)
 class Scorer:
@@ -33,7 +40,7 @@ class Scorer:
 
     def score(self, indices: Sequence[int], advance: Advance) -> tuple[Scored, dict[int, NDArray[Any]]]:
         """The scores, and each input's map. If the GPU's memory runs out, start again at half the batch."""
-        batch_size = self.trial.recipe.batch_budget
+        batch_size = first_batch_size(self.trial, next(self.model.parameters()).device)
         while True:
             try:
                 return self._score(indices, batch_size, advance)

@@ -31,7 +31,12 @@ def normalisation(recipe: ImageRecipe, device: torch.device) -> Tensor:
 
 def normalised(recipe: ImageRecipe, images: Tensor, device: torch.device) -> Tensor:
     mean, std = normalisation(recipe, device)
-    return ((images.to(device).float() / 255 - mean) / std).contiguous()
+    return images.to(device).to(torch.float32, copy=True).div_(255).sub_(mean).div_(std).contiguous()
+
+
+def laid_out(recipe: ImageRecipe, images: Tensor) -> Tensor:
+    """In the layout in which the recipe's model is fastest."""
+    return images.contiguous(memory_format=torch.channels_last if recipe.channels_last else torch.contiguous_format)
 
 
 class Stepper:
@@ -43,9 +48,8 @@ class Stepper:
         self._pieces = 1
 
     def step(self, *batch: Examples) -> None:
-        inputs = normalised(self._recipe, torch.cat([examples.content for examples in batch]), self._device)
-        if self._recipe.channels_last:
-            inputs = inputs.contiguous(memory_format=torch.channels_last)
+        images = torch.cat([examples.content for examples in batch])
+        inputs = laid_out(self._recipe, normalised(self._recipe, images, self._device))
         labels = torch.tensor([label for examples in batch for label in examples.labels])
         while True:
             try:

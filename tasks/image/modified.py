@@ -23,6 +23,7 @@ from .pictures import illustrate
 from .pool import Natural
 
 Window = tuple[slice, slice]
+_WHOLE: Window = (slice(None), slice(None))
 
 
 class ModifiedImages:
@@ -34,8 +35,8 @@ class ModifiedImages:
         self._manipulations: list[list[ImageManipulation]] = [
             [resolve(edit, ImageManipulation) for edit in labelling.edits] for labelling in spec.labellings
         ]
-        self._regions = [[each.region(self._box) for each in group] for group in self._manipulations]
-        self._joint = [torch.stack(regions).any(0).numpy() for regions in self._regions]
+        self._regions = [[each.region(self._box).numpy() for each in group] for group in self._manipulations]
+        self._joint = [np.any(regions, axis=0) for regions in self._regions]
         if spec.box is None and np.sum(self._joint, axis=0).max() > 1:
             raise BenchmarkError("The regions of different labels overlap; they must be disjoint.")
 
@@ -91,6 +92,9 @@ class ModifiedImages:
     def _crop(self, split: Split, indices: Sequence[int], version: int) -> tuple[Tensor, list[list[Window]]]:
         """The natural images, and for each the window of each labelling."""
         side, margin = self.spec.side, self.spec.margin
+        if not version and self.spec.box is None:  # nothing is drawn
+            centres = self._pool[split].images[:, :, margin : margin + side, margin : margin + side]
+            return torch.stack([centres[index] for index in indices]), [[_WHOLE] * len(self._joint)] * len(indices)
         images, windows = [], []
         for index, rng in zip(indices, self._generators(split, indices, version, "layout"), strict=True):
             top, left = rng.integers(2 * margin + 1, size=2) if version else (margin, margin)
@@ -102,7 +106,7 @@ class ModifiedImages:
     def _windows(self, rng: np.random.Generator) -> list[Window]:
         count, box = len(self._joint), self._box
         if self.spec.box is None:
-            return [(slice(None), slice(None))] * count
+            return [_WHOLE] * count
         # All are drawn again on any overlap, so that no labelling's box has a favoured place.
         for _ in range(10_000):
             corners = rng.integers(self.spec.side - box + 1, size=(count, 2))
@@ -125,7 +129,7 @@ class ModifiedImages:
             views = [images[position, :, *windows[position]] for position in chosen]
             before = torch.stack(views)
             after = manipulation.apply(before.clone(), [manipulation.draw(rngs[p], self._box) for p in chosen])
-            if self._checked and ((after != before) & ~self._regions[mark][edit]).any():
+            if self._checked and ((after.numpy() != before.numpy()) & ~self._regions[mark][edit]).any():
                 name = self.spec.labellings[mark].edits[edit].name
                 raise BenchmarkError(f"Manipulation {name} changed pixels outside its region.")
             for view, edited in zip(views, after, strict=True):

@@ -43,6 +43,11 @@ class ImageRecipe(Recipe):
 
         return normalised(self, examples.content, device_of(model))
 
+    def logits(self, model: nn.Module, examples: Examples) -> Tensor:
+        from .fitting import laid_out
+
+        return model(laid_out(self, self.inputs(model, examples)))
+
     def context(self, model: nn.Module, examples: Examples, background: Examples) -> Context:
         from .fitting import device_of, normalisation
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
 
 from benchmark import BenchmarkError
 from benchmark._methods.own_code import call_own, load_own
@@ -36,7 +36,10 @@ class TextClassifier(nn.Module):
     def padded(self, encoded: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
         """Embeddings, and a mask that is true on real tokens."""
         device = next(self.parameters()).device
-        ids = pad_sequence([torch.tensor(each) for each in encoded], batch_first=True, padding_value=-1).to(device)
+        rows = np.full((len(encoded), max(map(len, encoded))), -1, dtype=np.int64)
+        for row, each in zip(rows, encoded, strict=True):
+            row[: len(each)] = each
+        ids = torch.from_numpy(rows).to(device)
         return self.embed(ids.clamp(min=0)), ids >= 0
 
 
@@ -61,10 +64,8 @@ class OwnWordModel(WordModel):
     def __init__(self, vocabulary: Sequence[str], vectors: Tensor, factory: str, classes: int) -> None:
         super().__init__(vocabulary, vectors)
         self.network = call_own(factory, load_own(factory), classes, vectors.shape[1])
-        if not isinstance(self.network, nn.Module) or call_own(factory, self.eval(), vectors[None, :4]).shape != (
-            1,
-            classes,
-        ):
+        is_module = isinstance(self.network, nn.Module)
+        if not is_module or call_own(factory, self.eval(), vectors[None, :4]).shape != (1, classes):
             raise BenchmarkError(f"{factory} must return a module that maps (inputs, mask) to logits (B, {classes}).")
 
     def forward(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:

@@ -27,7 +27,6 @@ class TextData(LabelledData):
     """For each natural class, its values in the label column."""
 
     def build(self, source: LocatedSource, progress: Progress) -> ModifiedData:
-        from .modified import ModifiedTexts
-        from .pool import load_pool
+        from .modified import modified_texts
 
-        return ModifiedTexts(self, source, load_pool(source, self, progress))
+        return modified_texts(self, source, progress)

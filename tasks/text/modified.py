@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,12 @@ from benchmark._core.data import Examples, Split
 from benchmark._core.digests import derive_seed
 from benchmark._core.illustration import Illustration
 from benchmark._core.manipulation import EditedText, TextManipulation
+from benchmark._core.progress import Progress
 from benchmark._core.source import LocatedSource
 from benchmark._data.edits import resolve
 
 from .data import TextData
-from .pool import Pool
+from .pool import Pool, load_pool
 
 _MOST_WORDS = 30_000
 
@@ -82,6 +83,12 @@ class ModifiedTexts:
         if not _stays_inside(words, versions[chosen]):
             raise BenchmarkError(f"Manipulation {name} changed words outside its region.")
         return versions[chosen].words, np.any([version.region for version in versions], axis=0)
+
+
+@lru_cache(maxsize=16)
+def modified_texts(spec: TextData, source: LocatedSource, progress: Progress) -> ModifiedTexts:
+    """Kept, since every method on a trial would otherwise deal the splits and count the words again."""
+    return ModifiedTexts(spec, source, load_pool(source, spec, progress))
 
 
 def _stays_inside(natural: Sequence[str], edited: EditedText) -> bool:

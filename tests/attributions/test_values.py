@@ -1,14 +1,21 @@
 """That each method computes what it claims, and avoids its library's traps."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+import shap
 import torch
+from captum.attr import NoiseTunnel, Saliency
+from hypothesis import given
+from hypothesis import strategies as st
 from pytest import approx
 from torch import nn
 
 from benchmark import Context
 from benchmark._core import registry
 from benchmark._scoring.metrics import measure
+from benchmark.attributions._sampling import passes
 from benchmark.attributions._segments import segments
 from benchmark.tasks.image.resnet import resnet34, small_resnet
 from support import attributor, built
@@ -64,6 +71,48 @@ def test_on_a_linear_model_the_scores_are_those_worked_on_paper(name, linear):
 
 def test_shap_subtracts_the_background(linear):
     assert call("shap", linear, INPUT, [1], torch.ones(5, 12))[0] == approx([11, *[0] * 11], abs=1e-4)
+
+
+def by_the_shap_library(model, single, target, seed, context):
+    explainer = shap.GradientExplainer(model, context.background)
+    return torch.from_numpy(explainer.shap_values(single, nsamples=12, rseed=seed)[..., target])
+
+
+def by_captums_noise_tunnel(model, single, target, seed, context):
+    torch.manual_seed(seed)
+    return NoiseTunnel(Saliency(model)).attribute(
+        single.clone().requires_grad_(),
+        nt_samples=12,
+        nt_samples_batch_size=context.batch_size,
+        stdevs=0.15 * float(single.max() - single.min()),
+        target=target,
+    )
+
+
+@pytest.mark.parametrize("batch_size", [5, 30])
+@pytest.mark.parametrize("task", ["photos", "reviews", "windmill"])
+@pytest.mark.parametrize(("name", "library"), [("shap", by_the_shap_library), ("smoothgrad", by_captums_noise_tunnel)])
+def test_the_batched_samplers_give_their_libraries_values(name, library, task, batch_size):
+    """An input's 12 samples take three passes of 5, or share a pass of 30 with another input's."""
+    trial, data, model = built(task)
+    examples = data.examples("test", range(min(3, trial.recipe.most_explained)), 0)
+    inputs = trial.recipe.inputs(model, examples)
+    seeds, target = (7, 2**32 - 1, 0)[: len(inputs)], [1, 0, 1][: len(inputs)]
+    context = trial.recipe.context(model, examples, data.examples("validation", range(10), 0))
+    context = replace(context, seeds=seeds, batch_size=batch_size)
+    found = registry.load("method", name)(model, inputs.clone(), torch.tensor(target), context=context, samples=12)
+    for ours, single, predicted, seed in zip(found, inputs, target, seeds, strict=True):
+        theirs = library(model, single[None], predicted, seed, context)[0]
+        assert (ours - theirs).abs().sum() < 1e-3 * theirs.abs().sum()
+
+
+@given(inputs=st.integers(1, 20), samples=st.integers(1, 60), batch_size=st.integers(1, 200))
+def test_passes_hold_each_sample_once_and_keep_to_the_budget(inputs, samples, batch_size):
+    counts = np.zeros((inputs, samples))
+    for some, drawn in passes(inputs, samples, batch_size):
+        counts[some, drawn] += 1
+        assert 0 < counts[some, drawn].size <= batch_size
+    assert (counts == 1).all()
 
 
 def test_lime_keeps_small_weights(linear):

@@ -1,12 +1,16 @@
 import runpy
+from dataclasses import replace
 
 import pytest
 import torch
 import torchvision
 
+from benchmark._core import registry
 from benchmark._core.manipulation import BLANK
 from benchmark._core.recipe import Training
 from benchmark._data.labels import Labelling
+from benchmark._methods.binding import bind
+from benchmark._methods.reference import registered
 from benchmark.tasks.image.fitting import Stepper
 from benchmark.tasks.image.paper import RESNET34
 from benchmark.tasks.image.resnet import resnet34
@@ -56,6 +60,18 @@ def test_a_step_keeps_to_its_device_and_reads_nothing_back(task, position):
     trial.recipe.model_copy(update={"steps": 2}).fit(model, data, TRAINING)
     assert seen == ["meta"] * 2
     assert data.for_training_on(torch.device("meta")).examples("train", range(8), 0).content.is_meta
+
+
+@pytest.mark.parametrize("name", ["gradient", "gradcam", "shap", "smoothgrad"])
+def test_a_method_keeps_to_its_device_and_reads_nothing_back(name, monkeypatch):
+    trial, data, model = built("photos")
+    examples, host = data.examples("test", range(3), 0), torch.Generator
+    monkeypatch.setattr(torch, "Generator", lambda device: host())  # the meta device has none
+    context = replace(trial.recipe.context(model.to("meta"), examples, examples), seeds=(1, 2, 3), batch_size=400)
+    inputs, target = trial.recipe.inputs(model, examples), torch.zeros(3, dtype=torch.long, device="meta")
+    explain = bind(registry.load("method", name), registered(name)).start(model, context)
+    maps = explain(model, inputs, target, context)
+    assert maps.is_meta and maps.shape[2:] == inputs.shape[2:]
 
 
 def test_training_that_runs_out_of_memory_takes_the_same_step_in_pieces():
