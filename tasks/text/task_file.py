@@ -1,13 +1,14 @@
 """Text tasks from a user's TOML file."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field, PositiveInt
 
 from benchmark import BenchmarkError
 from benchmark._core.digests import derive_seed
 from benchmark._core.manipulation import Edit, TextManipulation
+from benchmark._core.source import LocatedSource
 from benchmark._core.spec import Spec, validated
 from benchmark._core.task import Task, Trial
 from benchmark._data.edits import named_in, resolve
@@ -30,6 +31,20 @@ class ModelTable(Spec):
     max_words: int = Field(default=SMALL["max_words"], ge=4)
 
 
+class _FromFile(Task):
+    def suited_to(self, source: LocatedSource, text_column: str | None) -> Self:
+        """--text-column overrides the file's column, as --data does its path."""
+        if text_column is None:
+            return self
+        return self.model_copy(update={"trials": tuple(_reading(trial, text_column) for trial in self.trials)})
+
+
+def _reading(trial: Trial, text_column: str) -> Trial:
+    assert isinstance(trial.data, TextData)
+    columns = trial.data.columns.model_copy(update={"text": text_column})
+    return trial.model_copy(update={"data": trial.data.model_copy(update={"columns": columns})})
+
+
 def text_task(content: TaskFile, file: Path) -> Task:
     model, source = validated(ModelTable, content.model, "model"), content.source
     if source.classes and not source.label_column:
@@ -49,7 +64,7 @@ def text_task(content: TaskFile, file: Path) -> Task:
             )
             name = Path(table.name).name
             trials.append(Trial(name=f"{name}-{seed}", manipulation=name, data=data, recipe=recipe, bar=content.bar))
-    return content.task(file, "text", trials, companions)
+    return _FromFile(**dict(content.task(file, "text", trials, companions)))
 
 
 def _edits(file: Path, table: ManipulationTable) -> list[Edit]:

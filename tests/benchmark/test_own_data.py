@@ -160,3 +160,12 @@ def test_text_without_articles_gets_the_shortcut_and_too_little_is_refused():
     (row,) = json.loads(command(*arguments, "--dry-run", "--json").out)["rows"]
     assert row["to_train"] == ["word-1", "word-2", "word-3"]
     assert "too few distinct, usable texts" in command(*arguments, expect=2).err
+
+
+def test_text_column_chooses_among_a_task_files_columns():
+    rows = [{"text": f"first {sentence}", "reply": f"second {sentence}"} for sentence in sentences(300)]
+    write("two.jsonl", "\n".join(map(json.dumps, rows)))
+    task = write("t.toml", 'format_version = 1\nsource = { name = "texts", path = "two.jsonl" }')
+    usual, chosen = (command("preview", "--task", task, *more).out for more in ((), ("--text-column", "reply")))
+    assert "first" in usual and "second" not in usual
+    assert "second" in chosen and "first" not in chosen
