@@ -58,18 +58,18 @@ class TextRecipe(Recipe):
 
 
 class WordRecipe(TextRecipe):
+    recurrent_layers: ClassVar[int] = 1
+    usual_steps: ClassVar[int] = 200
+    """For the estimate of cost alone: stopping decides."""
+
     hidden: int = 200
     random_vectors: int | None = None
     """If set, words get frozen random vectors of this width, and the source `vectors` is not needed."""
 
     def cost(self, data: TextData) -> Cost:
-        """A guess of five epochs: stopping decides."""
         width = self.random_vectors or 128
-        return Cost(
-            6e-10 * data.max_words * (self.hidden + 20) * (self.hidden + width),
-            5 * data.train_size,
-            width / 40,
-        )
+        seconds = 6e-10 * self.recurrent_layers * data.max_words * (self.hidden + 20) * (self.hidden + width)
+        return Cost(seconds, min(self.usual_steps * self.batch, self.epochs * data.train_size), width / 40)
 
     def embeddings(self, data: ModifiedTexts) -> tuple[Sequence[str], Tensor]:
         from .vectors import frozen_vectors
@@ -99,6 +99,9 @@ class Attention(WordRecipe):
 
 
 class Rationale(WordRecipe):
+    recurrent_layers: ClassVar = 2
+    usual_steps: ClassVar = 1200
+
     kind: Literal["rationale"] = "rationale"
     gates: Literal["rl", "cr"]
     target: float
