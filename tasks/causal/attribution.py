@@ -6,10 +6,11 @@ from typing import Any
 
 from benchmark._core.digests import derive_seed
 from benchmark._core.plot import Plot
-from benchmark._core.task import Task, Trial
+from benchmark._core.task import Trial
 
 from .data import CausalData
 from .recipe import Mlp
+from .task import causal_task
 
 _NOISE = 6
 
@@ -49,18 +50,6 @@ def _shortcut(generator: Any) -> Iterable[Trial]:
         )
 
 
-def _task(name: str, description: str, trials: Iterable[Trial], **fields: Any) -> Task:
-    return Task(
-        name=name,
-        version=1,
-        description=description,
-        modality="tabular",
-        sources=("synthetic",),
-        trials=tuple(trials),
-        **fields,
-    )
-
-
 _DETECTION: dict[str, Any] = {
     "samples": 64,
     "headline": "correlation",
@@ -76,14 +65,16 @@ _DETECTION: dict[str, Any] = {
         ),
     ),
 }
-CIRCLES = _task("circles", "Find X1, which carries A: a sanity check", _localisation("circles", (0.0, 0.5)), samples=16)
-WINDMILL = _task("windmill", "Find the angle, which carries A", _localisation("windmill", (0.0, 0.5)), samples=16)
-CIRCLES_SHORTCUT = _task(
+CIRCLES = causal_task(
+    "circles", "Find X1, which carries A: a sanity check", _localisation("circles", (0.0, 0.5)), samples=16
+)
+WINDMILL = causal_task("windmill", "Find the angle, which carries A", _localisation("windmill", (0.0, 0.5)), samples=16)
+CIRCLES_SHORTCUT = causal_task(
     "circles-shortcut",
     "Reveal the shortcut through B, on Impossible Circles",
     _shortcut("impossible_circles"),
     **_DETECTION,
 )
-WINDMILL_SHORTCUT = _task(
+WINDMILL_SHORTCUT = causal_task(
     "windmill-shortcut", "Reveal the shortcut through B, on Windmill", _shortcut("windmill"), **_DETECTION
 )

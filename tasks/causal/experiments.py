@@ -10,6 +10,7 @@ from benchmark._core.task import Task, Trial
 
 from .data import CausalData
 from .recipe import Mlp
+from .task import causal_task
 
 _CAPACITIES = ((1, 8), (2, 32), (3, 64))
 _SEEDS = 3
@@ -45,7 +46,7 @@ def _sweep(generator: str, factor: str, values: Sequence[float], *, resampled: b
     ]
 
 
-def _task(name: str, description: str, factor: str | None, trials: Iterable[Trial]) -> Task:
+def _experiment(name: str, description: str, factor: str | None, trials: Iterable[Trial]) -> Task:
     plots = [
         Plot(
             title=f"{label} against {factor}",
@@ -59,17 +60,7 @@ def _task(name: str, description: str, factor: str | None, trials: Iterable[Tria
         for y, label in (("drop", "Relative drop in accuracy (%)"), ("rois", "RoIS"))
         if factor
     ]
-    return Task(
-        name=name,
-        version=1,
-        description=description,
-        modality="tabular",
-        sources=("synthetic",),
-        trials=tuple(trials),
-        samples=0,
-        ranked=False,
-        plots=tuple(plots),
-    )
+    return causal_task(name, description, trials, samples=0, ranked=False, plots=tuple(plots))
 
 
 def _boundaries() -> Iterable[Trial]:
@@ -88,7 +79,7 @@ def _boundaries() -> Iterable[Trial]:
             )
 
 
-CIRCLES_BETA = _task(
+CIRCLES_BETA = _experiment(
     "circles-beta",
     "Experiment: the easy task against beta, under both training schemes",
     "beta",
@@ -98,28 +89,28 @@ CIRCLES_BETA = _task(
         for trial in _sweep("circles", "beta", _BETAS, resampled=resampled, steps=_EASY_STEPS)
     ),
 )
-CIRCLES_RATIO = _task(
+CIRCLES_RATIO = _experiment(
     "circles-ratio",
     "Experiment: the easy task against the radius ratio",
     "ratio",
     _sweep("circles", "ratio", (0.25, 0.5, 1, 2, 4), resampled=False, steps=_EASY_STEPS),
 )
-WINDMILL_LAMBDA = _task(
+WINDMILL_LAMBDA = _experiment(
     "windmill-lambda",
     "Experiment: Windmill against lambda",
     "lambda",
     _sweep("windmill", "lambda", (0, 1, 2, 4), resampled=True),
 )
-WINDMILL_BETA = _task(
+WINDMILL_BETA = _experiment(
     "windmill-beta",
     "Experiment: Windmill against beta",
     "beta",
     _sweep("windmill", "beta", _BETAS, resampled=True),
 )
-CIRCLES_IMPOSSIBLE = _task(
+CIRCLES_IMPOSSIBLE = _experiment(
     "circles-impossible",
     "Experiment: Impossible Circles against beta",
     "beta",
     _sweep("impossible_circles", "beta", _BETAS, resampled=True),
 )
-CAUSAL_BOUNDARIES = _task("causal-boundaries", "Experiment: the decision boundaries of A", None, _boundaries())
+CAUSAL_BOUNDARIES = _experiment("causal-boundaries", "Experiment: the decision boundaries of A", None, _boundaries())
