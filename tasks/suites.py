@@ -1,13 +1,6 @@
 from benchmark._core.task import Suite
 
-_STUDIES = (
-    "birds-region",
-    "birds-accuracy",
-    "birds-visibility",
-    "birds-correlation",
-    "beer-seeds",
-    "beer-rates",
-)
+_STUDIES = ("birds-region", "birds-accuracy", "birds-visibility", "birds-correlation", "beer-seeds", "beer-rates")
 
 QUICK = Suite(
     description="Offline stand-ins; minutes on any laptop",

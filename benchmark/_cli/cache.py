@@ -25,8 +25,7 @@ def info(debug: options.Debug = False) -> None:
 @app.command()
 def clear(
     sections: Annotated[
-        list[str] | None,
-        Argument(metavar="[SECTION]...", help="As `cache info` names them.", show_default=False),
+        list[str] | None, Argument(metavar="[SECTION]...", help="As `cache info` names them.", show_default=False)
     ] = None,
     debug: options.Debug = False,
 ) -> None:

@@ -15,8 +15,7 @@ Folder = Annotated[Path, Option("--dir", metavar="DIR", help="The leaderboard's 
 @app.command()
 def submit(
     runs: Annotated[
-        list[Path] | None,
-        Argument(metavar="[RUN]...", help="Runs' folders or result files. Default: the latest run."),
+        list[Path] | None, Argument(metavar="[RUN]...", help="Runs' folders or result files. Default: the latest run.")
     ] = None,
     folder: Folder = _FOLDER,
     replace: Annotated[bool, Option("--replace", help="Overwrite results that have the same name.")] = False,
@@ -35,14 +34,12 @@ def submit(
 @app.command()
 def verify(
     paths: Annotated[
-        list[Path] | None,
-        Argument(metavar="[PATH]...", help="Result files or folders. Default: the leaderboard."),
+        list[Path] | None, Argument(metavar="[PATH]...", help="Result files or folders. Default: the leaderboard.")
     ] = None,
     folder: Folder = _FOLDER,
     rerun: Annotated[bool, Option("--rerun", help="Also run each method again, and compare.")] = False,
     method: Annotated[
-        str | None,
-        Option("--method", metavar="METHOD", help="For --rerun: the code, if it is not installed by name."),
+        str | None, Option("--method", metavar="METHOD", help="For --rerun: the code, if it is not installed by name.")
     ] = None,
     data: options.Data = None,
     device: options.Device = "auto",

@@ -54,12 +54,7 @@ def selection(
     from .._running.plan import Selection
 
     return Selection(
-        tasks=task or (),
-        suite=suite,
-        data=data_paths(data),
-        text_column=text_column,
-        trials=trials,
-        samples=samples,
+        tasks=task or (), suite=suite, data=data_paths(data), text_column=text_column, trials=trials, samples=samples
     )
 
 

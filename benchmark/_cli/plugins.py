@@ -50,9 +50,7 @@ def new(name: Annotated[str, Argument(metavar="NAME")], debug: options.Debug = F
 
 
 def check(
-    method: Annotated[str, Argument(metavar="METHOD")],
-    timeout: options.Timeout = None,
-    debug: options.Debug = False,
+    method: Annotated[str, Argument(metavar="METHOD")], timeout: options.Timeout = None, debug: options.Debug = False
 ) -> None:
     """Try a method on tiny models, in seconds, and explain any fault."""
     from .._running.check import check

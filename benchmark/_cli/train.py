@@ -39,12 +39,7 @@ def train(
     records, path = run.train()
     if as_json:
         rows = [
-            {
-                "task": record.task.name,
-                "trial": trial.name,
-                "weights": trial.weights,
-                **trial.certificate.as_json(),
-            }
+            {"task": record.task.name, "trial": trial.name, "weights": trial.weights, **trial.certificate.as_json()}
             for record in records
             for trial in record.trials
         ]

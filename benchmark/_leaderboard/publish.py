@@ -10,15 +10,7 @@ from .._core.records import Result
 from .._reporting.evaluation import flat_row, row
 from .._reporting.pages import render
 from .._reporting.run_folder import read_record
-from .._reporting.score_tables import (
-    TITLES,
-    breakdown_table,
-    legend,
-    percent,
-    task_notes,
-    task_title,
-    with_interval,
-)
+from .._reporting.score_tables import TITLES, breakdown_table, legend, percent, task_notes, task_title, with_interval
 from .._reporting.table import Table, as_csv, markdown_text
 from .boards import Board, Overall, Row, boards_of, overall_scores, why_left_out
 from .submissions import place_of, result_files
@@ -84,10 +76,9 @@ def _board_tables(board: Board) -> list[Table]:
         [
             each.result.method.label + " (other weights)" * each.other_weights,
             *(with_interval(_metrics(each)[name]) for name in metrics),
-            *[
-                {True: "yes", False: "no", None: ""}[each.beats_controls],
-                "yes" if each.level_with_leader else "",
-            ][: len(marks)],
+            *[{True: "yes", False: "no", None: ""}[each.beats_controls], "yes" if each.level_with_leader else ""][
+                : len(marks)
+            ],
             f"{each.cost[0]:.3f}",
             f"{each.cost[1]:.0f}",
         ]

@@ -17,10 +17,7 @@ RERUN_TOLERANCE = 0.01
 
 def rerun_faults(claimed: Result, method: str | None, data: Mapping[str, str], device: str) -> list[str]:
     """A result names only what is installed. A file or module runs only if the user gives it as `method`."""
-    installed = claimed.method.label.partition("[")[0] in {
-        *registry.entries("method"),
-        *registry.entries("control"),
-    }
+    installed = claimed.method.label.partition("[")[0] in {*registry.entries("method"), *registry.entries("control")}
     if claimed.task.name not in registry.entries("task"):
         return [f"the task {claimed.task.name} is not installed"]
     if not installed and method is None:

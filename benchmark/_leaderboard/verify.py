@@ -13,11 +13,7 @@ from .._scoring.summary import summarise
 
 def faults(result: Result) -> list[str]:
     """From the file alone; nothing is run."""
-    return [*_sample_faults(result)] or [
-        *_trial_faults(result),
-        *_task_faults(result),
-        *_summary_faults(result),
-    ]
+    return [*_sample_faults(result)] or [*_trial_faults(result), *_task_faults(result), *_summary_faults(result)]
 
 
 def _sample_faults(result: Result) -> Iterator[str]:
@@ -53,11 +49,7 @@ def _task_faults(result: Result) -> Iterator[str]:
     task: Task = registry.load("task", result.task.name)
     if task.own_data or task.version != result.task.version:
         return
-    if (task.headline, task.ranked, task.modality) != (
-        result.task.headline,
-        result.task.ranked,
-        result.task.modality,
-    ):
+    if (task.headline, task.ranked, task.modality) != (result.task.headline, result.task.ranked, result.task.modality):
         yield f"it describes {task.name} wrongly"
     expected = [(trial.name, trial.manipulation, trial.bar, trial.stored_spec()) for trial in task.trials]
     found = [(trial.name, trial.manipulation, trial.certificate.bar, trial.spec) for trial in result.trials]

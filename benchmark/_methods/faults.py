@@ -8,12 +8,7 @@ from pathlib import Path
 
 from .._core.errors import MethodError
 
-_NOT_THE_USERS = (
-    sysconfig.get_path("purelib"),
-    sysconfig.get_path("stdlib"),
-    str(Path(__file__).parents[1]),
-    "<",
-)
+_NOT_THE_USERS = (sysconfig.get_path("purelib"), sysconfig.get_path("stdlib"), str(Path(__file__).parents[1]), "<")
 
 
 @contextmanager

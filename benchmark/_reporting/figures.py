@@ -115,13 +115,7 @@ def _panel(axes: Axes, plot: Plot, trials: Sequence[TrialResult], levels: Sequen
         ys = [value(trial, plot.y) * factor for trial in members]
         axes.scatter([*map(x_of, members)], ys, s=14, facecolors=faces, edgecolors=colour, zorder=3, clip_on=False)
         if plot.series:
-            line(
-                members,
-                plot.y,
-                color=colour,
-                linewidth=1.2,
-                label=str(name) if 1 < len(series) <= 6 else None,
-            )
+            line(members, plot.y, color=colour, linewidth=1.2, label=str(name) if 1 < len(series) <= 6 else None)
     if not all(trial.certificate.certified for trial in trials):
         axes.scatter([], [], s=14, facecolors="white", edgecolors=_GREY, label="not certified")
     line(trials, plot.y, of_chance=True, color=_GREY, linestyle="--", linewidth=1, label="chance")
@@ -134,13 +128,7 @@ def _panel(axes: Axes, plot: Plot, trials: Sequence[TrialResult], levels: Sequen
         for trial in trials:
             if (floor := shapley_floor(trial.certificate.accuracy, value(trial, plot.x))) is not None:
                 axes.vlines(
-                    x_of(trial),
-                    100 * floor - 1,
-                    101,
-                    color=_IDEAL,
-                    alpha=0.2,
-                    linewidth=10,
-                    label="Shapley range",
+                    x_of(trial), 100 * floor - 1, 101, color=_IDEAL, alpha=0.2, linewidth=10, label="Shapley range"
                 )
     if plot.reference:
         axes.set_ylim(0, 105)

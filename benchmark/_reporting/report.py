@@ -78,10 +78,7 @@ class Report:
         rows = [flat_row(result) for result in section.results]
         for row in rows:
             for metric, found in compared.get(row["method"], {}).items():
-                row |= {
-                    f"{metric}_difference": found.mean,
-                    f"{metric}_difference_half_width": found.half_width,
-                }
+                row |= {f"{metric}_difference": found.mean, f"{metric}_difference_half_width": found.half_width}
         return rows
 
     def _page_section(self, section: _Section, figure_folder: Path) -> dict[str, Any]:
@@ -111,11 +108,7 @@ class Report:
             "pictures": pictures,
             "certificates": certificate_table(section.record) if section.record.trials else None,
             "methods": [
-                {
-                    "label": each.method.label,
-                    "remarks": weak_spots(each),
-                    "gallery": self._folder.gallery(each),
-                }
+                {"label": each.method.label, "remarks": weak_spots(each), "gallery": self._folder.gallery(each)}
                 for each in methods
             ],
         }

@@ -48,11 +48,7 @@ class Table:
 
     def markdown(self) -> str:
         alignment = [":--" if column < self.left else "--:" for column in range(len(self.header))]
-        rows = [
-            [*map(markdown_text, self.header)],
-            alignment,
-            *([*map(markdown_text, row)] for row in self.rows),
-        ]
+        rows = [[*map(markdown_text, self.header)], alignment, *([*map(markdown_text, row)] for row in self.rows)]
         grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
         title = [f"**{markdown_text(self.title)}**"] if self.title else []
         return "\n\n".join([*title, grid, *map(markdown_text, self.notes)])

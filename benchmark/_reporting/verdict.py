@@ -69,8 +69,5 @@ def _findings(result: Result, results: Sequence[Result]) -> str:
         outcomes[_CALLED.get(unbeaten[0], f"the {unbeaten[0]} control") if unbeaten else None].append(name)
     found = ", ".join(outcomes.pop(None, ["nothing"]))
     return "; ".join(
-        [
-            f"found {found}",
-            *(f"did no better than {rival} on {', '.join(names)}" for rival, names in outcomes.items()),
-        ]
+        [f"found {found}", *(f"did no better than {rival} on {', '.join(names)}" for rival, names in outcomes.items())]
     )

@@ -65,13 +65,7 @@ def describe(reference: Reference, store: Store, executor: Executor) -> Method:
     ((_, outcome),) = executor.run([Describe(reference)])
     if isinstance(outcome, Failure):
         info = MethodInfo(
-            label=reference.label(),
-            control=False,
-            parameters={},
-            version=None,
-            citation=None,
-            code=None,
-            libraries={},
+            label=reference.label(), control=False, parameters={}, version=None, citation=None, code=None, libraries={}
         )
         return Method(reference, Description(info=info, modalities=MODALITIES, requires=(), files={}), True, outcome)
     if key:

@@ -51,10 +51,7 @@ def pack(unit: Train | Score, store: Store) -> Parcel:
         return Parcel(unit, None, {}, None)
     root = Path(os.path.commonpath([_home_of(unit.method), *(Path(file).parent for file in unit.code)]))
     return Parcel(
-        unit,
-        None,
-        {Path(file).relative_to(root).as_posix(): Path(file).read_bytes() for file in unit.code},
-        root,
+        unit, None, {Path(file).relative_to(root).as_posix(): Path(file).read_bytes() for file in unit.code}, root
     )
 
 

@@ -80,11 +80,7 @@ class Run:
         with closing(self._executor()) as executor:
             described = None if references is None else describe_all(references, self.store, executor)
             models = Models(self.store, executor, self.progress, retrain=self.retrain)
-            yield (
-                jobs,
-                described,
-                Runner(self.store, executor, models, self.progress, self.force, self.save_maps),
-            )
+            yield (jobs, described, Runner(self.store, executor, models, self.progress, self.force, self.save_maps))
 
     def _begin(self, jobs: Sequence[Job], methods: Sequence[Method] | None, runner: Runner) -> RunFolder:
         folder = RunFolder.create(self.out, self.store)

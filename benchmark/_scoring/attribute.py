@@ -39,14 +39,7 @@ class Attributor:
     """One method on one model. The method works on a copy; predictions come from the original."""
 
     def __init__(
-        self,
-        binding: Binding,
-        trial: Trial,
-        data: ModifiedData,
-        model: nn.Module,
-        batch_size: int,
-        *,
-        oracle: bool,
+        self, binding: Binding, trial: Trial, data: ModifiedData, model: nn.Module, batch_size: int, *, oracle: bool
     ) -> None:
         self.seconds = self.fit_seconds = 0.0
         self.model_calls = 0
@@ -108,12 +101,7 @@ class Attributor:
     @contextmanager
     def _method_runs(self, seed: int) -> Iterator[None]:
         # What a method prints must not end up among the tables.
-        with (
-            blamed_on_the_method(),
-            redirect_stdout(sys.stderr),
-            seeded(seed, self._device),
-            full_precision(),
-        ):
+        with blamed_on_the_method(), redirect_stdout(sys.stderr), seeded(seed, self._device), full_precision():
             yield
 
     def _count(self, arguments: tuple[Any, ...]) -> None:

@@ -18,12 +18,7 @@ from .runtime import device_name, full_precision, seeded
 
 
 def train(
-    trial: Trial,
-    source: LocatedSource,
-    data: ModifiedData,
-    device: torch.device,
-    store: Store,
-    advance: Advance,
+    trial: Trial, source: LocatedSource, data: ModifiedData, device: torch.device, store: Store, advance: Advance
 ) -> TrainedModel:
     """The weights go into the store: the final ones, and those at each checkpoint that is reached."""
     started = time.perf_counter()

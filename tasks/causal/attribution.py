@@ -38,12 +38,7 @@ def _shortcut(generator: Any) -> Iterable[Trial]:
             name=f"width-{width}-beta-{beta}",
             manipulation="shortcut",
             data=CausalData(
-                seed=derive_seed(generator),
-                generator=generator,
-                beta=beta,
-                noise=_NOISE,
-                decoy="b",
-                train_size=20_000,
+                seed=derive_seed(generator), generator=generator, beta=beta, noise=_NOISE, decoy="b", train_size=20_000
             ),
             recipe=Mlp(depth=2, width=width, polar=generator == "windmill"),
             factors={"beta": beta, "width": width},

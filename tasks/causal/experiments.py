@@ -16,11 +16,7 @@ _CAPACITIES = ((1, 8), (2, 32), (3, 64))
 _SEEDS = 3
 _BETAS = (0.5, 0.9, 0.95, 0.99, 0.999)
 _EASY_STEPS = 400
-_LABELS = {
-    "beta": "Observational share, beta",
-    "ratio": "Radius ratio, rB / rA",
-    "lambda": "Wavelength, lambda",
-}
+_LABELS = {"beta": "Observational share, beta", "ratio": "Radius ratio, rB / rA", "lambda": "Wavelength, lambda"}
 
 
 def _data(generator: Any, factor: str, value: float, seed: int) -> CausalData:
@@ -102,10 +98,7 @@ WINDMILL_LAMBDA = _experiment(
     _sweep("windmill", "lambda", (0, 1, 2, 4), resampled=True),
 )
 WINDMILL_BETA = _experiment(
-    "windmill-beta",
-    "Experiment: Windmill against beta",
-    "beta",
-    _sweep("windmill", "beta", _BETAS, resampled=True),
+    "windmill-beta", "Experiment: Windmill against beta", "beta", _sweep("windmill", "beta", _BETAS, resampled=True)
 )
 CIRCLES_IMPOSSIBLE = _experiment(
     "circles-impossible",

@@ -22,11 +22,7 @@ class FromPolar(nn.Module):
 
     def __init__(self, table: CausalTable) -> None:
         super().__init__()
-        self.columns, self.mean, self.std = (
-            np.argsort(table.order).tolist(),
-            table.mean.tolist(),
-            table.std.tolist(),
-        )
+        self.columns, self.mean, self.std = (np.argsort(table.order).tolist(), table.mean.tolist(), table.std.tolist())
 
     def forward(self, inputs: Tensor) -> Tensor:
         ordered = inputs[:, self.columns]

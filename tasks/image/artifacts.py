@@ -55,12 +55,7 @@ def _trials(repeats: int) -> tuple[Trial, ...]:
             seed = derive_seed(artifact, repeat)
             data = small_data(small_edit(artifact, random.Random(seed)), seed)
             trials.append(
-                Trial(
-                    name=f"{artifact}-{repeat}",
-                    manipulation=artifact,
-                    data=data,
-                    recipe=small_recipe(artifact),
-                )
+                Trial(name=f"{artifact}-{repeat}", manipulation=artifact, data=data, recipe=small_recipe(artifact))
             )
     return tuple(trials)
 

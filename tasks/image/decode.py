@@ -30,10 +30,7 @@ def _open_shared(path: Path, modified: int) -> Image.Image:
 
 
 def _open(source: Path | io.BytesIO, side: int | None = None) -> Image.Image:
-    with (
-        warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
-        Image.open(source) as file,
-    ):
+    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning), Image.open(source) as file:
         if file.width * file.height > MAX_PIXELS:
             raise ValueError(f"{file.width} x {file.height} px is over the limit of {MAX_PIXELS // 10**6} megapixels")
         if side:  # a large JPEG decodes far faster at a fraction of its size

@@ -83,10 +83,7 @@ def _visibility_trials() -> Iterable[Trial]:
         planted = _random_edit(artifact, derive_seed("visibility", artifact, pair), narrow=True)
         planted = changed(planted, **{VISIBILITY_PARAMETER[artifact]: _LEVELS[artifact][level]})
         yield _trial(
-            f"{artifact}-{pair}-level-{level + 1}",
-            planted,
-            pair,
-            factors={"level": level + 1, "classes": pair},
+            f"{artifact}-{pair}-level-{level + 1}", planted, pair, factors={"level": level + 1, "classes": pair}
         )
 
 
@@ -94,11 +91,7 @@ def _correlation_trials() -> Iterable[Trial]:
     pairs = ("look-alike-1", "distinct-1", "look-alike-2", "distinct-2")
     for pair, keep, artifact in product(pairs, (0.5, 0.6, 0.7, 0.8, 0.9, 1.0), ARTIFACTS):
         yield _trial(
-            f"{artifact}-{pair}-{keep}",
-            _FIXED[artifact],
-            pair,
-            keep=keep,
-            factors={"keep": keep, "classes": pair},
+            f"{artifact}-{pair}-{keep}", _FIXED[artifact], pair, keep=keep, factors={"keep": keep, "classes": pair}
         )
 
 

@@ -15,10 +15,7 @@ CHECKPOINTS = tuple(percent / 100 for percent in range(55, 100, 5))
 _PLOTS = {
     "region": Plot(title="Attr% against the region's size", x="region", x_label="Region (% of the image)"),
     "accuracy": Plot(
-        title="Attr% against accuracy during training",
-        x="accuracy",
-        x_label="Test accuracy (%)",
-        series="model",
+        title="Attr% against accuracy during training", x="accuracy", x_label="Test accuracy (%)", series="model"
     ),
     "visibility": Plot(
         title="Attr% against the edit's visibility", x="level", x_label="Visibility level", series="classes"
@@ -101,8 +98,7 @@ def _visibility_trials() -> Iterable[Trial]:
     for level, artifact in product(range(3), ARTIFACTS):
         seed = derive_seed("visibility", artifact)  # the region is the same at every level
         planted = changed(
-            small_edit(artifact, random.Random(seed)),
-            **{VISIBILITY_PARAMETER[artifact]: levels[artifact][level]},
+            small_edit(artifact, random.Random(seed)), **{VISIBILITY_PARAMETER[artifact]: levels[artifact][level]}
         )
         yield Trial(
             name=f"{artifact}-level-{level + 1}",

@@ -100,9 +100,5 @@ def _recipe(content: TaskFile, model: ModelTable, file: Path, weights: str | Non
     if model.layer and (layer := f"network.{model.layer}") not in dict(built.named_modules()):
         raise BenchmarkError(f"model.layer: the model has no module {model.layer}.")
     found = {"name": name, "code": code, "layer": layer, "relu_only": relu_only, "has_weights": bool(weights)}
-    defaults = {
-        "steps": _STEPS,
-        "rate": 5e-4 if weights and model.pretrained else 2e-3,
-        "pretrained": model.pretrained,
-    }
+    defaults = {"steps": _STEPS, "rate": 5e-4 if weights and model.pretrained else 2e-3, "pretrained": model.pretrained}
     return validated(OwnModel, defaults | settings | found, "training")

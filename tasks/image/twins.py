@@ -40,15 +40,7 @@ def _trials(repeats: int, recipe: ImageRecipe, side: int, margin: int, bar: floa
             data = ImageData(seed=derive_seed(name, repeat), side=side, margin=margin, box=_BOX, labellings=labellings)
             pair = f"{name}-{repeat}"
             trials += [
-                Trial(
-                    name=pair + twin,
-                    pair=pair,
-                    manipulation=name,
-                    data=data,
-                    recipe=recipe,
-                    label=label,
-                    bar=bar,
-                )
+                Trial(name=pair + twin, pair=pair, manipulation=name, data=data, recipe=recipe, label=label, bar=bar)
                 for label, twin in enumerate("ab")
             ]
     return tuple(trials)

@@ -55,11 +55,7 @@ def _small_rationale(gates: Literal["rl", "cr"], target: float) -> Rationale:
 
 
 def _rate_trials(*, paper: bool) -> Iterable[Trial]:
-    rates = {
-        "article": (0.04, 0.06, 0.08, 0.1, 0.12),
-        "CN": (0.03, 0.05, 0.07, 0.09),
-        "NC": (0.03, 0.05, 0.07, 0.09),
-    }
+    rates = {"article": (0.04, 0.06, 0.08, 0.1, 0.12), "CN": (0.03, 0.05, 0.07, 0.09), "NC": (0.03, 0.05, 0.07, 0.09)}
     if not paper:
         rates = {"article": (0.03, 0.05, 0.09), "CN": (0.03, 0.05, 0.09)}
     kinds: tuple[Literal["rl", "cr"], ...] = ("rl", "cr")
@@ -68,12 +64,7 @@ def _rate_trials(*, paper: bool) -> Iterable[Trial]:
             recipe = Rationale(gates=gates, target=target) if paper else _small_rationale(gates, target)
             factors = {"gates": gates.upper(), "target": target}
             yield trial(
-                dataset,
-                1,
-                recipe,
-                _FULL if paper else SMALL,
-                name=f"{dataset}-{gates}-{target}",
-                factors=factors,
+                dataset, 1, recipe, _FULL if paper else SMALL, name=f"{dataset}-{gates}-{target}", factors=factors
             )
 
 
@@ -103,22 +94,13 @@ _RATE_PLOTS = tuple(
 )
 
 REVIEWS = _task(
-    "reviews",
-    "Articles and a shortcut word in stand-in reviews",
-    _trials(("article", "word"), 2, OFFLINE),
-    **_STAND_IN,
+    "reviews", "Articles and a shortcut word in stand-in reviews", _trials(("article", "word"), 2, OFFLINE), **_STAND_IN
 )
 REVIEWS_TWINS = _task(
-    "reviews-twins",
-    "CN and NC twins on stand-in reviews",
-    _twins(2, OFFLINE),
-    headline="contrast",
-    **_STAND_IN,
+    "reviews-twins", "CN and NC twins on stand-in reviews", _twins(2, OFFLINE), headline="contrast", **_STAND_IN
 )
 BEER = _task(
-    "beer",
-    "Article, CN and NC, under the paper's optimiser",
-    _trials(_ARTICLE_DATASETS, 2, _PAPERS_OPTIMISER),
+    "beer", "Article, CN and NC, under the paper's optimiser", _trials(_ARTICLE_DATASETS, 2, _PAPERS_OPTIMISER)
 )
 BEER_TWINS = _task("beer-twins", "CN and NC as twins", _twins(2, _PAPERS_OPTIMISER), headline="contrast")
 BEER_SHORTCUTS = _task(
@@ -159,11 +141,7 @@ BEER_SEEDS_PAPER = _task(
     **_STUDY,
 )
 BEER_RATES = _task(
-    "beer-rates",
-    "Rationales over selection rates, reduced",
-    _rate_trials(paper=False),
-    plots=_RATE_PLOTS,
-    **_STUDY,
+    "beer-rates", "Rationales over selection rates, reduced", _rate_trials(paper=False), plots=_RATE_PLOTS, **_STUDY
 )
 BEER_RATES_PAPER = _task(
     "beer-rates-paper",

@@ -15,17 +15,7 @@ from .reading import MAX_LINE_CHARACTERS
 Row = tuple[int, Mapping[str, Any]]
 """Where it stands in its file, and its values."""
 
-_TEXT_NAMES = (
-    "text",
-    "review/text",
-    "review text",
-    "review",
-    "sentence",
-    "content",
-    "body",
-    "comment",
-    "document",
-)
+_TEXT_NAMES = ("text", "review/text", "review text", "review", "sentence", "content", "body", "comment", "document")
 _DELIMITERS = ",\t;|"
 _HEAD_ROWS = 30
 _WORDS_IN_PROSE = 5
