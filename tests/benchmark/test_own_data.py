@@ -163,9 +163,9 @@ def test_text_without_articles_gets_the_shortcut_and_too_little_is_refused():
 
 
 def test_text_column_chooses_among_a_task_files_columns():
-    rows = [{"text": f"first {sentence}", "reply": f"second {sentence}"} for sentence in sentences(300)]
+    rows = [{"text": f"alpha {sentence}", "reply": f"omega {sentence}"} for sentence in sentences(300)]
     write("two.jsonl", "\n".join(map(json.dumps, rows)))
     task = write("t.toml", 'format_version = 1\nsource = { name = "texts", path = "two.jsonl" }')
     usual, chosen = (command("preview", "--task", task, *more).out for more in ((), ("--text-column", "reply")))
-    assert "first" in usual and "second" not in usual
-    assert "second" in chosen and "first" not in chosen
+    assert "alpha" in usual and "omega" not in usual
+    assert "omega" in chosen and "alpha" not in chosen
