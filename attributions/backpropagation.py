@@ -10,17 +10,18 @@ from torch import Tensor, nn
 
 import benchmark
 
-from ._common import in_quick_layout, one_at_a_time
+from ._common import in_quick_layout
 
 
 @benchmark.method(requires="relu-only", citation="Shrikumar, Greenside and Kundaje (2017)")
 def deeplift(model: nn.Module, inputs: Tensor, target: Tensor, *, context: benchmark.Context) -> Tensor:
     """The logit's difference from the baseline's, passed back by the rescale rule."""
-    # Singly, since Captum's rule for max pooling falls back on the gradient of a batch's first input.
+    together = max(context.batch_size // 2, 1)  # each input's baseline passes with it
+    parts = in_quick_layout(model, inputs), in_quick_layout(model, context.baseline), target
     with _without_hook_notices():
         maps = [
-            DeepLift(model).attribute(single.requires_grad_(), baselines=context.baseline[:1], target=predicted)
-            for single, predicted in one_at_a_time(inputs, target, context)
+            DeepLift(model).attribute(some.requires_grad_(), baselines=baselines, target=classes)
+            for some, baselines, classes in zip(*(part.split(together) for part in parts), strict=True)
         ]
     return torch.cat(maps)
 

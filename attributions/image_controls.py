@@ -10,6 +10,8 @@ from torch import Tensor, nn
 
 import benchmark
 
+from ._common import quickly
+
 
 @benchmark.method(modalities="image")
 def edges(model: nn.Module, inputs: Tensor, target: Tensor) -> NDArray[Any]:
@@ -34,7 +36,7 @@ class MeanGradient:
         total = torch.zeros_like(context.background[0])
         for batch in context.background.split(context.batch_size):
             batch = batch.clone().requires_grad_()
-            (gradients,) = torch.autograd.grad(model(batch).amax(1).sum(), batch)
+            (gradients,) = torch.autograd.grad(quickly(model)(batch).amax(1).sum(), batch)
             total += gradients.abs().sum(0)
         self.mean = total / len(context.background)
 

@@ -27,9 +27,9 @@ def smoothgrad(
     generators = [torch.Generator(inputs.device).manual_seed(seed) for seed in context.seeds]
     total = torch.zeros_like(inputs)
     for some, drawn in passes(len(inputs), samples, context.batch_size):
-        points = inputs.new_empty(len(generators[some]), drawn.stop - drawn.start, *inputs.shape[1:])
-        for noise, generator in zip(points, generators[some], strict=True):
-            noise.normal_(generator=generator)
-        points.mul_(spread_over(deviations[some], points)).add_(inputs[some, None])
-        total[some] += gradients_at(model, points, target[some]).abs().sum(1)
+        noise = inputs.new_empty(len(generators[some]), drawn.stop - drawn.start, *inputs.shape[1:])
+        for own, generator in zip(noise, generators[some], strict=True):
+            own.normal_(generator=generator)
+        points = torch.addcmul(inputs[some, None], noise, spread_over(deviations[some], noise), out=noise)
+        total[some] += gradients_at(model, points, target[some]).contiguous().abs_().sum(1)
     return total / samples

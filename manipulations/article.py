@@ -18,9 +18,11 @@ class Article(TextManipulation):
         return not (ARTICLES.isdisjoint(words[:middle]) or ARTICLES.isdisjoint(words[middle:]))
 
     def apply(self, words: Sequence[str], draw: None) -> EditedText:
-        span = self.span(len(words))
-        region = [word in ARTICLES and at in span for at, word in enumerate(words)]
-        return EditedText([self.word if inside else word for word, inside in zip(words, region, strict=True)], region)
+        edited, region = list(words), [False] * len(words)
+        for at in self.span(len(words)):
+            if words[at] in ARTICLES:
+                edited[at], region[at] = self.word, True
+        return EditedText(edited, region)
 
 
 class FirstHalf(Article):

@@ -31,10 +31,10 @@ from benchmark._methods.binding import bind
 from benchmark._methods.loading import load
 from benchmark._methods.reference import registered
 from benchmark._reporting.table import Table
-from benchmark._running.allocator import keep_freed_memory
 from benchmark._running.keys import training_key
 from benchmark._running.plan import Job, Selection
 from benchmark._running.run import Run
+from benchmark._running.tuning import tune_process
 from benchmark._scoring.attribute import BACKGROUND_SIZE, Attributor
 from benchmark._scoring.metrics import measure
 from benchmark._scoring.score import first_batch_size
@@ -44,7 +44,6 @@ from benchmark._training.train import load_model
 PAPERS_FIVE = {"gradient": 1, "smoothgrad": 50, "gradcam": 1, "lime": 200, "shap": 200}
 PASSES = PAPERS_FIVE | {"input-x-gradient": 1, "integrated-gradients": 50, "guided-backprop": 1, "deeplift": 2}
 """For each image."""
-FORWARD_ONLY = ("gradcam", "lime")
 TOLERANCE = 0.001
 """Between the two pipelines' mean Attr% on a trial, and their mean precision, as fractions."""
 RESNET34_EPOCHS = 3
@@ -115,7 +114,7 @@ def compare_methods(trial: Trial, data: ModifiedData, model: nn.Module, samples:
             explained = [attributor.explain(batch) for batch in chunks(range(samples), recipe.most_explained)]
             batches = _bare_batches(inputs, passes * samples, budget)
             with figures.timed(name, "floor", rounds), full_precision():
-                _bare_passes(model, batches, backward=name not in FORWARD_ONLY)
+                _bare_passes(model, batches, name)
         figures.seconds[name, "ours"] += attributor.seconds / rounds
 
         theirs = []
@@ -137,12 +136,15 @@ def _bare_batches(inputs: Tensor, count: int, budget: int) -> list[Tensor]:
     return [full[: len(indices)].requires_grad_() for indices in chunks(range(count), budget)]
 
 
-def _bare_passes(model: nn.Module, batches: list[Tensor], *, backward: bool) -> None:
-    with torch.set_grad_enabled(backward):
+def _bare_passes(model: Any, batches: list[Tensor], method: str) -> None:
+    """LIME needs no backward pass, and Grad-CAM's ends at the last block."""
+    last_block: list[Tensor] = []
+    hook = model.layer4.register_forward_hook(lambda module, given, output: last_block.append(output))
+    with hook, torch.set_grad_enabled(method != "lime"):
         for batch in batches:
-            logits = model(batch)
-            if backward:
-                torch.autograd.grad(logits[:, 0].sum(), batch)
+            logits, features = model(batch), last_block.pop()
+            if method != "lime":
+                torch.autograd.grad(logits[:, 0].sum(), features if method == "gradcam" else batch)
 
 
 def _mean_scores(attributions: list[Any], regions: Any) -> Any:
@@ -188,7 +190,7 @@ def main() -> None:
     parser.add_argument("--samples", type=int)
     parser.add_argument("--device", type=torch.device, default="cpu")
     given = parser.parse_args()
-    keep_freed_memory()  # for both pipelines, since they share the process
+    tune_process()  # for both pipelines, since they share the process
     warnings.filterwarnings("ignore", "Setting (forward, )?backward hooks")
     selection = EqualWork(tasks=[given.task], data={"cub": given.cub}, trials=given.trials, samples=given.samples)
     with tempfile.TemporaryDirectory() as home:

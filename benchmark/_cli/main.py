@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from .._core.errors import BenchmarkError
-from .._running.allocator import keep_freed_memory
+from .._running.tuning import tune_process
 from . import cache, data, evaluate, leaderboard, listing, plugins, preview, report, train
 from .options import Debug
 
@@ -49,7 +49,7 @@ def _common(
 
 
 def main() -> None:
-    keep_freed_memory()
+    tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a character of a user's text
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from dataclasses import dataclass
 from itertools import accumulate
 from math import isclose
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -27,8 +26,7 @@ def keep_with_probability(keep: float, classes: int = 2) -> Matrix:
     return tuple(tuple(keep if new == old else other for new in range(classes)) for old in range(classes))
 
 
-@dataclass(frozen=True)
-class Assignment:
+class Assignment(NamedTuple):
     label: int
     edit: int
 

@@ -16,9 +16,9 @@ from .._core.errors import BenchmarkError
 from .._core.progress import Progress
 from .._core.registry import DISTRIBUTION, installed_version
 from .._core.store import Store
-from .allocator import keep_freed_memory
 from .executor import Failure, LocalExecutor
 from .parcels import Lacking, Parcel, pack, unpack, with_extras
+from .tuning import tune_process
 from .units import Score, Train, Unit, Workplace
 
 T = TypeVar("T")
@@ -153,7 +153,7 @@ def _executor_for(orders: _Orders) -> LocalExecutor:
 
         while _current:
             _current.popitem()[1].close()
-        keep_freed_memory()
+        tune_process()
         device = orders.device
         if orders.threads:
             torch.set_num_threads(orders.threads)

@@ -20,7 +20,7 @@ from typing import IO, Any, TypeVar
 
 from .._core.errors import BenchmarkError, MethodError
 from .._core.progress import Advance, Progress
-from .allocator import keep_freed_memory
+from .tuning import tune_process
 from .units import Unit, Workplace
 
 T = TypeVar("T")
@@ -95,7 +95,7 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
     # Python's bytecode cache misses an edit that keeps a file's size and falls in the same second.
     sys.dont_write_bytecode = True
-    keep_freed_memory()
+    tune_process()
     store, device = pickle.load(requests)
     place = Workplace(store, device, _Forwarded(replies))
     units: queue.Queue[Any] = queue.Queue()

@@ -42,13 +42,18 @@ class Attributor:
         self, binding: Binding, trial: Trial, data: ModifiedData, model: nn.Module, batch_size: int, *, oracle: bool
     ) -> None:
         self.seconds = self.fit_seconds = 0.0
-        self.model_calls = 0
         self.copy = copy.deepcopy(model)
         self._binding, self._trial, self._data, self._model = binding, trial, data, model
         self._batch_size, self._oracle = batch_size, oracle
         self._device = next(model.parameters()).device
         self._explain: Any = None
-        self.copy.register_forward_pre_hook(lambda module, arguments: self._count(arguments))
+        # The hook must not hold `self`: the copy would then stay in memory until a rare full collection.
+        passed = self._passed = list[int]()
+        self.copy.register_forward_pre_hook(lambda module, given: passed.append(len(given[0]) if given else 0))
+
+    @property
+    def model_calls(self) -> int:
+        return sum(self._passed)
 
     def explain(self, indices: Sequence[int], *, swapped: bool = False, target: int | None = None) -> Explained:
         """The keywords are for `benchmark check`, which changes one thing at a time."""
@@ -79,7 +84,7 @@ class Attributor:
             started = time.perf_counter()
             self._explain = self._binding.start(self.copy, context)
             self.fit_seconds = time.perf_counter() - started
-        self.model_calls = 0
+        self._passed.clear()
 
     @cached_property
     def _background(self) -> Examples:
@@ -103,9 +108,6 @@ class Attributor:
         # What a method prints must not end up among the tables.
         with blamed_on_the_method(), redirect_stdout(sys.stderr), seeded(seed, self._device), full_precision():
             yield
-
-    def _count(self, arguments: tuple[Any, ...]) -> None:
-        self.model_calls += len(arguments[0]) if arguments else 0
 
 
 @dataclass(frozen=True)

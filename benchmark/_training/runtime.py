@@ -37,7 +37,8 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
     with torch.random.fork_rng([device] if device.type == "cuda" else []), torch.enable_grad():
         random.seed(seed)
         np.random.seed(seed)
-        torch.manual_seed(seed)
+        # With no accelerator, manual_seed still files a stack trace for each kind, which takes a millisecond.
+        (torch.manual_seed if torch.accelerator.is_available() else torch.default_generator.manual_seed)(seed)
         try:
             yield
         finally:

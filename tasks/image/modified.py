@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from benchmark._core.manipulation import ImageManipulation
 from benchmark._core.source import LocatedSource
 from benchmark._data.edits import resolve
 from benchmark._data.labels import Assignment
+from benchmark._data.randomness import generator_for
 
 from .data import ImageData
 from .pictures import illustrate
@@ -87,7 +89,7 @@ class ModifiedImages:
         self, split: Split, indices: Sequence[int], version: int, purpose: object
     ) -> list[np.random.Generator]:
         seed = derive_seed(self.spec.seed, split, version, purpose)
-        return [np.random.default_rng((seed, index)) for index in indices]
+        return [generator_for(seed, index) for index in indices]
 
     def _crop(self, split: Split, indices: Sequence[int], version: int) -> tuple[Tensor, list[list[Window]]]:
         """The natural images, and for each the window of each labelling."""
@@ -109,8 +111,8 @@ class ModifiedImages:
             return [_WHOLE] * count
         # All are drawn again on any overlap, so that no labelling's box has a favoured place.
         for _ in range(10_000):
-            corners = rng.integers(self.spec.side - box + 1, size=(count, 2))
-            if (np.abs(corners[:, None] - corners[None]).max(-1) < box).sum() == count:
+            corners = rng.integers(self.spec.side - box + 1, size=(count, 2)).tolist()
+            if all(abs(a[0] - b[0]) >= box or abs(a[1] - b[1]) >= box for a, b in combinations(corners, 2)):
                 return [(slice(top, top + box), slice(left, left + box)) for top, left in corners]
         raise BenchmarkError(f"{count} boxes of {box} px do not fit apart in an image of {self.spec.side} px.")
 

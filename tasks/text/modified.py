@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
+from itertools import compress
+from operator import not_, or_
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from benchmark._core.manipulation import EditedText, TextManipulation
 from benchmark._core.progress import Progress
 from benchmark._core.source import LocatedSource
 from benchmark._data.edits import resolve
+from benchmark._data.randomness import generator_for
 
 from .data import TextData
 from .pool import Pool, load_pool
@@ -50,7 +53,7 @@ class ModifiedTexts:
             words: Sequence[str] = document.words
             marks = []
             for mark, labelling in enumerate(self.spec.labellings):
-                rng = np.random.default_rng((seed, index, mark))
+                rng = generator_for(seed, index, mark)
                 shift = labelling.shift_for(index) if swapped and mark == label else 0
                 assignment = labelling.assign(self._pool.classes[document.category], rng, shift=shift)
                 words, region = self._edit(mark, words, assignment.edit, rng)
@@ -59,7 +62,7 @@ class ModifiedTexts:
                     labels.append(assignment.label)
             texts.append(tuple(words))
             regions.append(marks.pop(label))
-            decoys += [np.any(marks, axis=0)] if marks else []
+            decoys += [reduce(or_, marks)] if marks else []
         return Examples(
             content=texts, labels=labels, edited=[True] * len(texts), regions=regions, decoys=decoys or None
         )
@@ -82,7 +85,7 @@ class ModifiedTexts:
             raise BenchmarkError(f"Manipulation {name}: the edits of one label, and their regions, differ in length.")
         if not _stays_inside(words, versions[chosen]):
             raise BenchmarkError(f"Manipulation {name} changed words outside its region.")
-        return versions[chosen].words, np.any([version.region for version in versions], axis=0)
+        return versions[chosen].words, reduce(or_, (np.array(each.region, dtype=bool) for each in versions))
 
 
 @lru_cache(maxsize=16)
@@ -92,7 +95,6 @@ def modified_texts(spec: TextData, source: LocatedSource, progress: Progress) ->
 
 
 def _stays_inside(natural: Sequence[str], edited: EditedText) -> bool:
-    untouched = [word for word, inside in zip(*edited, strict=True) if not inside]
-    if len(edited.words) == len(natural):
-        return untouched == [word for word, inside in zip(natural, edited.region, strict=True) if not inside]
-    return untouched == list(natural)
+    outside = list(map(not_, edited.region))
+    expected = compress(natural, outside) if len(edited.words) == len(natural) else natural
+    return list(compress(edited.words, outside)) == list(expected)

@@ -147,6 +147,15 @@ def test_completeness(make, name, parameters, tolerance):
     assert call(name, model, inputs, [1], **parameters).sum().item() == approx(gap, rel=tolerance)
 
 
+def test_deeplift_through_max_pooling_does_not_depend_on_the_batch():
+    """Where an input equals its baseline, Captum's rule takes the gradient of the batch's first input."""
+    torch.manual_seed(0)
+    model, inputs = resnet34(2).eval(), torch.randn(3, 3, 32, 32)
+    inputs[..., :16] = 0
+    among_others, alone = call("deeplift", model, inputs, [0, 1, 1])[2], call("deeplift", model, inputs[2:], [1])[0]
+    assert (among_others - alone).abs().sum() < 1e-3 * alone.abs().sum()
+
+
 def test_gradcam_is_never_negative_and_superpixels_scale():
     trial, data, model = built("photos")
     maps = attributor("gradcam", trial, data, model).explain(range(8), target=0).attributions
