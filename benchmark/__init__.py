@@ -1,6 +1,7 @@
 """Score feature attribution methods against planted ground truth."""
 
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -11,6 +12,10 @@ if TYPE_CHECKING:
     from ._reporting.evaluation import Evaluation
 
 __all__ = ["BenchmarkError", "Context", "Evaluation", "evaluate", "method"]
+
+# Python started in a clone imports this folder, not the installed one. There, the families lie beside it.
+if not Path(__file__).with_name("tasks").is_dir():
+    __path__.append(str(Path(__file__).parents[1]))
 
 # Imported on first use, so that the command starts quickly.
 _HOMES = {

@@ -5,6 +5,9 @@ import inspect
 import json
 import re
 import runpy
+import shutil
+import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -101,6 +104,13 @@ def test_the_kernel_imports_no_family_and_no_family_another(folder):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 names = [getattr(node, "module", None) or "", *(alias.name for alias in node.names)]
                 assert not {part for name in names for part in name.split(".")} & set(FAMILIES), file
+
+
+def test_python_started_in_a_clone_finds_that_clones_families(tmp_path):
+    for folder in ("benchmark", *FAMILIES):
+        shutil.copytree(ROOT / folder, folder, ignore=shutil.ignore_patterns("reference_models", "__pycache__"))
+    script = "import benchmark.tasks.suites as suites; print(suites.__file__)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).startswith(str(tmp_path))
 
 
 def test_every_package_is_in_the_wheel():
