@@ -100,10 +100,11 @@ def read_record(kind: type[_Record], file: Path) -> _Record:
         raise BenchmarkError(f"{file} is not JSON in UTF-8: {error}") from error
     if not isinstance(content, dict) or content.get("format") != name:
         raise BenchmarkError(f"{file} is not a {name} file.")
-    if content.get("format_version") != version:
+    if not isinstance(found := content.get("format_version"), int) or found < 1:
+        raise BenchmarkError(f"{file} is damaged: format_version must be a whole number from 1, not {found!r}.")
+    if found > version:
         raise BenchmarkError(
-            f"{file} has format version {content.get('format_version')}, and this release reads {version}. "
-            "Upgrade attribution-benchmark."
+            f"{file} has format version {found}, and this release reads {version}. Upgrade attribution-benchmark."
         )
     try:
         return kind.model_validate_json(text)

@@ -183,6 +183,9 @@ def test_cubs_faults_name_the_file(tmp_path):
     write("images.txt", "1 a/x.jpg\nrubbish")
     with pytest.raises(BenchmarkError, match=r"images\.txt, line 2"):
         CUB.photos(tmp_path)
+    write("images.txt", "")
+    with pytest.raises(BenchmarkError, match="lists no images"):
+        CUB.photos(tmp_path)
 
 
 def test_real_birds_are_certified(real_data):

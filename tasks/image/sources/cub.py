@@ -53,6 +53,8 @@ class Cub(ImageSource):
     def photos(self, path: Path) -> list[Photo]:
         root = _root(path)
         names, species, splits = (_read_index(root / name) for name in (_NAMES, _SPECIES, _SPLITS))
+        if not names:
+            raise BenchmarkError(f"{root / _NAMES} lists no images.")
         photos = []
         for key, name in names.items():
             if not species.get(key, "").isdecimal():
