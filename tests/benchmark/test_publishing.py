@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
+import benchmark
 from benchmark._core.records import Result
 from benchmark._leaderboard.submissions import place_of
-from benchmark._reporting.run_folder import read_record, write_record
+from benchmark._reporting.run_folder import RunFolder, read_record, write_record
 from support import ROOT, TABLE, code_blocks, command
 
 NAMES = ["<script>", "=1+1", "a|b", "50%_x", r"[$\x{#&^~]"]
@@ -89,6 +90,7 @@ def test_the_tutorial_from_an_empty_folder():
         (lambda result: result["trials"][0]["scores"]["samples"]["metrics"].update(attr=7), "out of range"),
         (lambda result: result["trials"][0]["scores"]["samples"]["index"].pop(), "is damaged"),
         (lambda result: result.update(format_version=99), "Upgrade"),
+        (lambda result: result.update(format_version="1"), "whole number from 1, not '1'"),
     ],
 )
 def test_verify_and_build_reject_an_edited_result(board, tamper, cause):
@@ -184,8 +186,6 @@ def test_the_site_sorts_and_shows_names_as_text(board, browser):
 
 
 def test_the_report_is_self_contained_and_keeps_text_as_text(browser):
-    import benchmark
-
     @benchmark.method(r"<b>$\bad$")
     def odd(model, inputs, target):
         return inputs
@@ -239,3 +239,15 @@ def test_preview(tmp_path):
 
 def test_the_published_tables_follow_from_the_committed_results():
     assert "follow from" in command("leaderboard", "build", "--check", "--dir", ROOT / "leaderboards").out
+
+
+@pytest.mark.parametrize("task", ["photos", "reviews", "windmill"])
+def test_every_built_in_still_gives_its_published_scores(task):
+    """On the first inputs of the first shipped model, within the tolerance that docs/leaderboard.md states."""
+    run = benchmark.evaluate("all", task=task, trials=1, samples=4, progress=False)
+    scored = [result for result in RunFolder(run.path).results() if result.status == "ok"]
+    assert run.ok and len(scored) >= 10
+    for result in scored:
+        (trial,), theirs = result.trials, read_record(Result, place_of(result, ROOT / "leaderboards")).trials[0]
+        ours, published = ([sample.metrics["attr"] for sample in each.scores.samples[:4]] for each in (trial, theirs))
+        assert trial.weights == theirs.weights and ours == pytest.approx(published, abs=0.001), result.method.label
