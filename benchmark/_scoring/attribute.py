@@ -49,7 +49,8 @@ class Attributor:
         self._explain: Any = None
         # The hook must not hold `self`: the copy would then stay in memory until a rare full collection.
         passed = self._passed = list[int]()
-        self.copy.register_forward_pre_hook(lambda module, given: passed.append(len(given[0]) if given else 0))
+        # Logits are counted, not arguments: Captum's DeepLift passes tuples, and joins them in a hook of its own.
+        self.copy.register_forward_hook(lambda module, given, logits: passed.append(len(logits)))
 
     @property
     def model_calls(self) -> int:

@@ -156,6 +156,13 @@ def test_deeplift_through_max_pooling_does_not_depend_on_the_batch():
     assert (among_others - alone).abs().sum() < 1e-3 * alone.abs().sum()
 
 
+@pytest.mark.parametrize(("name", "calls"), [("gradient", 1), ("deeplift", 2), ("shap[samples=7]", 7), ("edges", 0)])
+def test_model_calls_count_every_input_that_passes(name, calls):
+    counting = attributor(name, *built("photos"))
+    counting.explain(range(3))
+    assert counting.model_calls == 3 * calls
+
+
 def test_gradcam_is_never_negative_and_superpixels_scale():
     trial, data, model = built("photos")
     maps = attributor("gradcam", trial, data, model).explain(range(8), target=0).attributions
