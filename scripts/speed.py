@@ -108,8 +108,8 @@ def compare_methods(trial: Trial, data: ModifiedData, model: nn.Module, samples:
     for name, passes in PASSES.items():
         reference = registered(name)
         attributor = Attributor(bind(load(reference), reference), trial, data, model, budget, oracle=False)
-        # Short jobs are repeated, in turn with their floor, so that the machine's moods touch both alike.
-        rounds = max(100 // passes, 2) if passes > 2 else 20
+        # Each is repeated in turn with its floor, so that the machine's drift touches both alike.
+        rounds = 20 if passes <= 2 else 2
         for _ in range(rounds):
             explained = [attributor.explain(batch) for batch in chunks(range(samples), recipe.most_explained)]
             batches = _bare_batches(inputs, passes * samples, budget)
