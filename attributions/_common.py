@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import torch
 from torch import Tensor, nn
 
-from benchmark import Context
+from attribution_benchmark import Context
 
 
 def one_at_a_time(inputs: Tensor, target: Tensor, context: Context) -> Iterator[tuple[Tensor, int]]:

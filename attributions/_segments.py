@@ -4,7 +4,7 @@ import torch
 from skimage.segmentation import quickshift
 from torch import Tensor
 
-from benchmark import Context
+from attribution_benchmark import Context
 
 _LIME_SIDE, _LIME_KERNEL = 224, 4
 

@@ -1,7 +1,7 @@
 import torch
 from torch import Tensor, nn
 
-import benchmark
+import attribution_benchmark as benchmark
 
 
 @benchmark.method(modalities="text", requires="attention", citation="Bahdanau, Cho and Bengio (2015)")

@@ -8,7 +8,7 @@ import torch
 from captum.attr import DeepLift, GuidedBackprop
 from torch import Tensor, nn
 
-import benchmark
+import attribution_benchmark as benchmark
 
 from ._common import in_quick_layout
 

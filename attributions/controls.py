@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-import benchmark
+import attribution_benchmark as benchmark
 
 
 def random(model: nn.Module, inputs: Tensor, target: Tensor, *, context: benchmark.Context) -> NDArray[Any]:

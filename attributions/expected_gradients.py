@@ -2,7 +2,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-import benchmark
+import attribution_benchmark as benchmark
 
 from ._common import in_quick_layout, require_positive
 from ._sampling import gradients_at, passes, spread_over

@@ -2,7 +2,7 @@ from captum.attr import LayerGradCam
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
-import benchmark
+import attribution_benchmark as benchmark
 
 from ._common import quickly
 

@@ -1,7 +1,7 @@
 from captum.attr import InputXGradient, Saliency
 from torch import Tensor, nn
 
-import benchmark
+import attribution_benchmark as benchmark
 
 from ._common import quickly
 

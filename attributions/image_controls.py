@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from skimage.filters import sobel
 from torch import Tensor, nn
 
-import benchmark
+import attribution_benchmark as benchmark
 
 from ._common import quickly
 

@@ -6,7 +6,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-import benchmark
+import attribution_benchmark as benchmark
 
 from ._common import one_at_a_time, quickly, require_positive
 from ._segments import segments

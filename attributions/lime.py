@@ -5,7 +5,7 @@ from captum._utils.models.linear_model import SkLearnRidge
 from captum.attr import Lime
 from torch import Tensor, nn
 
-import benchmark
+import attribution_benchmark as benchmark
 
 from ._common import one_at_a_time, quickly, require_positive
 from ._segments import segments

@@ -3,7 +3,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-import benchmark
+import attribution_benchmark as benchmark
 
 
 @benchmark.method(modalities="text", requires="rationale", citation="Lei, Barzilay and Jaakkola (2016)")

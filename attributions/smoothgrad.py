@@ -1,7 +1,7 @@
 import torch
 from torch import Tensor, nn
 
-import benchmark
+import attribution_benchmark as benchmark
 
 from ._common import require_positive
 from ._sampling import gradients_at, passes, spread_over

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-import benchmark
+import attribution_benchmark as benchmark
 
 
 @benchmark.method(modalities="text")

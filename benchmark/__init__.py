@@ -1,8 +1,10 @@
 """Score feature attribution methods against planted ground truth."""
 
+import sys
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import _attribution_benchmark_alias  # noqa: F401 (plugins may say `import benchmark`)
 
 if TYPE_CHECKING:
     from ._api import evaluate
@@ -13,9 +15,8 @@ if TYPE_CHECKING:
 
 __all__ = ["BenchmarkError", "Context", "Evaluation", "evaluate", "method"]
 
-# Python started in a clone imports this folder, not the installed one. There, the families lie beside it.
-if not Path(__file__).with_name("tasks").is_dir():
-    __path__.append(str(Path(__file__).parents[1]))
+if __name__ == "benchmark":  # Python was started in a clone, and found this folder by its own name
+    sys.modules[__name__] = import_module("attribution_benchmark")
 
 # Imported on first use, so that the command starts quickly.
 _HOMES = {

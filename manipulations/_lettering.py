@@ -8,7 +8,7 @@ import torch
 from PIL import Image, ImageDraw, ImageFont
 from torch import Tensor
 
-from benchmark import BenchmarkError
+from attribution_benchmark import BenchmarkError
 
 from ._geometry import to_bytes
 

@@ -3,7 +3,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from benchmark._core.manipulation import ImageManipulation
+from attribution_benchmark._core.manipulation import ImageManipulation
 
 
 class Blank(ImageManipulation):

@@ -6,7 +6,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import pad
 
-from benchmark._core.manipulation import ImageManipulation
+from attribution_benchmark._core.manipulation import ImageManipulation
 
 from ._geometry import Fraction, distance_from_centre, to_bytes
 

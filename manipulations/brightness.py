@@ -5,7 +5,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from benchmark._core.manipulation import ImageManipulation
+from attribution_benchmark._core.manipulation import ImageManipulation
 
 from ._geometry import distance_from_centre, to_bytes
 

@@ -14,9 +14,9 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader
 from torchvision import datasets, transforms
 
-from benchmark import Context
-from benchmark._core.data import ModifiedData, Split
-from benchmark.attributions._segments import segments
+from attribution_benchmark import Context
+from attribution_benchmark._core.data import ModifiedData, Split
+from attribution_benchmark.attributions._segments import segments
 
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
 Method = Callable[[Tensor, int, int], Any]

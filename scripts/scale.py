@@ -16,9 +16,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmark._reporting.table import Table
-from benchmark.tasks.text.sources.base import Columns
-from benchmark.tasks.text.sources.reviews import REVIEWS
+from attribution_benchmark._reporting.table import Table
+from attribution_benchmark.tasks.text.sources.base import Columns
+from attribution_benchmark.tasks.text.sources.reviews import REVIEWS
 
 
 def write_images(path: Path, count: int) -> None:
@@ -39,7 +39,17 @@ def measure(folder: Path, source: str, manipulation: str, count: int) -> list[st
         f'format_version = 1\nseeds = [1]\nmanipulations = [{{ name = "{manipulation}" }}]\n'
         f'source = {{ name = "{source}", path = "data", train_size = {count} }}\n'
     )
-    command = [sys.executable, "-P", "-m", "benchmark", "evaluate", "--method", "gradient", "--task", str(task)]
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "attribution_benchmark",
+        "evaluate",
+        "--method",
+        "gradient",
+        "--task",
+        str(task),
+    ]
     started = time.perf_counter()
     process = subprocess.Popen(command, env=os.environ | {"BENCHMARK_HOME": str(folder / "home")}, stdout=sys.stderr)
     _, status, usage = os.wait4(process.pid, 0)

@@ -22,24 +22,24 @@ import plain_pipeline
 import torch
 from torch import Tensor, nn
 
-from benchmark._core.data import ModifiedData, chunks
-from benchmark._core.digests import derive_seed
-from benchmark._core.progress import Progress
-from benchmark._core.store import Store, TrainedModel
-from benchmark._core.task import Trial
-from benchmark._methods.binding import bind
-from benchmark._methods.loading import load
-from benchmark._methods.reference import registered
-from benchmark._reporting.table import Table
-from benchmark._running.keys import training_key
-from benchmark._running.plan import Job, Selection
-from benchmark._running.run import Run
-from benchmark._running.tuning import tune_process
-from benchmark._scoring.attribute import BACKGROUND_SIZE, Attributor
-from benchmark._scoring.metrics import measure
-from benchmark._scoring.score import first_batch_size
-from benchmark._training.runtime import device_name, full_precision
-from benchmark._training.train import load_model
+from attribution_benchmark._core.data import ModifiedData, chunks
+from attribution_benchmark._core.digests import derive_seed
+from attribution_benchmark._core.progress import Progress
+from attribution_benchmark._core.store import Store, TrainedModel
+from attribution_benchmark._core.task import Trial
+from attribution_benchmark._methods.binding import bind
+from attribution_benchmark._methods.loading import load
+from attribution_benchmark._methods.reference import registered
+from attribution_benchmark._reporting.table import Table
+from attribution_benchmark._running.keys import training_key
+from attribution_benchmark._running.plan import Job, Selection
+from attribution_benchmark._running.run import Run
+from attribution_benchmark._running.tuning import tune_process
+from attribution_benchmark._scoring.attribute import BACKGROUND_SIZE, Attributor
+from attribution_benchmark._scoring.metrics import measure
+from attribution_benchmark._scoring.score import first_batch_size
+from attribution_benchmark._training.runtime import device_name, full_precision
+from attribution_benchmark._training.train import load_model
 
 PAPERS_FIVE = {"gradient": 1, "smoothgrad": 50, "gradcam": 1, "lime": 200, "shap": 200}
 PASSES = PAPERS_FIVE | {"input-x-gradient": 1, "integrated-gradients": 50, "guided-backprop": 1, "deeplift": 2}

@@ -8,14 +8,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmark._core import registry
-from benchmark._core.files import write_atomically
-from benchmark._core.store import Store
-from benchmark._reporting.console import ConsoleProgress
-from benchmark._running.keys import training_key
-from benchmark._running.plan import Selection
-from benchmark._running.run import Run
-from benchmark._running.transfer import model_files
+from attribution_benchmark._core import registry
+from attribution_benchmark._core.files import write_atomically
+from attribution_benchmark._core.store import Store
+from attribution_benchmark._reporting.console import ConsoleProgress
+from attribution_benchmark._running.keys import training_key
+from attribution_benchmark._running.plan import Selection
+from attribution_benchmark._running.run import Run
+from attribution_benchmark._running.transfer import model_files
 
 FOLDER = Path(__file__).parents[1] / "tasks/reference_models"
 

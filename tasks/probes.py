@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from benchmark._core.task import Task
+from attribution_benchmark._core.task import Task
 
 from .causal.attribution import CIRCLES
 from .image.artifacts import PHOTOS

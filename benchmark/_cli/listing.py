@@ -60,7 +60,7 @@ def _summary(kind: registry.Kind, entry: EntryPoint) -> str:
 def _docstring(entry: EntryPoint) -> str | None:
     """Read from the source: importing a method or a manipulation imports torch, which takes seconds."""
     parts = entry.module.split(".")
-    ours = 2 if parts[0] == "benchmark" else 1
+    ours = 2 if parts[0] == "attribution_benchmark" else 1
     try:
         spec = find_spec(".".join(parts[:ours]))
         for part in parts[ours:]:

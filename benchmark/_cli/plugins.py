@@ -14,7 +14,7 @@ _TEMPLATE = '''\
 
 import torch
 
-import benchmark
+import attribution_benchmark as benchmark
 
 
 @benchmark.method("{name}")
@@ -42,7 +42,14 @@ def new(name: Annotated[str, Argument(metavar="NAME")], debug: options.Debug = F
     name = name.removesuffix(".py")
     if not re.fullmatch(r"\w[\w-]*", name):
         raise BenchmarkError(f"{name!r} cannot name a method's file. Use letters, digits, - and _.")
-    if name in {"all", "benchmark", "torch", *registry.entries("method"), *registry.entries("control")}:
+    if name in {
+        "all",
+        "attribution_benchmark",
+        "benchmark",
+        "torch",
+        *registry.entries("method"),
+        *registry.entries("control"),
+    }:
         raise BenchmarkError(f"The name {name} is taken. Choose another.")
     with Path(f"{name}.py").open("x", encoding="utf-8") as file:
         file.write(_TEMPLATE.format(name=name))

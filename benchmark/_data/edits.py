@@ -29,7 +29,7 @@ def named_in(file: Path, name: str, parameters: dict[str, Any]) -> Edit:
     """An edit that a task file names. A user's own carries the digest of its code, for the cache's keys."""
     if not is_own(name):
         entry = registry.entries("manipulation").get(name)
-        if entry is None or entry.module.startswith("benchmark."):
+        if entry is None or entry.module.startswith("attribution_benchmark."):
             return Edit(name=name, parameters=parameters)
         name = entry.value if entry.attr else f"{entry.module}:"
     name, code = pinned(name, file.parent)

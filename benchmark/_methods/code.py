@@ -10,7 +10,7 @@ from importlib.metadata import packages_distributions
 from pathlib import Path
 from types import ModuleType
 
-_KERNEL = "benchmark"
+_KERNEL = "attribution_benchmark"
 
 
 def dependencies(module: ModuleType, also_loaded: Iterable[ModuleType] = ()) -> tuple[set[Path], set[str]]:

@@ -12,7 +12,7 @@ from .._core import registry
 from .._core.errors import BenchmarkError, unknown
 from .._core.method import declaration_of
 
-_BUILT_IN = "benchmark.attributions."
+_BUILT_IN = "attribution_benchmark.attributions."
 _BRACKETS = re.compile(r"(?P<target>.*?)\[(?P<parameters>\s*(?:\w+\s*=.*|[^\[\]/\\]*))\]", re.DOTALL)
 _FILE = re.compile(r"(?P<file>.+\.py)(?::(?P<attribute>[\w.]+))?")
 _MODULE = re.compile(r"(?P<module>[\w.]+):(?P<attribute>[\w.]+)")

@@ -11,7 +11,7 @@ from .score_tables import percent
 
 def render(template: str, **values: Any) -> bytes:
     environment = Environment(
-        loader=PackageLoader("benchmark._reporting"),
+        loader=PackageLoader("attribution_benchmark._reporting"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

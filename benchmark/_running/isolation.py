@@ -30,7 +30,7 @@ _COMMAND = [
     "-P",
     "-c",
     "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
-    "from benchmark._running.isolation import serve; serve()",
+    "from attribution_benchmark._running.isolation import serve; serve()",
 ]
 
 

@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-import benchmark
+import attribution_benchmark as benchmark
 
 
 @benchmark.method("amortised", modalities="tabular")

@@ -2,7 +2,7 @@
 
 import torch
 
-import benchmark
+import attribution_benchmark as benchmark
 
 
 @benchmark.method("delete-words", modalities="text")

@@ -3,7 +3,7 @@
 from pytorch_grad_cam import GradCAMPlusPlus
 from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
 
-import benchmark
+import attribution_benchmark as benchmark
 
 
 @benchmark.method("gradcam++", modalities="image", requires="layer", citation="Chattopadhay et al. (2018)")

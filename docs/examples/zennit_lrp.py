@@ -5,7 +5,7 @@ from zennit.attribution import Gradient
 from zennit.composites import EpsilonPlusFlat
 from zennit.torchvision import ResNetCanonizer
 
-import benchmark
+import attribution_benchmark as benchmark
 
 
 @benchmark.method("lrp", modalities="image", citation="Bach et al. (2015)")

@@ -6,7 +6,7 @@ import torch
 from matplotlib.figure import Figure
 from torch import nn
 
-from benchmark._core.illustration import Illustration
+from attribution_benchmark._core.illustration import Illustration
 
 from .table import CausalTable
 

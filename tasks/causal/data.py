@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from benchmark._core.data import DataSpec, ModifiedData
-from benchmark._core.progress import Progress
-from benchmark._core.source import LocatedSource, Source
+from attribution_benchmark._core.data import DataSpec, ModifiedData
+from attribution_benchmark._core.progress import Progress
+from attribution_benchmark._core.source import LocatedSource, Source
 
 
 class Synthetic(Source):

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import Any
 
-from benchmark._core.digests import derive_seed
-from benchmark._core.plot import Plot
-from benchmark._core.task import Task, Trial
+from attribution_benchmark._core.digests import derive_seed
+from attribution_benchmark._core.plot import Plot
+from attribution_benchmark._core.task import Task, Trial
 
 from .data import CausalData
 from .recipe import Mlp

@@ -10,7 +10,7 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from benchmark import BenchmarkError
+from attribution_benchmark import BenchmarkError
 
 if TYPE_CHECKING:
     from numpy.random import Generator

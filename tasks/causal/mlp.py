@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from benchmark._core.recipe import Training
+from attribution_benchmark._core.recipe import Training
 
 from .dependence import dependence
 from .recipe import Mlp

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from benchmark import Context
-from benchmark._core.data import Examples
-from benchmark._core.illustration import Illustration
-from benchmark._core.recipe import Cost, Recipe, Training
+from attribution_benchmark import Context
+from attribution_benchmark._core.data import Examples
+from attribution_benchmark._core.illustration import Illustration
+from attribution_benchmark._core.recipe import Cost, Recipe, Training
 
 from .data import CausalData
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmark._core.data import Examples, Split
-from benchmark._core.digests import derive_seed
-from benchmark._core.illustration import Illustration
+from attribution_benchmark._core.data import Examples, Split
+from attribution_benchmark._core.digests import derive_seed
+from attribution_benchmark._core.illustration import Illustration
 
 from . import generators
 from .data import CausalData

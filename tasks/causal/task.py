@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from benchmark._core.task import Task, Trial
+from attribution_benchmark._core.task import Task, Trial
 
 
 def causal_task(name: str, description: str, trials: Iterable[Trial], **fields: Any) -> Task:

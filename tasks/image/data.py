@@ -4,10 +4,10 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from benchmark._core.data import ModifiedData
-from benchmark._core.progress import Progress
-from benchmark._core.source import LocatedSource
-from benchmark._data.labels import LabelledData
+from attribution_benchmark._core.data import ModifiedData
+from attribution_benchmark._core.progress import Progress
+from attribution_benchmark._core.source import LocatedSource
+from attribution_benchmark._data.labels import LabelledData
 
 
 class ImageData(LabelledData):

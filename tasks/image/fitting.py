@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from benchmark._core.data import Examples, chunks
-from benchmark._core.recipe import Training
+from attribution_benchmark._core.data import Examples, chunks
+from attribution_benchmark._core.recipe import Training
 
 from .modified import ModifiedImages
 from .recipes import ImageRecipe, OneCycle, ResNet34

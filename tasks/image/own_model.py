@@ -10,10 +10,10 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from benchmark import BenchmarkError
-from benchmark._core.errors import unknown
-from benchmark._data.hub import quiet_transformers
-from benchmark._methods.own_code import call_own, load_own
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark._core.errors import unknown
+from attribution_benchmark._data.hub import quiet_transformers
+from attribution_benchmark._methods.own_code import call_own, load_own
 
 
 class Classifier(nn.Module):

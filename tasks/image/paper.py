@@ -4,10 +4,10 @@ import random
 from collections.abc import Iterable
 from itertools import product
 
-from benchmark._core.digests import derive_seed
-from benchmark._core.manipulation import BLANK, Edit, edit
-from benchmark._core.task import Task, Trial
-from benchmark._data.labels import Labelling
+from attribution_benchmark._core.digests import derive_seed
+from attribution_benchmark._core.manipulation import BLANK, Edit, edit
+from attribution_benchmark._core.task import Task, Trial
+from attribution_benchmark._data.labels import Labelling
 
 from .artifacts import ARTIFACTS, BIRD_SOURCES, band, box, small_edit
 from .data import ImageData

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy.ndimage import binary_erosion
 
-from benchmark._core.illustration import Illustration
+from attribution_benchmark._core.illustration import Illustration
 
 _SMALLEST_SIDE = 192
 _REGION_COLOUR = (0, 255, 128)

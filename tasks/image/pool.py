@@ -11,12 +11,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from benchmark import BenchmarkError
-from benchmark._core import registry
-from benchmark._core.data import Split
-from benchmark._core.progress import Progress
-from benchmark._core.source import LocatedSource
-from benchmark._data.splits import deal, natural_classes
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark._core import registry
+from attribution_benchmark._core.data import Split
+from attribution_benchmark._core.progress import Progress
+from attribution_benchmark._core.source import LocatedSource
+from attribution_benchmark._data.splits import deal, natural_classes
 
 from .decode import UNREADABLE, decode
 from .sources.base import HELD_OUT, VALIDATION, ImageSource, Photo

@@ -5,9 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from benchmark import Context
-from benchmark._core.data import Examples
-from benchmark._core.recipe import Cost, Recipe, Training
+from attribution_benchmark import Context
+from attribution_benchmark._core.data import Examples
+from attribution_benchmark._core.recipe import Cost, Recipe, Training
 
 from .data import ImageData
 

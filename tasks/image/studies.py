@@ -4,10 +4,10 @@ import random
 from collections.abc import Iterable, Sequence
 from itertools import product
 
-from benchmark._core.digests import derive_seed
-from benchmark._core.manipulation import Edit
-from benchmark._core.plot import Plot
-from benchmark._core.task import Task, Trial
+from attribution_benchmark._core.digests import derive_seed
+from attribution_benchmark._core.manipulation import Edit
+from attribution_benchmark._core.plot import Plot
+from attribution_benchmark._core.task import Task, Trial
 
 from .artifacts import ARTIFACTS, BIRD_SOURCES, band, box, small_data, small_edit, small_recipe
 

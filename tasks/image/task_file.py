@@ -7,15 +7,15 @@ from typing import Any
 
 from pydantic import Field, PositiveFloat
 
-from benchmark import BenchmarkError
-from benchmark._core.digests import derive_seed
-from benchmark._core.manipulation import BLANK, Edit, ImageManipulation
-from benchmark._core.spec import Spec, validated
-from benchmark._core.task import Task, Trial
-from benchmark._data import hub
-from benchmark._data.edits import named_in, resolve
-from benchmark._data.task_file import EditTable, ManipulationTable, TaskFile, beside
-from benchmark._methods.own_code import is_own, pinned
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark._core.digests import derive_seed
+from attribution_benchmark._core.manipulation import BLANK, Edit, ImageManipulation
+from attribution_benchmark._core.spec import Spec, validated
+from attribution_benchmark._core.task import Task, Trial
+from attribution_benchmark._data import hub
+from attribution_benchmark._data.edits import named_in, resolve
+from attribution_benchmark._data.task_file import EditTable, ManipulationTable, TaskFile, beside
+from attribution_benchmark._methods.own_code import is_own, pinned
 
 from .artifacts import ARTIFACTS, SMALL_SIDE, small_edit
 from .data import ImageData

@@ -1,9 +1,9 @@
 """Twins: two marks in every image, and two models that each learn one of them."""
 
-from benchmark._core.digests import derive_seed
-from benchmark._core.manipulation import Edit, edit
-from benchmark._core.task import Task, Trial
-from benchmark._data.labels import Labelling
+from attribution_benchmark._core.digests import derive_seed
+from attribution_benchmark._core.manipulation import Edit, edit
+from attribution_benchmark._core.task import Task, Trial
+from attribution_benchmark._data.labels import Labelling
 
 from .artifacts import BIRD_SOURCES, SMALL_MARGIN, SMALL_SIDE
 from .data import ImageData

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from benchmark import BenchmarkError
-from benchmark._methods.own_code import call_own, load_own
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark._methods.own_code import call_own, load_own
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import Any, Literal
 
-from benchmark._core.digests import derive_seed
-from benchmark._core.manipulation import edit
-from benchmark._core.plot import Plot
-from benchmark._core.task import Task, Trial
-from benchmark._data.labels import Labelling
+from attribution_benchmark._core.digests import derive_seed
+from attribution_benchmark._core.manipulation import edit
+from attribution_benchmark._core.plot import Plot
+from attribution_benchmark._core.task import Task, Trial
+from attribution_benchmark._data.labels import Labelling
 
 from .data import TextData
 from .recipes import Attention, FineTuned, Rationale, TextRecipe

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from benchmark._core.data import chunks
-from benchmark._core.recipe import Training
+from attribution_benchmark._core.data import chunks
+from attribution_benchmark._core.recipe import Training
 
 from .classifier import TextClassifier
 from .modified import ModifiedTexts

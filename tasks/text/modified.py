@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmark import BenchmarkError
-from benchmark._core.data import Examples, Split
-from benchmark._core.digests import derive_seed
-from benchmark._core.illustration import Illustration
-from benchmark._core.manipulation import EditedText, TextManipulation
-from benchmark._core.progress import Progress
-from benchmark._core.source import LocatedSource
-from benchmark._data.edits import resolve
-from benchmark._data.randomness import generator_for
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark._core.data import Examples, Split
+from attribution_benchmark._core.digests import derive_seed
+from attribution_benchmark._core.illustration import Illustration
+from attribution_benchmark._core.manipulation import EditedText, TextManipulation
+from attribution_benchmark._core.progress import Progress
+from attribution_benchmark._core.source import LocatedSource
+from attribution_benchmark._data.edits import resolve
+from attribution_benchmark._data.randomness import generator_for
 
 from .data import TextData
 from .pool import Pool, load_pool

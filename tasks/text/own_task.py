@@ -3,9 +3,9 @@
 from itertools import islice, product
 from typing import Self
 
-from benchmark._core import registry
-from benchmark._core.source import LocatedSource
-from benchmark._core.task import Task, Trial
+from attribution_benchmark._core import registry
+from attribution_benchmark._core.source import LocatedSource
+from attribution_benchmark._core.task import Task, Trial
 
 from .definitions import OFFLINE, SMALL, trial
 from .sources.base import Columns

@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from benchmark import BenchmarkError
-from benchmark._core import registry
-from benchmark._core.data import Split
-from benchmark._core.manipulation import TextManipulation
-from benchmark._core.progress import Progress
-from benchmark._core.source import LocatedSource
-from benchmark._data.edits import resolve
-from benchmark._data.splits import deal, natural_classes
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark._core import registry
+from attribution_benchmark._core.data import Split
+from attribution_benchmark._core.manipulation import TextManipulation
+from attribution_benchmark._core.progress import Progress
+from attribution_benchmark._core.source import LocatedSource
+from attribution_benchmark._data.edits import resolve
+from attribution_benchmark._data.splits import deal, natural_classes
 
 from .data import TextData
 from .sources.base import Columns

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmark import Context
+from attribution_benchmark import Context
 
 from .classifier import Encoded, TextClassifier
 

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, softplus
 
-from benchmark._core.data import Split, chunks
-from benchmark._core.recipe import Training
+from attribution_benchmark._core.data import Split, chunks
+from attribution_benchmark._core.recipe import Training
 
 from .fitting import fit
 from .modified import ModifiedTexts

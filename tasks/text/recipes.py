@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from benchmark import Context
-from benchmark._core.data import Examples
-from benchmark._core.recipe import Cost, Recipe, Training
+from attribution_benchmark import Context
+from attribution_benchmark._core.data import Examples
+from attribution_benchmark._core.recipe import Cost, Recipe, Training
 
 from .data import TextData
 

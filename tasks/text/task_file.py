@@ -5,15 +5,15 @@ from typing import Any, Self
 
 from pydantic import Field, PositiveInt
 
-from benchmark import BenchmarkError
-from benchmark._core.digests import derive_seed
-from benchmark._core.manipulation import Edit, TextManipulation
-from benchmark._core.source import LocatedSource
-from benchmark._core.spec import Spec, validated
-from benchmark._core.task import Task, Trial
-from benchmark._data.edits import named_in, resolve
-from benchmark._data.task_file import ManipulationTable, TaskFile
-from benchmark._methods.own_code import is_own, pinned
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark._core.digests import derive_seed
+from attribution_benchmark._core.manipulation import Edit, TextManipulation
+from attribution_benchmark._core.source import LocatedSource
+from attribution_benchmark._core.spec import Spec, validated
+from attribution_benchmark._core.task import Task, Trial
+from attribution_benchmark._data.edits import named_in, resolve
+from attribution_benchmark._data.task_file import ManipulationTable, TaskFile
+from attribution_benchmark._methods.own_code import is_own, pinned
 
 from .data import TextData
 from .definitions import LABELLINGS, OFFLINE, SMALL

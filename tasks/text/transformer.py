@@ -6,8 +6,8 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from benchmark import BenchmarkError
-from benchmark._data.hub import quiet_transformers
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark._data.hub import quiet_transformers
 
 from .classifier import Encoded, TextClassifier
 

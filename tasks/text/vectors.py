@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from benchmark import BenchmarkError
-from benchmark._core.source import LocatedSource
-from benchmark._data.hub import quiet_transformers
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark._core.source import LocatedSource
+from attribution_benchmark._data.hub import quiet_transformers
 
 from .sources.base import visible_files
 

@@ -5,10 +5,10 @@ import functools
 import numpy as np
 import pytest
 
-from benchmark._core import registry
-from benchmark._methods.description import describe
-from benchmark._methods.reference import registered
-from benchmark._scoring.examination import _damage, _hooks
+from attribution_benchmark._core import registry
+from attribution_benchmark._methods.description import describe
+from attribution_benchmark._methods.reference import registered
+from attribution_benchmark._scoring.examination import _damage, _hooks
 from support import attributor, built
 
 METHODS = sorted([*registry.entries("method"), *registry.entries("control")])

@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from pytest import approx
 from torch import nn
 
-from benchmark import Context
-from benchmark._core import registry
-from benchmark._scoring.metrics import measure
-from benchmark.attributions._sampling import passes
-from benchmark.attributions._segments import segments
-from benchmark.tasks.image.resnet import resnet34, small_resnet
+from attribution_benchmark import Context
+from attribution_benchmark._core import registry
+from attribution_benchmark._scoring.metrics import measure
+from attribution_benchmark.attributions._sampling import passes
+from attribution_benchmark.attributions._segments import segments
+from attribution_benchmark.tasks.image.resnet import resnet34, small_resnet
 from support import attributor, built
 
 WEIGHTS = torch.arange(1.0, 13)

@@ -3,7 +3,7 @@ import json
 import pytest
 from scipy.stats import binomtest
 
-from benchmark._training.certify import certify
+from attribution_benchmark._training.certify import certify
 from support import command, write
 
 

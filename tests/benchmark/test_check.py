@@ -1,11 +1,11 @@
 import pytest
 import torch
 
-from benchmark._core import registry
-from benchmark._methods.binding import bind
-from benchmark._methods.reference import parse
-from benchmark._scoring.examination import Examination
-from benchmark.attributions.gradient import gradient
+from attribution_benchmark._core import registry
+from attribution_benchmark._methods.binding import bind
+from attribution_benchmark._methods.reference import parse
+from attribution_benchmark._scoring.examination import Examination
+from attribution_benchmark.attributions.gradient import gradient
 from support import built, command, write
 
 

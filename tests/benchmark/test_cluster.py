@@ -9,10 +9,10 @@ import pytest
 from distributed import LocalCluster
 from pytest import approx
 
-from benchmark._core.store import Store
-from benchmark._running.parcels import Lacking, pack, unpack, with_extras
-from benchmark._running.plan import Selection
-from benchmark._running.units import Train
+from attribution_benchmark._core.store import Store
+from attribution_benchmark._running.parcels import Lacking, pack, unpack, with_extras
+from attribution_benchmark._running.plan import Selection
+from attribution_benchmark._running.units import Train
 from support import PLUGIN, SILENT, command, finish, start, write
 
 TOLERANCE = 1e-4

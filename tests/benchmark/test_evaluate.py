@@ -9,9 +9,9 @@ import safetensors.numpy
 import torch
 from pytest import approx
 
-import benchmark
-from benchmark._scoring import metrics
-from benchmark.attributions.gradient import gradient
+import attribution_benchmark as benchmark
+from attribution_benchmark._scoring import metrics
+from attribution_benchmark.attributions.gradient import gradient
 from support import TABLE, command, finish, start, write
 
 
@@ -87,7 +87,7 @@ def test_what_sets_cached_scores_aside(home, monkeypatch):
     assert scores(method="smoothgrad[samples=2]") and scores(method="smoothgrad[samples=3]")
     monkeypatch.setattr(metrics, "SCORING_VERSION", metrics.SCORING_VERSION + 1)
     assert scores() and not scores()
-    for module in ("benchmark._methods.description", "benchmark._running.keys"):
+    for module in ("attribution_benchmark._methods.description", "attribution_benchmark._running.keys"):
         monkeypatch.setattr(f"{module}.installed_version", lambda name: "99")
         assert scores() and not scores()
 

@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from benchmark._data import fetch
-from benchmark.tasks.image.sources.cub import CUB
-from benchmark.tasks.text.sources.beer import BEER
+from attribution_benchmark._data import fetch
+from attribution_benchmark.tasks.image.sources.cub import CUB
+from attribution_benchmark.tasks.text.sources.beer import BEER
 from support import command
 
 LAYOUT = {

@@ -2,7 +2,7 @@ import numpy as np
 from pytest import approx
 from scipy import stats
 
-from benchmark._scoring.intervals import rank_correlation, stratified_interval
+from attribution_benchmark._scoring.intervals import rank_correlation, stratified_interval
 
 
 def test_one_stratum_is_students_t():

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmark import BenchmarkError
-from benchmark._core.manipulation import BLANK
-from benchmark._core.task import Task
-from benchmark._data.labels import Labelling
-from benchmark._data.splits import deal
-from benchmark.tasks.image.artifacts import PHOTOS
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark._core.manipulation import BLANK
+from attribution_benchmark._core.task import Task
+from attribution_benchmark._data.labels import Labelling
+from attribution_benchmark._data.splits import deal
+from attribution_benchmark.tasks.image.artifacts import PHOTOS
 
 
 @given(st.integers(0, 10**6), st.integers(2, 5), st.integers(1, 4))

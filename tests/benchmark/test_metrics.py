@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from benchmark._core.errors import MethodError
-from benchmark._scoring.maps import as_array, pooled
-from benchmark._scoring.metrics import expected_hits, measure
+from attribution_benchmark._core.errors import MethodError
+from attribution_benchmark._scoring.maps import as_array, pooled
+from attribution_benchmark._scoring.metrics import expected_hits, measure
 
 REGION = np.arange(40) < 10  # k is 2
 

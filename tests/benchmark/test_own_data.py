@@ -9,8 +9,8 @@ import safetensors.torch
 import torch
 import torchvision
 
-from benchmark import BenchmarkError
-from benchmark._data.task_file import load_task_file
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark._data.task_file import load_task_file
 from support import attributor, built, code_blocks, command, sentences, write
 
 HEAD = 'format_version = 1\nseeds = [1]\n[source]\nname = "photos"\n'
@@ -34,8 +34,8 @@ def test_the_how_to_ends_in_verdicts(photographs):
 
 
 def test_the_verdict_names_the_edge_detector():
-    from benchmark._reporting.run_folder import RunFolder
-    from benchmark._reporting.verdict import verdicts
+    from attribution_benchmark._reporting.run_folder import RunFolder
+    from attribution_benchmark._reporting.verdict import verdicts
 
     command("evaluate", "--method", "gradient", "--task", "photos", "--out", "run")
     results = {result.method.label: result for result in RunFolder(Path("run")).results()}

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from benchmark._methods.code import _is_installed
-from benchmark._methods.reference import parse
+from attribution_benchmark._methods.code import _is_installed
+from attribution_benchmark._methods.reference import parse
 from support import PLUGIN, ROOT, TABLE, command, finish, start, write
 
 
@@ -99,7 +99,7 @@ def test_plugins_with_one_name_and_their_own_helpers_stay_apart():
 
 
 def test_a_method_is_told_nothing_of_the_truth_and_cannot_harm_the_next():
-    import benchmark
+    import attribution_benchmark as benchmark
 
     def nosy(model, inputs, target, *, context, **more):
         assert not more and not model.training and all(p.requires_grad for p in model.parameters())

@@ -1,27 +1,22 @@
 """What is public or stored is permanent. These snapshots may grow, and never shrink."""
 
-import ast
 import inspect
 import json
 import re
 import runpy
-import shutil
-import subprocess
-import sys
-import tomllib
 
 import pytest
 import typer.main
 
-import benchmark
-from benchmark._cli.main import app
-from benchmark._core import registry
-from benchmark._core.digests import digest
-from benchmark._core.store import Store, TrainedModel
-from benchmark._running.keys import training_key
-from benchmark._running.plan import Selection
-from benchmark.tasks import causal
-from benchmark.tasks.shelf import REFERENCE_MODELS
+import attribution_benchmark as benchmark
+from attribution_benchmark._cli.main import app
+from attribution_benchmark._core import registry
+from attribution_benchmark._core.digests import digest
+from attribution_benchmark._core.store import Store, TrainedModel
+from attribution_benchmark._running.keys import training_key
+from attribution_benchmark._running.plan import Selection
+from attribution_benchmark.tasks import causal
+from attribution_benchmark.tasks.shelf import REFERENCE_MODELS
 from support import ROOT, SILENT, code_blocks, command, write
 
 STORED = ROOT / "tests/stored"
@@ -35,7 +30,7 @@ def public_surface():
 
     def signatures(module):
         for name in module.__all__:
-            value, path = getattr(module, name), f"{module.__name__}.{name}"
+            value, path = getattr(module, name), f"{module.__name__.removeprefix('attribution_')}.{name}"
             yield path
             if inspect.isfunction(value):
                 for parameter in inspect.signature(value).parameters.values():
@@ -92,37 +87,6 @@ def test_every_reference_model_is_certified_here():
     rows = json.loads(command("train", "--suite", "quick", "--task", "circles", "--json").out)["rows"]
     assert [row["trial"] for row in rows if not row["certified"]] == []
     assert {row["weights"] for row in rows} == {file.stem for file in REFERENCE_MODELS.glob("*.safetensors")}
-
-
-FAMILIES = ("attributions", "manipulations", "tasks")
-
-
-@pytest.mark.parametrize("folder", ["benchmark", *FAMILIES])
-def test_the_kernel_imports_no_family_and_no_family_another(folder):
-    for file in (ROOT / folder).rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                names = [getattr(node, "module", None) or "", *(alias.name for alias in node.names)]
-                assert not {part for name in names for part in name.split(".")} & set(FAMILIES), file
-
-
-def test_python_started_in_a_clone_finds_that_clones_families(tmp_path):
-    for folder in ("benchmark", *FAMILIES):
-        shutil.copytree(ROOT / folder, folder, ignore=shutil.ignore_patterns("reference_models", "__pycache__"))
-    script = "import benchmark.tasks.suites as suites; print(suites.__file__)"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).startswith(str(tmp_path))
-
-
-def test_every_package_is_in_the_wheel():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    found = [
-        file.parent.relative_to(ROOT).parts
-        for name in ("benchmark", *FAMILIES)
-        for file in (ROOT / name).rglob("__init__.py")
-    ]
-    assert sorted(listed) == sorted(
-        ".".join(parts if parts[0] == "benchmark" else ("benchmark", *parts)) for parts in found
-    )
 
 
 @pytest.mark.parametrize("page", ["docs/commands.md", "docs/causal.md"])

@@ -16,19 +16,20 @@ import numpy as np
 import torch
 from PIL import Image
 
-from benchmark._cli.main import main
-from benchmark._core import registry
-from benchmark._core.progress import Progress
-from benchmark._core.store import Store
-from benchmark._data.locate import Locator
-from benchmark._methods.binding import bind, is_oracle
-from benchmark._methods.loading import load
-from benchmark._methods.reference import parse
-from benchmark._scoring.attribute import Attributor
-from benchmark._training.runtime import seeded
+from attribution_benchmark._cli.main import main
+from attribution_benchmark._core import registry
+from attribution_benchmark._core.progress import Progress
+from attribution_benchmark._core.store import Store
+from attribution_benchmark._data.locate import Locator
+from attribution_benchmark._methods.binding import bind, is_oracle
+from attribution_benchmark._methods.loading import load
+from attribution_benchmark._methods.reference import parse
+from attribution_benchmark._scoring.attribute import Attributor
+from attribution_benchmark._training.runtime import seeded
 
 ROOT = Path(__file__).parents[2]
-COMMAND = [sys.executable, "-P", "-m", "benchmark"]
+COMMAND = [sys.executable, "-P", "-m", "attribution_benchmark"]
+SOURCE_FOLDERS = ("benchmark", "attributions", "manipulations", "tasks")
 SILENT = Progress()
 TABLE = ("--task", "windmill", "--trials", "1", "--samples", "4")
 PLUGIN = """
@@ -107,8 +108,8 @@ def write_photographs(folder, count, classes=("cats", "dogs")):
 
 
 def sentences(count):
-    from benchmark.tasks.text.sources.base import Columns
-    from benchmark.tasks.text.sources.reviews import REVIEWS
+    from attribution_benchmark.tasks.text.sources.base import Columns
+    from attribution_benchmark.tasks.text.sources.reviews import REVIEWS
 
     texts = REVIEWS.texts(REVIEWS.bundled_path(), Columns())
     return [text.text for text, _ in zip((text for text in texts if text.text), range(count), strict=False)]

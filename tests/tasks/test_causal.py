@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from benchmark import BenchmarkError
-from benchmark.tasks.causal import circles, dependence, impossible_circles, windmill
-from benchmark.tasks.causal.mlp import batches
-from benchmark.tasks.causal.recipe import Mlp
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark.tasks.causal import circles, dependence, impossible_circles, windmill
+from attribution_benchmark.tasks.causal.mlp import batches
+from attribution_benchmark.tasks.causal.recipe import Mlp
 from support import built
 
 

@@ -9,21 +9,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from benchmark import BenchmarkError
-from benchmark._core import registry
-from benchmark._core.manipulation import ImageManipulation
-from benchmark._core.progress import Progress
-from benchmark._core.store import Store
-from benchmark._data.edits import resolve
-from benchmark._data.locate import Locator
-from benchmark.manipulations._lettering import lettering
-from benchmark.tasks.image import decode as decoding
-from benchmark.tasks.image.artifacts import IMAGES
-from benchmark.tasks.image.pool import Wanted, load_pool
-from benchmark.tasks.image.sources.base import Photo
-from benchmark.tasks.image.sources.cub import CUB
-from benchmark.tasks.image.sources.photos import PHOTOS
-from benchmark.tasks.image.sources.zhou import _PAIRS, ZHOU_BIRDS
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark._core import registry
+from attribution_benchmark._core.manipulation import ImageManipulation
+from attribution_benchmark._core.progress import Progress
+from attribution_benchmark._core.store import Store
+from attribution_benchmark._data.edits import resolve
+from attribution_benchmark._data.locate import Locator
+from attribution_benchmark.manipulations._lettering import lettering
+from attribution_benchmark.tasks.image import decode as decoding
+from attribution_benchmark.tasks.image.artifacts import IMAGES
+from attribution_benchmark.tasks.image.pool import Wanted, load_pool
+from attribution_benchmark.tasks.image.sources.base import Photo
+from attribution_benchmark.tasks.image.sources.cub import CUB
+from attribution_benchmark.tasks.image.sources.photos import PHOTOS
+from attribution_benchmark.tasks.image.sources.zhou import _PAIRS, ZHOU_BIRDS
 from support import built, command, photograph, write, write_photographs
 
 

@@ -5,15 +5,15 @@ import pytest
 import torch
 import torchvision
 
-from benchmark._core import registry
-from benchmark._core.manipulation import BLANK
-from benchmark._core.recipe import Training
-from benchmark._data.labels import Labelling
-from benchmark._methods.binding import bind
-from benchmark._methods.reference import registered
-from benchmark.tasks.image.fitting import Stepper
-from benchmark.tasks.image.paper import RESNET34
-from benchmark.tasks.image.resnet import resnet34
+from attribution_benchmark._core import registry
+from attribution_benchmark._core.manipulation import BLANK
+from attribution_benchmark._core.recipe import Training
+from attribution_benchmark._data.labels import Labelling
+from attribution_benchmark._methods.binding import bind
+from attribution_benchmark._methods.reference import registered
+from attribution_benchmark.tasks.image.fitting import Stepper
+from attribution_benchmark.tasks.image.paper import RESNET34
+from attribution_benchmark.tasks.image.resnet import resnet34
 from support import ROOT, attributor, built
 
 gpu = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")]
@@ -124,7 +124,7 @@ class TestOnCuda:
 
     @pytest.mark.parametrize("task", ["photos", "reviews", "windmill"])
     def test_training_is_certified(self, task, home):
-        import benchmark
+        import attribution_benchmark as benchmark
 
         assert (
             benchmark.evaluate("gradient", task=task, trials=1, retrain=True, device="cuda").rows[0]["certified"] == 1

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 import torch
 
-from benchmark._core import registry
-from benchmark._core.data import Examples
-from benchmark._core.recipe import Training
-from benchmark._methods.binding import bind
-from benchmark._methods.reference import parse
-from benchmark._scoring.score import Scorer
-from benchmark.tasks.text.recipes import Rationale
-from benchmark.tasks.text.vectors import word_vectors
+from attribution_benchmark._core import registry
+from attribution_benchmark._core.data import Examples
+from attribution_benchmark._core.recipe import Training
+from attribution_benchmark._methods.binding import bind
+from attribution_benchmark._methods.reference import parse
+from attribution_benchmark._scoring.score import Scorer
+from attribution_benchmark.tasks.text.recipes import Rationale
+from attribution_benchmark.tasks.text.vectors import word_vectors
 from support import built
 
 

@@ -9,14 +9,14 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmark import BenchmarkError
-from benchmark._core.digests import digest
-from benchmark.tasks.text.sources import reading
-from benchmark.tasks.text.sources.base import Columns
-from benchmark.tasks.text.sources.beer import BEER
-from benchmark.tasks.text.sources.own import TEXTS
-from benchmark.tasks.text.vectors import word_vectors
-from benchmark.tasks.text.words import words_of
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark._core.digests import digest
+from attribution_benchmark.tasks.text.sources import reading
+from attribution_benchmark.tasks.text.sources.base import Columns
+from attribution_benchmark.tasks.text.sources.beer import BEER
+from attribution_benchmark.tasks.text.sources.own import TEXTS
+from attribution_benchmark.tasks.text.vectors import word_vectors
+from attribution_benchmark.tasks.text.words import words_of
 from support import built, sentences, write
 
 SAMPLE = [

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from benchmark import BenchmarkError
-from benchmark._core.data import Split
-from benchmark._core.source import Source
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark._core.data import Split
+from attribution_benchmark._core.source import Source
 
 HELD_OUT = 800
 VALIDATION = 200

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import ClassVar
 
-from benchmark import BenchmarkError
-from benchmark._core.data import Split
-from benchmark._core.source import Download
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark._core.data import Split
+from attribution_benchmark._core.source import Download
 
 from .base import ImageSource, Photo
 

@@ -5,9 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmark import BenchmarkError
-from benchmark._data import hub
-from benchmark._data.splits import SPLIT_NAMES
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark._data import hub
+from attribution_benchmark._data.splits import SPLIT_NAMES
 
 from .base import ImageSource, Photo
 

@@ -4,8 +4,8 @@ import random
 from importlib.util import find_spec
 from pathlib import Path
 
-from benchmark import BenchmarkError
-from benchmark._core.data import Split
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark._core.data import Split
 
 from .base import HELD_OUT, VALIDATION, ImageSource, Photo
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import ClassVar
 
-from benchmark import BenchmarkError
-from benchmark._core.source import Download
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark._core.source import Download
 
 from .base import Photo
 from .folder import Folder

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmark import BenchmarkError
-from benchmark._core.data import Split
-from benchmark._core.source import Source
-from benchmark._core.spec import Spec
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark._core.data import Split
+from attribution_benchmark._core.source import Source
+from attribution_benchmark._core.spec import Spec
 
 
 @dataclass(frozen=True, slots=True)

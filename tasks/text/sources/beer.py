@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmark import BenchmarkError
-from benchmark._core.source import Download
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark._core.source import Download
 
 from .base import Columns, Text, TextSource
 from .reading import read_lines

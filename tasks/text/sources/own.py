@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmark import BenchmarkError
-from benchmark._data import hub
-from benchmark._data.splits import SPLIT_NAMES
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark._data import hub
+from attribution_benchmark._data.splits import SPLIT_NAMES
 
 from .base import Columns, Text, TextSource
 from .reading import read_lines, suffix

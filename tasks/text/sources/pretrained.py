@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from benchmark._core.source import Download
-from benchmark._data import hub
+from attribution_benchmark._core.source import Download
+from attribution_benchmark._data import hub
 
 from .base import visible_files
 

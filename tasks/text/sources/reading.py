@@ -6,7 +6,7 @@ from pathlib import Path
 
 from charset_normalizer import from_bytes
 
-from benchmark import BenchmarkError
+from attribution_benchmark import BenchmarkError
 
 MAX_FILE_BYTES = 2 * 2**30
 MAX_LINE_CHARACTERS = 1_000_000

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
 
-from benchmark import BenchmarkError
+from attribution_benchmark import BenchmarkError
 
 from .base import Columns, Text, TextSource
 

@@ -6,8 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from benchmark import BenchmarkError
-from benchmark._core.data import Split
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark._core.data import Split
 
 from .base import Columns, Text
 from .reading import MAX_LINE_CHARACTERS
