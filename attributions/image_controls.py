@@ -1,38 +1,47 @@
 """Maps that look like explanations, but ignore the model or the input."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from skimage.filters import sobel
-from torch import Tensor, nn
 
-import attribution_benchmark as benchmark
+from attribution_benchmark import Context
+from attribution_benchmark.protocol import control
 
-from ._common import quickly
+if TYPE_CHECKING:
+    from torch import Tensor, nn
 
 
-@benchmark.method(modalities="image")
+@control("input", called="an edge detector")
 def edges(model: nn.Module, inputs: Tensor, target: Tensor) -> NDArray[Any]:
     """Images: a Sobel edge detector, which never looks at the model."""
+    from skimage.filters import sobel
+
     return np.array([[sobel(channel) for channel in image] for image in inputs.cpu().numpy()])
 
 
-@benchmark.method(modalities="image")
+@control("impostor")
 def center(model: nn.Module, inputs: Tensor, target: Tensor, *, sigma: float = 0.25) -> Tensor:
     """Images: a Gaussian blob in the middle, whatever the model and the input."""
+    import torch
+
     side = inputs.shape[-1]
     offsets = (torch.arange(side) - (side - 1) / 2) / side
     blob = torch.exp(-(offsets[:, None] ** 2 + offsets[None, :] ** 2) / (2 * sigma**2))
     return blob.expand(len(inputs), side, side)
 
 
-@benchmark.method(modalities="image")
+@control("impostor")
 class MeanGradient:
     """Images: the mean absolute gradient over the background; one map for all inputs."""
 
-    def fit(self, model: nn.Module, context: benchmark.Context) -> None:
+    def fit(self, model: nn.Module, context: Context) -> None:
+        import torch
+
+        from ._common import quickly
+
         total = torch.zeros_like(context.background[0])
         for batch in context.background.split(context.batch_size):
             batch = batch.clone().requires_grad_()

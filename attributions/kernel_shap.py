@@ -9,7 +9,6 @@ from torch import Tensor, nn
 import attribution_benchmark as benchmark
 
 from ._common import one_at_a_time, quickly, require_positive
-from ._segments import segments
 
 
 @benchmark.method(citation="Lundberg and Lee (2017)")
@@ -29,7 +28,7 @@ def kernel_shap(
 
 
 def _shapley_map(model: nn.Module, single: Tensor, predicted: int, context: benchmark.Context, samples: int) -> Tensor:
-    parts = segments(single, context)
+    parts = context.modality.parts(single, context)
     count = int(parts.max()) + 1
 
     @torch.no_grad()

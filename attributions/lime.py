@@ -1,5 +1,6 @@
 from typing import Any
 
+import sklearn  # noqa: F401 (Captum fits the surrogate with it, so results record its version)
 import torch
 from captum._utils.models.linear_model import SkLearnRidge
 from captum.attr import Lime
@@ -8,7 +9,6 @@ from torch import Tensor, nn
 import attribution_benchmark as benchmark
 
 from ._common import one_at_a_time, quickly, require_positive
-from ._segments import segments
 
 
 @benchmark.method(citation="Ribeiro, Singh and Guestrin (2016)")
@@ -30,12 +30,10 @@ def lime(
         return torch.exp(-0.5 * (cosine_distance / kernel_width) ** 2)
 
     explainer = Lime(lambda batch: quickly(model)(batch).softmax(1), SkLearnRidge(alpha=ridge), similarity)
-    fill = context.baseline[:1]
-    if context.mean is not None and context.std is not None:
-        fill = (-context.mean / context.std).expand_as(fill)  # black
+    fill = context.modality.switched_off(context)
     maps = []
     for single, predicted in one_at_a_time(inputs, target, context):
-        parts = segments(single, context)
+        parts = context.modality.parts(single, context)
         weights = explainer.attribute(
             single,
             baselines=fill,

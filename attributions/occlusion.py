@@ -18,17 +18,13 @@ def occlusion(
 ) -> Tensor:
     """The logit's drop as a patch, a token or a feature is replaced by the baseline.
 
-    `window` and `stride` are fractions of an image's side.
+    `window` and `stride` are fractions of an image's side. Most other modalities hide one feature at a time.
     """
     require_positive(window=window, stride=stride)
-    shape = strides = (1, *inputs.shape[2:])
-    if inputs.ndim == 4:
-        size, step = (max(round(fraction * inputs.shape[-1]), 1) for fraction in (window, stride))
-        shape, strides = (3, size, size), (3, step, step)
     return Occlusion(quickly(model)).attribute(
         inputs,
-        sliding_window_shapes=shape,
-        strides=strides,
+        sliding_window_shapes=context.modality.window(inputs, window),
+        strides=context.modality.window(inputs, stride),
         baselines=context.baseline,
         target=target,
         perturbations_per_eval=max(context.batch_size // len(inputs), 1),

@@ -7,7 +7,7 @@ import torch
 from pydantic import Field, model_validator
 from torch import Tensor
 
-from attribution_benchmark._core.manipulation import ImageManipulation
+from .image import ImageManipulation
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-from attribution_benchmark._core.manipulation import EditedText, TextManipulation
+from .text import EditedText, TextManipulation
 
 ARTICLES = frozenset({"a", "an", "the"})
 

@@ -3,7 +3,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from attribution_benchmark._core.manipulation import ImageManipulation
+from .image import ImageManipulation
 
 
 class Blank(ImageManipulation):

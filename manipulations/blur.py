@@ -6,9 +6,8 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import pad
 
-from attribution_benchmark._core.manipulation import ImageManipulation
-
 from ._geometry import Fraction, distance_from_centre, to_bytes
+from .image import ImageManipulation
 
 
 class Blur(ImageManipulation):

@@ -5,9 +5,8 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from attribution_benchmark._core.manipulation import ImageManipulation
-
 from ._geometry import distance_from_centre, to_bytes
+from .image import ImageManipulation
 
 
 class Brightness(ImageManipulation):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import Field
 
-from attribution_benchmark._core.manipulation import EditedText, TextManipulation
+from .text import EditedText, TextManipulation
 
 
 class ShortcutOrder(TextManipulation):

@@ -16,7 +16,6 @@ from torchvision import datasets, transforms
 
 from attribution_benchmark import Context
 from attribution_benchmark._core.data import ModifiedData, Split
-from attribution_benchmark.attributions._segments import segments
 
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
 Method = Callable[[Tensor, int, int], Any]
@@ -66,7 +65,7 @@ def methods(model: Any, context: Context) -> dict[str, Method]:
 
     def lime(image: Tensor, target: int, seed: int) -> Tensor:
         surrogate = attr.Lime(lambda batch: model(batch).softmax(1), SkLearnRidge(), similarity)
-        parts = segments(image.detach(), context)
+        parts = context.modality.parts(image.detach(), context)
         # Batches of 10, as in the lime package; Captum's default of 1 would be slower.
         return surrogate.attribute(
             image, black.expand_as(image), target, feature_mask=parts, n_samples=200, perturbations_per_eval=10

@@ -32,14 +32,15 @@ from attribution_benchmark._methods.loading import load
 from attribution_benchmark._methods.reference import registered
 from attribution_benchmark._reporting.table import Table
 from attribution_benchmark._running.keys import training_key
-from attribution_benchmark._running.plan import Job, Selection
+from attribution_benchmark._running.plan import Job, Request
 from attribution_benchmark._running.run import Run
 from attribution_benchmark._running.tuning import tune_process
-from attribution_benchmark._scoring.attribute import BACKGROUND_SIZE, Attributor
-from attribution_benchmark._scoring.metrics import measure
-from attribution_benchmark._scoring.score import first_batch_size
+from attribution_benchmark._scoring.attribute import Attributor
+from attribution_benchmark._scoring.standard_metrics import STANDARD
+from attribution_benchmark._scoring.subject import BACKGROUND_SIZE, Subject
 from attribution_benchmark._training.runtime import device_name, full_precision
 from attribution_benchmark._training.train import load_model
+from attribution_benchmark.tasks.image.modality import IMAGES
 
 PAPERS_FIVE = {"gradient": 1, "smoothgrad": 50, "gradcam": 1, "lime": 200, "shap": 200}
 PASSES = PAPERS_FIVE | {"input-x-gradient": 1, "integrated-gradients": 50, "guided-backprop": 1, "deeplift": 2}
@@ -66,7 +67,7 @@ class Figures:
         self.seconds[stage, pipeline] += (time.perf_counter() - started) / rounds
 
 
-class EqualWork(Selection):
+class EqualWork(Request):
     """No early stopping, and every trial is explained, certified or not."""
 
     def jobs(self, store: Store, progress: Progress) -> list[Job]:
@@ -102,12 +103,13 @@ def compare_training(trial: Any, data: ModifiedData, device: torch.device, figur
 def compare_methods(trial: Trial, data: ModifiedData, model: nn.Module, samples: int, figures: Figures) -> None:
     examples, recipe = data.examples("test", range(samples), 0), trial.recipe
     inputs = recipe.inputs(model, examples)
-    budget = first_batch_size(trial, inputs.device)
+    subject = Subject(trial, IMAGES, data, model)
+    budget = subject.batch_size
     background = data.examples("validation", range(BACKGROUND_SIZE), 0)
-    plain = plain_pipeline.methods(model, recipe.context(model, examples, background))
+    plain = plain_pipeline.methods(model, replace(recipe.context(model, examples, background), modality=IMAGES))
     for name, passes in PASSES.items():
         reference = registered(name)
-        attributor = Attributor(bind(load(reference), reference), trial, data, model, budget, oracle=False)
+        attributor = Attributor(bind(load(reference), reference), subject, budget)
         # Each is repeated in turn with its floor, so that the machine's drift touches both alike.
         rounds = 20 if passes <= 2 else 2
         for _ in range(rounds):
@@ -149,16 +151,17 @@ def _bare_passes(model: Any, batches: list[Tensor], method: str) -> None:
 
 def _mean_scores(attributions: list[Any], regions: Any) -> Any:
     heats = [torch.as_tensor(each).detach().abs().sum(0).cpu().numpy() for each in attributions]
-    scores = [measure(heat, region).metrics for heat, region in zip(heats, regions, strict=True)]
-    return np.array([fmean(each[metric] for each in scores) for metric in ("attr", "precision")])
+    pairs = list(zip(heats, regions, strict=True))
+    metrics = [metric for metric in STANDARD if metric.name in ("attr", "precision")]
+    return np.array([fmean(metric(*pair) or 0 for pair in pairs) for metric in metrics])
 
 
-def compare(selection: Selection, store: Store, device: torch.device) -> tuple[Job, Figures]:
-    figures, (job,) = Figures(), selection.jobs(store, SILENT)
+def compare(request: Request, store: Store, device: torch.device) -> tuple[Job, Figures]:
+    figures, (job,) = Figures(), request.jobs(store, SILENT)
     with figures.timed("decoding", "plain"):
         job.trials[0].data.build(job.source, SILENT)
     with figures.timed("whole task", "ours"):  # another Progress, so that it decodes for itself
-        Run(selection=selection, progress=Progress(), store=store, device=str(device)).evaluate(list(PAPERS_FIVE))
+        Run(request=request, progress=Progress(), store=store, device=str(device)).evaluate(list(PAPERS_FIVE))
     for trial in job.trials:
         data, trained = trial.data.build(job.source, SILENT), store.read(TrainedModel, training_key(trial, job.source))
         assert trained
@@ -192,9 +195,9 @@ def main() -> None:
     given = parser.parse_args()
     tune_process()  # for both pipelines, since they share the process
     warnings.filterwarnings("ignore", "Setting (forward, )?backward hooks")
-    selection = EqualWork(tasks=[given.task], data={"cub": given.cub}, trials=given.trials, samples=given.samples)
+    request = EqualWork(tasks=[given.task], data={"cub": given.cub}, trials=given.trials, samples=given.samples)
     with tempfile.TemporaryDirectory() as home:
-        job, figures = compare(selection, Store(Path(home)), given.device)
+        job, figures = compare(request, Store(Path(home)), given.device)
     title = f"{len(job.trials)} trials of {job.task.name}, {job.samples} samples each, on {device_name(given.device)}"
     print(as_table(figures, title).markdown())
     if max(figures.gaps.values()) > TOLERANCE:

@@ -1,4 +1,4 @@
-from attribution_benchmark._core.task import Suite
+from attribution_benchmark.protocol import Suite
 
 _STUDIES = ("birds-region", "birds-accuracy", "birds-visibility", "birds-correlation", "beer-seeds", "beer-rates")
 

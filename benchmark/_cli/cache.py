@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from .._core.errors import unknown
+from .._core.errors import BenchmarkError
 from . import options
 
 app = Typer(help="Inspect, clear or move the cache's content. BENCHMARK_HOME moves it.", no_args_is_help=True)
@@ -34,7 +34,7 @@ def clear(
 
     for name in sections or ():
         if name not in SECTIONS:
-            raise unknown("section", name, SECTIONS)
+            raise BenchmarkError.unknown("section", name, SECTIONS)
     store = Store()
     for name in sections or _REBUILDABLE:
         files, size = store.clear(name)
@@ -52,13 +52,12 @@ def export(
     """Write the models of some tasks, or all that were trained here, to one file."""
     from .._core.store import Store
     from .._reporting.console import ConsoleProgress
-    from .._running.keys import training_key
     from .._running.transfer import export_models
 
     store, keys = Store(), None
     if task or suite:
-        jobs = options.selection(task, suite, data).jobs(store, ConsoleProgress())
-        keys = [training_key(trial, job.source) for job in jobs for trial in job.trials]
+        jobs = options.request(task, suite, data).jobs(store, ConsoleProgress())
+        keys = [key for job in jobs for key in job.model_keys.values()]
     print(f"Wrote {export_models(store, keys, file)} models to {file}")
 
 

@@ -13,7 +13,7 @@ def evaluate(
         Option(
             "--method",
             metavar="METHOD",
-            help="A name, file.py[:object], module:object or all; repeat for more. "
+            help="A name, file.py[:object], module:object, maps:DIR or all; repeat for more. "
             "Brackets set parameters: 'smoothgrad[samples=10]'.",
         ),
     ],
@@ -21,7 +21,10 @@ def evaluate(
     suite: options.Suite = None,
     data: options.Data = None,
     text_column: options.TextColumn = None,
-    samples: Annotated[int | None, Option("--samples", metavar="N", help="Inputs explained in each trial.")] = None,
+    metric: Annotated[
+        list[str] | None, Option("--metric", metavar="METRIC", help="Add a column: file.py:function, or a name.")
+    ] = None,
+    samples: options.Samples = None,
     trials: options.Trials = None,
     device: options.Device = "auto",
     jobs: options.Jobs = 1,
@@ -37,11 +40,12 @@ def evaluate(
 ) -> None:
     """Score methods, training whatever models the cache lacks."""
     from .._reporting.console import ConsoleProgress
+    from .._reporting.evaluation import Evaluation
     from .._reporting.table import printable
     from .._running.run import Run
 
     run = Run(
-        selection=options.selection(task, suite, data, text_column, trials, samples),
+        request=options.request(task, suite, data, text_column, trials, samples),
         progress=ConsoleProgress(),
         device=device,
         jobs=jobs,
@@ -51,12 +55,13 @@ def evaluate(
         force=force,
         out=out,
         save_maps=save_maps,
+        metrics=metric or (),
         debug=debug,
     )
     if dry_run:
         options.print_outlooks(run.dry_run(method), as_json)
         return
-    evaluation = run.evaluate(method)
+    evaluation = Evaluation(*run.evaluate(method))
     print(
         json.dumps({"format_version": 1, "path": str(evaluation.path), "rows": evaluation.rows})
         if as_json

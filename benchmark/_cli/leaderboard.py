@@ -24,8 +24,8 @@ def submit(
     """Copy a run's results into the leaderboard, ready for a pull request."""
     from .._core.store import Store
     from .._leaderboard.submissions import submit
-    from .._reporting.run_folder import RunFolder
     from .._reporting.table import printable
+    from .._running.run_folder import RunFolder
 
     for line in submit(runs or [RunFolder.latest(Store()).path], folder, replace=replace):
         print(printable(line))
@@ -50,8 +50,8 @@ def verify(
     from .._leaderboard.rerun import rerun_faults
     from .._leaderboard.submissions import result_files
     from .._leaderboard.verify import faults
-    from .._reporting.run_folder import read_record
     from .._reporting.table import printable
+    from .._running.run_folder import read_record
 
     files = [file for path in paths or [folder] for file in result_files(path)]
     rejected = 0

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument
 
 from .._core import registry
-from .._core.errors import unknown
+from .._core.errors import BenchmarkError
 from . import options
 
 _SECTIONS: dict[str, tuple[registry.Kind, ...]] = {
@@ -18,6 +18,8 @@ _SECTIONS: dict[str, tuple[registry.Kind, ...]] = {
     "suites": ("suite",),
     "manipulations": ("manipulation",),
     "sources": ("source",),
+    "modalities": ("modality",),
+    "metrics": ("metric",),
 }
 
 
@@ -25,25 +27,34 @@ def list_names(
     what: Annotated[str | None, Argument(metavar=f"[{'|'.join(_SECTIONS)}]", show_default=False)] = None,
     debug: options.Debug = False,
 ) -> None:
-    """List methods, tasks, suites, manipulations and sources."""
+    """List methods, tasks, suites, manipulations, sources, modalities and metrics."""
     if what is not None and what not in _SECTIONS:
-        raise unknown("list", what, _SECTIONS)
+        raise BenchmarkError.unknown("list", what, _SECTIONS)
     blocks = []
     for kind in (kind for section in ([what] if what else _SECTIONS) for kind in _SECTIONS[section]):
-        entries = registry.entries(kind)
-        width = max(map(len, entries), default=0) + 4
+        summaries = _summaries(kind)
+        width = max(map(len, summaries), default=0) + 4
         lines = [
             textwrap.fill(
-                _summary(kind, entry),
+                summary,
                 110,
                 initial_indent=f"  {name}".ljust(width),
                 subsequent_indent=" " * width,
                 break_on_hyphens=False,
             )
-            for name, entry in entries.items()
+            for name, summary in summaries.items()
         ]
-        blocks.append("\n".join([f"{kind.capitalize()}s", *lines]))
+        blocks.append("\n".join([registry.plural(kind).capitalize(), *lines]))
     print("\n\n".join(blocks))
+
+
+def _summaries(kind: registry.Kind) -> dict[str, str]:
+    if kind != "metric":
+        return {name: _summary(kind, entry) for name, entry in registry.entries(kind).items()}
+    from .._scoring.metric_lookup import registered_metric, standard_infos
+
+    standard = {name: info.legend for name, info in standard_infos().items() if info.legend}
+    return standard | {name: registered_metric(name).legend or "" for name in registry.entries(kind)}
 
 
 def _summary(kind: registry.Kind, entry: EntryPoint) -> str:
@@ -53,7 +64,7 @@ def _summary(kind: registry.Kind, entry: EntryPoint) -> str:
     if kind == "suite":
         suite = entry.load()
         return f"{suite.description}: {', '.join(suite.tasks)}"
-    text = entry.load().__doc__ if kind == "source" else _docstring(entry)
+    text = entry.load().__doc__ if kind in ("source", "modality") else _docstring(entry)
     return (text or entry.value).strip().splitlines()[0]
 
 

@@ -8,7 +8,7 @@ import typer
 
 from .._core.errors import BenchmarkError
 from .._running.tuning import tune_process
-from . import cache, data, evaluate, leaderboard, listing, plugins, preview, report, train
+from . import cache, data, evaluate, export, leaderboard, listing, plugins, preview, report, train
 from .options import Debug
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ app.command("list")(listing.list_names)
 app.command("train")(train.train)
 app.command("preview")(preview.preview)
 app.command("report")(report.report)
+app.command("export")(export.export)
 app.command("new")(plugins.new)
 app.command("check")(plugins.check)
 app.add_typer(leaderboard.app, name="leaderboard")

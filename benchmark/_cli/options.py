@@ -12,12 +12,13 @@ from .._core.errors import BenchmarkError
 
 if TYPE_CHECKING:
     from .._running.estimate import Outlook
-    from .._running.plan import Selection
+    from .._running.plan import Request
 
 Tasks = Annotated[list[str] | None, Option("--task", metavar="NAME", help="A task or a FILE.toml; repeat for more.")]
 Suite = Annotated[str | None, Option("--suite", metavar="NAME", help="A list of tasks. Default: quick.")]
 Data = Annotated[list[str] | None, Option("--data", metavar="SOURCE=PATH", help="Where a source is; repeat for more.")]
 Trials = Annotated[int | None, Option("--trials", metavar="N", help="Only the first N trials of each task.")]
+Samples = Annotated[int | None, Option("--samples", metavar="N", help="Inputs explained in each trial.")]
 Device = Annotated[str, Option("--device", metavar="NAME", help="auto, cpu, cuda or cuda:N.")]
 TextColumn = Annotated[str | None, Option("--text-column", metavar="NAME", help="Which column of your texts to read.")]
 Jobs = Annotated[int, Option("--jobs", metavar="N", help="Processes on this machine; one for each GPU is best.")]
@@ -43,23 +44,23 @@ def data_paths(given: list[str] | None) -> dict[str, str]:
     return paths
 
 
-def selection(
+def request(
     task: list[str] | None,
     suite: str | None,
     data: list[str] | None,
     text_column: str | None = None,
     trials: int | None = None,
     samples: int | None = None,
-) -> "Selection":
-    from .._running.plan import Selection
+) -> "Request":
+    from .._running.plan import Request
 
-    return Selection(
+    return Request(
         tasks=task or (), suite=suite, data=data_paths(data), text_column=text_column, trials=trials, samples=samples
     )
 
 
 def print_outlooks(outlooks: Sequence["Outlook"], as_json: bool) -> None:
-    from .._running.estimate import outlook_table
+    from .._reporting.outlook_table import outlook_table
 
     rows = [asdict(each) for each in outlooks]
     print(json.dumps({"format_version": 1, "rows": rows}) if as_json else outlook_table(outlooks).text())

@@ -22,5 +22,5 @@ def preview(
     from .._reporting.preview import preview
 
     progress = ConsoleProgress()
-    selection = options.selection(task, suite, data, text_column, trials, samples)
-    print("\n\n".join(preview(job, out, progress) for job in selection.jobs(Store(), progress)))
+    request = options.request(task, suite, data, text_column, trials, samples)
+    print("\n\n".join(preview(job, out, progress) for job in request.jobs(Store(), progress)))

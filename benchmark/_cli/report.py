@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from .._core.errors import unknown
+from .._core.errors import BenchmarkError
 from . import options
 
 
@@ -24,10 +24,10 @@ def report(
     from .._core.files import write_atomically
     from .._core.store import Store
     from .._reporting.report import FORMATS, Report
-    from .._reporting.run_folder import RunFolder
+    from .._running.run_folder import RunFolder
 
     if kind not in FORMATS:
-        raise unknown("format", kind, FORMATS)
+        raise BenchmarkError.unknown("format", kind, FORMATS)
     folder = RunFolder(run) if run else RunFolder.latest(Store())
     made = Report(folder, against)
     if kind == "html":

@@ -25,7 +25,7 @@ def train(
     from .._running.run import Run
 
     run = Run(
-        selection=options.selection(task, suite, data, text_column, trials),
+        request=options.request(task, suite, data, text_column, trials),
         progress=ConsoleProgress(),
         device=device,
         jobs=jobs,

@@ -3,11 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
+
+
+class InputForm:
+    """How a modality's inputs are laid out and cut up. A method finds it in `context.modality`.
+
+    A *feature* is one place in an input, with all its channels. By default each feature stands alone.
+    """
+
+    channel_axis: int | None = None
+    """The axis of a batch over which a feature's values lie, and which the engine pools. None if it has one value."""
+
+    def parts(self, single: Tensor, context: Context) -> Tensor:
+        """Cut a batch of one input into the parts that are switched on and off together.
+
+        The result numbers them from 0, and broadcasts to `single`.
+        """
+        import torch
+
+        shape = torch.Size(1 if axis == self.channel_axis else size for axis, size in enumerate(single.shape))
+        return torch.arange(shape.numel(), device=single.device).reshape(shape)
+
+    def window(self, inputs: Tensor, fraction: float) -> tuple[int, ...]:
+        """Give the shape, without the batch axis, of a sliding window that spans `fraction` of an input.
+
+        The default ignores `fraction`, and covers one feature.
+        """
+        return tuple(size if axis == self.channel_axis else 1 for axis, size in enumerate(inputs.shape))[1:]
+
+    def switched_off(self, context: Context) -> Tensor:
+        """Give a batch of one input whose parts are all switched off. The default is the baseline."""
+        return context.baseline[:1]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -42,3 +73,5 @@ class Context:
     """Differentiable weights (B, layers, heads, queries, T). The class is read from query 0."""
     rationale: Callable[[Tensor], Tensor] | None = None
     """Which tokens a rationale model selects, as booleans (B, T)."""
+    modality: InputForm = field(default_factory=InputForm)
+    """Which axis holds the channels, and how an input is cut into parts."""

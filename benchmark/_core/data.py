@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
 
-from .illustration import Illustration
 from .progress import Progress
 from .source import LocatedSource
 from .spec import Spec
@@ -25,47 +24,53 @@ class Examples:
     content: Any
     """The inputs, in the form that the modality's recipes read."""
     labels: Sequence[int]
+    """Each input's class."""
     edited: Sequence[bool]
-    """False where an input got the blank."""
+    """False where an input was left as it was."""
     regions: Sequence[NDArray[Any]]
-    """For each input, a mask over its features: the joint region."""
-    decoys: Sequence[NDArray[Any]] | None = None
-    """Likewise the non-correlating region, where there is one."""
+    """For each input, a boolean mask over its features: all that any of the labelling's edits may change."""
+    noncorrelating: Sequence[NDArray[Any]] | None = None
+    """Likewise the features that are known to say nothing of the label, if there are any."""
+    names: Sequence[Sequence[str]] | None = None
+    """For each input, what to call its features in a report."""
+    truth: Sequence[Mapping[str, NDArray[Any]]] | None = None
+    """For each input, any further arrays that the task's own metrics need. They get them as `details.truth`."""
 
-    def decoy(self, position: int) -> NDArray[Any] | None:
-        return None if self.decoys is None else self.decoys[position]
+    def noncorrelating_at(self, position: int) -> NDArray[Any] | None:
+        """Give one input's non-correlating region, or None."""
+        return None if self.noncorrelating is None else self.noncorrelating[position]
 
 
 class ModifiedData(Protocol):
-    """A pure function of source and spec: an input never depends on which others are asked for."""
+    """Natural data with new labels and planted edits. An input never depends on which others are asked for."""
 
-    def size(self, split: Split) -> int: ...
+    def size(self, split: Split) -> int:
+        """Count the inputs of "train", "validation" or "test"."""
 
-    def examples(self, split: Split, indices: Sequence[int], label: int, *, swapped: bool = False) -> Examples:
-        """With `swapped`, each input gets another class of this label, and that class's manipulation."""
-
-    def illustrate(self, examples: Examples, position: int, heat: NDArray[Any] | None = None) -> Illustration:
-        """Show one of `examples` with its region, and with a map over its features if given."""
+    def examples(self, split: Split, indices: Sequence[int], labelling: int, *, swapped: bool = False) -> Examples:
+        """Make some inputs. With `swapped`, each gets another class of this labelling, and that class's edit."""
 
 
 class DataSpec(Spec):
-    """How to modify a source. Subclasses import torch only in `build`."""
+    """The settings that decide how a source is modified. Subclasses import torch only in `build`."""
 
     libraries: ClassVar[tuple[str, ...]] = ("numpy", "torch")
-    """Distributions whose versions can change the built data."""
+    """Distributions whose versions can change the built data. Results record them."""
     seed: int
 
     @abstractmethod
-    def build(self, source: LocatedSource, progress: Progress) -> ModifiedData: ...
+    def build(self, source: LocatedSource, progress: Progress) -> ModifiedData:
+        """Make the data. The same spec and source must always give the same inputs."""
 
     @abstractmethod
-    def natural_accuracy(self, label: int) -> float:
-        """p*: the best accuracy without the region."""
+    def natural_accuracy(self, labelling: int) -> float:
+        """Give the best accuracy that a model can reach without the region."""
 
     @abstractmethod
-    def best_accuracy(self, label: int) -> float:
-        """The best accuracy with it."""
+    def best_accuracy(self, labelling: int) -> float:
+        """Give the best accuracy that a model can reach with the region."""
 
 
 def chunks(indices: Sequence[int], size: int) -> list[Sequence[int]]:
+    """Cut indices into batches of at most `size`."""
     return [indices[start : start + size] for start in range(0, len(indices), size)]

@@ -16,5 +16,5 @@ def file_digest(path: Path) -> str:
 
 
 def derive_seed(*parts: object) -> int:
-    """An independent seed for each purpose, small enough for every library's generator."""
+    """Make an independent seed from any JSON values. It is small enough for every library's generator."""
     return int(digest(*parts)[:8], 16)

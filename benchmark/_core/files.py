@@ -1,8 +1,11 @@
-"""Writing files so that a reader sees all of one or none of it."""
+"""Naming files, and writing them so that a reader sees all of one or none of it."""
 
 import os
+import re
 import uuid
 from pathlib import Path
+
+from .digests import digest
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -18,3 +21,9 @@ def write_atomically(path: Path, content: bytes) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def slug(name: str) -> str:
+    """A file name that is safe anywhere, and differs for names that differ, even only in case."""
+    plain = re.sub(r"[^a-z0-9_-]+", "-", name.lower()).strip("-")[:60]
+    return name if plain == name and name else f"{plain or 'x'}-{digest(name)[:6]}"

@@ -1,5 +1,6 @@
 """One input made fit to look at."""
 
+import io
 from collections.abc import Sequence
 from typing import Any, Literal, Self
 
@@ -7,17 +8,21 @@ from pydantic import ConfigDict
 
 from .spec import Spec
 
+Role = Literal["region", "noncorrelating", "other"]
+
 
 class Token(Spec):
     """A word, or a table's feature."""
 
     text: str
-    role: Literal["region", "noncorrelating", "other"]
+    role: Role
     weight: float | None = None
     """Its attribution, as a share of the largest."""
 
 
 class Illustration(Spec):
+    """One input made fit to look at: pictures, or else a row of named features."""
+
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
     pictures: tuple[bytes, ...] = ()
@@ -25,14 +30,20 @@ class Illustration(Spec):
     tokens: tuple[Token, ...] = ()
 
     @classmethod
-    def of_tokens(cls, texts: Sequence[str], region: Any, decoy: Any, heat: Any) -> Self:
-        """Each of the last three is an array over `texts`; `decoy` and `heat` may be None."""
-        tokens = [
-            Token(
-                text=text,
-                role="region" if region[at] else "noncorrelating" if decoy is not None and decoy[at] else "other",
-                weight=None if heat is None else round(float(heat[at] / (heat.max() or 1)), 3),
-            )
-            for at, text in enumerate(texts)
-        ]
+    def of_figures(cls, *figures: Any) -> Self:
+        """Make one from matplotlib figures."""
+        files = [io.BytesIO() for _ in figures]
+        for figure, file in zip(figures, files, strict=True):
+            figure.savefig(file, format="png", dpi=100)
+        return cls(pictures=tuple(file.getvalue() for file in files))
+
+    @classmethod
+    def of_tokens(cls, texts: Sequence[str], region: Any, noncorrelating: Any = None, heat: Any = None) -> Self:
+        """Make one from the features' names. The other arguments are arrays over those features."""
+        tokens = []
+        for at, text in enumerate(texts):
+            says_nothing = noncorrelating is not None and noncorrelating.flat[at]
+            role: Role = "region" if region.flat[at] else "noncorrelating" if says_nothing else "other"
+            weight = None if heat is None else round(float(heat.flat[at] / (heat.max() or 1)), 3)
+            tokens.append(Token(text=text, role=role, weight=weight))
         return cls(tokens=tuple(tokens))

@@ -6,7 +6,7 @@ from .spec import Spec
 
 
 class Plot(Spec):
-    """`x`, `y` and `series` each name a trial's factor, a measurement of its certificate, or a metric."""
+    """A study's figure. `x`, `y` and `series` each name a trial's factor, a certificate's measurement or a metric."""
 
     title: str
     x: str

@@ -17,96 +17,113 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
     from torch import Tensor, nn
 
+RATIONALE, SPECIAL_TOKENS = "rationale", "special tokens"
+CAPABILITIES = {
+    "layer": "a convolutional feature layer",
+    "relu-only": "no non-linearity but ReLU modules, each used once",
+    "attention": "attention",
+    "self-attention": "self-attention",
+    RATIONALE: "a rationale",
+    SPECIAL_TOKENS: "special tokens",
+}
+"""What a recipe may provide, and a method require, with the words for it. Any other name works too."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Training:
     """What the engine hands to `Recipe.fit`."""
 
-    label: int
+    labelling: int
     seed: int
     advance: Advance
-    """Takes the share of the work just done."""
+    """Call it with the share of the work just done, to move the progress bar."""
     validate: Callable[[], float]
     """Gives the model's validation accuracy, and keeps any checkpoint that is due."""
 
 
 @dataclass(frozen=True)
 class Cost:
-    """A rough guide, from runs on two CPU cores."""
+    """A rough guide to what a model costs on two CPU cores."""
 
     pass_seconds: float
     """One input, forward and backward."""
     training_passes: float
+    """How many inputs pass through it in training."""
     megabytes: float
+    """The size of its weights."""
 
 
 class Recipe(Spec):
-    """Subclasses import torch only inside their methods, so that the cache answers without it."""
+    """How a model is built, trained and fed. Its fields are its settings.
 
-    channel_axis: ClassVar[int | None]
-    """The axis of `inputs` that the engine pools."""
+    `data` below is what the trial's `DataSpec` built. Import torch only inside the methods, so that the
+    cache answers without it.
+    """
+
     most_explained: ClassVar[int] = 16
-    """The most inputs in one call of a method."""
+    """The most inputs in one call of a method. Make it 1 if inputs differ in length."""
 
     checkpoints: tuple[float, ...] = ()
     """Validation accuracies at which the weights are kept."""
 
     @property
     @abstractmethod
-    def description(self) -> str: ...
+    def description(self) -> str:
+        """The model's name in a table's title."""
 
     @property
-    @abstractmethod
     def provides(self) -> frozenset[str]:
-        """What a method may require of the model."""
+        """What a method may require of the model, such as the names in `CAPABILITIES`."""
+        return frozenset()
 
     @property
-    @abstractmethod
     def batch_budget(self) -> int:
         """The most inputs to pass to the model at once, outside training. Methods get more on a GPU."""
+        return 50
 
     @abstractmethod
     def cost(self, data: Any) -> Cost:
-        """Given the data's spec."""
+        """Guess the cost, for `--dry-run`. Here `data` is the spec, since nothing is built yet."""
 
     @abstractmethod
-    def build(self, data: Any, label: int) -> nn.Module:
-        """An untrained model, drawn from torch's global generator."""
+    def build(self, data: Any, labelling: int) -> nn.Module:
+        """Make an untrained model, drawn from torch's global generator. It maps `inputs` to logits."""
 
     @abstractmethod
-    def fit(self, model: nn.Module, data: Any, training: Training) -> None: ...
+    def fit(self, model: nn.Module, data: Any, training: Training) -> None:
+        """Train the model in place, on the "train" split. It is on its device, and the generators are seeded."""
 
     @abstractmethod
     def inputs(self, model: nn.Module, examples: Examples) -> Tensor:
-        """A fresh, contiguous float32 batch on the model's device."""
+        """Make what methods explain: a fresh, contiguous float32 batch on the model's device."""
 
     @abstractmethod
     def context(self, model: nn.Module, examples: Examples, background: Examples) -> Context:
-        """The modality's part of the context. The engine adds seeds, batch size and training inputs."""
+        """Make a method's context. The engine adds the seeds, batch size, training inputs and modality."""
 
     def logits(self, model: nn.Module, examples: Examples) -> Tensor:
-        """Unlike `inputs`, this takes examples of differing lengths."""
+        """Run the model, for the certificate. Unlike `inputs`, this must take examples of differing lengths."""
         return model(self.inputs(model, examples))
 
     def features(self, model: nn.Module, maps: NDArray[Any], examples: Examples) -> Sequence[NDArray[Any]]:
-        """Maps over the model's positions, as maps over the features that regions are made of.
+        """Sum maps over the model's positions, such as sub-words, into maps over the features of a region.
 
         Attribution on a position that belongs to no feature is reported apart.
         """
         return list(maps)
 
     def positions(self, model: nn.Module, maps: Sequence[NDArray[Any]], examples: Examples) -> Sequence[NDArray[Any]]:
-        """The inverse of `features`, for the oracle."""
+        """Do the reverse of `features`, for the control that is told the answer."""
         return maps
 
-    def measure(self, model: nn.Module, data: Any, label: int) -> dict[str, float]:
-        """Further measurements for the certificate."""
+    def measure(self, model: nn.Module, data: Any, labelling: int) -> dict[str, float]:
+        """Take further measurements for the certificate."""
         return {}
 
     def caveats(self, accuracy: float, measurements: Mapping[str, float]) -> tuple[str, ...]:
-        """The recipe's own aims that the model missed. They do not cost it its certificate."""
+        """Name the recipe's own aims that the model missed. They do not cost it its certificate."""
         return ()
 
     def portrait(self, model: nn.Module, data: Any) -> Illustration | None:
-        """A picture of the trained model, for the report."""
+        """Draw the trained model, for the report."""
         return None

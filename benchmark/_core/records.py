@@ -8,9 +8,12 @@ from .illustration import Illustration
 from .plot import Plot
 from .source import SourceInfo
 from .spec import Spec
-from .task import Headline
 
 Status = Literal["ok", "skipped", "failed"]
+ATTR, PRECISION = "attr", "precision"
+"""The two metrics that every result has, and that reports break down."""
+CORRELATION = "correlation"
+"""A headline that is measured across a task's models, certified or not, and not on each input."""
 SIGNIFICANCE = 0.001
 """The level at which a certified model beats natural features."""
 
@@ -20,12 +23,18 @@ class Certificate(Spec):
 
     certified: bool
     reason: str | None = None
+    """Why it is not certified."""
     held_out: int
+    """The number of inputs in the test."""
     accuracy: float
     bar: float
+    """The accuracy that it needs."""
     natural_accuracy: float
+    """The most that a model could reach without the region."""
     p_value: float | None
+    """The chance of doing this well without the region."""
     flip_rate: float
+    """How often the prediction follows when an input gets another class's edit."""
     measurements: dict[str, float] = Field(default_factory=dict)
     """Whatever else the recipe measures."""
     caveats: tuple[str, ...] = ()
@@ -40,8 +49,8 @@ class SampleScore(Spec):
     metrics: dict[str, float]
     chance: dict[str, float]
 
-    def merit(self) -> tuple[float, float]:
-        return self.metrics.get("contrast", self.metrics["precision"]), self.metrics["attr"]
+    def merit(self, headline: str) -> tuple[float, float]:
+        return self.metrics.get(headline, self.metrics[PRECISION]), self.metrics[ATTR]
 
 
 class TrialScores(Spec):
@@ -68,12 +77,15 @@ class TrialScores(Spec):
 
 
 def _columns(rows: list[dict[str, Any]]) -> dict[str, Any]:
-    """A column whose values are all one is that value."""
+    """A column whose values are all one is that value. A metric is null where it does not apply."""
     columns: dict[str, Any] = {}
-    for name, first in rows[0].items():
-        values = [row[name] for row in rows]
+    for name in dict.fromkeys(name for row in rows for name in row):
+        values = [row.get(name) for row in rows]
+        first = values[0]
         constant = name != "index" and values.count(first) == len(values)
-        columns[name] = _columns(values) if isinstance(first, dict) else first if constant else values
+        columns[name] = (
+            _columns([row[name] for row in rows]) if isinstance(first, dict) else first if constant else values
+        )
     return columns
 
 
@@ -82,7 +94,8 @@ def _rows(columns: dict[str, Any], count: int) -> list[dict[str, Any]]:
         _rows(column, count) if isinstance(column, dict) else column if isinstance(column, list) else [column] * count
         for column in columns.values()
     ]
-    return [dict(zip(columns, values, strict=True)) for values in zip(*full, strict=True)]
+    rows = (zip(columns, values, strict=True) for values in zip(*full, strict=True))
+    return [{name: value for name, value in row if value is not None} for row in rows]
 
 
 class TrialResult(Spec):
@@ -110,6 +123,21 @@ class MethodInfo(Spec):
     code: str | None
     """Digest of its source files. A callable given in Python has none, and is never cached."""
     libraries: dict[str, str | None]
+    supplied: bool = False
+    """Whether its maps were made elsewhere. Then `code` is their digest, and its cost is unknown."""
+
+
+class MetricInfo(Spec):
+    """What tables need to know of a metric."""
+
+    name: str
+    title: str | None = None
+    legend: str | None = None
+    range: tuple[float, float] | None = None
+
+    @property
+    def is_share(self) -> bool:
+        return self.range is not None and self.range[0] >= -1 and self.range[1] <= 1
 
 
 class TaskInfo(Spec):
@@ -117,12 +145,18 @@ class TaskInfo(Spec):
     version: int
     modality: str
     model: str
-    headline: Headline
+    headline: str
     ranked: bool
     complete: bool
     """False if the number of trials or samples was not the task's own."""
     plots: tuple[Plot, ...] = ()
     own_data: bool = False
+    metrics: tuple[str, ...] = ()
+    """Its own metrics, beyond the standard ones."""
+
+    @property
+    def across_models(self) -> bool:
+        return self.headline == CORRELATION
 
 
 class Estimate(Spec):
@@ -148,7 +182,7 @@ class Result(Spec):
     """One method's per-sample scores on one task, with all that is needed to reproduce them."""
 
     format: Literal["result"] = "result"
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     scoring_version: int
     method: MethodInfo
     task: TaskInfo
@@ -156,6 +190,8 @@ class Result(Spec):
     environment: dict[str, str | None]
     status: Status
     reason: str | None = None
+    metrics: tuple[MetricInfo, ...] = ()
+    """Those that are not standard: the task's own, and the user's."""
     summary: Summary | None = None
     trials: tuple[TrialResult, ...] = ()
 
@@ -170,7 +206,7 @@ class Case(Spec):
 
 class Gallery(Spec):
     format: Literal["gallery"] = "gallery"
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     cases: tuple[Case, ...]
     """The best, a typical one and the worst."""
 
@@ -179,7 +215,7 @@ class Certificates(Spec):
     """What `benchmark train` saves for a task."""
 
     format: Literal["certificates"] = "certificates"
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     task: TaskInfo
     source: SourceInfo
     trials: tuple[TrialResult, ...]

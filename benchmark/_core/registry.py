@@ -4,9 +4,9 @@ from functools import cache
 from importlib.metadata import EntryPoint, EntryPoints, entry_points, version
 from typing import Any, Literal
 
-from .errors import BenchmarkError, unknown
+from .errors import BenchmarkError
 
-Kind = Literal["method", "control", "manipulation", "source", "task", "suite", "probe", "task_file", "model_folder"]
+Kind = Literal["method", "control", "manipulation", "source", "task", "suite", "modality", "metric", "model_folder"]
 DISTRIBUTION = "attribution-benchmark"
 
 
@@ -15,8 +15,13 @@ def _installed() -> Any:
     return entry_points()
 
 
+def plural(kind: Kind) -> str:
+    return "modalities" if kind == "modality" else f"{kind}s"
+
+
+@cache
 def entries(kind: Kind) -> dict[str, EntryPoint]:
-    group: EntryPoints = _installed().select(group=f"attribution_benchmark.{kind}s")
+    group: EntryPoints = _installed().select(group=f"attribution_benchmark.{plural(kind)}")
     found: dict[str, EntryPoint] = {}
     for entry in group:
         if found.setdefault(entry.name, entry).value != entry.value:
@@ -30,7 +35,7 @@ def entries(kind: Kind) -> dict[str, EntryPoint]:
 def load(kind: Kind, name: str) -> Any:
     registered = entries(kind)
     if name not in registered:
-        raise unknown(kind, name, registered)
+        raise BenchmarkError.unknown(kind, name, registered)
     return registered[name].load()
 
 

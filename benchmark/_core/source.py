@@ -3,14 +3,16 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import Any
 
+from . import registry
 from .errors import BenchmarkError
 from .spec import Spec
 
 
 @dataclass(frozen=True, kw_only=True)
 class Download:
-    """A source as a tar archive, or as a single file."""
+    """Where `benchmark data fetch` gets a source, as a tar archive or a single file. It shows the `terms` first."""
 
     urls: tuple[str, ...]
     terms: str
@@ -20,27 +22,33 @@ class Download:
 
 
 class Source(ABC):
-    """Its docstring's first line is its description in `benchmark list`."""
+    """Natural data, before any modification. A package registers an instance under `attribution_benchmark.sources`.
+
+    The docstring's first line is what `benchmark list` prints.
+    """
 
     modality: str | None = None
+    """Which modality reads the task files that name it."""
     built_in: bool = False
+    """Whether it comes with its package, so that there is nothing to download."""
     stand_in: bool = False
+    """Whether it only imitates real data. Results then say so."""
     download: Download | None = None
 
     def resolve(self, given: str, downloads: Path) -> Path:
-        """What the user typed, as a path here. A source that takes a hub's names fetches them now."""
+        """Turn what the user typed into a path here. A source that takes a hub's names fetches them now."""
         path = Path(given).expanduser().resolve()
         if not path.exists():
             raise BenchmarkError(f"{path} does not exist.")
         return path
 
     def bundled_path(self) -> Path | None:
-        """Where the data are, if the user need not say."""
+        """Say where the data are, if the user need not."""
         return None
 
     @abstractmethod
     def files(self, path: Path) -> dict[str, Path]:
-        """Every file that the content depends on, under names that are the same on any machine.
+        """List every file that the content depends on, under names that are the same on any machine.
 
         Raises BenchmarkError if `path` does not hold this source.
         """
@@ -51,7 +59,7 @@ class Source(ABC):
 
     @abstractmethod
     def describe(self, path: Path) -> str:
-        """What is at `path`, for the head of a table. It must say so if that is a subset."""
+        """Say what is at `path`, for the head of a table. A subset must be called one."""
 
 
 class SourceInfo(Spec):
@@ -64,6 +72,8 @@ class SourceInfo(Spec):
 
 
 class LocatedSource(Spec):
+    """A source that was found on this machine."""
+
     info: SourceInfo
     path: Path
     content: str
@@ -71,5 +81,11 @@ class LocatedSource(Spec):
     companions: tuple["LocatedSource", ...] = ()
     """What the models start from, such as word vectors. `info` covers them too."""
 
+    @property
+    def reader(self) -> Any:
+        """The registered `Source`, which knows how to read what is at `path`."""
+        return registry.load("source", self.info.name)
+
     def companion(self, name: str) -> "LocatedSource":
+        """Give the companion of this name."""
         return next(each for each in self.companions if each.info.name == name)

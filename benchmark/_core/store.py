@@ -61,7 +61,7 @@ class TrainedModel(Entry):
         return {self.weights, *self.checkpoints.values()}
 
 
-class Verdict(Entry):
+class Certification(Entry):
     """A certificate, with the held-out labels and predictions that decide which inputs are explained."""
 
     section = "models"
@@ -76,6 +76,12 @@ class Scored(Entry):
     section = "scores"
     scores: TrialScores
     cases: tuple[Case, ...]
+    files: dict[str, str] = Field(default_factory=dict)
+    """Users' files that were found only as the method ran, with their digests."""
+    libraries: dict[str, str | None] = Field(default_factory=dict)
+    """Every library that was loaded, with its version."""
+    maps: Digest | None = None
+    """Names the file of its maps, if they were kept."""
 
 
 _Entry = TypeVar("_Entry", bound=Entry)
@@ -94,9 +100,20 @@ class Store:
     def write(self, key: str, entry: Entry) -> None:
         write_atomically(self._path(type(entry), key), encode(entry))
 
+    def written_at(self, kind: type[Entry], key: str) -> float:
+        path = self._path(kind, key)
+        return path.stat().st_mtime if path.exists() else 0
+
+    def read_maps(self, digest: str) -> bytes | None:
+        return self._read_whole(self.home / "scores" / f"{digest}.npz")
+
+    def write_maps(self, content: bytes) -> str:
+        digest = hashlib.sha256(content).hexdigest()
+        write_atomically(self.home / "scores" / f"{digest}.npz", content)
+        return digest
+
     def read_weights(self, digest: str) -> bytes | None:
-        copies = self._copies(self._weights_path(digest))
-        return next((content for content in copies if hashlib.sha256(content).hexdigest() == digest), None)
+        return self._read_whole(self._weights_path(digest))
 
     def require_weights(self, digest: str) -> bytes:
         if (content := self.read_weights(digest)) is None:
@@ -132,6 +149,12 @@ class Store:
                 shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
         after = self.usage(section)
         return before[0] - after[0], before[1] - after[1]
+
+    def _read_whole(self, path: Path) -> bytes | None:
+        """The content of a file that is named by its digest, unless it is damaged."""
+        return next(
+            (content for content in self._copies(path) if hashlib.sha256(content).hexdigest() == path.stem), None
+        )
 
     def _copies(self, path: Path) -> Iterator[bytes]:
         """The cache's own, then any on a shelf: a folder of reference models that a package ships."""

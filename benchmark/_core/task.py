@@ -1,6 +1,6 @@
 """Trials, tasks and suites."""
 
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
@@ -8,11 +8,9 @@ from .data import DataSpec
 from .errors import BenchmarkError
 from .plot import Plot
 from .recipe import Recipe
+from .records import PRECISION
 from .source import LocatedSource
 from .spec import Spec
-
-Headline = Literal["precision", "contrast", "correlation"]
-"""The last is Spearman's, over models certified or not, of Attr% on N with the certificate's `drop`."""
 
 
 class Trial(Spec):
@@ -20,11 +18,11 @@ class Trial(Spec):
 
     name: str
     manipulation: str
-    """Its stratum in intervals, and its column in tables."""
+    """Its column in tables. Trials that share this are repeats of one experiment."""
     data: DataSpec
     recipe: Recipe
-    label: int = 0
-    """Which of the data's labels it learns."""
+    labelling: int = Field(default=0, serialization_alias="label")
+    """Data can be labelled in several ways at once. This is the one that the model learns."""
     bar: float = Field(default=0.9, gt=0, le=1)
     """The held-out accuracy that a certificate needs."""
     pair: str | None = None
@@ -34,23 +32,16 @@ class Trial(Spec):
     factors: dict[str, float | str] = Field(default_factory=dict)
     """What a study varies."""
 
-    def stored_spec(self) -> dict[str, Any]:
-        return self.training_inputs() | {"checkpoint": self.checkpoint}
-
-    def training_inputs(self) -> dict[str, Any]:
-        """All that decides the weights, other than the source."""
-        # Without the unset, so that a new optional field leaves every trained model's key as it is.
-        return self.model_dump(
-            mode="json", include={"data", "recipe", "label"}, serialize_as_any=True, exclude_none=True
-        )
-
 
 class Task(Spec):
+    """A versioned list of trials. Pass one to `evaluate`, or register it under `attribution_benchmark.tasks`."""
+
     name: str
     version: int
     """Raised whenever the task's meaning changes."""
     description: str
-    modality: Literal["image", "text", "tabular"]
+    modality: str
+    """The name of a registered modality."""
     sources: tuple[str, ...]
     """It runs on any one of these."""
     companions: tuple[str, ...] = ()
@@ -60,17 +51,29 @@ class Task(Spec):
     trials: tuple[Trial, ...]
     samples: int
     """Held-out inputs explained in each trial. 0 for an experiment on the models alone."""
-    headline: Headline = "precision"
+    headline: str = PRECISION
+    """The metric by which methods are ranked."""
+    metrics: tuple[str, ...] = ()
+    """Registered metrics to measure, beside the standard ones."""
     ranked: bool = True
+    """A ranked task scores only certified trials. An unranked study scores all, since it plots them."""
+    overall: bool = False
+    """Whether it counts in a suite's overall score. Only a task that no control can win should."""
     plots: tuple[Plot, ...] = ()
     own_data: bool = False
     """Whether it is a user's test of methods in their own setting, which ends in a verdict."""
 
     @model_validator(mode="after")
+    def _refuse_repeated_names(self) -> Self:
+        if not self.trials or len({trial.name for trial in self.trials}) < len(self.trials):
+            raise BenchmarkError(f"Task {self.name} needs at least one trial, and each trial a name of its own.")
+        return self
+
+    @model_validator(mode="after")
     def _refuse_unreachable_bars(self) -> Self:
         for trial in self.trials:
-            best = trial.data.best_accuracy(trial.label)
-            natural = trial.data.natural_accuracy(trial.label)
+            best = trial.data.best_accuracy(trial.labelling)
+            natural = trial.data.natural_accuracy(trial.labelling)
             if best < trial.bar - 1e-9:
                 raise BenchmarkError(
                     f"Task {self.name}, trial {trial.name}: the matrices allow at most {best:.1%} accuracy, "
@@ -84,19 +87,34 @@ class Task(Spec):
         return self
 
     def suited_to(self, source: LocatedSource, text_column: str | None) -> Self:
-        """A task on a user's own data may look at them before it settles its trials."""
+        """Give the task as it will run. One on a user's own data may look at them before it settles its trials."""
         return self
-
-    def groups(self, limit: int | None = None) -> list[tuple[Trial, ...]]:
-        """The first `limit` trials, each alone or with its twin."""
-        groups: dict[str, tuple[Trial, ...]] = {}
-        for position, trial in enumerate(self.trials):
-            key = trial.pair or trial.name
-            if limit is None or position < limit or key in groups:
-                groups[key] = (*groups.get(key, ()), trial)
-        return list(groups.values())
 
 
 class Suite(Spec):
+    """A list of registered tasks. Register it under `attribution_benchmark.suites`."""
+
     description: str
     tasks: tuple[str, ...]
+
+
+def training_spec(trial: Trial) -> dict[str, Any]:
+    """The settings that decide the weights."""
+    # Without the unset, so that a new optional field leaves every trained model's key as it is.
+    return trial.model_dump(
+        mode="json", include={"data", "recipe", "labelling"}, by_alias=True, serialize_as_any=True, exclude_none=True
+    )
+
+
+def stored_spec(trial: Trial) -> dict[str, Any]:
+    return training_spec(trial) | {"checkpoint": trial.checkpoint}
+
+
+def twin_groups(task: Task, limit: int | None = None) -> list[tuple[Trial, ...]]:
+    """The first `limit` trials, each alone or with its twin."""
+    groups: dict[tuple[bool, str], tuple[Trial, ...]] = {}
+    for position, trial in enumerate(task.trials):
+        key = (trial.pair is None, trial.pair or trial.name)
+        if limit is None or position < limit or key in groups:
+            groups[key] = (*groups.get(key, ()), trial)
+    return list(groups.values())

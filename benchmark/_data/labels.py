@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from .._core.data import DataSpec
+from .._core.edit import Edit
 from .._core.errors import BenchmarkError
-from .._core.manipulation import Edit
 from .._core.spec import Spec
 
 if TYPE_CHECKING:
@@ -27,12 +27,14 @@ def keep_with_probability(keep: float, classes: int = 2) -> Matrix:
 
 
 class Assignment(NamedTuple):
+    """An input's new class, and the position of its edit in the labelling's `edits`."""
+
     label: int
     edit: int
 
 
 class Labelling(Spec):
-    """One induced label, and the manipulations that carry it."""
+    """One way to label the data anew, with the edits that carry the new labels."""
 
     reassignment: Matrix
     """K x K: the probability of each new class (columns) for each natural class (rows)."""
@@ -42,7 +44,7 @@ class Labelling(Spec):
 
     @classmethod
     def one_edit_a_class(cls, *edits: Edit, keep: float | None = None) -> Self:
-        """Class k always gets the k-th edit. By default the natural class says nothing."""
+        """Give class k the k-th edit. An input keeps its natural class with probability `keep`, or by chance."""
         classes = len(edits)
         return cls(
             reassignment=keep_with_probability(1 / classes if keep is None else keep, classes),
@@ -60,10 +62,12 @@ class Labelling(Spec):
 
     @property
     def classes(self) -> int:
+        """The number of classes."""
         return len(self.reassignment)
 
     @property
     def natural_accuracy(self) -> float:
+        """What a model reaches that sees only the natural class."""
         return max(map(max, self.reassignment))
 
     @property
@@ -77,7 +81,7 @@ class Labelling(Spec):
         )
 
     def shift_for(self, index: int) -> int:
-        """How far an input's class moves when it is swapped. Every other class gets its turn."""
+        """Say how far an input's class moves when it is swapped. Every other class gets its turn."""
         return 1 + index % (self.classes - 1)
 
     def assign(self, natural: int, rng: Generator, *, shift: int = 0) -> Assignment:
@@ -87,15 +91,15 @@ class Labelling(Spec):
 
 
 class LabelledData(DataSpec):
-    """Natural data with one induced label, or with several that are independent."""
+    """A spec with one labelling, or with several that are independent. Only `build` is left to implement."""
 
     labellings: tuple[Labelling, ...] = Field(min_length=1)
 
-    def natural_accuracy(self, label: int) -> float:
-        return self.labellings[label].natural_accuracy
+    def natural_accuracy(self, labelling: int) -> float:
+        return self.labellings[labelling].natural_accuracy
 
-    def best_accuracy(self, label: int) -> float:
-        return self.labellings[label].best_accuracy
+    def best_accuracy(self, labelling: int) -> float:
+        return self.labellings[labelling].best_accuracy
 
 
 def _pick(probabilities: tuple[float, ...], uniform: float) -> int:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .._core import registry
 from .._core.digests import digest, file_digest
-from .._core.errors import BenchmarkError, unknown
+from .._core.errors import BenchmarkError
 from .._core.source import LocatedSource, Source, SourceInfo
 from .._core.store import Fingerprints, Store
 from .._core.task import Task
@@ -18,7 +18,7 @@ class Locator:
         self._given = {name: str(path) for name, path in given.items()}
         for name in given:
             if name not in registry.entries("source"):
-                raise unknown("source", name, registry.entries("source"))
+                raise BenchmarkError.unknown("source", name, registry.entries("source"))
 
     def source_for(self, task: Task) -> LocatedSource:
         main = self._first_of(task.sources, task)
@@ -66,10 +66,10 @@ class Locator:
 def content_digest(name: str, path: Path, store: Store) -> str:
     """Of the files' bytes, since decoders differ in the last bit. Untouched files are not read again."""
     files: dict[str, Path] = registry.load("source", name).files(path)
-    stats = {label: file.stat() for label, file in files.items()}
-    state = digest({label: (s.st_size, s.st_mtime_ns, s.st_ctime_ns) for label, s in stats.items()})
+    stats = {inside: file.stat() for inside, file in files.items()}
+    state = digest({inside: (s.st_size, s.st_mtime_ns, s.st_ctime_ns) for inside, s in stats.items()})
     known = store.read(Fingerprints, key := digest(name, str(path)))
     if known is None or known.state != state:
-        known = Fingerprints(state=state, content=digest({label: file_digest(file) for label, file in files.items()}))
+        known = Fingerprints(state=state, content=digest({inside: file_digest(file) for inside, file in files.items()}))
         store.write(key, known)
     return known.content

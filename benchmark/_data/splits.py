@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import Protocol, TypeVar
 
 from .._core.data import Split
-from .._core.errors import BenchmarkError, unknown
+from .._core.errors import BenchmarkError
 
 SPLIT_NAMES: dict[str, Split] = {
     "train": "train",
@@ -34,17 +34,21 @@ _Item = TypeVar("_Item", bound=Item)
 
 
 def natural_classes(present: Collection[str], wanted: Sequence[Sequence[str]] | None, count: int) -> dict[str, int]:
-    """The class of each category that takes part. If none are `wanted`, all do, dealt in turn."""
+    """Give each category of a source, such as a species, its class. If none are `wanted`, all do, dealt in turn."""
     if wanted is None:
         return {category: position % count for position, category in enumerate(sorted(present))}
     for name in (name for names in wanted for name in names):
         if name not in present:
-            raise unknown("class", name, sorted(present)[:50])
+            raise BenchmarkError.unknown("class", name, sorted(present)[:50])
     return {name: label for label, names in enumerate(wanted) for name in names}
 
 
 def deal(items: Sequence[_Item], test: int, validation: int) -> dict[Split, list[_Item]]:
-    """Shuffle, keep to the source's own splits, and carve out those that it lacks."""
+    """Shuffle items into the three splits, before any label is reassigned.
+
+    An item's `split` is where its source puts it, or None. Splits that the source lacks are carved out, with
+    at most `test` and `validation` items. Items that share a `group`, such as a patient, stay together.
+    """
     shuffled = list(items)
     random.Random(0).shuffle(shuffled)
     splits: dict[Split, list[_Item]] = {"train": [], "validation": [], "test": []}

@@ -1,16 +1,17 @@
 """A user's TOML task file: the part that all modalities share. Each reads its own model and edits."""
 
-import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt
 
+from .._code.own import OwnCode
+from .._code.places import is_ours
 from .._core import registry
+from .._core.edit import Edit
 from .._core.errors import BenchmarkError
-from .._core.manipulation import Edit
-from .._core.spec import Spec, validated
+from .._core.spec import Spec
 from .._core.task import Task, Trial
 from .labels import Labelling, Matrix, keep_with_probability
 
@@ -30,10 +31,21 @@ class SourceTable(Spec):
 
 
 class EditTable(Spec):
-    """Any other key is a parameter of the manipulation."""
+    """A manipulation as a task file names it. Any key but `name` is one of its parameters."""
 
     model_config = ConfigDict(extra="allow")
     name: str
+
+    def edit(self, file: Path, defaults: Mapping[str, Any] | None = None) -> Edit:
+        """Make the edit. A user's own is looked for beside the task `file`, and carries the digest of its code."""
+        name, parameters = self.name, {**(defaults or {}), **(self.model_extra or {})}
+        if not OwnCode.is_named_by(name):
+            entry = registry.entries("manipulation").get(name)
+            if entry is None or is_ours(entry.module):
+                return Edit(name=name, parameters=parameters)
+            name = entry.value if entry.attr else f"{entry.module}:"
+        name, code = OwnCode(name).pin(file.parent)
+        return Edit(name=name, parameters=parameters, code=code)
 
 
 class ManipulationTable(EditTable):
@@ -51,6 +63,8 @@ class TrainingTable(Spec):
 
 
 class TaskFile(Spec):
+    """A task file's content. The modality reads `model`, and builds the trials."""
+
     format_version: Literal[1]
     name: str | None = None
     version: PositiveInt = 1
@@ -64,6 +78,7 @@ class TaskFile(Spec):
     training: TrainingTable = TrainingTable()
 
     def labelling(self, edits: Sequence[Edit], choice: Matrix | None) -> Labelling:
+        """Join the file's classes and reassignment matrix with one manipulation's edits."""
         classes = len(self.reassignment or self.source.classes or choice or edits)
         if choice is None and len(edits) != classes:
             raise BenchmarkError(
@@ -79,7 +94,14 @@ class TaskFile(Spec):
             edits=tuple(edits),
         )
 
-    def task(self, file: Path, modality: Any, trials: Sequence[Trial], companions: dict[str, str | None]) -> Task:
+    @staticmethod
+    def beside(file: Path, given: str) -> str:
+        """Resolve a path relative to the task `file`. What is no path there is kept: it may be a name on a hub."""
+        path = file.parent / Path(given).expanduser()
+        return str(path.resolve()) if path.exists() else given
+
+    def task(self, file: Path, modality: str, trials: Sequence[Trial], companions: dict[str, str | None]) -> Task:
+        """Make the task. `companions` are the sources that its models start from, with their paths."""
         names = [trial.name for trial in trials]
         if len(set(names)) < len(names):
             raise BenchmarkError("seeds must differ, and so must manipulations' names. Name one and list its `edits`.")
@@ -91,28 +113,8 @@ class TaskFile(Spec):
             modality=modality,
             sources=(self.source.name,),
             companions=tuple(companions),
-            paths={name: beside(file, path) for name, path in paths.items() if path},
+            paths={name: self.beside(file, path) for name, path in paths.items() if path},
             trials=tuple(trials),
             samples=self.samples,
             own_data=True,
         )
-
-
-def beside(file: Path, given: str) -> str:
-    """Paths in a task file are relative to it. What is no path there may be a name on a hub."""
-    path = file.parent / Path(given).expanduser()
-    return str(path.resolve()) if path.exists() else given
-
-
-def load_task_file(file: Path) -> Task:
-    try:
-        content = validated(TaskFile, tomllib.loads(file.read_text(encoding="utf-8-sig")))
-        modality = registry.load("source", content.source.name).modality
-        if modality not in registry.entries("task_file"):
-            raise BenchmarkError(f"the source {content.source.name} holds neither images nor texts.")
-        build: Callable[[TaskFile, Path], Task] = registry.load("task_file", modality)
-        return build(content, file.resolve())
-    except UnicodeDecodeError as error:
-        raise BenchmarkError(f"{file} is not UTF-8, as TOML must be.") from error
-    except (BenchmarkError, tomllib.TOMLDecodeError) as error:
-        raise BenchmarkError(f"{file}: {error}") from error

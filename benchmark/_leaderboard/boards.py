@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from .._core import registry
+from .._core.method import control_declaration
 from .._core.records import Estimate, Result
 from .._core.task import Task
 from .._reporting.score_tables import scored_in_order
 from .._scoring.comparison import difference, models_and_inputs
-from .._scoring.metrics import SCORING_VERSION
+from .._scoring.standard_metrics import SCORING_VERSION
 from .submissions import board_name
 
 
@@ -28,8 +29,10 @@ class Row:
         return self.result.summary.metrics[self.result.task.headline]
 
     @property
-    def cost(self) -> tuple[float, float]:
-        """Seconds and model calls for each sample."""
+    def cost(self) -> tuple[float, float] | None:
+        """Seconds and model calls for each sample, unless the maps were supplied."""
+        if self.result.method.supplied:
+            return None
         scores = [trial.scores for trial in self.result.trials if trial.scores]
         samples = sum(len(each.samples) for each in scores)
         return sum(each.seconds for each in scores) / samples, sum(each.model_calls for each in scores) / samples
@@ -78,7 +81,8 @@ def _board(name: str, results: Sequence[Result]) -> Board:
     voters = [result for result in ranked if result.method.control] or ranked
     weights = Counter(map(models_and_inputs, voters)).most_common(1)[0][0]
     leader = next((result for result in ranked if not result.method.control), None)
-    rival = next((each for each in ranked if each.method.control and each.method.label != "oracle"), None)
+    controls = [each for each in ranked if each.method.control]
+    rival = next((each for each in controls if control_declaration(each.method.label).role != "truth"), None)
     rows = []
     for result in ranked:
         beats = level = None
@@ -91,11 +95,11 @@ def _board(name: str, results: Sequence[Result]) -> Board:
 
 
 def overall_scores(boards: Sequence[Board]) -> Iterator[Overall]:
-    """For each suite and modality whose ranked tasks all have a current board."""
+    """For each suite and modality whose counting tasks all have a current board."""
     for suite in sorted(registry.entries("suite")):
         tasks: list[Task] = [registry.load("task", name) for name in registry.load("suite", suite).tasks]
-        for modality in dict.fromkeys(task.modality for task in tasks if task.ranked):
-            chosen = [_fullest(task, boards) for task in tasks if task.ranked and task.modality == modality]
+        for modality in dict.fromkeys(task.modality for task in tasks if task.overall):
+            chosen = [_fullest(task, boards) for task in tasks if task.overall and task.modality == modality]
             if all(chosen):
                 yield _overall(suite, modality, [board for board in chosen if board])
 

@@ -9,17 +9,28 @@ from .._core.errors import BenchmarkError
 from .._core.records import Result
 from .._reporting.evaluation import flat_row, row
 from .._reporting.pages import render
-from .._reporting.run_folder import read_record
-from .._reporting.score_tables import TITLES, breakdown_table, legend, percent, task_notes, task_title, with_interval
+from .._reporting.score_tables import (
+    breakdown_table,
+    chance_cells,
+    columns_of,
+    legend,
+    percent,
+    task_notes,
+    task_title,
+    with_interval,
+)
 from .._reporting.table import Table, as_csv, markdown_text
+from .._running.run_folder import read_record
 from .boards import Board, Overall, Row, boards_of, overall_scores, why_left_out
 from .submissions import place_of, result_files
 from .verify import faults
 
 _MARKS = (
-    "Beats controls: above the best control other than oracle, at 95%. Lead: the leader, or not told apart from it.",
+    "Beats controls: above the best control that is not told the answer, at 95%.",
+    "Lead: the leader, or not told apart from it.",
     "Seconds and model calls are for each sample, on the submitter's hardware.",
 )
+_ANSWERS = {True: "yes", False: "no", None: ""}
 _LATEX_HEAD = "\n".join(
     [
         r"\documentclass{article}",
@@ -69,30 +80,33 @@ def published_files(folder: Path) -> tuple[dict[Path, bytes], list[str]]:
 def _board_tables(board: Board) -> list[Table]:
     standard = board.standard
     assert standard.summary
-    estimates = standard.summary.metrics
-    metrics = [name for name in TITLES if name in estimates and all(name in _metrics(each) for each in board.rows)]
+    results = [each.result for each in board.rows]
+    metrics = columns_of(results)
     marks = ["Beats controls", "Lead"] if standard.task.ranked else []
     rows = [
         [
-            each.result.method.label + " (other weights)" * each.other_weights,
-            *(with_interval(_metrics(each)[name]) for name in metrics),
-            *[{True: "yes", False: "no", None: ""}[each.beats_controls], "yes" if each.level_with_leader else ""][
-                : len(marks)
-            ],
-            f"{each.cost[0]:.3f}",
-            f"{each.cost[1]:.0f}",
+            _row_name(each),
+            *(with_interval(_metrics(each).get(metric.name), metric) for metric in metrics),
+            *([_ANSWERS[each.beats_controls], "yes" if each.level_with_leader else ""] if marks else []),
+            *([f"{each.cost[0]:.3f}", f"{each.cost[1]:.0f}"] if each.cost else ["-", "-"]),
         ]
         for each in board.rows
     ]
-    rows.append(["chance", *(percent(estimates[name].chance) for name in metrics), *[""] * (len(marks) + 2)])
-    results = [each.result for each in board.rows]
+    rows.append(["chance", *chance_cells([standard, *results], metrics), *[""] * (len(marks) + 2)])
     notes = [*task_notes(standard, results), f"Board {board.name}{'' if marks else ', unranked'}."]
     if any(each.other_weights for each in board.rows):
         notes.append("Rows on other weights than the board's are compared unpaired.")
-    header = ["Method", *(TITLES[name] for name in metrics), *marks, "Seconds", "Calls"]
+    if any(result.method.supplied for result in results):
+        notes.append("Supplied maps were made outside the benchmark, so their cost is unknown.")
+    header = ["Method", *(str(metric.title) for metric in metrics), *marks, "Seconds", "Calls"]
     methods = sum(not result.method.control for result in results)
     main = Table(header, rows, task_title(standard), notes, rule_before=methods)
     return [main, *filter(None, [breakdown_table(standard, results)])]
+
+
+def _row_name(each: Row) -> str:
+    remarks = {"other weights": each.other_weights, "maps supplied": each.result.method.supplied}
+    return " ".join([each.result.method.label, *(f"({remark})" for remark, holds in remarks.items() if holds)])
 
 
 def _overall_table(overall: Overall) -> Table:
@@ -124,8 +138,9 @@ def _standing(board: Board, each: Row) -> dict[str, Any]:
         "other_weights": each.other_weights,
         "beats_controls": each.beats_controls,
         "level_with_leader": each.level_with_leader,
-        "seconds_per_sample": each.cost[0],
-        "model_calls_per_sample": each.cost[1],
+        "seconds_per_sample": each.cost and each.cost[0],
+        "model_calls_per_sample": each.cost and each.cost[1],
+        "maps_supplied": each.result.method.supplied,
     }
 
 

@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from .._core import registry
-from .._core.records import Result
+from .._core.records import ATTR, PRECISION, Result
 from .._reporting.console import ConsoleProgress
-from .._reporting.run_folder import RunFolder
-from .._running.plan import Selection
+from .._running.plan import Request
 from .._running.run import Run
 from .._scoring.comparison import models_and_inputs
 
@@ -23,19 +22,18 @@ def rerun_faults(claimed: Result, method: str | None, data: Mapping[str, str], d
     if not installed and method is None:
         return [f"{claimed.method.label} is not an installed method; give its code with --method"]
     samples = max(len(trial.scores.samples) for trial in claimed.trials if trial.scores)
-    selection = Selection(tasks=[claimed.task.name], data=data, trials=len(claimed.trials), samples=samples)
+    request = Request(tasks=[claimed.task.name], data=data, trials=len(claimed.trials), samples=samples)
     with tempfile.TemporaryDirectory() as scratch:
         run = Run(
-            selection=selection,
+            request=request,
             progress=ConsoleProgress(),
             device=device,
             force=True,
             out=Path(scratch),
             remembered=False,
         )
-        label = run.evaluate([claimed.method.label if installed else method]).rows[0]["method"]
-        repeated = next(each for each in RunFolder(Path(scratch)).results() if each.method.label == label)
-    return _compare(claimed, repeated)
+        results, _ = run.evaluate([claimed.method.label if installed else method])
+    return _compare(claimed, results[0])
 
 
 def _compare(claimed: Result, repeated: Result) -> list[str]:
@@ -46,7 +44,7 @@ def _compare(claimed: Result, repeated: Result) -> list[str]:
     if models_and_inputs(repeated) != models_and_inputs(claimed):
         return ["the models here are not those that it was scored on; get them with `benchmark cache import`"]
     found = []
-    for metric in ("attr", "precision"):
+    for metric in (ATTR, PRECISION):
         gaps = [
             abs(ours.metrics[metric] - theirs.metrics[metric])
             for first, second in zip(claimed.trials, repeated.trials, strict=True)

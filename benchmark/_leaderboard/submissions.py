@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from .._core.errors import BenchmarkError
+from .._core.files import slug
 from .._core.records import Result
-from .._reporting.run_folder import read_record, slug, write_record
+from .._running.run_folder import read_record, write_record
 from .verify import faults
 
 

@@ -1,13 +1,14 @@
 """Whether a result is what it claims to be."""
 
 from collections.abc import Iterator
-from math import isclose
+from math import inf, isclose
 from typing import Any
 
 from .._core import registry
-from .._core.records import SIGNIFICANCE, Result
-from .._core.task import Task
-from .._scoring.metrics import SCORING_VERSION
+from .._core.records import ATTR, PRECISION, SIGNIFICANCE, Result
+from .._core.task import Task, stored_spec
+from .._scoring.metric_lookup import metrics_of
+from .._scoring.standard_metrics import ON_NONCORRELATING, SCORING_VERSION
 from .._scoring.summary import summarise
 
 
@@ -17,14 +18,14 @@ def faults(result: Result) -> list[str]:
 
 
 def _sample_faults(result: Result) -> Iterator[str]:
-    headline = result.task.headline
-    needed = {"attr", "precision", "recall", "attr_noncorrelating" if headline == "correlation" else headline}
+    ranges = {name: metric.range or (-inf, inf) for name, metric in metrics_of(result).items()}
+    needed = {ATTR, PRECISION, ON_NONCORRELATING if result.task.across_models else result.task.headline}
     for trial in result.trials:
-        if headline == "correlation" and "drop" not in trial.certificate.measurements:
+        if result.task.across_models and "drop" not in trial.certificate.measurements:
             yield f"trial {trial.name} lacks its drop in accuracy"
         for sample in trial.scores.samples if trial.scores else ():
-            in_range = all(-(name == "contrast") <= value <= 1 for name, value in sample.metrics.items())
-            if not (in_range and needed <= sample.metrics.keys() == sample.chance.keys()):
+            described = needed <= sample.metrics.keys() == sample.chance.keys() <= ranges.keys()
+            if not (described and all(ranges[n][0] <= value <= ranges[n][1] for n, value in sample.metrics.items())):
                 yield f"trial {trial.name}, sample {sample.index}: a score is missing or out of range"
                 break
 
@@ -37,7 +38,7 @@ def _trial_faults(result: Result) -> Iterator[str]:
         ):
             yield f"trial {trial.name}: its certificate does not follow from its measurements"
         twins = [other for other in result.trials if other is trial or (trial.pair and other.pair == trial.pair)]
-        counts = result.task.headline == "correlation" or all(twin.certificate.certified for twin in twins)
+        counts = result.task.across_models or all(twin.certificate.certified for twin in twins)
         if result.status == "ok" and (trial.counted != counts or (counts and not trial.scores)):
             yield f"trial {trial.name} is {'left out, though' if counts else 'counted, though not'} certified"
 
@@ -51,7 +52,7 @@ def _task_faults(result: Result) -> Iterator[str]:
         return
     if (task.headline, task.ranked, task.modality) != (result.task.headline, result.task.ranked, result.task.modality):
         yield f"it describes {task.name} wrongly"
-    expected = [(trial.name, trial.manipulation, trial.bar, trial.stored_spec()) for trial in task.trials]
+    expected = [(trial.name, trial.manipulation, trial.bar, stored_spec(trial)) for trial in task.trials]
     found = [(trial.name, trial.manipulation, trial.certificate.bar, trial.spec) for trial in result.trials]
     sizes = {len(trial.scores.samples) for trial in result.trials if trial.scores}
     if result.status == "ok" and result.task.complete and (found != expected or sizes != {task.samples}):
@@ -62,7 +63,7 @@ def _summary_faults(result: Result) -> Iterator[str]:
     if result.scoring_version > SCORING_VERSION:
         yield "it was scored by a later release; upgrade attribution-benchmark"
         return
-    recomputed = summarise(result.trials, result.task.headline)
+    recomputed = summarise(result.trials, result.task.headline, result.metrics)
     yield from _differences("summary", *(each and each.as_json() for each in (result.summary, recomputed)))
 
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._core.context import Context
-from .._core.errors import BenchmarkError, unknown
+from .._core.errors import BenchmarkError
+from .._core.method import Declaration, declaration_of
 from .reference import Reference
 
 Explain = Callable[..., Any]
@@ -22,6 +23,7 @@ class Binding:
     """Readies the method for one trial's model, fitting it if it needs that."""
     requires: tuple[str, ...] = ()
     takes_context: bool = True
+    told_the_truth: bool = False
 
 
 def bind(target: Any, reference: Reference) -> Binding:
@@ -31,10 +33,11 @@ def bind(target: Any, reference: Reference) -> Binding:
         return _bind_class(target, reference)
     if inspect.isclass(target) or not callable(target):
         raise BenchmarkError(f"Method {reference.text} is neither a function nor a class with explain().")
-    signature = _signature(target, 3, reference, supplied={"context", *_told(reference)})
+    told = reference.control and (declaration_of(target) or Declaration()).role == "truth"
+    signature = _signature(target, 3, reference, supplied={"context", "region"} if told else {"context"})
     values = _values(reference, signature)
     explain = _with_context(target, signature.pick(values))
-    return Binding(values, lambda model, context: explain, takes_context=_takes_context(target))
+    return Binding(values, lambda model, context: explain, takes_context=_takes_context(target), told_the_truth=told)
 
 
 def _bind_class(target: Any, reference: Reference) -> Binding:
@@ -95,9 +98,11 @@ def _values(reference: Reference, *signatures: _Signature) -> dict[str, Any]:
     defaults = {name: value for signature in signatures for name, value in signature.defaults.items()}
     for name, value in reference.parameters.items():
         if name not in defaults and not any(signature.takes_any for signature in signatures):
-            raise BenchmarkError(f"Method {reference.label()}: {unknown('parameter', name, defaults)}")
+            raise BenchmarkError(
+                f"Method {reference.row_name()}: {BenchmarkError.unknown('parameter', name, defaults)}"
+            )
         if isinstance(defaults.get(name), int | float) and isinstance(value, str):
-            raise BenchmarkError(f"Method {reference.label()}: {name} must be like {defaults[name]}, not {value!r}.")
+            raise BenchmarkError(f"Method {reference.row_name()}: {name} must be like {defaults[name]}, not {value!r}.")
     values = defaults | reference.parameters
     for name, value in values.items():
         if value is inspect.Parameter.empty:
@@ -118,11 +123,3 @@ def _with_context(function: Any, parameters: Mapping[str, Any]) -> Explain:
         return function(model, inputs, target, **parameters, **extra, **told)
 
     return explain
-
-
-def is_oracle(reference: Reference) -> bool:
-    return reference.control and reference.built_in and reference.name == "oracle"
-
-
-def _told(reference: Reference) -> set[str]:
-    return {"region"} if is_oracle(reference) else set()

@@ -6,13 +6,17 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from .._code.dependencies import are_current, dependencies
+from .._code.importing import digest_as_run
+from .._code.places import package_digest
+from .._core import registry
 from .._core.digests import digest, file_digest
 from .._core.method import Declaration, declaration_of
+from .._core.recipe import CAPABILITIES
 from .._core.records import MethodInfo
-from .._core.registry import installed_version
 from .._core.store import Entry
+from .._data.modality import modality_named
 from .binding import bind
-from .code import dependencies
 from .loading import load, load_module
 from .reference import Reference
 
@@ -20,37 +24,35 @@ from .reference import Reference
 class Description(Entry):
     section = "index"
     info: MethodInfo
-    modalities: tuple[str, ...]
+    modalities: tuple[str, ...] | None
     requires: tuple[str, ...]
     files: dict[str, str]
 
     def is_current(self) -> bool:
-        return all(
-            Path(file).is_file() and file_digest(Path(file)) == content for file, content in self.files.items()
-        ) and all(installed_version(name) == version for name, version in self.info.libraries.items())
+        return are_current(self.files, self.info.libraries)
 
     def unsuited_to(self, modality: str, provides: frozenset[str]) -> str | None:
-        if modality not in self.modalities:
-            return f"it is for {' and '.join(self.modalities)} tasks"
-        missing = [_NEEDS.get(need, need) for need in self.requires if need not in provides]
+        if self.modalities is not None and modality not in (suited := [*self.modalities, *self._listed_by()]):
+            return f"it is for {' and '.join(suited) or 'other'} tasks"
+        missing = [CAPABILITIES.get(need, need) for need in self.requires if need not in provides]
         return f"it needs a model with {' and '.join(missing)}" if missing else None
 
-
-_NEEDS = {
-    "layer": "a convolutional feature layer",
-    "relu-only": "no non-linearity but ReLU modules, each used once",
-    "rationale": "a rationale",
-}
+    def _listed_by(self) -> list[str]:
+        """The modalities that name this control as theirs."""
+        modalities = sorted(registry.entries("modality")) if self.info.control else []
+        return [name for name in modalities if self.info.label.partition("[")[0] in modality_named(name).controls]
 
 
 def description_key(reference: Reference) -> str:
     # What an import finds depends on the environment, and for a user's module on the working folder.
     places = [] if reference.built_in else [*sys.path, str(reference.folder)]
     target = [reference.name, str(reference.file), reference.module, reference.attribute]
-    return digest(target, reference.parameters, places, __file__, sys.prefix)
+    return digest(target, reference.parameters, places, package_digest(), __file__, sys.prefix)
 
 
 def describe(reference: Reference) -> Description:
+    if reference.maps:
+        return _describe_maps(reference, reference.maps)
     before = set(sys.modules)
     target = load(reference)
     binding = bind(target, reference)
@@ -66,22 +68,37 @@ def describe(reference: Reference) -> Description:
         # A parameter may name a file, such as an explainer's weights.
         named = [value for value in binding.parameters.values() if isinstance(value, str)]
         files |= {Path(value).resolve() for value in named if os.path.isfile(value)}  # noqa: PTH113 (never raises)
-    contents = {str(file): file_digest(file) for file in sorted(files)}
+    contents = {str(file): digest_as_run(file) for file in sorted(files)}
     if contents:
         named_contents = sorted((Path(file).name, content) for file, content in contents.items())
         entry = reference.file.name if reference.file else reference.module
         code = digest(named_contents, entry, reference.attribute)
     info = MethodInfo(
-        label=reference.label(declared.name),
+        label=reference.row_name(declared.name),
         control=reference.control,
         parameters={name: _recordable(value) for name, value in binding.parameters.items()},
         version=declared.version,
         citation=declared.citation,
         code=code,
-        libraries={name: installed_version(name) for name in sorted(libraries)},
+        libraries={name: registry.installed_version(name) for name in sorted(libraries)},
     )
     requires = (*declared.requires, *binding.requires)
     return Description(info=info, modalities=declared.modalities, requires=requires, files=contents)
+
+
+def _describe_maps(reference: Reference, folder: Path) -> Description:
+    files = {file.relative_to(folder).as_posix(): file_digest(file) for file in folder.glob("*/*/maps.npz")}
+    info = MethodInfo(
+        label=reference.row_name(),
+        control=False,
+        parameters={},
+        version=None,
+        citation=None,
+        code=digest(files),
+        libraries={},
+        supplied=True,
+    )
+    return Description(info=info, modalities=None, requires=(), files={})
 
 
 def _recordable(value: Any) -> Any:

@@ -1,14 +1,13 @@
 """Importing a method. Anything but a built-in is imported in a process of its own."""
 
 import importlib
-import importlib.util
 import sys
-from functools import cache, reduce
-from pathlib import Path
+from functools import reduce
 from types import ModuleType
 from typing import Any
 
-from .._core.errors import BenchmarkError, unknown
+from .._code.importing import import_file
+from .._core.errors import BenchmarkError
 from .._core.method import declaration_of
 from .reference import Reference
 
@@ -23,7 +22,9 @@ def load(reference: Reference) -> Any:
         return reduce(getattr, reference.attribute.split("."), module)
     except AttributeError:
         names = [name for name, value in vars(module).items() if callable(value) and not name.startswith("_")]
-        raise BenchmarkError(f"Method {reference.text}: {unknown('object', reference.attribute, names)}") from None
+        raise BenchmarkError(
+            f"Method {reference.text}: {BenchmarkError.unknown('object', reference.attribute, names)}"
+        ) from None
 
 
 def load_module(reference: Reference) -> ModuleType:
@@ -38,22 +39,6 @@ def load_module(reference: Reference) -> ModuleType:
         if f"{reference.module}.".startswith(f"{error.name}."):
             raise BenchmarkError(f"Method {reference.text}: there is no module {error.name}.") from error
         raise
-
-
-@cache
-def import_file(file: Path) -> ModuleType:
-    """As Python runs a script: the modules beside it can be imported."""
-    # A wrapper called shap.py must still get the library when it imports shap.
-    other = importlib.util.find_spec(file.stem) if file.stem.isidentifier() else None
-    if other and other.origin and Path(other.origin).resolve() != file.resolve():
-        importlib.import_module(file.stem)
-    sys.path.insert(0, str(file.resolve().parent))
-    name = f"_benchmark_plugin_{len(sys.modules)}"
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__ = str(file)
-    # Compiled here, since Python's bytecode cache misses an edit made within the same second.
-    exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), vars(module))
-    return module
 
 
 def _only_method(module: ModuleType, reference: Reference) -> Any:

@@ -5,33 +5,36 @@ import json
 import re
 from dataclasses import dataclass, field
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from .._core import registry
-from .._core.errors import BenchmarkError, unknown
+from .._core.errors import BenchmarkError
 from .._core.method import declaration_of
 
 _BUILT_IN = "attribution_benchmark.attributions."
 _BRACKETS = re.compile(r"(?P<target>.*?)\[(?P<parameters>\s*(?:\w+\s*=.*|[^\[\]/\\]*))\]", re.DOTALL)
 _FILE = re.compile(r"(?P<file>.+\.py)(?::(?P<attribute>[\w.]+))?")
 _MODULE = re.compile(r"(?P<module>[\w.]+):(?P<attribute>[\w.]+)")
+_MAPS = "maps:"
 _WORDS = {"true": True, "false": False, "none": None}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reference:
-    """Where a method is: in a `file`, in a `module`, or `given` as an object."""
+    """Where a method is: in a `file`, in a `module`, or `given` as an object. Or else where its `maps` are."""
 
     name: str
-    text: str
+    text: str = field(compare=False)
     file: Path | None = None
     module: str | None = None
     attribute: str | None = None
-    folder: Path = field(default_factory=lambda: Path.cwd().resolve())
+    folder: Path = field(default_factory=lambda: Path.cwd().resolve(), compare=False)
     """The user's working folder, where a module is looked for first."""
-    given: Any = None
-    parameters: dict[str, Any] = field(default_factory=dict)
+    given: Any = field(default=None, compare=False)
+    maps: Path | None = None
+    parameters: dict[str, Any] = field(default_factory=dict, compare=False)
     registered: bool = False
     control: bool = False
 
@@ -39,7 +42,12 @@ class Reference:
     def built_in(self) -> bool:
         return (self.module or "").startswith(_BUILT_IN)
 
-    def label(self, declared_name: str | None = None) -> str:
+    @property
+    def stays_here(self) -> bool:
+        """Whether it runs in this very process, and is never cached."""
+        return self.given is not None or self.maps is not None
+
+    def row_name(self, declared_name: str | None = None) -> str:
         name = self.name if self.registered else declared_name or self.name
         bound = ",".join(f"{key}={value}" for key, value in sorted(self.parameters.items()))
         return f"{name}[{bound}]" if bound else name
@@ -53,6 +61,8 @@ def parse(method: Any) -> list[Reference]:
     if text == "all":
         found = [registered(name) for name in registry.entries("method")]
         return [reference for reference in found if reference.built_in]
+    if text.startswith(_MAPS) and not _names_a_module_called_maps(text):
+        return [_supplied(text)]
     target, parameters = text, {}
     if brackets := _BRACKETS.fullmatch(text):
         target, parameters = brackets["target"].strip(), _parameters(brackets["parameters"], text)
@@ -74,7 +84,9 @@ def registered(name: str, parameters: dict[str, Any] | None = None) -> Reference
     controls = registry.entries("control")
     entries = registry.entries("method") | controls
     if name not in entries:
-        raise BenchmarkError(f"{unknown('method', name, entries)} Your own is file.py[:object] or module:object.")
+        raise BenchmarkError(
+            f"{BenchmarkError.unknown('method', name, entries)} Your own is file.py[:object] or module:object."
+        )
     return Reference(
         name=name,
         text=name,
@@ -84,6 +96,20 @@ def registered(name: str, parameters: dict[str, Any] | None = None) -> Reference
         registered=True,
         control=name in controls,
     )
+
+
+def _names_a_module_called_maps(text: str) -> bool:
+    importable = (
+        Path("maps.py").is_file() or Path("maps/__init__.py").is_file() or getattr(find_spec("maps"), "origin", None)
+    )
+    return bool(importable) and not Path(text.removeprefix(_MAPS)).is_dir()
+
+
+def _supplied(text: str) -> Reference:
+    folder = Path(text.removeprefix(_MAPS)).expanduser().resolve()
+    if not folder.is_dir():
+        raise BenchmarkError(f"Method {text}: there is no folder {folder}. `benchmark export` makes one.")
+    return Reference(name=f"{_MAPS}{folder.name}", text=text, maps=folder)
 
 
 def _given(target: Any) -> Reference:

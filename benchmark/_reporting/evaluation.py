@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._core.records import Result
+from .._core.records import ATTR, PRECISION, Result, SampleScore
 from .score_tables import by_task, legend, task_tables
 from .table import Table, printable
 from .verdict import BASIS, verdicts
@@ -30,7 +30,7 @@ class Evaluation:
 
     @property
     def rows(self) -> list[dict[str, Any]]:
-        """One for each method and task, controls included, as `--json` prints them."""
+        """A dictionary for each method and task, controls included, as `--json` prints them."""
         return [row(result) for result in self._results]
 
     @property
@@ -39,7 +39,7 @@ class Evaluation:
         return all(result.status != "failed" for result in self._results)
 
     def to_dataframe(self, *, per_sample: bool = False) -> pandas.DataFrame:
-        """A row for each method and task, or for each explained input. Metrics are fractions."""
+        """Give a row for each method and task, or for each explained input. Metrics are fractions."""
         import pandas
 
         if not per_sample:
@@ -47,9 +47,7 @@ class Evaluation:
         return pandas.DataFrame(
             {"method": result.method.label, "task": result.task.name, "trial": trial.name}
             | {"manipulation": trial.manipulation, "counted": trial.counted}
-            | sample.model_dump(exclude={"metrics", "chance"})
-            | sample.metrics
-            | {f"{name}_chance": value for name, value in sample.chance.items()}
+            | sample_row(sample)
             for result in self._results
             for trial in result.trials
             for sample in (trial.scores.samples if trial.scores else ())
@@ -71,6 +69,11 @@ class Evaluation:
             if results[0].task.own_data:
                 lines += ["", f"Verdict on {name}. {BASIS}", *(f"  {line}" for line in verdicts(results))]
         return [printable(line) for line in lines]
+
+
+def sample_row(sample: SampleScore) -> dict[str, Any]:
+    chances = {f"{name}_chance": value for name, value in sample.chance.items()}
+    return sample.model_dump(exclude={"metrics", "chance"}) | sample.metrics | chances
 
 
 def row(result: Result) -> dict[str, Any]:
@@ -95,5 +98,5 @@ def flat_row(result: Result) -> dict[str, Any]:
             flat |= {name if part == "mean" else f"{name}_{part}": value for part, value in estimate.items()}
     for side in ("present", "absent"):
         estimates = nested.get(side, {})
-        flat |= {f"{name}_{side}": estimates[name]["mean"] for name in ("attr", "precision") if name in estimates}
+        flat |= {f"{name}_{side}": estimates[name]["mean"] for name in (ATTR, PRECISION) if name in estimates}
     return flat

@@ -14,7 +14,8 @@ from matplotlib.image import imread
 from .._core.illustration import Illustration
 from .._core.plot import Plot
 from .._core.records import Result, TrialResult
-from .score_tables import TITLES, scored_in_order
+from .._scoring.metric_lookup import metrics_of
+from .score_tables import scored_in_order
 from .studies import scale, shapley_floor, value
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -35,6 +36,8 @@ def ranking_figure(results: Sequence[Result]) -> Figure:
     """Each method's headline score, overall and on each manipulation."""
     scored = scored_in_order(results)
     task, first = scored[0][0].task, scored[0][1]
+    metric = metrics_of(*results)[task.headline]
+    factor = 100 if metric.is_share else 1
     parts = {"all": [summary.metrics for _, summary in scored]}
     if len(first.by_manipulation) > 1:
         parts |= {name: [each.by_manipulation.get(name, {}) for _, each in scored] for name in first.by_manipulation}
@@ -44,16 +47,23 @@ def ranking_figure(results: Sequence[Result]) -> Figure:
         for row, ((result, _), estimates) in enumerate(zip(scored, part, strict=True)):
             if estimate := estimates.get(task.headline):
                 colour = _GREY if result.method.control else _COLOURS[0]
-                axes.plot(100 * estimate.mean, row, "o", color=colour, markersize=5)
+                axes.plot(factor * estimate.mean, row, "o", color=colour, markersize=5)
                 if name == "all" and estimate.low is not None and estimate.high is not None:
-                    axes.hlines(row, 100 * estimate.low, 100 * estimate.high, color=colour)
-        axes.axvline(100 * part[0][task.headline].chance, color=_GREY, linestyle="--", linewidth=1)
+                    axes.hlines(row, factor * estimate.low, factor * estimate.high, color=colour)
+        axes.axvline(
+            factor * part[0].get(task.headline, first.metrics[task.headline]).chance,
+            color=_GREY,
+            linestyle="--",
+            linewidth=1,
+        )
         axes.set_title(name)
         axes.grid(axis="y", alpha=0.25)
     panels[0].set_yticks(range(len(scored)), [result.method.label for result, _ in scored])
     panels[0].invert_yaxis()
+    title = f"{metric.title or metric.name} (%)" if metric.is_share else metric.title or metric.name
     figure.supxlabel(
-        f"{task.name}: {TITLES[task.headline]} (%). Controls are grey; the dashed line is chance.", fontsize=9
+        f"{task.name}: {title}. Controls are grey; the dashed line is chance.",
+        fontsize=9,
     )
     return figure
 

@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from .score_tables import percent
+from .score_tables import shown
 
 
 def render(template: str, **values: Any) -> bytes:
@@ -20,6 +20,6 @@ def render(template: str, **values: Any) -> bytes:
     environment.filters |= {
         "table": lambda table: Markup(table.html()),
         "png": lambda content: f"data:image/png;base64,{b64encode(content).decode()}",
-        "percent": percent,
+        "shown": shown,
     }
     return environment.get_template(template).render(**values).encode()

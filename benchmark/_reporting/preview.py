@@ -8,12 +8,12 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.image import imread
 
-from .._core.files import write_atomically
+from .._core.files import slug, write_atomically
 from .._core.illustration import Illustration
 from .._core.progress import Progress
 from .._core.task import Trial
+from .._data.modality import modality_named
 from .._running.plan import Job
-from .run_folder import slug
 from .table import printable
 
 Shown = tuple[int, Illustration]
@@ -30,11 +30,11 @@ def preview(job: Job, out: Path, progress: Progress) -> str:
 
 
 def _in_two_classes(job: Job, trial: Trial, progress: Progress) -> list[Shown]:
-    data = trial.data.build(job.source, progress)
+    data, modality = trial.data.build(job.source, progress), modality_named(job.task.modality)
     shown = []
     for index in range(min(job.samples, data.size("test"))):
-        versions = [data.examples("test", [index], trial.label, swapped=swapped) for swapped in (False, True)]
-        shown += sorted(((each.labels[0], data.illustrate(each, 0)) for each in versions), key=lambda pair: pair[0])
+        versions = [data.examples("test", [index], trial.labelling, swapped=swapped) for swapped in (False, True)]
+        shown += sorted(((each.labels[0], modality.illustrate(each, 0)) for each in versions), key=lambda pair: pair[0])
     return shown
 
 
@@ -51,7 +51,11 @@ def _listing(title: str, shown: Mapping[str, Sequence[Shown]]) -> str:
 
 def _contact_sheet(title: str, shown: Mapping[str, Sequence[Shown]]) -> bytes:
     columns = max(map(len, shown.values()))
-    figure = Figure(figsize=(max(1.6 * columns, 7), 1.8 * len(shown) + 0.7), layout="constrained")
+    height, width = imread(io.BytesIO(next(iter(shown.values()))[0][1].pictures[0])).shape[:2]
+    stretch = (width / height) ** 0.5
+    figure = Figure(
+        figsize=(max(1.6 * stretch * columns, 7), (1.6 / stretch + 0.2) * len(shown) + 0.7), layout="constrained"
+    )
     figure.suptitle(f"{title}\nEach input in two classes; the region is outlined in green.", parse_math=False)
     for row, (name, inputs) in zip(figure.subplots(len(shown), columns, squeeze=False), shown.items(), strict=True):
         row[0].set_ylabel(name, parse_math=False)

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .._core.errors import BenchmarkError, unknown
-from .._core.files import write_atomically
-from .._core.records import Certificates, Result
+from .._core.errors import BenchmarkError
+from .._core.files import slug, write_atomically
+from .._core.records import ATTR, PRECISION, Certificates, Result
+from .._running.run_folder import RunFolder
+from .._scoring.metric_lookup import metrics_of
 from .comparison_table import comparison_table, differences
 from .evaluation import flat_row
-from .run_folder import RunFolder, slug
 from .score_tables import by_task, certificate_table, legend, task_tables, task_title
 from .studies import experiment_tables
 from .table import Table, as_csv
@@ -35,14 +36,14 @@ class Report:
         self._sections = []
         for name in sorted({*scored, *trained}):
             results = scored.get(name, [])
-            _require_comparable(results)
+            require_comparable(results)
             records: list[Result | Certificates] = [*results, *filter(None, [trained.get(name)])]
             self._sections.append(_Section(max(records, key=lambda r: len(r.trials)), results, trained.get(name)))
         if not self._sections:
             raise BenchmarkError(f"{folder.path} holds no results. Give the folder that `evaluate` or `train` names.")
         labels = {result.method.label for result in self._results if result.summary}
         if against is not None and against not in labels:
-            raise unknown("method", against, labels)
+            raise BenchmarkError.unknown("method", against, labels)
 
     def tables(self, kind: str) -> str:
         if kind == "csv":
@@ -92,6 +93,8 @@ class Report:
             figures["ranking"] = ranking_figure(section.results)
         if section.certificates and section.certificates.portraits:
             figures["models"] = portrait_figure(section.certificates.portraits)
+        known, headline = metrics_of(*section.results), PRECISION if task.across_models else task.headline
+        own = [metric.name for result in section.results for metric in result.metrics if metric.title]
         pictures = {}
         for name, figure in figures.items():
             if figure is not None:
@@ -102,7 +105,7 @@ class Report:
         return {
             "name": task.name,
             "title": task_title(section.record),
-            "headline": "precision" if task.headline == "correlation" else task.headline,
+            "case_metrics": [known[name] for name in dict.fromkeys([ATTR, headline, *own])],
             "verdicts": verdicts(section.results) if section.results else [],
             "tables": self._tables(section),
             "pictures": pictures,
@@ -114,7 +117,7 @@ class Report:
         }
 
 
-def _require_comparable(results: Sequence[Result]) -> None:
+def require_comparable(results: Sequence[Result]) -> None:
     """A folder that is given as --out twice may hold results that do not belong in one table."""
     kinds = {
         (

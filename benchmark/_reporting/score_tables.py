@@ -2,26 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from .._core.records import Certificates, Estimate, Result, Summary
+from .._core.records import ATTR, Certificates, Estimate, MetricInfo, Result, Summary
+from .._scoring.metric_lookup import metrics_of
+from .._scoring.standard_metrics import SELECTION_COLUMNS
 from .table import Table
 
-TITLES = {
-    "attr": "Attr%",
-    "precision": "Precision",
-    "recall": "Recall",
-    "contrast": "Contrast",
-    "correlation": "Correlation",
-    "attr_noncorrelating": "Attr% on N",
-    "attr_special": "Special tokens",
-}
-LEGEND = {
-    "attr": "Attr%: how much of the map lies in the region that the model must use.",
-    "precision": "Precision: how many of the top 5% of features lie in it. Recall: how much of it they cover.",
-    "contrast": "Contrast: precision on a twin's own region less that on the other's; 0 if the model is ignored.",
-    "correlation": "Correlation: Spearman's, over models, of Attr% on N with the accuracy lost by intervention.",
-    "attr_noncorrelating": "N: features that say nothing of the label. There, lower is better.",
-    "attr_special": "Special tokens: their share of the map. The other scores are over words alone.",
-}
 _ADVICE = (
     "To get a trial certified, use a task file to make its edit stronger or larger, to train for longer, "
     "or to start from pretrained weights. If accuracy is high but does not beat natural features, add data."
@@ -39,10 +24,31 @@ def percent(fraction: float, digits: int = 1) -> str:
     return f"{round(100 * fraction, digits) + 0.0:.{digits}f}"  # adding 0.0 drops the sign of -0.0
 
 
-def with_interval(estimate: Estimate) -> str:
+def shown(value: float, metric: MetricInfo, digits: int = 1) -> str:
+    """A share as a percentage, and anything else as it is."""
+    return percent(value, digits) if metric.is_share else f"{value + 0.0:.{digits + 2}g}"
+
+
+def with_interval(estimate: Estimate | None, metric: MetricInfo) -> str:
+    if estimate is None:
+        return "-"
     if estimate.low is None or estimate.high is None:
-        return percent(estimate.mean)
-    return f"{percent(estimate.mean)} ({percent(estimate.low)}, {percent(estimate.high)})"
+        return shown(estimate.mean, metric)
+    return f"{shown(estimate.mean, metric)} ({shown(estimate.low, metric)}, {shown(estimate.high, metric)})"
+
+
+def columns_of(results: Sequence[Result]) -> list[MetricInfo]:
+    """The metrics that have a title, and that any of the results has."""
+    measured = {name for result in results if result.summary for name in result.summary.metrics}
+    return [metric for metric in metrics_of(*results).values() if metric.title and metric.name in measured]
+
+
+def chance_cells(results: Sequence[Result], metrics: Sequence[MetricInfo]) -> list[str]:
+    """Each from the first result that has the metric."""
+    summaries = [result.summary.metrics for result in results if result.summary]
+    return [
+        shown(next(each[metric.name].chance for each in summaries if metric.name in each), metric) for metric in metrics
+    ]
 
 
 def task_title(record: Result | Certificates) -> str:
@@ -59,16 +65,16 @@ def task_tables(results: Sequence[Result]) -> list[Table]:
     """The main table and its breakdowns, or else one that says why nothing was scored."""
     fullest = max(results, key=lambda result: (result.summary is not None, len(result.trials)))
     notes = task_notes(fullest, results)
-    if (summary := fullest.summary) is None:
+    if fullest.summary is None:
         rows = [[result.method.label, result.status] for result in results if not result.method.control]
         title = task_title(fullest) if fullest.trials else fullest.task.name
         return [Table(["Method", "Status"], rows, title, notes, left=2)]
-    metrics = [name for name in TITLES if name in summary.metrics]
+    metrics = columns_of(results)
     main = _table(
         scored_in_order(results),
-        [TITLES[name] for name in metrics],
-        lambda each: [with_interval(each.metrics[name]) for name in metrics],
-        [percent(summary.metrics[name].chance) for name in metrics],
+        [str(metric.title) for metric in metrics],
+        lambda each: [with_interval(each.metrics.get(metric.name), metric) for metric in metrics],
+        chance_cells([fullest, *results], metrics),
         task_title(fullest),
         notes,
     )
@@ -95,18 +101,22 @@ def task_notes(fullest: Result, results: Sequence[Result]) -> list[str]:
 def breakdown_table(fullest: Result, results: Sequence[Result]) -> Table | None:
     if fullest.summary is None or len(parts := _parts(fullest.summary)) < 2:
         return None
-    shown = ("attr", fullest.task.headline)
+    known = metrics_of(fullest)
+    metrics = [known[name] for name in dict.fromkeys([ATTR, fullest.task.headline])]
 
     def cell(part: Mapping[str, Estimate] | None, field: str) -> str:
-        return " / ".join(percent(getattr(part[name], field), 0).rjust(3) for name in shown) if part else "-"
+        if not part or any(metric.name not in part for metric in metrics):
+            return "-"
+        return " / ".join(shown(getattr(part[metric.name], field), metric, 0).rjust(3) for metric in metrics)
 
+    titles = " / ".join(metric.title or metric.name for metric in metrics)
     presence = "with the edit present and absent, and " if "absent" in parts else ""
     return _table(
         scored_in_order(results),
         list(parts),
         lambda each: [cell(_parts(each).get(name), "mean") for name in parts],
         [cell(part, "chance") for part in parts.values()],
-        f"{fullest.task.name}: Attr% / {fullest.task.headline}, {presence}by manipulation",
+        f"{fullest.task.name}: {titles}, {presence}by manipulation",
     )
 
 
@@ -125,22 +135,14 @@ def certification_notes(record: Result | Certificates) -> list[str]:
 
 
 def _selection_table(results: Sequence[Result]) -> Table | None:
-    columns = {
-        "selected": "Selected",
-        "precision": "Precision",
-        "best_precision": "at best",
-        "recall": "Recall",
-        "best_recall": "at best",
-        "any_hit": "Hold a region word",
-    }
     rows = [
-        [result.method.label, name, *(percent(part[metric].mean) for metric in columns)]
+        [result.method.label, name, *(percent(part[metric].mean) for metric in SELECTION_COLUMNS)]
         for result, summary in scored_in_order(results)
         for name, part in summary.by_manipulation.items()
-        if "selected" in part and not result.method.control
+        if SELECTION_COLUMNS.keys() <= part.keys() and not result.method.control
     ]
     title = f"{results[0].task.name}: rationales, each scored on its own selection in place of the top 5%"
-    return Table(["Method", "Data", *columns.values()], rows, title, left=2) if rows else None
+    return Table(["Method", "Data", *SELECTION_COLUMNS.values()], rows, title, left=2) if rows else None
 
 
 def certificate_table(record: Result | Certificates) -> Table:
@@ -172,20 +174,21 @@ def _p_value(p: float | None) -> str:
 
 
 def legend(results: Sequence[Result]) -> list[str]:
-    shown = {name for result in results if result.summary for name in result.summary.metrics}
-    if not shown:
+    if not (metrics := columns_of(results)):
         return []
+    plain = ", ".join(str(metric.title) for metric in metrics if not metric.is_share)
+    exception = f", except {plain}" if plain else ""
     return [
-        "Scores are percentages, with 95% intervals. Higher is better.",
-        *(text for name, text in LEGEND.items() if name in shown),
-        "The last rows are controls. A good method beats all of them but oracle, which is told the answer.",
+        f"Scores are percentages{exception}, with 95% intervals. Higher is better, unless a line below says otherwise.",
+        *(metric.legend for metric in metrics if metric.legend),
+        "The last rows are controls. A good method beats all but the one that is told the answer.",
     ]
 
 
 def _extent(result: Result, summary: Summary) -> str:
     certified = sum(trial.certificate.certified for trial in result.trials)
     remarks = [f"{certified} of {len(result.trials)} trials certified; {summary.samples} samples."]
-    if result.task.headline == "correlation":
+    if result.task.across_models:
         remarks.append("All count here, certified or not.")
     if summary.interval_over == "samples":
         remarks.append("Too few trials: intervals are over samples.")

@@ -6,7 +6,7 @@ from statistics import fmean, stdev
 from typing import Any
 
 from .._core.plot import Plot
-from .._core.records import Certificates, TrialResult
+from .._core.records import ATTR, Certificates, TrialResult
 from .table import Table
 
 
@@ -14,7 +14,7 @@ def value(trial: TrialResult, name: str, *, of_chance: bool = False) -> Any:
     """A factor, a measurement or a metric's mean, or None where the trial has no such thing."""
     known = {**trial.certificate.measurements, "accuracy": trial.certificate.accuracy, **trial.factors}
     if name == "region":
-        return value(trial, "attr", of_chance=True)
+        return value(trial, ATTR, of_chance=True)
     if name in known and not of_chance:
         return known[name]
     samples = trial.scores.samples if trial.scores else ()

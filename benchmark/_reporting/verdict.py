@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from .._core.method import control_declaration
 from .._core.records import Result
 from .._scoring.comparison import difference
-from .score_tables import percent, scored_in_order
+from .._scoring.metric_lookup import metrics_of
+from .._scoring.standard_metrics import ON_NONCORRELATING
+from .score_tables import percent, scored_in_order, shown
 
-# These know where the region is: by being told, from the model, or because a disc happens to be central.
-_NO_RIVALS = ("oracle", "mean-gradient", "center")
-_CALLED = {"edges": "an edge detector", "random": "chance"}
 BASIS = "Found means: above chance and the controls that see only the input, at 95% over these samples."
 
 
@@ -17,7 +17,7 @@ def verdicts(results: Sequence[Result]) -> list[str]:
     """One task's lines."""
     lines = []
     for result, _ in scored_in_order(results):
-        if not result.method.control and result.task.headline != "correlation":
+        if not result.method.control and not result.task.across_models:
             lines.append(f"{result.method.label} {_findings(result, results)}.")
     for result in results:
         if result.status != "ok" and not result.method.control:
@@ -32,17 +32,19 @@ def verdicts(results: Sequence[Result]) -> list[str]:
 def weak_spots(result: Result) -> list[str]:
     """Remarks beyond the verdict, for a method's author."""
     summary, headline = result.summary, result.task.headline
-    if summary is None or headline == "correlation":
+    if summary is None or result.task.across_models:
         return []
-    remarks = []
-    parts = {name: part[headline] for name, part in summary.by_manipulation.items()}
+    remarks, metric = [], metrics_of(result)[headline]
+    parts = {name: part[headline] for name, part in summary.by_manipulation.items() if headline in part}
     if len(parts) > 1:
         name, worst = min(parts.items(), key=lambda item: item[1].mean - item[1].chance)
-        remarks.append(f"Weakest on {name}: {headline} {percent(worst.mean)}, where chance is {percent(worst.chance)}.")
-    if summary.present and summary.absent:
-        present, absent = (percent(part[headline].mean) for part in (summary.present, summary.absent))
+        remarks.append(
+            f"Weakest on {name}: {headline} {shown(worst.mean, metric)}, where chance is {shown(worst.chance, metric)}."
+        )
+    if headline in summary.present and headline in summary.absent:
+        present, absent = (shown(part[headline].mean, metric) for part in (summary.present, summary.absent))
         remarks.append(f"Its {headline} is {present} when the edit is present, and {absent} when it is absent.")
-    if (wrong := summary.metrics.get("attr_noncorrelating")) and wrong.mean > wrong.chance:
+    if (wrong := summary.metrics.get(ON_NONCORRELATING)) and wrong.mean > wrong.chance:
         remarks.append(
             f"It gives {percent(wrong.mean)}% to features that say nothing of the label, above their "
             f"{percent(wrong.chance)}% share of the input."
@@ -55,19 +57,28 @@ def weak_spots(result: Result) -> list[str]:
 def _findings(result: Result, results: Sequence[Result]) -> str:
     assert result.summary
     headline = result.task.headline
-    blind = [(each, summary) for each, summary in scored_in_order(results) if each.method.control]
-    blind = [pair for pair in blind if pair[0].method.label not in _NO_RIVALS]
-    blind.sort(key=lambda pair: (pair[0].method.label != "random", pair[0].method.label != "edges"))
     outcomes = defaultdict(list)
+    rivals = _rivals(results)
     for name in result.summary.by_manipulation:
         unbeaten = [
-            control.method.label
-            for control, summary in blind
-            if name in summary.by_manipulation
+            called
+            for called, control in rivals
+            if control.summary
+            and name in control.summary.by_manipulation
             and not difference(result, control, headline, manipulation=name).is_positive
         ]
-        outcomes[_CALLED.get(unbeaten[0], f"the {unbeaten[0]} control") if unbeaten else None].append(name)
+        outcomes[unbeaten[0] if unbeaten else None].append(name)
     found = ", ".join(outcomes.pop(None, ["nothing"]))
     return "; ".join(
         [f"found {found}", *(f"did no better than {rival} on {', '.join(names)}" for rival, names in outcomes.items())]
     )
+
+
+def _rivals(results: Sequence[Result]) -> list[tuple[str, Result]]:
+    """The controls that a method must beat, with their names in a sentence. The plainest come first."""
+    controls = [
+        (control_declaration(each.method.label), each) for each, _ in scored_in_order(results) if each.method.control
+    ]
+    rivals = [(declared, each) for declared, each in controls if declared.role not in ("truth", "impostor")]
+    rivals.sort(key=lambda pair: (pair[0].role != "chance", pair[0].called is None))
+    return [(declared.called or f"the {each.method.label} control", each) for declared, each in rivals]

@@ -1,1 +1,1 @@
-"""Units of work, the executor and store behind them, and the runner that plans them."""
+"""Steps of work, the executor and store behind them, and the runner that plans them."""

@@ -9,11 +9,12 @@ from .._core.progress import Progress
 from .._core.store import Store
 from .._core.task import Task
 from .._data.locate import Locator
+from .._data.modality import all_probes
 from .._methods.description import Description
 from .estimate import duration
 from .executor import Failure, LocalExecutor
 from .methods import describe, parse_all
-from .units import Check, Workplace
+from .steps import Check, Workplace
 
 _ESTIMATED_SUITES = ("quick", "standard")
 
@@ -30,13 +31,12 @@ def check(text: str, timeout: float | None) -> tuple[list[str], bool]:
             return [f"{method.info.label} could not be imported: {method.failure.reason}"], False
         lines, sound = [f"Checking {method.info.label}"], True
         slowness: dict[str, float] = {}
-        for name in sorted(registry.entries("probe")):
-            probe: Task = registry.load("probe", name)
+        for name, probe in all_probes().items():
             (trial,) = probe.trials
             if reason := method.description.unsuited_to(probe.modality, trial.recipe.provides):
                 lines.append(f"  {name}: skipped, since {reason}")
                 continue
-            outcome = executor.run_one(Check(trial, Locator({}, store).source_for(probe), reference))
+            outcome = executor.run_one(Check(trial, probe.modality, Locator({}, store).source_for(probe), reference))
             faults, seconds = ([f"It failed: {outcome.reason}."], None) if isinstance(outcome, Failure) else outcome
             lines += [f"  {name}: {'FAULT' if faults else 'ok'}", *(f"    {fault}" for fault in faults)]
             sound &= not faults

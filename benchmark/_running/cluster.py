@@ -16,10 +16,11 @@ from .._core.errors import BenchmarkError
 from .._core.progress import Progress
 from .._core.registry import DISTRIBUTION, installed_version
 from .._core.store import Store
+from .devices import best_kind
 from .executor import Failure, LocalExecutor
 from .parcels import Lacking, Parcel, pack, unpack, with_extras
+from .steps import Score, Step, Train, Workplace
 from .tuning import tune_process
-from .units import Score, Train, Unit, Workplace
 
 T = TypeVar("T")
 _LOOPBACK = "127.0.0.1"
@@ -45,13 +46,13 @@ class DaskExecutor:
         home, threads = (place.store.home, max(cores // jobs, 1)) if ours else (None, None)
         self._orders = _Orders(place.device, local.timeout, installed_version(DISTRIBUTION), home, threads)
 
-    def run(self, units: Sequence[Unit[T]]) -> Generator[tuple[int, T | Failure], None, None]:
+    def run(self, steps: Sequence[Step[T]]) -> Generator[tuple[int, T | Failure], None, None]:
         # Describing a method reads the client's files, and a callable lives in the client's process.
         remote: list[Any] = [
-            u for u in units if isinstance(u, Train) or (isinstance(u, Score) and u.method.given is None)
+            u for u in steps if isinstance(u, Train) or (isinstance(u, Score) and not u.method.stays_here)
         ]
-        if not units or len(remote) < len(units):
-            yield from self._local.run(units)
+        if not steps or len(remote) < len(steps):
+            yield from self._local.run(steps)
             return
         store = self._local.place.store
         waiting = {}
@@ -65,9 +66,9 @@ class DaskExecutor:
             finishing.add(future)
 
         try:
-            for position, unit in enumerate(remote):
-                submit(position, pack(unit, store))
-            with self._local.place.progress.bar("Waiting for workers", len(units)) as advance:
+            for position, step in enumerate(remote):
+                submit(position, pack(step, store))
+            with self._local.place.progress.bar("Waiting for workers", len(steps)) as advance:
                 for future in finishing:
                     position, parcel = waiting.pop(future)
                     try:
@@ -86,6 +87,11 @@ class DaskExecutor:
         finally:
             if waiting:
                 self._client.cancel(list(waiting))
+
+    def device_kind(self) -> str:
+        if self._scheduler is None or self._orders.device != "auto":
+            return self._local.device_kind()
+        return self._connected().submit(best_kind, pure=False).result()
 
     def close(self) -> None:
         self._stack.close()
@@ -125,7 +131,7 @@ class _Collected(Progress):
         self.notes.append(message)
 
 
-# Seeds are global to a process, so even a worker with several threads runs one unit at a time.
+# Seeds are global to a process, so even a worker with several threads runs one step at a time.
 _one_at_a_time = threading.Lock()
 _current: dict[_Orders, LocalExecutor] = {}
 _progress = _Collected()
@@ -138,11 +144,11 @@ def _work(parcel: Parcel, orders: _Orders) -> tuple[Any, list[bytes], list[str]]
     with _one_at_a_time:
         executor = _executor_for(orders)
         store = executor.place.store
-        unit = unpack(parcel, store)
-        if isinstance(unit, Lacking):
-            return unit, [], []
-        outcome: Any = executor.run_one(unit)
-        new = outcome[0].all_weights() - parcel.weights if isinstance(unit, Train) and orders.home is None else ()
+        step = unpack(parcel, store)
+        if isinstance(step, Lacking):
+            return step, [], []
+        outcome: Any = executor.run_one(step)
+        new = outcome[0].all_weights() - parcel.weights if isinstance(step, Train) and orders.home is None else ()
         notes, _progress.notes = _progress.notes, []
         return outcome, [store.require_weights(weights) for weights in new], notes
 

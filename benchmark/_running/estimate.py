@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .._core.task import Trial
-from .._reporting.table import Table
-from .keys import training_key
 from .methods import Method
 from .plan import Job
 from .runner import Runner
@@ -29,7 +27,7 @@ class Outlook:
 def outlook(job: Job, methods: Sequence[Method] | None, runner: Runner, counted: set[str]) -> Outlook:
     """`counted` gathers the models that earlier jobs would train. Without `methods`, only training counts."""
     asked = [each for each in methods or () if each.asked_for and not each.failure and not each.unsuited_to(job)]
-    models: dict[str, Trial] = {training_key(trial, job.source): trial for trial in job.trials}
+    models: dict[str, Trial] = {job.model_keys[trial.name]: trial for trial in job.trials}
     if methods is not None and not asked:
         models = {}
     cached = {key for key, trial in models.items() if runner.models.cached(job, trial)}
@@ -46,26 +44,6 @@ def outlook(job: Job, methods: Sequence[Method] | None, runner: Runner, counted:
         seconds=scoring + sum(cost.pass_seconds * cost.training_passes for cost, _ in training),
         megabytes=sum(cost.megabytes * copies for cost, copies in training),
     )
-
-
-def outlook_table(outlooks: Sequence[Outlook]) -> Table:
-    numbers = [(len(each.cached), len(each.to_train), each.to_score, each.seconds, each.megabytes) for each in outlooks]
-    named = [
-        *zip([each.task for each in outlooks], numbers, strict=True),
-        ("total", [*map(sum, zip(*numbers, strict=True))]),
-    ]
-    rows = [
-        [name, str(cached), str(train), str(score), duration(seconds), f"{megabytes:,.0f} MB"]
-        for name, (cached, train, score, seconds, megabytes) in named
-    ]
-    notes = [
-        f"{each.task} would train {', '.join(each.to_train[:5])}"
-        + f" and {len(each.to_train) - 5} more" * (len(each.to_train) > 5)
-        for each in outlooks
-        if each.to_train
-    ]
-    header = ["Task", "Cached models", "To train", "Trials to score", "Time", "Disk"]
-    return Table(header, rows, notes=[*notes, BASIS], rule_before=len(outlooks))
 
 
 def duration(seconds: float) -> str:

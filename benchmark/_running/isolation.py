@@ -1,4 +1,4 @@
-"""A child process that runs units. It contains crashes and hangs; it is no security boundary.
+"""A child process that runs steps. It contains crashes and hangs; it is no security boundary.
 
 Plain `subprocess`, because Dask's workers are daemonic and `multiprocessing` refuses to start in them.
 The pipe carries pickles between our own two processes, never a file that a user supplies.
@@ -18,10 +18,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
+import cloudpickle
+
 from .._core.errors import BenchmarkError, MethodError
 from .._core.progress import Advance, Progress
+from .steps import Step, Workplace
 from .tuning import tune_process
-from .units import Unit, Workplace
 
 T = TypeVar("T")
 # -P keeps the working folder off the path until the parent's own path is in place.
@@ -47,8 +49,11 @@ class ChildProcess:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def run(self, unit: Unit[T], timeout: float | None) -> T:
-        self._send(pickle.dumps(unit))  # unpickling imports modules, which is the main thread's job
+    def run(self, step: Step[T], timeout: float | None) -> T:
+        # By value where need be: a task's classes may come from a notebook.
+        self._send(
+            cloudpickle.dumps(step)
+        )  # as bytes, since unpickling imports modules, which is the main thread's job
         deadline = None
         with ExitStack() as bars:
             while True:
@@ -93,19 +98,17 @@ def serve() -> None:
     os.dup2(2, 1)  # what a method prints must not enter the pipe
     sys.stdout = sys.stderr
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
-    # Python's bytecode cache misses an edit that keeps a file's size and falls in the same second.
-    sys.dont_write_bytecode = True
     tune_process()
     store, device = pickle.load(requests)
     place = Workplace(store, device, _Forwarded(replies))
-    units: queue.Queue[Any] = queue.Queue()
+    steps: queue.Queue[Any] = queue.Queue()
 
     def listen() -> None:
-        _relay(requests, units)
-        os._exit(0)  # the pipe closes when the parent dies, even by kill -9: stop at once, even in mid-unit
+        _relay(requests, steps)
+        os._exit(0)  # the pipe closes when the parent dies, even by kill -9: stop at once, even in mid-step
 
     threading.Thread(target=listen, daemon=True).start()
-    while (pickled := units.get()) is not None:
+    while (pickled := steps.get()) is not None:
         try:
             _write(replies, ("done", pickle.loads(pickled).run(place)))
         except (BenchmarkError, MethodError, OSError) as error:
@@ -125,7 +128,7 @@ class _Forwarded(Progress):
     def note(self, message: str) -> None:
         _write(self._replies, ("note", message))
 
-    def method_starts(self) -> None:
+    def _method_starts(self) -> None:
         _write(self._replies, ("timed",))
 
 

@@ -1,4 +1,4 @@
-"""The methods of a run: parsed, described and given distinct labels."""
+"""The methods of a run: parsed, described and given distinct names."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,14 +7,13 @@ from typing import Any
 
 from .._core import registry
 from .._core.errors import BenchmarkError
-from .._core.method import MODALITIES
 from .._core.records import MethodInfo
 from .._core.store import Store
 from .._methods.description import Description, description_key
 from .._methods.reference import Reference, parse, registered
 from .executor import Executor, Failure
 from .plan import Job
-from .units import Describe
+from .steps import Describe
 
 
 @dataclass(frozen=True)
@@ -34,8 +33,8 @@ class Method:
             return "this task studies models alone: use `benchmark train`"
         return self.description.unsuited_to(job.task.modality, job.provides)
 
-    def labelled(self, label: str) -> "Method":
-        info = self.info.model_copy(update={"label": label})
+    def renamed(self, name: str) -> "Method":
+        info = self.info.model_copy(update={"label": name})
         return replace(self, description=self.description.model_copy(update={"info": info}))
 
 
@@ -55,19 +54,25 @@ def describe_all(asked: Sequence[Reference], store: Store, executor: Executor) -
     unasked = [control for control in controls if not any(_same(control, reference) for reference in asked)]
     methods = [describe(reference, store, executor) for reference in asked]
     methods += [replace(describe(control, store, executor), asked_for=False) for control in unasked]
-    return _with_distinct_labels(methods)
+    return _with_distinct_names(methods)
 
 
 def describe(reference: Reference, store: Store, executor: Executor) -> Method:
-    key = None if reference.given is not None else description_key(reference)
+    key = None if reference.stays_here else description_key(reference)
     if key and (known := store.read(Description, key)) and known.is_current():
         return Method(reference, known, asked_for=True)
     ((_, outcome),) = executor.run([Describe(reference)])
     if isinstance(outcome, Failure):
         info = MethodInfo(
-            label=reference.label(), control=False, parameters={}, version=None, citation=None, code=None, libraries={}
+            label=reference.row_name(),
+            control=False,
+            parameters={},
+            version=None,
+            citation=None,
+            code=None,
+            libraries={},
         )
-        return Method(reference, Description(info=info, modalities=MODALITIES, requires=(), files={}), True, outcome)
+        return Method(reference, Description(info=info, modalities=None, requires=(), files={}), True, outcome)
     if key:
         store.write(key, outcome)
     return Method(reference, outcome, asked_for=True)
@@ -76,21 +81,21 @@ def describe(reference: Reference, store: Store, executor: Executor) -> Method:
 def _same(first: Reference, second: Reference) -> bool:
     if first.given is not None or second.given is not None:
         return first is second
-    return replace(first, text="") == replace(second, text="")
+    return first == second and first.parameters == second.parameters
 
 
-def _with_distinct_labels(methods: Sequence[Method]) -> list[Method]:
-    """Where labels clash, a user's method is called what they typed, and numbered if that clashes too."""
+def _with_distinct_names(methods: Sequence[Method]) -> list[Method]:
+    """Where names clash, a user's method is called what they typed, and numbered if that clashes too."""
     counts = Counter(method.info.label for method in methods)
     taken = {method.info.label for method in methods if method.reference.registered}
     distinct = []
     for method in methods:
-        label = method.info.label
+        name = method.info.label
         if not method.reference.registered:
-            label = stem = method.reference.text if counts[label] > 1 else label
+            name = stem = method.reference.text if counts[name] > 1 else name
             number = 1
-            while label in taken:
-                label = f"{stem}-{(number := number + 1)}"
-            taken.add(label)
-        distinct.append(method.labelled(label))
+            while name in taken:
+                name = f"{stem}-{(number := number + 1)}"
+            taken.add(name)
+        distinct.append(method.renamed(name))
     return distinct

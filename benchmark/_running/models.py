@@ -2,90 +2,120 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
 from .._core.errors import BenchmarkError
 from .._core.progress import Progress
 from .._core.records import TrialResult
-from .._core.store import Store, TrainedModel, Verdict
-from .._core.task import Trial
+from .._core.store import Certification, Store, TrainedModel
+from .._core.task import Trial, stored_spec
+from .._scoring.choice import choose_inputs
 from .executor import Executor, Failure
-from .keys import training_key, verdict_key
+from .keys import step_key
 from .plan import Job
-from .units import Train
+from .steps import Certify, Exhibit, Train, anonymous
+
+Certifications = dict[str, Certification]
+"""By the trial's name."""
 
 
 class Models:
-    def __init__(self, store: Store, executor: Executor, progress: Progress, *, retrain: bool) -> None:
+    def __init__(self, store: Store, executor: Executor, progress: Progress, *, retrain: bool = False) -> None:
         self._store, self._executor, self._progress = store, executor, progress
         self._retrain = retrain
         self._fresh: set[str] = set()
 
     def cached(self, job: Job, trial: Trial) -> TrainedModel | None:
-        key = training_key(trial, job.source)
+        key = job.model_keys[trial.name]
         return None if self._is_stale(key) else self._store.read(TrainedModel, key)
 
-    def cached_verdicts(self, job: Job) -> dict[str, Verdict]:
-        return {trial.name: verdict for trial in job.trials if (verdict := self._cached_verdict(job, trial))}
+    def cached_certifications(self, job: Job) -> Certifications:
+        return {trial.name: found for trial in job.trials if (found := self._cached_certification(job, trial))}
 
-    def verdicts(self, job: Job) -> dict[str, Verdict]:
-        known = self.cached_verdicts(job)
-        known |= self.prepare(job, [trial for trial in job.trials if trial.name not in known])
+    def certifications(self, job: Job) -> Certifications:
+        """Train and certify whatever the cache lacks. A model whose weights are damaged is trained again."""
+        known = self.cached_certifications(job)
+        whole = {weights: bool(self._store.read_weights(weights)) for weights in {c.weights for c in known.values()}}
+        if lost := sum(not each for each in whole.values()):
+            self._progress.note(f"Rebuilding {lost} of {job.task.name}'s models, which the cache has lost.")
+        lacking = {
+            job.model_keys[t.name] for t in job.trials if t.name not in known or not whole[known[t.name].weights]
+        }
+        known |= self._prepare(job, [trial for trial in job.trials if job.model_keys[trial.name] in lacking])
         return {trial.name: known[trial.name] for trial in job.trials}
 
-    def prepare(self, job: Job, trials: Sequence[Trial]) -> dict[str, Verdict]:
+    def exhibits(self, job: Job, certifications: Certifications, *, uncertified: bool = False) -> dict[str, Exhibit]:
+        """The trials that methods run on. A ranked task leaves out the uncertified; a study plots them."""
+        exhibits = {}
+        for group in job.groups:
+            twins = [certifications[trial.name] for trial in group]
+            indices = choose_inputs(twins, job.samples)
+            if indices and (uncertified or not job.task.ranked or all(twin.certificate.certified for twin in twins)):
+                for trial, twin in zip(group, twins, strict=True):
+                    shared = job.task.modality, job.source, twin.weights, indices, self._device
+                    exhibits[trial.name] = Exhibit(anonymous(trial), *shared)
+        return exhibits
+
+    @cached_property
+    def _device(self) -> str:
+        return self._executor.device_kind()
+
+    def _prepare(self, job: Job, trials: Sequence[Trial]) -> Certifications:
         sharing = defaultdict(list)
         for trial in trials:
-            sharing[training_key(trial, job.source)].append(trial)
-        keys = list(sharing)
-        units = [
+            sharing[job.model_keys[trial.name]].append(trial)
+        steps = [
             Train(
-                f"{job.task.name} {sharing[key][-1].name} ({number}/{len(keys)})",
-                tuple(sharing[key]),
+                f"{job.task.name} {members[-1].name} ({number}/{len(sharing)})",
+                key,
+                tuple(members),
                 job.source,
+                self._device,
                 afresh=self._is_stale(key),
             )
-            for number, key in enumerate(keys, 1)
+            for number, (key, members) in enumerate(sharing.items(), 1)
         ]
-        verdicts = {}
-        for position, outcome in self._executor.run(units):
-            unit = units[position]
+        certifications = {}
+        for position, outcome in self._executor.run(steps):
+            step = steps[position]
             if isinstance(outcome, Failure):
-                raise BenchmarkError(f"Training {unit.title} failed: {outcome.reason}")
-            trained, examined = outcome
-            self._store.write(keys[position], trained)
-            self._fresh.add(keys[position])
-            for trial, verdict in zip(unit.trials, examined, strict=True):
-                self._store.write(verdict_key(trial, job.source, verdict.weights), verdict)
-                verdicts[trial.name] = verdict
-            certificate = examined[-1].certificate
+                raise BenchmarkError(f"Training {step.title} failed: {outcome.reason}")
+            trained, found = outcome
+            self._store.write(step.key, trained)
+            self._fresh.add(step.key)
+            for trial, certification in zip(step.trials, found, strict=True):
+                self._store.write(self._key(job, trial, certification.weights), certification)
+                certifications[trial.name] = certification
+            certificate = found[-1].certificate
             status = "certified" if certificate.certified else "not certified"
-            self._progress.note(f"{unit.title}: accuracy {certificate.accuracy:.1%}, {status}")
-        return verdicts
+            self._progress.note(f"{step.title}: accuracy {certificate.accuracy:.1%}, {status}")
+        return certifications
 
-    def _cached_verdict(self, job: Job, trial: Trial) -> Verdict | None:
-        trained = self.cached(job, trial)
-        if trained is None:
+    def _cached_certification(self, job: Job, trial: Trial) -> Certification | None:
+        if (trained := self.cached(job, trial)) is None:
             return None
-        return self._store.read(Verdict, verdict_key(trial, job.source, trained.weights_at(trial.checkpoint)))
+        return self._store.read(Certification, self._key(job, trial, trained.weights_at(trial.checkpoint)))
+
+    def _key(self, job: Job, trial: Trial, weights: str) -> str:
+        return step_key(Certify.of(trial, job.source, weights, self._device))
 
     def _is_stale(self, key: str) -> bool:
         return self._retrain and key not in self._fresh
 
 
-def unscored_trials(job: Job, verdicts: dict[str, Verdict]) -> dict[str, TrialResult]:
-    models = {training_key(trial, job.source): trial.name for trial in job.trials}
+def unscored_trials(job: Job, certifications: Certifications) -> dict[str, TrialResult]:
+    models, across_models = {key: name for name, key in job.model_keys.items()}, job.info.across_models
     return {
         trial.name: TrialResult(
             name=trial.name,
             manipulation=trial.manipulation,
             pair=trial.pair,
-            unit=trial.pair or models[training_key(trial, job.source)],
+            unit=trial.pair or models[job.model_keys[trial.name]],
             factors=trial.factors,
-            spec=trial.stored_spec(),
-            weights=verdicts[trial.name].weights,
-            certificate=verdicts[trial.name].certificate,
-            counted=job.task.headline == "correlation"
-            or all(verdicts[twin.name].certificate.certified for twin in group),
+            spec=stored_spec(trial),
+            weights=certifications[trial.name].weights,
+            certificate=certifications[trial.name].certificate,
+            counted=across_models or all(certifications[twin.name].certificate.certified for twin in group),
         )
         for group in job.groups
         for trial in group

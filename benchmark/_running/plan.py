@@ -1,8 +1,8 @@
 """From a request to the jobs that it means. Bad input is refused here, before any work."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from .._core import registry
@@ -10,9 +10,12 @@ from .._core.errors import BenchmarkError
 from .._core.progress import Progress
 from .._core.records import TaskInfo
 from .._core.source import LocatedSource
-from .._core.store import Store
-from .._core.task import Task, Trial
+from .._core.store import Store, TrainedModel
+from .._core.task import Task, Trial, twin_groups
 from .._data.locate import Locator
+from .._data.modality import modality_named
+from .._data.task_loading import load_task
+from .keys import files_at, named_paths, outside_code, settings_key, training_key
 
 DEFAULT_SUITE = "quick"
 
@@ -30,6 +33,11 @@ class Job:
     def trials(self) -> list[Trial]:
         return [trial for group in self.groups for trial in group]
 
+    @cached_property
+    def model_keys(self) -> dict[str, str]:
+        """By trial. Taken once, so that a file which is saved during the run cannot move a model."""
+        return {trial.name: training_key(trial, self.source) for trial in self.trials}
+
     @property
     def provides(self) -> frozenset[str]:
         return frozenset.intersection(*(trial.recipe.provides for trial in self.trials))
@@ -38,7 +46,7 @@ class Job:
     def info(self) -> TaskInfo:
         task = self.task
         return TaskInfo(
-            **{name: getattr(task, name) for name in ("name", "version", "modality", "headline", "ranked")},
+            **{name: getattr(task, name) for name in ("name", "version", "modality", "headline", "ranked", "metrics")},
             model=", ".join(dict.fromkeys(trial.recipe.description for trial in self.trials)),
             plots=task.plots,
             own_data=task.own_data,
@@ -47,8 +55,8 @@ class Job:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Selection:
-    tasks: Sequence[str | Path] = ()
+class Request:
+    tasks: Sequence[str | Path | Task] = ()
     suite: str | None = None
     data: Mapping[str, str | Path] | None = None
     samples: int | None = None
@@ -62,30 +70,32 @@ class Selection:
         names = list(self.tasks)
         if self.suite or not names:
             names = [*registry.load("suite", self.suite or DEFAULT_SUITE).tasks, *names]
-        tasks: list[Task] = [_task(name) for name in dict.fromkeys(map(str, names))]
+        distinct = {id(each) if isinstance(each, Task) else str(each): each for each in names}
+        tasks = [load_task(each) for each in distinct.values()]
         if len({task.name for task in tasks}) < len(tasks):
-            raise BenchmarkError("Two of the tasks have one name. Give the task file another `name`.")
+            raise BenchmarkError("Two of the tasks have one name. Give one of them another `name`.")
         locator = Locator(self.data or {}, store)
         jobs = []
         for general in tasks:
+            modality_named(general.modality)  # an unknown one is refused before any work
             source = locator.source_for(general)
             task = general.suited_to(source, self.text_column)
             samples = task.samples and (self.samples or task.samples)
-            jobs.append(Job(task, source, task.groups(self.trials), samples))
+            jobs.append(Job(task, source, twin_groups(task, self.trials), samples))
+            _adopt_earlier_models(jobs[-1], store)
         for name in locator.unused():
             progress.note(f"Warning: no chosen task uses --data {name}. `benchmark list tasks` shows which do.")
         return jobs
 
 
-def _task(name: str) -> Task:
-    if name.lower().endswith(".toml"):
-        from .._data.task_file import load_task_file
-
-        return load_task_file(Path(name).expanduser())
-    return registry.load("task", name)
-
-
-def check_device(name: str) -> str:
-    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
-        raise BenchmarkError(f"Unknown device {name!r}. Valid: auto, cpu, cuda, cuda:N.")
-    return name
+def _adopt_earlier_models(job: Job, store: Store) -> None:
+    """Release 0.2.0's keys left out the files that parameters name. Its model is good if it is newer than they."""
+    for trial in job.trials:
+        specs = trial.data, trial.recipe
+        files = [file for path in named_paths(specs) for file in files_at(path)]
+        if not files or any(outside_code(specs)) or store.read(TrainedModel, job.model_keys[trial.name]):
+            continue
+        earlier = settings_key(trial, job.source)
+        trained = store.read(TrainedModel, earlier)
+        if trained and max(file.stat().st_ctime for file in files) < store.written_at(TrainedModel, earlier):
+            store.write(job.model_keys[trial.name], trained)

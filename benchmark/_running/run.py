@@ -7,23 +7,27 @@ from pathlib import Path
 from typing import Any
 
 from .._core.errors import BenchmarkError
+from .._core.metric import Metric
 from .._core.progress import Progress
-from .._core.records import Certificates
+from .._core.records import Certificates, Result
 from .._core.store import Store
-from .._reporting.evaluation import Evaluation
-from .._reporting.run_folder import RunFolder
+from .._scoring.metric_lookup import registered_metric, standard_infos, users_metrics
+from .devices import check_device
 from .estimate import BASIS, LONG_RUN_SECONDS, Outlook, duration, outlook
+from .exchange import require_exported
 from .executor import Executor, LocalExecutor
 from .methods import Method, describe_all, parse_all
 from .models import Models, unscored_trials
-from .plan import Job, Selection, check_device
+from .plan import Job, Request
+from .run_folder import RunFolder
 from .runner import Runner
-from .units import Workplace
+from .scores import Scores
+from .steps import Workplace
 
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
-    selection: Selection
+    request: Request
     progress: Progress
     store: Store = field(default_factory=Store)
     device: str = "auto"
@@ -34,6 +38,7 @@ class Run:
     force: bool = False
     out: Path | None = None
     save_maps: bool = False
+    metrics: Sequence[Any] = ()
     debug: bool = False
     remembered: bool = True
     """Whether it becomes the latest run, which `report` and `submit` take by default."""
@@ -45,7 +50,7 @@ class Run:
         if self.jobs > 1 and self.scheduler:
             raise BenchmarkError("Give --jobs or --scheduler, not both: a scheduler has its own workers.")
 
-    def evaluate(self, methods: Sequence[Any]) -> Evaluation:
+    def evaluate(self, methods: Sequence[Any]) -> tuple[list[Result], Path]:
         results = []
         with self._prepared(methods) as (jobs, described, runner):
             folder = self._begin(jobs, described, runner)
@@ -55,16 +60,20 @@ class Run:
                     results.append(finished.result)
                     if self.debug and finished.traceback:
                         self.progress.note(finished.traceback)
-        return Evaluation(results, folder.path)
+        return results, folder.path
 
     def train(self) -> tuple[list[Certificates], Path]:
         records = []
         with self._prepared(None) as (jobs, _, runner):
             folder = self._begin(jobs, None, runner)
             for job in jobs:
-                verdicts = runner.models.verdicts(job)
-                trials = tuple(unscored_trials(job, verdicts).values())
-                portraits = {name: verdict.portrait for name, verdict in verdicts.items() if verdict.portrait}
+                certifications = runner.models.certifications(job)
+                trials = tuple(unscored_trials(job, certifications).values())
+                portraits = {
+                    name: certification.portrait
+                    for name, certification in certifications.items()
+                    if certification.portrait
+                }
                 records.append(Certificates(task=job.info, source=job.source.info, trials=trials, portraits=portraits))
                 folder.save_certificates(records[-1])
         return records, folder.path
@@ -76,11 +85,17 @@ class Run:
     @contextmanager
     def _prepared(self, methods: Sequence[Any] | None) -> Iterator[tuple[list[Job], list[Method] | None, Runner]]:
         references = None if methods is None else parse_all(methods)
-        jobs = self.selection.jobs(self.store, self.progress)
+        metrics = users_metrics(self.metrics)
+        jobs = self.request.jobs(self.store, self.progress)
+        for job in jobs if references else ():
+            _check_metrics(job, metrics)
+            for folder in filter(None, (reference.maps for reference in references or ())):
+                require_exported(folder, job.task.name)
         with closing(self._executor()) as executor:
             described = None if references is None else describe_all(references, self.store, executor)
             models = Models(self.store, executor, self.progress, retrain=self.retrain)
-            yield (jobs, described, Runner(self.store, executor, models, self.progress, self.force, self.save_maps))
+            scores = Scores(self.store, executor, self.progress, self.force)
+            yield jobs, described, Runner(models, scores, self.progress, metrics, self.save_maps)
 
     def _begin(self, jobs: Sequence[Job], methods: Sequence[Method] | None, runner: Runner) -> RunFolder:
         folder = RunFolder.create(self.out, self.store)
@@ -101,6 +116,16 @@ class Run:
         from .cluster import DaskExecutor
 
         return DaskExecutor(local, jobs=self.jobs, scheduler=self.scheduler)
+
+
+def _check_metrics(job: Job, metrics: Sequence[Metric]) -> None:
+    task = job.task
+    own = {name: registered_metric(name) for name in task.metrics}
+    for metric in metrics:
+        if own.setdefault(metric.name, metric).compute is not metric.compute:
+            raise BenchmarkError(f"Task {task.name} has a metric called {metric.name} already. Rename yours.")
+    if task.headline not in (known := [*standard_infos(), *own]):
+        raise BenchmarkError(f"Task {task.name}: {BenchmarkError.unknown('headline', task.headline, known)}")
 
 
 def _outlooks(jobs: Sequence[Job], methods: Sequence[Method] | None, runner: Runner) -> list[Outlook]:

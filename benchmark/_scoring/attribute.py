@@ -5,25 +5,23 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
 
+from .._code.faults import blamed_on_the_method
 from .._core.context import Context
-from .._core.data import Examples, ModifiedData, chunks
+from .._core.data import Examples
 from .._core.digests import derive_seed
-from .._core.task import Trial
+from .._core.errors import MethodError
+from .._core.progress import Advance
 from .._methods.binding import Binding
-from .._methods.faults import blamed_on_the_method
 from .._training.runtime import full_precision, seeded
 from .maps import as_array
-
-BACKGROUND_SIZE = 100
+from .subject import Subject
 
 
 @dataclass(frozen=True)
@@ -35,17 +33,41 @@ class Explained:
     boolean: bool
 
 
+@dataclass(frozen=True)
+class Explanation:
+    """All of a trial's batches, with what they cost."""
+
+    batches: Sequence[Explained]
+    seconds: float = 0
+    fit_seconds: float = 0
+    model_calls: int = 0
+
+
+def explain_all(binding: Binding, subject: Subject, indices: Sequence[int], advance: Advance) -> Explanation:
+    """If the GPU's memory runs out, start again at half the batch."""
+    batch_size = subject.batch_size
+    while True:
+        try:
+            attributor, batches = Attributor(binding, subject, batch_size), []
+            for batch in subject.batches(indices, batch_size):
+                batches.append(attributor.explain(batch))
+                advance(len(batch))
+            return Explanation(batches, attributor.seconds, attributor.fit_seconds, attributor.model_calls)
+        except MethodError as error:
+            if not isinstance(error.__cause__, torch.OutOfMemoryError) or batch_size == 1:
+                raise
+        del attributor
+        batch_size //= 2
+        torch.cuda.empty_cache()
+
+
 class Attributor:
     """One method on one model. The method works on a copy; predictions come from the original."""
 
-    def __init__(
-        self, binding: Binding, trial: Trial, data: ModifiedData, model: nn.Module, batch_size: int, *, oracle: bool
-    ) -> None:
+    def __init__(self, binding: Binding, subject: Subject, batch_size: int) -> None:
         self.seconds = self.fit_seconds = 0.0
-        self.copy = copy.deepcopy(model)
-        self._binding, self._trial, self._data, self._model = binding, trial, data, model
-        self._batch_size, self._oracle = batch_size, oracle
-        self._device = next(model.parameters()).device
+        self.copy = copy.deepcopy(subject.model)
+        self._binding, self._subject, self._batch_size = binding, subject, batch_size
         self._explain: Any = None
         # The hook must not hold `self`: the copy would then stay in memory until a rare full collection.
         passed = self._passed = list[int]()
@@ -58,62 +80,41 @@ class Attributor:
 
     def explain(self, indices: Sequence[int], *, swapped: bool = False, target: int | None = None) -> Explained:
         """The keywords are for `benchmark check`, which changes one thing at a time."""
-        recipe = self._trial.recipe
-        examples = self._data.examples("test", indices, self._trial.label, swapped=swapped)
-        inputs = recipe.inputs(self._model, examples).detach()
-        with torch.no_grad(), full_precision():
-            targets = self._model(inputs).argmax(1)
+        subject = self._subject
+        batch = subject.present(indices, swapped=swapped)
         if target is not None:
-            targets.fill_(target)
+            batch.target.fill_(target)
         if self._explain is None:
             self._fit()
-        # Seeds come from the data, not the label, so that twins get the same ones.
-        seeds = tuple(derive_seed("sample", self._trial.data.seed, index) for index in indices)
-        context = self._context(examples, seeds)
-        told = {"region": recipe.positions(self._model, examples.regions, examples)} if self._oracle else {}
-        with self._method_runs(derive_seed(seeds)):
+        context = self._context(batch.examples, batch.seeds)
+        told = {}
+        if self._binding.told_the_truth:
+            told["region"] = subject.trial.recipe.positions(subject.model, batch.examples.regions, batch.examples)
+        with self._method_runs(derive_seed(batch.seeds)):
             started = time.perf_counter()
-            returned = self._explain(self.copy, inputs.clone(), targets.clone(), context, **told)
-            attributions = as_array(returned, tuple(inputs.shape), recipe.channel_axis)
+            returned = self._explain(self.copy, batch.inputs.clone(), batch.target.clone(), context, **told)
+            attributions = as_array(returned, tuple(batch.inputs.shape), subject.modality.channel_axis)
             self.seconds += time.perf_counter() - started
-        return Explained(indices, examples, targets.tolist(), attributions, returned.dtype in (torch.bool, bool))
+        boolean = returned.dtype in (torch.bool, bool)
+        return Explained(indices, batch.examples, batch.target.tolist(), attributions, boolean)
 
     def _fit(self) -> None:
-        seed = derive_seed("fit", self._trial.data.seed)
-        context = self._context(self._data.examples("validation", [0], self._trial.label), (seed,))
+        trial = self._subject.trial
+        seed = derive_seed("fit", trial.data.seed)
+        context = self._context(self._subject.data.examples("validation", [0], trial.labelling), (seed,))
         with self._method_runs(seed):
             started = time.perf_counter()
             self._explain = self._binding.start(self.copy, context)
             self.fit_seconds = time.perf_counter() - started
         self._passed.clear()
 
-    @cached_property
-    def _background(self) -> Examples:
-        size = min(BACKGROUND_SIZE, self._data.size("validation"))
-        return self._data.examples("validation", range(size), self._trial.label)
-
     def _context(self, examples: Examples, seeds: tuple[int, ...]) -> Context | None:
         if not self._binding.takes_context:  # a background costs more than many a method
             return None
-        with torch.no_grad():
-            context = self._trial.recipe.context(self.copy, examples, self._background)
-        return replace(context, seeds=seeds, batch_size=self._batch_size, train=_Repeatable(self._training_inputs))
-
-    def _training_inputs(self) -> Iterator[Tensor]:
-        recipe = self._trial.recipe
-        for indices in chunks(range(self._data.size("train")), min(self._batch_size, recipe.most_explained)):
-            yield recipe.inputs(self._model, self._data.examples("train", indices, self._trial.label)).detach()
+        return self._subject.context(self.copy, examples, seeds, self._batch_size)
 
     @contextmanager
     def _method_runs(self, seed: int) -> Iterator[None]:
         # What a method prints must not end up among the tables.
-        with blamed_on_the_method(), redirect_stdout(sys.stderr), seeded(seed, self._device), full_precision():
+        with blamed_on_the_method(), redirect_stdout(sys.stderr), seeded(seed, self._subject.device), full_precision():
             yield
-
-
-@dataclass(frozen=True)
-class _Repeatable:
-    _iterate: Any
-
-    def __iter__(self) -> Iterator[Tensor]:
-        return self._iterate()

@@ -52,5 +52,6 @@ def _less(first: TrialResult, second: TrialResult, metric: str) -> TrialResult:
     samples = tuple(
         ours.model_copy(update={"metrics": {metric: ours.metrics[metric] - theirs.metrics[metric]}})
         for ours, theirs in zip(first.scores.samples, second.scores.samples, strict=True)
+        if metric in ours.metrics and metric in theirs.metrics
     )
     return first.model_copy(update={"scores": first.scores.model_copy(update={"samples": samples})})

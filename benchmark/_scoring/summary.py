@@ -1,32 +1,35 @@
 """Summaries: pure functions of stored per-sample scores."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from math import inf
 from statistics import fmean
 
-from .._core.records import Estimate, SampleScore, Summary, TrialResult
-from .._core.task import Headline
+from .._core.records import CORRELATION, Estimate, MetricInfo, SampleScore, Summary, TrialResult
 from .intervals import rank_correlation, stratified_interval
+from .metric_lookup import described, standard_infos
+from .standard_metrics import ON_NONCORRELATING
 
 Evidence = dict[str, list[list[SampleScore]]]
 """For each manipulation, the samples of each model or pair of twins."""
 
 
-def summarise(trials: Sequence[TrialResult], headline: Headline) -> Summary | None:
+def summarise(trials: Sequence[TrialResult], headline: str, metrics: Sequence[MetricInfo] = ()) -> Summary | None:
+    """`metrics` describes those that are not standard."""
     evidence = gather(trials)
     if not evidence:
         return None
     samples = [sample for units in evidence.values() for unit in units for sample in unit]
-    over_trials = has_repeats(evidence)
+    over_trials, known = has_repeats(evidence), described(metrics)
     return Summary(
         samples=len(samples),
         degenerate=sum(sample.degenerate for sample in samples),
         interval_over="trials" if over_trials else "samples",
-        metrics=_estimates(evidence, over_trials, budgets=True)
-        | (_correlation(trials) if headline == "correlation" else {}),
-        present=_estimates(gather(trials, lambda sample: sample.edited), over_trials),
-        absent=_estimates(gather(trials, lambda sample: not sample.edited), over_trials),
-        by_manipulation={name: _estimates({name: units}, over_trials) for name, units in evidence.items()},
+        metrics=_estimates(evidence, over_trials, known, budgets=True)
+        | (_correlation(trials) if headline == CORRELATION else {}),
+        present=_estimates(gather(trials, lambda sample: sample.edited), over_trials, known),
+        absent=_estimates(gather(trials, lambda sample: not sample.edited), over_trials, known),
+        by_manipulation={name: _estimates({name: units}, over_trials, known) for name, units in evidence.items()},
     )
 
 
@@ -44,6 +47,7 @@ def has_repeats(evidence: Evidence) -> bool:
 
 
 def interval(evidence: Evidence, metric: str, over_trials: bool) -> tuple[float, float | None]:
+    evidence = _having(evidence, metric)
     if over_trials:
         strata = [[fmean(_by_input(unit, metric)) for unit in units] for units in evidence.values()]
     else:
@@ -59,18 +63,31 @@ def _by_input(unit: Sequence[SampleScore], metric: str) -> list[float]:
     return [fmean(pair) for pair in values.values()]
 
 
-def _estimates(evidence: Evidence, over_trials: bool, *, budgets: bool = False) -> dict[str, Estimate]:
+def _having(evidence: Evidence, metric: str) -> Evidence:
+    """The samples to which a metric applies."""
+    kept = {
+        name: [having for unit in units if (having := [sample for sample in unit if metric in sample.metrics])]
+        for name, units in evidence.items()
+    }
+    return {name: units for name, units in kept.items() if units}
+
+
+def _estimates(
+    evidence: Evidence, over_trials: bool, known: Mapping[str, MetricInfo], *, budgets: bool = False
+) -> dict[str, Estimate]:
+    """A standard metric is estimated if every sample has it, and any other over the samples that do."""
     samples = [sample for units in evidence.values() for unit in units for sample in unit]
     estimates = {}
-    for metric in samples[0].metrics if samples else ():
-        if (budgets or "@" not in metric) and all(metric in sample.metrics for sample in samples):
-            mean, half = interval(evidence, metric, over_trials)
-            chance = fmean(
-                fmean(fmean(sample.chance[metric] for sample in unit) for unit in units) for units in evidence.values()
-            )
-            floor = -1 if metric == "contrast" else 0
-            low, high = (None, None) if half is None else (max(mean - half, floor), min(mean + half, 1))
-            estimates[metric] = Estimate(mean=mean, low=low, high=high, chance=chance)
+    for metric in dict.fromkeys(name for sample in samples for name in sample.metrics):
+        partial = metric in standard_infos() and not all(metric in sample.metrics for sample in samples)
+        if partial or ("@" in metric and not budgets):
+            continue
+        mean, half = interval(evidence, metric, over_trials)
+        strata = _having(evidence, metric).values()
+        chance = fmean(fmean(fmean(sample.chance[metric] for sample in unit) for unit in units) for units in strata)
+        least, greatest = known[metric].range or (-inf, inf)
+        low, high = (None, None) if half is None else (max(mean - half, least), min(mean + half, greatest))
+        estimates[metric] = Estimate(mean=mean, low=low, high=high, chance=chance)
     return estimates
 
 
@@ -78,7 +95,7 @@ def _correlation(trials: Sequence[TrialResult]) -> dict[str, Estimate]:
     shares, drops = [], []
     for trial in trials:
         if trial.scores:
-            shares.append(fmean(sample.metrics["attr_noncorrelating"] for sample in trial.scores.samples))
+            shares.append(fmean(sample.metrics[ON_NONCORRELATING] for sample in trial.scores.samples))
             drops.append(trial.certificate.measurements["drop"])
     rho, low, high = rank_correlation(shares, drops)
-    return {"correlation": Estimate(mean=rho, low=low, high=high, chance=0)}
+    return {CORRELATION: Estimate(mean=rho, low=low, high=high, chance=0)}

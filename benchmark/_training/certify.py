@@ -8,12 +8,12 @@ from torch import nn
 
 from .._core.data import ModifiedData
 from .._core.records import SIGNIFICANCE, Certificate
-from .._core.store import Verdict
+from .._core.store import Certification
 from .._core.task import Trial
 from .train import predict
 
 
-def examine(trial: Trial, model: nn.Module, data: ModifiedData, weights: str) -> Verdict:
+def certify_model(trial: Trial, model: nn.Module, data: ModifiedData, weights: str) -> Certification:
     """Test the very weights that are explained, on inputs that played no part in training or stopping."""
     labels, predictions = predict(trial, model, data, "test")
     swapped_labels, swapped_predictions = predict(trial, model, data, "test", swapped=True)
@@ -22,12 +22,12 @@ def examine(trial: Trial, model: nn.Module, data: ModifiedData, weights: str) ->
         predictions=predictions,
         swapped_labels=swapped_labels,
         swapped_predictions=swapped_predictions,
-        natural_accuracy=trial.data.natural_accuracy(trial.label),
+        natural_accuracy=trial.data.natural_accuracy(trial.labelling),
         bar=trial.bar,
     )
-    measurements = trial.recipe.measure(model, data, trial.label)
+    measurements = trial.recipe.measure(model, data, trial.labelling)
     caveats = trial.recipe.caveats(certificate.accuracy, measurements)
-    return Verdict(
+    return Certification(
         weights=weights,
         certificate=certificate.model_copy(update={"measurements": measurements, "caveats": caveats}),
         labels=tuple(labels),

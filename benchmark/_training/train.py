@@ -13,7 +13,7 @@ from .._core.progress import Advance
 from .._core.recipe import Training
 from .._core.source import LocatedSource
 from .._core.store import Store, TrainedModel
-from .._core.task import Trial
+from .._core.task import Trial, training_spec
 from .runtime import device_name, full_precision, seeded
 
 
@@ -22,7 +22,7 @@ def train(
 ) -> TrainedModel:
     """The weights go into the store: the final ones, and those at each checkpoint that is reached."""
     started = time.perf_counter()
-    seed = derive_seed("training", trial.data.seed, trial.label)
+    seed = derive_seed("training", trial.data.seed, trial.labelling)
     checkpoints: dict[str, str] = {}
 
     def validate() -> float:
@@ -32,16 +32,18 @@ def train(
         accuracy = float(np.mean(np.equal(labels, predictions)))
         due = [str(level) for level in trial.recipe.checkpoints if level <= accuracy]
         if due := [level for level in due if level not in checkpoints]:
-            checkpoints.update(dict.fromkeys(due, store.write_weights(_weights_of(model))))
+            checkpoints.update(dict.fromkeys(due, store.write_weights(weights_of(model))))
         return accuracy
 
     with seeded(seed, device):
-        model = trial.recipe.build(data, trial.label).to(device)
-        trial.recipe.fit(model, data, Training(label=trial.label, seed=seed, advance=advance, validate=validate))
+        model = trial.recipe.build(data, trial.labelling).to(device)
+        trial.recipe.fit(
+            model, data, Training(labelling=trial.labelling, seed=seed, advance=advance, validate=validate)
+        )
     return TrainedModel(
-        spec=trial.training_inputs(),
+        spec=training_spec(trial),
         source=source.info.digest,
-        weights=store.write_weights(_weights_of(model)),
+        weights=store.write_weights(weights_of(model)),
         checkpoints=checkpoints,
         seconds=time.perf_counter() - started,
         device=device_name(device),
@@ -50,7 +52,7 @@ def train(
 
 def load_model(trial: Trial, data: ModifiedData, weights: bytes, device: torch.device) -> nn.Module:
     with seeded(0, device):
-        model = trial.recipe.build(data, trial.label)
+        model = trial.recipe.build(data, trial.labelling)
     model.load_state_dict(safetensors.torch.load(weights))
     return model.to(device).eval().requires_grad_()
 
@@ -63,13 +65,13 @@ def predict(
     predictions: list[int] = []
     with torch.no_grad(), full_precision():
         for indices in chunks(range(data.size(split)), trial.recipe.batch_budget):
-            examples = data.examples(split, indices, trial.label, swapped=swapped)
+            examples = data.examples(split, indices, trial.labelling, swapped=swapped)
             labels += examples.labels
             predictions += trial.recipe.logits(model, examples).argmax(1).tolist()
     return labels, predictions
 
 
-def _weights_of(model: nn.Module) -> bytes:
+def weights_of(model: nn.Module) -> bytes:
     # contiguous() alone leaves a channels-last 1 x 1 kernel as it is.
     state = {
         name: value.to("cpu", memory_format=torch.contiguous_format, copy=True)

@@ -1,14 +1,12 @@
 """A picture of where a model predicts A."""
 
-import io
-
 import torch
 from matplotlib.figure import Figure
 from torch import nn
 
-from attribution_benchmark._core.illustration import Illustration
+from attribution_benchmark.data import Illustration
 
-from .table import CausalTable
+from .data import CausalTable
 
 _COLOURS = ("#0072b2", "#d55e00")
 _POINTS = 600
@@ -27,5 +25,4 @@ def decision_boundary(model: nn.Module, table: CausalTable) -> Illustration:
     axes.contourf(axis, axis, margin, levels=[-1e9, 0, 1e9], colors=_COLOURS, alpha=0.2)
     axes.scatter(sample.x[:_POINTS, 0], sample.x[:_POINTS, 1], c=[_COLOURS[a] for a in sample.a[:_POINTS]], s=2)
     axes.set(xlabel="X1", ylabel="X2", aspect="equal")
-    figure.savefig(file := io.BytesIO(), format="png", dpi=100)
-    return Illustration(pictures=(file.getvalue(),))
+    return Illustration.of_figures(figure)

@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy.ndimage import binary_erosion
 
-from attribution_benchmark._core.illustration import Illustration
+from attribution_benchmark.data import Illustration
 
 _SMALLEST_SIDE = 192
 _REGION_COLOUR = (0, 255, 128)
-_DECOY_COLOUR = (80, 160, 255)
+_NONCORRELATING_COLOUR = (80, 160, 255)
 
 
 def illustrate(
-    image: NDArray[Any], region: NDArray[Any], decoy: NDArray[Any] | None, heat: NDArray[Any] | None
+    image: NDArray[Any], region: NDArray[Any], noncorrelating: NDArray[Any] | None, heat: NDArray[Any] | None
 ) -> Illustration:
     panels = [image.transpose(1, 2, 0)]
     if heat is not None:
@@ -29,7 +29,7 @@ def illustrate(
     pictures = []
     for panel in panels:
         canvas = _enlarged(panel, zoom)
-        for mask, colour in ((decoy, _DECOY_COLOUR), (region, _REGION_COLOUR)):
+        for mask, colour in ((noncorrelating, _NONCORRELATING_COLOUR), (region, _REGION_COLOUR)):
             if mask is not None:
                 large = _enlarged(mask, zoom)
                 canvas[large & ~binary_erosion(large)] = colour

@@ -8,18 +8,13 @@ from typing import Any
 from pydantic import Field, PositiveFloat
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._core.digests import derive_seed
-from attribution_benchmark._core.manipulation import BLANK, Edit, ImageManipulation
-from attribution_benchmark._core.spec import Spec, validated
-from attribution_benchmark._core.task import Task, Trial
-from attribution_benchmark._data import hub
-from attribution_benchmark._data.edits import named_in, resolve
-from attribution_benchmark._data.task_file import EditTable, ManipulationTable, TaskFile, beside
-from attribution_benchmark._methods.own_code import is_own, pinned
+from attribution_benchmark.data import Edit, Spec, derive_seed
+from attribution_benchmark.manipulations.image import ImageManipulation
+from attribution_benchmark.protocol import EditTable, ManipulationTable, OwnCode, Task, TaskFile, Trial
+from attribution_benchmark.tasks import hub
 
-from .artifacts import ARTIFACTS, SMALL_SIDE, small_edit
-from .data import ImageData
-from .recipes import ImageRecipe, OwnModel, ResNet34, SmallResNet
+from .catalogue.artifacts import ARTIFACTS, BLANK, SMALL_SIDE, small_edit
+from .specs import ImageData, ImageRecipe, OwnModel, ResNet34, SmallResNet
 
 _STEPS = 400
 
@@ -35,7 +30,7 @@ class ModelTable(Spec):
 
 
 def image_task(content: TaskFile, file: Path) -> Task:
-    model, source = validated(ModelTable, content.model, "model"), content.source
+    model, source = ModelTable.parse(content.model, "model"), content.source
     try:
         re.compile(source.group or "")
     except re.error as error:
@@ -59,7 +54,7 @@ def image_task(content: TaskFile, file: Path) -> Task:
             )
             classes = data.labellings[0].classes
             if classes not in recipes:
-                recipes[classes] = _recipe(content, model, file, weights and beside(file, weights), classes)
+                recipes[classes] = _recipe(content, model, file, weights and content.beside(file, weights), classes)
             recipe = recipes[classes]
             trials.append(Trial(name=f"{name}-{seed}", manipulation=name, data=data, recipe=recipe, bar=content.bar))
     return content.task(file, "image", trials, {"weights": weights} if weights else {})
@@ -73,8 +68,8 @@ def _edit(file: Path, table: EditTable, seed: int) -> Edit:
     for ends in ({"top", "bottom"}, {"left", "right"}):
         if ends & given.keys():
             parameters = {key: value for key, value in parameters.items() if key not in ends}
-    edit = named_in(file, table.name, parameters | given)
-    resolve(edit, ImageManipulation)
+    edit = table.edit(file, parameters)
+    ImageManipulation.load(edit)
     return edit
 
 
@@ -84,21 +79,21 @@ def _recipe(content: TaskFile, model: ModelTable, file: Path, weights: str | Non
         if weights or model.layer:
             raise BenchmarkError(f"{model.name} takes no checkpoint or layer. Use torchvision:resnet34, say.")
         if model.name == "resnet34":
-            return validated(ResNet34, settings, "training")
-        return validated(SmallResNet, {"steps": _STEPS} | settings, "training")
-    if not is_own(model.name):
+            return ResNet34.parse(settings, "training")
+        return SmallResNet.parse({"steps": _STEPS} | settings, "training")
+    if not OwnCode.is_named_by(model.name):
         raise BenchmarkError(
             "model.name is small-resnet, resnet34, torchvision:NAME, transformers:NAME or file.py:factory."
         )
-    from .own_model import build, inspect_model
+    from .models.own import build, inspect_model
 
     name, code = model.name, None
     if not name.startswith(("torchvision:", "transformers:")):
-        name, code = pinned(name, file.parent)
+        name, code = OwnCode(name).pin(file.parent)
     built = build(name, classes, hub.model_folder(weights) if weights else None, pretrained=model.pretrained)
     layer, relu_only = inspect_model(built, name, model.resolution, classes)
     if model.layer and (layer := f"network.{model.layer}") not in dict(built.named_modules()):
         raise BenchmarkError(f"model.layer: the model has no module {model.layer}.")
     found = {"name": name, "code": code, "layer": layer, "relu_only": relu_only, "has_weights": bool(weights)}
     defaults = {"steps": _STEPS, "rate": 5e-4 if weights and model.pretrained else 2e-3, "pretrained": model.pretrained}
-    return validated(OwnModel, defaults | settings | found, "training")
+    return OwnModel.parse(defaults | settings | found, "training")

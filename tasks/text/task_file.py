@@ -6,19 +6,13 @@ from typing import Any, Self
 from pydantic import Field, PositiveInt
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._core.digests import derive_seed
-from attribution_benchmark._core.manipulation import Edit, TextManipulation
-from attribution_benchmark._core.source import LocatedSource
-from attribution_benchmark._core.spec import Spec, validated
-from attribution_benchmark._core.task import Task, Trial
-from attribution_benchmark._data.edits import named_in, resolve
-from attribution_benchmark._data.task_file import ManipulationTable, TaskFile
-from attribution_benchmark._methods.own_code import is_own, pinned
+from attribution_benchmark.data import Edit, LocatedSource, Spec, derive_seed
+from attribution_benchmark.manipulations.text import TextManipulation
+from attribution_benchmark.protocol import ManipulationTable, OwnCode, Task, TaskFile, Trial
 
-from .data import TextData
-from .definitions import LABELLINGS, OFFLINE, SMALL
-from .recipes import Attention, FineTuned, OwnNetwork, TextRecipe
+from .catalogue.reviews import LABELLINGS, OFFLINE, SMALL
 from .sources.base import Columns
+from .specs import Attention, FineTuned, OwnNetwork, TextData, TextRecipe
 
 _READY_MADE = {"article": "article", "shortcut-word": "word", "shortcut-order": "order"}
 
@@ -46,7 +40,7 @@ def _reading(trial: Trial, text_column: str) -> Trial:
 
 
 def text_task(content: TaskFile, file: Path) -> Task:
-    model, source = validated(ModelTable, content.model, "model"), content.source
+    model, source = ModelTable.parse(content.model, "model"), content.source
     if source.classes and not source.label_column:
         raise BenchmarkError("source.classes needs source.label_column.")
     recipe, companions = _recipe(content, model, file)
@@ -74,23 +68,23 @@ def _edits(file: Path, table: ManipulationTable) -> list[Edit]:
                 f"{table.name}: list its `edits`, one a class, or name one of {', '.join(_READY_MADE)} alone."
             )
         return list(LABELLINGS[_READY_MADE[table.name]][0].edits)
-    edits = [named_in(file, each.name, each.model_extra or {}) for each in table.edits]
+    edits = [each.edit(file) for each in table.edits]
     for edit in edits:
-        resolve(edit, TextManipulation)
+        TextManipulation.load(edit)
     return edits
 
 
 def _recipe(content: TaskFile, model: ModelTable, file: Path) -> tuple[TextRecipe, dict[str, str | None]]:
     settings: dict[str, Any] = content.training.model_dump(exclude_none=True)
     if model.name.startswith("transformers:"):
-        recipe = validated(FineTuned, settings | {"pretrained": model.pretrained}, "training")
+        recipe = FineTuned.parse(settings | {"pretrained": model.pretrained}, "training")
         return recipe, {"encoder": model.name.removeprefix("transformers:")}
     words = {"hidden": model.hidden, **({"random_vectors": None} if model.vectors else {})}
     settings = OFFLINE.model_dump(exclude={"kind"}) | words | settings
     companions: dict[str, str | None] = {"vectors": model.vectors} if model.vectors else {}
     if model.name == "attention":
-        return validated(Attention, settings, "training"), companions
-    if not is_own(model.name):
+        return Attention.parse(settings, "training"), companions
+    if not OwnCode.is_named_by(model.name):
         raise BenchmarkError("model.name is attention, transformers:NAME or file.py:factory.")
-    name, code = pinned(model.name, file.parent)
-    return validated(OwnNetwork, settings | {"name": name, "code": code}, "training"), companions
+    name, code = OwnCode(model.name).pin(file.parent)
+    return OwnNetwork.parse(settings | {"name": name, "code": code}, "training"), companions

@@ -8,8 +8,8 @@ import pytest
 from attribution_benchmark._core import registry
 from attribution_benchmark._methods.description import describe
 from attribution_benchmark._methods.reference import registered
-from attribution_benchmark._scoring.examination import _damage, _hooks
-from support import attributor, built
+from attribution_benchmark._scoring.method_check import _damage, _hooks
+from support import PROBES, attributor, built
 
 METHODS = sorted([*registry.entries("method"), *registry.entries("control")])
 CHEAP = {
@@ -24,7 +24,7 @@ described = functools.cache(lambda name: describe(registered(name)))
 
 @pytest.fixture(scope="module")
 def subjects(transformer_task):
-    tasks = [*(registry.load("probe", name) for name in registry.entries("probe")), transformer_task]
+    tasks = [*PROBES.values(), transformer_task]
     return [(task.modality, *built(task)) for task in tasks]
 
 

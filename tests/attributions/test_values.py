@@ -14,11 +14,9 @@ from torch import nn
 
 from attribution_benchmark import Context
 from attribution_benchmark._core import registry
-from attribution_benchmark._scoring.metrics import measure
 from attribution_benchmark.attributions._sampling import passes
-from attribution_benchmark.attributions._segments import segments
-from attribution_benchmark.tasks.image.resnet import resnet34, small_resnet
-from support import attributor, built
+from attribution_benchmark.tasks.image.models.resnet import resnet34, small_resnet
+from support import PROBES, attributor, built, measured, subject
 
 WEIGHTS = torch.arange(1.0, 13)
 INPUT = torch.tensor([[12.0, *[1] * 11]])
@@ -65,7 +63,7 @@ def test_on_a_linear_model_the_scores_are_those_worked_on_paper(name, linear):
     assert found[0] == approx(expected, rel=1e-3)
     assert found[1] == approx((2 if name == "smoothgrad" else -2) * expected, rel=1e-3)
     # The weights sum to 78. Times the input, feature 0 has 12 of 89, and ties with feature 11 for the top.
-    scores = measure(np.abs(found[0]).round(3), np.arange(12) == 0).metrics
+    scores = measured(np.abs(found[0]).round(3), np.arange(12) == 0).metrics
     assert (scores["attr"], scores["precision"]) == approx((12 / 89, 0.5) if times_input else (1 / 78, 0), abs=1e-4)
 
 
@@ -169,8 +167,10 @@ def test_gradcam_is_never_negative_and_superpixels_scale():
     others = attributor("gradcam", trial, data, model).explain(range(8), target=1).attributions
     assert min(maps.min(), others.min()) == 0 < max(maps.max(), others.max())
     examples = data.examples("test", range(8), 0)
-    context = trial.recipe.context(model, examples, examples)
-    counts = [int(segments(single[None], context).max()) + 1 for single in trial.recipe.inputs(model, examples)]
+    context = subject(trial, data, model).context(model, examples, (), 1)
+    counts = [
+        int(context.modality.parts(single[None], context).max()) + 1 for single in trial.recipe.inputs(model, examples)
+    ]
     assert min(counts) >= 15 and max(counts) <= 150
 
 
@@ -184,7 +184,7 @@ def test_rollout_is_a_distribution_and_attention_is_the_last_layers(transformer_
 
 
 def test_pruning_keeps_the_prediction_with_fewer_words():
-    trial, data, model = built(registry.load("probe", "text-rationale"))
+    trial, data, model = built(PROBES["text-rationale"])
     whole, pruned = (attributor(name, trial, data, model).explain([0]) for name in ("rationale", "rationale-pruned"))
     assert (
         0 < pruned.attributions.sum() < whole.attributions.sum() and (pruned.attributions <= whole.attributions).all()

@@ -1,12 +1,12 @@
 import pytest
 import torch
 
-from attribution_benchmark._core import registry
+from attribution_benchmark._data.modality import modality_named
 from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import parse
-from attribution_benchmark._scoring.examination import Examination
+from attribution_benchmark._scoring.method_check import MethodCheck
 from attribution_benchmark.attributions.gradient import gradient
-from support import built, command, write
+from support import PROBES, built, command, write
 
 
 def unseeded(model, inputs, target):
@@ -45,8 +45,8 @@ FAULTY = {
 
 
 def faults(method, probe):
-    trial, data, _ = built(registry.load("probe", probe))
-    return Examination(bind(method, *parse(method)), trial, data, oracle=False).run()[0]
+    trial, data, _ = built(PROBES[probe])
+    return MethodCheck(bind(method, *parse(method)), trial, modality_named(PROBES[probe].modality), data).run()[0]
 
 
 @pytest.mark.parametrize("fault", FAULTY)

@@ -11,8 +11,8 @@ from pytest import approx
 
 from attribution_benchmark._core.store import Store
 from attribution_benchmark._running.parcels import Lacking, pack, unpack, with_extras
-from attribution_benchmark._running.plan import Selection
-from attribution_benchmark._running.units import Train
+from attribution_benchmark._running.plan import Request
+from attribution_benchmark._running.steps import Train
 from support import PLUGIN, SILENT, command, finish, start, write
 
 TOLERANCE = 1e-4
@@ -103,8 +103,8 @@ def test_local_jobs_give_the_same_scores(home):
 
 def test_a_worker_that_lacks_the_source_is_sent_it(photographs, tmp_path):
     shutil.copytree(photographs, "mine")
-    (job,) = Selection(tasks=["images"], data={"images": "mine"}).jobs(Store(), SILENT)
-    parcel = pack(Train("", (job.trials[0],), job.source, afresh=False), Store())
+    (job,) = Request(tasks=["images"], data={"images": "mine"}).jobs(Store(), SILENT)
+    parcel = pack(Train("", "key", (job.trials[0],), job.source, "cpu", afresh=False), Store())
     whole = pickle.loads(pickle.dumps(with_extras(parcel, {job.source.content}, Store())))
     shutil.rmtree("mine")
     worker = Store(tmp_path / "worker")

@@ -10,7 +10,7 @@ import torch
 from pytest import approx
 
 import attribution_benchmark as benchmark
-from attribution_benchmark._scoring import metrics
+from attribution_benchmark._core import registry
 from attribution_benchmark.attributions.gradient import gradient
 from support import TABLE, command, finish, start, write
 
@@ -85,11 +85,11 @@ def test_what_sets_cached_scores_aside(home, monkeypatch):
     assert scores() and not scores()
     assert scores("--force") and scores("--samples", "5") and not scores()
     assert scores(method="smoothgrad[samples=2]") and scores(method="smoothgrad[samples=3]")
-    monkeypatch.setattr(metrics, "SCORING_VERSION", metrics.SCORING_VERSION + 1)
+    monkeypatch.setattr("attribution_benchmark._running.keys.package_digest", lambda: "another release")
     assert scores() and not scores()
-    for module in ("attribution_benchmark._methods.description", "attribution_benchmark._running.keys"):
-        monkeypatch.setattr(f"{module}.installed_version", lambda name: "99")
-        assert scores() and not scores()
+    installed = registry.installed_version
+    monkeypatch.setattr(registry, "installed_version", lambda name: "99" if name == "torch" else installed(name))
+    assert scores() and not scores()
 
 
 def test_a_changed_source_is_trained_on_again(home, photographs, tmp_path):

@@ -10,7 +10,7 @@ import torch
 import torchvision
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._data.task_file import load_task_file
+from attribution_benchmark._data.task_loading import load_task
 from support import attributor, built, code_blocks, command, sentences, write
 
 HEAD = 'format_version = 1\nseeds = [1]\n[source]\nname = "photos"\n'
@@ -34,8 +34,8 @@ def test_the_how_to_ends_in_verdicts(photographs):
 
 
 def test_the_verdict_names_the_edge_detector():
-    from attribution_benchmark._reporting.run_folder import RunFolder
     from attribution_benchmark._reporting.verdict import verdicts
+    from attribution_benchmark._running.run_folder import RunFolder
 
     command("evaluate", "--method", "gradient", "--task", "photos", "--out", "run")
     results = {result.method.label: result for result in RunFolder(Path("run")).results()}
@@ -69,7 +69,7 @@ def test_the_verdict_names_the_edge_detector():
 )
 def test_a_bad_task_file_names_the_cause(text, cause):
     with pytest.raises(BenchmarkError, match=r"^task\.toml: ") as raised:
-        load_task_file(write("task.toml", text))
+        load_task(write("task.toml", text))
     assert cause in str(raised.value)
 
 
@@ -77,7 +77,7 @@ def test_a_torchvision_model_takes_a_checkpoint_and_is_inspected():
     source = torchvision.models.resnet18()
     safetensors.torch.save_model(source, "start.safetensors")
     model = '[model]\nname = "torchvision:{}"\nresolution = 64\nmean = [0, 0, 0]\nstd = [1, 1, 1]\ncheckpoint = "{}"\n'
-    trial, data, made = built(load_task_file(write("t.toml", HEAD + model.format("resnet18", "start.safetensors"))))
+    trial, data, made = built(load_task(write("t.toml", HEAD + model.format("resnet18", "start.safetensors"))))
     assert torch.equal(made.network.conv1.weight, source.conv1.weight) and made.network.fc.out_features == 2
     assert (trial.recipe.layer, trial.recipe.provides) == ("network.layer4", {"layer"})
     assert 0 <= trial.recipe.inputs(made, data.examples("test", [0], 0)).min() <= 1
@@ -88,7 +88,7 @@ def test_a_torchvision_model_takes_a_checkpoint_and_is_inspected():
         ("resnet18", "start.pt", "Pickles"),
     ]:
         with pytest.raises(BenchmarkError, match=cause):
-            load_task_file(write("t.toml", HEAD + model.format(name, checkpoint)))
+            load_task(write("t.toml", HEAD + model.format(name, checkpoint)))
 
 
 @pytest.mark.parametrize(
@@ -106,9 +106,7 @@ def test_a_hidden_non_linearity_is_found(middle, relu_only):
             return nn.Sequential(nn.Conv2d(3, 4, 3), {middle}, *head)
         """,
     )
-    assert (
-        load_task_file(write("t.toml", HEAD + '[model]\nname = "net.py:make"')).trials[0].recipe.relu_only is relu_only
-    )
+    assert load_task(write("t.toml", HEAD + '[model]\nname = "net.py:make"')).trials[0].recipe.relu_only is relu_only
 
 
 def test_a_vision_transformer_trains_and_skips_gradcam():

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from attribution_benchmark._methods.code import _is_installed
+from attribution_benchmark._code.places import is_installed
 from attribution_benchmark._methods.reference import parse
 from support import PLUGIN, ROOT, TABLE, command, finish, start, write
 
@@ -169,4 +169,4 @@ def test_brackets_hold_literals_and_plain_words():
 
 def test_libraries_on_the_python_path_are_not_taken_for_a_methods_code(tmp_path):
     write("libraries/torch-2.11.dist-info/METADATA", "")
-    assert _is_installed(tmp_path / "libraries/torch/nn.py") and not _is_installed(tmp_path / "mine/helper.py")
+    assert is_installed(tmp_path / "libraries/torch/nn.py") and not is_installed(tmp_path / "mine/helper.py")

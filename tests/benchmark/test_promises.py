@@ -4,21 +4,23 @@ import inspect
 import json
 import re
 import runpy
+from importlib import import_module
 
 import pytest
 import typer.main
 
-import attribution_benchmark as benchmark
 from attribution_benchmark._cli.main import app
 from attribution_benchmark._core import registry
 from attribution_benchmark._core.digests import digest
 from attribution_benchmark._core.store import Store, TrainedModel
+from attribution_benchmark._core.task import stored_spec
 from attribution_benchmark._running.keys import training_key
-from attribution_benchmark._running.plan import Selection
+from attribution_benchmark._running.plan import Request
 from attribution_benchmark.tasks import causal
 from attribution_benchmark.tasks.shelf import REFERENCE_MODELS
 from support import ROOT, SILENT, code_blocks, command, write
 
+API = runpy.run_path(str(ROOT / "scripts/api_reference.py"))
 STORED = ROOT / "tests/stored"
 
 
@@ -35,29 +37,40 @@ def public_surface():
             if inspect.isfunction(value):
                 for parameter in inspect.signature(value).parameters.values():
                     yield f"{path}({parameter.replace(annotation=parameter.empty)})"
-            else:
-                members = {*vars(value), *getattr(value, "__dataclass_fields__", ())}
+            elif inspect.isclass(value):
+                members = {
+                    *vars(value),
+                    *getattr(value, "__dataclass_fields__", ()),
+                    *getattr(value, "model_fields", ()),
+                } - {"model_config"}
                 yield from (f"{path}.{member}" for member in members if not member.startswith("_"))
 
-    kinds = ("method", "control", "manipulation", "source", "task", "suite")
+    kinds = ("method", "control", "manipulation", "source", "task", "suite", "modality", "metric")
+    modules = [causal, *(import_module(f"attribution_benchmark{suffix}") for suffix in API["MODULES"])]
     names = [f"{kind} {name}" for kind in kinds for name in registry.entries(kind)]
     return sorted(
-        [*commands(typer.main.get_command(app), "benchmark"), *signatures(benchmark), *signatures(causal), *names]
+        [
+            *commands(typer.main.get_command(app), "benchmark"),
+            *(line for module in modules for line in signatures(module)),
+            *names,
+        ]
     )
 
 
 def task_meanings():
     tasks = [registry.load("task", name) for name in sorted(registry.entries("task"))]
     return {
-        f"{task.name} {task.version}": digest(task.samples, [(t.name, t.bar, t.stored_spec()) for t in task.trials])[
-            :12
-        ]
+        f"{task.name} {task.version}": digest(task.samples, [(t.name, t.bar, stored_spec(t)) for t in task.trials])[:12]
         for task in tasks
     }
 
 
 def test_the_public_surface_is_the_snapshots():
     assert public_surface() == (STORED / "public.txt").read_text().splitlines()
+
+
+def test_the_reference_follows_from_the_docstrings():
+    assert API["page"]() == API["PAGE"].read_text(encoding="utf-8"), "run scripts/api_reference.py"
 
 
 def test_a_task_that_changes_raises_its_version():
@@ -75,7 +88,7 @@ def test_version_1_files_still_open(home):
 
 def test_the_reference_models_match_their_tasks(home):
     jobs = [
-        job for suite in ("quick", "causal") for job in Selection(suite=suite).jobs(Store(), SILENT) if job.task.ranked
+        job for suite in ("quick", "causal") for job in Request(suite=suite).jobs(Store(), SILENT) if job.task.ranked
     ]
     keys = {training_key(trial, job.source) for job in jobs for trial in job.trials}
     assert keys == {file.stem for file in REFERENCE_MODELS.glob("*.json")}
@@ -89,10 +102,9 @@ def test_every_reference_model_is_certified_here():
     assert {row["weights"] for row in rows} == {file.stem for file in REFERENCE_MODELS.glob("*.safetensors")}
 
 
-@pytest.mark.parametrize("page", ["docs/commands.md", "docs/causal.md"])
+@pytest.mark.parametrize("page", ["docs/python.md", "docs/causal.md"])
 def test_the_manuals_python_runs(page, capsys):
-    (block,) = code_blocks(page, "python")
-    runpy.run_path(str(write("example.py", block)))
+    runpy.run_path(str(write("example.py", "".join(code_blocks(page, "python")))))
     assert capsys.readouterr().out
 
 

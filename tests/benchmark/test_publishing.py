@@ -12,7 +12,7 @@ import pytest
 import attribution_benchmark as benchmark
 from attribution_benchmark._core.records import Result
 from attribution_benchmark._leaderboard.submissions import place_of
-from attribution_benchmark._reporting.run_folder import RunFolder, read_record, write_record
+from attribution_benchmark._running.run_folder import RunFolder, read_record, write_record
 from support import ROOT, TABLE, code_blocks, command
 
 NAMES = ["<script>", "=1+1", "a|b", "50%_x", r"[$\x{#&^~]"]

@@ -21,15 +21,22 @@ from attribution_benchmark._core import registry
 from attribution_benchmark._core.progress import Progress
 from attribution_benchmark._core.store import Store
 from attribution_benchmark._data.locate import Locator
-from attribution_benchmark._methods.binding import bind, is_oracle
+from attribution_benchmark._data.modality import all_probes, modality_named
+from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.loading import load
 from attribution_benchmark._methods.reference import parse
 from attribution_benchmark._scoring.attribute import Attributor
+from attribution_benchmark._scoring.measure import measure
+from attribution_benchmark._scoring.observation import Observation
+from attribution_benchmark._scoring.standard_metrics import STANDARD
+from attribution_benchmark._scoring.subject import Subject
 from attribution_benchmark._training.runtime import seeded
+from attribution_benchmark.metrics import Details
 
 ROOT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-P", "-m", "attribution_benchmark"]
 SOURCE_FOLDERS = ("benchmark", "attributions", "manipulations", "tasks")
+PROBES = all_probes()
 SILENT = Progress()
 TABLE = ("--task", "windmill", "--trials", "1", "--samples", "4")
 PLUGIN = """
@@ -121,9 +128,20 @@ def built(task, position=0, **data):
     trial = task.trials[position]
     modified = trial.data.build(Locator(data, Store()).source_for(task), SILENT)
     with seeded(0, torch.device("cpu")):
-        return trial, modified, trial.recipe.build(modified, trial.label).eval()
+        return trial, modified, trial.recipe.build(modified, trial.labelling).eval()
+
+
+def subject(trial, data, model):
+    folder = type(trial.data).__module__.split(".")[2]
+    return Subject(trial, modality_named("tabular" if folder == "causal" else folder), data, model)
 
 
 def attributor(method, trial, data, model, batch_size=16):
     (reference,) = parse(method)
-    return Attributor(bind(load(reference), reference), trial, data, model, batch_size, oracle=is_oracle(reference))
+    return Attributor(bind(load(reference), reference), subject(trial, data, model), batch_size)
+
+
+def measured(heat, region, noncorrelating=None, *, twin=False, selection=False):
+    selected = int(np.count_nonzero(heat)) if selection else None
+    details = Details(signed=heat, noncorrelating=noncorrelating, twin=twin, selected=selected)
+    return measure(Observation(heat, region, details), STANDARD)

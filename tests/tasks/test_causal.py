@@ -7,8 +7,7 @@ from pytest import approx
 
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.tasks.causal import circles, dependence, impossible_circles, windmill
-from attribution_benchmark.tasks.causal.mlp import batches
-from attribution_benchmark.tasks.causal.recipe import Mlp
+from attribution_benchmark.tasks.causal.training import batches
 from support import built
 
 
@@ -70,7 +69,7 @@ def test_rois_is_near_one_only_for_independent_features():
 def test_only_resampling_keeps_the_two_kinds_apart():
     observational = np.arange(100) < 70
     for resampled, shares in ((True, {0, 1}), (False, set())):
-        drawn = batches(Mlp(depth=1, width=1, resampled=resampled, steps=20), observational, np.random.default_rng(0))
+        drawn = batches(observational, np.random.default_rng(0), 20, 128, resampled)
         assert {observational[batch].mean() for batch in drawn} & {0, 1} == shares
 
 

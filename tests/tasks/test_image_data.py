@@ -11,15 +11,15 @@ from PIL import Image
 
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark._core import registry
-from attribution_benchmark._core.manipulation import ImageManipulation
 from attribution_benchmark._core.progress import Progress
 from attribution_benchmark._core.store import Store
-from attribution_benchmark._data.edits import resolve
+from attribution_benchmark._core.task import training_spec
 from attribution_benchmark._data.locate import Locator
 from attribution_benchmark.manipulations._lettering import lettering
-from attribution_benchmark.tasks.image import decode as decoding
-from attribution_benchmark.tasks.image.artifacts import IMAGES
-from attribution_benchmark.tasks.image.pool import Wanted, load_pool
+from attribution_benchmark.manipulations.image import ImageManipulation
+from attribution_benchmark.tasks.image.catalogue.artifacts import IMAGES
+from attribution_benchmark.tasks.image.data import decode as decoding
+from attribution_benchmark.tasks.image.data.pool import Wanted, load_pool
 from attribution_benchmark.tasks.image.sources.base import Photo
 from attribution_benchmark.tasks.image.sources.cub import CUB
 from attribution_benchmark.tasks.image.sources.photos import PHOTOS
@@ -45,17 +45,17 @@ def pool(folder, progress=None, **wanted):
 )
 def test_an_inputs_two_classes_differ_only_in_its_region(task, position):
     trial, data, _ = built(task, position)
-    first, second = (data.examples("test", range(40), trial.label, swapped=swapped) for swapped in (False, True))
+    first, second = (data.examples("test", range(40), trial.labelling, swapped=swapped) for swapped in (False, True))
     changed = (first.content != second.content).any(1).numpy()
     assert not (changed & ~np.array(first.regions)).any() and changed.any((1, 2)).mean() > 0.9
     assert np.array_equal(first.labels, 1 - np.array(second.labels))
-    assert torch.equal(data.examples("test", [7], trial.label).content[0], first.content[7])
+    assert torch.equal(data.examples("test", [7], trial.labelling).content[0], first.content[7])
 
 
 def test_twins_share_inputs_and_their_boxes_are_apart_and_move():
     _, data, _ = built("photos-twins")
     a, b = (data.examples("test", range(400), label) for label in (0, 1))
-    assert torch.equal(a.content, b.content) and np.array_equal(a.regions, b.decoys)
+    assert torch.equal(a.content, b.content) and np.array_equal(a.regions, b.noncorrelating)
     assert not np.logical_and(a.regions, b.regions).any() and np.mean(a.regions, axis=0).max() < 0.3
     assert 0.42 < np.equal(a.labels, b.labels).mean() < 0.58
 
@@ -70,11 +70,11 @@ def test_no_crop_is_shared_between_splits():
 def test_every_tasks_widest_watermark_fits_and_the_paper_has_320_models():
     tasks = [task for name in registry.entries("task") if (task := registry.load("task", name)).modality == "image"]
     for trial in (trial for task in tasks for trial in task.trials if trial.manipulation == "watermark"):
-        mark = resolve(trial.data.labellings[0].edits[1], ImageManipulation)
+        mark = ImageManipulation.load(trial.data.labellings[0].edits[1])
         widest = max(lettering("IMG" + digit * 4, mark.font * trial.data.side).shape[1] for digit in "0123456789ABCDEF")
         assert widest <= mark.extent(trial.data.side)[1]
     studies = [task for task in tasks if task.name.endswith("-paper") and task.plots]
-    assert len({json.dumps(trial.training_inputs()) for task in studies for trial in task.trials}) == 320
+    assert len({json.dumps(training_spec(trial)) for task in studies for trial in task.trials}) == 320
 
 
 def rotated(image, file):

@@ -6,18 +6,18 @@ import torch
 import torchvision
 
 from attribution_benchmark._core import registry
-from attribution_benchmark._core.manipulation import BLANK
 from attribution_benchmark._core.recipe import Training
 from attribution_benchmark._data.labels import Labelling
 from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import registered
-from attribution_benchmark.tasks.image.fitting import Stepper
-from attribution_benchmark.tasks.image.paper import RESNET34
-from attribution_benchmark.tasks.image.resnet import resnet34
+from attribution_benchmark.tasks.image.catalogue.artifacts import BLANK
+from attribution_benchmark.tasks.image.catalogue.paper import RESNET34
+from attribution_benchmark.tasks.image.models.resnet import resnet34
+from attribution_benchmark.tasks.image.training import Stepper
 from support import ROOT, attributor, built
 
 gpu = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")]
-TRAINING = Training(label=0, seed=0, advance=lambda amount: None, validate=lambda: 0.0)
+TRAINING = Training(labelling=0, seed=0, advance=lambda amount: None, validate=lambda: 0.0)
 EVERY_EDIT = [*(("photos", at) for at in range(5)), ("photos-twins", 0)]
 
 
@@ -47,7 +47,7 @@ def test_resnet34_takes_a_step_at_224_px(photographs):
     trial, data, model = built(RESNET34.model_copy(update={"sources": ("images",)}), images=photographs)
     before = model.conv1.weight.clone()
     examples = data.examples("train", range(4), 0)
-    Stepper(trial.recipe, model.train(), torch.optim.Adam(model.parameters())).step(examples)
+    Stepper(trial.recipe.encoding(), model.train(), torch.optim.Adam(model.parameters())).step(examples)
     assert examples.content.shape == (4, 3, 224, 224) and not torch.equal(model.conv1.weight, before)
 
 
@@ -79,7 +79,7 @@ def test_training_that_runs_out_of_memory_takes_the_same_step_in_pieces():
     examples = data.examples("train", range(16), 0)
 
     def gradient():
-        Stepper(trial.recipe, model, torch.optim.SGD(model.parameters(), 0)).step(examples)
+        Stepper(trial.recipe.encoding(), model, torch.optim.SGD(model.parameters(), 0)).step(examples)
         return model.fc.weight.grad.clone()
 
     def cramped(module, arguments):
@@ -97,7 +97,7 @@ def test_paired_batches_are_used_only_where_the_natural_class_says_nothing(monke
     monkeypatch.setattr(Stepper, "step", lambda self, *batch: versions.append(len(batch)) or self._optimiser.step())
     for keep in (0.5, 0.8):
         labelling = Labelling.one_edit_a_class(BLANK, trial.data.labellings[0].edits[1], keep=keep)
-        data.spec = data.spec.model_copy(update={"labellings": (labelling,)})
+        data.labellings = (labelling,)
         trial.recipe.model_copy(update={"steps": 1}).fit(model, data, TRAINING)
     assert versions == [2, 1]
 

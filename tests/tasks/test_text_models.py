@@ -7,14 +7,16 @@ from attribution_benchmark._core.data import Examples
 from attribution_benchmark._core.recipe import Training
 from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import parse
-from attribution_benchmark._scoring.score import Scorer
-from attribution_benchmark.tasks.text.recipes import Rationale
-from attribution_benchmark.tasks.text.vectors import word_vectors
-from support import built
+from attribution_benchmark._scoring.attribute import explain_all
+from attribution_benchmark._scoring.score import score
+from attribution_benchmark._scoring.standard_metrics import STANDARD
+from attribution_benchmark.tasks.text.sources.vectors import word_vectors
+from attribution_benchmark.tasks.text.specs import Rationale
+from support import PROBES, built, subject
 
 
 def rationale_task(gates):
-    probe = registry.load("probe", "text-rationale")
+    probe = PROBES["text-rationale"]
     recipe = Rationale(gates=gates, target=0.1, hidden=8, random_vectors=8, epochs=3, batch=50, rate=0.05)
     return probe.model_copy(update={"trials": (probe.trials[0].model_copy(update={"recipe": recipe}),)})
 
@@ -32,13 +34,14 @@ def test_a_reviews_logits_do_not_depend_on_its_batch_mates(kind, transformer_tas
 
 
 def scores(method, trial, data, model, indices):
-    scorer = Scorer(bind(method, *parse(method)), trial, data, model, oracle=False, illustrated=False)
-    return scorer.score(indices, lambda amount: None)[0].scores.samples
+    shown = subject(trial, data, model)
+    explanation = explain_all(bind(method, *parse(method)), shown, indices, lambda amount: None)
+    return score(shown, explanation, STANDARD)[0].samples
 
 
 def test_a_reviews_scores_do_not_depend_on_its_batch_mates():
-    subject, method = built("reviews"), registry.load("method", "smoothgrad")
-    assert scores(method, *subject, [5, 2, 9])[1] == scores(method, *subject, [2])[0]
+    parts, method = built("reviews"), registry.load("method", "smoothgrad")
+    assert scores(method, *parts, [5, 2, 9])[1] == scores(method, *parts, [2])[0]
 
 
 @pytest.mark.parametrize("gates", ["rl", "cr"])
@@ -57,7 +60,7 @@ def test_the_penalty_draws_the_rate_down_and_a_miss_is_reported(gates):
     trial, data, model = built(rationale_task(gates))
     model.gate.bias.data = torch.tensor([1.0, 0])[: model.gate_parameters]
     before = trial.recipe.measure(model, data, 0)
-    trial.recipe.fit(model, data, Training(label=0, seed=0, advance=lambda amount: None, validate=lambda: 0))
+    trial.recipe.fit(model, data, Training(labelling=0, seed=0, advance=lambda amount: None, validate=lambda: 0))
     assert before["selection_rate"] > 0.9 and trial.recipe.measure(model, data, 0)["selection_rate"] < 0.4
     assert "for a target of 10.0%" in trial.recipe.caveats(0.99, before)[0]
     assert (
@@ -98,6 +101,6 @@ def test_cn_and_nc_are_twins_on_the_same_reviews():
     _, data, _ = built("reviews-twins")
     cn, nc = (data.examples("test", range(300), label) for label in (0, 1))
     assert cn.content == nc.content and 0.4 < np.equal(cn.labels, nc.labels).mean() < 0.6
-    for words, label, region, decoy in zip(cn.content, cn.labels, cn.regions, cn.decoys, strict=True):
+    for words, label, region, other in zip(cn.content, cn.labels, cn.regions, cn.noncorrelating, strict=True):
         assert set(np.array(words)[region]) == {("a", "the")[label]}
-        assert region.nonzero()[0].max() < len(words) // 2 <= decoy.nonzero()[0].min()
+        assert region.nonzero()[0].max() < len(words) // 2 <= other.nonzero()[0].min()

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark._core.digests import digest
+from attribution_benchmark.tasks.text.data.words import words_of
 from attribution_benchmark.tasks.text.sources import reading
 from attribution_benchmark.tasks.text.sources.base import Columns
 from attribution_benchmark.tasks.text.sources.beer import BEER
 from attribution_benchmark.tasks.text.sources.own import TEXTS
-from attribution_benchmark.tasks.text.vectors import word_vectors
-from attribution_benchmark.tasks.text.words import words_of
+from attribution_benchmark.tasks.text.sources.vectors import word_vectors
 from support import built, sentences, write
 
 SAMPLE = [

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._core.data import Split
-from attribution_benchmark._core.source import Source
+from attribution_benchmark.data import Source, Split
 
 HELD_OUT = 800
 VALIDATION = 200

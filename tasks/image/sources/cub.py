@@ -5,8 +5,7 @@ from pathlib import Path, PurePosixPath
 from typing import ClassVar
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._core.data import Split
-from attribution_benchmark._core.source import Download
+from attribution_benchmark.data import Download, Split
 
 from .base import ImageSource, Photo
 

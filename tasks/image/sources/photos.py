@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._core.data import Split
+from attribution_benchmark.data import Split
 
 from .base import HELD_OUT, VALIDATION, ImageSource, Photo
 

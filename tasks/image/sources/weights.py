@@ -1,6 +1,6 @@
 """What a user's image model starts from."""
 
-from attribution_benchmark._data.hub import Pretrained
+from attribution_benchmark.tasks.hub import Pretrained
 
 
 class Weights(Pretrained):

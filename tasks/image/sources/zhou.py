@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 from typing import ClassVar
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._core.source import Download
+from attribution_benchmark.data import Download
 
 from .base import Photo
 from .folder import Folder

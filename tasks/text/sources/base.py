@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._core.data import Split
-from attribution_benchmark._core.source import Source
-from attribution_benchmark._core.spec import Spec
+from attribution_benchmark.data import Source, Spec, Split
 
 
 @dataclass(frozen=True, slots=True)

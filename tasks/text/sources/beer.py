@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._core.source import Download
+from attribution_benchmark.data import Download
 
 from .base import Columns, Text, TextSource
 from .reading import read_lines

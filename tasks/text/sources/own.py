@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._data import hub
-from attribution_benchmark._data.splits import SPLIT_NAMES
+from attribution_benchmark.data import SPLIT_NAMES
+from attribution_benchmark.tasks import hub
 
 from .base import Columns, Text, TextSource
 from .reading import read_lines, suffix

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from attribution_benchmark._core.source import Download
-from attribution_benchmark._data import hub
+from attribution_benchmark.data import Download
+from attribution_benchmark.tasks import hub
 
 from .base import visible_files
 
@@ -32,7 +32,7 @@ class Vectors(Encoder):
         return super().files(path) if (path / "config.json").exists() else visible_files(path)
 
     def check(self, path: Path) -> None:
-        from ..vectors import word_vectors
+        from .vectors import word_vectors
 
         word_vectors(path, ("the",))
 

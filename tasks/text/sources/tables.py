@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._core.data import Split
+from attribution_benchmark.data import Split
 
 from .base import Columns, Text
 from .reading import MAX_LINE_CHARACTERS

@@ -1,0 +1,1 @@
+"""What `import attribution_benchmark` offers."""

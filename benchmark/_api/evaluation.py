@@ -1,0 +1,75 @@
+"""`benchmark.evaluate` and `benchmark.load_run`."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from .._core.errors import BenchmarkError
+from .._core.progress import Progress
+from .._core.store import Store
+from .._core.task import Task
+from .._reporting.console import ConsoleProgress
+from .._reporting.evaluation import Evaluation
+from .._reporting.report import require_comparable
+from .._reporting.score_tables import by_task
+from .._running.plan import Request
+from .._running.run import Run
+from .._running.run_folder import RunFolder
+
+
+def evaluate(
+    method: Any,
+    *,
+    task: str | Path | Task | Iterable[str | Path | Task] = (),
+    suite: str | None = None,
+    data: Mapping[str, str | Path] | None = None,
+    text_column: str | None = None,
+    samples: int | None = None,
+    trials: int | None = None,
+    device: str = "auto",
+    jobs: int = 1,
+    scheduler: str | None = None,
+    timeout: float | None = None,
+    retrain: bool = False,
+    force: bool = False,
+    out: str | Path | None = None,
+    save_maps: bool = False,
+    progress: bool = True,
+    metrics: Any = (),
+) -> Evaluation:
+    """Score one method, or a list of them, as `benchmark evaluate` does; the keywords are its options.
+
+    A method is anything that `--method` takes, or a function or class. Those run in this process and
+    are never cached. A task is a name, a TOML file or a `Task`. Each of `metrics` is a function of
+    `(heat, region)`, or anything that `--metric` takes. Bad input raises BenchmarkError; a method that
+    fails is a row of the result.
+    """
+    tasks = [task] if isinstance(task, str | Path | Task) else list(task)
+    run = Run(
+        request=Request(tasks=tasks, suite=suite, data=data, text_column=text_column, samples=samples, trials=trials),
+        progress=ConsoleProgress() if progress else Progress(),
+        device=str(device),
+        jobs=jobs,
+        scheduler=scheduler,
+        timeout=timeout,
+        force=force,
+        save_maps=save_maps,
+        metrics=as_list(metrics),
+        retrain=retrain,
+        out=None if out is None else Path(out),
+    )
+    return Evaluation(*run.evaluate(as_list(method)))
+
+
+def load_run(path: str | Path | None = None) -> Evaluation:
+    """Open a saved run from its folder, or else the latest run. Nothing is computed again."""
+    folder = RunFolder.latest(Store()) if path is None else RunFolder(Path(path).expanduser())
+    if not (results := folder.results()):
+        raise BenchmarkError(f"{folder.path} holds no results. Give the folder that `evaluate` names.")
+    for members in by_task(results).values():
+        require_comparable(members)
+    return Evaluation(results, folder.path)
+
+
+def as_list(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [given]

@@ -1,0 +1,197 @@
+"""`benchmark.load_trial`: one trained model with its inputs, to work with by hand."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from .._core.context import Context
+from .._core.errors import BenchmarkError, MethodError
+from .._core.metric import info_of
+from .._core.progress import Progress
+from .._core.records import ATTR, PRECISION, Certificate
+from .._core.store import Store
+from .._core.task import Task
+from .._methods.reference import parse
+from .._reporting.console import ConsoleProgress
+from .._reporting.evaluation import sample_row
+from .._reporting.score_tables import shown
+from .._running.devices import check_device
+from .._running.exchange import maps_file, read_maps
+from .._running.executor import Failure, LocalExecutor
+from .._running.models import Models
+from .._running.plan import Request
+from .._running.steps import Exhibit, Explain, Workplace
+from .._scoring.attribute import Explanation
+from .._scoring.metric_lookup import described, registered_metric, users_metrics
+from .._scoring.score import score
+from .._scoring.standard_metrics import STANDARD
+from .._scoring.supplied import as_explanation
+from .evaluation import as_list
+
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Batch:
+    """Some of a trial's explained inputs: what a method gets for them, and the regions that it does not."""
+
+    inputs: Tensor
+    target: Tensor
+    context: Context
+    """Its `layer` and its functions belong to the trial's `model`."""
+    regions: Sequence[NDArray[Any]]
+    """For each input, a boolean mask over its features."""
+
+
+class LoadedTrial:
+    """A trial with its model trained and certified. `benchmark.load_trial` makes one."""
+
+    def __init__(self, task: Task, name: str, certificate: Certificate, exhibit: Exhibit, place: Workplace) -> None:
+        self._task, self._name, self._certificate = task, name, certificate
+        self._exhibit, self._place = exhibit, place
+        self._subject = exhibit.load(place)
+
+    @property
+    def name(self) -> str:
+        """The trial's name within its task."""
+        return self._name
+
+    @property
+    def certificate(self) -> Certificate:
+        """The evidence that the model relies on the region."""
+        return self._certificate
+
+    @cached_property
+    def model(self) -> nn.Module:
+        """Your own copy of the model, in eval mode. Changing it does not change `explain` or `score`."""
+        return copy.deepcopy(self._subject.model)
+
+    def batches(self) -> Iterator[Batch]:
+        """Yield the very inputs that `evaluate` explains, in the same order and the same batches."""
+        subject = self._subject
+        for indices in subject.batches(self._exhibit.indices, subject.batch_size):
+            batch = subject.present(indices)
+            context = subject.context(self.model, batch.examples, batch.seeds, subject.batch_size)
+            regions = [region.copy() for region in batch.examples.regions]
+            yield Batch(inputs=batch.inputs, target=batch.target, context=context, regions=regions)
+
+    def explain(self, method: Any) -> list[NDArray[Any]]:
+        """Run a method, given as `evaluate` takes it, and return one signed array for each input.
+
+        An array is shaped like its input, with one channel if the method pooled them. If the method fails,
+        this raises BenchmarkError. A function's own exception is then its cause, for a debugger.
+        """
+        reference, *others = parse(method)
+        if others:
+            raise BenchmarkError("Explain with one method at a time.")
+        if reference.maps:
+            file = maps_file(reference.maps, self._task.name, self._name)
+            return read_maps(file, self._exhibit.export_id, len(self._exhibit.indices))
+        step = Explain(f"{reference.row_name()} on {self._name}", self._exhibit, reference)
+        if reference.given is not None:
+            try:
+                return step.run(self._place)
+            except MethodError as error:
+                raise BenchmarkError(f"Method {reference.text} failed: {error}") from error.__cause__
+        with closing(LocalExecutor(self._place)) as executor:
+            outcome = executor.run_one(step)
+        if isinstance(outcome, Failure):
+            failure = BenchmarkError(f"Method {reference.text} failed: {outcome.reason}")
+            failure.add_note(outcome.traceback)
+            raise failure
+        return outcome
+
+    def score(self, maps: Sequence[Any], *, metrics: Any = ()) -> pandas.DataFrame:
+        """Score one map for each input, as `evaluate` would. The frame has a row for each, and a column a metric.
+
+        Maps are arrays or tensors, as `explain` gives them. `metrics` adds your own.
+        """
+        import pandas
+
+        own = [*map(registered_metric, self._task.metrics), *users_metrics(as_list(metrics))]
+        scores, _ = score(self._subject, self._explanation(maps), [*STANDARD, *own])
+        return pandas.DataFrame(map(sample_row, scores.samples))
+
+    def show(self, maps: Sequence[Any] | None = None, *, rows: Sequence[int] | None = None) -> Figure:
+        """Draw inputs with their regions, and beside them their maps and scores if `maps` is given.
+
+        `rows` are positions in `maps`, or rows of `score`'s frame. The default is the first eight.
+        """
+        from .._reporting.sheet import sheet
+
+        subject, indices = self._subject, self._exhibit.indices
+        chosen = list(range(min(8, len(indices))) if rows is None else rows)
+        if not chosen or not all(0 <= row < len(indices) for row in chosen):
+            raise BenchmarkError(f"rows must be positions from 0 to {len(indices) - 1}, not {chosen}.")
+        own = list(map(registered_metric, self._task.metrics))
+        scores, seen = (None, {}) if maps is None else score(subject, self._explanation(maps), [*STANDARD, *own])
+        known = described(map(info_of, own))
+        listed = [known[name] for name in (*self._task.metrics, ATTR, PRECISION) if known[name].title]
+        cells = []
+        for row in chosen:
+            examples = subject.data.examples("test", [indices[row]], subject.trial.labelling)
+            values = scores.samples[row].metrics if scores else {}
+            remarks = [f"{each.title} {shown(values[each.name], each, 0)}" for each in listed if each.name in values]
+            heat = seen[indices[row]].heat if seen else None
+            caption = ", ".join([f"Row {row}: class {examples.labels[0]}", *remarks])
+            cells.append((caption, subject.modality.illustrate(examples, 0, heat)))
+        return sheet(f"{self._task.name} {self._name}", cells)
+
+    def __repr__(self) -> str:
+        status = "certified" if self._certificate.certified else "not certified"
+        extent = f"accuracy {self._certificate.accuracy:.1%}, {status}, {len(self._exhibit.indices)} inputs"
+        return f"<Trial {self._name} of {self._task.name}: {extent}>"
+
+    def _explanation(self, maps: Sequence[Any]) -> Explanation:
+        indices = self._exhibit.indices
+        if isinstance(maps, str | Mapping) or not hasattr(maps, "__len__"):
+            raise BenchmarkError(f"Give a list of maps, as `explain` returns, not a {type(maps).__name__}.")
+        if len(maps) != len(indices):
+            raise BenchmarkError(f"There are {len(maps)} maps for {len(indices)} inputs. Give one for each, in order.")
+        return as_explanation(self._subject, indices, list(maps), "Map ")
+
+
+def load_trial(
+    task: str | Path | Task,
+    trial: str | None = None,
+    *,
+    data: Mapping[str, str | Path] | None = None,
+    text_column: str | None = None,
+    samples: int | None = None,
+    device: str = "auto",
+    progress: bool = True,
+) -> LoadedTrial:
+    """Open the named trial of a task, or its first. Its model is trained if the cache lacks it.
+
+    The keywords are those of `evaluate`. A trial that is not certified opens too, with a warning.
+    """
+    check_device(str(device))
+    place = Workplace(Store(), str(device), ConsoleProgress() if progress else Progress())
+    request = Request(tasks=[task], data=data, text_column=text_column, samples=samples)
+    (job,) = request.jobs(place.store, place.progress)
+    groups = {each.name: group for group in job.groups for each in group}
+    if (name := job.trials[0].name if trial is None else trial) not in groups:
+        raise BenchmarkError.unknown("trial", str(name), groups)
+    job = replace(job, groups=[groups[name]])
+    with closing(LocalExecutor(place)) as executor:
+        models = Models(place.store, executor, place.progress)
+        certifications = models.certifications(job)
+        exhibits = models.exhibits(job, certifications, uncertified=True)
+    certificate = certifications[name].certificate
+    if name not in exhibits:
+        reason = certificate.reason or "its task studies models alone"
+        raise BenchmarkError(f"Trial {name} has no inputs to explain: {reason}.")
+    if not certificate.certified:
+        place.progress.note(f"Warning: trial {name} is not certified: {certificate.reason}.")
+    return LoadedTrial(job.task, name, certificate, exhibits[name], place)

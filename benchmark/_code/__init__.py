@@ -1,0 +1,1 @@
+"""Running users' code, and knowing which files and libraries it depends on."""

@@ -1,0 +1,103 @@
+"""The contract of a metric: one number for one map."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+from .errors import BenchmarkError
+from .records import MetricInfo
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Chance = float | Literal["random", "flat"]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Details:
+    """More about one map and its input. It is given to a metric that has a parameter named `details`."""
+
+    signed: NDArray[Any]
+    """The attributions summed over channels with their signs, shaped like `heat`."""
+    noncorrelating: NDArray[Any] | None = None
+    """A mask of the features that are known to say nothing of the label, if there are any."""
+    twin: bool = False
+    """Whether the model has a twin, which sees the same input and must use other features."""
+    selected: int | None = None
+    """If the map is a rationale, the number of features that it selects."""
+    off_features: float | None = None
+    """The map's share on positions that belong to no feature, such as special tokens, if the model has any."""
+    truth: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    """Whatever else the task knows about this input: its entry in `Examples.truth`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metric:
+    """A score for one map, with all that tables need to show it. `@benchmark.metric()` makes one."""
+
+    name: str
+    """Its key in results."""
+    compute: Callable[..., float | None]
+    """Takes `heat` and `region`, and `details` if it names that. It returns None where the metric does not apply."""
+    title: str | None = None
+    """Its column's heading. Without one it is stored, and not shown."""
+    legend: str | None = None
+    """A sentence that explains the column."""
+    range: tuple[float, float] | None = None
+    """The least and the greatest value. A metric that stays within -1 and 1 is shown as a percentage."""
+    chance: Chance = "random"
+    """Its value for a map that knows nothing: a number, "random" for its mean over noise, or "flat" for its
+    value on a constant map. "flat" is exact and quick, but right only if it takes ties by their expectation."""
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[^\W\d][\w@%-]*", self.name):
+            raise BenchmarkError(f"{self.name!r} cannot name a metric. Use letters, digits, - and _.")
+        if self.range is not None and not self.range[0] < self.range[1]:
+            raise BenchmarkError(f"Metric {self.name}: its range must be (least, greatest), not {self.range}.")
+        if isinstance(self.chance, str) and self.chance not in ("random", "flat"):
+            raise BenchmarkError(f'Metric {self.name}: chance is a number, "random" or "flat", not {self.chance!r}.')
+
+    def __call__(self, heat: NDArray[Any], region: NDArray[Any], details: Details | None = None) -> float | None:
+        if self._takes_details:
+            return self.compute(heat, region, details=details or Details(signed=heat))
+        return self.compute(heat, region)
+
+    @cached_property
+    def _takes_details(self) -> bool:
+        return "details" in inspect.signature(self.compute).parameters
+
+
+def metric(
+    name: str | None = None,
+    *,
+    title: str | None = None,
+    legend: str | None = None,
+    range: tuple[float, float] | None = None,
+    chance: Chance = "random",
+) -> Callable[[Callable[..., float | None]], Metric]:
+    """Describe a function of `(heat, region)` as a metric. A plain function works without this.
+
+    `heat` is the absolute attribution of each feature of one input, and `region` is a boolean mask of the
+    same shape. The name and the title default to the function's name, and the legend to its docstring's
+    first line. `Metric` explains `range` and `chance`.
+    """
+    if name is not None and not isinstance(name, str):
+        raise TypeError("write @benchmark.metric() with parentheses")
+
+    def describe(function: Callable[..., float | None]) -> Metric:
+        plain = getattr(function, "func", function)  # a functools.partial has no name
+        key = name or getattr(plain, "__name__", type(plain).__name__).strip("<>")
+        summary = (plain.__doc__ or "").strip().partition("\n")[0]
+        explained = legend or (f"{title or key}: {summary}" if summary else None)
+        return Metric(name=key, compute=function, title=title or key, legend=explained, range=range, chance=chance)
+
+    return describe
+
+
+def info_of(described: Metric) -> MetricInfo:
+    return MetricInfo(name=described.name, title=described.title, legend=described.legend, range=described.range)

@@ -1,0 +1,51 @@
+"""The contract of a modality: a kind of input."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .._core import registry
+from .._core.context import InputForm
+from .._core.data import Examples
+from .._core.illustration import Illustration
+from .._core.task import Task
+from .task_file import TaskFile
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+class Modality(InputForm):
+    """A kind of input. A package registers an instance under `attribution_benchmark.modalities`.
+
+    Every member has a default that suits a row of features. The docstring's first line is what
+    `benchmark list` prints. Import torch only inside the methods, so that the cache answers without it.
+    """
+
+    controls: tuple[str, ...] = ()
+    """The registered controls that run on its tasks, beside those whose role is "chance" or "truth"."""
+
+    def probes(self) -> Mapping[str, Task]:
+        """Give the tasks on which `benchmark check` tries a method, by name. Each has one tiny trial."""
+        return {}
+
+    def illustrate(self, examples: Examples, position: int, heat: NDArray[Any] | None = None) -> Illustration:
+        """Draw one of `examples` with its region, and with a map over its features if one is given."""
+        region = examples.regions[position]
+        names = examples.names[position] if examples.names else [str(at) for at in range(region.size)]
+        return Illustration.of_tokens(names, region, examples.noncorrelating_at(position), heat)
+
+    def read_task_file(self, content: TaskFile, file: Path) -> Task | None:
+        """Build the task that a user's TOML `file` describes. None means that this modality takes none."""
+        return None
+
+
+def modality_named(name: str) -> Modality:
+    return registry.load("modality", name)
+
+
+def all_probes() -> dict[str, Task]:
+    modalities = map(modality_named, sorted(registry.entries("modality")))
+    return {name: probe for modality in modalities for name, probe in modality.probes().items()}

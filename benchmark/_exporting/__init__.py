@@ -1,0 +1,1 @@
+"""Writing trials out for methods that run in another environment."""

@@ -1,0 +1,85 @@
+"""What a method is run on, and the inputs and context that it gets."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import torch
+from torch import Tensor, nn
+
+from .._core.context import Context
+from .._core.data import Examples, ModifiedData, chunks
+from .._core.digests import derive_seed
+from .._core.task import Trial
+from .._data.modality import Modality
+from .._training.runtime import full_precision
+
+BACKGROUND_SIZE = 100
+_GPU_BATCH_FACTOR = 8
+
+
+@dataclass(frozen=True)
+class Presented:
+    """Some held-out inputs as a method gets them, with the ground truth that it does not."""
+
+    indices: Sequence[int]
+    examples: Examples
+    inputs: Tensor
+    target: Tensor
+    seeds: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A trial with its data built and its model loaded."""
+
+    trial: Trial
+    modality: Modality
+    data: ModifiedData
+    model: nn.Module
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.model.parameters()).device
+
+    @property
+    def batch_size(self) -> int:
+        """The budget that a method starts with. On a GPU there is room for the samples of several inputs."""
+        return self.trial.recipe.batch_budget * (_GPU_BATCH_FACTOR if self.device.type == "cuda" else 1)
+
+    def batches(self, indices: Sequence[int], batch_size: int) -> list[Sequence[int]]:
+        return chunks(indices, min(batch_size, self.trial.recipe.most_explained))
+
+    def present(self, indices: Sequence[int], *, swapped: bool = False) -> Presented:
+        examples = self.data.examples("test", indices, self.trial.labelling, swapped=swapped)
+        inputs = self.trial.recipe.inputs(self.model, examples).detach()
+        with torch.no_grad(), full_precision():
+            target = self.model(inputs).argmax(1)
+        # Seeds come from the data, not the labelling, so that twins get the same ones.
+        seeds = tuple(derive_seed("sample", self.trial.data.seed, index) for index in indices)
+        return Presented(indices, examples, inputs, target, seeds)
+
+    def context(self, model: nn.Module, examples: Examples, seeds: tuple[int, ...], batch_size: int) -> Context:
+        """`model` is the copy that the method works on."""
+        with torch.no_grad():
+            context = self.trial.recipe.context(model, examples, self._background)
+        train = _Repeatable(lambda: self._training_inputs(batch_size))
+        return replace(context, seeds=seeds, batch_size=batch_size, train=train, modality=self.modality)
+
+    @cached_property
+    def _background(self) -> Examples:
+        size = min(BACKGROUND_SIZE, self.data.size("validation"))
+        return self.data.examples("validation", range(size), self.trial.labelling)
+
+    def _training_inputs(self, batch_size: int) -> Iterator[Tensor]:
+        for indices in self.batches(range(self.data.size("train")), batch_size):
+            examples = self.data.examples("train", indices, self.trial.labelling)
+            yield self.trial.recipe.inputs(self.model, examples).detach()
+
+
+@dataclass(frozen=True)
+class _Repeatable:
+    _iterate: Callable[[], Iterator[Tensor]]
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return self._iterate()

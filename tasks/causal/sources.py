@@ -1,0 +1,23 @@
+"""The source that stands for the generators."""
+
+from pathlib import Path
+
+from attribution_benchmark.data import Source
+
+
+class Synthetic(Source):
+    """Circles, Impossible Circles and Windmill, generated from their equations."""
+
+    built_in = True
+
+    def bundled_path(self) -> Path:
+        return Path(__file__).parent
+
+    def files(self, path: Path) -> dict[str, Path]:
+        return {}
+
+    def describe(self, path: Path) -> str:
+        return "synthetic causal data"
+
+
+SYNTHETIC = Synthetic()

@@ -1,0 +1,96 @@
+"""Models and datasets of the Hugging Face hub. Only data files are fetched, and none of them is run."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark.data import SPLIT_NAMES, Source, Split, derive_seed
+
+MODEL_FILES = ("*.json", "*.safetensors", "*.txt", "*.model")
+
+
+def model_folder(given: str) -> Path:
+    """A local folder or file, or a model's name. A model that is already here needs no network."""
+    if (local := Path(given).expanduser()).exists():
+        return local.resolve()
+    from huggingface_hub import snapshot_download
+
+    name = given.removeprefix("hf:")
+    for offline in (True, False):
+        try:
+            folder = Path(snapshot_download(name, allow_patterns=list(MODEL_FILES), local_files_only=offline))
+        except Exception as error:  # the hub's client raises many unrelated types
+            fault = str(error).strip().splitlines()[0]
+        else:
+            if any(folder.glob("*.safetensors")):
+                return folder
+            fault = "it has no safetensors weights, and pickles are not loaded"
+    raise BenchmarkError(f"{given} is neither a path here nor a model that can be downloaded: {fault}")
+
+
+class Pretrained(Source):
+    """Weights that a model starts from."""
+
+    def resolve(self, given: str, downloads: Path) -> Path:
+        return model_folder(given)
+
+    def files(self, path: Path) -> dict[str, Path]:
+        if path.is_file():
+            return {path.name: path}
+        if not any(path.glob("*.safetensors")):
+            raise BenchmarkError(f"{path} holds no safetensors weights. Pickles, such as .bin files, are not loaded.")
+        return {file.name: file for pattern in MODEL_FILES for file in sorted(path.glob(pattern))}
+
+    def describe(self, path: Path) -> str:
+        return f"starting from {model_name(path)}"
+
+
+def quiet_transformers() -> Any:
+    """It reports at length that a new classification head is new."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return transformers
+
+
+def saved_dataset(given: str, downloads: Path) -> Path | None:
+    """Where `hf:NAME[:CONFIG]` is kept, once it is downloaded. None for anything else."""
+    if not given.startswith("hf:"):
+        return None
+    name, _, config = given.removeprefix("hf:").partition(":")
+    folder = downloads / f"{Path(name).name}-{derive_seed(name, config):08x}"
+    if not folder.exists():
+        import datasets
+
+        try:
+            loaded = datasets.load_dataset(name, config or None)
+        except Exception as error:
+            raise BenchmarkError(f"The dataset {name} could not be loaded: {error}") from error
+        downloads.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=downloads, prefix=".partial-") as scratch:
+            loaded.save_to_disk(f"{scratch}/saved")
+            Path(scratch, "saved").rename(folder)
+    return folder
+
+
+def is_saved_dataset(path: Path) -> bool:
+    return (path / "dataset_dict.json").is_file() or (path / "state.json").is_file()
+
+
+def load_splits(path: Path) -> list[tuple[Split | None, Any]]:
+    import datasets
+
+    try:
+        loaded = datasets.load_from_disk(str(path))
+    except Exception as error:
+        raise BenchmarkError(f"{path} is not a whole `datasets` folder: {error}") from error
+    parts = loaded if isinstance(loaded, datasets.DatasetDict) else {"": loaded}
+    return [(SPLIT_NAMES.get(name) if len(parts) > 1 else None, part) for name, part in parts.items()]
+
+
+def model_name(path: Path) -> str:
+    """The hub's cache keeps a model in models--owner--name/snapshots/commit."""
+    cached = path.parent.name == "snapshots"
+    return path.parents[1].name.removeprefix("models--").replace("--", "/") if cached else path.name

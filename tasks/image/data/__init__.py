@@ -1,0 +1,1 @@
+"""Modified images."""

@@ -1,0 +1,148 @@
+"""Modified images, made on demand: reassign each label, then plant the edit that carries it."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark.data import (
+    Assignment,
+    Examples,
+    Labelling,
+    LocatedSource,
+    Split,
+    derive_seed,
+    generator_for,
+)
+from attribution_benchmark.manipulations.image import ImageManipulation
+
+from .pool import Natural
+
+Window = tuple[slice, slice]
+_WHOLE: Window = (slice(None), slice(None))
+
+
+class ModifiedImages:
+    def __init__(
+        self,
+        source: LocatedSource,
+        pool: Mapping[Split, Natural],
+        labellings: Sequence[Labelling],
+        *,
+        seed: int,
+        margin: int,
+        box: float | None,
+    ) -> None:
+        self.source, self.labellings = source, labellings
+        self._pool, self._seed, self._margin = pool, seed, margin
+        self._side = pool["train"].images.shape[-1] - 2 * margin
+        self._boxed, self._box = box is not None, int((box or 1) * self._side)
+        self._checked = True
+        self._manipulations: list[list[ImageManipulation]] = [
+            [ImageManipulation.load(edit) for edit in matrices.edits] for matrices in labellings
+        ]
+        self._regions = [[each.region(self._box).numpy() for each in group] for group in self._manipulations]
+        self._joint = [np.any(regions, axis=0) for regions in self._regions]
+        if not self._boxed and np.sum(self._joint, axis=0).max() > 1:
+            raise BenchmarkError("The regions of different labellings overlap; they must be disjoint.")
+
+    def for_training_on(self, device: torch.device) -> Self:
+        """On an accelerator the images stay there as uint8, and are edited there.
+
+        The check of the regions would wait for the device at every step; certification still makes it.
+        """
+        if device.type == "cpu":
+            return self
+        moved = copy.copy(self)
+        moved._pool, moved._checked = {"train": self._pool["train"].on(device)}, False
+        return moved
+
+    def classes(self, labelling: int) -> int:
+        return self.labellings[labelling].classes
+
+    def size(self, split: Split) -> int:
+        return len(self._pool[split].classes)
+
+    def examples(
+        self, split: Split, indices: Sequence[int], labelling: int, *, swapped: bool = False, version: int = 0
+    ) -> Examples:
+        """Version 0 is the dataset. Each other is a fresh draw of crops, labels and edits, to train on."""
+        images, windows = self._crop(split, indices, version)
+        regions = np.zeros((len(self._joint), len(indices), self._side, self._side), dtype=bool)
+        for mark, matrices in enumerate(self.labellings):
+            rngs = self._generators(split, indices, version, mark)
+            assignments = []
+            for position, (index, rng) in enumerate(zip(indices, rngs, strict=True)):
+                shift = matrices.shift_for(index) if swapped and mark == labelling else 0
+                assignments.append(matrices.assign(self._pool[split].classes[index], rng, shift=shift))
+                regions[mark, position][windows[position][mark]] = self._joint[mark]
+            self._plant(mark, images, [own[mark] for own in windows], assignments, rngs)
+            if mark == labelling:
+                learned = assignments
+        has_region = [bool(region.any()) for region in self._regions[labelling]]
+        return Examples(
+            content=images,
+            labels=[assignment.label for assignment in learned],
+            edited=[has_region[assignment.edit] for assignment in learned],
+            regions=list(regions[labelling]),
+            noncorrelating=list(np.logical_or.reduce(np.delete(regions, labelling, axis=0)))
+            if len(regions) > 1
+            else None,
+        )
+
+    def _generators(
+        self, split: Split, indices: Sequence[int], version: int, purpose: object
+    ) -> list[np.random.Generator]:
+        seed = derive_seed(self._seed, split, version, purpose)
+        return [generator_for(seed, index) for index in indices]
+
+    def _crop(self, split: Split, indices: Sequence[int], version: int) -> tuple[Tensor, list[list[Window]]]:
+        """The natural images, and for each the window of each matrices."""
+        side, margin = self._side, self._margin
+        if not version and not self._boxed:  # nothing is drawn
+            centres = self._pool[split].images[:, :, margin : margin + side, margin : margin + side]
+            return torch.stack([centres[index] for index in indices]), [[_WHOLE] * len(self._joint)] * len(indices)
+        images, windows = [], []
+        for index, rng in zip(indices, self._generators(split, indices, version, "layout"), strict=True):
+            top, left = rng.integers(2 * margin + 1, size=2) if version else (margin, margin)
+            image = self._pool[split].images[index, :, top : top + side, left : left + side]
+            images.append(image.flip(-1) if version and rng.random() < 0.5 else image)
+            windows.append(self._windows(rng))
+        return torch.stack(images), windows
+
+    def _windows(self, rng: np.random.Generator) -> list[Window]:
+        count, box = len(self._joint), self._box
+        if not self._boxed:
+            return [_WHOLE] * count
+        # All are drawn again on any overlap, so that no labelling's box has a favoured place.
+        for _ in range(10_000):
+            corners = rng.integers(self._side - box + 1, size=(count, 2)).tolist()
+            if all(abs(a[0] - b[0]) >= box or abs(a[1] - b[1]) >= box for a, b in combinations(corners, 2)):
+                return [(slice(top, top + box), slice(left, left + box)) for top, left in corners]
+        raise BenchmarkError(f"{count} boxes of {box} px do not fit apart in an image of {self._side} px.")
+
+    def _plant(
+        self,
+        mark: int,
+        images: Tensor,
+        windows: Sequence[Window],
+        assignments: Sequence[Assignment],
+        rngs: Sequence[np.random.Generator],
+    ) -> None:
+        for edit, manipulation in enumerate(self._manipulations[mark]):
+            chosen = [position for position, assignment in enumerate(assignments) if assignment.edit == edit]
+            if not chosen:
+                continue
+            views = [images[position, :, *windows[position]] for position in chosen]
+            before = torch.stack(views)
+            after = manipulation.apply(before.clone(), [manipulation.draw(rngs[p], self._box) for p in chosen])
+            if self._checked and ((after.numpy() != before.numpy()) & ~self._regions[mark][edit]).any():
+                name = self.labellings[mark].edits[edit].name
+                raise BenchmarkError(f"Manipulation {name} changed pixels outside its region.")
+            for view, edited in zip(views, after, strict=True):
+                view.copy_(edited)

@@ -1,0 +1,191 @@
+"""The settings of modified images, and the ways to build and train a model on them."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from pydantic import Field
+
+from attribution_benchmark import Context
+from attribution_benchmark.data import Examples, LabelledData, LocatedSource, ModifiedData, Progress
+from attribution_benchmark.models import Cost, Recipe, Training
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+    from .data.modified import ModifiedImages
+    from .models.encoding import Encoding
+
+_RESNET34_SECONDS_A_PIXEL = 4e-6
+
+
+class ImageData(LabelledData):
+    libraries: ClassVar = ("numpy", "pillow", "torch")
+
+    kind: Literal["images"] = "images"
+    revision: Literal[1] = 1
+    """Raise it, and the tasks' versions, when the same spec comes to build other pixels."""
+    side: int = Field(ge=16, le=1024)
+    box: float | None = Field(default=None, gt=0, le=1 / 3)
+    """If set, each labelling edits only its own square of this side, placed at random for each input."""
+    grouping: str | None = None
+    """The source's name for the natural classes."""
+    classes: tuple[tuple[str, ...], ...] | None = None
+    """Or else, for each natural class, its categories."""
+    group: str | None = None
+    """A pattern that finds a file's group, such as a patient, in its path. Splits keep groups whole."""
+    train_size: int | None = None
+    margin: int = Field(default=0, ge=0)
+    """Spare pixels on each edge, for the random crops that training takes before the edit."""
+
+    def build(self, source: LocatedSource, progress: Progress) -> ModifiedData:
+        from .data.modified import ModifiedImages
+        from .data.pool import Wanted, load_pool
+
+        decoded, count = self.side + 2 * self.margin, self.labellings[0].classes
+        wanted = Wanted(decoded, count, self.grouping, self.classes, self.group, self.train_size)
+        pool = load_pool(source, wanted, progress)
+        return ModifiedImages(source, pool, self.labellings, seed=self.seed, margin=self.margin, box=self.box)
+
+
+class ImageRecipe(Recipe):
+    channels_last: ClassVar[bool] = True
+
+    mean: tuple[float, float, float] | None = None
+    std: tuple[float, float, float] | None = None
+    """ImageNet's, unless set."""
+
+    @property
+    def provides(self) -> frozenset[str]:
+        return frozenset({"layer", "relu-only"})
+
+    @property
+    def batch_budget(self) -> int:
+        return 25
+
+    def encoding(self) -> Encoding:
+        from .models.encoding import Encoding
+
+        return Encoding(self.mean, self.std, self.channels_last)
+
+    def feature_layer(self, model: nn.Module) -> nn.Module | None:
+        return model.get_submodule("layer4")[-1]  # type: ignore[index]
+
+    def inputs(self, model: nn.Module, examples: Examples) -> Tensor:
+        from .training import device_of
+
+        return self.encoding().normalised(examples.content, device_of(model))
+
+    def logits(self, model: nn.Module, examples: Examples) -> Tensor:
+        return model(self.encoding().laid_out(self.inputs(model, examples)))
+
+    def context(self, model: nn.Module, examples: Examples, background: Examples) -> Context:
+        from .training import device_of
+
+        mean, std = self.encoding().normalisation(device_of(model)).clone()
+        return Context(
+            background=self.inputs(model, background),
+            baseline=mean.new_zeros(examples.content.shape),
+            layer=self.feature_layer(model),
+            mean=mean,
+            std=std,
+        )
+
+
+class OneCycle(ImageRecipe):
+    """AdamW for one cycle, on labels and edits drawn afresh at every step."""
+
+    steps: int = 300
+    batch: int = 32
+    rate: float = 3e-3
+
+    def fit(self, model: nn.Module, data: ModifiedImages, training: Training) -> None:
+        from .training import fit_one_cycle
+
+        settings = self.model_dump(include={"steps", "batch", "rate"})
+        fit_one_cycle(model, data, training, self.encoding(), checkpoints=bool(self.checkpoints), **settings)
+
+
+class SmallResNet(OneCycle):
+    kind: Literal["small-resnet"] = "small-resnet"
+
+    @property
+    def description(self) -> str:
+        return "small ResNet"
+
+    @property
+    def batch_budget(self) -> int:
+        return 50
+
+    def cost(self, data: ImageData) -> Cost:
+        return Cost(2.4e-7 * data.side**2, self.steps * self.batch, 0.3)
+
+    def build(self, data: ModifiedImages, labelling: int) -> nn.Module:
+        from .models.resnet import small_resnet
+
+        return small_resnet(data.classes(labelling))
+
+
+class ResNet34(ImageRecipe):
+    """The paper's: Adam on one fixed dataset, with no augmentation, until validation accuracy is high."""
+
+    kind: Literal["resnet34"] = "resnet34"
+    epochs: int = 50
+    batch: int = 128
+    rate: float = 1e-3
+    stop_above: float = 0.97
+
+    @property
+    def description(self) -> str:
+        return "ResNet-34"
+
+    def cost(self, data: ImageData) -> Cost:
+        """A guess of ten epochs: stopping decides."""
+        return Cost(_RESNET34_SECONDS_A_PIXEL * data.side**2, 2000 * min(self.epochs, 10), 85)
+
+    def build(self, data: ModifiedImages, labelling: int) -> nn.Module:
+        from .models.resnet import resnet34
+
+        return resnet34(data.classes(labelling))
+
+    def fit(self, model: nn.Module, data: ModifiedImages, training: Training) -> None:
+        from .training import fit_until_accurate
+
+        settings = self.model_dump(include={"epochs", "batch", "rate", "stop_above"})
+        fit_until_accurate(model, data, training, self.encoding(), **settings)
+
+
+class OwnModel(OneCycle):
+    """The model that a task file names, with what was found on inspecting it."""
+
+    channels_last: ClassVar = False  # a user's model may call view()
+
+    kind: Literal["own"] = "own"
+    name: str
+    code: str | None
+    has_weights: bool
+    pretrained: bool
+    layer: str | None
+    relu_only: bool
+
+    @property
+    def description(self) -> str:
+        return Path(self.name).name if self.code else self.name
+
+    @property
+    def provides(self) -> frozenset[str]:
+        return frozenset(name for name, has in {"layer": self.layer, "relu-only": self.relu_only}.items() if has)
+
+    def cost(self, data: ImageData) -> Cost:
+        """As for ResNet-34."""
+        return Cost(_RESNET34_SECONDS_A_PIXEL * data.side**2, self.steps * self.batch, 85)
+
+    def feature_layer(self, model: nn.Module) -> nn.Module | None:
+        return model.get_submodule(self.layer) if self.layer else None
+
+    def build(self, data: ModifiedImages, labelling: int) -> nn.Module:
+        from .models.own import build
+
+        weights = data.source.companion("weights").path if self.has_weights else None
+        return build(self.name, data.classes(labelling), weights, pretrained=self.pretrained)

@@ -1,0 +1,115 @@
+"""The training loops of the image recipes."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from attribution_benchmark.data import Examples
+from attribution_benchmark.models import Training, chunks
+
+from .data.modified import ModifiedImages
+from .models.encoding import Encoding
+
+_STEPS_BETWEEN_CHECKPOINTS = 5
+
+
+def device_of(model: nn.Module) -> torch.device:
+    return next(model.parameters()).device
+
+
+class Stepper:
+    """One optimiser step at a time. On CUDA it is in bfloat16, and never waits for the device."""
+
+    def __init__(self, encoding: Encoding, model: nn.Module, optimiser: torch.optim.Optimizer) -> None:
+        self._encoding, self._model, self._optimiser = encoding, model, optimiser
+        self._device = device_of(model)
+        self._pieces = 1
+
+    def step(self, *batch: Examples) -> None:
+        images = torch.cat([examples.content for examples in batch])
+        inputs = self._encoding.laid_out(self._encoding.normalised(images, self._device))
+        labels = torch.tensor([label for examples in batch for label in examples.labels])
+        while True:
+            try:
+                self._accumulate(inputs, labels.to(self._device, non_blocking=True))
+                break
+            except torch.OutOfMemoryError:
+                self._pieces *= 2
+                if len(inputs) < 2 * self._pieces:  # batch normalisation needs two
+                    raise
+        self._optimiser.step()
+
+    def _accumulate(self, inputs: Tensor, labels: Tensor) -> None:
+        self._optimiser.zero_grad()
+        # Strided, so that each piece holds a like share of both versions of a paired batch.
+        for piece in range(self._pieces):
+            with torch.autocast("cuda", torch.bfloat16, enabled=self._device.type == "cuda"):
+                loss = cross_entropy(self._model(inputs[piece :: self._pieces]), labels[piece :: self._pieces])
+            (loss / self._pieces).backward()
+
+
+def fit_one_cycle(
+    model: nn.Module,
+    data: ModifiedImages,
+    training: Training,
+    encoding: Encoding,
+    *,
+    steps: int,
+    batch: int,
+    rate: float,
+    checkpoints: bool,
+) -> None:
+    data = _prepare(encoding, model, data)
+    optimiser = torch.optim.AdamW(model.parameters(), rate, fused=_can_fuse(model))
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps)
+    stepper, rng = Stepper(encoding, model, optimiser), np.random.default_rng(training.seed)
+    # A photograph in two versions shows the model just what the edit changes. That keeps to the
+    # reassignment matrix only where the natural class says nothing.
+    matrices = data.labellings[training.labelling]
+    versions = (False, True) if math.isclose(matrices.natural_accuracy, 1 / matrices.classes) else (False,)
+    photographs = min(batch // len(versions), data.size("train"))
+    for step in range(1, steps + 1):
+        indices = rng.choice(data.size("train"), photographs, replace=False).tolist()
+        stepper.step(*(data.examples("train", indices, training.labelling, swapped=s, version=step) for s in versions))
+        schedule.step()
+        training.advance(1 / steps)
+        if checkpoints and step % _STEPS_BETWEEN_CHECKPOINTS == 0:
+            training.validate()
+
+
+def fit_until_accurate(
+    model: nn.Module,
+    data: ModifiedImages,
+    training: Training,
+    encoding: Encoding,
+    *,
+    epochs: int,
+    batch: int,
+    rate: float,
+    stop_above: float,
+) -> None:
+    data = _prepare(encoding, model, data)
+    stepper = Stepper(encoding, model, torch.optim.Adam(model.parameters(), rate, fused=_can_fuse(model)))
+    rng = np.random.default_rng(training.seed)
+    size = data.size("train")
+    for _ in range(epochs):
+        for indices in chunks(rng.permutation(size).tolist(), batch):
+            if len(indices) > 1:  # batch normalisation needs two
+                stepper.step(data.examples("train", indices, training.labelling))
+            training.advance(len(indices) / size / epochs)
+        if training.validate() > stop_above:
+            return
+
+
+def _prepare(encoding: Encoding, model: nn.Module, data: ModifiedImages) -> ModifiedImages:
+    model.train()
+    if encoding.channels_last:
+        model.to(memory_format=torch.channels_last)
+    return data.for_training_on(device_of(model))
+
+
+def _can_fuse(model: nn.Module) -> bool:
+    return device_of(model).type in ("cpu", "cuda")

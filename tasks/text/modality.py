@@ -1,0 +1,30 @@
+"""The text modality."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from attribution_benchmark.protocol import Modality, Task, TaskFile
+
+from ..probing import probe_of
+
+
+class Texts(Modality):
+    """Token embeddings, (B, T, D). A feature is a word."""
+
+    channel_axis = 2
+    controls = ("position", "frequency")
+
+    def probes(self) -> Mapping[str, Task]:
+        from .catalogue.reviews import REVIEWS
+        from .specs import Rationale
+
+        selector = Rationale(gates="cr", target=0.5, hidden=8, random_vectors=24, epochs=1)
+        return {"text": probe_of(REVIEWS, 200, epochs=2), "text-rationale": probe_of(REVIEWS, 200, selector)}
+
+    def read_task_file(self, content: TaskFile, file: Path) -> Task:
+        from .task_file import text_task
+
+        return text_task(content, file)
+
+
+TEXTS = Texts()

@@ -1,0 +1,73 @@
+"""What the engine needs of any text model: it reads embeddings, and knows how words become them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark.protocol import OwnCode
+
+
+@dataclass(frozen=True)
+class Encoded:
+    ids: Sequence[int]
+    tokens: Sequence[str]
+    word_ids: Sequence[int | None]
+
+
+class TextClassifier(nn.Module):
+    """`forward(inputs, mask=None)` takes embeddings (B, T, D). Only batches of mixed lengths need the mask."""
+
+    absent_id = 0
+
+    def encode(self, words: Sequence[str]) -> Encoded:
+        raise NotImplementedError
+
+    def embed(self, ids: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    @property
+    def native(self) -> nn.Module:
+        return self
+
+    def padded(self, encoded: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
+        """Embeddings, and a mask that is true on real tokens."""
+        device = next(self.parameters()).device
+        rows = np.full((len(encoded), max(map(len, encoded))), -1, dtype=np.int64)
+        for row, each in zip(rows, encoded, strict=True):
+            row[: len(each)] = each
+        ids = torch.from_numpy(rows).to(device)
+        return self.embed(ids.clamp(min=0)), ids >= 0
+
+
+class WordModel(TextClassifier):
+    """A model with one embedding a word. Id 0 is the zero vector, and id 1 any unknown word."""
+
+    def __init__(self, vocabulary: Sequence[str], vectors: Tensor) -> None:
+        """`vectors` has a row for the unknown word, then one for each of `vocabulary`."""
+        super().__init__()
+        self._ids = {word: number for number, word in enumerate(vocabulary, 2)}
+        self.vectors: Tensor
+        self.register_buffer("vectors", torch.cat([torch.zeros_like(vectors[:1]), vectors]))
+
+    def encode(self, words: Sequence[str]) -> Encoded:
+        return Encoded([self._ids.get(word, 1) for word in words], words, range(len(words)))
+
+    def embed(self, ids: Tensor) -> Tensor:
+        return self.vectors[ids]
+
+
+class OwnWordModel(WordModel):
+    def __init__(self, vocabulary: Sequence[str], vectors: Tensor, factory: str, classes: int) -> None:
+        super().__init__(vocabulary, vectors)
+        code = OwnCode(factory)
+        self.network = code.call(code.load(), classes, vectors.shape[1])
+        is_module = isinstance(self.network, nn.Module)
+        if not is_module or code.call(self.eval(), vectors[None, :4]).shape != (1, classes):
+            raise BenchmarkError(f"{factory} must return a module that maps (inputs, mask) to logits (B, {classes}).")
+
+    def forward(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
+        return self.network(inputs, inputs.new_ones(inputs.shape[:2], dtype=torch.bool) if mask is None else mask)

@@ -1,0 +1,235 @@
+"""The settings of modified texts, and the ways to build and train a model. The defaults are Zhou et al.'s."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from pydantic import Field
+
+from attribution_benchmark import Context
+from attribution_benchmark.data import Examples, LabelledData, LocatedSource, ModifiedData, Progress
+from attribution_benchmark.models import Cost, Recipe, Training
+
+from .sources.base import Columns
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+    from torch import Tensor, nn
+
+    from .data.modified import ModifiedTexts
+    from .training.loop import Schedule
+
+PAPER_ACCURACY = 0.97
+RATE_TOLERANCE = 0.01
+
+
+class TextData(LabelledData):
+    libraries: ClassVar = ("numpy", "regex", "torch", "transformers")
+
+    kind: Literal["texts"] = "texts"
+    revision: Literal[1] = 1
+    """Raise it, and the tasks' versions, when the same spec comes to build other words."""
+    max_words: int = Field(ge=4)
+    train_size: int = Field(ge=1)
+    validation_size: int = Field(ge=1)
+    test_size: int = 1000
+    columns: Columns = Columns()
+    classes: tuple[tuple[str, ...], ...] | None = None
+    """For each natural class, its values in the label column."""
+
+    def build(self, source: LocatedSource, progress: Progress) -> ModifiedData:
+        return _modified_texts(self, source, progress)
+
+
+@lru_cache(maxsize=16)
+def _modified_texts(spec: TextData, source: LocatedSource, progress: Progress) -> ModifiedTexts:
+    """Kept, since every method on a trial would otherwise collect the vocabulary again."""
+    from .data.modified import ModifiedTexts
+    from .data.pool import Wanted, load_pool
+
+    edits = tuple(edit for labelling in spec.labellings for edit in labelling.edits)
+    sizes = spec.train_size, spec.validation_size, spec.test_size
+    wanted = Wanted(spec.columns, spec.max_words, spec.classes, spec.labellings[0].classes, edits, *sizes)
+    return ModifiedTexts(source, load_pool(source, wanted, progress), spec.labellings, spec.seed)
+
+
+class TextRecipe(Recipe):
+    most_explained: ClassVar = 1
+
+    epochs: int = 50
+    batch: int
+    rate: float
+    weight_decay: float
+    stop_above: float = PAPER_ACCURACY
+
+    def fit(self, model: Any, data: ModifiedTexts, training: Training) -> None:
+        from .training.loop import fit
+
+        fit(self.schedule(), model, data, training)
+
+    def schedule(self) -> Schedule:
+        from .training.loop import Schedule
+
+        return Schedule(self.epochs, self.batch, self.rate, self.weight_decay, self.stop_above)
+
+    def logits(self, model: Any, examples: Examples) -> Tensor:
+        return model(*model.padded([model.encode(words).ids for words in examples.content]))
+
+    def inputs(self, model: Any, examples: Examples) -> Tensor:
+        (words,) = examples.content
+        return model.padded([model.encode(words).ids])[0].detach()
+
+    def context(self, model: Any, examples: Examples, background: Examples) -> Context:
+        from .models.presenting import context_for
+
+        return context_for(model, examples.content[0], background.content)
+
+    def caveats(self, accuracy: float, measurements: Mapping[str, float]) -> tuple[str, ...]:
+        return (f"its accuracy of {accuracy:.1%} is below the paper's 97%",) * (accuracy < PAPER_ACCURACY)
+
+
+class WordRecipe(TextRecipe):
+    recurrent_layers: ClassVar[int] = 1
+    usual_steps: ClassVar[int] = 200
+    """For the estimate of cost alone: stopping decides."""
+
+    hidden: int = 200
+    random_vectors: int | None = None
+    """If set, words get frozen random vectors of this width, and the source `vectors` is not needed."""
+
+    def cost(self, data: TextData) -> Cost:
+        width = self.random_vectors or 128
+        seconds = 6e-10 * self.recurrent_layers * data.max_words * (self.hidden + 20) * (self.hidden + width)
+        return Cost(seconds, min(self.usual_steps * self.batch, self.epochs * data.train_size), width / 40)
+
+    def embeddings(self, data: ModifiedTexts) -> tuple[Sequence[str], Tensor]:
+        from .sources.vectors import frozen_vectors
+
+        source = None if self.random_vectors else data.source.companion("vectors")
+        return data.vocabulary, frozen_vectors(source, data.vocabulary, self.random_vectors)
+
+
+class Attention(WordRecipe):
+    kind: Literal["attention"] = "attention"
+    batch: int = 250
+    rate: float = 1e-3
+    weight_decay: float = 1e-5
+
+    @property
+    def description(self) -> str:
+        return f"BiLSTM of {self.hidden} with attention"
+
+    @property
+    def provides(self) -> frozenset[str]:
+        return frozenset({"attention"})
+
+    def build(self, data: ModifiedTexts, labelling: int) -> nn.Module:
+        from .models.recurrent import AttentionModel
+
+        return AttentionModel(*self.embeddings(data), self.hidden, data.classes(labelling))
+
+
+class Rationale(WordRecipe):
+    recurrent_layers: ClassVar = 2
+    usual_steps: ClassVar = 1200
+
+    kind: Literal["rationale"] = "rationale"
+    gates: Literal["rl", "cr"]
+    target: float
+    """The share of words to select."""
+    batch: int = 256
+    rate: float = 4e-4
+    weight_decay: float = 2e-6
+    dropout: float = 0.2
+
+    @property
+    def description(self) -> str:
+        return f"{self.gates.upper()} rationale model of {self.hidden}"
+
+    @property
+    def provides(self) -> frozenset[str]:
+        return frozenset({"rationale"})
+
+    def build(self, data: ModifiedTexts, labelling: int) -> nn.Module:
+        from .models.recurrent import BernoulliRationale, KumaRationale
+
+        kind = BernoulliRationale if self.gates == "rl" else KumaRationale
+        return kind(*self.embeddings(data), self.hidden, data.classes(labelling), self.dropout)
+
+    def fit(self, model: Any, data: ModifiedTexts, training: Training) -> None:
+        from .training.rationale import fit_rationale
+
+        fit_rationale(self.schedule(), model, data, training, self.target, RATE_TOLERANCE)
+
+    def measure(self, model: Any, data: ModifiedTexts, labelling: int) -> dict[str, float]:
+        from .training.rationale import selection_rate
+
+        return {"selection_rate": selection_rate(model, data, "test", labelling)}
+
+    def caveats(self, accuracy: float, measurements: Mapping[str, float]) -> tuple[str, ...]:
+        rate = measurements["selection_rate"]
+        missed = (f"it selects {rate:.1%} of the words, for a target of {self.target:.1%}",)
+        return super().caveats(accuracy, measurements) + missed * (abs(rate - self.target) > RATE_TOLERANCE)
+
+
+class OwnNetwork(WordRecipe):
+    """A user's `factory(classes, width)`, whose network maps frozen word vectors and their mask to logits."""
+
+    kind: Literal["own"] = "own"
+    name: str
+    code: str
+
+    @property
+    def description(self) -> str:
+        return Path(self.name).name
+
+    @property
+    def provides(self) -> frozenset[str]:
+        return frozenset()
+
+    def build(self, data: ModifiedTexts, labelling: int) -> nn.Module:
+        from .models.classifier import OwnWordModel
+
+        return OwnWordModel(*self.embeddings(data), self.name, data.classes(labelling))
+
+
+class FineTuned(TextRecipe):
+    kind: Literal["transformer"] = "transformer"
+    epochs: int = 5
+    batch: int = 32
+    rate: float = 1e-4
+    weight_decay: float = 0
+    pretrained: bool = True
+
+    @property
+    def description(self) -> str:
+        return "fine-tuned transformer" if self.pretrained else "transformer"
+
+    @property
+    def provides(self) -> frozenset[str]:
+        return frozenset({"attention", "self-attention", "special tokens"})
+
+    def cost(self, data: TextData) -> Cost:
+        """As for the default encoder."""
+        return Cost(5e-5 * data.max_words, 2 * data.train_size, 18)
+
+    def build(self, data: ModifiedTexts, labelling: int) -> nn.Module:
+        from .models.transformer import Transformer
+
+        folder = data.source.companion("encoder").path
+        return Transformer(folder, data.classes(labelling), pretrained=self.pretrained)
+
+    def features(self, model: Any, maps: NDArray[Any], examples: Examples) -> Sequence[NDArray[Any]]:
+        return [maps[0] @ self._token_to_word(model, examples)]
+
+    def positions(self, model: Any, maps: Sequence[NDArray[Any]], examples: Examples) -> Sequence[NDArray[Any]]:
+        return [self._token_to_word(model, examples) @ maps[0]]
+
+    def _token_to_word(self, model: Any, examples: Examples) -> NDArray[Any]:
+        from .models.presenting import token_to_word
+
+        (words,) = examples.content
+        return token_to_word(model.encode(words), len(words))
