@@ -1,4 +1,4 @@
-"""Maps that look like explanations, but ignore the model or the input."""
+"""Maps that look like explanations, but ignore the model, the input or the output, or are merely smooth."""
 
 from __future__ import annotations
 
@@ -51,3 +51,25 @@ class MeanGradient:
 
     def explain(self, model: nn.Module, inputs: Tensor, target: Tensor) -> Tensor:
         return self.mean.expand_as(inputs)
+
+
+@control("impostor", requires="layer")
+def activation(model: nn.Module, inputs: Tensor, target: Tensor, *, context: Context) -> Tensor:
+    """Images: the energy of the last block's activations, which ignores the output."""
+    import torch
+
+    assert context.layer is not None
+    found: list[Tensor] = []
+    with torch.no_grad(), context.layer.register_forward_hook(lambda module, given, output: found.append(output)):
+        model(inputs)
+    return torch.nn.functional.interpolate(found[-1].square().sum(1, keepdim=True), inputs.shape[2:], mode="bilinear")
+
+
+@control("impostor")
+def blurred_gradient(model: nn.Module, inputs: Tensor, target: Tensor, *, sigma: float = 4 / 64) -> NDArray[Any]:
+    """Images: the absolute gradient, blurred. It shows what smoothness alone can buy."""
+    import torch
+    from scipy.ndimage import gaussian_filter
+
+    (gradients,) = torch.autograd.grad(model(inputs.requires_grad_()).gather(1, target[:, None]).sum(), inputs)
+    return gaussian_filter(gradients.abs().sum(1).cpu().numpy(), sigma * inputs.shape[-1], axes=(1, 2))

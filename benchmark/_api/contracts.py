@@ -12,7 +12,7 @@ from .._core.edit import Edit
 from .._core.errors import BenchmarkError
 from .._core.progress import Progress
 from .._core.store import Store
-from .._core.task import Task, Trial
+from .._core.task import Task, Trial, trained_labelling
 from .._data.labels import LabelledData, Labelling
 from .._data.modality import modality_named
 from .._running.plan import Job, Request
@@ -58,13 +58,14 @@ def _faults(job: Job, trial: Trial) -> Iterator[str]:
     try:
         data, again = (trial.data.build(job.source, Progress()) for _ in range(2))
         with seeded(0, torch.device("cpu")):
-            model = trial.recipe.build(data, trial.labelling).eval()
+            trained = trial.recipe.build(data, trained_labelling(trial)).eval()
+        model = trial.recipe.for_labelling(trained, trial.labelling)
         subject = Subject(trial, modality_named(job.task.modality), data, model)
         for index in range(min(_INPUTS, data.size("test"))):
             if faults := [*_data_faults(subject, again, index), *_model_faults(subject, index)]:
                 yield from faults
                 return
-        subject.modality.illustrate(one := _one(subject, 0), 0, np.ones(one.regions[0].shape))
+        subject.illustrate(0, np.ones(_one(subject, 0).regions[0].shape))
     except BenchmarkError as error:
         yield str(error)
 

@@ -32,8 +32,8 @@ from .._running.plan import Request
 from .._running.steps import Exhibit, Explain, Workplace
 from .._scoring.attribute import Explanation
 from .._scoring.metric_lookup import described, registered_metric, users_metrics
+from .._scoring.readings import read_alone
 from .._scoring.score import score
-from .._scoring.standard_metrics import STANDARD
 from .._scoring.supplied import as_explanation
 from .evaluation import as_list
 
@@ -115,12 +115,13 @@ class LoadedTrial:
     def score(self, maps: Sequence[Any], *, metrics: Any = ()) -> pandas.DataFrame:
         """Score one map for each input, as `evaluate` would. The frame has a row for each, and a column a metric.
 
-        Maps are arrays or tensors, as `explain` gives them. `metrics` adds your own.
+        Maps are arrays or tensors, as `explain` gives them. `metrics` adds your own. A metric with several
+        readings, such as `order`, has a column for each: which of them counts depends on the whole task.
         """
         import pandas
 
         own = [*map(registered_metric, self._task.metrics), *users_metrics(as_list(metrics))]
-        scores, _ = score(self._subject, self._explanation(maps), [*STANDARD, *own])
+        scores, _ = score(self._subject, self._explanation(maps), own)
         return pandas.DataFrame(map(sample_row, scores.samples))
 
     def show(self, maps: Sequence[Any] | None = None, *, rows: Sequence[int] | None = None) -> Figure:
@@ -135,8 +136,9 @@ class LoadedTrial:
         if not chosen or not all(0 <= row < len(indices) for row in chosen):
             raise BenchmarkError(f"rows must be positions from 0 to {len(indices) - 1}, not {chosen}.")
         own = list(map(registered_metric, self._task.metrics))
-        scores, seen = (None, {}) if maps is None else score(subject, self._explanation(maps), [*STANDARD, *own])
+        scores, seen = (None, {}) if maps is None else score(subject, self._explanation(maps), own)
         known = described(map(info_of, own))
+        scores = scores and read_alone(scores, known.values())
         listed = [known[name] for name in (*self._task.metrics, ATTR, PRECISION) if known[name].title]
         cells = []
         for row in chosen:
@@ -145,7 +147,7 @@ class LoadedTrial:
             remarks = [f"{each.title} {shown(values[each.name], each, 0)}" for each in listed if each.name in values]
             heat = seen[indices[row]].heat if seen else None
             caption = ", ".join([f"Row {row}: class {examples.labels[0]}", *remarks])
-            cells.append((caption, subject.modality.illustrate(examples, 0, heat)))
+            cells.append((caption, subject.illustrate(indices[row], heat)))
         return sheet(f"{self._task.name} {self._name}", cells)
 
     def __repr__(self) -> str:

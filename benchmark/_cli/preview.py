@@ -20,7 +20,8 @@ def preview(
     from .._core.store import Store
     from .._reporting.console import ConsoleProgress
     from .._reporting.preview import preview
+    from .._running.steps import Workplace
 
-    progress = ConsoleProgress()
+    place = Workplace(Store(), "cpu", ConsoleProgress())
     request = options.request(task, suite, data, text_column, trials, samples)
-    print("\n\n".join(preview(job, out, progress) for job in request.jobs(Store(), progress)))
+    print("\n\n".join(preview(job, out, place) for job in request.jobs(place.store, place.progress)))

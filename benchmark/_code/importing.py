@@ -39,8 +39,8 @@ def from_source() -> Iterator[None]:
     usual = SourceFileLoader.get_code
 
     def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
-        file = Path(loader.get_filename(name)).resolve()
-        return usual(loader, name) if is_installed(file) else _compiled(file)
+        file = Path(loader.get_filename(name))
+        return usual(loader, name) if _is_a_librarys(file.parent) else _compiled(file.resolve())
 
     SourceFileLoader.get_code = get_code  # type: ignore[assignment]
     try:
@@ -80,6 +80,11 @@ def forget_if_edited(name: str, files: Collection[Path]) -> bool:
         _digests.pop(file, None)
     del _seen[name]
     return True
+
+
+@cache
+def _is_a_librarys(folder: Path) -> bool:
+    return is_installed(folder.resolve() / "file")
 
 
 def _compiled(file: Path) -> CodeType:

@@ -35,6 +35,10 @@ class Examples:
     """For each input, what to call its features in a report."""
     truth: Sequence[Mapping[str, NDArray[Any]]] | None = None
     """For each input, any further arrays that the task's own metrics need. They get them as `details.truth`."""
+    ideal: Sequence[NDArray[Any]] | None = None
+    """For each input, the signed map that scores best, if that is not just its region."""
+    tags: Sequence[Mapping[str, NDArray[Any]]] | None = None
+    """Set by the engine from `Recipe.annotate`, for `Modality.illustrate` to write on the input."""
 
     def noncorrelating_at(self, position: int) -> NDArray[Any] | None:
         """Give one input's non-correlating region, or None."""

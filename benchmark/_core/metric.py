@@ -5,8 +5,8 @@ from __future__ import annotations
 import inspect
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from .errors import BenchmarkError
@@ -53,6 +53,9 @@ class Metric:
     chance: Chance = "random"
     """Its value for a map that knows nothing: a number, "random" for its mean over noise, or "flat" for its
     value on a constant map. "flat" is exact and quick, but right only if it takes ties by their expectation."""
+    readings: tuple[str, ...] = ()
+    """Ways to read a map, which `compute` takes as the keyword `reading`. Each is stored as `NAME_READING`, and
+    the one with the highest mean over a whole task is the method's score there."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[^\W\d][\w@%-]*", self.name):
@@ -99,5 +102,21 @@ def metric(
     return describe
 
 
+def by_reading(described: Metric) -> list[Metric]:
+    """One metric for each reading, or else the metric itself."""
+    keys = {reading: info_of(described).key(reading) for reading in described.readings}
+    parts = [
+        replace(described, name=key, compute=partial(described.compute, reading=reading), readings=())
+        for reading, key in keys.items()
+    ]
+    return parts or [described]
+
+
 def info_of(described: Metric) -> MetricInfo:
-    return MetricInfo(name=described.name, title=described.title, legend=described.legend, range=described.range)
+    return MetricInfo(
+        name=described.name,
+        title=described.title,
+        legend=described.legend,
+        range=described.range,
+        readings=described.readings,
+    )

@@ -53,6 +53,32 @@ class Cost:
     """The size of its weights."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    """What `Recipe.examine` returns. The model is certified only if a third of the candidates are confirmed."""
+
+    labels: Sequence[int]
+    """The classes of the held-out inputs on which accuracy is tested."""
+    predictions: Sequence[int]
+    swapped_labels: Sequence[int]
+    """The same inputs' classes once they are edited to have another, for the flip rate."""
+    swapped_predictions: Sequence[int]
+    candidates: int
+    """The number of inputs on which the truth was measured."""
+    confirmed: Sequence[int]
+    """The indices, in the "test" split, of those on which it held. Only these are explained, in this order."""
+    measurements: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Annotation:
+    """What `Recipe.annotate` returns."""
+
+    caption: str
+    tags: Mapping[str, NDArray[Any]]
+    """Short texts, each with a mask of the features that it is written on."""
+
+
 class Recipe(Spec):
     """How a model is built, trained and fed. Its fields are its settings.
 
@@ -60,8 +86,9 @@ class Recipe(Spec):
     cache answers without it.
     """
 
-    most_explained: ClassVar[int] = 16
-    """The most inputs in one call of a method. Make it 1 if inputs differ in length."""
+    shared: ClassVar[bool] = False
+    """Whether one training serves all the data's labellings. Then `build` and `fit` get labelling 0, the
+    weights are stored once, `for_labelling` takes each trial's model from them, and they are one unit of evidence."""
 
     checkpoints: tuple[float, ...] = ()
     """Validation accuracies at which the weights are kept."""
@@ -80,6 +107,11 @@ class Recipe(Spec):
     def batch_budget(self) -> int:
         """The most inputs to pass to the model at once, outside training. Methods get more on a GPU."""
         return 50
+
+    @property
+    def most_explained(self) -> int:
+        """The most inputs in one call of a method. Make it 1 if inputs differ in length."""
+        return 16
 
     @abstractmethod
     def cost(self, data: Any) -> Cost:
@@ -115,6 +147,21 @@ class Recipe(Spec):
     def positions(self, model: nn.Module, maps: Sequence[NDArray[Any]], examples: Examples) -> Sequence[NDArray[Any]]:
         """Do the reverse of `features`, for the control that is told the answer."""
         return maps
+
+    def for_labelling(self, trained: nn.Module, labelling: int) -> nn.Module:
+        """Take one trial's model from what a `shared` recipe trained. Methods see only this."""
+        return trained
+
+    def examine(self, trained: nn.Module, data: Any, labelling: int) -> Findings | None:
+        """Test the model in the engine's place, where the truth must be measured on each input.
+
+        `trained` is all that `fit` trained. It is the same object for each trial that shares it.
+        """
+        return None
+
+    def annotate(self, model: nn.Module | None, data: Any, labelling: int, index: int) -> Annotation | None:
+        """Say what is true of one held-out input, for previews and reports. `model` is None if none is trained."""
+        return None
 
     def measure(self, model: nn.Module, data: Any, labelling: int) -> dict[str, float]:
         """Take further measurements for the certificate."""

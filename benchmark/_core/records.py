@@ -16,6 +16,7 @@ CORRELATION = "correlation"
 """A headline that is measured across a task's models, certified or not, and not on each input."""
 SIGNIFICANCE = 0.001
 """The level at which a certified model beats natural features."""
+LEAST_CONFIRMED = 1 / 3
 
 
 class Certificate(Spec):
@@ -35,6 +36,8 @@ class Certificate(Spec):
     """The chance of doing this well without the region."""
     flip_rate: float
     """How often the prediction follows when an input gets another class's edit."""
+    confirmed: float | None = None
+    """Where the truth is measured on each input, the share of candidate inputs on which it held."""
     measurements: dict[str, float] = Field(default_factory=dict)
     """Whatever else the recipe measures."""
     caveats: tuple[str, ...] = ()
@@ -103,7 +106,7 @@ class TrialResult(Spec):
     manipulation: str
     pair: str | None
     unit: str
-    """Trials that share this are one piece of evidence: twins, or the checkpoints of one model."""
+    """Trials that share this are one piece of evidence: twins, or the checkpoints or heads of one model."""
     factors: dict[str, float | str]
     spec: dict[str, Any]
     weights: str
@@ -134,6 +137,10 @@ class MetricInfo(Spec):
     title: str | None = None
     legend: str | None = None
     range: tuple[float, float] | None = None
+    readings: tuple[str, ...] = ()
+
+    def key(self, reading: str) -> str:
+        return f"{self.name}_{reading}"
 
     @property
     def is_share(self) -> bool:
@@ -153,6 +160,7 @@ class TaskInfo(Spec):
     own_data: bool = False
     metrics: tuple[str, ...] = ()
     """Its own metrics, beyond the standard ones."""
+    failures: dict[str, str] = Field(default_factory=dict)
 
     @property
     def across_models(self) -> bool:
@@ -176,6 +184,8 @@ class Summary(Spec):
     present: dict[str, Estimate]
     absent: dict[str, Estimate]
     by_manipulation: dict[str, dict[str, Estimate]]
+    readings: dict[str, str] = Field(default_factory=dict)
+    """For each metric that has several, the one that counts."""
 
 
 class Result(Spec):

@@ -69,6 +69,8 @@ class Certification(Entry):
     certificate: Certificate
     labels: tuple[int, ...]
     predictions: tuple[int, ...]
+    confirmed: tuple[int, ...] | None = None
+    """If the recipe says which inputs may be explained, those. The labels and predictions are then empty."""
     portrait: Illustration | None = None
 
 

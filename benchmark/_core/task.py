@@ -59,6 +59,8 @@ class Task(Spec):
     """A ranked task scores only certified trials. An unranked study scores all, since it plots them."""
     overall: bool = False
     """Whether it counts in a suite's overall score. Only a task that no control can win should."""
+    failures: dict[str, str] = Field(default_factory=dict)
+    """For some of the trials' `manipulation`s, what a low headline there means, as in "it ...". Tables print it."""
     plots: tuple[Plot, ...] = ()
     own_data: bool = False
     """Whether it is a user's test of methods in their own setting, which ends in a verdict."""
@@ -98,16 +100,21 @@ class Suite(Spec):
     tasks: tuple[str, ...]
 
 
+def trained_labelling(trial: Trial) -> int:
+    return 0 if trial.recipe.shared else trial.labelling
+
+
 def training_spec(trial: Trial) -> dict[str, Any]:
     """The settings that decide the weights."""
     # Without the unset, so that a new optional field leaves every trained model's key as it is.
-    return trial.model_dump(
+    spec = trial.model_dump(
         mode="json", include={"data", "recipe", "labelling"}, by_alias=True, serialize_as_any=True, exclude_none=True
     )
+    return spec | {"label": trained_labelling(trial)}
 
 
 def stored_spec(trial: Trial) -> dict[str, Any]:
-    return training_spec(trial) | {"checkpoint": trial.checkpoint}
+    return training_spec(trial) | {"label": trial.labelling, "checkpoint": trial.checkpoint}
 
 
 def twin_groups(task: Task, limit: int | None = None) -> list[tuple[Trial, ...]]:

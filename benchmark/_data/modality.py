@@ -35,7 +35,8 @@ class Modality(InputForm):
         """Draw one of `examples` with its region, and with a map over its features if one is given."""
         region = examples.regions[position]
         names = examples.names[position] if examples.names else [str(at) for at in range(region.size)]
-        return Illustration.of_tokens(names, region, examples.noncorrelating_at(position), heat)
+        tags = examples.tags[position] if examples.tags else None
+        return Illustration.of_tokens(names, region, examples.noncorrelating_at(position), heat, tags)
 
     def read_task_file(self, content: TaskFile, file: Path) -> Task | None:
         """Build the task that a user's TOML `file` describes. None means that this modality takes none."""

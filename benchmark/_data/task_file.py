@@ -71,6 +71,8 @@ class TaskFile(Spec):
     seeds: list[int] = Field(default=[1, 2], min_length=1)
     samples: PositiveInt = 16
     bar: float = Field(default=0.9, ge=0.9, le=1)
+    votes: bool = False
+    """Whether to make a votes task, in place of one trial for each manipulation."""
     reassignment: Matrix | None = None
     source: SourceTable
     manipulations: list[ManipulationTable] = Field(default_factory=list)
@@ -100,8 +102,13 @@ class TaskFile(Spec):
         path = file.parent / Path(given).expanduser()
         return str(path.resolve()) if path.exists() else given
 
-    def task(self, file: Path, modality: str, trials: Sequence[Trial], companions: dict[str, str | None]) -> Task:
-        """Make the task. `companions` are the sources that its models start from, with their paths."""
+    def task(
+        self, file: Path, modality: str, trials: Sequence[Trial], companions: dict[str, str | None], **fields: Any
+    ) -> Task:
+        """Make the task. `companions` are the sources that its models start from, with their paths.
+
+        `fields` go to `Task`.
+        """
         names = [trial.name for trial in trials]
         if len(set(names)) < len(names):
             raise BenchmarkError("seeds must differ, and so must manipulations' names. Name one and list its `edits`.")
@@ -117,4 +124,5 @@ class TaskFile(Spec):
             trials=tuple(trials),
             samples=self.samples,
             own_data=True,
+            **fields,
         )

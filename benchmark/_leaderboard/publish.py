@@ -13,11 +13,12 @@ from .._reporting.score_tables import (
     breakdown_table,
     chance_cells,
     columns_of,
+    headings,
     legend,
     percent,
+    score_cells,
     task_notes,
     task_title,
-    with_interval,
 )
 from .._reporting.table import Table, as_csv, markdown_text
 from .._running.run_folder import read_record
@@ -86,7 +87,7 @@ def _board_tables(board: Board) -> list[Table]:
     rows = [
         [
             _row_name(each),
-            *(with_interval(_metrics(each).get(metric.name), metric) for metric in metrics),
+            *(score_cells(each.result.summary, metrics) if each.result.summary else []),
             *([_ANSWERS[each.beats_controls], "yes" if each.level_with_leader else ""] if marks else []),
             *([f"{each.cost[0]:.3f}", f"{each.cost[1]:.0f}"] if each.cost else ["-", "-"]),
         ]
@@ -98,7 +99,7 @@ def _board_tables(board: Board) -> list[Table]:
         notes.append("Rows on other weights than the board's are compared unpaired.")
     if any(result.method.supplied for result in results):
         notes.append("Supplied maps were made outside the benchmark, so their cost is unknown.")
-    header = ["Method", *(str(metric.title) for metric in metrics), *marks, "Seconds", "Calls"]
+    header = ["Method", *headings(metrics), *marks, "Seconds", "Calls"]
     methods = sum(not result.method.control for result in results)
     main = Table(header, rows, task_title(standard), notes, rule_before=methods)
     return [main, *filter(None, [breakdown_table(standard, results)])]
@@ -126,10 +127,6 @@ def _overall_table(overall: Overall) -> Table:
     header = ["Method", "Overall", *(board.standard.task.name for board in overall.boards)]
     title = f"Suite {overall.suite}, {overall.modality} tasks"
     return Table(header, rows, title, notes, rule_before=len(rows) - len(overall.controls))
-
-
-def _metrics(each: Row) -> dict[str, Any]:
-    return each.result.summary.metrics if each.result.summary else {}
 
 
 def _standing(board: Board, each: Row) -> dict[str, Any]:

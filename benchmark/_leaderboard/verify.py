@@ -5,7 +5,7 @@ from math import inf, isclose
 from typing import Any
 
 from .._core import registry
-from .._core.records import ATTR, PRECISION, SIGNIFICANCE, Result
+from .._core.records import ATTR, LEAST_CONFIRMED, PRECISION, SIGNIFICANCE, Result
 from .._core.task import Task, stored_spec
 from .._scoring.metric_lookup import metrics_of
 from .._scoring.standard_metrics import ON_NONCORRELATING, SCORING_VERSION
@@ -34,7 +34,9 @@ def _trial_faults(result: Result) -> Iterator[str]:
     for trial in result.trials:
         certificate = trial.certificate
         if certificate.certified != (
-            certificate.accuracy >= certificate.bar and (certificate.p_value or 0) < SIGNIFICANCE
+            certificate.accuracy >= certificate.bar
+            and (certificate.p_value or 0) < SIGNIFICANCE
+            and (certificate.confirmed is None or certificate.confirmed >= LEAST_CONFIRMED)
         ):
             yield f"trial {trial.name}: its certificate does not follow from its measurements"
         twins = [other for other in result.trials if other is trial or (trial.pair and other.pair == trial.pair)]

@@ -96,6 +96,7 @@ def flat_row(result: Result) -> dict[str, Any]:
     for name, estimate in nested["metrics"].items():
         if "@" not in name:
             flat |= {name if part == "mean" else f"{name}_{part}": value for part, value in estimate.items()}
+    flat |= {f"{name}_reading": reading for name, reading in nested.get("readings", {}).items()}
     for side in ("present", "absent"):
         estimates = nested.get(side, {})
         flat |= {f"{name}_{side}": estimates[name]["mean"] for name in (ATTR, PRECISION) if name in estimates}

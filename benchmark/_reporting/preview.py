@@ -10,43 +10,68 @@ from matplotlib.image import imread
 
 from .._core.files import slug, write_atomically
 from .._core.illustration import Illustration
-from .._core.progress import Progress
+from .._core.store import TrainedModel
 from .._core.task import Trial
 from .._data.modality import modality_named
 from .._running.plan import Job
+from .._running.steps import Workplace
+from .._scoring.subject import illustrate
+from .._training.train import load_model
+from .figures import as_file
+from .sheet import sheet
 from .table import printable
 
 Shown = tuple[int, Illustration]
+"""An input's class, and the input."""
+_MARKS = {"region": "[[{}]]", "noncorrelating": "(({}))", "other": "{}"}
 
 
-def preview(job: Job, out: Path, progress: Progress) -> str:
+def preview(job: Job, out: Path, place: Workplace) -> str:
     """What to print."""
-    shown = {trial.name: _in_two_classes(job, trial, progress) for trial in job.trials}
-    if not any(illustration.pictures for inputs in shown.values() for _, illustration in inputs):
-        return _listing(f"{job.task.name}: {job.source.info.description}", shown)
-    file = out / f"preview-{slug(job.task.name)}.png"
-    write_atomically(file, _contact_sheet(f"{job.task.name}: {job.source.info.description}", shown))
+    shown = {trial.name: _inputs(job, trial, place) for trial in job.trials}
+    title, (_, first) = f"{job.task.name}: {job.source.info.description}", shown[job.trials[0].name][0]
+    if not first.pictures:
+        return _listing(title, shown, paired=first.caption is None)
+    if first.caption is None:
+        picture = _contact_sheet(title, shown)
+    else:
+        cells = [(f"{name}, class {label}", each) for name, inputs in shown.items() for label, each in inputs]
+        picture = as_file(sheet(title, cells), "png")
+    write_atomically(file := out / f"preview-{slug(job.task.name)}.png", picture)
     return f"{job.task.name}: wrote {file}"
 
 
-def _in_two_classes(job: Job, trial: Trial, progress: Progress) -> list[Shown]:
-    data, modality = trial.data.build(job.source, progress), modality_named(job.task.modality)
+def _inputs(job: Job, trial: Trial, place: Workplace) -> list[Shown]:
+    """Each input with what its recipe says of it, or else in two classes."""
+    data, modality = trial.data.build(job.source, place.progress), modality_named(job.task.modality)
+    indices = range(min(job.samples or 1, data.size("test")))
+    if trial.recipe.annotate(None, data, trial.labelling, 0) is not None:
+        trained = place.store.read(TrainedModel, job.model_keys[trial.name])
+        weights = trained and place.store.read_weights(trained.weights_at(trial.checkpoint))
+        model = load_model(trial, data, weights, place.pick_device("cpu")) if isinstance(weights, bytes) else None
+        labels = data.examples("test", indices, trial.labelling).labels
+        return [(labels[index], illustrate(trial, modality, data, model, index, None)) for index in indices]
     shown = []
-    for index in range(min(job.samples, data.size("test"))):
+    for index in indices:
         versions = [data.examples("test", [index], trial.labelling, swapped=swapped) for swapped in (False, True)]
         shown += sorted(((each.labels[0], modality.illustrate(each, 0)) for each in versions), key=lambda pair: pair[0])
     return shown
 
 
-def _listing(title: str, shown: Mapping[str, Sequence[Shown]]) -> str:
-    marks = {"region": "[[{}]]", "noncorrelating": "(({}))", "other": "{}"}
-    lines = [title, "Each input in two classes. [[This]] is the region; ((this)) says nothing of the label."]
+def _listing(title: str, shown: Mapping[str, Sequence[Shown]], *, paired: bool) -> str:
+    key = "[[This]] is the region; ((this)) says nothing of the label."
+    lines = [title, f"Each input in two classes. {key}" if paired else key]
     for name, inputs in shown.items():
         lines += ["", name]
         for label, illustration in inputs:
-            text = printable(" ".join(marks[token.role].format(token.text) for token in illustration.tokens))
-            lines.append(textwrap.fill(text, 110, initial_indent=f"  class {label}: ", subsequent_indent=" " * 11))
+            words = [_MARKS[t.role].format(f"{t.text}: {t.tag}" if t.tag else t.text) for t in illustration.tokens]
+            lines.append(_indented(" ".join(words), f"  class {label}: "))
+            lines += [_indented(illustration.caption, "")] if illustration.caption else []
     return "\n".join(lines)
+
+
+def _indented(text: str, head: str) -> str:
+    return textwrap.fill(printable(text), 110, initial_indent=head.ljust(11), subsequent_indent=" " * 11)
 
 
 def _contact_sheet(title: str, shown: Mapping[str, Sequence[Shown]]) -> bytes:

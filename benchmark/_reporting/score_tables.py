@@ -1,6 +1,7 @@
 """The tables of a task's results: methods first, then the controls that calibrate them."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from statistics import fmean
 
 from .._core.records import ATTR, Certificates, Estimate, MetricInfo, Result, Summary
 from .._scoring.metric_lookup import metrics_of
@@ -43,12 +44,29 @@ def columns_of(results: Sequence[Result]) -> list[MetricInfo]:
     return [metric for metric in metrics_of(*results).values() if metric.title and metric.name in measured]
 
 
+def headings(metrics: Sequence[MetricInfo]) -> list[str]:
+    return [each for metric in metrics for each in _with_reading(str(metric.title), metric, "Reading")]
+
+
+def score_cells(summary: Summary, metrics: Sequence[MetricInfo]) -> list[str]:
+    cells = []
+    for metric in metrics:
+        estimate = with_interval(summary.metrics.get(metric.name), metric)
+        cells += _with_reading(estimate, metric, summary.readings.get(metric.name, "-"))
+    return cells
+
+
 def chance_cells(results: Sequence[Result], metrics: Sequence[MetricInfo]) -> list[str]:
     """Each from the first result that has the metric."""
-    summaries = [result.summary.metrics for result in results if result.summary]
-    return [
-        shown(next(each[metric.name].chance for each in summaries if metric.name in each), metric) for metric in metrics
-    ]
+    summaries, cells = [result.summary.metrics for result in results if result.summary], []
+    for metric in metrics:
+        chance = next(each[metric.name].chance for each in summaries if metric.name in each)
+        cells += _with_reading(shown(chance, metric), metric, "")
+    return cells
+
+
+def _with_reading(cell: str, metric: MetricInfo, reading: str) -> list[str]:
+    return [cell, reading] if metric.readings else [cell]
 
 
 def task_title(record: Result | Certificates) -> str:
@@ -72,8 +90,8 @@ def task_tables(results: Sequence[Result]) -> list[Table]:
     metrics = columns_of(results)
     main = _table(
         scored_in_order(results),
-        [str(metric.title) for metric in metrics],
-        lambda each: [with_interval(each.metrics.get(metric.name), metric) for metric in metrics],
+        headings(metrics),
+        lambda each: score_cells(each, metrics),
         chance_cells([fullest, *results], metrics),
         task_title(fullest),
         notes,
@@ -116,7 +134,8 @@ def breakdown_table(fullest: Result, results: Sequence[Result]) -> Table | None:
         list(parts),
         lambda each: [cell(_parts(each).get(name), "mean") for name in parts],
         [cell(part, "chance") for part in parts.values()],
-        f"{fullest.task.name}: {titles}, {presence}by manipulation",
+        f"{fullest.task.name}: {titles}, {presence}in each part of the task",
+        [f"A low score on {name} means that a method {failure}." for name, failure in fullest.task.failures.items()],
     )
 
 
@@ -147,6 +166,7 @@ def _selection_table(results: Sequence[Result]) -> Table | None:
 
 def certificate_table(record: Result | Certificates) -> Table:
     extra = list(dict.fromkeys(name for trial in record.trials for name in trial.certificate.measurements))
+    confirming = any(trial.certificate.confirmed is not None for trial in record.trials)
     rows = []
     for trial in record.trials:
         certificate = trial.certificate
@@ -158,13 +178,25 @@ def certificate_table(record: Result | Certificates) -> Table:
                 _p_value(certificate.p_value),
                 percent(certificate.flip_rate),
                 str(certificate.held_out),
+                *([percent(certificate.confirmed or 0)] if confirming else []),
                 *(
                     f"{certificate.measurements[name]:.3f}" if name in certificate.measurements else "-"
                     for name in extra
                 ),
             ]
         )
-    header = ["Trial", "Certified", "Accuracy", "Bar", "Natural", "p", "Flip rate", "Held out", *extra]
+    header = [
+        "Trial",
+        "Certified",
+        "Accuracy",
+        "Bar",
+        "Natural",
+        "p",
+        "Flip rate",
+        "Held out",
+        *(["Confirmed"] if confirming else []),
+        *extra,
+    ]
     notes = certification_notes(record)
     return Table(header, rows, task_title(record), notes, left=2)
 
@@ -188,6 +220,10 @@ def legend(results: Sequence[Result]) -> list[str]:
 def _extent(result: Result, summary: Summary) -> str:
     certified = sum(trial.certificate.certified for trial in result.trials)
     remarks = [f"{certified} of {len(result.trials)} trials certified; {summary.samples} samples."]
+    if shares := [trial.certificate.confirmed for trial in result.trials if trial.certificate.confirmed is not None]:
+        pairs = {trial.pair or trial.name: trial.counted for trial in result.trials}
+        remarks.append(f"{sum(pairs.values())} of {len(pairs)} pairs of twins count.")
+        remarks.append(f"The measured truth held on {percent(fmean(shares), 0)}% of the candidate inputs.")
     if result.task.across_models:
         remarks.append("All count here, certified or not.")
     if summary.interval_over == "samples":

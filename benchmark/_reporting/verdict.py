@@ -10,7 +10,8 @@ from .._scoring.metric_lookup import metrics_of
 from .._scoring.standard_metrics import ON_NONCORRELATING
 from .score_tables import percent, scored_in_order, shown
 
-BASIS = "Found means: above chance and the controls that see only the input, at 95% over these samples."
+_POOR, _GOOD = 1 / 3, 2 / 3
+BASIS = "Found or passed means: above chance and the controls that see only the input, at 95% over these samples."
 
 
 def verdicts(results: Sequence[Result]) -> list[str]:
@@ -41,6 +42,11 @@ def weak_spots(result: Result) -> list[str]:
         remarks.append(
             f"Weakest on {name}: {headline} {shown(worst.mean, metric)}, where chance is {shown(worst.chance, metric)}."
         )
+    for name, failure in result.task.failures.items():
+        if name in parts and (mean := parts[name].mean) < _GOOD:
+            how = "often" if mean > _POOR else "mostly"
+            said = "reverses the truth" if mean < -_POOR else failure
+            remarks.append(f"On {name} it scores {shown(mean, metric)}: it {how} {said}.")
     if headline in summary.present and headline in summary.absent:
         present, absent = (shown(part[headline].mean, metric) for part in (summary.present, summary.absent))
         remarks.append(f"Its {headline} is {present} when the edit is present, and {absent} when it is absent.")
@@ -68,9 +74,10 @@ def _findings(result: Result, results: Sequence[Result]) -> str:
             and not difference(result, control, headline, manipulation=name).is_positive
         ]
         outcomes[unbeaten[0] if unbeaten else None].append(name)
+    verb = "passed" if result.task.failures else "found"
     found = ", ".join(outcomes.pop(None, ["nothing"]))
     return "; ".join(
-        [f"found {found}", *(f"did no better than {rival} on {', '.join(names)}" for rival, names in outcomes.items())]
+        [f"{verb} {found}", *(f"did no better than {rival} on {', '.join(names)}" for rival, names in outcomes.items())]
     )
 
 

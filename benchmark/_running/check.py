@@ -11,6 +11,7 @@ from .._core.task import Task
 from .._data.locate import Locator
 from .._data.modality import all_probes
 from .._methods.description import Description
+from .._scoring.remarks import Remarks
 from .estimate import duration
 from .executor import Failure, LocalExecutor
 from .methods import describe, parse_all
@@ -37,11 +38,12 @@ def check(text: str, timeout: float | None) -> tuple[list[str], bool]:
                 lines.append(f"  {name}: skipped, since {reason}")
                 continue
             outcome = executor.run_one(Check(trial, probe.modality, Locator({}, store).source_for(probe), reference))
-            faults, seconds = ([f"It failed: {outcome.reason}."], None) if isinstance(outcome, Failure) else outcome
-            lines += [f"  {name}: {'FAULT' if faults else 'ok'}", *(f"    {fault}" for fault in faults)]
-            sound &= not faults
-            if seconds is not None:
-                slowness.setdefault(probe.modality, seconds / trial.recipe.cost(trial.data).pass_seconds)
+            found = Remarks([f"It failed: {outcome.reason}."]) if isinstance(outcome, Failure) else outcome
+            status = "FAULT" if found.faults else "ok, with a warning" if found.warnings else "ok"
+            lines += [f"  {name}: {status}", *(f"    {line}" for line in (*found.faults, *found.warnings))]
+            sound &= not found.faults
+            if found.seconds is not None:
+                slowness.setdefault(probe.modality, found.seconds / trial.recipe.cost(trial.data).pass_seconds)
     if slowness:
         times = [
             f"{duration(_seconds(suite, method.description, slowness))} for {suite}" for suite in _ESTIMATED_SUITES

@@ -66,7 +66,7 @@ class Models:
             sharing[job.model_keys[trial.name]].append(trial)
         steps = [
             Train(
-                f"{job.task.name} {members[-1].name} ({number}/{len(sharing)})",
+                f"{job.task.name} {_model_name(members)} ({number}/{len(sharing)})",
                 key,
                 tuple(members),
                 job.source,
@@ -86,9 +86,7 @@ class Models:
             for trial, certification in zip(step.trials, found, strict=True):
                 self._store.write(self._key(job, trial, certification.weights), certification)
                 certifications[trial.name] = certification
-            certificate = found[-1].certificate
-            status = "certified" if certificate.certified else "not certified"
-            self._progress.note(f"{step.title}: accuracy {certificate.accuracy:.1%}, {status}")
+            self._progress.note(f"{step.title}: {_status(found if step.trials[0].recipe.shared else found[-1:])}")
         return certifications
 
     def _cached_certification(self, job: Job, trial: Trial) -> Certification | None:
@@ -103,6 +101,20 @@ class Models:
         return self._retrain and key not in self._fresh
 
 
+def _model_name(trials: Sequence[Trial]) -> str:
+    return f"{trials[0].name} to {trials[-1].name}" if trials[0].recipe.shared else trials[-1].name
+
+
+def _status(found: Sequence[Certification]) -> str:
+    lowest, certified = (
+        min(each.certificate.accuracy for each in found),
+        sum(each.certificate.certified for each in found),
+    )
+    if len(found) > 1:
+        return f"lowest accuracy {lowest:.1%}, {certified} of its {len(found)} trials certified"
+    return f"accuracy {lowest:.1%}, {'certified' if certified else 'not certified'}"
+
+
 def unscored_trials(job: Job, certifications: Certifications) -> dict[str, TrialResult]:
     models, across_models = {key: name for name, key in job.model_keys.items()}, job.info.across_models
     return {
@@ -110,7 +122,7 @@ def unscored_trials(job: Job, certifications: Certifications) -> dict[str, Trial
             name=trial.name,
             manipulation=trial.manipulation,
             pair=trial.pair,
-            unit=trial.pair or models[job.model_keys[trial.name]],
+            unit=(not trial.recipe.shared and trial.pair) or models[job.model_keys[trial.name]],
             factors=trial.factors,
             spec=stored_spec(trial),
             weights=certifications[trial.name].weights,

@@ -46,7 +46,10 @@ class Job:
     def info(self) -> TaskInfo:
         task = self.task
         return TaskInfo(
-            **{name: getattr(task, name) for name in ("name", "version", "modality", "headline", "ranked", "metrics")},
+            **{
+                name: getattr(task, name)
+                for name in ("name", "version", "modality", "headline", "ranked", "metrics", "failures")
+            },
             model=", ".join(dict.fromkeys(trial.recipe.description for trial in self.trials)),
             plots=task.plots,
             own_data=task.own_data,

@@ -14,9 +14,10 @@ from .._core.records import Case, Result, Status, TrialResult, TrialScores
 from .._core.registry import DISTRIBUTION, installed_version
 from .._core.task import Trial
 from .._scoring import observation
-from .._scoring.measure import measure
+from .._scoring.measure import measure_own
 from .._scoring.metric_lookup import registered_metric
 from .._scoring.observation import Observation
+from .._scoring.readings import with_best_readings
 from .._scoring.standard_metrics import SCORING_VERSION
 from .._scoring.summary import summarise
 from .executor import Failure
@@ -108,6 +109,7 @@ class Runner:
         libraries = [DISTRIBUTION, *job.trials[0].data.libraries]
         environment = {"python": platform.python_version(), "system": f"{platform.system()} {platform.machine()}"}
         metrics = tuple(map(info_of, [*map(registered_metric, job.task.metrics), *self._own_metrics(job)]))
+        trials = with_best_readings(trials, metrics)
         return Result(
             scoring_version=SCORING_VERSION,
             method=method.info,
@@ -127,7 +129,7 @@ def _with_metrics(scores: TrialScores, seen: Mapping[int, Observation], metrics:
         return scores
     samples = []
     for sample in scores.samples:
-        more = measure(seen[sample.index], metrics, sample.index)
+        more = measure_own(seen[sample.index], metrics, sample.index)
         update = {"metrics": sample.metrics | more.metrics, "chance": sample.chance | more.chance}
         samples.append(sample.model_copy(update=update))
     return scores.model_copy(update={"samples": tuple(samples)})

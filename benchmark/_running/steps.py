@@ -6,6 +6,7 @@ A step's cache key covers all its fields. `compare=False` marks those that canno
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
@@ -15,6 +16,7 @@ from .._code.importing import files_run
 from .._core import registry
 from .._core.data import ModifiedData
 from .._core.errors import BenchmarkError
+from .._core.metric import info_of
 from .._core.progress import Progress
 from .._core.records import MethodInfo
 from .._core.source import LocatedSource
@@ -27,7 +29,8 @@ from .._methods.loading import load
 from .._methods.reference import Reference
 from .._scoring import observation
 from .._scoring.metric_lookup import registered_metric
-from .._scoring.standard_metrics import STANDARD
+from .._scoring.readings import read_alone
+from .._scoring.remarks import Remarks
 from .exchange import export_id, read_maps
 
 if TYPE_CHECKING:
@@ -125,15 +128,14 @@ class Train:
         self, trained: TrainedModel, data: ModifiedData, store: Store, device: torch.device
     ) -> list[Certification]:
         from .._training.certify import certify_model
-        from .._training.train import load_model
+        from .._training.train import load_trained
 
         # Checkpoints that training never reached have the same weights, and are certified once.
-        wanted = [(trained.weights_at(trial.checkpoint), trial.bar) for trial in self.trials]
-        found = {}
-        for (weights, bar), trial in dict(zip(wanted, self.trials, strict=True)).items():
-            model = load_model(trial, data, store.require_weights(weights), device)
-            found[weights, bar] = certify_model(trial, model, data, weights)
-        return [found[each] for each in wanted]
+        wanted = [(trained.weights_at(trial.checkpoint), trial.labelling, trial.bar) for trial in self.trials]
+        load = lru_cache(1)(lambda weights: load_trained(self.trials[0], data, store.require_weights(weights), device))
+        distinct = dict(zip(wanted, self.trials, strict=True))
+        found = {key: certify_model(trial, load(key[0]), data, key[0]) for key, trial in distinct.items()}
+        return [found[key] for key in wanted]
 
 
 @dataclass(frozen=True)
@@ -202,12 +204,14 @@ class Score:
             explanation = as_explanation(subject, indices, maps, f"{self.maps_file}: map_")
         else:
             explanation = _explain(self.title, subject, self.exhibit, self.method, place)
-        scores, observations = score(subject, explanation, [*STANDARD, *map(registered_metric, self.metrics)])
+        own = [registered_metric(name) for name in self.metrics]
+        scores, observations = score(subject, explanation, own)
+        cases = extreme_cases(subject, read_alone(scores, map(info_of, own)), observations, self.headline)
         # A user's method has a process to itself, so all that was imported there is its own or its task's.
         found = {} if self.method.built_in else files_run()
         scored = Scored(
             scores=scores,
-            cases=() if self.method.control else tuple(extreme_cases(subject, scores, observations, self.headline)),
+            cases=() if self.method.control else tuple(cases),
             files={file: content for file, content in found.items() if content not in self.files.values()},
             libraries={name: registry.installed_version(name) for name in sorted(loaded_libraries())},
         )
@@ -223,7 +227,7 @@ class Check:
     source: LocatedSource
     method: Reference
 
-    def run(self, place: Workplace) -> tuple[list[str], float | None]:
+    def run(self, place: Workplace) -> Remarks:
         from .._scoring.method_check import MethodCheck
 
         data = self.trial.data.build(self.source, Progress())

@@ -89,7 +89,8 @@ class Attributor:
         context = self._context(batch.examples, batch.seeds)
         told = {}
         if self._binding.told_the_truth:
-            told["region"] = subject.trial.recipe.positions(subject.model, batch.examples.regions, batch.examples)
+            answer = batch.examples.ideal or batch.examples.regions
+            told["region"] = subject.trial.recipe.positions(subject.model, answer, batch.examples)
         with self._method_runs(derive_seed(batch.seeds)):
             started = time.perf_counter()
             returned = self._explain(self.copy, batch.inputs.clone(), batch.target.clone(), context, **told)

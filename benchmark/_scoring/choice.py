@@ -13,6 +13,9 @@ def choose_inputs(certifications: Sequence[Certification], count: int) -> tuple[
     A lone model's mistakes are explained like any other input. Twins keep only the inputs on which
     their labels agree and their predictions agree, or `target` would tell a method which twin it has.
     """
+    if certifications[0].confirmed is not None:
+        first, *others = (each.confirmed or () for each in certifications)
+        return tuple(index for index in first if all(index in other for other in others))[:count]
     by_class = defaultdict(list)
     for index, label in enumerate(certifications[0].labels):
         if (

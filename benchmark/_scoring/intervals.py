@@ -1,6 +1,6 @@
 """Estimates with their 95% intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import atanh, fsum, sqrt, tanh
 from statistics import correlation, fmean
 
@@ -28,6 +28,22 @@ def stratified_interval(strata: Sequence[Sequence[float]]) -> tuple[float, float
         return fmean(means), 0.0
     freedom = 1 / fsum((term / total) ** 2 / degrees for term, degrees in terms)
     return fmean(means), float(stdtrit(freedom, 0.975)) * sqrt(total) / len(strata)
+
+
+def clustered_interval(strata: Sequence[Mapping[str, float]]) -> tuple[float, float | None]:
+    """The same where one unit has a value in several strata, as a trunk has under each rule.
+
+    A unit's deviations from its strata's means are added up before they are squared. Where every unit is in
+    every stratum, this is Student's t on the units' own means.
+    """
+    means = [fmean(stratum.values()) for stratum in strata]
+    units = {unit for stratum in strata for unit in stratum}
+    if len(units) < 2:
+        return fmean(means), None
+    pairs = list(zip(strata, means, strict=True))
+    deviations = [fsum((each[unit] - mean) / len(each) for each, mean in pairs if unit in each) for unit in units]
+    variance = len(units) / (len(units) - 1) * fsum(each**2 for each in deviations)
+    return fmean(means), float(stdtrit(len(units) - 1, 0.975)) * sqrt(variance) / len(strata)
 
 
 def rank_correlation(first: Sequence[float], second: Sequence[float]) -> tuple[float, float | None, float | None]:

@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 
 from .._code.own import OwnCode
 from .._core.errors import BenchmarkError
-from .._core.metric import Details, Metric, info_of
+from .._core.metric import Details, Metric, by_reading, info_of
 from .observation import Observation
+from .standard_metrics import STANDARD
 
 NOISE_MAPS = 32
 """How many random maps estimate a chance level on each input."""
 DECIMALS = 6
+_known_chances: dict[object, dict[str, float]] = {}
 
 
 @dataclass(frozen=True)
@@ -28,11 +30,43 @@ class Measurement:
 
 
 def measure(seen: Observation, metrics: Iterable[Metric], seed: int = 0) -> Measurement:
-    """An all-zero map ranks every feature alike, and so scores chance. `seed` draws the random maps."""
+    """The standard metrics, and then `metrics`."""
     if not seen.region.any():
         raise BenchmarkError("An input's region is empty, so there is nothing for a method to find.")
+    degenerate, own = not seen.heat.any(), measure_own(seen, metrics, seed)
+    values = _standard(np.ones(seen.region.shape) if degenerate else seen.heat, seen.region, seen.details)
+    return Measurement(values | own.metrics, _standard_chance(seen) | own.chance, degenerate)
+
+
+def _standard(heat: NDArray[Any], region: NDArray[Any], details: Details) -> dict[str, float]:
+    values = {metric.name: metric(heat, region, details) for metric in STANDARD}
+    return {name: round(float(value), DECIMALS) for name, value in values.items() if value is not None}
+
+
+def _standard_chance(seen: Observation) -> dict[str, float]:
+    """A constant map's scores depend only on the regions' sizes, which most of a trial's inputs share."""
+    region, details = seen.region, seen.details
+    other = None if details.noncorrelating is None else int(details.noncorrelating.sum())
+    key = (
+        region.size,
+        int(region.sum()),
+        other,
+        details.twin,
+        details.selected,
+        seen.flat_off_features,
+        bool(details.truth),
+    )
+    if key not in _known_chances:
+        _known_chances[key] = _standard(
+            np.ones(region.shape), region, replace(details, off_features=seen.flat_off_features)
+        )
+    return _known_chances[key]
+
+
+def measure_own(seen: Observation, metrics: Iterable[Metric], seed: int) -> Measurement:
+    """An all-zero map ranks every feature alike, and so scores chance. `seed` draws the random maps."""
     measured = Measurement({}, {}, degenerate=not seen.heat.any())
-    for metric in metrics:
+    for metric in (part for each in metrics for part in by_reading(each)):
         chance = _chance(metric, seen, seed)
         if not measured.degenerate:
             value = _value(metric, seen.heat, seen.region, seen.details)

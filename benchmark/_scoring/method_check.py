@@ -17,9 +17,12 @@ from .._data.modality import Modality
 from .._methods.binding import Binding
 from .._training.runtime import seeded
 from .attribute import Attributor
+from .remarks import Remarks
 from .subject import Subject
 
 _INPUTS = 2
+_OFFSET_RATIO = 4
+"""A map's mean over its standard deviation."""
 _HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
 
 
@@ -30,8 +33,7 @@ class MethodCheck:
     modality: Modality
     data: ModifiedData
 
-    def run(self) -> tuple[list[str], float | None]:
-        """The faults, and the seconds that a sample takes."""
+    def run(self) -> Remarks:
         model = self._model(1)
         attributor = self._attributor(model)
         hooks = _hooks(attributor.copy)
@@ -39,9 +41,21 @@ class MethodCheck:
             first = self._maps(attributor)
             faults = [*_damage(model, attributor.copy, hooks)]
             repeater = self._attributor(model)
-            return [*faults, *self._faults(model, first, self._maps(repeater))], repeater.seconds / _INPUTS
+            faults += self._faults(model, first, self._maps(repeater))
+            warnings = [] if faults else [*self._warnings(model, first)]
+            return Remarks(faults, warnings, repeater.seconds / _INPUTS)
         except MethodError as error:
-            return [f"It failed: {error}."], None
+            return Remarks([f"It failed: {error}."])
+
+    def _warnings(self, model: nn.Module, first: list[NDArray[Any]]) -> Iterator[str]:
+        """Common bugs, which a few sound methods share by design."""
+        if _same(first, self._maps(self._attributor(model), target=1)):
+            yield "Its map does not change with `target`, so it explains every class alike."
+        if all(abs(each.mean()) > _OFFSET_RATIO * each.std() for each in first):
+            yield (
+                "Its map is mostly one constant offset, so its Attr% can only be near chance. "
+                "Zero must mean irrelevant: subtract the mean score, as RISE needs."
+            )
 
     def _faults(self, model: nn.Module, first: list[NDArray[Any]], second: list[NDArray[Any]]) -> Iterator[str]:
         if not _same(first, second):

@@ -29,7 +29,12 @@ def standard_infos() -> dict[str, MetricInfo]:
 def described(others: Iterable[MetricInfo] = ()) -> dict[str, MetricInfo]:
     """The standard metrics, and then the `others`, which cannot redefine them."""
     standard = standard_infos()
-    return standard | {info.name: info for info in others if info.name not in standard}
+    own = [each for info in others for each in (info, *_readings_of(info))]
+    return standard | {info.name: info for info in own if info.name not in standard}
+
+
+def _readings_of(info: MetricInfo) -> list[MetricInfo]:
+    return [MetricInfo(name=info.key(reading), range=info.range) for reading in info.readings]
 
 
 def metrics_of(*results: Result) -> dict[str, MetricInfo]:

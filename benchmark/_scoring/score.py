@@ -18,7 +18,7 @@ from .subject import Subject
 def score(
     subject: Subject, explanation: Explanation, metrics: Sequence[Metric]
 ) -> tuple[TrialScores, dict[int, Observation]]:
-    """The scores, and what was measured for each input."""
+    """The standard scores and those of `metrics`, and what was measured for each input."""
     samples, observations = [], {}
     for batch in explanation.batches:
         for position, (index, seen) in enumerate(zip(batch.indices, observe(subject, batch), strict=True)):
@@ -76,6 +76,5 @@ def extreme_cases(
     ranked = sorted(scores.samples, key=lambda sample: sample.merit(headline), reverse=True)
     for position in sorted({0, len(ranked) // 2, len(ranked) - 1}):
         sample = ranked[position]
-        examples = subject.data.examples("test", [sample.index], subject.trial.labelling)
-        illustration = subject.modality.illustrate(examples, 0, observations[sample.index].heat)
+        illustration = subject.illustrate(sample.index, observations[sample.index].heat)
         yield Case(trial=subject.trial.name, sample=sample, illustration=illustration)

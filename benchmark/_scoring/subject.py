@@ -3,13 +3,16 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from .._core.context import Context
 from .._core.data import Examples, ModifiedData, chunks
 from .._core.digests import derive_seed
+from .._core.illustration import Illustration
 from .._core.task import Trial
 from .._data.modality import Modality
 from .._training.runtime import full_precision
@@ -66,6 +69,9 @@ class Subject:
         train = _Repeatable(lambda: self._training_inputs(batch_size))
         return replace(context, seeds=seeds, batch_size=batch_size, train=train, modality=self.modality)
 
+    def illustrate(self, index: int, heat: NDArray[Any] | None) -> Illustration:
+        return illustrate(self.trial, self.modality, self.data, self.model, index, heat)
+
     @cached_property
     def _background(self) -> Examples:
         size = min(BACKGROUND_SIZE, self.data.size("validation"))
@@ -75,6 +81,19 @@ class Subject:
         for indices in self.batches(range(self.data.size("train")), batch_size):
             examples = self.data.examples("train", indices, self.trial.labelling)
             yield self.trial.recipe.inputs(self.model, examples).detach()
+
+
+def illustrate(
+    trial: Trial, modality: Modality, data: ModifiedData, model: nn.Module | None, index: int, heat: NDArray[Any] | None
+) -> Illustration:
+    """One held-out input, with whatever its recipe can say of its truth."""
+    examples = data.examples("test", [index], trial.labelling)
+    with torch.no_grad(), full_precision():
+        annotation = trial.recipe.annotate(model, data, trial.labelling, index)
+    if annotation is None:
+        return modality.illustrate(examples, 0, heat)
+    drawn = modality.illustrate(replace(examples, tags=[annotation.tags]), 0, heat)
+    return drawn.model_copy(update={"caption": annotation.caption})
 
 
 @dataclass(frozen=True)

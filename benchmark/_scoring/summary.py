@@ -1,17 +1,17 @@
 """Summaries: pure functions of stored per-sample scores."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import inf
 from statistics import fmean
 
 from .._core.records import CORRELATION, Estimate, MetricInfo, SampleScore, Summary, TrialResult
-from .intervals import rank_correlation, stratified_interval
+from .intervals import clustered_interval, rank_correlation, stratified_interval
 from .metric_lookup import described, standard_infos
 from .standard_metrics import ON_NONCORRELATING
 
-Evidence = dict[str, list[list[SampleScore]]]
-"""For each manipulation, the samples of each model or pair of twins."""
+Evidence = dict[str, dict[str, list[SampleScore]]]
+"""For each manipulation, the samples of each unit: a model, a pair of twins, or the heads of one trunk."""
 
 
 def summarise(trials: Sequence[TrialResult], headline: str, metrics: Sequence[MetricInfo] = ()) -> Summary | None:
@@ -19,8 +19,7 @@ def summarise(trials: Sequence[TrialResult], headline: str, metrics: Sequence[Me
     evidence = gather(trials)
     if not evidence:
         return None
-    samples = [sample for units in evidence.values() for unit in units for sample in unit]
-    over_trials, known = has_repeats(evidence), described(metrics)
+    samples, over_trials, known = _samples(evidence), has_repeats(evidence), described(metrics)
     return Summary(
         samples=len(samples),
         degenerate=sum(sample.degenerate for sample in samples),
@@ -30,16 +29,17 @@ def summarise(trials: Sequence[TrialResult], headline: str, metrics: Sequence[Me
         present=_estimates(gather(trials, lambda sample: sample.edited), over_trials, known),
         absent=_estimates(gather(trials, lambda sample: not sample.edited), over_trials, known),
         by_manipulation={name: _estimates({name: units}, over_trials, known) for name, units in evidence.items()},
+        readings=best_readings(evidence, metrics),
     )
 
 
 def gather(trials: Sequence[TrialResult], keep: Callable[[SampleScore], bool] = lambda sample: True) -> Evidence:
-    units: dict[str, dict[str, list[SampleScore]]] = defaultdict(lambda: defaultdict(list))
+    evidence: Evidence = {}
     for trial in trials:
         if trial.counted and trial.scores:
             for sample in filter(keep, trial.scores.samples):
-                units[trial.manipulation][trial.unit].append(sample)
-    return {manipulation: list(members.values()) for manipulation, members in units.items()}
+                evidence.setdefault(trial.manipulation, {}).setdefault(trial.unit, []).append(sample)
+    return evidence
 
 
 def has_repeats(evidence: Evidence) -> bool:
@@ -47,12 +47,32 @@ def has_repeats(evidence: Evidence) -> bool:
 
 
 def interval(evidence: Evidence, metric: str, over_trials: bool) -> tuple[float, float | None]:
-    evidence = _having(evidence, metric)
-    if over_trials:
-        strata = [[fmean(_by_input(unit, metric)) for unit in units] for units in evidence.values()]
-    else:
-        strata = [[value for unit in units for value in _by_input(unit, metric)] for units in evidence.values()]
-    return stratified_interval(strata)
+    """The mean of the manipulations' means, and the half-width of its interval."""
+    strata = [
+        {unit: _by_input(samples, metric) for unit, samples in units.items()}
+        for units in _having(evidence, metric).values()
+    ]
+    if not over_trials:
+        return stratified_interval([[value for values in units.values() for value in values] for units in strata])
+    means = [{unit: fmean(values) for unit, values in units.items()} for units in strata]
+    if len({unit for units in means for unit in units}) < sum(map(len, means)):
+        return clustered_interval(means)
+    return stratified_interval([list(units.values()) for units in means])
+
+
+def best_readings(evidence: Evidence, metrics: Iterable[MetricInfo]) -> dict[str, str]:
+    """For each metric that has readings, the one with the highest mean. The first wins a tie."""
+    best = {}
+    for metric in metrics:
+        keys = {reading: metric.key(reading) for reading in metric.readings if _having(evidence, metric.key(reading))}
+        means = {reading: round(interval(evidence, key, has_repeats(evidence))[0], 9) for reading, key in keys.items()}
+        if means:
+            best[metric.name] = max(means, key=means.__getitem__)
+    return best
+
+
+def _samples(evidence: Evidence) -> list[SampleScore]:
+    return [sample for units in evidence.values() for samples in units.values() for sample in samples]
 
 
 def _by_input(unit: Sequence[SampleScore], metric: str) -> list[float]:
@@ -66,7 +86,9 @@ def _by_input(unit: Sequence[SampleScore], metric: str) -> list[float]:
 def _having(evidence: Evidence, metric: str) -> Evidence:
     """The samples to which a metric applies."""
     kept = {
-        name: [having for unit in units if (having := [sample for sample in unit if metric in sample.metrics])]
+        name: {
+            unit: having for unit, samples in units.items() if (having := [s for s in samples if metric in s.metrics])
+        }
         for name, units in evidence.items()
     }
     return {name: units for name, units in kept.items() if units}
@@ -76,14 +98,14 @@ def _estimates(
     evidence: Evidence, over_trials: bool, known: Mapping[str, MetricInfo], *, budgets: bool = False
 ) -> dict[str, Estimate]:
     """A standard metric is estimated if every sample has it, and any other over the samples that do."""
-    samples = [sample for units in evidence.values() for unit in units for sample in unit]
+    samples = _samples(evidence)
     estimates = {}
     for metric in dict.fromkeys(name for sample in samples for name in sample.metrics):
         partial = metric in standard_infos() and not all(metric in sample.metrics for sample in samples)
         if partial or ("@" in metric and not budgets):
             continue
         mean, half = interval(evidence, metric, over_trials)
-        strata = _having(evidence, metric).values()
+        strata = [units.values() for units in _having(evidence, metric).values()]
         chance = fmean(fmean(fmean(sample.chance[metric] for sample in unit) for unit in units) for units in strata)
         least, greatest = known[metric].range or (-inf, inf)
         low, high = (None, None) if half is None else (max(mean - half, least), min(mean + half, greatest))

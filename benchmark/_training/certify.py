@@ -3,35 +3,49 @@
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 from scipy.special import bdtrc
 from torch import nn
 
 from .._core.data import ModifiedData
-from .._core.records import SIGNIFICANCE, Certificate
+from .._core.records import LEAST_CONFIRMED, SIGNIFICANCE, Certificate
 from .._core.store import Certification
 from .._core.task import Trial
+from .runtime import full_precision
 from .train import predict
 
 
-def certify_model(trial: Trial, model: nn.Module, data: ModifiedData, weights: str) -> Certification:
+def certify_model(trial: Trial, trained: nn.Module, data: ModifiedData, weights: str) -> Certification:
     """Test the very weights that are explained, on inputs that played no part in training or stopping."""
-    labels, predictions = predict(trial, model, data, "test")
-    swapped_labels, swapped_predictions = predict(trial, model, data, "test", swapped=True)
+    model = trial.recipe.for_labelling(trained, trial.labelling)
+    with torch.no_grad(), full_precision():
+        findings = trial.recipe.examine(trained, data, trial.labelling)
+    labels: Sequence[int]
+    predictions: Sequence[int]
+    swapped: tuple[Sequence[int], Sequence[int]]
+    if findings:
+        labels, predictions = findings.labels, findings.predictions
+        swapped = findings.swapped_labels, findings.swapped_predictions
+    else:
+        labels, predictions = predict(trial, model, data, "test")
+        swapped = predict(trial, model, data, "test", swapped=True)
     certificate = certify(
         labels=labels,
         predictions=predictions,
-        swapped_labels=swapped_labels,
-        swapped_predictions=swapped_predictions,
+        swapped_labels=swapped[0],
+        swapped_predictions=swapped[1],
         natural_accuracy=trial.data.natural_accuracy(trial.labelling),
         bar=trial.bar,
+        confirmed=len(findings.confirmed) / findings.candidates if findings else None,
     )
-    measurements = trial.recipe.measure(model, data, trial.labelling)
+    measurements = {**trial.recipe.measure(model, data, trial.labelling), **(findings.measurements if findings else {})}
     caveats = trial.recipe.caveats(certificate.accuracy, measurements)
     return Certification(
         weights=weights,
         certificate=certificate.model_copy(update={"measurements": measurements, "caveats": caveats}),
-        labels=tuple(labels),
-        predictions=tuple(predictions),
+        labels=() if findings else tuple(labels),
+        predictions=() if findings else tuple(predictions),
+        confirmed=tuple(findings.confirmed) if findings else None,
         portrait=trial.recipe.portrait(model, data),
     )
 
@@ -44,6 +58,7 @@ def certify(
     swapped_predictions: Sequence[int],
     natural_accuracy: float,
     bar: float,
+    confirmed: float | None = None,
 ) -> Certificate:
     held_out = len(labels)
     correct = int(np.equal(labels, predictions).sum())
@@ -60,6 +75,8 @@ def certify(
             f"{accuracy:.1%} on {held_out} inputs does not beat the {natural_accuracy:.0%} "
             f"that natural features allow (p = {p_value:.2g})"
         )
+    elif confirmed is not None and confirmed < LEAST_CONFIRMED:
+        reason = f"the measured truth held on only {confirmed:.0%} of the candidate inputs, and a third is needed"
     return Certificate(
         certified=reason is None,
         reason=reason,
@@ -68,5 +85,6 @@ def certify(
         bar=bar,
         natural_accuracy=natural_accuracy,
         p_value=p_value,
+        confirmed=confirmed,
         flip_rate=float(followed.mean()),
     )

@@ -13,7 +13,7 @@ from .._core.progress import Advance
 from .._core.recipe import Training
 from .._core.source import LocatedSource
 from .._core.store import Store, TrainedModel
-from .._core.task import Trial, training_spec
+from .._core.task import Trial, trained_labelling, training_spec
 from .runtime import device_name, full_precision, seeded
 
 
@@ -22,12 +22,13 @@ def train(
 ) -> TrainedModel:
     """The weights go into the store: the final ones, and those at each checkpoint that is reached."""
     started = time.perf_counter()
-    seed = derive_seed("training", trial.data.seed, trial.labelling)
+    labelling = trained_labelling(trial)
+    seed = derive_seed("training", trial.data.seed, labelling)
     checkpoints: dict[str, str] = {}
 
     def validate() -> float:
         was_training = model.training
-        labels, predictions = predict(trial, model.eval(), data, "validation")
+        labels, predictions = predict(trial, trial.recipe.for_labelling(model.eval(), labelling), data, "validation")
         model.train(was_training)
         accuracy = float(np.mean(np.equal(labels, predictions)))
         due = [str(level) for level in trial.recipe.checkpoints if level <= accuracy]
@@ -36,10 +37,8 @@ def train(
         return accuracy
 
     with seeded(seed, device):
-        model = trial.recipe.build(data, trial.labelling).to(device)
-        trial.recipe.fit(
-            model, data, Training(labelling=trial.labelling, seed=seed, advance=advance, validate=validate)
-        )
+        model = trial.recipe.build(data, labelling).to(device)
+        trial.recipe.fit(model, data, Training(labelling=labelling, seed=seed, advance=advance, validate=validate))
     return TrainedModel(
         spec=training_spec(trial),
         source=source.info.digest,
@@ -50,11 +49,16 @@ def train(
     )
 
 
-def load_model(trial: Trial, data: ModifiedData, weights: bytes, device: torch.device) -> nn.Module:
+def load_trained(trial: Trial, data: ModifiedData, weights: bytes, device: torch.device) -> nn.Module:
+    """All that the recipe trained, which several trials may share."""
     with seeded(0, device):
-        model = trial.recipe.build(data, trial.labelling)
-    model.load_state_dict(safetensors.torch.load(weights))
-    return model.to(device).eval().requires_grad_()
+        trained = trial.recipe.build(data, trained_labelling(trial))
+    trained.load_state_dict(safetensors.torch.load(weights))
+    return trained.to(device).eval().requires_grad_()
+
+
+def load_model(trial: Trial, data: ModifiedData, weights: bytes, device: torch.device) -> nn.Module:
+    return trial.recipe.for_labelling(load_trained(trial, data, weights, device), trial.labelling)
 
 
 def predict(

@@ -23,7 +23,7 @@ class Images(Modality):
     """Normalised RGB images, (B, 3, H, W). A feature is a pixel."""
 
     channel_axis = 1
-    controls = ("edges", "center", "mean-gradient")
+    controls = ("edges", "center", "mean-gradient", "activation", "blurred-gradient")
 
     def parts(self, single: Tensor, context: Context) -> Tensor:
         """Superpixels. LIME's own settings give only 3 to 5 at 64 px, so they scale with the side."""
@@ -53,8 +53,8 @@ class Images(Modality):
     def illustrate(self, examples: Examples, position: int, heat: NDArray[Any] | None = None) -> Illustration:
         from .pictures import illustrate
 
-        image = examples.content[position].numpy()
-        return illustrate(image, examples.regions[position], examples.noncorrelating_at(position), heat)
+        image, tags = examples.content[position].numpy(), examples.tags[position] if examples.tags else {}
+        return illustrate(image, examples.regions[position], examples.noncorrelating_at(position), heat, tags)
 
     def read_task_file(self, content: TaskFile, file: Path) -> Task:
         from .task_file import image_task

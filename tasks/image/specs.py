@@ -11,9 +11,12 @@ from attribution_benchmark import Context
 from attribution_benchmark.data import Examples, LabelledData, LocatedSource, ModifiedData, Progress
 from attribution_benchmark.models import Cost, Recipe, Training
 
+from ..votes.specs import VotesData
+
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
+    from ..votes.data import Canvas
     from .data.modified import ModifiedImages
     from .models.encoding import Encoding
 
@@ -47,6 +50,26 @@ class ImageData(LabelledData):
         wanted = Wanted(decoded, count, self.grouping, self.classes, self.group, self.train_size)
         pool = load_pool(source, wanted, progress)
         return ModifiedImages(source, pool, self.labellings, seed=self.seed, margin=self.margin, box=self.box)
+
+
+class ImageVotes(VotesData):
+    libraries: ClassVar = ImageData.libraries
+
+    kind: Literal["image-votes"] = "image-votes"
+    revision: Literal[1] = 1
+    side: int = Field(ge=16, le=1024)
+    box: float = Field(gt=0, le=1 / 3)
+    """The side of a mark's box, as a fraction of the image's."""
+    margin: int = Field(ge=0)
+    group: str | None = None
+    train_size: int | None = None
+
+    def canvas(self, source: LocatedSource, progress: Progress) -> Canvas:
+        from .data.marked import MarkedImages
+        from .data.pool import Wanted, load_pool
+
+        wanted = Wanted(self.side + 2 * self.margin, 2, None, None, self.group, self.train_size)
+        return MarkedImages(source, load_pool(source, wanted, progress), self.marks, self.margin, self.box)
 
 
 class ImageRecipe(Recipe):
@@ -125,6 +148,17 @@ class SmallResNet(OneCycle):
         from .models.resnet import small_resnet
 
         return small_resnet(data.classes(labelling))
+
+
+class HeadedResNet(SmallResNet):
+    """For votes: the small ResNet, with a hidden layer in each of its heads."""
+
+    kind: Literal["small-resnet-heads"] = "small-resnet-heads"  # type: ignore[assignment]
+
+    def build(self, data: ModifiedImages, labelling: int) -> nn.Module:
+        from .models.resnet import headed_resnet
+
+        return headed_resnet(data.classes(labelling) // 2)
 
 
 class ResNet34(ImageRecipe):

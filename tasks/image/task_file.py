@@ -2,6 +2,7 @@
 
 import random
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,10 @@ from attribution_benchmark.manipulations.image import ImageManipulation
 from attribution_benchmark.protocol import EditTable, ManipulationTable, OwnCode, Task, TaskFile, Trial
 from attribution_benchmark.tasks import hub
 
+from ..votes.catalogue import SCORING, marks_in, recipe_in, votes_trials
+from .catalogue import votes
 from .catalogue.artifacts import ARTIFACTS, BLANK, SMALL_SIDE, small_edit
-from .specs import ImageData, ImageRecipe, OwnModel, ResNet34, SmallResNet
+from .specs import HeadedResNet, ImageData, ImageRecipe, ImageVotes, OwnModel, ResNet34, SmallResNet
 
 _STEPS = 400
 
@@ -36,6 +39,8 @@ def image_task(content: TaskFile, file: Path) -> Task:
     except re.error as error:
         raise BenchmarkError(f"source.group is not a regular expression: {error}.") from error
     weights = model.name.removeprefix("transformers:") if model.name.startswith("transformers:") else model.checkpoint
+    if content.votes:
+        return _votes_task(content, model, file, weights)
     recipes: dict[int, ImageRecipe] = {}
     trials = []
     for seed in content.seeds:
@@ -58,6 +63,22 @@ def image_task(content: TaskFile, file: Path) -> Task:
             recipe = recipes[classes]
             trials.append(Trial(name=f"{name}-{seed}", manipulation=name, data=data, recipe=recipe, bar=content.bar))
     return content.task(file, "image", trials, {"weights": weights} if weights else {})
+
+
+def _votes_task(content: TaskFile, model: ModelTable, file: Path, weights: str | None) -> Task:
+    marks = marks_in(content, file) or votes.MARKS
+    for edit in (edit for variants in marks for edit in variants):
+        ImageManipulation.load(edit)
+    untrained = content.model_copy(update={"training": type(content.training)()})
+    network = _recipe(untrained, model, file, weights and content.beside(file, weights), 2)
+    rate = network.rate if isinstance(network, OwnModel | ResNet34) else votes.RECIPE.rate
+    if isinstance(network, SmallResNet):
+        network = HeadedResNet(mean=network.mean, std=network.std)
+    size: dict[str, Any] = {"side": model.resolution, "margin": model.resolution // 16, "box": votes.BOX}
+    data = partial(ImageVotes, marks=marks, group=content.source.group, train_size=content.source.train_size, **size)
+    recipe = recipe_in(content, network, votes.RECIPE.steps, rate)
+    trials = votes_trials(data, recipe, content.seeds, content.samples, content.bar)
+    return content.task(file, "image", trials, {"weights": weights} if weights else {}, **SCORING)
 
 
 def _edit(file: Path, table: EditTable, seed: int) -> Edit:

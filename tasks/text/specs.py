@@ -13,12 +13,14 @@ from attribution_benchmark import Context
 from attribution_benchmark.data import Examples, LabelledData, LocatedSource, ModifiedData, Progress
 from attribution_benchmark.models import Cost, Recipe, Training
 
+from ..votes.specs import VotesData
 from .sources.base import Columns
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
     from torch import Tensor, nn
 
+    from ..votes.data import Canvas
     from .data.modified import ModifiedTexts
     from .training.loop import Schedule
 
@@ -56,14 +58,34 @@ def _modified_texts(spec: TextData, source: LocatedSource, progress: Progress) -
     return ModifiedTexts(source, load_pool(source, wanted, progress), spec.labellings, spec.seed)
 
 
-class TextRecipe(Recipe):
-    most_explained: ClassVar = 1
+class TextVotes(VotesData):
+    libraries: ClassVar = TextData.libraries
 
+    kind: Literal["text-votes"] = "text-votes"
+    revision: Literal[1] = 1
+    max_words: int = Field(ge=4)
+    train_size: int = Field(ge=1)
+    columns: Columns = Columns()
+
+    def canvas(self, source: LocatedSource, progress: Progress) -> Canvas:
+        from .data.marked import MarkedTexts
+        from .data.pool import Wanted, load_pool
+
+        edits = tuple(edit for variants in self.marks for edit in variants)
+        wanted = Wanted(self.columns, self.max_words, None, 2, edits, self.train_size, 200, 1000)
+        return MarkedTexts(source, load_pool(source, wanted, progress), self.marks)
+
+
+class TextRecipe(Recipe):
     epochs: int = 50
     batch: int
     rate: float
     weight_decay: float
     stop_above: float = PAPER_ACCURACY
+
+    @property
+    def most_explained(self) -> int:
+        return 1
 
     def fit(self, model: Any, data: ModifiedTexts, training: Training) -> None:
         from .training.loop import fit
@@ -130,6 +152,17 @@ class Attention(WordRecipe):
         from .models.recurrent import AttentionModel
 
         return AttentionModel(*self.embeddings(data), self.hidden, data.classes(labelling))
+
+
+class HeadedAttention(Attention):
+    """For votes: one BiLSTM, and an attention of its own in each head."""
+
+    kind: Literal["attention-heads"] = "attention-heads"  # type: ignore[assignment]
+
+    def build(self, data: ModifiedTexts, labelling: int) -> nn.Module:
+        from .models.recurrent import HeadedAttentionModel
+
+        return HeadedAttentionModel(*self.embeddings(data), self.hidden, data.classes(labelling) // 2)
 
 
 class Rationale(WordRecipe):

@@ -1,5 +1,6 @@
 """Text tasks from a user's TOML file."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,9 +11,11 @@ from attribution_benchmark.data import Edit, LocatedSource, Spec, derive_seed
 from attribution_benchmark.manipulations.text import TextManipulation
 from attribution_benchmark.protocol import ManipulationTable, OwnCode, Task, TaskFile, Trial
 
+from ..votes.catalogue import SCORING, marks_in, recipe_in, votes_trials
+from .catalogue import votes
 from .catalogue.reviews import LABELLINGS, OFFLINE, SMALL
 from .sources.base import Columns
-from .specs import Attention, FineTuned, OwnNetwork, TextData, TextRecipe
+from .specs import Attention, FineTuned, HeadedAttention, OwnNetwork, TextData, TextRecipe, TextVotes
 
 _READY_MADE = {"article": "article", "shortcut-word": "word", "shortcut-order": "order"}
 
@@ -34,7 +37,7 @@ class _FromFile(Task):
 
 
 def _reading(trial: Trial, text_column: str) -> Trial:
-    assert isinstance(trial.data, TextData)
+    assert isinstance(trial.data, TextData | TextVotes)
     columns = trial.data.columns.model_copy(update={"text": text_column})
     return trial.model_copy(update={"data": trial.data.model_copy(update={"columns": columns})})
 
@@ -43,6 +46,8 @@ def text_task(content: TaskFile, file: Path) -> Task:
     model, source = ModelTable.parse(content.model, "model"), content.source
     if source.classes and not source.label_column:
         raise BenchmarkError("source.classes needs source.label_column.")
+    if content.votes:
+        return _votes_task(content, model, file)
     recipe, companions = _recipe(content, model, file)
     trials = []
     for seed in content.seeds:
@@ -59,6 +64,22 @@ def text_task(content: TaskFile, file: Path) -> Task:
             name = Path(table.name).name
             trials.append(Trial(name=f"{name}-{seed}", manipulation=name, data=data, recipe=recipe, bar=content.bar))
     return _FromFile(**dict(content.task(file, "text", trials, companions)))
+
+
+def _votes_task(content: TaskFile, model: ModelTable, file: Path) -> Task:
+    from .data.marked import words_of_marks
+
+    source, marks = content.source, marks_in(content, file) or votes.MARKS
+    words_of_marks(marks)
+    network, companions = _recipe(content.model_copy(update={"training": type(content.training)()}), model, file)
+    rate = network.rate if isinstance(network, FineTuned) else votes.RATE
+    if isinstance(network, Attention):
+        network = HeadedAttention(hidden=network.hidden, random_vectors=network.random_vectors)
+    columns, size = Columns(text=source.text_column, group=source.group), source.train_size or SMALL["train_size"]
+    data = partial(TextVotes, marks=marks, max_words=model.max_words, train_size=size, columns=columns)
+    recipe = recipe_in(content, network, votes.STEPS, rate)
+    trials = votes_trials(data, recipe, content.seeds, content.samples, content.bar)
+    return _FromFile(**dict(content.task(file, "text", trials, companions, **SCORING)))
 
 
 def _edits(file: Path, table: ManipulationTable) -> list[Edit]:

@@ -46,7 +46,7 @@ FAULTY = {
 
 def faults(method, probe):
     trial, data, _ = built(PROBES[probe])
-    return MethodCheck(bind(method, *parse(method)), trial, modality_named(PROBES[probe].modality), data).run()[0]
+    return MethodCheck(bind(method, *parse(method)), trial, modality_named(PROBES[probe].modality), data).run().faults
 
 
 @pytest.mark.parametrize("fault", FAULTY)

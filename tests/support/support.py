@@ -28,7 +28,6 @@ from attribution_benchmark._methods.reference import parse
 from attribution_benchmark._scoring.attribute import Attributor
 from attribution_benchmark._scoring.measure import measure
 from attribution_benchmark._scoring.observation import Observation
-from attribution_benchmark._scoring.standard_metrics import STANDARD
 from attribution_benchmark._scoring.subject import Subject
 from attribution_benchmark._training.runtime import seeded
 from attribution_benchmark.metrics import Details
@@ -144,4 +143,4 @@ def attributor(method, trial, data, model, batch_size=16):
 def measured(heat, region, noncorrelating=None, *, twin=False, selection=False):
     selected = int(np.count_nonzero(heat)) if selection else None
     details = Details(signed=heat, noncorrelating=noncorrelating, twin=twin, selected=selected)
-    return measure(Observation(heat, region, details), STANDARD)
+    return measure(Observation(heat, region, details), ())

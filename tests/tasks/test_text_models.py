@@ -9,7 +9,6 @@ from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import parse
 from attribution_benchmark._scoring.attribute import explain_all
 from attribution_benchmark._scoring.score import score
-from attribution_benchmark._scoring.standard_metrics import STANDARD
 from attribution_benchmark.tasks.text.sources.vectors import word_vectors
 from attribution_benchmark.tasks.text.specs import Rationale
 from support import PROBES, built, subject
@@ -36,7 +35,7 @@ def test_a_reviews_logits_do_not_depend_on_its_batch_mates(kind, transformer_tas
 def scores(method, trial, data, model, indices):
     shown = subject(trial, data, model)
     explanation = explain_all(bind(method, *parse(method)), shown, indices, lambda amount: None)
-    return score(shown, explanation, STANDARD)[0].samples
+    return score(shown, explanation, ())[0].samples
 
 
 def test_a_reviews_scores_do_not_depend_on_its_batch_mates():

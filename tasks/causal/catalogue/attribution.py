@@ -64,11 +64,7 @@ _DETECTION: dict[str, Any] = {
     ),
 }
 CIRCLES = causal_task(
-    "circles",
-    "Find X1, which carries A: a sanity check",
-    _localisation("circles", (0.0, 0.5)),
-    samples=16,
-    overall=True,
+    "circles", "Find X1, which carries A: a sanity check", _localisation("circles", (0.0, 0.5)), samples=16
 )
 WINDMILL = causal_task(
     "windmill", "Find the angle, which carries A", _localisation("windmill", (0.0, 0.5)), samples=16, overall=True

@@ -64,7 +64,6 @@ PHOTOS = Task(
     description="Five artifacts on stand-in photographs",
     modality="image",
     sources=("photos",),
-    overall=True,
     trials=_trials(2),
     samples=16,
 )
@@ -74,7 +73,6 @@ BIRDS = Task(
     description="Five artifacts on bird photographs",
     modality="image",
     sources=BIRD_SOURCES,
-    overall=True,
     trials=_trials(2),
     samples=16,
 )

@@ -53,7 +53,6 @@ def _task(name: str, description: str, sources: tuple[str, ...], trials: tuple[T
         trials=trials,
         samples=samples,
         headline="contrast",
-        overall=True,
     )
 
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 from torchvision.models.resnet import BasicBlock
 
+from ...votes.models import Heads
+
 
 class Block(BasicBlock):
     """Each ReLU is its own module and nothing is in place, or DeepLift and guided backpropagation go wrong.
@@ -64,3 +66,10 @@ def small_resnet(classes: int) -> ResNet:
     """Its last map is 8 x 8 at 64 px, where ResNet-34's is a useless 2 x 2."""
     stages = [(1, 32, 2), (1, 32, 2), (1, 32, 1), (1, 32, 1)]
     return ResNet(classes, stem=16, kernel=3, pool=False, stages=stages)
+
+
+def headed_resnet(heads: int, hidden: int = 32) -> ResNet:
+    model = small_resnet(2)
+    width = model.fc.in_features
+    model.fc = Heads(nn.Sequential(nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, 2)) for _ in range(heads))  # type: ignore[assignment]
+    return model

@@ -65,12 +65,7 @@ def _rate_trials(*, paper: bool) -> Iterable[Trial]:
 
 
 def _task(name: str, description: str, trials: Iterable[Trial], **fields: Any) -> Task:
-    real: dict[str, Any] = {
-        "sources": ("beer",),
-        "companions": ("vectors",),
-        "samples": 16,
-        "overall": fields.get("ranked", True),
-    }
+    real: dict[str, Any] = {"sources": ("beer",), "companions": ("vectors",), "samples": 16}
     return Task(name=name, version=1, description=description, modality="text", trials=tuple(trials), **real | fields)
 
 

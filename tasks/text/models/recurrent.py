@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
+from ...votes.models import Heads
 from .classifier import WordModel
 
 
@@ -47,6 +49,30 @@ class AttentionModel(WordModel):
 
     def attentions(self, inputs: Tensor) -> Tensor:
         return self.scorer(self.encoder(inputs, None)).softmax(1).reshape(len(inputs), 1, 1, 1, -1)
+
+
+class AttentionHead(nn.Module):
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.scorer = nn.Sequential(nn.Linear(2 * hidden, hidden), nn.Tanh(), nn.Linear(hidden, 1))
+        self.classifier = nn.Linear(2 * hidden, 2)
+
+    def forward(self, states: Tensor, mask: Tensor | None) -> Tensor:
+        return self.classifier((_masked(self.scorer(states), mask).softmax(1) * states).sum(1))
+
+
+class HeadedAttentionModel(WordModel):
+    def __init__(self, vocabulary: Sequence[str], vectors: Tensor, hidden: int, heads: int) -> None:
+        super().__init__(vocabulary, vectors)
+        self.encoder = BiLstm(vectors.shape[1], hidden)
+        self.head: Any = Heads(AttentionHead(hidden) for _ in range(heads))
+
+    def forward(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
+        return self.head(self.encoder(inputs, mask), mask)
+
+    def attentions(self, inputs: Tensor) -> Tensor:
+        """Those of the one head that a trial's model keeps."""
+        return self.head.scorer(self.encoder(inputs, None)).softmax(1).reshape(len(inputs), 1, 1, 1, -1)
 
 
 class RationaleModel(WordModel):

@@ -1,0 +1,41 @@
+"""Votes on photographs."""
+
+from functools import partial
+
+from attribution_benchmark.data import edit
+
+from ...votes.catalogue import votes_task
+from ...votes.specs import Votes
+from ..specs import HeadedResNet, ImageVotes
+from .artifacts import BIRD_SOURCES, SMALL_MARGIN, SMALL_SIDE
+
+BOX = 18 / 64
+MARKS = (
+    tuple(edit("stripes", vertical=vertical, period=0.25, amplitude=0.3) for vertical in (False, True)),
+    tuple(edit("brightness", radius=0.5, shift=shift) for shift in (0.9, -0.9)),
+    tuple(edit("tint", colour=colour, opacity=0.6) for colour in ([255, 0, 0], [0, 255, 255])),
+    tuple(edit("tint", colour=colour, opacity=0.6) for colour in ([0, 255, 0], [255, 0, 255])),
+)
+RECIPE = Votes(network=HeadedResNet(), steps=1500, rate=5e-3)
+_DATA = partial(ImageVotes, marks=MARKS, side=SMALL_SIDE, margin=SMALL_MARGIN, box=BOX)
+
+PHOTOS = votes_task(
+    _DATA,
+    RECIPE,
+    name="photos-votes",
+    description="Four marks vote, on stand-in photographs",
+    modality="image",
+    sources=("photos",),
+    trunks=4,
+    samples=8,
+)
+BIRDS = votes_task(
+    _DATA,
+    RECIPE,
+    name="birds-votes",
+    description="Four marks vote, on bird photographs",
+    modality="image",
+    sources=BIRD_SOURCES,
+    trunks=6,
+    samples=16,
+)

@@ -1,0 +1,1 @@
+"""Votes: four marks vote on the label with known weights. A modality supplies only the marks."""

@@ -1,0 +1,60 @@
+"""Order and direction: whether a map ranks the marks as the model does, and whether its signs are right."""
+
+from __future__ import annotations
+
+from math import fsum
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
+
+from attribution_benchmark.metrics import Details, Metric
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+def order(heat: NDArray[Any], region: NDArray[Any], details: Details, reading: str) -> float | None:
+    """The mean, over the pairs of marks, of +1 if the heavier gets more, -1 if it gets less, and 0 for a tie."""
+    if "outranking" not in details.truth:
+        return None
+    amounts = [abs(each) for each in _sums(heat if reading == "absolute" else details.signed, details)]
+    return fmean(_sign(amounts[heavier] - amounts[lighter]) for heavier, lighter in details.truth["outranking"])
+
+
+def direction(heat: NDArray[Any], region: NDArray[Any], details: Details) -> float | None:
+    """+1 if, of two marks that disagree, the one that favours the explained class has the larger signed sum."""
+    if "opposed" not in details.truth:
+        return None
+    sums, (favouring, opposing) = _sums(details.signed, details), details.truth["opposed"]
+    return _sign(sums[favouring] - sums[opposing])
+
+
+def _sums(values: NDArray[Any], details: Details) -> list[float]:
+    """Exact, so that equal amounts tie in whatever order their terms stand."""
+    scale = 2.0**-20 if abs(values).max() > 1e300 else 1
+    return [fsum(values[mark] * scale) for mark in details.truth["marks"]]
+
+
+def _sign(value: float) -> int:
+    return (value > 0) - (value < 0)
+
+
+ORDER = Metric(
+    name="order",
+    compute=order,
+    title="Order",
+    legend=(
+        "Order: how often the map ranks two marks as the model does, less how often it reverses them. "
+        "Reading says whether a mark's absolute values were summed, or its signed ones: the better counts."
+    ),
+    range=(-1, 1),
+    chance=0,
+    readings=("absolute", "signed"),
+)
+DIRECTION = Metric(
+    name="direction",
+    compute=direction,
+    title="Direction",
+    legend="Direction: whether the map's signs tell a mark that favours the class from one that opposes it. Unranked.",
+    range=(-1, 1),
+    chance=0,
+)

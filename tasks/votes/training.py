@@ -1,0 +1,51 @@
+"""Training a trunk: all six heads regress their logits, (-z/2, z/2), on inputs that are drawn afresh each step."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import smooth_l1_loss
+
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark.data import Examples
+from attribution_benchmark.models import Training
+
+from .data import Ballots
+from .models import with_one_head
+from .rules import HEADS
+
+Logits = Callable[[nn.Module, Examples], Tensor]
+_GRADIENT_NORM = 5
+
+
+def fit(
+    trunk: nn.Module, logits: Logits, data: Ballots, training: Training, *, steps: int, batch: int, rate: float
+) -> None:
+    _require_separable_heads(trunk.eval(), logits, data)
+    if getattr(trunk, "accepts_channels_last", False):
+        trunk.to(memory_format=torch.channels_last)
+    optimiser = torch.optim.AdamW(trunk.train().parameters(), rate, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps)
+    for _ in range(steps):
+        indices = torch.randint(2**31, (batch,)).tolist()
+        states = [data.states("train", index) for index in indices]
+        found = logits(trunk, data.painted("train", indices, states)[0])
+        wanted = found.new_tensor([[side * head.z(each) / 2 for head in HEADS for side in (-1, 1)] for each in states])
+        optimiser.zero_grad()
+        smooth_l1_loss(found, wanted, beta=0.5).backward()
+        nn.utils.clip_grad_norm_(trunk.parameters(), _GRADIENT_NORM)
+        optimiser.step()
+        schedule.step()
+        training.advance(1 / steps)
+
+
+@torch.no_grad()
+def _require_separable_heads(trunk: nn.Module, logits: Logits, data: Ballots) -> None:
+    """Certificates are measured on the trunk and methods run on one head, so the two must agree."""
+    examples = data.examples("validation", [0], 0)
+    whole, part = logits(trunk, examples), logits(with_one_head(trunk, 1), examples)
+    if part.shape != (1, 2) or not torch.allclose(part, whole[:, 2:4], atol=1e-4):
+        raise BenchmarkError(
+            "For votes, a model's logits must come straight from its last torch.nn.Linear layer. "
+            "Take out whatever follows that, such as a softmax."
+        )
