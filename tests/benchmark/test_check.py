@@ -45,8 +45,12 @@ FAULTY = {
 
 
 def faults(method, probe):
+    return remarks(method, probe).faults
+
+
+def remarks(method, probe):
     trial, data, _ = built(PROBES[probe])
-    return MethodCheck(bind(method, *parse(method)), trial, modality_named(PROBES[probe].modality), data).run().faults
+    return MethodCheck(bind(method, *parse(method)), trial, modality_named(PROBES[probe].modality), data).run()
 
 
 @pytest.mark.parametrize("fault", FAULTY)
@@ -72,3 +76,23 @@ def test_the_command_fails_on_a_fault_and_skips_what_does_not_apply():
 def test_new_overwrites_nothing():
     file = write("mine.py", "precious")
     assert "exists" in command("new", "mine", expect=2).err and file.read_text() == "precious"
+
+
+def ignores_the_target(model, inputs, target):
+    return gradient(model, inputs, target * 0)
+
+
+def rise_without_its_mean_taken_off(model, inputs, target):
+    masks = (torch.rand(400, inputs.shape[1]) < 0.5).float()
+    with torch.no_grad():
+        return (model(inputs * masks).softmax(1)[:, target] * masks).mean(0, keepdim=True)
+
+
+@pytest.mark.parametrize(
+    ("method", "warning"),
+    [(ignores_the_target, "does not change with `target`"), (rise_without_its_mean_taken_off, "constant offset")],
+)
+def test_two_common_bugs_get_a_warning(method, warning):
+    assert remarks(method, "tabular").faults == [] == remarks(gradient, "tabular").warnings
+    (found,) = remarks(method, "tabular").warnings
+    assert warning in found

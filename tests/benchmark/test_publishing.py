@@ -125,14 +125,10 @@ def test_standings(board):
         ("smoothgrad", True)
     ]
     (overall,) = [each["scores"] for each in found["overall"] if each["suite"] == "causal"]
-    precisions = [
-        row["metrics"]["precision"]["mean"]
-        for each in found["boards"]
-        for row in each["rows"]
-        if row["method"] == "gradient"
-    ]
-    assert overall["gradient"] == pytest.approx((sum(precisions) / 2 - 1 / 8) / (7 / 8), abs=1e-4)
-    assert overall["lazy"] is None and overall["oracle"] == 1
+    assert overall["gradient"] == pytest.approx(
+        (rows["gradient"]["metrics"]["precision"]["mean"] - 1 / 8) / (7 / 8), abs=1e-4
+    )
+    assert "lazy" not in overall and overall["oracle"] == 1  # circles does not count
 
 
 def test_submit_replaces_nothing_unasked_and_check_sees_stale_tables(board):

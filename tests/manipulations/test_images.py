@@ -19,6 +19,7 @@ PARAMETERS = {
     "noise": {"probability": fraction, **box},
     "watermark": {"font": st.floats(0.1, 0.13), **box},
     "word": {"text": st.sampled_from(["IMG", "RAW"]), "font": st.floats(0.1, 0.2), "opacity": fraction, **box},
+    "tint": {"colour": st.tuples(*[st.integers(0, 255)] * 3), "opacity": st.floats(0.3, 1), **box},
     "stripes": {"vertical": st.booleans(), "period": st.floats(0.1, 0.5), "amplitude": fraction, **box},
 }
 

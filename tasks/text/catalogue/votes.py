@@ -15,7 +15,7 @@ _DATA = partial(TextVotes, marks=MARKS, max_words=60, train_size=3000)
 
 REVIEWS = votes_task(
     _DATA,
-    Votes(network=HeadedAttention(hidden=32, random_vectors=24), steps=STEPS, rate=RATE),
+    Votes(network=HeadedAttention(hidden=48, random_vectors=48), steps=2000, rate=RATE),
     name="reviews-votes",
     description="Four inserted words vote, in stand-in reviews",
     modality="text",
