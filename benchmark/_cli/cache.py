@@ -1,3 +1,4 @@
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -52,12 +53,25 @@ def export(
     """Write the models of some tasks, or all that were trained here, to one file."""
     from .._core.store import Store
     from .._reporting.console import ConsoleProgress
-    from .._running.transfer import export_models
+    from .._running.executor import LocalExecutor
+    from .._running.models import Models
+    from .._running.steps import Workplace
+    from .._running.transfer import damaged_models, export_models
 
-    store, keys = Store(), None
+    store, progress = Store(), ConsoleProgress()
     if task or suite:
-        jobs = options.request(task, suite, data).jobs(store, ConsoleProgress())
-        keys = [key for job in jobs for key in job.model_keys.values()]
+        keys: list[str] = []
+        for job in options.request(task, suite, data).jobs(store, progress):
+            keys += job.model_keys.values()
+            with closing(LocalExecutor(Workplace(store, "auto", progress))) as executor:
+                Models(store, executor, progress).prepare(job, damaged_models(store, job.model_keys.values()))
+    else:
+        keys = sorted(path.stem for path in (store.home / "models").glob("*.json"))
+        if damaged := damaged_models(store, keys):
+            progress.note(
+                f"Left out {len(damaged)} models whose weights are damaged. With --task, they are trained again."
+            )
+            keys = [key for key in keys if key not in damaged]
     print(f"Wrote {export_models(store, keys, file)} models to {file}")
 
 

@@ -32,5 +32,6 @@ def fetch(
         # A script has nobody to ask; it has been shown the terms.
         if not yes and sys.stdin.isatty():
             confirm("Download?", abort=True, err=True)
+        Store().require_writable()
         fetch(found, found.download, destination, ConsoleProgress())
     print(f"{source} is in {destination}: {found.describe(destination)}")

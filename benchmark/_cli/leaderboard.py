@@ -4,7 +4,6 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from .._core.errors import BenchmarkError
 from . import options
 
 app = Typer(help="Submit results, verify them, and publish tables.", no_args_is_help=True)
@@ -18,7 +17,9 @@ def submit(
         list[Path] | None, Argument(metavar="[RUN]...", help="Runs' folders or result files. Default: the latest run.")
     ] = None,
     folder: Folder = _FOLDER,
-    replace: Annotated[bool, Option("--replace", help="Overwrite results that have the same name.")] = False,
+    replace: Annotated[
+        bool, Option("--replace", help="Overwrite results of the same name. Controls go only with their whole board.")
+    ] = False,
     debug: options.Debug = False,
 ) -> None:
     """Copy a run's results into the leaderboard, ready for a pull request."""
@@ -41,33 +42,28 @@ def verify(
     method: Annotated[
         str | None, Option("--method", metavar="METHOD", help="For --rerun: the code, if it is not installed by name.")
     ] = None,
+    metric: Annotated[
+        list[str] | None, Option("--metric", metavar="METRIC", help="For --rerun: the code of a metric that it stores.")
+    ] = None,
     data: options.Data = None,
     device: options.Device = "auto",
     debug: options.Debug = False,
 ) -> None:
-    """Check each result's form, and recompute its summary from its per-sample scores."""
-    from .._core.records import Result
+    """Check each result against itself, its task and its board."""
     from .._leaderboard.rerun import rerun_faults
-    from .._leaderboard.submissions import result_files
-    from .._leaderboard.verify import faults
+    from .._leaderboard.review import result_files, review
+    from .._reporting.console import ConsoleProgress
     from .._reporting.table import printable
-    from .._running.run_folder import read_record
 
     files = [file for path in paths or [folder] for file in result_files(path)]
-    rejected = 0
-    for file in files:
-        try:
-            result = read_record(Result, file)
-        except BenchmarkError as error:
-            lines = [str(error)]
-        else:
-            found = faults(result)
-            if rerun and not found and result.status == "ok":
-                found = rerun_faults(result, method, options.data_paths(data), device)
-            lines = [f"{file}: {fault}" for fault in found[:3]]
-        rejected += bool(lines)
-        for line in lines:
-            print(printable(f"Rejected {line}"), file=sys.stderr)
+    rejected, progress = 0, ConsoleProgress()
+    for each in review(files, folder):
+        found = each.faults
+        if rerun and not found and each.result and each.result.status == "ok":
+            found = rerun_faults(each.result, method, metric or (), options.data_paths(data), device, progress)
+        rejected += bool(found)
+        for fault in found[:3]:
+            print(printable(f"Rejected {each.file}: {fault}"), file=sys.stderr)
     print(f"{len(files) - rejected} of {len(files)} results verified")
     if rejected:
         raise Exit(1)

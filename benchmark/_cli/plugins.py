@@ -37,19 +37,12 @@ def explain(model, inputs, target, *, context, power=1.0):
 
 def new(name: Annotated[str, Argument(metavar="NAME")], debug: options.Debug = False) -> None:
     """Write NAME.py, a working method to start from."""
-    from .._core import registry
+    from .._methods.reference import reserved_names
 
     name = name.removesuffix(".py")
     if not re.fullmatch(r"\w[\w-]*", name):
         raise BenchmarkError(f"{name!r} cannot name a method's file. Use letters, digits, - and _.")
-    if name in {
-        "all",
-        "attribution_benchmark",
-        "benchmark",
-        "torch",
-        *registry.entries("method"),
-        *registry.entries("control"),
-    }:
+    if name.casefold() in {"all", "attribution_benchmark", "benchmark", "torch", *reserved_names()}:
         raise BenchmarkError(f"The name {name} is taken. Choose another.")
     with Path(f"{name}.py").open("x", encoding="utf-8") as file:
         file.write(_TEMPLATE.format(name=name))

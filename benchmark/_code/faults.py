@@ -10,6 +10,13 @@ from .._core.errors import MethodError
 from .importing import from_source
 
 _NOT_THE_USERS = (sysconfig.get_path("purelib"), sysconfig.get_path("stdlib"), str(Path(__file__).parents[1]), "<")
+_LONGEST_MESSAGE = 1000
+_passing: set[type[BaseException]] = {MethodError, KeyboardInterrupt}
+
+
+def count_interrupts_as_failures() -> None:
+    """For a worker: Ctrl-C never reaches it, so a KeyboardInterrupt there is the method's own doing."""
+    _passing.discard(KeyboardInterrupt)
 
 
 @contextmanager
@@ -18,10 +25,21 @@ def blamed_on_the_method(*unless: type[Exception]) -> Iterator[None]:
     try:
         with from_source():
             yield
-    except (Exception, SystemExit) as error:
-        if isinstance(error, (MethodError, *unless)):
+    except BaseException as error:
+        if isinstance(error, (*_passing, *unless)):
             raise
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if not frame.filename.startswith(_NOT_THE_USERS)]
         place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-        raise MethodError(f"it raised {type(error).__name__}: {error}{place}") from error
+        raise MethodError(_storable(f"it raised {summary(error)}{place}")) from error
+
+
+def summary(error: BaseException) -> str:
+    message = str(traceback.TracebackException.from_exception(error))  # which survives a broken __str__
+    shortened = message if len(message) <= _LONGEST_MESSAGE else f"{message[:_LONGEST_MESSAGE]}..."
+    return _storable(f"{type(error).__name__}: {shortened}" if message else type(error).__name__)
+
+
+def _storable(text: str) -> str:
+    """A file's name may hold bytes that are not text, and JSON refuses those."""
+    return text.encode(errors="backslashreplace").decode()

@@ -6,22 +6,22 @@ that is read again for its digest may have been saved in between.
 
 import hashlib
 import importlib
+import importlib.abc
 import importlib.util
-import itertools
+import os
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cache
-from importlib.machinery import SourceFileLoader
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
 
 from .._core.digests import file_digest
-from .places import is_installed
+from .places import FILE_MODULES, is_installed
 
 _digests: dict[Path, str] = {}
 _seen: dict[str, dict[Path, str]] = {}
-_numbers = itertools.count()
 
 
 def files_run() -> dict[str, str]:
@@ -49,19 +49,36 @@ def from_source() -> Iterator[None]:
         SourceFileLoader.get_code = usual  # type: ignore[method-assign]
 
 
-@cache
 def import_file(file: Path) -> ModuleType:
-    """Import a file as Python runs a script: the modules beside it can be imported."""
-    # A wrapper called shap.py must still get the library when it imports shap.
-    other = importlib.util.find_spec(file.stem) if file.stem.isidentifier() else None
-    if other and other.origin and Path(other.origin).resolve() != file.resolve():
-        importlib.import_module(file.stem)
-    sys.path.insert(0, str(file.resolve().parent))
-    name = f"_benchmark_plugin_{next(_numbers)}"
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__ = str(file)
-    exec(_compiled(file.resolve()), vars(module))
-    return module
+    """Import a file as Python runs a script: the modules beside it can be imported.
+
+    The module's name spells out its path. So a process that `multiprocessing` spawns can import it by that name.
+    """
+    return importlib.import_module(f"{FILE_MODULES}.{os.fsencode(file.resolve()).hex()}")
+
+
+class _FileImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        package, _, spelled = name.rpartition(".")
+        if package != FILE_MODULES:
+            return None
+        spec = ModuleSpec(name, self, origin=os.fsdecode(bytes.fromhex(spelled)))
+        spec.has_location = True
+        return spec
+
+    def exec_module(self, module: ModuleType) -> None:
+        file = Path(str(module.__file__))
+        # A wrapper called shap.py must still get the library when it imports shap.
+        sys.path[:] = [folder for folder in sys.path if folder != str(file.parent) or _is_a_librarys(file.parent)]
+        other = importlib.util.find_spec(file.stem) if file.stem.isidentifier() and file.stem != "__main__" else None
+        if other and other.origin and Path(other.origin).resolve() != file:
+            importlib.import_module(file.stem)
+        sys.path.insert(0, str(file.parent))
+        exec(_compiled(file), vars(module))
+
+
+__path__: list[str] = []  # makes this module the package of users' files
+sys.meta_path.insert(0, _FileImporter())
 
 
 def forget_if_edited(name: str, files: Collection[Path]) -> bool:
@@ -72,7 +89,6 @@ def forget_if_edited(name: str, files: Collection[Path]) -> bool:
     now = {file: file_digest(file) for file in files}
     if _seen.setdefault(name, now) == now and all(digest_as_run(file) == now[file] for file in files):
         return False
-    import_file.cache_clear()
     for key, module in list(sys.modules.items()):
         if Path(getattr(module, "__dict__", {}).get("__file__") or "/").resolve() in now:
             del sys.modules[key]

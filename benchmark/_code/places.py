@@ -8,6 +8,8 @@ from pathlib import Path
 from .._core.digests import digest, file_digest
 
 PACKAGE, ALIAS = "attribution_benchmark", "benchmark"
+FILE_MODULES = f"{PACKAGE}._code.importing"
+"""The package under which users' files are imported."""
 _KERNEL = Path(__file__).resolve().parents[1]
 
 
@@ -26,7 +28,7 @@ def package_digest() -> str:
 
 
 def is_ours(module: str) -> bool:
-    return module.partition(".")[0] == PACKAGE
+    return module.partition(".")[0] == PACKAGE and not module.startswith(f"{FILE_MODULES}.")
 
 
 def is_installed(file: Path) -> bool:

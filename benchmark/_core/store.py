@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from itertools import chain
@@ -28,6 +29,7 @@ SECTIONS = {
     "runs": "saved results",
     "data": "fetched sources",
 }
+_CHOOSE_A_HOME = "Set BENCHMARK_HOME to a folder that you can write to."
 _OUR_NAMES = re.compile(r"\.?[0-9a-f]{32,64}(\.\w+)?|\d{8}-\d{6}-\w+|\.partial-\w+")
 
 Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
@@ -91,8 +93,21 @@ _Entry = TypeVar("_Entry", bound=Entry)
 
 class Store:
     def __init__(self, home: Path | None = None) -> None:
-        chosen = home or os.environ.get("BENCHMARK_HOME") or user_cache_path("attribution-benchmark")
-        self.home = Path(chosen).expanduser().resolve()
+        try:
+            chosen = home or os.environ.get("BENCHMARK_HOME") or user_cache_path("attribution-benchmark")
+            self.home = Path(chosen).expanduser().resolve()
+        except RuntimeError as error:
+            raise BenchmarkError(f"There is no home folder to keep the cache in. {_CHOOSE_A_HOME}") from error
+
+    def require_writable(self) -> None:
+        try:
+            for folder in (self.home, *filter(Path.exists, (self.home / section for section in SECTIONS))):
+                folder.mkdir(parents=True, exist_ok=True)
+                tempfile.TemporaryFile(dir=folder).close()
+        except OSError as error:
+            raise BenchmarkError(
+                f"The cache in {self.home} cannot be written: {error.strerror}. {_CHOOSE_A_HOME}"
+            ) from error
 
     def read(self, kind: type[_Entry], key: str) -> _Entry | None:
         """None for an entry that is missing or damaged: either way it is made again."""
@@ -162,7 +177,7 @@ class Store:
         """The cache's own, then any on a shelf: a folder of reference models that a package ships."""
         shelves = registry.entries("model_folder").values() if path.parent.name == "models" else ()
         for candidate in chain([path], (shelf.load() / path.name for shelf in shelves)):
-            with suppress(FileNotFoundError):
+            with suppress(FileNotFoundError, NotADirectoryError):
                 yield candidate.read_bytes()
 
     def _path(self, kind: type[Entry], key: str) -> Path:

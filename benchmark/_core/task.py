@@ -1,5 +1,7 @@
 """Trials, tasks and suites."""
 
+import json
+from collections.abc import Sequence
 from typing import Any, Self
 
 from pydantic import Field, model_validator
@@ -125,3 +127,13 @@ def twin_groups(task: Task, limit: int | None = None) -> list[tuple[Trial, ...]]
         if limit is None or position < limit or key in groups:
             groups[key] = (*groups.get(key, ()), trial)
     return list(groups.values())
+
+
+def evidence_units(trials: Sequence[Trial]) -> dict[str, str]:
+    """For each trial, the name of its unit of evidence: its pair's, or else its model's last trial's."""
+    models = {
+        trial.name: json.dumps(training_spec(trial), sort_keys=True) + type(trial.recipe).__qualname__
+        for trial in trials
+    }
+    last = {model: name for name, model in models.items()}
+    return {trial.name: (not trial.recipe.shared and trial.pair) or last[models[trial.name]] for trial in trials}

@@ -1,8 +1,9 @@
 """Ranking: boards of one task each, and overall scores across a suite."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from statistics import fmean
 
 from .._core import registry
@@ -10,15 +11,16 @@ from .._core.method import control_declaration
 from .._core.records import Estimate, Result
 from .._core.task import Task
 from .._reporting.score_tables import scored_in_order
-from .._scoring.comparison import difference, models_and_inputs
+from .._scoring.comparison import difference
 from .._scoring.standard_metrics import SCORING_VERSION
-from .submissions import board_name
+from .review import Review, board_name
+
+_SUITES_IN_ORDER = ("quick", "causal", "standard")
 
 
 @dataclass(frozen=True)
 class Row:
     result: Result
-    other_weights: bool
     beats_controls: bool | None
     """None for a control, and on a board that is unranked or has no controls."""
     level_with_leader: bool | None
@@ -42,11 +44,8 @@ class Row:
 class Board:
     name: str
     rows: Sequence[Row]
-
-    @property
-    def standard(self) -> Result:
-        """A result on the board's own weights."""
-        return next(row.result for row in self.rows if not row.other_weights)
+    standard: Result
+    """The control that speaks for the board. Its notes, columns and chance levels come from this alone."""
 
 
 @dataclass(frozen=True)
@@ -66,59 +65,61 @@ def why_left_out(result: Result) -> str | None:
     return None if result.summary else result.reason or "no trial was certified"
 
 
-def boards_of(results: Sequence[Result]) -> list[Board]:
-    grouped = defaultdict(list)
-    for result in results:
-        grouped[board_name(result)].append(result)
-    order = [task for name in ("quick", "causal", "standard") for task in registry.load("suite", name).tasks]
-    boards = [_board(name, members) for name, members in sorted(grouped.items())]
+def boards_of(accepted: Sequence[Review]) -> list[Board]:
+    grouped, standards = defaultdict(list), {}
+    for each in accepted:
+        assert each.result and each.standard
+        grouped[board_name(each.result)].append(each.result)
+        standards[board_name(each.result)] = each.standard
+    order = [task for name in _SUITES_IN_ORDER for task in registry.load("suite", name).tasks]
+    boards = [Board(name, _rows(members), standards[name]) for name, members in sorted(grouped.items())]
     return sorted(boards, key=lambda board: [*order, board.standard.task.name].index(board.standard.task.name))
 
 
-def _board(name: str, results: Sequence[Result]) -> Board:
+def _rows(results: Sequence[Result]) -> list[Row]:
     ranked = [result for result, _ in scored_in_order(results)]
-    # The board's weights are those of its controls, which came with the first submission.
-    voters = [result for result in ranked if result.method.control] or ranked
-    weights = Counter(map(models_and_inputs, voters)).most_common(1)[0][0]
     leader = next((result for result in ranked if not result.method.control), None)
     controls = [each for each in ranked if each.method.control]
     rival = next((each for each in controls if control_declaration(each.method.label).role != "truth"), None)
     rows = []
     for result in ranked:
         beats = level = None
-        if leader and result.task.ranked and not result.method.control:
+        if leader and result.task.ranked and not result.task.across_models and not result.method.control:
             headline = result.task.headline
             beats = difference(result, rival, headline).is_positive if rival else None
             level = not difference(leader, result, headline).is_positive
-        rows.append(Row(result, models_and_inputs(result) != weights, beats, level))
-    return Board(name, rows)
+        rows.append(Row(result, beats, level))
+    return rows
 
 
 def overall_scores(boards: Sequence[Board]) -> Iterator[Overall]:
-    """For each suite and modality whose counting tasks all have a current board."""
+    """For each suite and modality whose counting tasks all have a current board.
+
+    Boards on other data get overall tables of their own, so that adding one changes no other's.
+    """
     for suite in sorted(registry.entries("suite")):
         tasks: list[Task] = [registry.load("task", name) for name in registry.load("suite", suite).tasks]
         for modality in dict.fromkeys(task.modality for task in tasks if task.overall):
-            chosen = [_fullest(task, boards) for task in tasks if task.overall and task.modality == modality]
-            if all(chosen):
-                yield _overall(suite, modality, [board for board in chosen if board])
+            choices = [_current(task, boards) for task in tasks if task.overall and task.modality == modality]
+            yield from (_overall(suite, modality, chosen) for chosen in product(*choices))
 
 
-def _fullest(task: Task, boards: Sequence[Board]) -> Board | None:
-    wanted = (task.name, task.version, SCORING_VERSION)
-    current = [
-        b for b in boards if (b.standard.task.name, b.standard.task.version, b.standard.scoring_version) == wanted
-    ]
-    return max(current, key=lambda board: len(board.rows), default=None)
+def _current(task: Task, boards: Sequence[Board]) -> list[Board]:
+    def identity(result: Result) -> object:
+        return result.task.name, result.task.version, result.scoring_version, result.task.own_data
+
+    return [board for board in boards if identity(board.standard) == (task.name, task.version, SCORING_VERSION, False)]
 
 
 def _overall(suite: str, modality: str, boards: Sequence[Board]) -> Overall:
     scores: dict[str, dict[str, float]] = defaultdict(dict)
     configurations = defaultdict(set)
     for board in boards:
+        assert board.standard.summary
+        chance = board.standard.summary.metrics[board.standard.task.headline].chance
         for row in board.rows:
-            method, estimate = row.result.method, row.headline
-            scores[method.label][board.name] = (estimate.mean - estimate.chance) / (1 - estimate.chance)
+            method = row.result.method
+            scores[method.label][board.name] = (row.headline.mean - chance) / (1 - chance)
             configurations[method.label].add((method.code, repr(method.parameters)))
     # Skipping a task, or changing the method between tasks, earns no overall score.
     overall = {

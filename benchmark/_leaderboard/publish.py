@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from .._core.errors import BenchmarkError
-from .._core.records import Result
 from .._reporting.evaluation import flat_row, row
 from .._reporting.pages import render
 from .._reporting.score_tables import (
@@ -21,10 +19,8 @@ from .._reporting.score_tables import (
     task_title,
 )
 from .._reporting.table import Table, as_csv, markdown_text
-from .._running.run_folder import read_record
 from .boards import Board, Overall, Row, boards_of, overall_scores, why_left_out
-from .submissions import place_of, result_files
-from .verify import faults
+from .review import Review, place_of, result_files, review
 
 _MARKS = (
     "Beats controls: above the best control that is not told the answer, at 95%.",
@@ -44,24 +40,24 @@ _LATEX_HEAD = "\n".join(
 
 def published_files(folder: Path) -> tuple[dict[Path, bytes], list[str]]:
     """What to write, and a line for each result that is left out."""
-    results, left_out = [], []
-    for file in result_files(folder):
-        result = read_record(Result, file)
-        if found := faults(result):
-            raise BenchmarkError(f"{file} does not verify: {found[0]}")
-        if file != place_of(result, folder):
-            raise BenchmarkError(f"{file} belongs at {place_of(result, folder)}. Use `benchmark leaderboard submit`.")
-        if reason := why_left_out(result):
-            left_out.append([result.method.label, result.task.name, reason])
+    accepted, left_out = [], []
+    for each in review(result_files(folder), folder):
+        if reason := _reason_to_leave_out(each, folder):
+            names = (
+                (each.result.method.label, each.result.task.name)
+                if each.result
+                else (each.file.stem, each.file.parent.name)
+            )
+            left_out.append([*names, reason])
         else:
-            results.append(result)
-    boards = boards_of(results)
+            accepted.append(each)
+    boards = boards_of(accepted)
     overalls = list(overall_scores(boards))
     sections = [("Overall", [_overall_table(each) for each in overalls])] if overalls else []
     sections += [(board.standard.task.name, _board_tables(board)) for board in boards]
     if left_out:
         sections.append(("Left out", [Table(["Method", "Task", "Reason"], left_out, left=3)]))
-    lines = [*legend(results), *_MARKS]
+    lines = [*legend([board.standard for board in boards]), *_MARKS]
     markdown = ["# Attribution leaderboard", *map(markdown_text, lines)]
     for name, tables in sections:
         markdown += [f"## {markdown_text(name)}", *(table.markdown() for table in tables)]
@@ -78,36 +74,37 @@ def published_files(folder: Path) -> tuple[dict[Path, bytes], list[str]]:
     return files, [f"Left out {method} on {task}: {reason}." for method, task, reason in left_out]
 
 
+def _reason_to_leave_out(each: Review, folder: Path) -> str | None:
+    if each.faults or each.result is None:
+        return f"it does not verify: {each.faults[0]}"
+    if each.file != (place := place_of(each.result, folder)):
+        return f"it belongs at {place.relative_to(folder).as_posix()}; use `benchmark leaderboard submit`"
+    return why_left_out(each.result)
+
+
 def _board_tables(board: Board) -> list[Table]:
     standard = board.standard
     assert standard.summary
     results = [each.result for each in board.rows]
-    metrics = columns_of(results)
+    metrics = columns_of([standard])
     marks = ["Beats controls", "Lead"] if standard.task.ranked else []
     rows = [
         [
-            _row_name(each),
+            each.result.method.label + (" (maps supplied)" if each.result.method.supplied else ""),
             *(score_cells(each.result.summary, metrics) if each.result.summary else []),
             *([_ANSWERS[each.beats_controls], "yes" if each.level_with_leader else ""] if marks else []),
             *([f"{each.cost[0]:.3f}", f"{each.cost[1]:.0f}"] if each.cost else ["-", "-"]),
         ]
         for each in board.rows
     ]
-    rows.append(["chance", *chance_cells([standard, *results], metrics), *[""] * (len(marks) + 2)])
+    rows.append(["chance", *chance_cells([standard], metrics), *[""] * (len(marks) + 2)])
     notes = [*task_notes(standard, results), f"Board {board.name}{'' if marks else ', unranked'}."]
-    if any(each.other_weights for each in board.rows):
-        notes.append("Rows on other weights than the board's are compared unpaired.")
     if any(result.method.supplied for result in results):
         notes.append("Supplied maps were made outside the benchmark, so their cost is unknown.")
     header = ["Method", *headings(metrics), *marks, "Seconds", "Calls"]
     methods = sum(not result.method.control for result in results)
     main = Table(header, rows, task_title(standard), notes, rule_before=methods)
     return [main, *filter(None, [breakdown_table(standard, results)])]
-
-
-def _row_name(each: Row) -> str:
-    remarks = {"other weights": each.other_weights, "maps supplied": each.result.method.supplied}
-    return " ".join([each.result.method.label, *(f"({remark})" for remark, holds in remarks.items() if holds)])
 
 
 def _overall_table(overall: Overall) -> Table:
@@ -132,7 +129,7 @@ def _overall_table(overall: Overall) -> Table:
 def _standing(board: Board, each: Row) -> dict[str, Any]:
     return {
         "board": board.name,
-        "other_weights": each.other_weights,
+        "other_weights": False,  # a released key; such a result is now left out
         "beats_controls": each.beats_controls,
         "level_with_leader": each.level_with_leader,
         "seconds_per_sample": each.cost and each.cost[0],
@@ -145,7 +142,15 @@ def _as_json(boards: Sequence[Board], overalls: Sequence[Overall], left_out: Seq
     return {
         "format": "leaderboard",
         "format_version": 1,
-        "overall": [{"suite": each.suite, "modality": each.modality, "scores": each.overall} for each in overalls],
+        "overall": [
+            {
+                "suite": each.suite,
+                "modality": each.modality,
+                "scores": each.overall,
+                "boards": [board.name for board in each.boards],
+            }
+            for each in overalls
+        ],
         "boards": [
             {
                 "board": board.name,

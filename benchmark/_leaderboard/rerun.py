@@ -1,56 +1,100 @@
-"""Running a submitted method again."""
+"""Running a submitted method again, and comparing all that it stored."""
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
 from .._core import registry
-from .._core.records import ATTR, PRECISION, Result
-from .._reporting.console import ConsoleProgress
+from .._core.progress import Progress
+from .._core.records import Result, SampleScore
+from .._core.registry import DISTRIBUTION
 from .._running.plan import Request
 from .._running.run import Run
-from .._scoring.comparison import models_and_inputs
+from .._scoring.metric_lookup import metrics_of
+from .agreement import disagreement
 
-RERUN_TOLERANCE = 0.01
+SAME_MACHINE_TOLERANCE = 1e-4
+"""For each sample, where the hardware and the libraries are those that the result names."""
+OTHER_MACHINE_TOLERANCE = 0.01
+"""For the mean gap over the samples, anywhere else."""
 
 
-def rerun_faults(claimed: Result, method: str | None, data: Mapping[str, str], device: str) -> list[str]:
+def rerun_faults(
+    claimed: Result,
+    method: str | None,
+    metrics: Sequence[str],
+    data: Mapping[str, str],
+    device: str,
+    progress: Progress,
+) -> list[str]:
     """A result names only what is installed. A file or module runs only if the user gives it as `method`."""
     installed = claimed.method.label.partition("[")[0] in {*registry.entries("method"), *registry.entries("control")}
     if claimed.task.name not in registry.entries("task"):
         return [f"the task {claimed.task.name} is not installed"]
     if not installed and method is None:
         return [f"{claimed.method.label} is not an installed method; give its code with --method"]
-    samples = max(len(trial.scores.samples) for trial in claimed.trials if trial.scores)
-    request = Request(tasks=[claimed.task.name], data=data, trials=len(claimed.trials), samples=samples)
+    request = Request(tasks=[claimed.task.name], data=data)
+    if not claimed.task.complete:
+        samples = max(len(trial.scores.samples) for trial in claimed.trials if trial.scores)
+        request = replace(request, trials=len(claimed.trials), samples=samples)
     with tempfile.TemporaryDirectory() as scratch:
         run = Run(
             request=request,
-            progress=ConsoleProgress(),
+            progress=progress,
             device=device,
             force=True,
+            metrics=metrics,
             out=Path(scratch),
             remembered=False,
         )
         results, _ = run.evaluate([claimed.method.label if installed else method])
-    return _compare(claimed, results[0])
+    return compare(claimed, results[0])
 
 
-def _compare(claimed: Result, repeated: Result) -> list[str]:
+def compare(claimed: Result, repeated: Result) -> list[str]:
     if repeated.status != "ok":
         return [f"the second run {repeated.status}: {repeated.reason}"]
-    if (repeated.source.digest, repeated.task.version) != (claimed.source.digest, claimed.task.version):
-        return ["the data or the task's version here are not those that it was scored on"]
-    if models_and_inputs(repeated) != models_and_inputs(claimed):
-        return ["the models here are not those that it was scored on; get them with `benchmark cache import`"]
-    found = []
-    for metric in (ATTR, PRECISION):
-        gaps = [
-            abs(ours.metrics[metric] - theirs.metrics[metric])
-            for first, second in zip(claimed.trials, repeated.trials, strict=True)
-            if first.scores and second.scores
-            for ours, theirs in zip(first.scores.samples, second.scores.samples, strict=True)
-        ]
-        if (gap := sum(gaps) / len(gaps)) > RERUN_TOLERANCE:
-            found.append(f"a second run's {metric} differs by {gap:.3f} a sample; {RERUN_TOLERANCE} is allowed")
-    return found
+    if differs := disagreement(claimed, repeated):
+        return [f"it does not agree with a second run: {differs}"]
+    return [*_score_faults(claimed, repeated), *_method_faults(claimed, repeated)]
+
+
+def _score_faults(claimed: Result, repeated: Result) -> Iterator[str]:
+    pairs = list(zip(_samples(claimed), _samples(repeated), strict=True))
+    exact, known = _machine(claimed) == _machine(repeated), metrics_of(claimed, repeated)
+    stored = [name for ours, _ in pairs for name in ours.metrics]
+    for name in sorted(set(stored), key=lambda name: (name != claimed.task.headline, stored.index(name))):
+        if any((name in ours.metrics) != (name in theirs.metrics) for ours, theirs in pairs):
+            yield f"a second run has {name} for other samples, or not at all; give a metric's code with --metric"
+            continue
+        values = [(ours.metrics[name], theirs.metrics[name]) for ours, theirs in pairs if name in ours.metrics]
+        scale = 1 if known[name].is_share else max(abs(theirs) for _, theirs in values) or 1
+        gaps = [abs(ours - theirs) / scale for ours, theirs in values]
+        if exact and max(gaps) > SAME_MACHINE_TOLERANCE:
+            yield f"a second run's {name} differs by up to {max(gaps):.4f}; the limit here is {SAME_MACHINE_TOLERANCE}"
+        elif fmean(gaps) > OTHER_MACHINE_TOLERANCE:
+            yield f"a second run's {name} differs by {fmean(gaps):.3f} a sample; {OTHER_MACHINE_TOLERANCE} is allowed"
+    if exact and any(ours.degenerate != theirs.degenerate for ours, theirs in pairs):
+        yield "a second run has other all-zero maps"
+    if exact and [trial.certificate for trial in claimed.trials] != [trial.certificate for trial in repeated.trials]:
+        yield "a second run's certificates differ"
+
+
+def _method_faults(claimed: Result, repeated: Result) -> Iterator[str]:
+    """A built-in's code and parameters may change from one release to the next."""
+    compared = {"control", "supplied"}
+    if claimed.environment.get(DISTRIBUTION) == repeated.environment.get(DISTRIBUTION):
+        compared |= {"code", "parameters"}
+    for name in sorted(compared):
+        if getattr(claimed.method, name) != getattr(repeated.method, name):
+            yield f"its method's {name} is not that of the method that ran again"
+
+
+def _samples(result: Result) -> list[SampleScore]:
+    return [sample for trial in result.trials if trial.scores for sample in trial.scores.samples]
+
+
+def _machine(result: Result) -> object:
+    return result.environment, result.method.libraries, {trial.scores.device for trial in result.trials if trial.scores}

@@ -1,56 +1,61 @@
-"""The folder of submitted results: a subfolder for each board, a file for each method."""
+"""Copying results into a leaderboard: a subfolder for each board, a file for each method."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from .._core.errors import BenchmarkError
-from .._core.files import slug
 from .._core.records import Result
 from .._running.run_folder import read_record, write_record
-from .verify import faults
-
-
-def board_name(result: Result) -> str:
-    """A board holds one version of a task and of the scoring rules, on one source."""
-    return f"{slug(result.task.name)}-v{result.task.version}.{result.scoring_version}-{slug(result.source.digest[:8])}"
-
-
-def place_of(result: Result, folder: Path) -> Path:
-    return folder / "results" / board_name(result) / f"{slug(result.method.label)}.json"
-
-
-def result_files(path: Path) -> list[Path]:
-    """One file, or those of a leaderboard's folder or of a run's."""
-    if path.is_file():
-        return [path]
-    root = path / "results" if (path / "results").is_dir() else path
-    files = [file for file in sorted([*root.glob("*.json"), *root.glob("*/*.json")]) if "." not in file.stem]
-    if not files:
-        raise BenchmarkError(f"There are no results in {path}.")
-    return files
+from .review import Review, place_of, result_files, review
 
 
 def submit(paths: Sequence[Path], folder: Path, *, replace: bool) -> Iterator[str]:
     """Everything is checked before anything is written. Yields a line for each result."""
-    accepted = {}
-    for file in (file for path in paths for file in result_files(path)):
-        result = read_record(Result, file)
-        name, place = f"{result.method.label} on {result.task.name}", place_of(result, folder)
-        if result.status != "ok":
-            yield f"Passed over {name} ({result.status}): {result.reason}"
-        elif found := faults(result):
-            raise BenchmarkError(f"{file} cannot be submitted: {found[0]}")
-        elif result.method.code is None:
-            raise BenchmarkError(f"{name} was a callable, so its code is unknown. Evaluate it from a file or module.")
-        elif (
-            not place.exists()
-            or (existing := read_record(Result, place)) == result
-            or replace
-            or (result.task.complete and not existing.task.complete)
-        ):
-            accepted[place] = result
-        elif not result.method.control:
-            raise BenchmarkError(f"{place} holds another result for {name}. Rename the method, or pass --replace.")
+    files = [file for path in paths for file in result_files(path)]
+    boards: dict[Path, dict[Path, Review]] = defaultdict(dict)
+    for each in review(files, folder):
+        if each.result is None:
+            raise BenchmarkError(f"{each.file} cannot be submitted: {each.faults[0]}.")
+        if each.result.status != "ok":
+            yield f"Passed over {_name(each.result)} ({each.result.status}): {each.result.reason}"
+        else:
+            place = place_of(each.result, folder)
+            boards[place.parent][place] = each
+    accepted: dict[Path, Result] = {}
+    for board, offered in boards.items():
+        whole = replace and all(file in offered for file in board.glob("*.json"))
+        if whole:  # nothing of the old board is left to agree with
+            offered = dict(zip(offered, review([each.file for each in offered.values()], board), strict=True))
+        accepted.update(_accepted(offered, replace=replace, whole=whole))
     for place, result in accepted.items():
         write_record(place, result)
-        yield f"Wrote {place}" + " (cut down, so `build` will leave it out)" * (not result.task.complete)
+        yield f"Wrote {place}" + ("" if result.task.complete else " (cut down, so `build` will leave it out)")
+
+
+def _accepted(offered: Mapping[Path, Review], *, replace: bool, whole: bool) -> Iterator[tuple[Path, Result]]:
+    """Other rows rest on a board's controls, so those are replaced only with the `whole` board."""
+    for place, each in offered.items():
+        result = each.result
+        assert result is not None
+        if each.faults:
+            raise BenchmarkError(f"{each.file} cannot be submitted: {each.faults[0]}.")
+        if result.method.code is None:
+            raise BenchmarkError(
+                f"{_name(result)} was a callable, so its code is unknown. Evaluate it from a file or module."
+            )
+        if whole or not place.exists() or (replace and not result.method.control) or _supersedes(result, place):
+            yield place, result
+        elif not result.method.control:
+            raise BenchmarkError(
+                f"{place} holds another result for {_name(result)}. Rename the method, or pass --replace."
+            )
+
+
+def _supersedes(result: Result, place: Path) -> bool:
+    existing = read_record(Result, place)
+    return existing == result or (result.task.complete and not existing.task.complete)
+
+
+def _name(result: Result) -> str:
+    return f"{result.method.label} on {result.task.name}"

@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.util import find_spec
@@ -78,6 +79,22 @@ def parse(method: Any) -> list[Reference]:
     if "[" in target or "]" in target:
         raise BenchmarkError(f"Method {text}: write parameters as 'name[key=value,other=value]'.")
     return [registered(target, parameters)]
+
+
+def base_name(row_name: str) -> str:
+    """Without its parameters, and as a reader would take it."""
+    return unicodedata.normalize("NFKC", row_name).partition("[")[0].strip().casefold()
+
+
+def reserved_names() -> dict[str, str]:
+    """The names that only an installed method or control, or a table's last row, may have; by their base name."""
+    names = [*registry.entries("method"), *registry.entries("control"), "chance"]
+    reserved: dict[str, str] = {}
+    for name in names:
+        if base_name(name) in reserved:
+            raise BenchmarkError(f"Two installed methods or controls are called {name!r}. Rename or uninstall one.")
+        reserved[base_name(name)] = name
+    return reserved
 
 
 def registered(name: str, parameters: dict[str, Any] | None = None) -> Reference:

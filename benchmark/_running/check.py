@@ -26,6 +26,7 @@ def check(text: str, timeout: float | None) -> tuple[list[str], bool]:
     if others:
         raise BenchmarkError("Check one method at a time.")
     store = Store()
+    store.require_writable()
     with closing(LocalExecutor(Workplace(store, "cpu", Progress()), timeout)) as executor:
         method = describe(reference, store, executor)
         if method.failure:

@@ -12,34 +12,43 @@ import subprocess
 import sys
 import threading
 import time
-import traceback
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
+import uuid
+from contextlib import ExitStack, suppress
 from typing import IO, Any, TypeVar
 
 import cloudpickle
+import psutil
 
-from .._core.errors import BenchmarkError, MethodError
-from .._core.progress import Advance, Progress
+from .._core.errors import MethodError
+from . import supervisor
 from .steps import Step, Workplace
-from .tuning import tune_process
+from .worker import send
 
 T = TypeVar("T")
-# -P keeps the working folder off the path until the parent's own path is in place.
-_COMMAND = [
-    sys.executable,
-    "-P",
-    "-c",
-    "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
-    "from attribution_benchmark._running.isolation import serve; serve()",
-]
+# The pipes move to private descriptors before anything is imported. What a method prints must not enter them, nor may
+# its subprocesses read from them; and on Windows, a read of descriptor 0 blocks the import of NumPy.
+_START = """
+import os, pickle, sys
+requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+os.dup2(2, 1)
+sys.path[:] = pickle.load(requests)
+from attribution_benchmark._running.worker import serve
+serve(requests, replies)
+"""
+_PYTHON = [sys.executable, "-P"]  # keeps the working folder off the path
+_APART_FROM_CTRL_C: dict[str, Any] = {
+    "start_new_session": True,
+    "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+}
 
 
 class ChildProcess:
     def __init__(self, place: Workplace) -> None:
-        self._progress = place.progress
-        self._process = subprocess.Popen(_COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self._progress, self._marker, self._ended = place.progress, uuid.uuid4().hex, False
+        command = [*_PYTHON, supervisor.__file__, str(os.getpid()), self._marker, *_PYTHON, "-c", _START]
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **_APART_FROM_CTRL_C)
+        self._supervisor = psutil.Process(self._process.pid)
         self._messages: queue.Queue[Any] = queue.Queue()
         threading.Thread(target=_relay, args=(self._process.stdout, self._messages), daemon=True).start()
         self._send(sys.path)
@@ -47,7 +56,7 @@ class ChildProcess:
 
     @property
     def alive(self) -> bool:
-        return self._process.poll() is None
+        return not self._ended and self._process.poll() is None
 
     def run(self, step: Step[T], timeout: float | None) -> T:
         # By value where need be: a task's classes may come from a notebook.
@@ -63,8 +72,11 @@ class ChildProcess:
                     self.close()
                     raise MethodError(f"it did not finish within the timeout of {timeout:g} s") from None
                 match message:
-                    case None:
-                        raise MethodError(f"its process ended ({_ending(self._process.wait())})")
+                    case None | ("ended", _):
+                        self.close()
+                        raise MethodError(
+                            f"its process ended ({_ending(message[1]) if message else 'for no known reason'})"
+                        )
                     case ("timed",):
                         deadline = timeout and time.monotonic() + timeout
                     case ("bar", description, total):
@@ -81,68 +93,28 @@ class ChildProcess:
                         raise error
 
     def close(self) -> None:
-        self._process.kill()
-        self._process.wait()
+        self._ended = True
+        while True:  # the supervisor may not have started the worker yet
+            supervisor.end_descendants(self._supervisor, self._marker)
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(0.2)
+                break
         with suppress(OSError):
             self._process.stdin.close()  # type: ignore[union-attr]
 
     def _send(self, value: object) -> None:
-        with suppress(BrokenPipeError):  # `run` reports the ending
-            _write(self._process.stdin, value)
-
-
-def serve() -> None:
-    """The child's main loop."""
-    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
-    sys.stdin = Path(os.devnull).open()  # noqa: SIM115
-    os.dup2(2, 1)  # what a method prints must not enter the pipe
-    sys.stdout = sys.stderr
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
-    tune_process()
-    store, device = pickle.load(requests)
-    place = Workplace(store, device, _Forwarded(replies))
-    steps: queue.Queue[Any] = queue.Queue()
-
-    def listen() -> None:
-        _relay(requests, steps)
-        os._exit(0)  # the pipe closes when the parent dies, even by kill -9: stop at once, even in mid-step
-
-    threading.Thread(target=listen, daemon=True).start()
-    while (pickled := steps.get()) is not None:
-        try:
-            _write(replies, ("done", pickle.loads(pickled).run(place)))
-        except (BenchmarkError, MethodError, OSError) as error:
-            _write(replies, ("raised", error, traceback.format_exc()))
-
-
-class _Forwarded(Progress):
-    def __init__(self, replies: IO[bytes]) -> None:
-        super().__init__()
-        self._replies = replies
-
-    @contextmanager
-    def bar(self, description: str, total: float | None) -> Iterator[Advance]:
-        _write(self._replies, ("bar", description, total))
-        yield lambda amount: _write(self._replies, ("advance", amount))
-
-    def note(self, message: str) -> None:
-        _write(self._replies, ("note", message))
-
-    def _method_starts(self) -> None:
-        _write(self._replies, ("timed",))
-
-
-def _write(pipe: Any, value: object) -> None:
-    pipe.write(pickle.dumps(value))
-    pipe.flush()
+        with suppress(OSError):  # `run` reports the ending
+            send(self._process.stdin, value)
 
 
 def _relay(pipe: IO[bytes], messages: queue.Queue[Any]) -> None:
-    with pipe, suppress(EOFError, pickle.UnpicklingError):
+    # A worker that dies in mid-reply leaves bytes on which unpickling raises nearly anything.
+    with pipe, suppress(Exception):
         while True:
             messages.put(pickle.load(pipe))
     messages.put(None)
 
 
 def _ending(status: int) -> str:
-    return f"killed by {signal.Signals(-status).name}" if status < 0 else f"exit status {status}"
+    names = {-each.value: each.name for each in signal.Signals}
+    return f"killed by {names.get(status, -status)}" if status < 0 else f"exit status {status}"

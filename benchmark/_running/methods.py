@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, count
 from typing import Any
 
 from .._core import registry
@@ -10,7 +11,7 @@ from .._core.errors import BenchmarkError
 from .._core.records import MethodInfo
 from .._core.store import Store
 from .._methods.description import Description, description_key
-from .._methods.reference import Reference, parse, registered
+from .._methods.reference import Reference, base_name, parse, registered, reserved_names
 from .executor import Executor, Failure
 from .plan import Job
 from .steps import Describe
@@ -85,17 +86,22 @@ def _same(first: Reference, second: Reference) -> bool:
 
 
 def _with_distinct_names(methods: Sequence[Method]) -> list[Method]:
-    """Where names clash, a user's method is called what they typed, and numbered if that clashes too."""
-    counts = Counter(method.info.label for method in methods)
-    taken = {method.info.label for method in methods if method.reference.registered}
+    """A user's method whose name is taken, in any letter case, is called what they typed, or else numbered."""
+    reserved = reserved_names()
+    counts = Counter(method.info.label.casefold() for method in methods)
+    taken: set[str] = set()
+
+    def is_free(name: str) -> bool:
+        return name.casefold() not in taken and base_name(name) not in reserved
+
     distinct = []
     for method in methods:
         name = method.info.label
         if not method.reference.registered:
-            name = stem = method.reference.text if counts[name] > 1 else name
-            number = 1
-            while name in taken:
-                name = f"{stem}-{(number := number + 1)}"
-            taken.add(name)
+            if counts[name.casefold()] > 1 or not is_free(name):
+                name = method.reference.text
+            stem, bracket, parameters = name.partition("[")
+            name = next(filter(is_free, chain([name], (f"{stem}-{n}{bracket}{parameters}" for n in count(2)))))
+            taken.add(name.casefold())
         distinct.append(method.renamed(name))
     return distinct

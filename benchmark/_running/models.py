@@ -1,14 +1,14 @@
 """Getting a job's models trained and certified, doing only what the cache lacks."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from .._core.errors import BenchmarkError
 from .._core.progress import Progress
 from .._core.records import TrialResult
 from .._core.store import Certification, Store, TrainedModel
-from .._core.task import Trial, stored_spec
+from .._core.task import Trial, evidence_units, stored_spec
 from .._scoring.choice import choose_inputs
 from .executor import Executor, Failure
 from .keys import step_key
@@ -41,7 +41,7 @@ class Models:
         lacking = {
             job.model_keys[t.name] for t in job.trials if t.name not in known or not whole[known[t.name].weights]
         }
-        known |= self._prepare(job, [trial for trial in job.trials if job.model_keys[trial.name] in lacking])
+        known |= self.prepare(job, lacking)
         return {trial.name: known[trial.name] for trial in job.trials}
 
     def exhibits(self, job: Job, certifications: Certifications, *, uncertified: bool = False) -> dict[str, Exhibit]:
@@ -60,10 +60,12 @@ class Models:
     def _device(self) -> str:
         return self._executor.device_kind()
 
-    def _prepare(self, job: Job, trials: Sequence[Trial]) -> Certifications:
+    def prepare(self, job: Job, keys: Collection[str]) -> Certifications:
+        """Certify these models, and first train any that the cache does not hold whole."""
         sharing = defaultdict(list)
-        for trial in trials:
-            sharing[job.model_keys[trial.name]].append(trial)
+        for trial in job.trials:
+            if (key := job.model_keys[trial.name]) in keys:
+                sharing[key].append(trial)
         steps = [
             Train(
                 f"{job.task.name} {_model_name(members)} ({number}/{len(sharing)})",
@@ -116,13 +118,13 @@ def _status(found: Sequence[Certification]) -> str:
 
 
 def unscored_trials(job: Job, certifications: Certifications) -> dict[str, TrialResult]:
-    models, across_models = {key: name for name, key in job.model_keys.items()}, job.info.across_models
+    units, across_models = evidence_units(job.trials), job.info.across_models
     return {
         trial.name: TrialResult(
             name=trial.name,
             manipulation=trial.manipulation,
             pair=trial.pair,
-            unit=(not trial.recipe.shared and trial.pair) or models[job.model_keys[trial.name]],
+            unit=units[trial.name],
             factors=trial.factors,
             spec=stored_spec(trial),
             weights=certifications[trial.name].weights,

@@ -77,6 +77,7 @@ class Request:
         tasks = [load_task(each) for each in distinct.values()]
         if len({task.name for task in tasks}) < len(tasks):
             raise BenchmarkError("Two of the tasks have one name. Give one of them another `name`.")
+        store.require_writable()
         locator = Locator(self.data or {}, store)
         jobs = []
         for general in tasks:

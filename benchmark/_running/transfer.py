@@ -26,8 +26,14 @@ def model_files(store: Store, keys: Iterable[str]) -> Iterator[tuple[str, bytes]
                 yield f"{weights}.safetensors", store.require_weights(weights)
 
 
-def export_models(store: Store, keys: Iterable[str] | None, file: Path) -> int:
-    keys = sorted(path.stem for path in (store.home / "models").glob("*.json")) if keys is None else keys
+def damaged_models(store: Store, keys: Iterable[str]) -> set[str]:
+    records = {key: store.read(TrainedModel, key) for key in keys}
+    return {
+        key for key, trained in records.items() if trained and not all(map(store.read_weights, trained.all_weights()))
+    }
+
+
+def export_models(store: Store, keys: Iterable[str], file: Path) -> int:
     partial = file.with_name(f".{uuid.uuid4().hex}.partial")
     file.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -45,6 +51,7 @@ def export_models(store: Store, keys: Iterable[str] | None, file: Path) -> int:
 
 def import_models(store: Store, file: Path, *, replace: bool) -> tuple[int, int]:
     """How many were imported, and how many the cache keeps other weights for."""
+    store.require_writable()
     try:
         with zipfile.ZipFile(file) as archive:
             if any(member.file_size > MAX_MEMBER_BYTES for member in archive.infolist()):

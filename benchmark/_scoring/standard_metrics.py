@@ -14,6 +14,8 @@ from .._core.records import ATTR, CORRELATION, PRECISION, MetricInfo
 SCORING_VERSION = 1
 """Part of every board's name. Raise it when the same map could get another score."""
 
+RECALL, CONTRAST, POINTING, ON_NONCORRELATING = "recall", "contrast", "pointing", "attr_noncorrelating"
+SELECTED = "selected"
 HEADLINE_PERCENT = 5
 FIXED_PERCENTS = (1, 2, 10, 20)
 Array = NDArray[Any]
@@ -114,21 +116,20 @@ def _metric(
 
 
 SELECTION_COLUMNS = {
-    "selected": "Selected",
+    SELECTED: "Selected",
     PRECISION: "Precision",
     "best_precision": "at best",
-    "recall": "Recall",
+    RECALL: "Recall",
     "best_recall": "at best",
     "any_hit": "Hold a region word",
 }
 """The headings of the table of rationales."""
-ON_NONCORRELATING = "attr_noncorrelating"
 STANDARD = (
     _metric(ATTR, share, "Attr%", "how much of the map lies in the region that the model must use."),
     _metric(PRECISION, precision, "Precision", "how many of the top 5% of features lie in the region."),
-    _metric("recall", recall, "Recall", "how much of the region those features cover."),
+    _metric(RECALL, recall, "Recall", "how much of the region those features cover."),
     _metric(
-        "contrast",
+        CONTRAST,
         contrast,
         "Contrast",
         "precision on a twin's own region less that on the other's; 0 if the model is ignored.",
@@ -137,7 +138,7 @@ STANDARD = (
     _metric(
         "average_precision", average_precision, "AP", "average precision, over every cut of the map from its top down."
     ),
-    _metric("pointing", pointing, "Pointing", "how often the map's highest feature lies in the region."),
+    _metric(POINTING, pointing, "Pointing", "how often the map's highest feature lies in the region."),
     _metric(
         ON_NONCORRELATING,
         noncorrelating_share,
@@ -153,9 +154,9 @@ STANDARD = (
     *(
         _metric(f"{name}@{percent}%", partial(compute, percent=percent))
         for percent in FIXED_PERCENTS
-        for name, compute in ((PRECISION, precision), ("recall", recall))
+        for name, compute in ((PRECISION, precision), (RECALL, recall))
     ),
-    _metric("selected", selected_share),
+    _metric(SELECTED, selected_share),
     _metric("best_precision", best_precision),
     _metric("best_recall", best_recall),
     _metric("any_hit", any_hit),

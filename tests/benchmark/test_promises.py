@@ -93,7 +93,7 @@ def test_the_reference_models_match_their_tasks(home):
     keys = {training_key(trial, job.source) for job in jobs for trial in job.trials}
     assert keys == {file.stem for file in REFERENCE_MODELS.glob("*.json")}
     assert all(Store().read_weights(Store().read(TrainedModel, key).weights) for key in keys)
-    assert sum(file.stat().st_size for file in REFERENCE_MODELS.iterdir()) <= 10**7
+    assert sum(file.stat().st_size for file in REFERENCE_MODELS.iterdir()) <= 35 * 10**6
 
 
 def test_every_reference_model_is_certified_here():

@@ -11,7 +11,7 @@ import pytest
 
 import attribution_benchmark as benchmark
 from attribution_benchmark._core.records import Result
-from attribution_benchmark._leaderboard.submissions import place_of
+from attribution_benchmark._leaderboard.review import place_of
 from attribution_benchmark._running.run_folder import RunFolder, read_record, write_record
 from support import ROOT, TABLE, code_blocks, command
 
@@ -98,7 +98,7 @@ def test_verify_and_build_reject_an_edited_result(board, tamper, cause):
     tamper(content)
     file_of(board).write_text(json.dumps(content))
     assert cause in command("leaderboard", "verify", expect=1).err
-    assert cause in command("leaderboard", "build", expect=2).err
+    assert cause in command("leaderboard", "build").err
 
 
 def test_rerun_rejects_another_methods_scores(board):
@@ -120,10 +120,9 @@ def test_standings(board):
     rows = {row["method"]: row for each in found["boards"] for row in each["rows"] if row["task"] == "windmill"}
     assert rows["gradient"]["beats_controls"] and rows["gradient"]["level_with_leader"]
     assert not rows["occlusion"]["level_with_leader"] and rows["random"]["beats_controls"] is None
-    assert [name for name, row in rows.items() if row["other_weights"]] == ["retrained"]
-    assert [(each["method"], "numbers of trials" in each["reason"]) for each in found["left_out"]] == [
-        ("smoothgrad", True)
-    ]
+    reasons = {each["method"]: each["reason"] for each in found["left_out"]}
+    assert reasons.keys() == {"retrained", "smoothgrad"} and reasons.keys().isdisjoint(rows)
+    assert "numbers of trials" in reasons["smoothgrad"] and "other weights" in reasons["retrained"]
     (overall,) = [each["scores"] for each in found["overall"] if each["suite"] == "causal"]
     assert overall["gradient"] == pytest.approx(
         (rows["gradient"]["metrics"]["precision"]["mean"] - 1 / 8) / (7 / 8), abs=1e-4

@@ -180,17 +180,7 @@ def test_the_truth_is_shown_in_the_preview_and_the_report():
         "preview", "--task", "reviews-votes", "--task", "photos-votes", "--trials", "1", "--samples", "1"
     ).out
     assert "z = 3a + 2b + c" in shown and ": a +1.5]]" in shown and Path("preview-photos-votes.png").exists()
-    command(
-        "evaluate",
-        "--method",
-        "position",
-        "--method",
-        "smoothgrad[samples=2,sigma=99]",
-        "--task",
-        "reviews-votes",
-        "--trials",
-        "6",
-    )
+    benchmark.evaluate(lambda model, inputs, target: inputs, task="reviews-votes", trials=6, progress=False)
     page = Path(command("report", "--out", "here").out.split()[1].rstrip(",")).read_text()
     assert "measured Shapley value" in page and "<sup>a " in page
     assert "gives the same answer whichever mark the switch selects" in page.partition("<h3>")[2]

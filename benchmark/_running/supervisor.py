@@ -1,0 +1,81 @@
+"""The process between the command and a plugin's worker. When either ends, it ends all that the worker started.
+
+A thread in the worker could not do this, since a method may hold the interpreter's lock for good. This file is
+run as a script, and imports nothing of the package.
+"""
+
+import contextlib
+import ctypes
+import os
+import pickle
+import subprocess
+import sys
+import time
+
+import psutil
+
+MARKER = "BENCHMARK_WORKER"
+"""Set in a worker's environment. It finds the descendants whose parents have died, on any system."""
+_POLL_SECONDS, _GRACE_SECONDS = 0.05, 1
+_ADOPT_ORPHANS = 36  # Linux's PR_SET_CHILD_SUBREAPER
+
+
+def end_descendants(root: psutil.Process, marker: str) -> None:
+    """Ask first, so that multiprocessing's tracker can free what they leave. Repeat, since one may be forking."""
+    polite = True
+    while found := [each for each in {*_children(root), *_marked(marker)} - {root} if _is_alive(each)]:
+        reached = [each for each in found if _signal(each, polite)]
+        if not reached:
+            return
+        waited = 0.0
+        while waited < _GRACE_SECONDS and any(map(_is_alive, reached)):
+            time.sleep(_POLL_SECONDS / 5)
+            waited += _POLL_SECONDS / 5
+        polite = False
+
+
+def _children(root: psutil.Process) -> list[psutil.Process]:
+    try:
+        return root.children(recursive=True)
+    except psutil.Error:
+        return []
+
+
+def _marked(marker: str) -> list[psutil.Process]:
+    return [each for each in psutil.process_iter(["environ"]) if (each.info["environ"] or {}).get(MARKER) == marker]
+
+
+def _signal(process: psutil.Process, polite: bool) -> bool:
+    try:
+        process.terminate() if polite else process.kill()
+    except psutil.Error:
+        return False
+    return True
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def supervise(command_id: int, marker: str, worker_command: list[str]) -> None:
+    """The worker inherits the two pipes. Its exit status follows its last reply."""
+    if sys.platform == "linux":  # so that even a daemon with an environment of its own stays our descendant
+        ctypes.CDLL(None).prctl(_ADOPT_ORPHANS, 1, 0, 0, 0)
+    command = psutil.Process(command_id)
+    worker = subprocess.Popen(
+        worker_command, stdin=sys.stdin, stdout=sys.stdout, env=os.environ | {MARKER: marker}, start_new_session=True
+    )
+    while worker.poll() is None and _is_alive(command):
+        time.sleep(_POLL_SECONDS)
+    end_descendants(psutil.Process(), marker)
+    with contextlib.suppress(OSError):
+        os.write(1, pickle.dumps(("ended", worker.wait())))
+        while sys.platform == "linux":  # collect the adopted, until there are none
+            os.wait()
+
+
+if __name__ == "__main__":
+    supervise(int(sys.argv[1]), sys.argv[2], sys.argv[3:])
