@@ -5,7 +5,7 @@ from ._core.digests import derive_seed
 from ._core.edit import Edit, edit
 from ._core.illustration import Illustration
 from ._core.progress import Progress
-from ._core.source import Download, LocatedSource, Source
+from ._core.source import Download, LocatedSource, Source, Survey
 from ._core.spec import Spec
 from ._data.labels import Assignment, LabelledData, Labelling
 from ._data.manipulation import Manipulation, OwnFunctions
@@ -30,6 +30,7 @@ __all__ = [
     "Source",
     "Spec",
     "Split",
+    "Survey",
     "deal",
     "derive_seed",
     "edit",

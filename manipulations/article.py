@@ -15,12 +15,12 @@ class Article(TextManipulation):
 
     def suits(self, words: Sequence[str]) -> bool:
         middle = len(words) // 2
-        return not (ARTICLES.isdisjoint(words[:middle]) or ARTICLES.isdisjoint(words[middle:]))
+        return not (any(ARTICLES.isdisjoint(map(str.lower, half)) for half in (words[:middle], words[middle:])))
 
     def apply(self, words: Sequence[str], draw: None) -> EditedText:
         edited, region = list(words), [False] * len(words)
         for at in self.span(len(words)):
-            if words[at] in ARTICLES:
+            if words[at].lower() in ARTICLES:
                 edited[at], region[at] = self.word, True
         return EditedText(edited, region)
 

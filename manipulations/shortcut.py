@@ -15,7 +15,7 @@ class ShortcutOrder(TextManipulation):
 
     def suits(self, words: Sequence[str]) -> bool:
         """A natural use of one would look like the edit, yet lie outside the region."""
-        return set(self.words).isdisjoint(words)
+        return {word.lower() for word in self.words}.isdisjoint(map(str.lower, words))
 
     def draw(self, rng: np.random.Generator, length: int) -> list[int]:
         return sorted(rng.choice(length + len(self.words), len(self.words), replace=False).tolist())

@@ -10,7 +10,17 @@ from typing import Any
 import griffe
 
 PAGE = Path(__file__).parents[1] / "docs/api.md"
-MODULES = ("", ".data", ".models", ".protocol", ".metrics", ".testing", ".manipulations.image", ".manipulations.text")
+MODULES = (
+    "",
+    ".data",
+    ".models",
+    ".protocol",
+    ".metrics",
+    ".testing",
+    ".manipulations.image",
+    ".manipulations.text",
+    ".manipulations.arrays",
+)
 _HEAD = """\
 # Python reference
 

@@ -3,6 +3,7 @@
     python scripts/scale.py
 
 Each run is a new process with an empty cache. Its task file lifts the cap on training inputs, so all are read.
+The last run is of a very large text file, with the usual cap.
 """
 
 import os
@@ -34,10 +35,37 @@ def write_texts(path: Path, count: int) -> None:
     path.write_text("".join(f"{number} {rng.choice(reviews)} {rng.choice(reviews)}\n" for number in range(count)))
 
 
-def measure(folder: Path, source: str, manipulation: str, count: int) -> list[str]:
+def write_large_text(path: Path, count: int) -> None:
+    """A gigabyte for each million lines."""
+    rng, reviews = random.Random(0), [text.text for text in REVIEWS.texts(REVIEWS.bundled_path(), Columns())]
+    with path.open("w") as file:
+        file.writelines(
+            f"{number} {' '.join(rng.choices(reviews, k=6))}"[:999].ljust(999) + "\n" for number in range(count)
+        )
+
+
+def write_table(path: Path, count: int) -> None:
+    values = np.random.default_rng(0).normal(size=(count, 30))
+    np.savetxt(path, values, "%.4f", ",", header=",".join(f"c{number}" for number in range(30)), comments="")
+
+
+def write_series(path: Path, count: int) -> None:
+    values = np.random.default_rng(0).normal(0, 0.1, (count, 3, 64)).cumsum(2).reshape(count, -1)
+    np.savetxt(
+        path,
+        values,
+        "%.4f",
+        ",",
+        header=",".join(f"{name}_{step}" for name in "xyz" for step in range(64)),
+        comments="",
+    )
+
+
+def measure(folder: Path, source: str, manipulation: str, count: int, *, capped: bool) -> list[str]:
+    size = "" if capped else f", train_size = {count}"
     (task := folder / "task.toml").write_text(
         f'format_version = 1\nseeds = [1]\nmanipulations = [{{ name = "{manipulation}" }}]\n'
-        f'source = {{ name = "{source}", path = "data", train_size = {count} }}\n'
+        f'source = {{ name = "{source}", path = "data"{size} }}\n'
     )
     command = [
         sys.executable,
@@ -55,17 +83,28 @@ def measure(folder: Path, source: str, manipulation: str, count: int) -> list[st
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"The run on {count} {source} failed.")
-    return [source, f"{count:,}", f"{time.perf_counter() - started:.0f}", f"{usage.ru_maxrss / 1e6:.2f}"]
+    return [
+        f"{source}, one file of {(folder / 'data').stat().st_size / 1e9:.1f} GB" if capped else source,
+        f"{count:,}",
+        f"{time.perf_counter() - started:.0f}",
+        f"{usage.ru_maxrss / 1e6:.2f}",
+    ]
 
 
 def main() -> None:
+    cases = [
+        ("images", write_images, "watermark", (3000, 30_000)),
+        ("texts", write_texts, "article", (12_000, 120_000)),
+        ("tables", write_table, "level", (10_000, 100_000)),
+        ("series", write_series, "bump", (3000, 30_000)),
+        ("texts", write_large_text, "article", (600_000,)),
+    ]
     rows = []
-    cases = [("images", write_images, "watermark", 3000), ("texts", write_texts, "article", 12_000)]
-    for source, write, manipulation, usual in cases:
-        for count in (usual, 10 * usual):
+    for source, write, manipulation, counts in cases:
+        for count in counts:
             with tempfile.TemporaryDirectory() as scratch:
                 write(Path(scratch, "data"), count)
-                rows.append(measure(Path(scratch), source, manipulation, count))
+                rows.append(measure(Path(scratch), source, manipulation, count, capped=write is write_large_text))
     print(Table(["Data", "Size", "Seconds", "Peak memory (GB)"], rows).markdown())
 
 

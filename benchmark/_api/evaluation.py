@@ -24,6 +24,7 @@ def evaluate(
     suite: str | None = None,
     data: Mapping[str, str | Path] | None = None,
     text_column: str | None = None,
+    encoding: str | None = None,
     samples: int | None = None,
     trials: int | None = None,
     device: str = "auto",
@@ -46,7 +47,15 @@ def evaluate(
     """
     tasks = [task] if isinstance(task, str | Path | Task) else list(task)
     run = Run(
-        request=Request(tasks=tasks, suite=suite, data=data, text_column=text_column, samples=samples, trials=trials),
+        request=Request(
+            tasks=tasks,
+            suite=suite,
+            data=data,
+            text_column=text_column,
+            encoding=encoding,
+            samples=samples,
+            trials=trials,
+        ),
         progress=ConsoleProgress() if progress else Progress(),
         device=str(device),
         jobs=jobs,

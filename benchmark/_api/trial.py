@@ -170,6 +170,7 @@ def load_trial(
     *,
     data: Mapping[str, str | Path] | None = None,
     text_column: str | None = None,
+    encoding: str | None = None,
     samples: int | None = None,
     device: str = "auto",
     progress: bool = True,
@@ -180,7 +181,7 @@ def load_trial(
     """
     check_device(str(device))
     place = Workplace(Store(), str(device), ConsoleProgress() if progress else Progress())
-    request = Request(tasks=[task], data=data, text_column=text_column, samples=samples)
+    request = Request(tasks=[task], data=data, text_column=text_column, encoding=encoding, samples=samples)
     (job,) = request.jobs(place.store, place.progress)
     groups = {each.name: group for group in job.groups for each in group}
     if (name := job.trials[0].name if trial is None else trial) not in groups:

@@ -21,6 +21,7 @@ def evaluate(
     suite: options.Suite = None,
     data: options.Data = None,
     text_column: options.TextColumn = None,
+    encoding: options.Encoding = None,
     metric: Annotated[
         list[str] | None, Option("--metric", metavar="METRIC", help="Add a column: file.py:function, or a name.")
     ] = None,
@@ -45,7 +46,7 @@ def evaluate(
     from .._running.run import Run
 
     run = Run(
-        request=options.request(task, suite, data, text_column, trials, samples),
+        request=options.request(task, suite, data, text_column, trials, samples, encoding=encoding),
         progress=ConsoleProgress(),
         device=device,
         jobs=jobs,

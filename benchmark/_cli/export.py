@@ -12,6 +12,7 @@ def export(
     suite: options.Suite = None,
     data: options.Data = None,
     text_column: options.TextColumn = None,
+    encoding: options.Encoding = None,
     samples: options.Samples = None,
     trials: options.Trials = None,
     device: options.Device = "auto",
@@ -26,7 +27,9 @@ def export(
 
     check_device(device)
     place = Workplace(Store(), device, ConsoleProgress())
-    jobs = options.request(task, suite, data, text_column, trials, samples).jobs(place.store, place.progress)
+    jobs = options.request(task, suite, data, text_column, trials, samples, encoding=encoding).jobs(
+        place.store, place.progress
+    )
     for line in export(jobs, out.expanduser(), place):
         print(line)
     print("Each trial's README.txt says how to add its maps.")

@@ -21,6 +21,7 @@ Trials = Annotated[int | None, Option("--trials", metavar="N", help="Only the fi
 Samples = Annotated[int | None, Option("--samples", metavar="N", help="Inputs explained in each trial.")]
 Device = Annotated[str, Option("--device", metavar="NAME", help="auto, cpu, cuda or cuda:N.")]
 TextColumn = Annotated[str | None, Option("--text-column", metavar="NAME", help="Which column of your texts to read.")]
+Encoding = Annotated[str | None, Option("--encoding", metavar="NAME", help="Of your text files. Default: detected.")]
 Jobs = Annotated[int, Option("--jobs", metavar="N", help="Processes on this machine; one for each GPU is best.")]
 Scheduler = Annotated[str | None, Option("--scheduler", metavar="ADDRESS", help="A Dask cluster to run on.")]
 Timeout = Annotated[
@@ -51,11 +52,18 @@ def request(
     text_column: str | None = None,
     trials: int | None = None,
     samples: int | None = None,
+    encoding: str | None = None,
 ) -> "Request":
     from .._running.plan import Request
 
     return Request(
-        tasks=task or (), suite=suite, data=data_paths(data), text_column=text_column, trials=trials, samples=samples
+        tasks=task or (),
+        suite=suite,
+        data=data_paths(data),
+        text_column=text_column,
+        trials=trials,
+        samples=samples,
+        encoding=encoding,
     )
 
 

@@ -11,6 +11,7 @@ def preview(
     suite: options.Suite = None,
     data: options.Data = None,
     text_column: options.TextColumn = None,
+    encoding: options.Encoding = None,
     samples: Annotated[int, Option("--samples", metavar="N", help="Inputs shown for each trial.")] = 4,
     trials: options.Trials = 5,
     out: Annotated[Path, Option("--out", metavar="DIR", help="Where to write pictures.")] = Path(),
@@ -23,5 +24,5 @@ def preview(
     from .._running.steps import Workplace
 
     place = Workplace(Store(), "cpu", ConsoleProgress())
-    request = options.request(task, suite, data, text_column, trials, samples)
+    request = options.request(task, suite, data, text_column, trials, samples, encoding=encoding)
     print("\n\n".join(preview(job, out, place) for job in request.jobs(place.store, place.progress)))

@@ -8,6 +8,7 @@ def train(
     suite: options.Suite = None,
     data: options.Data = None,
     text_column: options.TextColumn = None,
+    encoding: options.Encoding = None,
     trials: options.Trials = None,
     device: options.Device = "auto",
     jobs: options.Jobs = 1,
@@ -25,7 +26,7 @@ def train(
     from .._running.run import Run
 
     run = Run(
-        request=options.request(task, suite, data, text_column, trials),
+        request=options.request(task, suite, data, text_column, trials, encoding=encoding),
         progress=ConsoleProgress(),
         device=device,
         jobs=jobs,

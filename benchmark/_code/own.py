@@ -2,18 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache, reduce
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from .._core import registry
 from .._core.digests import digest
 from .._core.errors import BenchmarkError, MethodError
 from .dependencies import dependencies
 from .faults import blamed_on_the_method
 from .importing import digest_as_run, forget_if_edited, import_file
-from .places import is_installed
+from .places import is_installed, is_ours
 
 
 @dataclass(frozen=True)
@@ -67,3 +68,14 @@ class OwnCode:
         return (
             self.call(import_file, Path(place).resolve()) if place.endswith(".py") else self.call(import_module, place)
         )
+
+
+def registered_code(kind: registry.Kind, name: str) -> tuple[str, ...]:
+    """The digest of the code that another package registers under this name. Empty for a built-in."""
+    entry = registry.entries(kind).get(name)
+    return () if entry is None or is_ours(entry.module) else (_entry_digest(entry.value),)
+
+
+@lru_cache
+def _entry_digest(value: str) -> str:
+    return OwnCode(value if ":" in value else f"{value}:").pin(Path())[1]

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from pydantic import Field, JsonValue
+
 from . import registry
 from .errors import BenchmarkError
 from .spec import Spec
@@ -19,6 +21,17 @@ class Download:
     sha256: str | None = None
     folder: PurePosixPath | None = None
     """The one folder to unpack, at whatever depth the archive holds it. None for a single file."""
+
+
+class Survey(Spec):
+    """What a source finds out about its files before any trial reads them."""
+
+    settings: dict[str, JsonValue] = Field(default_factory=dict)
+    """How they will be read, where that is not the usual way. Models are trained again if this changes."""
+    remarks: tuple[str, ...] = ()
+    """Short phrases that follow the source's description in tables, such as "read as UTF-8"."""
+    notes: tuple[str, ...] = ()
+    """Sentences that each run prints, such as what was left out."""
 
 
 class Source(ABC):
@@ -53,6 +66,10 @@ class Source(ABC):
         Raises BenchmarkError if `path` does not hold this source.
         """
 
+    def survey(self, path: Path, encoding: str | None) -> Survey:
+        """Look at the files as a whole. `encoding` is the user's `--encoding`. The answer is cached."""
+        return Survey()
+
     def check(self, path: Path) -> None:
         """Raise BenchmarkError unless a download is whole."""
         self.files(path)
@@ -78,8 +95,12 @@ class LocatedSource(Spec):
     path: Path
     content: str
     """The digest of the files at `path`."""
+    survey: Survey = Survey()
     companions: tuple["LocatedSource", ...] = ()
     """What the models start from, such as word vectors. `info` covers them too."""
+
+    def __hash__(self) -> int:
+        return hash((self.info, self.path))  # the default fails on a dict
 
     @property
     def reader(self) -> Any:

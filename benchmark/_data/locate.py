@@ -3,17 +3,24 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from .._code.own import registered_code
+from .._code.places import package_digest
 from .._core import registry
 from .._core.digests import digest, file_digest
 from .._core.errors import BenchmarkError
-from .._core.source import LocatedSource, Source, SourceInfo
-from .._core.store import Fingerprints, Store
+from .._core.source import LocatedSource, Source, SourceInfo, Survey
+from .._core.store import Entry, Fingerprints, Store
 from .._core.task import Task
 
 
+class _Surveyed(Entry):
+    section = "index"
+    survey: Survey
+
+
 class Locator:
-    def __init__(self, given: Mapping[str, str | Path], store: Store) -> None:
-        self._store = store
+    def __init__(self, given: Mapping[str, str | Path], store: Store, encoding: str | None = None) -> None:
+        self._store, self._encoding = store, encoding
         self._located: dict[tuple[str, str | None], LocatedSource] = {}
         self._given = {name: str(path) for name, path in given.items()}
         for name in given:
@@ -53,14 +60,30 @@ class Locator:
         source: Source = registry.load("source", name)
         fetched = self._store.download_folder(name)
         if given is not None:
-            return source.resolve(given, fetched)
+            path = source.resolve(given, fetched)
+            if source.built_in and path != (source.bundled_path() or path).resolve():
+                raise BenchmarkError(
+                    f"The source {name} is built in, and reads no {given}. See `benchmark list sources`."
+                )
+            return path
         return fetched if source.download and fetched.exists() else source.bundled_path()
 
     def _open(self, name: str, path: Path) -> LocatedSource:
         source: Source = registry.load("source", name)
         content = content_digest(name, path, self._store)
-        info = SourceInfo(name=name, digest=content, description=source.describe(path), stand_in=source.stand_in)
-        return LocatedSource(info=info, path=path, content=content)
+        key = digest(
+            "survey", package_digest(), registered_code("source", name), name, content, str(path), self._encoding
+        )
+        if (known := self._store.read(_Surveyed, key)) is None:
+            self._store.write(key, known := _Surveyed(survey=source.survey(path, self._encoding)))
+        survey = known.survey
+        info = SourceInfo(
+            name=name,
+            digest=digest(content, survey.settings) if survey.settings else content,
+            description=", ".join([source.describe(path), *survey.remarks]),
+            stand_in=source.stand_in,
+        )
+        return LocatedSource(info=info, path=path, content=content, survey=survey)
 
 
 def content_digest(name: str, path: Path, store: Store) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt
+from pydantic import ConfigDict, Field, PositiveFloat
 
 from .._code.own import OwnCode
 from .._code.places import is_ours
@@ -19,11 +19,13 @@ from .labels import Labelling, Matrix, keep_with_probability
 class SourceTable(Spec):
     name: str
     path: str | None = None
-    classes: list[str | list[str]] | None = Field(default=None, min_length=2)
+    classes: list[str | list[str]] | None = Field(default=None, min_length=2, max_length=100)
     group: str | None = None
     text_column: str | None = None
     label_column: str | None = None
-    train_size: PositiveInt | None = None
+    train_size: int | None = Field(default=None, ge=1, le=10**7)
+    fit: Literal["crop", "pad"] | None = None
+    ignore: list[str] = Field(default_factory=list)
 
     @property
     def natural_classes(self) -> tuple[tuple[str, ...], ...] | None:
@@ -51,14 +53,14 @@ class EditTable(Spec):
 class ManipulationTable(EditTable):
     """One manipulation against its absence, or a `name` for several `edits` with their `choice` matrix."""
 
-    edits: list[EditTable] | None = Field(default=None, min_length=2)
+    edits: list[EditTable] | None = Field(default=None, min_length=2, max_length=100)
     choice: Matrix | None = None
 
 
 class TrainingTable(Spec):
-    steps: int | None = Field(default=None, ge=10)
-    epochs: PositiveInt | None = None
-    batch: int | None = Field(default=None, ge=2)
+    steps: int | None = Field(default=None, ge=10, le=10**7)
+    epochs: int | None = Field(default=None, ge=1, le=10**4)
+    batch: int | None = Field(default=None, ge=2, le=2**14)
     rate: PositiveFloat | None = None
 
 
@@ -67,17 +69,22 @@ class TaskFile(Spec):
 
     format_version: Literal[1]
     name: str | None = None
-    version: PositiveInt = 1
-    seeds: list[int] = Field(default=[1, 2], min_length=1)
-    samples: PositiveInt = 16
+    version: int = Field(default=1, ge=1, le=10**9)
+    seeds: list[int] = Field(default=[1, 2], min_length=1, max_length=1000)
+    samples: int = Field(default=16, ge=1, le=10**5)
     bar: float = Field(default=0.9, ge=0.9, le=1)
     votes: bool = False
     """Whether to make a votes task, in place of one trial for each manipulation."""
     reassignment: Matrix | None = None
     source: SourceTable
-    manipulations: list[ManipulationTable] = Field(default_factory=list)
+    manipulations: list[ManipulationTable] = Field(default_factory=list, max_length=100)
     model: dict[str, Any] = Field(default_factory=dict)
     training: TrainingTable = TrainingTable()
+
+    def refuse(self, *keys: str) -> None:
+        """Raise BenchmarkError if the file sets one of these keys of `source`, which this modality would ignore."""
+        for key in sorted(self.source.model_fields_set.intersection(keys)):
+            raise BenchmarkError(f"source.{key} does not apply to the source {self.source.name}.")
 
     def labelling(self, edits: Sequence[Edit], choice: Matrix | None) -> Labelling:
         """Join the file's classes and reassignment matrix with one manipulation's edits."""

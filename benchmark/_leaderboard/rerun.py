@@ -35,7 +35,10 @@ def rerun_faults(
         return [f"the task {claimed.task.name} is not installed"]
     if not installed and method is None:
         return [f"{claimed.method.label} is not an installed method; give its code with --method"]
-    request = Request(tasks=[claimed.task.name], data=data)
+    task = registry.load("task", claimed.task.name)
+    request = Request(
+        tasks=[task], data={name: path for name, path in data.items() if name in (*task.sources, *task.companions)}
+    )
     if not claimed.task.complete:
         samples = max(len(trial.scores.samples) for trial in claimed.trials if trial.scores)
         request = replace(request, trials=len(claimed.trials), samples=samples)

@@ -40,8 +40,8 @@ def _chance_faults(chance: Mapping[str, float]) -> Iterator[str]:
         or chance[RECALL] <= 0
     ):
         yield "the chance level of its recall is not its budget"
-    if chance.get(CONTRAST, 0):
-        yield "the chance level of contrast is not 0"
+    if CONTRAST in chance and not _equal(chance[CONTRAST], region - chance.get(ON_NONCORRELATING, 0)):
+        yield "the chance level of contrast does not follow from the sizes of the two regions"
 
 
 def _score_faults(sample: SampleScore) -> Iterator[str]:

@@ -15,7 +15,8 @@ from .evaluation import flat_row
 from .score_tables import by_task, certificate_table, legend, task_tables, task_title
 from .studies import experiment_tables
 from .table import Table, as_csv
-from .verdict import BASIS, verdicts, weak_spots
+from .verdict import BASIS, verdicts
+from .weak_spots import weak_spots
 
 FORMATS = {"html": "html", "text": "txt", "markdown": "md", "latex": "tex", "csv": "csv"}
 

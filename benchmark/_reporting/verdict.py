@@ -1,88 +1,91 @@
-"""In plain words: which methods found which artifacts."""
+"""In plain words: whether each method found each edit, missed it, or left too little evidence to say."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from math import ceil
+from statistics import fmean
 
 from .._core.method import control_declaration
 from .._core.records import Result
-from .._scoring.comparison import difference
-from .._scoring.metric_lookup import metrics_of
-from .._scoring.standard_metrics import ON_NONCORRELATING
-from .score_tables import percent, scored_in_order, shown
+from .._scoring.comparison import Difference, difference
+from .score_tables import percent, scored_in_order
 
-_POOR, _GOOD = 1 / 3, 2 / 3
-BASIS = "Found or passed means: above chance and the controls that see only the input, at 95% over these samples."
+NEGLIGIBLE = 0.1
+"""A lead over a control that is too small to count as finding the edit."""
+BASIS = (
+    "Found: above chance and the controls that see only the input, at 95% over these samples. "
+    f"Missed: at most {NEGLIGIBLE * 100:.0f} points above one of them."
+)
+_MOST_SAMPLES = 512
+Rival = tuple[str, Result]
+"""A control, with its name in a sentence."""
 
 
 def verdicts(results: Sequence[Result]) -> list[str]:
     """One task's lines."""
     lines = []
-    for result, _ in scored_in_order(results):
+    for result, summary in scored_in_order(results):
         if not result.method.control and not result.task.across_models:
-            lines.append(f"{result.method.label} {_findings(result, results)}.")
+            outcomes = {name: _outcome(result, name, _rivals(results)) for name in summary.by_manipulation}
+            found = [name for name, outcome in outcomes.items() if outcome is None]
+            lines += [f"{result.method.label} found {_named(result, found)}."] if found else []
+            lines += [f"{result.method.label} {outcome}." for outcome in outcomes.values() if outcome]
     for result in results:
         if result.status != "ok" and not result.method.control:
             lines.append(f"{result.method.label} was not scored: {result.reason}.")
-    trials = max((result.trials for result in results), key=len)
-    untested = {trial.manipulation for trial in trials} - {trial.manipulation for trial in trials if trial.counted}
-    if untested:
-        lines.append(f"No model was certified for {', '.join(sorted(untested))}, so nothing is known there.")
-    return lines
+    return [*lines, *_reliance(max(results, key=lambda result: len(result.trials)))]
 
 
-def weak_spots(result: Result) -> list[str]:
-    """Remarks beyond the verdict, for a method's author."""
-    summary, headline = result.summary, result.task.headline
-    if summary is None or result.task.across_models:
-        return []
-    remarks, metric = [], metrics_of(result)[headline]
-    parts = {name: part[headline] for name, part in summary.by_manipulation.items() if headline in part}
-    if len(parts) > 1:
-        name, worst = min(parts.items(), key=lambda item: item[1].mean - item[1].chance)
-        remarks.append(
-            f"Weakest on {name}: {headline} {shown(worst.mean, metric)}, where chance is {shown(worst.chance, metric)}."
+def _named(result: Result, names: Sequence[str]) -> str:
+    return f"the truth under {', '.join(names)}" if result.task.failures else ", ".join(names)
+
+
+def _outcome(result: Result, name: str, rivals: Sequence[Rival]) -> str | None:
+    """None if the method found it."""
+    headline, edit = result.task.headline, _named(result, [name])
+    leads = [
+        (
+            called,
+            control.summary.by_manipulation[name][headline].mean,
+            difference(result, control, headline, manipulation=name),
         )
-    for name, failure in result.task.failures.items():
-        if name in parts and (mean := parts[name].mean) < _GOOD:
-            how = "often" if mean > _POOR else "mostly"
-            said = "reverses the truth" if mean < -_POOR else failure
-            remarks.append(f"On {name} it scores {shown(mean, metric)}: it {how} {said}.")
-    if headline in summary.present and headline in summary.absent:
-        present, absent = (shown(part[headline].mean, metric) for part in (summary.present, summary.absent))
-        remarks.append(f"Its {headline} is {present} when the edit is present, and {absent} when it is absent.")
-    if (wrong := summary.metrics.get(ON_NONCORRELATING)) and wrong.mean > wrong.chance:
-        remarks.append(
-            f"It gives {percent(wrong.mean)}% to features that say nothing of the label, above their "
-            f"{percent(wrong.chance)}% share of the input."
-        )
-    if summary.degenerate:
-        remarks.append(f"{summary.degenerate} of its {summary.samples} maps are all zero.")
-    return remarks
+        for called, control in rivals
+        if control.summary and headline in control.summary.by_manipulation.get(name, ())
+    ]
+    if not (unbeaten := [(called, score, lead) for called, score, lead in leads if not lead.is_positive]):
+        return None
+    for called, score, lead in unbeaten:
+        # A control that leaves no room above it shows nothing about a method that equals it.
+        most = NEGLIGIBLE if score < 1 - 2 * NEGLIGIBLE else -NEGLIGIBLE
+        if lead.half_width is not None and lead.mean + lead.half_width < most:
+            return f"missed {edit}: it did no better than {called}"
+    called, score, lead = unbeaten[0]
+    if score >= 1 - 2 * NEGLIGIBLE:
+        return f"has too little evidence on {edit}, which {called} finds too. Make the edit fainter in a task file"
+    samples = _samples_needed(result, name, lead)
+    return f"has too little evidence on {edit}, against {called}. Run it with --samples {samples}"
 
 
-def _findings(result: Result, results: Sequence[Result]) -> str:
-    assert result.summary
-    headline = result.task.headline
-    outcomes = defaultdict(list)
-    rivals = _rivals(results)
-    for name in result.summary.by_manipulation:
-        unbeaten = [
-            called
-            for called, control in rivals
-            if control.summary
-            and name in control.summary.by_manipulation
-            and not difference(result, control, headline, manipulation=name).is_positive
-        ]
-        outcomes[unbeaten[0] if unbeaten else None].append(name)
-    verb = "passed" if result.task.failures else "found"
-    found = ", ".join(outcomes.pop(None, ["nothing"]))
-    return "; ".join(
-        [f"{verb} {found}", *(f"did no better than {rival} on {', '.join(names)}" for rival, names in outcomes.items())]
-    )
+def _samples_needed(result: Result, name: str, lead: Difference) -> int:
+    """Enough to narrow the interval until it leaves 0 or the negligible lead out, if its middle stays put."""
+    now = max(len(trial.scores.samples) for trial in result.trials if trial.manipulation == name and trial.scores)
+    wanted = max(lead.mean, NEGLIGIBLE - lead.mean)
+    factor = 16 if lead.half_width is None else max(2 * (lead.half_width / wanted) ** 2, 2)
+    return max(min(ceil(now * factor), _MOST_SAMPLES), 2 * now)
 
 
-def _rivals(results: Sequence[Result]) -> list[tuple[str, Result]]:
-    """The controls that a method must beat, with their names in a sentence. The plainest come first."""
+def _reliance(result: Result) -> Iterator[str]:
+    names = dict.fromkeys(trial.manipulation for trial in result.trials)
+    rates = {
+        name: [t.certificate.flip_rate for t in result.trials if t.manipulation == name and t.counted] for name in names
+    }
+    if tested := [f"{percent(fmean(each), 0)}% for {name}" for name, each in rates.items() if each]:
+        yield f"The models' reliance, as the share of predictions that change with the edit: {', '.join(tested)}."
+    if untested := [name for name, each in rates.items() if not each]:
+        yield f"No model was certified for {', '.join(sorted(untested))}, so nothing is known there."
+
+
+def _rivals(results: Sequence[Result]) -> list[Rival]:
+    """The controls that a method must beat. The plainest come first."""
     controls = [
         (control_declaration(each.method.label), each) for each, _ in scored_in_order(results) if each.method.control
     ]

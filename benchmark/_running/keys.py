@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .._code.classes import class_digest, outside_classes
-from .._code.own import OwnCode
+from .._code.own import OwnCode, registered_code
 from .._code.places import is_ours, package_digest
 from .._core import registry
 from .._core.digests import digest, file_digest
@@ -52,12 +52,6 @@ def outside_code(value: Any) -> Iterator[str]:
 def reader_code(source: LocatedSource) -> Iterator[str]:
     for each in (source, *source.companions):
         yield from registered_code("source", each.info.name)
-
-
-def registered_code(kind: registry.Kind, name: str) -> tuple[str, ...]:
-    """The digest of the code that another package registers under this name. Empty for a built-in."""
-    entry = registry.entries(kind).get(name)
-    return () if entry is None or is_ours(entry.module) else (_entry_digest(entry.value),)
 
 
 def named_paths(value: Any) -> Iterator[Path]:
@@ -114,11 +108,6 @@ def _outside_name(edit: Edit) -> str | None:
         return edit.name
     entry = registry.entries("manipulation").get(edit.name)
     return None if entry is None or is_ours(entry.module) else f"{entry.module}:{entry.attr or ''}"
-
-
-@lru_cache
-def _entry_digest(value: str) -> str:
-    return OwnCode(value if ":" in value else f"{value}:").pin(Path())[1]
 
 
 def files_at(path: Path) -> list[Path]:

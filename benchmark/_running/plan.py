@@ -65,11 +65,18 @@ class Request:
     samples: int | None = None
     trials: int | None = None
     text_column: str | None = None
+    encoding: str | None = None
 
     def jobs(self, store: Store, progress: Progress) -> list[Job]:
         for name, count in {"samples": self.samples, "trials": self.trials}.items():
             if count is not None and count < 1:
                 raise BenchmarkError(f"The number of {name} must be at least 1, not {count}.")
+        try:
+            "a".encode(self.encoding or "ascii")
+        except LookupError:
+            raise BenchmarkError(
+                f"Unknown encoding {self.encoding!r}. Use a name such as utf-8, cp1252 or gbk."
+            ) from None
         names = list(self.tasks)
         if self.suite or not names:
             names = [*registry.load("suite", self.suite or DEFAULT_SUITE).tasks, *names]
@@ -78,17 +85,21 @@ class Request:
         if len({task.name for task in tasks}) < len(tasks):
             raise BenchmarkError("Two of the tasks have one name. Give one of them another `name`.")
         store.require_writable()
-        locator = Locator(self.data or {}, store)
+        locator = Locator(self.data or {}, store, self.encoding)
         jobs = []
         for general in tasks:
             modality_named(general.modality)  # an unknown one is refused before any work
             source = locator.source_for(general)
+            for note in source.survey.notes:
+                progress.note_once(note)
             task = general.suited_to(source, self.text_column)
             samples = task.samples and (self.samples or task.samples)
             jobs.append(Job(task, source, twin_groups(task, self.trials), samples))
             _adopt_earlier_models(jobs[-1], store)
         for name in locator.unused():
-            progress.note(f"Warning: no chosen task uses --data {name}. `benchmark list tasks` shows which do.")
+            users = [each for each in registry.entries("task") if name in registry.load("task", each).sources]
+            hint = f"Add --task {min(users, key=len)}, or leave it out." if users else "Leave it out."
+            raise BenchmarkError(f"No chosen task uses --data {name}. {hint}")
         return jobs
 
 

@@ -6,11 +6,12 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from .._code.dependencies import are_current
+from .._code.own import registered_code
 from .._core.progress import Progress
 from .._core.store import Scored, Store
 from .exchange import maps_file
 from .executor import Executor, Failure
-from .keys import registered_code, step_key
+from .keys import step_key
 from .methods import Method
 from .plan import Job
 from .steps import Exhibit, Score

@@ -74,6 +74,6 @@ def import_models(store: Store, file: Path, *, replace: bool) -> tuple[int, int]
                 for weights in trained.all_weights():
                     store.write_weights(archive.read(f"{weights}.safetensors"))
                 store.write(key, trained)
-    except (KeyError, zipfile.BadZipFile, zlib.error) as error:
+    except (EOFError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise BenchmarkError(f"{file} is not a whole export of models: {error}") from error
     return len(models) - kept, kept

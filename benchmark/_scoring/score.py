@@ -1,9 +1,13 @@
 """From one method's maps on one trial to its per-sample scores."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from .._core.data import Examples
+from .._core.errors import BenchmarkError
 from .._core.metric import Details, Metric
 from .._core.recipe import RATIONALE, SPECIAL_TOKENS
 from .._core.records import Case, SampleScore, TrialScores
@@ -53,6 +57,7 @@ def observe(subject: Subject, batch: Explained) -> Iterator[Observation]:
     heats, signs, counts = (recipe.features(subject.model, each, examples) for each in (by_position, signed, flat))
     special = SPECIAL_TOKENS in recipe.provides
     for at, heat in enumerate(heats):
+        _require_reachable(examples, at, counts[at])
         details = Details(
             signed=signs[at],
             noncorrelating=examples.noncorrelating_at(at),
@@ -63,6 +68,22 @@ def observe(subject: Subject, batch: Explained) -> Iterator[Observation]:
         )
         flat_share = _share_left(flat[at].sum(), counts[at].sum()) if special else None
         yield Observation(heat, examples.regions[at], details, flat_share)
+
+
+def _require_reachable(examples: Examples, at: int, positions: NDArray[Any]) -> None:
+    """`positions` counts the model's positions that each feature has. Without one, not even the answer scores 100."""
+    region = examples.regions[at]
+    if positions.shape != region.shape:
+        raise BenchmarkError(
+            f"A region has the shape {region.shape}, but the model's input has features {positions.shape}."
+        )
+    if len(lost := np.flatnonzero(region & (positions == 0))):
+        name = f"{examples.names[at][lost[0]]!r}, " if examples.names else ""
+        raise BenchmarkError(
+            f"Part of an input's region never reaches the model, so no method could find it: {name}feature "
+            f"{lost[0] + 1} of {region.size}. The model's tokenizer drops it, or cuts the input before it. "
+            "Use shorter inputs, as with `max_words` in a task file, or plant words that it knows."
+        )
 
 
 def _share_left(total: float, taken: float) -> float:

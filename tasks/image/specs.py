@@ -37,17 +37,22 @@ class ImageData(LabelledData):
     classes: tuple[tuple[str, ...], ...] | None = None
     """Or else, for each natural class, its categories."""
     group: str | None = None
-    """A pattern that finds a file's group, such as a patient, in its path. Splits keep groups whole."""
+    """A pattern that finds a file's group, such as a patient, in its path; or a column. Splits keep groups whole."""
     train_size: int | None = None
     margin: int = Field(default=0, ge=0)
     """Spare pixels on each edge, for the random crops that training takes before the edit."""
+    pad: bool | None = None
+    """Whether to keep the whole of each image, on black, in place of its central square."""
+    label_column: str | None = None
 
     def build(self, source: LocatedSource, progress: Progress) -> ModifiedData:
         from .data.modified import ModifiedImages
         from .data.pool import Wanted, load_pool
 
         decoded, count = self.side + 2 * self.margin, self.labellings[0].classes
-        wanted = Wanted(decoded, count, self.grouping, self.classes, self.group, self.train_size)
+        wanted = Wanted(
+            decoded, count, self.grouping, self.classes, self.group, self.train_size, bool(self.pad), self.label_column
+        )
         pool = load_pool(source, wanted, progress)
         return ModifiedImages(source, pool, self.labellings, seed=self.seed, margin=self.margin, box=self.box)
 
@@ -63,12 +68,13 @@ class ImageVotes(VotesData):
     margin: int = Field(ge=0)
     group: str | None = None
     train_size: int | None = None
+    pad: bool | None = None
 
     def canvas(self, source: LocatedSource, progress: Progress) -> Canvas:
         from .data.marked import MarkedImages
         from .data.pool import Wanted, load_pool
 
-        wanted = Wanted(self.side + 2 * self.margin, 2, None, None, self.group, self.train_size)
+        wanted = Wanted(self.side + 2 * self.margin, 2, None, None, self.group, self.train_size, bool(self.pad))
         return MarkedImages(source, load_pool(source, wanted, progress), self.marks, self.margin, self.box)
 
 
@@ -202,6 +208,9 @@ class OwnModel(OneCycle):
     pretrained: bool
     layer: str | None
     relu_only: bool
+    one_channel: bool | None = None
+    removed: str | None = None
+    squash: Literal["sigmoid", "softmax"] | None = None
 
     @property
     def description(self) -> str:
@@ -219,7 +228,9 @@ class OwnModel(OneCycle):
         return model.get_submodule(self.layer) if self.layer else None
 
     def build(self, data: ModifiedImages, labelling: int) -> nn.Module:
-        from .models.own import build
+        from ..examining import Adaptation
+        from .models.own import Classifier, network_named
 
         weights = data.source.companion("weights").path if self.has_weights else None
-        return build(self.name, data.classes(labelling), weights, pretrained=self.pretrained)
+        network = network_named(self.name, classes := data.classes(labelling), weights, pretrained=self.pretrained)
+        return Classifier(network, classes, Adaptation(self.removed, self.squash), one_channel=bool(self.one_channel))

@@ -15,8 +15,10 @@ from attribution_benchmark.protocol import EditTable, ManipulationTable, OwnCode
 from attribution_benchmark.tasks import hub
 
 from ..votes.catalogue import SCORING, marks_in, recipe_in, votes_trials
+from ..votes.rules import HEADS
 from .catalogue import votes
 from .catalogue.artifacts import ARTIFACTS, BLANK, SMALL_SIDE, small_edit
+from .catalogue.own import OwnImages
 from .specs import HeadedResNet, ImageData, ImageRecipe, ImageVotes, OwnModel, ResNet34, SmallResNet
 
 _STEPS = 400
@@ -34,11 +36,12 @@ class ModelTable(Spec):
 
 def image_task(content: TaskFile, file: Path) -> Task:
     model, source = ModelTable.parse(content.model, "model"), content.source
+    content.refuse("ignore")
     try:
         re.compile(source.group or "")
     except re.error as error:
         raise BenchmarkError(f"source.group is not a regular expression: {error}.") from error
-    weights = model.name.removeprefix("transformers:") if model.name.startswith("transformers:") else model.checkpoint
+    weights = _starting_weights(model)
     if content.votes:
         return _votes_task(content, model, file, weights)
     recipes: dict[int, ImageRecipe] = {}
@@ -51,7 +54,9 @@ def image_task(content: TaskFile, file: Path) -> Task:
             data = ImageData(
                 seed=derive_seed(name, seed),
                 side=model.resolution,
-                margin=model.resolution // 16,
+                margin=0 if source.fit == "pad" else model.resolution // 16,
+                pad=source.fit == "pad" or None,
+                label_column=source.label_column,
                 labellings=(content.labelling(edits, table.choice),),
                 classes=source.natural_classes,
                 group=source.group,
@@ -62,7 +67,20 @@ def image_task(content: TaskFile, file: Path) -> Task:
                 recipes[classes] = _recipe(content, model, file, weights and content.beside(file, weights), classes)
             recipe = recipes[classes]
             trials.append(Trial(name=f"{name}-{seed}", manipulation=name, data=data, recipe=recipe, bar=content.bar))
-    return content.task(file, "image", trials, {"weights": weights} if weights else {})
+    return _own(content.task(file, "image", trials, {"weights": weights} if weights else {}), recipe)
+
+
+def _starting_weights(model: ModelTable) -> str | None:
+    family, _, member = model.name.partition(":")
+    if family == "timm" and model.pretrained and not model.checkpoint:
+        from .models.own import timm_hub_name
+
+        return timm_hub_name(member)
+    return member if family == "transformers" else model.checkpoint
+
+
+def _own(task: Task, recipe: ImageRecipe) -> Task:
+    return OwnImages(**dict(task), sees_no_colour=isinstance(recipe, OwnModel) and bool(recipe.one_channel))
 
 
 def _votes_task(content: TaskFile, model: ModelTable, file: Path, weights: str | None) -> Task:
@@ -70,15 +88,16 @@ def _votes_task(content: TaskFile, model: ModelTable, file: Path, weights: str |
     for edit in (edit for variants in marks for edit in variants):
         ImageManipulation.load(edit)
     untrained = content.model_copy(update={"training": type(content.training)()})
-    network = _recipe(untrained, model, file, weights and content.beside(file, weights), 2)
+    network = _recipe(untrained, model, file, weights and content.beside(file, weights), 2 * len(HEADS))
     rate = network.rate if isinstance(network, OwnModel | ResNet34) else votes.RECIPE.rate
     if isinstance(network, SmallResNet):
         network = HeadedResNet(mean=network.mean, std=network.std)
     size: dict[str, Any] = {"side": model.resolution, "margin": model.resolution // 16, "box": votes.BOX}
+    size |= {"pad": True, "margin": 0} if content.source.fit == "pad" else {}
     data = partial(ImageVotes, marks=marks, group=content.source.group, train_size=content.source.train_size, **size)
     recipe = recipe_in(content, network, votes.RECIPE.steps, rate)
     trials = votes_trials(data, recipe, content.seeds, content.samples, content.bar)
-    return content.task(file, "image", trials, {"weights": weights} if weights else {}, **SCORING)
+    return _own(content.task(file, "image", trials, {"weights": weights} if weights else {}, **SCORING), network)
 
 
 def _edit(file: Path, table: EditTable, seed: int) -> Edit:
@@ -104,17 +123,27 @@ def _recipe(content: TaskFile, model: ModelTable, file: Path, weights: str | Non
         return SmallResNet.parse({"steps": _STEPS} | settings, "training")
     if not OwnCode.is_named_by(model.name):
         raise BenchmarkError(
-            "model.name is small-resnet, resnet34, torchvision:NAME, transformers:NAME or file.py:factory."
+            "model.name is small-resnet, resnet34, torchvision:NAME, timm:NAME, transformers:NAME or file.py:factory."
         )
-    from .models.own import build, inspect_model
+    from .models.own import Classifier, examine, inspect_model, network_named
 
     name, code = model.name, None
-    if not name.startswith(("torchvision:", "transformers:")):
+    if not name.startswith(("torchvision:", "timm:", "transformers:")):
         name, code = OwnCode(name).pin(file.parent)
-    built = build(name, classes, hub.model_folder(weights) if weights else None, pretrained=model.pretrained)
-    layer, relu_only = inspect_model(built, name, model.resolution, classes)
+    network = network_named(name, classes, hub.model_folder(weights) if weights else None, pretrained=model.pretrained)
+    adaptation, one_channel = examine(name, network, model.resolution, classes)
+    built = Classifier(network, classes, adaptation, one_channel=one_channel)
+    layer, relu_only = inspect_model(built, model.resolution)
     if model.layer and (layer := f"network.{model.layer}") not in dict(built.named_modules()):
         raise BenchmarkError(f"model.layer: the model has no module {model.layer}.")
-    found = {"name": name, "code": code, "layer": layer, "relu_only": relu_only, "has_weights": bool(weights)}
+    found = {
+        "name": name,
+        "code": code,
+        "layer": layer,
+        "relu_only": relu_only,
+        "has_weights": bool(weights),
+        "one_channel": one_channel or None,
+        **adaptation._asdict(),
+    }
     defaults = {"steps": _STEPS, "rate": 5e-4 if weights and model.pretrained else 2e-3, "pretrained": model.pretrained}
     return OwnModel.parse(defaults | settings | found, "training")

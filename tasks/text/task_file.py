@@ -4,15 +4,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, PositiveInt
+from pydantic import Field
 
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import Edit, LocatedSource, Spec, derive_seed
 from attribution_benchmark.manipulations.text import TextManipulation
 from attribution_benchmark.protocol import ManipulationTable, OwnCode, Task, TaskFile, Trial
 
+from .. import hub
 from ..votes.catalogue import SCORING, marks_in, recipe_in, votes_trials
 from .catalogue import votes
+from .catalogue.own import first_texts, in_their_script
 from .catalogue.reviews import LABELLINGS, OFFLINE, SMALL
 from .sources.base import Columns
 from .specs import Attention, FineTuned, HeadedAttention, OwnNetwork, TextData, TextRecipe, TextVotes
@@ -24,16 +26,22 @@ class ModelTable(Spec):
     name: str = "attention"
     pretrained: bool = True
     vectors: str | None = None
-    hidden: PositiveInt = OFFLINE.hidden
-    max_words: int = Field(default=SMALL["max_words"], ge=4)
+    hidden: int = Field(default=OFFLINE.hidden, ge=1, le=2048)
+    cased: bool | None = None
+    max_words: int = Field(default=SMALL["max_words"], ge=4, le=10_000)
 
 
 class _FromFile(Task):
+    plants_our_words: bool
+    """Whether the file leaves the planted words to us."""
+
     def suited_to(self, source: LocatedSource, text_column: str | None) -> Self:
         """--text-column overrides the file's column, as --data does its path."""
-        if text_column is None:
-            return self
-        return self.model_copy(update={"trials": tuple(_reading(trial, text_column) for trial in self.trials)})
+        trials = self.trials if text_column is None else tuple(_reading(trial, text_column) for trial in self.trials)
+        if self.plants_our_words and not source.reader.built_in:
+            assert isinstance(trials[0].data, TextData | TextVotes)
+            trials = in_their_script(trials, first_texts(source, trials[0].data.columns))
+        return self.model_copy(update={"trials": trials})
 
 
 def _reading(trial: Trial, text_column: str) -> Trial:
@@ -44,6 +52,7 @@ def _reading(trial: Trial, text_column: str) -> Trial:
 
 def text_task(content: TaskFile, file: Path) -> Task:
     model, source = ModelTable.parse(content.model, "model"), content.source
+    content.refuse("fit", "ignore")
     if source.classes and not source.label_column:
         raise BenchmarkError("source.classes needs source.label_column.")
     if content.votes:
@@ -58,12 +67,20 @@ def text_task(content: TaskFile, file: Path) -> Task:
                 max_words=model.max_words,
                 train_size=source.train_size or SMALL["train_size"],
                 validation_size=SMALL["validation_size"],
-                columns=Columns(text=source.text_column, label=source.label_column, group=source.group),
+                columns=Columns(
+                    text=source.text_column,
+                    label=source.label_column,
+                    group=source.group,
+                    cased=_cased(content, model, file),
+                ),
                 classes=source.natural_classes,
             )
             name = Path(table.name).name
             trials.append(Trial(name=f"{name}-{seed}", manipulation=name, data=data, recipe=recipe, bar=content.bar))
-    return _FromFile(**dict(content.task(file, "text", trials, companions)))
+    return _FromFile(
+        plants_our_words=not any(table.edits for table in content.manipulations),
+        **dict(content.task(file, "text", trials, companions)),
+    )
 
 
 def _votes_task(content: TaskFile, model: ModelTable, file: Path) -> Task:
@@ -75,11 +92,26 @@ def _votes_task(content: TaskFile, model: ModelTable, file: Path) -> Task:
     rate = network.rate if isinstance(network, FineTuned) else votes.RATE
     if isinstance(network, Attention):
         network = HeadedAttention(hidden=network.hidden, random_vectors=network.random_vectors)
-    columns, size = Columns(text=source.text_column, group=source.group), source.train_size or SMALL["train_size"]
+    columns, size = (
+        Columns(text=source.text_column, group=source.group, cased=_cased(content, model, file)),
+        source.train_size or SMALL["train_size"],
+    )
     data = partial(TextVotes, marks=marks, max_words=model.max_words, train_size=size, columns=columns)
     recipe = recipe_in(content, network, votes.STEPS, rate)
     trials = votes_trials(data, recipe, content.seeds, content.samples, content.bar)
-    return _FromFile(**dict(content.task(file, "text", trials, companions, **SCORING)))
+    return _FromFile(
+        plants_our_words=not any(table.edits for table in content.manipulations),
+        **dict(content.task(file, "text", trials, companions, **SCORING)),
+    )
+
+
+def _cased(content: TaskFile, model: ModelTable, file: Path) -> bool | None:
+    """Texts keep their capitals if the file says so, or if the model's tokenizer tells them apart."""
+    if model.cased is not None or not model.name.startswith("transformers:"):
+        return model.cased or None
+    from .models.transformer import is_cased
+
+    return is_cased(hub.model_folder(content.beside(file, model.name.removeprefix("transformers:")))) or None
 
 
 def _edits(file: Path, table: ManipulationTable) -> list[Edit]:

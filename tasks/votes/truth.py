@@ -101,7 +101,7 @@ def annotation(model: Model | None, data: Ballots, head: int, index: int) -> Ann
     """`model` gives one head's two logits."""
     states = data.states("test", index, head)
     _, (masks,) = data.painted("test", [index], [states])
-    votes = ", ".join(f"{name} = {state:+}" for name, state in zip(MARKS, states, strict=True))
+    votes = ", ".join(f"{name}={state:+}" for name, state in zip(MARKS, states, strict=True))
     rule = f"z = {HEADS[head].formula}. Here {votes}."
     if model is None:
         return Annotation(

@@ -11,7 +11,7 @@ import torchvision
 
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark._data.task_loading import load_task
-from support import attributor, built, code_blocks, command, sentences, write
+from support import attributor, built, code_blocks, command, sentences, subject, write
 
 HEAD = 'format_version = 1\nseeds = [1]\n[source]\nname = "photos"\n'
 NOISE = '[[manipulations]]\nname = "noise"\n'
@@ -33,25 +33,6 @@ def test_the_how_to_ends_in_verdicts(photographs):
     assert "changed pixels outside its region" in command(*shlex.split(lines[2])[1:], expect=2).err
 
 
-def test_the_verdict_names_the_edge_detector():
-    from attribution_benchmark._reporting.verdict import verdicts
-    from attribution_benchmark._running.run_folder import RunFolder
-
-    command("evaluate", "--method", "gradient", "--task", "photos", "--out", "run")
-    results = {result.method.label: result for result in RunFolder(Path("run")).results()}
-    controls = [result for result in results.values() if result.method.control]
-
-    def verdict_as_a_method(label):
-        return verdicts([results[label].model_copy(update={"method": results["gradient"].method}), *controls])[0]
-
-    assert (
-        verdict_as_a_method("random")
-        == "gradient found nothing; did no better than chance on watermark, blur, brightness, hue, noise."
-    )
-    assert "no better than an edge detector on watermark" in verdict_as_a_method("edges")
-    assert verdict_as_a_method("oracle").startswith("gradient found watermark, blur")
-
-
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -65,7 +46,14 @@ def test_the_verdict_names_the_edge_detector():
         (HEAD + NOISE + "choice = [[0.6, 0.4], [0.4, 0.6]]", "at most 60.0%"),
         (HEAD + NOISE + NOISE, "must differ"),
         (HEAD + "[training]\nepochs = 3", "training.epochs: no such key"),
+        (HEAD + "train_size = " + "9" * 5000, "thousands of digits"),
+        (HEAD + "group = " + "[" * 2000 + "]" * 2000, "nested deeper"),
+        (HEAD + "a" + ".a" * 40 + " = 1", "nested deeper"),
+        (HEAD + "#" * 70_000, "larger than the limit"),
+        (HEAD.replace("photos", "reviews") + "[model]\nhidden = 1000000", "model.hidden"),
+        (HEAD + 'ignore = ["x"]', "does not apply"),
     ],
+    ids=lambda value: value[-20:],
 )
 def test_a_bad_task_file_names_the_cause(text, cause):
     with pytest.raises(BenchmarkError, match=r"^task\.toml: ") as raised:
@@ -85,7 +73,7 @@ def test_a_torchvision_model_takes_a_checkpoint_and_is_inspected():
     torch.save({}, "start.pt")
     for name, checkpoint, cause in [
         ("resnet34", "start.safetensors", "does not fit"),
-        ("resnet18", "start.pt", "Pickles"),
+        ("resnet18", "start.pt", "holds no tensors"),
     ]:
         with pytest.raises(BenchmarkError, match=cause):
             load_task(write("t.toml", HEAD + model.format(name, checkpoint)))
@@ -167,3 +155,26 @@ def test_text_column_chooses_among_a_task_files_columns():
     usual, chosen = (command("preview", "--task", task, *more).out for more in ((), ("--text-column", "reply")))
     assert "alpha" in usual and "omega" not in usual
     assert "omega" in chosen and "alpha" not in chosen
+
+
+@pytest.mark.parametrize(("source", "cause"), [("synthetic", "is built in"), ("tables", "no chosen task")])
+def test_data_that_would_be_ignored_is_an_error(source, cause):
+    given = f"{source}={write('table.csv', 'a,b')}"
+    assert (
+        cause in command("evaluate", "--method", "gradient", "--task", "circles", "--data", given, expect=2).err.lower()
+    )
+
+
+def test_a_region_that_the_model_never_sees_is_an_error(encoder):
+    from attribution_benchmark._scoring.score import observe
+
+    write("late.py", "def apply(words, rng, *, word): return [*words, word], [False] * len(words) + [True]")
+    edits = '[{ name = "late.py", word = "x" }, { name = "late.py", word = "y" }]'
+    task = write(
+        "t.toml",
+        HEAD.replace("photos", "reviews")
+        + f'[model]\nname = "transformers:{encoder}"\n[[manipulations]]\nname = "late"\nedits = {edits}',
+    )
+    with pytest.raises(BenchmarkError, match=r"never reaches the model.*max_words"):
+        made = built(load_task(task))
+        list(observe(subject(*made), attributor("gradient", *made).explain([0, 1])))

@@ -132,7 +132,7 @@ def built(task, position=0, **data):
 
 def subject(trial, data, model):
     folder = type(trial.data).__module__.split(".")[2]
-    return Subject(trial, modality_named("tabular" if folder == "causal" else folder), data, model)
+    return Subject(trial, modality_named({"causal": "tabular", "numeric": "series"}.get(folder, folder)), data, model)
 
 
 def attributor(method, trial, data, model, batch_size=16):

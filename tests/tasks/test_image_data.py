@@ -17,11 +17,11 @@ from attribution_benchmark._core.task import training_spec
 from attribution_benchmark._data.locate import Locator
 from attribution_benchmark.manipulations._lettering import lettering
 from attribution_benchmark.manipulations.image import ImageManipulation
-from attribution_benchmark.tasks.image.catalogue.artifacts import IMAGES
-from attribution_benchmark.tasks.image.data import decode as decoding
+from attribution_benchmark.tasks.image.catalogue.own import IMAGES
 from attribution_benchmark.tasks.image.data.pool import Wanted, load_pool
-from attribution_benchmark.tasks.image.sources.base import Photo
+from attribution_benchmark.tasks.image.sources import decode as decoding
 from attribution_benchmark.tasks.image.sources.cub import CUB
+from attribution_benchmark.tasks.image.sources.photo import Photo
 from attribution_benchmark.tasks.image.sources.photos import PHOTOS
 from attribution_benchmark.tasks.image.sources.zhou import _PAIRS, ZHOU_BIRDS
 from support import built, command, photograph, write, write_photographs

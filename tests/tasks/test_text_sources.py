@@ -2,8 +2,11 @@ import csv
 import gzip
 import io
 import json
+import unicodedata
+import zipfile
 from pathlib import Path
 
+import openpyxl
 import pytest
 import torch
 from hypothesis import given
@@ -11,13 +14,13 @@ from hypothesis import strategies as st
 
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark._core.digests import digest
+from attribution_benchmark.tasks.reading import files as reading
 from attribution_benchmark.tasks.text.data.words import words_of
-from attribution_benchmark.tasks.text.sources import reading
 from attribution_benchmark.tasks.text.sources.base import Columns
 from attribution_benchmark.tasks.text.sources.beer import BEER
 from attribution_benchmark.tasks.text.sources.own import TEXTS
 from attribution_benchmark.tasks.text.sources.vectors import word_vectors
-from support import built, sentences, write
+from support import built, command, sentences, write
 
 SAMPLE = [
     'The café\'s ale, "dark"; costs 5 € and is good',
@@ -39,7 +42,25 @@ def table(texts, header=("id", "text"), **dialect):
     return out.getvalue()
 
 
+def zipped(name, content):
+    with zipfile.ZipFile(out := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(name, content)
+        archive.writestr(f"__MACOSX/._{name}", b"\0")
+    return out.getvalue()
+
+
+def workbook(rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(out := io.BytesIO())
+    return out.getvalue()
+
+
 FORMS = {
+    "table.zip": zipped("t.csv", table(SAMPLE)),
+    "sheet.xlsx": workbook([["My export"], [], ["id", "Text"], *enumerate(SAMPLE)]),
+    "one-line.json": json.dumps([{"text": text, "pad": "x" * 400_000} for text in SAMPLE]).encode(),
     "plain.csv": table(SAMPLE, lineterminator="\n").encode(),
     "bom.csv": table(SAMPLE).encode("utf-8-sig"),
     "wide.csv": table(SAMPLE).encode("utf-16"),
@@ -66,7 +87,7 @@ def test_every_form_reads_as_the_clean_one(name):
 @given(
     texts=st.lists(st.text(' ,;|\t"\néß€ab', max_size=30).map(lambda text: f"word {text}"), min_size=1, max_size=8),
     delimiter=st.sampled_from(",;\t|"),
-    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )
 def test_tables_survive_any_delimiter_and_encoding(tmp_path_factory, texts, delimiter, encoding):
     (file := tmp_path_factory.getbasetemp() / "t.csv").write_bytes(table(texts, delimiter=delimiter).encode(encoding))
@@ -98,6 +119,10 @@ def test_parquet_saved_datasets_and_hub_names(tmp_path, monkeypatch):
         ("a.txt.gz", gzip.compress(b"x" * 99, mtime=0)[:-9], "damaged gzip"),
         ("a.txt.gz", gzip.compress(b"x\n" * 999, mtime=0), "larger than the limit"),
         ("a.txt", b"short\n" + b"x" * 301, "line 2: longer than the limit"),
+        ("a.zip", zipped("t.csv", table(SAMPLE))[:-30], "damaged zip"),
+        ("a.zip", zipped("t.txt", "x\n" * 999), "larger than the limit"),
+        ("a.xlsx", b"junk", "not a whole .xlsx"),
+        ("a.json", b'["x", "y', "item 2: not JSON"),
         ("a.parquet", b"junk", "Parquet"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -165,3 +190,34 @@ def test_word2vec_and_glove_files(header):
     assert found[2].norm() == pytest.approx(1)
     with pytest.raises(BenchmarkError, match="expected a word and 2 numbers"):
         word_vectors(write("v.txt", header + "the 3 4\nale 1\n"), ["the"])
+
+
+@pytest.mark.parametrize(
+    ("encoding", "named", "sentence", "script"),
+    [
+        ("gbk", "gb18030", "这个商品质量很好\uff0c我们非常喜欢\uff0c下次还会再来购买", "CJK"),
+        (
+            "cp1251",
+            "cp1251",
+            "это очень хороший товар, мы купим такой же снова для всей нашей большой семьи",
+            "CYRILLIC",
+        ),
+    ],
+)
+def test_other_scripts_are_decoded_and_get_planted_words_of_their_own(encoding, named, sentence, script):
+    rare = [f"{sentence[:2]}{letter}" if number < 20 else "" for number, letter in enumerate((sentence * 40)[:400])]
+    Path("t.csv").write_bytes(table(f"{sentence} {word} {number}" for number, word in enumerate(rare)).encode(encoding))
+    preview = ["preview", "--task", "texts", "--data", "texts=t.csv", "--trials", "1"]
+    shown = command(*preview).out
+    assert f"read as {named}" in shown and sentence[:2] in shown
+    assert unicodedata.name(shown.split("class 0")[1].split("[[")[1][0]).startswith(script)
+    assert "read as iso8859-1" in command(*preview, "--encoding", "latin-1").out
+    assert "is not all in utf-8" in command(*preview, "--encoding", "utf-8", expect=2).err
+
+
+def test_capitals_are_kept_on_request():
+    from attribution_benchmark._data.task_loading import load_task
+
+    task = write("t.toml", 'format_version = 1\nsource = { name = "texts" }\nmodel = { cased = true }')
+    write("t.txt", "\n".join(f"The ale from Bavaria, number {number}" for number in range(300)))
+    assert "Bavaria" in built(load_task(task), texts="t.txt")[1].examples("test", [0], 0).names[0]

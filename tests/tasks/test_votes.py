@@ -203,7 +203,7 @@ def test_the_manuals_task_file_makes_votes_on_a_users_texts_and_model():
     shown = command(
         "evaluate", "--method", "integrated-gradients[steps=5]", "--task", task, "--trials", "6", "--samples", "6"
     ).out
-    assert "Order" in shown and "passed weighted" in shown
+    assert "Order" in shown and "found the truth under weighted" in shown
 
 
 def test_a_users_image_network_is_cut_down_to_one_head():
@@ -225,7 +225,7 @@ def test_a_users_image_network_is_cut_down_to_one_head():
 def test_a_task_file_that_votes_cannot_use_names_the_cause(text, cause):
     write(
         "soft.py",
-        "from torch import nn\ndef build(n): return nn.Sequential(nn.Flatten(), nn.Linear(12288, n), nn.Softmax(1))",
+        "from torch import nn\ndef build(n): return nn.Sequential(nn.Flatten(), nn.Linear(12288, n), nn.LogSoftmax(1))",
     )
     with pytest.raises(BenchmarkError, match=cause):
         benchmark.evaluate(

@@ -45,7 +45,7 @@ def small_recipe(artifact: str, checkpoints: tuple[float, ...] = ()) -> SmallRes
     return SmallResNet(steps=_STEPS[artifact], checkpoints=checkpoints)
 
 
-def _trials(repeats: int) -> tuple[Trial, ...]:
+def artifact_trials(repeats: int) -> tuple[Trial, ...]:
     """Each round has all five artifacts, so that the first few trials are a fair sample."""
     trials = []
     for repeat in range(1, repeats + 1):
@@ -64,7 +64,7 @@ PHOTOS = Task(
     description="Five artifacts on stand-in photographs",
     modality="image",
     sources=("photos",),
-    trials=_trials(2),
+    trials=artifact_trials(2),
     samples=16,
 )
 BIRDS = Task(
@@ -73,16 +73,6 @@ BIRDS = Task(
     description="Five artifacts on bird photographs",
     modality="image",
     sources=BIRD_SOURCES,
-    trials=_trials(2),
-    samples=16,
-)
-IMAGES = Task(
-    name="images",
-    version=1,
-    description="Five artifacts on your own photographs",
-    modality="image",
-    sources=("images",),
-    own_data=True,
-    trials=_trials(2),
+    trials=artifact_trials(2),
     samples=16,
 )

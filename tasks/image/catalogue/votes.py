@@ -16,6 +16,11 @@ MARKS = (
     tuple(edit("tint", colour=colour, opacity=0.6) for colour in ([255, 0, 0], [0, 255, 255])),
     tuple(edit("tint", colour=colour, opacity=0.6) for colour in ([0, 255, 0], [255, 0, 255])),
 )
+GREY_MARKS = (
+    *MARKS[:2],
+    tuple(edit("tint", colour=[level] * 3, opacity=0.8) for level in (255, 0)),
+    (edit("noise", probability=0.9), edit("tint", colour=[128] * 3, opacity=1)),
+)
 RECIPE = Votes(network=HeadedResNet(), steps=1500, rate=5e-3)
 _DATA = partial(ImageVotes, marks=MARKS, side=SMALL_SIDE, margin=SMALL_MARGIN, box=BOX)
 

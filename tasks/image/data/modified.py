@@ -21,7 +21,7 @@ from attribution_benchmark.data import (
 )
 from attribution_benchmark.manipulations.image import ImageManipulation
 
-from .pool import Natural
+from .pool import Natural, as_grey, is_grey
 
 Window = tuple[slice, slice]
 _WHOLE: Window = (slice(None), slice(None))
@@ -40,8 +40,8 @@ class ModifiedImages:
     ) -> None:
         self.source, self.labellings = source, labellings
         self._pool, self._seed, self._margin = pool, seed, margin
-        self._side = pool["train"].images.shape[-1] - 2 * margin
-        self._boxed, self._box = box is not None, int((box or 1) * self._side)
+        self.side = pool["train"].images.shape[-1] - 2 * margin
+        self._boxed, self._box = box is not None, int((box or 1) * self.side)
         self._checked = True
         self._manipulations: list[list[ImageManipulation]] = [
             [ImageManipulation.load(edit) for edit in matrices.edits] for matrices in labellings
@@ -73,7 +73,7 @@ class ModifiedImages:
     ) -> Examples:
         """Version 0 is the dataset. Each other is a fresh draw of crops, labels and edits, to train on."""
         images, windows = self._crop(split, indices, version)
-        regions = np.zeros((len(self._joint), len(indices), self._side, self._side), dtype=bool)
+        regions = np.zeros((len(self._joint), len(indices), self.side, self.side), dtype=bool)
         for mark, matrices in enumerate(self.labellings):
             rngs = self._generators(split, indices, version, mark)
             assignments = []
@@ -103,7 +103,7 @@ class ModifiedImages:
 
     def _crop(self, split: Split, indices: Sequence[int], version: int) -> tuple[Tensor, list[list[Window]]]:
         """The natural images, and for each the window of each matrices."""
-        side, margin = self._side, self._margin
+        side, margin = self.side, self._margin
         if not version and not self._boxed:  # nothing is drawn
             centres = self._pool[split].images[:, :, margin : margin + side, margin : margin + side]
             return torch.stack([centres[index] for index in indices]), [[_WHOLE] * len(self._joint)] * len(indices)
@@ -121,10 +121,10 @@ class ModifiedImages:
             return [_WHOLE] * count
         # All are drawn again on any overlap, so that no labelling's box has a favoured place.
         for _ in range(10_000):
-            corners = rng.integers(self._side - box + 1, size=(count, 2)).tolist()
+            corners = rng.integers(self.side - box + 1, size=(count, 2)).tolist()
             if all(abs(a[0] - b[0]) >= box or abs(a[1] - b[1]) >= box for a, b in combinations(corners, 2)):
                 return [(slice(top, top + box), slice(left, left + box)) for top, left in corners]
-        raise BenchmarkError(f"{count} boxes of {box} px do not fit apart in an image of {self._side} px.")
+        raise BenchmarkError(f"{count} boxes of {box} px do not fit apart in an image of {self.side} px.")
 
     def _plant(
         self,
@@ -141,6 +141,7 @@ class ModifiedImages:
             views = [images[position, :, *windows[position]] for position in chosen]
             before = torch.stack(views)
             after = manipulation.apply(before.clone(), [manipulation.draw(rngs[p], self._box) for p in chosen])
+            after = as_grey(after) if is_grey(self.source) else after
             if self._checked and ((after.numpy() != before.numpy()) & ~self._regions[mark][edit]).any():
                 name = self.labellings[mark].edits[edit].name
                 raise BenchmarkError(f"Manipulation {name} changed pixels outside its region.")

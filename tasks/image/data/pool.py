@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,8 +15,12 @@ from torch import Tensor
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import LocatedSource, Progress, Split, deal, natural_classes
 
-from ..sources.base import HELD_OUT, VALIDATION, ImageSource, Photo
-from .decode import UNREADABLE, decode
+from ...reading.files import InputFile
+from ..sources.base import HELD_OUT, VALIDATION, ImageSource
+from ..sources.decode import UNREADABLE, decode
+from ..sources.folder import is_listing
+from ..sources.listing import listed_photos
+from ..sources.photo import Photo
 
 # Held-out first: a photograph that stands in two splits is dropped from the later one.
 _MOST: dict[Split, int] = {"test": HELD_OUT, "validation": VALIDATION, "train": 2000}
@@ -44,16 +49,24 @@ class Wanted:
     classes: tuple[tuple[str, ...], ...] | None
     group: str | None
     train_size: int | None
+    pad: bool = False
+    label_column: str | None = None
 
 
 @lru_cache(maxsize=4)
 def load_pool(located: LocatedSource, wanted: Wanted, progress: Progress) -> Mapping[Split, Natural]:
     source: ImageSource = located.reader
-    photos = source.photos(located.path)
+    listing, scale = is_listing(located.path), located.survey.settings.get("scale")
+    photos = (
+        listed_photos(InputFile(located.path), wanted.label_column, wanted.group)
+        if listing
+        else source.photos(located.path)
+    )
+    black_and_white: Any = tuple(scale) if isinstance(scale, list) else None
     named = wanted.classes or source.named_classes(wanted.grouping)
     classes = natural_classes({photo.category for photo in photos}, named, wanted.class_count)
     photos = [photo for photo in photos if photo.category in classes]
-    if wanted.group:
+    if wanted.group and not listing:
         photos = [_grouped(photo, located.path, wanted.group) for photo in photos]
     splits = deal(photos, HELD_OUT, VALIDATION)
     if named:
@@ -70,7 +83,8 @@ def load_pool(located: LocatedSource, wanted: Wanted, progress: Progress) -> Map
             images, labels = [], []
             for photo in splits[split]:
                 try:
-                    image = decode(photo, side)
+                    image = decode(photo, side, black_and_white, pad=wanted.pad)
+                    image = image[[1, 1, 1]] if is_grey(located) else image
                 except UNREADABLE as error:
                     unreadable.append(f"{photo.path} ({error})")
                     continue
@@ -92,6 +106,15 @@ def load_pool(located: LocatedSource, wanted: Wanted, progress: Progress) -> Map
                 f"needs {fewest}. Give at least 100 in all, and 3,000 if you can."
             )
     return pool
+
+
+def is_grey(source: LocatedSource) -> bool:
+    return bool(source.survey.settings.get("grey"))
+
+
+def as_grey(images: Tensor) -> Tensor:
+    """For an edit of grey images, whose colours would give it away. Grey pixels keep their values."""
+    return images.float().mean(1, keepdim=True).round().to(images.dtype).expand_as(images).contiguous()
 
 
 def _grouped(photo: Photo, root: Path, pattern: str) -> Photo:

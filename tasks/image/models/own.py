@@ -1,12 +1,11 @@
-"""A user's choice of classifier: torchvision's, a `transformers` one, or their own factory's."""
+"""A user's choice of classifier: torchvision's, timm's, a `transformers` one, or their own factory's."""
 
 import copy
 from collections import Counter
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-import safetensors
-import safetensors.torch
 import torch
 from torch import Tensor, nn
 
@@ -14,39 +13,86 @@ from attribution_benchmark import BenchmarkError
 from attribution_benchmark.protocol import OwnCode
 from attribution_benchmark.tasks.hub import quiet_transformers
 
+from ...checkpoints import load_checkpoint
+from ...examining import Adaptation, Adapted, adaptation_for, call_plainly, probe_inputs
 
-class Classifier(nn.Module):
-    """Gives plain logits, whatever the network wraps them in."""
 
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.network = network
-        for module in network.modules():
-            if getattr(module, "inplace", False):  # backward hooks fail on in-place operations
-                module.inplace = False  # type: ignore[assignment]
+class Classifier(Adapted):
+    """A network that takes one channel gets the mean of the three."""
+
+    def __init__(self, network: nn.Module, classes: int, adaptation: Adaptation, *, one_channel: bool) -> None:
+        super().__init__(network, classes, adaptation)
+        self.one_channel = one_channel
 
     def forward(self, inputs: Tensor) -> Tensor:
-        output = self.network(inputs)
-        return getattr(output, "logits", output)
+        return super().forward(inputs.mean(1, keepdim=True) if self.one_channel else inputs)
 
 
-def build(name: str, classes: int, weights: Path | None, *, pretrained: bool) -> Classifier:
-    code = OwnCode(name)
+def examine(name: str, network: Any, side: int, classes: int) -> tuple[Adaptation, bool]:
+    """How to adapt the network, and whether it takes one channel."""
+    one_channel = isinstance(network, nn.Module) and _takes_one_channel(network, side)
+    inputs = probe_inputs(1 if one_channel else 3, side, side)
+    return adaptation_for(Path(name).name, network, inputs, classes, call_plainly), one_channel
+
+
+def _takes_one_channel(network: nn.Module, side: int) -> bool:
+    def runs(channels: int) -> bool:
+        try:
+            with torch.no_grad(), torch.random.fork_rng([]):
+                copy.deepcopy(network).eval()(probe_inputs(channels, side, side))
+        except Exception:  # whatever it is, examining the network reports it
+            return False
+        return True
+
+    return not runs(3) and runs(1)
+
+
+def network_named(name: str, classes: int, weights: Path | None, *, pretrained: bool) -> Any:
     family, _, member = name.partition(":")
     if family == "transformers":
         assert weights is not None
-        return Classifier(_from_transformers(weights, classes, pretrained))
+        return _from_transformers(weights, classes, pretrained)
     if family == "torchvision":
         from torchvision import models
 
         if member not in (known := models.list_models(module=models)):
             raise BenchmarkError.unknown("torchvision classifier", member, known)
         network = models.get_model(member, weights=None, num_classes=classes)
-    elif not isinstance(network := code.call(code.load(), classes), nn.Module):
-        raise BenchmarkError(f"{name} must take the number of classes and return a torch.nn.Module.")
-    if weights is not None:
-        _load_checkpoint(network, weights)
-    return Classifier(network)
+    elif family == "timm":
+        network = _from_timm(member, classes)
+    else:
+        code = OwnCode(name)
+        network = code.call(code.load(), classes)
+    if weights is not None and isinstance(network, nn.Module):
+        load_checkpoint(network, weights)
+    return network
+
+
+def timm_hub_name(member: str) -> str | None:
+    """Where timm keeps a model's pretrained weights. None for an unknown model, which building it reports."""
+    import timm
+
+    if not timm.is_model(member):
+        return None
+    try:
+        name = timm.get_pretrained_cfg(member).hf_hub_id
+    except (AttributeError, RuntimeError):
+        name = None
+    if not name:
+        raise BenchmarkError(
+            f"timm has no pretrained weights for {member}. Give a `checkpoint`, or pretrained = false."
+        )
+    return name
+
+
+def _from_timm(member: str, classes: int) -> nn.Module:
+    import timm
+
+    architecture = member.partition(".")[0]
+    if not timm.is_model(architecture):
+        nearest = get_close_matches(architecture, timm.list_models(), cutoff=0)
+        raise BenchmarkError(f"timm has no model {architecture!r}. Did you mean {' or '.join(nearest)}?")
+    return timm.create_model(architecture, pretrained=False, num_classes=classes)
 
 
 def _from_transformers(folder: Path, classes: int, pretrained: bool) -> nn.Module:
@@ -63,28 +109,8 @@ def _from_transformers(folder: Path, classes: int, pretrained: bool) -> nn.Modul
         raise BenchmarkError(f"{folder} does not hold a `transformers` image classifier: {error}") from error
 
 
-def _load_checkpoint(network: nn.Module, path: Path) -> None:
-    """Everything must fit but the last layer, which may be for other classes."""
-    files = [path] if path.is_file() else sorted(path.glob("*.safetensors"))
-    try:
-        stored = {name: value for file in files for name, value in safetensors.torch.load_file(file).items()}
-    except safetensors.SafetensorError as error:
-        raise BenchmarkError(
-            f"{path} is not a safetensors file. Pickles, such as .pt files, are not loaded."
-        ) from error
-    own = network.state_dict()
-    fitting = {name: value for name, value in stored.items() if name in own and value.shape == own[name].shape}
-    head = next(reversed(own)).rpartition(".")[0]
-    missing = [n for n in own if n not in fitting and n.rpartition(".")[0] != head and "num_batches_tracked" not in n]
-    if missing or not fitting:
-        raise BenchmarkError(
-            f"{path} does not fit the model: {len(missing)} tensors are missing, such as {missing[:3]}."
-        )
-    network.load_state_dict(fitting, strict=False)
-
-
 @torch.no_grad()
-def inspect_model(model: Classifier, name: str, side: int, classes: int) -> tuple[str | None, bool]:
+def inspect_model(model: Classifier, side: int) -> tuple[str | None, bool]:
     """The name of its last feature layer, if it has one, and whether ReLU-hooking methods are right on it."""
     model = copy.deepcopy(model).eval()
     inputs = torch.randn(2, 3, side, side, generator=torch.Generator().manual_seed(0))
@@ -97,9 +123,7 @@ def inspect_model(model: Classifier, name: str, side: int, classes: int) -> tupl
         return hook
 
     hooks = [module.register_forward_hook(record(path)) for path, module in model.named_modules()]
-    logits = OwnCode(f"{name} at {side} px").call(model, inputs)
-    if not isinstance(logits, Tensor) or logits.shape != (2, classes):
-        raise BenchmarkError(f"{name} must map images (B, 3, {side}, {side}) to logits (B, {classes}).")
+    model(inputs)
     for hook in hooks:
         hook.remove()
     # A vision transformer's only map is its patch embedding, at the very start.

@@ -1,28 +1,17 @@
 """What image sources share: a list of photographs."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark.data import Source, Split
+from attribution_benchmark.data import Source
+
+from .photo import Photo
 
 HELD_OUT = 800
 VALIDATION = 200
-
-
-@dataclass(frozen=True)
-class Photo:
-    path: Path
-    category: str
-    split: Split | None = None
-    """Where the source itself puts it."""
-    crop: tuple[int, int, int, int] | None = None
-    group: str | None = None
-    read: Callable[[], bytes] | None = None
-    """For an image that has no file of its own."""
 
 
 class ImageSource(Source):

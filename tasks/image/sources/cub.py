@@ -7,7 +7,8 @@ from typing import ClassVar
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import Download, Split
 
-from .base import ImageSource, Photo
+from .base import ImageSource
+from .photo import Photo
 
 _FULL_SIZE = 11_788
 _NAMES, _SPECIES, _SPLITS = "images.txt", "image_class_labels.txt", "train_test_split.txt"

@@ -6,16 +6,20 @@ from pathlib import Path
 from typing import Any
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark.data import SPLIT_NAMES
+from attribution_benchmark.data import SPLIT_NAMES, Survey
 from attribution_benchmark.tasks import hub
 
-from .base import ImageSource, Photo
+from ...reading.files import InputFile
+from ...reading.rows import TABLE_SUFFIXES
+from .base import ImageSource
+from .listing import listed_photos
+from .photo import Photo
 
 EXTENSIONS = frozenset({".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
 
 
 class Folder(ImageSource):
-    """Your own photographs: class folders (under train/val/test or not), a flat folder, or hf:NAME."""
+    """Your own photographs: class folders (under train/val/test or not), a flat folder, a CSV of paths, or hf:NAME."""
 
     def resolve(self, given: str, downloads: Path) -> Path:
         return hub.saved_dataset(given, downloads) or super().resolve(given, downloads)
@@ -23,8 +27,10 @@ class Folder(ImageSource):
     def photos(self, path: Path) -> list[Photo]:
         if hub.is_saved_dataset(path):
             return _dataset_photos(path)
+        if is_listing(path):
+            return listed_photos(InputFile(path))
         if not path.is_dir():
-            raise BenchmarkError(f"{path} is not a folder. Give a folder of class folders; unpack an archive first.")
+            raise BenchmarkError(f"{path} is neither a folder nor a table of paths. Unpack an archive first.")
         photos = []
         for file in _image_files(path):
             folders = file.relative_to(path).parts[:-1]
@@ -38,10 +44,26 @@ class Folder(ImageSource):
     def files(self, path: Path) -> dict[str, Path]:
         if hub.is_saved_dataset(path):
             return {file.relative_to(path).as_posix(): file for file in sorted(path.rglob("*")) if file.is_file()}
+        if is_listing(path):
+            listed = {
+                Path(os.path.relpath(photo.path, path.parent)).as_posix(): photo.path for photo in self.photos(path)
+            }
+            return {path.name: path, **listed}
         return {photo.path.relative_to(path).as_posix(): photo.path for photo in self.photos(path)}
 
     def describe(self, path: Path) -> str:
-        return f"your folder of {len(self.photos(path)):,} images"
+        return f"your {'list' if is_listing(path) else 'folder'} of {len(self.photos(path)):,} images"
+
+    def survey(self, path: Path, encoding: str | None) -> Survey:
+        from .survey import survey
+
+        if encoding and is_listing(path):
+            raise BenchmarkError("--encoding does not apply to a table of image paths. Save it as UTF-8.")
+        return survey(self.photos(path))
+
+
+def is_listing(path: Path) -> bool:
+    return path.is_file() and InputFile(path).suffix in TABLE_SUFFIXES
 
 
 def _dataset_photos(path: Path) -> list[Photo]:

@@ -7,7 +7,8 @@ from pathlib import Path
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import Split
 
-from .base import HELD_OUT, VALIDATION, ImageSource, Photo
+from .base import HELD_OUT, VALIDATION, ImageSource
+from .photo import Photo
 
 # Only files that are in the wheels, and only colour ones: hue does nothing to grey.
 _FILES = {
@@ -39,8 +40,6 @@ class Crops(ImageSource):
         return _package_folder("skimage")
 
     def files(self, path: Path) -> dict[str, Path]:
-        if path.resolve() != self.bundled_path().resolve():
-            raise BenchmarkError("The source photos is built in. For your own, use --task images --data images=PATH.")
         files = {}
         for name in _FILES:
             package, inside = name.split("/", 1)

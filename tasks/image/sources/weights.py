@@ -4,7 +4,7 @@ from attribution_benchmark.tasks.hub import Pretrained
 
 
 class Weights(Pretrained):
-    """An image model's starting weights, for a task file: a safetensors file, a folder or a hub name."""
+    """An image model's starting weights, for a task file: a checkpoint's file, a folder or a hub name."""
 
 
 WEIGHTS = Weights()

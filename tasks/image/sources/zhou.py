@@ -5,10 +5,10 @@ from pathlib import Path, PurePosixPath
 from typing import ClassVar
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark.data import Download
+from attribution_benchmark.data import Download, Survey
 
-from .base import Photo
 from .folder import Folder
+from .photo import Photo
 
 _COMMIT = "611e82155f382ebf187a61c17d35cb596b261536"
 _DATASET = PurePosixPath("image_saliency/bird_dataset")
@@ -57,6 +57,10 @@ class ZhouBirds(Folder):
 
     def files(self, path: Path) -> dict[str, Path]:
         return super().files(_root(path))
+
+    def survey(self, path: Path, encoding: str | None) -> Survey:
+        """They are known to be 8-bit colour photographs."""
+        return Survey()
 
     def describe(self, path: Path) -> str:
         return f"Zhou et al.'s birds, {len(self.photos(path)):,} photographs"

@@ -8,8 +8,8 @@ from ...votes.catalogue import votes_task
 from ...votes.specs import Votes
 from ..specs import HeadedAttention, TextVotes
 
-_WORDS = (("window", "garden"), ("ladder", "violin"), ("jacket", "tiger"), ("pencil", "castle"))
-MARKS = tuple(tuple(edit("shortcut-word", words=[word]) for word in variants) for variants in _WORDS)
+WORDS = (("window", "garden"), ("ladder", "violin"), ("jacket", "tiger"), ("pencil", "castle"))
+MARKS = tuple(tuple(edit("shortcut-word", words=[word]) for word in variants) for variants in WORDS)
 STEPS, RATE = 1200, 1e-2
 _DATA = partial(TextVotes, marks=MARKS, max_words=60, train_size=3000)
 

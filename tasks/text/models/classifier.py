@@ -1,7 +1,10 @@
 """What the engine needs of any text model: it reads embeddings, and knows how words become them."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,6 +12,8 @@ from torch import Tensor, nn
 
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.protocol import OwnCode
+
+from ...examining import adaptation_for, adapted, as_logits, probe_inputs
 
 
 @dataclass(frozen=True)
@@ -64,10 +69,27 @@ class OwnWordModel(WordModel):
     def __init__(self, vocabulary: Sequence[str], vectors: Tensor, factory: str, classes: int) -> None:
         super().__init__(vocabulary, vectors)
         code = OwnCode(factory)
-        self.network = code.call(code.load(), classes, vectors.shape[1])
-        is_module = isinstance(self.network, nn.Module)
-        if not is_module or code.call(self.eval(), vectors[None, :4]).shape != (1, classes):
-            raise BenchmarkError(f"{factory} must return a module that maps (inputs, mask) to logits (B, {classes}).")
+        network = code.call(code.load(), classes, vectors.shape[1])
+        name, inputs = Path(factory).name, probe_inputs(12, vectors.shape[1])
+        adaptation = adaptation_for(name, network, inputs, classes, _with_full_mask)
+        self.network, self._classes, self._squash = adapted(network, adaptation.removed), classes, adaptation.squash
+        self._require_padding_ignored(name, vectors.shape[1])
+
+    @torch.no_grad()
+    def _require_padding_ignored(self, name: str, width: int) -> None:
+        """Training and the certificate pad their batches, and methods do not."""
+        model, inputs = copy.deepcopy(self).eval(), probe_inputs(12, width)
+        mask = (torch.arange(12) < 7).expand(len(inputs), -1)
+        if not torch.allclose(model(inputs * mask[..., None], mask), model(inputs[:, :7]), atol=1e-4):
+            raise BenchmarkError(
+                f"{name} returned other logits for a text when padding followed it, so they depend on its batch. "
+                "Expected: the same logits. Use the mask, which is true on real words."
+            )
 
     def forward(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
-        return self.network(inputs, inputs.new_ones(inputs.shape[:2], dtype=torch.bool) if mask is None else mask)
+        output = _with_full_mask(self.network, inputs) if mask is None else self.network(inputs, mask)
+        return as_logits(output, self._classes, self._squash)
+
+
+def _with_full_mask(network: nn.Module, inputs: Tensor) -> Any:
+    return network(inputs, inputs.new_ones(inputs.shape[:2], dtype=torch.bool))

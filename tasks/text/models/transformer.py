@@ -1,6 +1,7 @@
 """A `transformers` classifier behind the text models' interface."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import torch
@@ -9,7 +10,17 @@ from torch import Tensor, nn
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.tasks.hub import quiet_transformers
 
+from ..data.words import spaced
 from .classifier import Encoded, TextClassifier
+
+
+@cache
+def is_cased(folder: Path) -> bool:
+    try:
+        tokenizer = quiet_transformers().AutoTokenizer.from_pretrained(folder)
+    except (OSError, ValueError) as error:
+        raise BenchmarkError(f"{folder} does not hold a `transformers` tokenizer: {error}") from error
+    return tokenizer("The Beer")["input_ids"] != tokenizer("the beer")["input_ids"]
 
 
 class Transformer(TextClassifier):
@@ -42,8 +53,9 @@ class Transformer(TextClassifier):
 
     def encode(self, words: Sequence[str]) -> Encoded:
         """Pieces are matched to words by their offsets, since the tokenizer has its own idea of a word."""
-        owners = [at for at, word in enumerate(words) for _ in f"{word} "]
-        encoding = self.tokenizer(" ".join(words), truncation=True, max_length=self._limit, return_offsets_mapping=True)
+        pieces = spaced(words)
+        owners = [*(at for at, piece in enumerate(pieces) for _ in piece), len(words) - 1]
+        encoding = self.tokenizer("".join(pieces), truncation=True, max_length=self._limit, return_offsets_mapping=True)
         word_ids = [
             None if sequence is None else owners[max(end - 1, start)]
             for (start, end), sequence in zip(encoding["offset_mapping"], encoding.sequence_ids(), strict=True)

@@ -1,12 +1,14 @@
 """What text sources share."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import Source, Spec, Split
+
+from ...reading.files import visible_files
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,13 +25,15 @@ class Columns(Spec):
     text: str | None = None
     label: str | None = None
     group: str | None = None
+    cased: bool | None = None
+    """Whether the texts keep their capitals."""
 
 
 class TextSource(Source):
     modality = "text"
 
     @abstractmethod
-    def texts(self, path: Path, columns: Columns) -> Iterator[Text]: ...
+    def texts(self, path: Path, columns: Columns, encoding: str | None = None) -> Iterator[Text]: ...
 
     def files(self, path: Path) -> dict[str, Path]:
         return visible_files(path)
@@ -37,18 +41,3 @@ class TextSource(Source):
     def check(self, path: Path) -> None:
         if not sum(1 for _ in self.texts(path, Columns())):
             raise BenchmarkError(f"{path} holds no text.")
-
-
-def visible_files(path: Path) -> dict[str, Path]:
-    """One file, or those of a folder that are neither hidden nor notes about the others."""
-    if path.is_file():
-        return {path.name: path}
-    found: Mapping[str, Path] = {file.relative_to(path).as_posix(): file for file in sorted(path.rglob("*"))}
-    files = {
-        name: file
-        for name, file in found.items()
-        if file.is_file() and "/." not in f"/{name}" and not file.name.lower().startswith(("readme", "licen"))
-    }
-    if not files:
-        raise BenchmarkError(f"{path} holds no files.")
-    return files

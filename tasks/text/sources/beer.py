@@ -3,16 +3,18 @@
 import ast
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark.data import Download
+from attribution_benchmark.data import Download, Survey
 
+from ...reading.delimited import delimited_rows
+from ...reading.files import InputFile, input_files, survey_encodings
 from .base import Columns, Text, TextSource
-from .reading import read_lines
-from .tables import delimited_rows, texts_of
+from .columns import texts_of
 
 _LEI = re.compile(r"(?:[\d.]+ +){4}[\d.]+\t(.*)")
 _SNAP = re.compile(r"((?:beer|review|user)/\w+):(.*)")
@@ -31,19 +33,24 @@ class Beer(TextSource):
         ),
     )
 
-    def texts(self, path: Path, columns: Columns) -> Iterator[Text]:
+    def survey(self, path: Path, encoding: str | None) -> Survey:
+        """The published files are in UTF-8, which goes without saying."""
+        survey = survey_encodings(input_files(path, encoding))
+        return survey if survey.settings or survey.notes else Survey()
+
+    def texts(self, path: Path, columns: Columns, encoding: str | None = None) -> Iterator[Text]:
         """Ratings are not read: every task on these reviews reassigns its labels at random."""
-        for file in self.files(path).values():
-            lines = read_lines(file)
-            first = next((line.strip() for line in lines if line.strip()), "")
+        for file in input_files(path, encoding):
+            head, lines = list(islice(file.lines(), 30)), file.lines()
+            first = next((line.strip() for line in head if line.strip()), "")
             if _LEI.fullmatch(first):
                 yield from _lei(file, lines)
             elif first.startswith("{"):
                 yield from _mcauley(file, lines)
             elif _SNAP.fullmatch(first):
                 yield from _snap(file, lines)
-            elif any(_TEXT in line.lower() for line in lines[:30]):
-                yield from texts_of(file, delimited_rows(file, lines, Columns(text=_TEXT)), Columns(text=_TEXT))
+            elif any(_TEXT in line.lower() for line in head):
+                yield from texts_of(file, delimited_rows(file, [_TEXT]), Columns(text=_TEXT))
             else:
                 raise BenchmarkError(f"{file} is not BeerAdvocate in Lei's, McAuley's, SNAP's or CSV form.")
 
@@ -53,18 +60,18 @@ class Beer(TextSource):
         return f"BeerAdvocate, the reviews in {len(files)} file{'s' * (len(files) > 1)} of {size / 1e6:.1f} MB"
 
 
-def _numbered(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
+def _numbered(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
     return ((number, line.lstrip()) for number, line in enumerate(lines, 1) if line.strip())
 
 
-def _lei(file: Path, lines: Sequence[str]) -> Iterator[Text]:
+def _lei(file: InputFile, lines: Iterable[str]) -> Iterator[Text]:
     for number, line in _numbered(lines):
         if not (match := _LEI.fullmatch(line)):
             raise BenchmarkError(f"{file}, line {number}: expected five scores, a tab and the review.")
         yield Text(match[1])
 
 
-def _mcauley(file: Path, lines: Sequence[str]) -> Iterator[Text]:
+def _mcauley(file: InputFile, lines: Iterable[str]) -> Iterator[Text]:
     for number, line in _numbered(lines):
         record = _literal(line)
         if not isinstance(record, dict) or (record and not isinstance(record.get(_TEXT), str)):
@@ -81,7 +88,7 @@ def _literal(line: str) -> Any:
         return None
 
 
-def _snap(file: Path, lines: Sequence[str]) -> Iterator[Text]:
+def _snap(file: InputFile, lines: Iterable[str]) -> Iterator[Text]:
     for number, line in _numbered(lines):
         if not (match := _SNAP.fullmatch(line)):
             raise BenchmarkError(f"{file}, line {number}: expected 'key: value'.")

@@ -1,78 +1,57 @@
 """A user's own texts."""
 
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from attribution_benchmark import BenchmarkError
-from attribution_benchmark.data import SPLIT_NAMES
-from attribution_benchmark.tasks import hub
+from attribution_benchmark.data import SPLIT_NAMES, Survey
 
+from ... import hub
+from ...reading.delimited import Row
+from ...reading.files import InputFile, input_files, survey_encodings
+from ...reading.rows import TABLE_SUFFIXES, rows_of
 from .base import Columns, Text, TextSource
-from .reading import read_lines, suffix
-from .tables import Row, delimited_rows, texts_of
+from .columns import expected_names, texts_of
+
+_LARGE_BYTES = 2**26
+MOST_TEXTS = 100_000
+"""Of a large source, a sample of this many is kept."""
 
 
 class OwnTexts(TextSource):
-    """Your own texts: CSV, TSV, JSON Lines, Parquet, one text a line, a `datasets` folder or hf:NAME."""
+    """Your own texts: CSV, .xlsx, JSON, Parquet or one text a line, zipped or not; a `datasets` folder; or hf:NAME."""
 
     def resolve(self, given: str, downloads: Path) -> Path:
         return hub.saved_dataset(given, downloads) or super().resolve(given, downloads)
 
-    def texts(self, path: Path, columns: Columns) -> Iterator[Text]:
+    def survey(self, path: Path, encoding: str | None) -> Survey:
+        survey = Survey() if hub.is_saved_dataset(path) else survey_encodings(input_files(path, encoding))
+        packed = (".gz", ".zip", ".xlsx", ".parquet")
+        size = sum(
+            file.stat().st_size * (4 if file.suffix.lower() in packed else 1) for file in self.files(path).values()
+        )
+        if size <= _LARGE_BYTES:
+            return survey
+        return survey.model_copy(update={"settings": survey.settings | {"most_texts": MOST_TEXTS}})
+
+    def texts(self, path: Path, columns: Columns, encoding: str | None = None) -> Iterator[Text]:
         if hub.is_saved_dataset(path):
             for split, dataset in hub.load_splits(path):
-                yield from texts_of(path, list(enumerate(dataset.to_list(), 1)), columns, split)
+                yield from texts_of(path, enumerate(dataset, 1), columns, split)
             return
-        for file in self.files(path).values():
-            split = SPLIT_NAMES.get(file.name.lower().partition(".")[0]) if path.is_dir() else None
+        files = input_files(path, encoding)
+        for file in files:
+            named_by_split = path.is_dir() or len(files) > 1
+            split = SPLIT_NAMES.get(file.name.lower().partition(".")[0]) if named_by_split else None
             yield from texts_of(file, _rows(file, columns), columns, split)
 
     def describe(self, path: Path) -> str:
         return f"your texts in {path.name}"
 
 
-def _rows(file: Path, columns: Columns) -> Sequence[Row]:
-    kind = suffix(file)
-    if kind == ".parquet":
-        return _parquet(file)
-    if kind in (".xls", ".xlsx", ".ods"):
-        raise BenchmarkError(f"{file} is a spreadsheet. Save it as CSV.")
-    lines = read_lines(file)
-    if kind in (".csv", ".tsv"):
-        return delimited_rows(file, lines, columns)
-    numbered = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
-    if kind not in (".json", ".jsonl", ".ndjson"):
-        return [(number, {"text": line}) for number, line in numbered]
-    if numbered and numbered[0][1].lstrip().startswith("["):
-        return [_record(file, place, value) for place, value in enumerate(_json(file, 1, "\n".join(lines)), 1)]
-    return [_record(file, number, _json(file, number, line)) for number, line in numbered]
-
-
-def _json(file: Path, first_line: int, text: str) -> Any:
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        raise BenchmarkError(f"{file}, line {first_line + error.lineno - 1}: not JSON: {error.msg}.") from error
-    except (RecursionError, ValueError) as error:
-        raise BenchmarkError(f"{file}, line {first_line}: JSON that is too deep or too long to read.") from error
-
-
-def _record(file: Path, place: int, value: Any) -> Row:
-    if not isinstance(value, dict | str):
-        raise BenchmarkError(f"{file}, line {place}: expected an object or a string.")
-    return place, value if isinstance(value, dict) else {"text": value}
-
-
-def _parquet(file: Path) -> list[Row]:
-    import pyarrow
-    import pyarrow.parquet
-
-    try:
-        return list(enumerate(pyarrow.parquet.read_table(file).to_pylist(), 1))
-    except pyarrow.ArrowException as error:
-        raise BenchmarkError(f"{file} is not a readable Parquet file: {error}") from error
+def _rows(file: InputFile, columns: Columns) -> Iterator[Row]:
+    if file.suffix in TABLE_SUFFIXES:
+        return rows_of(file, expected_names(columns))
+    return ((number, {"text": line}) for number, line in enumerate(file.lines(), 1) if line.strip())
 
 
 TEXTS = OwnTexts()

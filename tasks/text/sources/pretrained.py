@@ -5,7 +5,7 @@ from pathlib import Path
 from attribution_benchmark.data import Download
 from attribution_benchmark.tasks import hub
 
-from .base import visible_files
+from ...reading.files import visible_files
 
 DEFAULT_MODEL = "google/bert_uncased_L-2_H-128_A-2"
 

@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
 
-from attribution_benchmark import BenchmarkError
-
 from .base import Columns, Text, TextSource
 
 _GRAMMAR = Path(__file__).with_suffix(".toml")
@@ -23,15 +21,10 @@ class Reviews(TextSource):
     def bundled_path(self) -> Path:
         return _GRAMMAR
 
-    def files(self, path: Path) -> dict[str, Path]:
-        if path.resolve() != _GRAMMAR.resolve():
-            raise BenchmarkError("The source reviews is built in. For your own, use --task texts --data texts=PATH.")
-        return super().files(path)
-
     def describe(self, path: Path) -> str:
         return "stand-in data, generated beer reviews"
 
-    def texts(self, path: Path, columns: Columns) -> Iterator[Text]:
+    def texts(self, path: Path, columns: Columns, encoding: str | None = None) -> Iterator[Text]:
         grammar = tomllib.loads(_GRAMMAR.read_text(encoding="utf-8"))
         words = {slot: choices.split() for slot, choices in grammar["words"].items()}
         # Early words in a list are the commonest, as in real text.

@@ -14,7 +14,7 @@ from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import LocatedSource
 from attribution_benchmark.tasks.hub import quiet_transformers
 
-from .base import visible_files
+from ...reading.files import visible_files
 
 
 @lru_cache(maxsize=2)

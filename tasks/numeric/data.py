@@ -1,0 +1,129 @@
+"""Modified rows and series, made on demand: reassign each label, then make the edit that carries it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark.data import (
+    Examples,
+    Labelling,
+    LocatedSource,
+    Progress,
+    Split,
+    deal,
+    derive_seed,
+    generator_for,
+    natural_classes,
+)
+from attribution_benchmark.manipulations.arrays import ArrayManipulation
+
+from ..reading.files import chosen_encoding
+from .sources import Arrays, Roles
+
+_FEWEST: dict[Split, int] = {"train": 48, "validation": 6, "test": 24}
+_HELD_OUT, _VALIDATION = 1000, 200
+
+
+@dataclass(frozen=True, slots=True)
+class _Item:
+    row: int
+    group: str | None
+    split: None = None
+
+
+@dataclass(frozen=True)
+class Pool:
+    values: Mapping[Split, NDArray[np.float32]]
+    classes: Mapping[Split, Sequence[int]]
+    names: Sequence[str]
+
+
+@lru_cache(maxsize=2)
+def load_pool(
+    source: LocatedSource,
+    roles: Roles,
+    wanted: tuple[tuple[str, ...], ...] | None,
+    count: int,
+    most: int,
+    progress: Progress,
+) -> Pool:
+    """Freed of duplicates, dealt into splits, and standardised by the training split."""
+    with progress.bar(f"Reading {source.info.name}", None):
+        arrays: Arrays = source.reader.arrays(source.path, roles, chosen_encoding(source))
+    labels = arrays.labels or [""] * len(arrays.values)
+    classes = natural_classes(set(labels), wanted, count)
+    distinct = sorted({each.tobytes(): row for row, each in reversed(list(enumerate(arrays.values)))}.values())
+    repeats = [f"Left out {len(labels) - len(distinct):,} duplicates."] if len(distinct) < len(labels) else []
+    for note in (*arrays.notes, *repeats):
+        progress.note_once(f"{source.path.name}: {note}")
+    items = [_Item(row, arrays.groups[row] if arrays.groups else None) for row in distinct if labels[row] in classes]
+    rows = {split: [item.row for item in members] for split, members in deal(items, _HELD_OUT, _VALIDATION).items()}
+    rows["train"] = rows["train"][:most]
+    for split, fewest in _FEWEST.items():
+        if len(rows[split]) < fewest:
+            raise BenchmarkError(
+                f"{source.path} has too few distinct inputs: {len(rows[split])} for the {split} split, which needs "
+                f"{fewest}. Give at least 100 in all, and 3,000 if you can."
+            )
+    training = arrays.values[rows["train"]].reshape(-1, len(arrays.names))
+    mean, deviation = training.mean(0, dtype=np.float64), training.std(0, dtype=np.float64)
+    scale = np.where(deviation > 1e-12 * np.abs(mean), deviation, 1)
+    values = {split: ((arrays.values[members] - mean) / scale).astype(np.float32) for split, members in rows.items()}
+    return Pool(
+        values, {split: [classes[labels[row]] for row in members] for split, members in rows.items()}, arrays.names
+    )
+
+
+class ModifiedArrays:
+    def __init__(self, pool: Pool, matrices: Labelling, kind: type[ArrayManipulation], seed: int) -> None:
+        self._pool, self._matrices, self._seed = pool, matrices, seed
+        self._manipulations = [kind.load(edit) for edit in matrices.edits]
+        self.shape = pool.values["train"].shape[1:]
+
+    def classes(self, labelling: int) -> int:
+        return self._matrices.classes
+
+    def size(self, split: Split) -> int:
+        return len(self._pool.values[split])
+
+    def examples(
+        self, split: Split, indices: Sequence[int], labelling: int, *, swapped: bool = False, version: int = 0
+    ) -> Examples:
+        """Version 0 is the dataset. Each other is a fresh draw of labels and edits, to train on."""
+        seed, content, labels, regions = derive_seed(self._seed, split, version), [], [], []
+        for index in indices:
+            rng, shift = generator_for(seed, index), self._matrices.shift_for(index) if swapped else 0
+            assignment = self._matrices.assign(self._pool.classes[split][index], rng, shift=shift)
+            values, region = self._edit(self._pool.values[split][index], assignment.edit, rng)
+            content.append(values)
+            labels.append(assignment.label)
+            regions.append(region)
+        names = None if version else [self._feature_names(values) for values in content]
+        return Examples(
+            content=np.stack(content), labels=labels, edited=[True] * len(labels), regions=regions, names=names
+        )
+
+    def _edit(self, natural: NDArray[Any], chosen: int, rng: np.random.Generator) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The chosen edit's values, and the joint region: every edit is tried, on the same random numbers."""
+        state, versions = rng.bit_generator.state, []
+        for manipulation in self._manipulations:
+            rng.bit_generator.state = state
+            versions.append(manipulation.apply(natural.copy(), rng, self._pool.names))
+        values, region = versions[chosen]
+        if (values != natural)[~region].any() or not np.isfinite(values).all():
+            name = self._matrices.edits[chosen].name
+            raise BenchmarkError(
+                f"Manipulation {name} changed values outside its region, or made some that are not finite."
+            )
+        return values.astype(np.float32), np.logical_or.reduce([mask for _, mask in versions])
+
+    def _feature_names(self, values: NDArray[Any]) -> Sequence[str]:
+        """A row's columns with their values, or a series' channels."""
+        if values.ndim > 1:
+            return self._pool.names
+        return [f"{name}={value:.2f}" for name, value in zip(self._pool.names, values.tolist(), strict=True)]

@@ -1,0 +1,81 @@
+"""Tasks on tables and series: the ready-made ones, and those from a user's TOML file."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark.data import Edit, Labelling, Spec, derive_seed
+from attribution_benchmark.protocol import ManipulationTable, OwnCode, Task, TaskFile, Trial
+
+from .sources import Roles
+from .specs import ArrayData, ArrayRecipe
+
+ReadyMade = Mapping[str, Callable[[int], Sequence[Edit]]]
+"""For each name, the two classes' edits, given a number that picks their columns or channel."""
+
+
+class ModelTable(Spec):
+    name: str | None = None
+    hidden: int | None = None
+
+
+def ready_made_trials(edits: ReadyMade, recipe: ArrayRecipe, seeds: Sequence[int]) -> tuple[Trial, ...]:
+    trials = []
+    for seed in seeds:
+        for name, make in edits.items():
+            labelling = Labelling.one_edit_a_class(*make(number := derive_seed(name, seed)))
+            data = ArrayData(seed=number, form=recipe.form, labellings=(labelling,))
+            trials.append(Trial(name=f"{name}-{seed}", manipulation=name, data=data, recipe=recipe))
+    return tuple(trials)
+
+
+def array_task(content: TaskFile, file: Path, modality: str, ready_made: ReadyMade, usual: ArrayRecipe) -> Task:
+    content.refuse("text_column", "fit")
+    source, recipe = content.source, _recipe(content, file, usual)
+    if content.votes or (source.classes and not source.label_column):
+        raise BenchmarkError(
+            "votes are for images and texts." if content.votes else "source.classes needs source.label_column."
+        )
+    roles, trials = Roles(label=source.label_column, group=source.group, ignore=tuple(source.ignore)), []
+    for seed in content.seeds:
+        for table in content.manipulations or [ManipulationTable(name=name) for name in ready_made]:
+            name = Path(table.name).name
+            labelling = content.labelling(
+                _edits(file, table, ready_made, number := derive_seed(name, seed)), table.choice
+            )
+            size: dict[str, Any] = {"train_size": source.train_size} if source.train_size else {}
+            data = ArrayData(
+                seed=number,
+                form=usual.form,
+                labellings=(labelling,),
+                roles=roles,
+                classes=source.natural_classes,
+                **size,
+            )
+            trials.append(Trial(name=f"{name}-{seed}", manipulation=name, data=data, recipe=recipe, bar=content.bar))
+    return content.task(file, modality, trials, {})
+
+
+def _edits(file: Path, table: ManipulationTable, ready_made: ReadyMade, number: int) -> Sequence[Edit]:
+    if table.edits:
+        return [each.edit(file) for each in table.edits]
+    if table.name not in ready_made or table.model_extra:
+        raise BenchmarkError(
+            f"{table.name}: list its `edits`, one a class, or name one of {', '.join(ready_made)} alone."
+        )
+    return ready_made[table.name](number)
+
+
+def _recipe(content: TaskFile, file: Path, usual: ArrayRecipe) -> ArrayRecipe:
+    model = ModelTable.parse(content.model, "model")
+    settings = (
+        dict(usual)
+        | content.training.model_dump(exclude_none=True)
+        | model.model_dump(include={"hidden"}, exclude_none=True)
+    )
+    if model.name:
+        if not OwnCode.is_named_by(model.name):
+            raise BenchmarkError("model.name is file.py:factory. Leave it out for the built-in model.")
+        settings["factory"], settings["code"] = OwnCode(model.name).pin(file.parent)
+    return ArrayRecipe.parse(settings)

@@ -1,0 +1,24 @@
+"""The training loop of tables and series."""
+
+import torch
+from torch import nn
+
+from attribution_benchmark.models import Training
+
+from .data import ModifiedArrays
+
+
+def fit(model: nn.Module, data: ModifiedArrays, training: Training, *, steps: int, batch: int, rate: float) -> None:
+    """AdamW for one cycle. Labels and edits are drawn afresh each step, so a small set cannot be learnt by heart."""
+    optimiser = torch.optim.AdamW(model.train().parameters(), rate)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps)
+    device = next(model.parameters()).device
+    for step in range(1, steps + 1):
+        indices = torch.randperm(data.size("train"))[:batch].tolist()
+        examples = data.examples("train", indices, training.labelling, version=step)
+        logits = model(torch.from_numpy(examples.content).to(device))
+        optimiser.zero_grad()
+        nn.functional.cross_entropy(logits, torch.tensor(examples.labels, device=device)).backward()
+        optimiser.step()
+        schedule.step()
+        training.advance(1 / steps)

@@ -1,0 +1,98 @@
+"""The rows of a table in any of the usual formats."""
+
+import json
+import zipfile
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from attribution_benchmark import BenchmarkError
+
+from .delimited import Cells, Row, delimited_rows, rows_under_header
+from .files import InputFile
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".ndjson")
+
+
+def rows_of(file: InputFile, expected: Collection[str] = ()) -> Iterator[Row]:
+    """`expected` are names that help to find the header. An unknown ending is read as a delimited file."""
+    if file.suffix in (".xls", ".ods"):
+        raise BenchmarkError(f"{file} is in a spreadsheet format that is not read. Save it as .xlsx or CSV.")
+    if file.suffix == ".xlsx":
+        return rows_under_header(file, _sheet(file), expected, "Give each column a heading.")
+    if file.suffix == ".parquet":
+        return _parquet(file)
+    if file.suffix in (".json", ".jsonl", ".ndjson"):
+        return _json(file)
+    return delimited_rows(file, expected)
+
+
+def _sheet(file: InputFile) -> Iterator[Cells]:
+    import openpyxl
+
+    with file.open() as stream:
+        try:
+            file.require_within_limit(sum(each.file_size for each in zipfile.ZipFile(stream).infolist()))
+            book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+            sheets = [
+                sheet for sheet in book.worksheets if any(map(any, sheet.iter_rows(max_row=50, values_only=True)))
+            ]
+            if len(sheets) > 1:
+                titles = ", ".join(repr(sheet.title) for sheet in sheets)
+                raise BenchmarkError(f"{file} has several sheets with data: {titles}. Save the one to read by itself.")
+            for sheet in sheets:
+                sheet.reset_dimensions()  # some programs state them wrongly
+                for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
+                    yield number, ["" if cell is None else str(cell) for cell in cells]
+        except (KeyError, SyntaxError, ValueError, zipfile.BadZipFile) as error:
+            raise BenchmarkError(f"{file} is not a whole .xlsx file: {error}") from error
+
+
+def _parquet(file: InputFile) -> Iterator[Row]:
+    import pyarrow
+    import pyarrow.parquet
+
+    with file.open() as stream:
+        try:
+            batches = pyarrow.parquet.ParquetFile(stream).iter_batches(4096)
+            yield from enumerate((row for batch in batches for row in batch.to_pylist()), 1)
+        except pyarrow.ArrowException as error:
+            raise BenchmarkError(f"{file} is not a readable Parquet file: {error}") from error
+
+
+def _json(file: InputFile) -> Iterator[Row]:
+    """One array, which may be a single long line; or a value on each line."""
+    with file.open_text() as text:
+        is_array = text.read(4096).lstrip("\ufeff \t\r\n").startswith("[")
+    for place, value in _array_items(file) if is_array else _line_values(file):
+        if not isinstance(value, dict | str):
+            raise BenchmarkError(f"{file}, {'item' if is_array else 'line'} {place}: expected an object or a string.")
+        yield place, value if isinstance(value, dict) else {"text": value}
+
+
+def _array_items(file: InputFile) -> Iterator[tuple[int, Any]]:
+    import ijson
+
+    with file.open_text() as text:
+        items = ijson.sendable_list()
+        parser, count, size = ijson.items_coro(items, "item", use_float=True), 0, 0
+        try:
+            while block := text.read(2**16):
+                file.require_within_limit(size := size + len(block))
+                parser.send(block.encode())
+                yield from enumerate(items, count + 1)
+                count += len(items)
+                items.clear()
+            parser.close()
+        except ijson.JSONError as error:
+            cause = str(error).strip().splitlines()[0]
+            raise BenchmarkError(f"{file}, item {count + len(items) + 1}: not JSON: {cause}") from error
+
+
+def _line_values(file: InputFile) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(file.lines(), 1):
+        try:
+            yield from [(number, json.loads(line))] if line.strip() else []
+        except json.JSONDecodeError as error:
+            raise BenchmarkError(f"{file}, line {number}: not JSON: {error.msg}.") from error
+        except (RecursionError, ValueError) as error:
+            raise BenchmarkError(f"{file}, line {number}: JSON that is too deep or too long to read.") from error

@@ -1,0 +1,1 @@
+"""The tabular modality, and tasks on a user's own table."""

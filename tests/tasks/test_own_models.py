@@ -1,0 +1,111 @@
+"""Users' networks and checkpoints, as they have them."""
+
+import argparse
+
+import pytest
+import safetensors.torch
+import torch
+from torch import nn
+
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark._data.task_loading import load_task
+from attribution_benchmark.tasks.checkpoints import load_checkpoint
+from support import built, write
+
+HEAD = 'format_version = 1\nseeds = [1]\nsource = { name = "photos" }\n'
+
+
+def task_with(returns="y", outputs="classes", channels=3):
+    write(
+        "net.py",
+        f"""
+        import torch
+        from torch import nn
+        class Net(nn.Sequential):
+            def forward(self, x):
+                y = super().forward(x)
+                return {returns}
+        def build(classes):
+            head = nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(4, {outputs})
+            return Net(nn.Conv2d({channels}, 4, 3), nn.ReLU(), *head)
+        """,
+    )
+    return load_task(write("t.toml", HEAD + 'model = { name = "net.py:build", resolution = 16 }'))
+
+
+@pytest.mark.parametrize(
+    ("returns", "outputs"),
+    [
+        ("y", 1),
+        ("y[:, 0]", 1),
+        ("y.sigmoid()", 1),
+        ("y.softmax(1)", 2),
+        ("{'features': x, 'logits': y}", 2),
+        ("y, x", 2),
+    ],
+)
+def test_what_is_unambiguous_gives_the_networks_own_probabilities(returns, outputs):
+    _, _, model = built(task_with(returns, outputs))
+    inputs = torch.randn(3, 3, 16, 16)
+    raw = nn.Sequential.forward(model.network, inputs)
+    expected = raw.sigmoid()[:, 0] if outputs == 1 else raw.softmax(1)[:, 1]
+    torch.testing.assert_close(model(inputs).softmax(1)[:, 1], expected)
+
+
+def test_a_model_of_one_channel_gets_no_edit_of_colour():
+    from support import command
+
+    _, _, model = built(task_with(channels=1))
+    assert model(torch.randn(2, 3, 16, 16)).shape == (2, 2)
+    planned = command("train", "--task", "t.toml", "--dry-run").out
+    assert "watermark-1" in planned and "hue" not in planned
+
+
+@pytest.mark.parametrize(
+    ("returns", "outputs", "cause"),
+    [
+        ("nn.functional.dropout(y, 0.5)", 2, "random in eval mode.*training=self.training"),
+        ("y - y.mean(0)", 2, "rest of its batch"),
+        ("y", 7, r"shape \(5, 7\).*Expected: logits \(B, 2\)"),
+        ("y, 2 * y", 2, r"\(a float32 tensor.*return only"),
+        ("y / 0", 2, "not finite"),
+    ],
+)
+def test_a_model_that_cannot_be_explained_is_refused(returns, outputs, cause):
+    with pytest.raises(BenchmarkError, match=cause):
+        task_with(returns, outputs)
+
+
+def test_a_timm_model():
+    model = 'model = { name = "timm:resnet10t", pretrained = false, resolution = 64 }'
+    trial, _, made = built(load_task(write("t.toml", HEAD + model)))
+    assert made(torch.randn(2, 3, 64, 64)).shape == (2, 2) and "layer" in trial.recipe.provides
+
+
+def network(classes=2):
+    return nn.Sequential(nn.Linear(3, 4), nn.ReLU(), nn.Linear(4, classes))
+
+
+@pytest.mark.parametrize("prefix", ["", "model.", "module.", "_orig_mod.module."])
+@pytest.mark.parametrize("name", ["w.pt", "w.PTH", "nested.ckpt", "w.safetensors"])
+def test_checkpoints_load_under_any_key_and_prefix(tmp_path, name, prefix):
+    saved, fresh = network(classes=5), network()
+    weights = {prefix + key: value for key, value in saved.state_dict().items()}
+    save = safetensors.torch.save_file if name.endswith("tensors") else torch.save
+    save({"epoch": 3, "state_dict": weights} if "nested" in name else weights, name)
+    load_checkpoint(fresh, tmp_path / name)
+    assert torch.equal(fresh[0].weight, saved[0].weight)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ({"stem.weight": torch.ones(9)}, r"0\.weight \(4, 3\).*The file has stem\.weight \(9,\)"),
+        ({"student": network().state_dict(), "teacher": network().state_dict()}, "'student' and 'teacher'"),
+        ({"settings": argparse.Namespace()}, "argparse.Namespace, which are not loaded"),
+    ],
+)
+def test_a_checkpoint_that_is_not_loaded_says_why(tmp_path, content, cause):
+    torch.save(content, "w.pt")
+    with pytest.raises(BenchmarkError, match=cause):
+        load_checkpoint(network(), tmp_path / "w.pt")
