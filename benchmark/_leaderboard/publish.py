@@ -32,7 +32,7 @@ _LATEX_HEAD = "\n".join(
     [
         r"\documentclass{article}",
         r"\usepackage[landscape,margin=1.2cm]{geometry}",
-        r"\usepackage{booktabs}",
+        r"\usepackage{booktabs,graphicx}",
         r"\begin{document}",
     ]
 )

@@ -131,6 +131,11 @@ def _long(found: Columns, numeric: Sequence[str], ids: Sequence[str], time: str 
                 f"{table.file}, line {line}: this series repeats a time, or its channels differ in length. "
                 "Name the columns that tell series and channels apart 'id' and 'channel'."
             )
+        if len(ordered[0]) < FEWEST_STEPS:
+            raise BenchmarkError(
+                f"{table.file}, line {line}: this series has only {len(ordered[0])} of the {FEWEST_STEPS} steps that "
+                "one needs. Remove its rows."
+            )
         series.append(np.concatenate([values[each] for each in ordered], axis=1))
     names = [
         " ".join(filter(None, (kind, name if len(numeric) > 1 or not kind else "")))

@@ -108,6 +108,6 @@ def test_the_kernel_names_no_modality_control_or_task():
             elif isinstance(node, ast.ClassDef) and re.match("Image|Text|Tabular", node.name):
                 found.add((file.name, node.name))
     released_default = {("method.py", name) for name in ("image", "text", "tabular")}
-    # The same words with other meanings: an output format, a kind of chance level and an alignment.
-    homonyms = {("report.py", "text"), ("metric.py", "random"), ("sheet.py", "center")}
+    # The same words with other meanings: an output format, tables of scores, a kind of chance level and an alignment.
+    homonyms = {("report.py", "text"), ("report.py", "tables"), ("metric.py", "random"), ("sheet.py", "center")}
     assert found == released_default | homonyms

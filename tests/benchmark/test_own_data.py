@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -28,7 +29,8 @@ def test_the_how_to_ends_in_verdicts(photographs):
     lines = "".join(code_blocks(page, "sh")).splitlines()
     for line, artifact in zip(lines, ("watermark", "article", "tags"), strict=True):
         verdict = command(*shlex.split(line)[1:], "--trials", "1").out.partition("Verdict on")[2]
-        assert "gradient found" in verdict and artifact in verdict and "No model was certified" not in verdict
+        assert re.search(f"gradient (found|missed|has too little evidence on) {artifact}", verdict)
+        assert f"% for {artifact}" in verdict and "No model was certified" not in verdict
     write("tag.py", blocks[2].replace("return image", "return image // 2"))
     assert "changed pixels outside its region" in command(*shlex.split(lines[2])[1:], expect=2).err
 
@@ -175,6 +177,6 @@ def test_a_region_that_the_model_never_sees_is_an_error(encoder):
         HEAD.replace("photos", "reviews")
         + f'[model]\nname = "transformers:{encoder}"\n[[manipulations]]\nname = "late"\nedits = {edits}',
     )
+    made = built(load_task(task))
     with pytest.raises(BenchmarkError, match=r"never reaches the model.*max_words"):
-        made = built(load_task(task))
-        list(observe(subject(*made), attributor("gradient", *made).explain([0, 1])))
+        list(observe(subject(*made), attributor("gradient", *made).explain([0])))

@@ -97,10 +97,19 @@ def test_the_page_goes_from_files_to_verdicts():
 
     cancer = load_breast_cancer()
     write("cancer.csv", text_of([cancer.feature_names, *cancer.data.tolist()]))
-    np.save("gunpoint.npy", np.sin(np.arange(40) / 9 + np.random.default_rng(0).uniform(0, 6, (300, 1))))
+    np.save("gunpoint.npy", np.random.default_rng(0).normal(size=(1000, 40)))
     write("mine.toml", code_blocks(PAGE, "toml")[0])
     write("network.py", code_blocks(PAGE, "python")[-1])
     lines = [line for line in "".join(code_blocks(PAGE, "sh")).splitlines() if line.startswith("benchmark evaluate")]
     for line, edit in zip(lines, ("level", "bump", "radius"), strict=True):
-        assert f"shap found {edit}" in command(*shlex.split(line)[1:], "--trials", "1", "--samples", "12").out
+        shown = command(*shlex.split(line)[1:], "--trials", "1", "--samples", "32").out
+        assert f"shap found {edit}" in shown, shown
     assert "wrote preview-sensors.png" in command("preview", "--task", "sensors", "--trials", "1").out
+
+
+def test_a_row_of_units_is_no_input():
+    found = table("a,b,c,d\n-,-,-,-\n1,2,3,4\n5,6,7,8\n")
+    assert found.values.tolist() == [[1, 2, 3, 4], [5, 6, 7, 8]] and "line 2" in found.notes[0]
+    header, *rows = SERIES_FORMS["long"]
+    with pytest.raises(BenchmarkError, match="line 2: this series has only 1 of the 16 steps"):
+        series_in(InputFile(write("s.csv", text_of([header, "----", *rows]))), Roles())

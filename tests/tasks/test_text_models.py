@@ -87,7 +87,12 @@ def test_special_tokens_are_reported_apart_and_kept_in_the_baseline(transformer_
         assert torch.equal(context.embed(context.token_ids), inputs) and context.tokens[0][0] == "[CLS]"
         return torch.tensor([[3.0, 1, *[0] * (inputs.shape[1] - 2)]])
 
-    assert scores(ends, *built(transformer_task), [0])[0].metrics["attr_special"] == 0.75
+    trial = transformer_task.trials[0]
+    short = trial.model_copy(update={"data": trial.data.model_copy(update={"max_words": 8})})  # so that none is cut off
+    assert (
+        scores(ends, *built(transformer_task.model_copy(update={"trials": (short,)})), [0])[0].metrics["attr_special"]
+        == 0.75
+    )
 
 
 def test_vectors_from_an_encoder_are_the_mean_of_a_words_pieces(encoder, transformer_task):

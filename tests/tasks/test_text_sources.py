@@ -209,7 +209,7 @@ def test_other_scripts_are_decoded_and_get_planted_words_of_their_own(encoding, 
     Path("t.csv").write_bytes(table(f"{sentence} {word} {number}" for number, word in enumerate(rare)).encode(encoding))
     preview = ["preview", "--task", "texts", "--data", "texts=t.csv", "--trials", "1"]
     shown = command(*preview).out
-    assert f"read as {named}" in shown and sentence[:2] in shown
+    assert f"read as {named}" in shown and sentence[-2:] in shown.replace(" ", "")
     assert unicodedata.name(shown.split("class 0")[1].split("[[")[1][0]).startswith(script)
     assert "read as iso8859-1" in command(*preview, "--encoding", "latin-1").out
     assert "is not all in utf-8" in command(*preview, "--encoding", "utf-8", expect=2).err

@@ -144,7 +144,7 @@ def test_no_shortcut_scores_and_the_oracle_is_perfect(task):
         return gradient(model, inputs, target).double().abs().sum(context.modality.channel_axis) ** 4
 
     methods = [blind, wrong_class, sharpened, "gradient", "input-x-gradient"]
-    evaluation = benchmark.evaluate(methods, task=task, progress=False)
+    evaluation = benchmark.evaluate(methods, task=task, trials=12, progress=False)
     rows = {row["method"]: row for row in evaluation.rows}
     found = {name: {metric: each["mean"] for metric, each in row["metrics"].items()} for name, row in rows.items()}
     headless = {"blind", "random", "edges", "center", "activation", "position", "frequency"} & found.keys()
