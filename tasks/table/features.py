@@ -51,7 +51,9 @@ def features_of(file: InputFile, roles: Roles) -> Arrays:
 def _rows_with_a_number(found: Columns) -> NDArray[np.bool_]:
     """A row with none in several columns of numbers is no input, but a row of units or a remark."""
     numbers = [found.table.numbers[name] for name in found.inputs if name in found.table.numbers]
-    kept = ~np.isnan(numbers).all(0) if len(numbers) > 1 else np.ones(len(found.table.lines), dtype=bool)
+    kept: NDArray[np.bool_] = (
+        np.asarray(~np.isnan(numbers).all(0)) if len(numbers) > 1 else np.ones(len(found.table.lines), dtype=bool)
+    )
     if not kept.all():
         line = found.table.lines[int(kept.argmin())]
         found.notes.append(f"Left out the rows that hold no number: {(~kept).sum():,}, from line {line}.")

@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import shutil
 import unicodedata
 import zipfile
 from pathlib import Path
@@ -221,3 +222,16 @@ def test_capitals_are_kept_on_request():
     task = write("t.toml", 'format_version = 1\nsource = { name = "texts" }\nmodel = { cased = true }')
     write("t.txt", "\n".join(f"The ale from Bavaria, number {number}" for number in range(300)))
     assert "Bavaria" in built(load_task(task), texts="t.txt")[1].examples("test", [0], 0).names[0]
+
+
+def test_a_cased_tokenizer_keeps_capitals_by_itself(encoder):
+    import transformers
+
+    from attribution_benchmark._data.task_loading import load_task
+
+    shutil.copytree(encoder, "cased")
+    vocabulary = transformers.AutoTokenizer.from_pretrained(encoder).get_vocab()
+    transformers.BertTokenizer(vocab=vocabulary, do_lower_case=False).save_pretrained("cased")
+    for folder, cased in (("cased", True), (encoder, None)):
+        task = f'format_version = 1\nsource = {{ name = "texts" }}\nmodel = {{ name = "transformers:{folder}" }}'
+        assert load_task(write("t.toml", task)).trials[0].data.columns.cased is cased
