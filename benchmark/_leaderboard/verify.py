@@ -95,12 +95,9 @@ def _task_faults(result: Result) -> Iterator[str]:
     task: Task = registry.load("task", claimed.name)
     if claimed.own_data:  # a task file may have a registered task's name, and its board then has its own standard
         return
+    if claimed.version > task.version:
+        yield "its task is from a later release; upgrade attribution-benchmark"
     if claimed.version != task.version:
-        yield from (
-            ["its task is from a later release; upgrade attribution-benchmark"]
-            if claimed.version > task.version
-            else []
-        )
         return
     described = ("headline", "ranked", "modality", "metrics", "own_data")
     own = [info_of(registered_metric(name)) for name in task.metrics]

@@ -86,19 +86,24 @@ def describe(reference: Reference) -> Description:
     return Description(info=info, modalities=declared.modalities, requires=requires, files=contents)
 
 
-def _describe_maps(reference: Reference, folder: Path) -> Description:
-    files = {file.relative_to(folder).as_posix(): file_digest(file) for file in folder.glob("*/*/maps.npz")}
+def bare_description(reference: Reference, *, code: str | None = None, supplied: bool = False) -> Description:
+    """Of a method that declares nothing: supplied maps, or one that could not be loaded."""
     info = MethodInfo(
         label=reference.row_name(),
         control=False,
         parameters={},
         version=None,
         citation=None,
-        code=digest(files),
+        code=code,
         libraries={},
-        supplied=True,
+        supplied=supplied,
     )
     return Description(info=info, modalities=None, requires=(), files={})
+
+
+def _describe_maps(reference: Reference, folder: Path) -> Description:
+    files = {file.relative_to(folder).as_posix(): file_digest(file) for file in folder.glob("*/*/maps.npz")}
+    return bare_description(reference, code=digest(files), supplied=True)
 
 
 def _recordable(value: Any) -> Any:

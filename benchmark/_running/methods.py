@@ -10,7 +10,7 @@ from .._core import registry
 from .._core.errors import BenchmarkError
 from .._core.records import MethodInfo
 from .._core.store import Store
-from .._methods.description import Description, description_key
+from .._methods.description import Description, bare_description, description_key
 from .._methods.reference import Reference, base_name, parse, registered, reserved_names
 from .executor import Executor, Failure
 from .plan import Job
@@ -64,16 +64,7 @@ def describe(reference: Reference, store: Store, executor: Executor) -> Method:
         return Method(reference, known, asked_for=True)
     ((_, outcome),) = executor.run([Describe(reference)])
     if isinstance(outcome, Failure):
-        info = MethodInfo(
-            label=reference.row_name(),
-            control=False,
-            parameters={},
-            version=None,
-            citation=None,
-            code=None,
-            libraries={},
-        )
-        return Method(reference, Description(info=info, modalities=None, requires=(), files={}), True, outcome)
+        return Method(reference, bare_description(reference), True, outcome)
     if key:
         store.write(key, outcome)
     return Method(reference, outcome, asked_for=True)

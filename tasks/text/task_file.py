@@ -55,9 +55,14 @@ def text_task(content: TaskFile, file: Path) -> Task:
     content.refuse("fit", "ignore")
     if source.classes and not source.label_column:
         raise BenchmarkError("source.classes needs source.label_column.")
-    if content.votes:
-        return _votes_task(content, model, file)
+    task = (_votes_task if content.votes else _edits_task)(content, model, file)
+    return _FromFile(plants_our_words=not any(table.edits for table in content.manipulations), **dict(task))
+
+
+def _edits_task(content: TaskFile, model: ModelTable, file: Path) -> Task:
     recipe, companions = _recipe(content, model, file)
+    source, cased = content.source, _cased(content, model, file)
+    columns = Columns(text=source.text_column, label=source.label_column, group=source.group, cased=cased)
     trials = []
     for seed in content.seeds:
         for table in content.manipulations or [ManipulationTable(name="shortcut-word")]:
@@ -67,20 +72,12 @@ def text_task(content: TaskFile, file: Path) -> Task:
                 max_words=model.max_words,
                 train_size=source.train_size or SMALL["train_size"],
                 validation_size=SMALL["validation_size"],
-                columns=Columns(
-                    text=source.text_column,
-                    label=source.label_column,
-                    group=source.group,
-                    cased=_cased(content, model, file),
-                ),
+                columns=columns,
                 classes=source.natural_classes,
             )
             name = Path(table.name).name
             trials.append(Trial(name=f"{name}-{seed}", manipulation=name, data=data, recipe=recipe, bar=content.bar))
-    return _FromFile(
-        plants_our_words=not any(table.edits for table in content.manipulations),
-        **dict(content.task(file, "text", trials, companions)),
-    )
+    return content.task(file, "text", trials, companions)
 
 
 def _votes_task(content: TaskFile, model: ModelTable, file: Path) -> Task:
@@ -92,17 +89,12 @@ def _votes_task(content: TaskFile, model: ModelTable, file: Path) -> Task:
     rate = network.rate if isinstance(network, FineTuned) else votes.RATE
     if isinstance(network, Attention):
         network = HeadedAttention(hidden=network.hidden, random_vectors=network.random_vectors)
-    columns, size = (
-        Columns(text=source.text_column, group=source.group, cased=_cased(content, model, file)),
-        source.train_size or SMALL["train_size"],
-    )
+    columns = Columns(text=source.text_column, group=source.group, cased=_cased(content, model, file))
+    size = source.train_size or SMALL["train_size"]
     data = partial(TextVotes, marks=marks, max_words=model.max_words, train_size=size, columns=columns)
     recipe = recipe_in(content, network, votes.STEPS, rate)
     trials = votes_trials(data, recipe, content.seeds, content.samples, content.bar)
-    return _FromFile(
-        plants_our_words=not any(table.edits for table in content.manipulations),
-        **dict(content.task(file, "text", trials, companions, **SCORING)),
-    )
+    return content.task(file, "text", trials, companions, **SCORING)
 
 
 def _cased(content: TaskFile, model: ModelTable, file: Path) -> bool | None:
