@@ -53,7 +53,7 @@ class MeanGradient:
         return self.mean.expand_as(inputs)
 
 
-@control("impostor", requires="layer")
+@control("impostor", requires="spatial-layer")
 def activation(model: nn.Module, inputs: Tensor, target: Tensor, *, context: Context) -> Tensor:
     """Images: the energy of the last block's activations, which ignores the output."""
     import torch
@@ -62,7 +62,8 @@ def activation(model: nn.Module, inputs: Tensor, target: Tensor, *, context: Con
     found: list[Tensor] = []
     with torch.no_grad(), context.layer.register_forward_hook(lambda module, given, output: found.append(output)):
         model(inputs)
-    return torch.nn.functional.interpolate(found[-1].square().sum(1, keepdim=True), inputs.shape[2:], mode="bilinear")
+    energy = context.as_map(found[-1]).square().sum(1, keepdim=True)
+    return torch.nn.functional.interpolate(energy, inputs.shape[2:], mode="bilinear")
 
 
 @control("impostor")

@@ -1,14 +1,10 @@
-from typing import Any
-
-import sklearn  # noqa: F401 (Captum fits the surrogate with it, so results record its version)
 import torch
-from captum._utils.models.linear_model import SkLearnRidge
-from captum.attr import Lime
 from torch import Tensor, nn
 
 import attribution_benchmark as benchmark
 
-from ._common import one_at_a_time, quickly, require_positive
+from ._coalitions import logits_with
+from ._common import require_positive
 
 
 @benchmark.method(citation="Ribeiro, Singh and Guestrin (2016)")
@@ -22,26 +18,27 @@ def lime(
     kernel_width: float = 0.25,
     ridge: float = 1.0,
 ) -> Tensor:
-    """A local linear model of the class's probability, as superpixels or words are switched off."""
+    """A local linear model of the class's probability, as superpixels or words are switched off.
+
+    These are the values of Captum's Lime with a ridge regression. Captum builds and weighs its samples one by one;
+    this builds the same ones in batches.
+    """
     require_positive(samples=samples, kernel_width=kernel_width)
-
-    def similarity(original: Tensor, perturbed: Tensor, kept: Tensor, **_: Any) -> Tensor:
-        cosine_distance = 1 - kept.float().mean().sqrt()
-        return torch.exp(-0.5 * (cosine_distance / kernel_width) ** 2)
-
-    explainer = Lime(lambda batch: quickly(model)(batch).softmax(1), SkLearnRidge(alpha=ridge), similarity)
-    fill = context.modality.switched_off(context)
-    maps = []
-    for single, predicted in one_at_a_time(inputs, target, context):
+    off, maps = context.modality.switched_off(context), []
+    for single, predicted, seed in zip(inputs.split(1), target.tolist(), context.seeds, strict=True):
         parts = context.modality.parts(single, context)
-        weights = explainer.attribute(
-            single,
-            baselines=fill,
-            target=predicted,
-            feature_mask=parts,
-            n_samples=samples,
-            perturbations_per_eval=context.batch_size,
-            return_input_shape=False,
-        )
-        maps.append(weights.flatten().to(parts.device)[parts])
+        kept = torch.full((samples, int(parts.max()) + 1), 0.5).bernoulli(generator=torch.Generator().manual_seed(seed))
+        probabilities = logits_with(model, single, off, parts, kept, context.batch_size).softmax(1)[:, predicted]
+        cosine_distance = 1 - kept.mean(1).sqrt()
+        weights = torch.exp(-0.5 * (cosine_distance / kernel_width) ** 2)
+        maps.append(_ridge(kept.double(), probabilities.double(), weights.double(), ridge).to(inputs)[parts])
     return torch.cat(maps)
+
+
+def _ridge(features: Tensor, values: Tensor, weights: Tensor, penalty: float) -> Tensor:
+    """The slopes of a weighted regression, whose intercept is not penalised."""
+    features, values = (each - weights @ each / weights.sum() for each in (features, values))
+    weighted = features.T * weights
+    normal = weighted @ features + penalty * torch.eye(len(weighted))
+    solve = torch.linalg.solve if penalty > 0 else lambda matrix, vector: matrix.pinverse() @ vector
+    return solve(normal, weighted @ values)

@@ -41,17 +41,17 @@ def gradient_elsewhere(model: nn.Module, inputs: Tensor, target: Tensor, *, cont
     return inputs * _gradient(model, context.baseline, target)
 
 
-@benchmark.method("one_answer", modalities="image", requires="layer")
+@benchmark.method("one_answer", modalities="image", requires="spatial-layer")
 class OneAnswer:
     """Weighs the last block's channels once for each head, and shows their activations whatever the vote was."""
 
     def fit(self, model: nn.Module, context: benchmark.Context) -> None:
         logits, activations = self._run(model, context.background, context)
         (gradients,) = torch.autograd.grad(logits.amax(1).sum(), activations)
-        self.weights = gradients.abs().mean((0, 2, 3), keepdim=True)
+        self.weights = context.as_map(gradients).abs().mean((0, 2, 3), keepdim=True)
 
     def explain(self, model: nn.Module, inputs: Tensor, target: Tensor, *, context: benchmark.Context) -> Tensor:
-        coarse = (self._run(model, inputs, context)[1] * self.weights).sum(1, keepdim=True)
+        coarse = (context.as_map(self._run(model, inputs, context)[1]) * self.weights).sum(1, keepdim=True)
         return nn.functional.interpolate(coarse, inputs.shape[2:], mode="bilinear")
 
     def _run(self, model: nn.Module, inputs: Tensor, context: benchmark.Context) -> tuple[Tensor, Tensor]:

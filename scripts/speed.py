@@ -38,7 +38,8 @@ from attribution_benchmark._running.tuning import tune_process
 from attribution_benchmark._scoring.attribute import Attributor
 from attribution_benchmark._scoring.standard_metrics import STANDARD
 from attribution_benchmark._scoring.subject import BACKGROUND_SIZE, Subject
-from attribution_benchmark._training.runtime import device_name, full_precision
+from attribution_benchmark._training.precision import full_precision
+from attribution_benchmark._training.runtime import device_name
 from attribution_benchmark._training.train import load_model
 from attribution_benchmark.tasks.image.modality import IMAGES
 

@@ -55,6 +55,22 @@ def quiet_transformers() -> Any:
     return transformers
 
 
+def load_model(auto: Any, folder: Path, *, pretrained: bool = True, **settings: Any) -> Any:
+    """A `transformers` model of the class that `auto` picks, whose attention returns its weights.
+
+    `settings` change its configuration. Weights that no longer fit, such as an old head's, start afresh.
+    """
+    import torch
+
+    config = quiet_transformers().AutoConfig.from_pretrained(folder, **settings)
+    options = {"attn_implementation": "eager", "dtype": torch.float32}
+    if not pretrained:
+        return auto.from_config(config, **options)
+    # On CUDA, the library would otherwise download kernels from the hub, and run them.
+    options |= {"use_kernels": False, "use_safetensors": True, "ignore_mismatched_sizes": True}
+    return auto.from_pretrained(folder, config=config, **options)
+
+
 def saved_dataset(given: str, downloads: Path) -> Path | None:
     """Where `hf:NAME[:CONFIG]` is kept, once it is downloaded. None for anything else."""
     if not given.startswith("hf:"):

@@ -4,12 +4,22 @@ _STUDIES = ("birds-region", "birds-accuracy", "birds-visibility", "birds-correla
 
 QUICK = Suite(
     description="Offline stand-ins; minutes on any laptop",
-    tasks=("photos-votes", "reviews-votes", "windmill", "photos", "photos-twins", "reviews", "reviews-twins"),
+    tasks=(
+        "photos-votes",
+        "photos-vit",
+        "reviews-votes",
+        "reviews-decoder",
+        "windmill",
+        "photos",
+        "photos-twins",
+        "reviews",
+        "reviews-twins",
+    ),
 )
 STANDARD = Suite(
     description="Real data and small models; under an hour a method on a CPU",
     tasks=(
-        *("birds-votes", "beer-votes"),
+        *("birds-votes", "birds-vit", "beer-votes", "beer-decoder"),
         *("birds", "birds-twins", "beer", "beer-twins", "beer-shortcuts", "beer-transformer"),
         *("beer-rationale-rl", "beer-rationale-cr"),
     ),

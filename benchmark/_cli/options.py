@@ -19,7 +19,7 @@ Suite = Annotated[str | None, Option("--suite", metavar="NAME", help="A list of 
 Data = Annotated[list[str] | None, Option("--data", metavar="SOURCE=PATH", help="Where a source is; repeat for more.")]
 Trials = Annotated[int | None, Option("--trials", metavar="N", help="Only the first N trials of each task.")]
 Samples = Annotated[int | None, Option("--samples", metavar="N", help="Inputs explained in each trial.")]
-Device = Annotated[str, Option("--device", metavar="NAME", help="auto, cpu, cuda or cuda:N.")]
+Device = Annotated[str, Option("--device", metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")]
 TextColumn = Annotated[str | None, Option("--text-column", metavar="NAME", help="Which column of your texts to read.")]
 Encoding = Annotated[str | None, Option("--encoding", metavar="NAME", help="Of your text files. Default: detected.")]
 Jobs = Annotated[int, Option("--jobs", metavar="N", help="Processes on this machine; one for each GPU is best.")]

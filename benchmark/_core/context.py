@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -56,7 +56,9 @@ class Context:
     train: Iterable[Tensor] = ()
     """Batches of modified training inputs. It can be iterated more than once."""
     layer: nn.Module | None = None
-    """Images: the last residual block of the method's copy of the model."""
+    """Images: the last layer of the method's copy of the model whose output has a place for each part of the image."""
+    as_map: Callable[[Tensor], Tensor] = lambda output: output
+    """Images: lays out `layer`'s output, or its gradient, as (B, C, H, W). A convolution's is that already."""
     mean: Tensor | None = None
     """Images: `inputs * std + mean` is RGB in 0-1. Shaped (3, 1, 1)."""
     std: Tensor | None = None
@@ -68,9 +70,27 @@ class Context:
     embed: Callable[[Tensor], Tensor] | None = None
     """Text: from token ids (B, T) to `inputs` (B, T, D)."""
     native: nn.Module | None = None
-    """Text: the unwrapped model, such as a `transformers` classifier."""
+    """The unwrapped model, as an instance of its library's own class, such as `LlamaForCausalLM`."""
     attentions: Callable[[Tensor], Tensor] | None = None
-    """Differentiable weights (B, layers, heads, queries, T). The class is read from query 0."""
+    """Differentiable weights (B, layers, heads, queries, T). The class is read from query `readout`."""
+    with_attentions: Callable[[Tensor], tuple[Tensor, Sequence[Tensor]]] | None = None
+    """Transformers: the logits, and each layer's weights (B, heads, T, T) from the same pass, to differentiate by."""
+    readout: int | None = None
+    """The position that the output is read from: 0 in an encoder, the last in a decoder. None if all are pooled."""
+    blocks: Sequence[nn.Module] | None = None
+    """Transformers: the layers, in order."""
+    grid: tuple[int, int] | None = None
+    """Vision transformers: the rows and columns of patches."""
+    prefix_tokens: int | None = None
+    """Vision transformers: how many tokens, such as the class token, come before the patches."""
+    tokenizer: Any = None
+    """Text transformers: the `transformers` tokenizer, which turns `text` into `token_ids`."""
+    text: Sequence[str] | None = None
+    """Text: each input as one string."""
+    answer_ids: Sequence[int] | None = None
+    """Decoders: for each class, the next token that stands for it."""
+    predict: Callable[[Iterable[str]], Tensor] | None = None
+    """Text: from any strings to their logits (B, classes), without gradients."""
     rationale: Callable[[Tensor], Tensor] | None = None
     """Which tokens a rationale model selects, as booleans (B, T)."""
     modality: InputForm = field(default_factory=InputForm)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -19,7 +19,11 @@ if TYPE_CHECKING:
 
 RATIONALE, SPECIAL_TOKENS = "rationale", "special tokens"
 CAPABILITIES = {
-    "layer": "a convolutional feature layer",
+    "layer": "a feature layer laid out as a convolution's",
+    "spatial-layer": "a late layer that carries a spatial signal to the output",
+    "resnet": "torchvision's residual blocks",
+    "tokenizer": "a tokenizer",
+    "next-token": "a next token for its answer",
     "relu-only": "no non-linearity but ReLU modules, each used once",
     "attention": "attention",
     "self-attention": "self-attention",
@@ -39,6 +43,13 @@ class Training:
     """Call it with the share of the work just done, to move the progress bar."""
     validate: Callable[[], float]
     """Gives the model's validation accuracy, and keeps any checkpoint that is due."""
+    resumable: Callable[..., Iterator[int]] = lambda count, *state: iter(range(count))
+    """Use `resumable(count, *state)` in place of `range(count)`, and a killed training goes on where it was.
+
+    The model and torch's generators are kept for you. `state` is all else that the loop changes: optimisers,
+    schedulers, NumPy generators, and dictionaries of tensors and plain values."""
+    report: Callable[[str], None] = lambda line: None
+    """Shows a line, such as an epoch's accuracy, once training has gone on for a while."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +115,11 @@ class Recipe(Spec):
         return frozenset()
 
     @property
+    def remarks(self) -> tuple[str, ...]:
+        """Sentences that a reader of the model's scores needs. Results keep them, and tables print them."""
+        return ()
+
+    @property
     def batch_budget(self) -> int:
         """The most inputs to pass to the model at once, outside training. Methods get more on a GPU."""
         return 50
@@ -165,6 +181,11 @@ class Recipe(Spec):
 
     def measure(self, model: nn.Module, data: Any, labelling: int) -> dict[str, float]:
         """Take further measurements for the certificate."""
+        return {}
+
+    @property
+    def limits(self) -> Mapping[str, tuple[float, float]]:
+        """For some of `measure`'s names, the least and the most that a certified model may have."""
         return {}
 
     def caveats(self, accuracy: float, measurements: Mapping[str, float]) -> tuple[str, ...]:

@@ -1,5 +1,7 @@
 """What users store. These formats are permanent: see docs/formats.md before changing one."""
 
+from collections.abc import Mapping
+from math import nan
 from typing import Any, Literal
 
 from pydantic import Field, field_serializer, field_validator
@@ -40,7 +42,13 @@ class Certificate(Spec):
     """Where the truth is measured on each input, the share of candidate inputs on which it held."""
     measurements: dict[str, float] = Field(default_factory=dict)
     """Whatever else the recipe measures."""
+    limits: dict[str, tuple[float, float]] = Field(default_factory=dict)
+    """The range in which some of those measurements must lie."""
     caveats: tuple[str, ...] = ()
+
+
+def out_of_limits(measurements: Mapping[str, float], limits: Mapping[str, tuple[float, float]]) -> list[str]:
+    return [name for name, (least, most) in limits.items() if not least <= measurements.get(name, nan) <= most]
 
 
 class SampleScore(Spec):
@@ -161,6 +169,8 @@ class TaskInfo(Spec):
     metrics: tuple[str, ...] = ()
     """Its own metrics, beyond the standard ones."""
     failures: dict[str, str] = Field(default_factory=dict)
+    remarks: tuple[str, ...] = ()
+    """On its models, such as which layer Grad-CAM reads."""
 
     @property
     def across_models(self) -> bool:

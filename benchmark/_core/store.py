@@ -142,6 +142,18 @@ class Store:
         write_atomically(self._weights_path(digest), content)
         return digest
 
+    def read_unfinished(self, key: str) -> bytes | None:
+        """The state of a training that was cut short, unless it is damaged."""
+        path = self._unfinished_path(key)
+        stored = path.read_bytes() if path.exists() else b""
+        return stored[32:] if stored[:32] == hashlib.sha256(stored[32:]).digest() else None
+
+    def write_unfinished(self, key: str, content: bytes) -> None:
+        write_atomically(self._unfinished_path(key), hashlib.sha256(content).digest() + content)
+
+    def drop_unfinished(self, key: str) -> None:
+        self._unfinished_path(key).unlink(missing_ok=True)
+
     def lock(self, key: str) -> AbstractContextManager[object]:
         """Held while training, so that commands which share a cache also share the model."""
         from filelock import FileLock
@@ -182,6 +194,9 @@ class Store:
 
     def _path(self, kind: type[Entry], key: str) -> Path:
         return self.home / kind.section / f"{key}.json"
+
+    def _unfinished_path(self, key: str) -> Path:
+        return self.home / "models" / f"{key}.unfinished"
 
     def _weights_path(self, digest: str) -> Path:
         return self.home / "models" / f"{digest}.safetensors"

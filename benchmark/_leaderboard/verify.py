@@ -8,7 +8,7 @@ from scipy.special import bdtrc
 
 from .._core import registry
 from .._core.metric import info_of
-from .._core.records import LEAST_CONFIRMED, SIGNIFICANCE, Certificate, Result
+from .._core.records import LEAST_CONFIRMED, SIGNIFICANCE, Certificate, Result, out_of_limits
 from .._core.task import Task, evidence_units, stored_spec
 from .._methods.reference import base_name, reserved_names
 from .._scoring.metric_lookup import metrics_of, registered_metric
@@ -83,7 +83,8 @@ def _follows(certificate: Certificate) -> bool:
         return False
     p_value = float(bdtrc(round(correct) - 1, certificate.held_out, natural)) if natural < 1 else 0
     confirmed = certificate.confirmed is None or certificate.confirmed >= LEAST_CONFIRMED
-    earned = certificate.accuracy >= certificate.bar and p_value < SIGNIFICANCE and confirmed
+    within = not out_of_limits(certificate.measurements, certificate.limits)
+    earned = certificate.accuracy >= certificate.bar and p_value < SIGNIFICANCE and confirmed and within
     return certificate.certified == earned and isclose(certificate.p_value or 0, p_value, abs_tol=1e-9)
 
 
@@ -119,6 +120,9 @@ def _task_faults(result: Result) -> Iterator[str]:
         (t.name, t.manipulation, t.pair, t.unit, t.certificate.bar, t.certificate.natural_accuracy, t.spec)
         for t in result.trials
     ]
+    limits = {trial.name: trial.recipe.limits for trial in task.trials}
+    if any(trial.certificate.limits != limits.get(trial.name, {}) for trial in result.trials):
+        yield f"its certificates have other limits than those of {task.name}"
     sizes = {len(trial.scores.samples) for trial in result.trials if trial.counted and trial.scores}
     if result.status == "ok" and claimed.complete and (found != expected or not sizes <= {task.samples}):
         yield f"it claims to be complete, but its trials or samples are not those of {task.name}"

@@ -34,6 +34,7 @@ class Description(Entry):
     def unsuited_to(self, modality: str, provides: frozenset[str]) -> str | None:
         if self.modalities is not None and modality not in (suited := [*self.modalities, *self._listed_by()]):
             return f"it is for {' and '.join(suited) or 'other'} tasks"
+        provides |= {"spatial-layer"} if "layer" in provides else set()
         missing = [CAPABILITIES.get(need, need) for need in self.requires if need not in provides]
         return f"it needs a model with {' and '.join(missing)}" if missing else None
 

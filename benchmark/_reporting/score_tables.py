@@ -100,7 +100,7 @@ def task_tables(results: Sequence[Result]) -> list[Table]:
 
 
 def task_notes(fullest: Result, results: Sequence[Result]) -> list[str]:
-    notes = [_extent(fullest, fullest.summary)] if fullest.summary else []
+    notes = [_extent(fullest, fullest.summary), *fullest.task.remarks] if fullest.summary else []
     skipped: dict[str | None, list[str]] = {}
     for each in results:
         if each.status == "failed":

@@ -15,21 +15,29 @@ from .._core.store import Entry, Store
 class _Choice(Entry):
     section = "index"
     kind: str
+    words: str
 
 
 def check_device(name: str) -> None:
-    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
-        raise BenchmarkError(f"Unknown device {name!r}. Valid: auto, cpu, cuda, cuda:N.")
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", name):
+        raise BenchmarkError(f"Unknown device {name!r}. Valid: auto, cpu, cuda, cuda:N, mps.")
 
 
 def device_kind(name: str, store: Store) -> str:
-    if name != "auto":
-        return name.partition(":")[0]
+    return automatic_choice(store).kind if name == "auto" else name.partition(":")[0]
+
+
+def automatic_choice(store: Store) -> _Choice:
     machine = platform.node(), os.environ.get("CUDA_VISIBLE_DEVICES"), sorted(map(str, Path("/dev").glob("nvidia*")))
     key = digest("device", machine, sys.prefix, installed_version("torch"))
     if (choice := store.read(_Choice, key)) is None:
-        store.write(key, choice := _Choice(kind=best_kind()))
-    return choice.kind
+        from .._training.runtime import best_device
+
+        device, words = best_device()
+        choice = _Choice(kind=device.type, words=words)
+        if device.type != "cpu" or not machine[2]:  # a GPU that failed may only have been full
+            store.write(key, choice)
+    return choice
 
 
 def best_kind() -> str:

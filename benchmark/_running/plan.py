@@ -51,6 +51,7 @@ class Job:
                 for name in ("name", "version", "modality", "headline", "ranked", "metrics", "failures")
             },
             model=", ".join(dict.fromkeys(trial.recipe.description for trial in self.trials)),
+            remarks=tuple(dict.fromkeys(remark for trial in self.trials for remark in trial.recipe.remarks)),
             plots=task.plots,
             own_data=task.own_data,
             complete=len(self.trials) == len(task.trials) and self.samples == task.samples,

@@ -12,7 +12,7 @@ from .._core.progress import Progress
 from .._core.records import Certificates, Result
 from .._core.store import Store
 from .._scoring.metric_lookup import registered_metric, standard_infos, users_metrics
-from .devices import check_device
+from .devices import automatic_choice, check_device
 from .estimate import BASIS, LONG_RUN_SECONDS, Outlook, duration, outlook
 from .exchange import require_exported
 from .executor import Executor, LocalExecutor
@@ -102,6 +102,8 @@ class Run:
         if self.remembered:
             folder.remember(self.store)
         outlooks = _outlooks(jobs, methods, runner)
+        if self.device == "auto" and not self.scheduler and any(each.to_train or each.to_score for each in outlooks):
+            self.progress.note(f"Running on {automatic_choice(self.store).words}.")
         if (seconds := sum(each.seconds for each in outlooks)) > LONG_RUN_SECONDS:
             self.progress.note(
                 f"This run trains {sum(len(each.to_train) for each in outlooks)} models and would take about "

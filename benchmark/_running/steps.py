@@ -120,8 +120,18 @@ class Train:
             trained = None if self.afresh else store.read(TrainedModel, self.key)
             if trained is None or not all(store.read_weights(digest) for digest in trained.all_weights()):
                 with place.progress.bar(f"Training {self.title}", 1) as advance:
-                    trained = train(first, self.source, data, device, store, advance)
+                    trained = train(
+                        first,
+                        self.source,
+                        data,
+                        device,
+                        store=store,
+                        key=self.key,
+                        advance=advance,
+                        note=lambda line: place.progress.note(f"{self.title}: {line}"),
+                    )
                 store.write(self.key, trained)
+                store.drop_unfinished(self.key)
         return trained, self._certify(trained, data, store, device)
 
     def _certify(

@@ -1,6 +1,7 @@
 """Calling a method on a trial's inputs, by the plugin contract."""
 
 import copy
+import gc
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -19,7 +20,9 @@ from .._core.digests import derive_seed
 from .._core.errors import MethodError
 from .._core.progress import Advance
 from .._methods.binding import Binding
-from .._training.runtime import full_precision, seeded
+from .._training.precision import full_precision
+from .._training.runtime import seeded
+from .calls import count_calls
 from .maps import as_array
 from .subject import Subject
 
@@ -46,6 +49,7 @@ class Explanation:
 def explain_all(binding: Binding, subject: Subject, indices: Sequence[int], advance: Advance) -> Explanation:
     """If the GPU's memory runs out, start again at half the batch."""
     batch_size = subject.batch_size
+    attributor: Attributor | None
     while True:
         try:
             attributor, batches = Attributor(binding, subject, batch_size), []
@@ -56,8 +60,9 @@ def explain_all(binding: Binding, subject: Subject, indices: Sequence[int], adva
         except MethodError as error:
             if not isinstance(error.__cause__, torch.OutOfMemoryError) or batch_size == 1:
                 raise
-        del attributor
+        attributor = None
         batch_size //= 2
+        gc.collect()  # the failed attempt's frames are in a cycle, and hold its tensors
         torch.cuda.empty_cache()
 
 
@@ -69,10 +74,9 @@ class Attributor:
         self.copy = copy.deepcopy(subject.model)
         self._binding, self._subject, self._batch_size = binding, subject, batch_size
         self._explain: Any = None
-        # The hook must not hold `self`: the copy would then stay in memory until a rare full collection.
-        passed = self._passed = list[int]()
-        # Logits are counted, not arguments: Captum's DeepLift passes tuples, and joins them in a hook of its own.
-        self.copy.register_forward_hook(lambda module, given, logits: passed.append(len(logits)))
+        self._first = subject.data.examples("validation", [0], subject.trial.labelling)
+        with full_precision():
+            self._passed = count_calls(self.copy, subject.trial.recipe.inputs(subject.model, self._first))
 
     @property
     def model_calls(self) -> int:
@@ -102,7 +106,7 @@ class Attributor:
     def _fit(self) -> None:
         trial = self._subject.trial
         seed = derive_seed("fit", trial.data.seed)
-        context = self._context(self._subject.data.examples("validation", [0], trial.labelling), (seed,))
+        context = self._context(self._first, (seed,))
         with self._method_runs(seed):
             started = time.perf_counter()
             self._explain = self._binding.start(self.copy, context)

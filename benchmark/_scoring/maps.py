@@ -14,7 +14,7 @@ def as_array(returned: Any, shape: tuple[int, ...], channel_axis: int | None) ->
     if isinstance(returned, torch.Tensor) and not returned.is_complex():
         if returned.is_meta:
             raise MethodError("it returned a tensor on the meta device, which holds no values")
-        returned = returned.detach().to_dense().to("cpu", torch.float64).numpy()
+        returned = returned.detach().to_dense().cpu().double().numpy()
     if masked := np.ma.count_masked(returned) if isinstance(returned, np.ma.MaskedArray) else 0:
         raise MethodError(f"it returned {masked} masked values, which say neither 0 nor anything else")
     if not isinstance(returned, np.ndarray) or returned.dtype.kind not in "biuf":

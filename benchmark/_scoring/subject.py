@@ -15,7 +15,7 @@ from .._core.digests import derive_seed
 from .._core.illustration import Illustration
 from .._core.task import Trial
 from .._data.modality import Modality
-from .._training.runtime import full_precision
+from .._training.precision import full_precision
 
 BACKGROUND_SIZE = 100
 _GPU_BATCH_FACTOR = 8

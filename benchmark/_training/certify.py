@@ -1,6 +1,6 @@
 """The certificate: does a model's accuracy prove that it reads the region?"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
@@ -8,10 +8,10 @@ from scipy.special import bdtrc
 from torch import nn
 
 from .._core.data import ModifiedData
-from .._core.records import LEAST_CONFIRMED, SIGNIFICANCE, Certificate
+from .._core.records import LEAST_CONFIRMED, SIGNIFICANCE, Certificate, out_of_limits
 from .._core.store import Certification
 from .._core.task import Trial
-from .runtime import full_precision
+from .precision import full_precision
 from .train import predict
 
 
@@ -29,6 +29,7 @@ def certify_model(trial: Trial, trained: nn.Module, data: ModifiedData, weights:
     else:
         labels, predictions = predict(trial, model, data, "test")
         swapped = predict(trial, model, data, "test", swapped=True)
+    measurements = {**trial.recipe.measure(model, data, trial.labelling), **(findings.measurements if findings else {})}
     certificate = certify(
         labels=labels,
         predictions=predictions,
@@ -37,12 +38,13 @@ def certify_model(trial: Trial, trained: nn.Module, data: ModifiedData, weights:
         natural_accuracy=trial.data.natural_accuracy(trial.labelling),
         bar=trial.bar,
         confirmed=len(findings.confirmed) / findings.candidates if findings else None,
+        measurements=measurements,
+        limits=trial.recipe.limits,
     )
-    measurements = {**trial.recipe.measure(model, data, trial.labelling), **(findings.measurements if findings else {})}
     caveats = trial.recipe.caveats(certificate.accuracy, measurements)
     return Certification(
         weights=weights,
-        certificate=certificate.model_copy(update={"measurements": measurements, "caveats": caveats}),
+        certificate=certificate.model_copy(update={"caveats": caveats}),
         labels=() if findings else tuple(labels),
         predictions=() if findings else tuple(predictions),
         confirmed=tuple(findings.confirmed) if findings else None,
@@ -59,7 +61,10 @@ def certify(
     natural_accuracy: float,
     bar: float,
     confirmed: float | None = None,
+    measurements: Mapping[str, float] | None = None,
+    limits: Mapping[str, tuple[float, float]] | None = None,
 ) -> Certificate:
+    measurements, limits = dict(measurements or {}), dict(limits or {})
     held_out = len(labels)
     correct = int(np.equal(labels, predictions).sum())
     accuracy = correct / held_out
@@ -77,6 +82,9 @@ def certify(
         )
     elif confirmed is not None and confirmed < LEAST_CONFIRMED:
         reason = f"the measured truth held on only {confirmed:.0%} of the candidate inputs, and a third is needed"
+    elif missed := out_of_limits(measurements, limits):
+        name, (least, most) = missed[0], limits[missed[0]]
+        reason = f"its {name.replace('_', ' ')} is {measurements[name]:.3f}, and must be from {least:g} to {most:g}"
     return Certificate(
         certified=reason is None,
         reason=reason,
@@ -86,5 +94,7 @@ def certify(
         natural_accuracy=natural_accuracy,
         p_value=p_value,
         confirmed=confirmed,
+        measurements=measurements,
+        limits=limits,
         flip_rate=float(followed.mean()),
     )

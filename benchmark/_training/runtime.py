@@ -1,10 +1,11 @@
-"""Torch's global state: the device, the random generators and the precision."""
+"""Torch's global state: the device and the random generators."""
 
 import platform
 import random
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -14,17 +15,43 @@ from .._core.errors import BenchmarkError
 
 
 def pick_device(name: str) -> torch.device:
+    """The device of this name, once it has been seen to work."""
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        return best_device()[0]
     device = torch.device(name)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise BenchmarkError(f"--device {name}: torch sees {torch.cuda.device_count()} CUDA devices here.")
+    if device.type != "cpu" and (fault := _fault_of(device)):
+        raise BenchmarkError(f"--device {name} does not work here: {fault}")
     return device
+
+
+def best_device() -> tuple[torch.device, str]:
+    """A GPU that works, or else the CPU; and the words for that choice. `mps` is untried, so it is never chosen."""
+    if not torch.cuda.is_available():
+        return torch.device("cpu"), "the CPU"
+    if fault := _fault_of(gpu := torch.device("cuda")):
+        return torch.device("cpu"), f"the CPU, since the GPU failed a test ({fault})"
+    return gpu, f"the GPU, {device_name(gpu)}"
+
+
+@cache
+def _fault_of(device: torch.device) -> str | None:
+    """torch lists a GPU even if this build has no kernels for it."""
+    try:
+        with torch.enable_grad():
+            ones = torch.ones(2, 2, 4, 4, device=device, requires_grad=True)
+            torch.autograd.grad(torch.conv2d(ones @ ones, ones).sum(), ones)[0].sum().item()
+    except (AssertionError, RuntimeError) as error:
+        return str(error).strip().partition("\n")[0][:200]
+    return None
 
 
 def device_name(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
+    if device.type == "mps":
+        return "Apple GPU"
     listing = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.+)", listing.read_text()) if listing.exists() else None
     return f"{model[1] if model else platform.processor() or 'CPU'}, {torch.get_num_threads()} threads"
@@ -34,7 +61,12 @@ def device_name(device: torch.device) -> str:
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seed every global generator and turn gradients on, then give the caller its own state back."""
     python_state, numpy_state = random.getstate(), np.random.get_state()
-    with torch.random.fork_rng([device] if device.type == "cuda" else []), torch.enable_grad():
+    forked = (
+        torch.random.fork_rng([])
+        if device.type in ("cpu", "meta")
+        else torch.random.fork_rng([device], device_type=device.type)
+    )
+    with forked, torch.enable_grad():
         random.seed(seed)
         np.random.seed(seed)
         # With no accelerator, manual_seed still files a stack trace for each kind, which takes a millisecond.
@@ -44,10 +76,3 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
         finally:
             random.setstate(python_state)
             np.random.set_state(numpy_state)
-
-
-@contextmanager
-def full_precision() -> Iterator[None]:
-    """cuDNN convolves in TF32 by default, which blurs gradients."""
-    with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
-        yield

@@ -1,6 +1,7 @@
 """Training a trial's model, and moving weights to and from bytes."""
 
 import time
+from collections.abc import Callable
 
 import numpy as np
 import safetensors.torch
@@ -14,11 +15,21 @@ from .._core.recipe import Training
 from .._core.source import LocatedSource
 from .._core.store import Store, TrainedModel
 from .._core.task import Trial, trained_labelling, training_spec
-from .runtime import device_name, full_precision, seeded
+from .precision import allow_recurrent_gradients, full_precision
+from .resume import PATIENCE_SECONDS, Resumption
+from .runtime import device_name, seeded
 
 
 def train(
-    trial: Trial, source: LocatedSource, data: ModifiedData, device: torch.device, store: Store, advance: Advance
+    trial: Trial,
+    source: LocatedSource,
+    data: ModifiedData,
+    device: torch.device,
+    *,
+    store: Store,
+    key: str,
+    advance: Advance,
+    note: Callable[[str], None],
 ) -> TrainedModel:
     """The weights go into the store: the final ones, and those at each checkpoint that is reached."""
     started = time.perf_counter()
@@ -36,9 +47,17 @@ def train(
             checkpoints.update(dict.fromkeys(due, store.write_weights(weights_of(model))))
         return accuracy
 
+    def report(line: str) -> None:
+        if time.perf_counter() - started >= PATIENCE_SECONDS:
+            note(line)
+
     with seeded(seed, device):
         model = trial.recipe.build(data, labelling).to(device)
-        trial.recipe.fit(model, data, Training(labelling=labelling, seed=seed, advance=advance, validate=validate))
+        rounds = Resumption(store, key, device, advance, (model, checkpoints)).rounds
+        training = Training(
+            labelling=labelling, seed=seed, advance=advance, validate=validate, resumable=rounds, report=report
+        )
+        trial.recipe.fit(model, data, training)
     return TrainedModel(
         spec=training_spec(trial),
         source=source.info.digest,
@@ -54,7 +73,7 @@ def load_trained(trial: Trial, data: ModifiedData, weights: bytes, device: torch
     with seeded(0, device):
         trained = trial.recipe.build(data, trained_labelling(trial))
     trained.load_state_dict(safetensors.torch.load(weights))
-    return trained.to(device).eval().requires_grad_()
+    return allow_recurrent_gradients(trained).to(device).eval().requires_grad_()
 
 
 def load_model(trial: Trial, data: ModifiedData, weights: bytes, device: torch.device) -> nn.Module:

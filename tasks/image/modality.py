@@ -31,7 +31,7 @@ class Images(Modality):
         from skimage.segmentation import quickshift
 
         assert context.mean is not None and context.std is not None
-        image = (single[0] * context.std + context.mean).clamp(0, 1).permute(1, 2, 0).double().cpu().numpy()
+        image = (single[0] * context.std + context.mean).clamp(0, 1).permute(1, 2, 0).cpu().double().numpy()
         scale = len(image) / _LIME_SIDE
         numbers = quickshift(image, ratio=0.2, kernel_size=max(_LIME_KERNEL * scale, 1), max_dist=200 * scale, rng=0)
         return torch.from_numpy(numbers).unique(return_inverse=True)[1].to(single.device)[None, None]
@@ -47,8 +47,9 @@ class Images(Modality):
 
     def probes(self) -> Mapping[str, Task]:
         from .catalogue.artifacts import PHOTOS
+        from .specs import SmallViT
 
-        return {"image": probe_of(PHOTOS, 64, steps=10)}
+        return {"image": probe_of(PHOTOS, 64, steps=10), "image-vit": probe_of(PHOTOS, 64, SmallViT(steps=10))}
 
     def illustrate(self, examples: Examples, position: int, heat: NDArray[Any] | None = None) -> Illustration:
         from .pictures import illustrate

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
@@ -12,6 +14,7 @@ from attribution_benchmark.data import Examples, LabelledData, LocatedSource, Mo
 from attribution_benchmark.models import Cost, Recipe, Training
 
 from ..votes.specs import VotesData
+from .models.layouts import WORDS, Layout, as_map
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
     from .models.encoding import Encoding
 
 _RESNET34_SECONDS_A_PIXEL = 4e-6
+_TORCHVISION_RESNETS = ("torchvision:resnet", "torchvision:resnext", "torchvision:wide_resnet")
 
 
 class ImageData(LabelledData):
@@ -87,7 +91,7 @@ class ImageRecipe(Recipe):
 
     @property
     def provides(self) -> frozenset[str]:
-        return frozenset({"layer", "relu-only"})
+        return frozenset({"layer", "relu-only", "resnet"})
 
     @property
     def batch_budget(self) -> int:
@@ -117,6 +121,7 @@ class ImageRecipe(Recipe):
             background=self.inputs(model, background),
             baseline=mean.new_zeros(examples.content.shape),
             layer=self.feature_layer(model),
+            native=model,
             mean=mean,
             std=std,
         )
@@ -128,12 +133,26 @@ class OneCycle(ImageRecipe):
     steps: int = 300
     batch: int = 32
     rate: float = 3e-3
+    fresh_statistics: bool | None = None
+    """Whether batch-norm statistics are taken afresh for each checkpoint, and at the end."""
+
+    @property
+    def refreshes_statistics(self) -> bool:
+        return bool(self.fresh_statistics)
 
     def fit(self, model: nn.Module, data: ModifiedImages, training: Training) -> None:
         from .training import fit_one_cycle
 
         settings = self.model_dump(include={"steps", "batch", "rate"})
-        fit_one_cycle(model, data, training, self.encoding(), checkpoints=bool(self.checkpoints), **settings)
+        fit_one_cycle(
+            model,
+            data,
+            training,
+            self.encoding(),
+            checkpoints=bool(self.checkpoints),
+            fresh_statistics=self.refreshes_statistics,
+            **settings,
+        )
 
 
 class SmallResNet(OneCycle):
@@ -167,6 +186,71 @@ class HeadedResNet(SmallResNet):
         return headed_resnet(data.classes(labelling) // 2)
 
 
+class SmallViT(OneCycle):
+    channels_last: ClassVar = False
+
+    kind: Literal["small-vit"] = "small-vit"
+    across: int = 8
+    """The patches along a side."""
+    layers: int = 3
+    rate: float = 2e-3
+
+    @property
+    def description(self) -> str:
+        return "small vision transformer"
+
+    @property
+    def provides(self) -> frozenset[str]:
+        return frozenset({"spatial-layer", "attention", "self-attention"})
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        return (_layer_remark(self._layer, "tokens"),)
+
+    @property
+    def batch_budget(self) -> int:
+        return 50
+
+    @property
+    def _layer(self) -> str:
+        """The patches that leave the last block feed nothing."""
+        return f"encoder.layers.encoder_layer_{self.layers - 1}.ln_1"
+
+    def cost(self, data: ImageData) -> Cost:
+        return Cost(6e-6 * self.layers * self.across**2, self.steps * self.batch, 0.5)
+
+    def build(self, data: ModifiedImages, labelling: int) -> nn.Module:
+        from .models.vit import small_vit
+
+        return small_vit(data.classes(labelling), data.side, data.side // self.across, self.layers)
+
+    def feature_layer(self, model: nn.Module) -> nn.Module:
+        return model.get_submodule(self._layer)
+
+    def context(self, model: nn.Module, examples: Examples, background: Examples) -> Context:
+        context = replace(super().context(model, examples, background), as_map=partial(as_map, "tokens"))
+        return _with_patches(context, model, self.layers, self.across, 1)
+
+
+def _layer_remark(name: str, layout: Layout) -> str:
+    return f"Grad-CAM and its kin read the layer {name} ({WORDS[layout]})."
+
+
+def _with_patches(context: Context, model: nn.Module, layers: int, across: int, prefix: int) -> Context:
+    from ..blocks import blocks_of
+    from .models.attention import attentions, with_attentions
+
+    return replace(
+        context,
+        attentions=partial(attentions, model),
+        with_attentions=partial(with_attentions, model),
+        readout=0 if prefix else None,
+        blocks=blocks_of(model, layers),
+        grid=(across, across),
+        prefix_tokens=prefix,
+    )
+
+
 class ResNet34(ImageRecipe):
     """The paper's: Adam on one fixed dataset, with no augmentation, until validation accuracy is high."""
 
@@ -175,6 +259,8 @@ class ResNet34(ImageRecipe):
     batch: int = 128
     rate: float = 1e-3
     stop_above: float = 0.97
+    bar: float | None = None
+    """The certificate's, if it is not 90%."""
 
     @property
     def description(self) -> str:
@@ -190,10 +276,11 @@ class ResNet34(ImageRecipe):
         return resnet34(data.classes(labelling))
 
     def fit(self, model: nn.Module, data: ModifiedImages, training: Training) -> None:
+        from ..stopping import Stopping
         from .training import fit_until_accurate
 
-        settings = self.model_dump(include={"epochs", "batch", "rate", "stop_above"})
-        fit_until_accurate(model, data, training, self.encoding(), **settings)
+        stopping = Stopping(self.epochs, self.stop_above, self.bar or 0.9, data.size("validation"))
+        fit_until_accurate(model, data, training, self.encoding(), stopping=stopping, batch=self.batch, rate=self.rate)
 
 
 class OwnModel(OneCycle):
@@ -207,6 +294,9 @@ class OwnModel(OneCycle):
     has_weights: bool
     pretrained: bool
     layer: str | None
+    layout: Layout = None
+    patches: tuple[int, int, int] | None = None
+    """Of a vision transformer: its blocks, its patches along a side, and the tokens that come before them."""
     relu_only: bool
     one_channel: bool | None = None
     removed: str | None = None
@@ -217,8 +307,25 @@ class OwnModel(OneCycle):
         return Path(self.name).name if self.code else self.name
 
     @property
+    def refreshes_statistics(self) -> bool:
+        """Many models average so slowly that one cycle leaves them far behind."""
+        return True
+
+    @property
     def provides(self) -> frozenset[str]:
-        return frozenset(name for name, has in {"layer": self.layer, "relu-only": self.relu_only}.items() if has)
+        found = {
+            "spatial-layer": self.layer,
+            "layer": self.layer and not self.layout,
+            "relu-only": self.relu_only,
+            "resnet": self.name.startswith(_TORCHVISION_RESNETS),
+            "attention": self.patches,
+            "self-attention": self.patches,
+        }
+        return frozenset(name for name, has in found.items() if has)
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        return (_layer_remark(self.layer.removeprefix("network."), self.layout),) if self.layer else ()
 
     def cost(self, data: ImageData) -> Cost:
         """As for ResNet-34."""
@@ -226,6 +333,11 @@ class OwnModel(OneCycle):
 
     def feature_layer(self, model: nn.Module) -> nn.Module | None:
         return model.get_submodule(self.layer) if self.layer else None
+
+    def context(self, model: nn.Module, examples: Examples, background: Examples) -> Context:
+        context = super().context(model, examples, background)
+        context = replace(context, native=model.get_submodule("network"), as_map=partial(as_map, self.layout))
+        return _with_patches(context, model, *self.patches) if self.patches else context
 
     def build(self, data: ModifiedImages, labelling: int) -> nn.Module:
         from ..examining import Adaptation

@@ -119,28 +119,31 @@ def _recipe(content: TaskFile, model: ModelTable, file: Path, weights: str | Non
         if weights or model.layer:
             raise BenchmarkError(f"{model.name} takes no checkpoint or layer. Use torchvision:resnet34, say.")
         if model.name == "resnet34":
-            return ResNet34.parse(settings, "training")
+            return ResNet34.parse(settings | {"bar": content.bar if content.bar > 0.9 else None}, "training")
         return SmallResNet.parse({"steps": _STEPS} | settings, "training")
     if not OwnCode.is_named_by(model.name):
         raise BenchmarkError(
             "model.name is small-resnet, resnet34, torchvision:NAME, timm:NAME, transformers:NAME or file.py:factory."
         )
-    from .models.own import Classifier, examine, inspect_model, network_named
+    from .models import anatomy
+    from .models.own import Classifier, examine, network_named
 
     name, code = model.name, None
     if not name.startswith(("torchvision:", "timm:", "transformers:")):
         name, code = OwnCode(name).pin(file.parent)
     network = network_named(name, classes, hub.model_folder(weights) if weights else None, pretrained=model.pretrained)
     adaptation, one_channel = examine(name, network, model.resolution, classes)
-    built = Classifier(network, classes, adaptation, one_channel=one_channel)
-    layer, relu_only = inspect_model(built, model.resolution)
-    if model.layer and (layer := f"network.{model.layer}") not in dict(built.named_modules()):
+    built = anatomy.specimen(Classifier(network, classes, adaptation, one_channel=one_channel))
+    if (chosen := model.layer and f"network.{model.layer}") and chosen not in dict(built.named_modules()):
         raise BenchmarkError(f"model.layer: the model has no module {model.layer}.")
+    layer, layout = anatomy.spatial_layer(built, model.resolution, chosen) or (None, None)
     found = {
         "name": name,
         "code": code,
         "layer": layer,
-        "relu_only": relu_only,
+        "layout": layout,
+        "patches": anatomy.patches(built, model.resolution),
+        "relu_only": anatomy.is_relu_only(built, model.resolution),
         "has_weights": bool(weights),
         "one_channel": one_channel or None,
         **adaptation._asdict(),

@@ -1,6 +1,8 @@
 """The training loops of the image recipes."""
 
+import gc
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -10,6 +12,8 @@ from torch.nn.functional import cross_entropy
 from attribution_benchmark.data import Examples
 from attribution_benchmark.models import Training, chunks
 
+from ..batch_norm import refresh_statistics
+from ..stopping import Stopping, train_epochs
 from .data.modified import ModifiedImages
 from .models.encoding import Encoding
 
@@ -21,12 +25,14 @@ def device_of(model: nn.Module) -> torch.device:
 
 
 class Stepper:
-    """One optimiser step at a time. On CUDA it is in bfloat16, and never waits for the device."""
+    """One optimiser step at a time. On a recent GPU it is in bfloat16, and never waits for the device."""
 
     def __init__(self, encoding: Encoding, model: nn.Module, optimiser: torch.optim.Optimizer) -> None:
         self._encoding, self._model, self._optimiser = encoding, model, optimiser
         self._device = device_of(model)
         self._pieces = 1
+        # torch accepts bfloat16 on older cards too, where cuDNN then refuses the convolutions.
+        self._autocast = self._device.type == "cuda" and torch.cuda.get_device_capability(self._device)[0] >= 8
 
     def step(self, *batch: Examples) -> None:
         images = torch.cat([examples.content for examples in batch])
@@ -40,13 +46,14 @@ class Stepper:
                 self._pieces *= 2
                 if len(inputs) < 2 * self._pieces:  # batch normalisation needs two
                     raise
+            gc.collect()  # the failed attempt's frames are in a cycle, and hold its tensors
         self._optimiser.step()
 
     def _accumulate(self, inputs: Tensor, labels: Tensor) -> None:
         self._optimiser.zero_grad()
         # Strided, so that each piece holds a like share of both versions of a paired batch.
         for piece in range(self._pieces):
-            with torch.autocast("cuda", torch.bfloat16, enabled=self._device.type == "cuda"):
+            with torch.autocast("cuda", torch.bfloat16, enabled=self._autocast):
                 loss = cross_entropy(self._model(inputs[piece :: self._pieces]), labels[piece :: self._pieces])
             (loss / self._pieces).backward()
 
@@ -61,6 +68,7 @@ def fit_one_cycle(
     batch: int,
     rate: float,
     checkpoints: bool,
+    fresh_statistics: bool,
 ) -> None:
     data = _prepare(encoding, model, data)
     optimiser = torch.optim.AdamW(model.parameters(), rate, fused=_can_fuse(model))
@@ -71,12 +79,16 @@ def fit_one_cycle(
     matrices = data.labellings[training.labelling]
     versions = (False, True) if math.isclose(matrices.natural_accuracy, 1 / matrices.classes) else (False,)
     photographs = min(batch // len(versions), data.size("train"))
-    for step in range(1, steps + 1):
+    for done in training.resumable(steps, optimiser, schedule, rng):
+        step = done + 1
         indices = rng.choice(data.size("train"), photographs, replace=False).tolist()
         stepper.step(*(data.examples("train", indices, training.labelling, swapped=s, version=step) for s in versions))
         schedule.step()
         training.advance(1 / steps)
-        if checkpoints and step % _STEPS_BETWEEN_CHECKPOINTS == 0:
+        validating = checkpoints and step % _STEPS_BETWEEN_CHECKPOINTS == 0
+        if fresh_statistics and (validating or step == steps):
+            _refresh_statistics(model, data, training, encoding, batch)
+        if validating:
             training.validate()
 
 
@@ -86,22 +98,33 @@ def fit_until_accurate(
     training: Training,
     encoding: Encoding,
     *,
-    epochs: int,
+    stopping: Stopping,
     batch: int,
     rate: float,
-    stop_above: float,
 ) -> None:
     data = _prepare(encoding, model, data)
-    stepper = Stepper(encoding, model, torch.optim.Adam(model.parameters(), rate, fused=_can_fuse(model)))
-    rng = np.random.default_rng(training.seed)
+    optimiser = torch.optim.Adam(model.parameters(), rate, fused=_can_fuse(model))
+    stepper, rng = Stepper(encoding, model, optimiser), np.random.default_rng(training.seed)
     size = data.size("train")
-    for _ in range(epochs):
+
+    def one_epoch() -> None:
         for indices in chunks(rng.permutation(size).tolist(), batch):
             if len(indices) > 1:  # batch normalisation needs two
                 stepper.step(data.examples("train", indices, training.labelling))
-            training.advance(len(indices) / size / epochs)
-        if training.validate() > stop_above:
-            return
+            training.advance(len(indices) / size / stopping.epochs)
+        _refresh_statistics(model, data, training, encoding, batch)
+
+    train_epochs(model, training, stopping, one_epoch, (optimiser, rng))
+
+
+def _refresh_statistics(
+    model: nn.Module, data: ModifiedImages, training: Training, encoding: Encoding, batch: int
+) -> None:
+    def run(indices: Sequence[int]) -> None:
+        images = data.examples("train", indices, training.labelling).content
+        model(encoding.laid_out(encoding.normalised(images, device_of(model))))
+
+    refresh_statistics(model, data.size("train"), batch, run)
 
 
 def _prepare(encoding: Encoding, model: nn.Module, data: ModifiedImages) -> ModifiedImages:

@@ -1,10 +1,14 @@
 """The training loop of tables and series."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import nn
 
 from attribution_benchmark.models import Training
 
+from ..batch_norm import refresh_statistics
+from ..examining import Adapted
 from .data import ModifiedArrays
 
 
@@ -13,12 +17,18 @@ def fit(model: nn.Module, data: ModifiedArrays, training: Training, *, steps: in
     optimiser = torch.optim.AdamW(model.train().parameters(), rate)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps)
     device = next(model.parameters()).device
-    for step in range(1, steps + 1):
+    for done in training.resumable(steps, optimiser, schedule):
         indices = torch.randperm(data.size("train"))[:batch].tolist()
-        examples = data.examples("train", indices, training.labelling, version=step)
+        examples = data.examples("train", indices, training.labelling, version=done + 1)
         logits = model(torch.from_numpy(examples.content).to(device))
         optimiser.zero_grad()
         nn.functional.cross_entropy(logits, torch.tensor(examples.labels, device=device)).backward()
         optimiser.step()
         schedule.step()
         training.advance(1 / steps)
+
+    def run(indices: Sequence[int]) -> None:
+        model(torch.from_numpy(data.examples("train", indices, training.labelling).content).to(device))
+
+    if isinstance(model, Adapted):  # the built-in models' averages keep up
+        refresh_statistics(model, data.size("train"), batch, run)

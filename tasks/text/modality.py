@@ -16,10 +16,14 @@ class Texts(Modality):
 
     def probes(self) -> Mapping[str, Task]:
         from .catalogue.reviews import REVIEWS
-        from .specs import Rationale
+        from .specs import Rationale, SmallLlama
 
         selector = Rationale(gates="cr", target=0.5, hidden=8, random_vectors=24, epochs=1)
-        return {"text": probe_of(REVIEWS, 200, epochs=2), "text-rationale": probe_of(REVIEWS, 200, selector)}
+        return {
+            "text": probe_of(REVIEWS, 200, epochs=2),
+            "text-rationale": probe_of(REVIEWS, 200, selector),
+            "text-decoder": probe_of(REVIEWS, 200, SmallLlama(epochs=1)),
+        }
 
     def read_task_file(self, content: TaskFile, file: Path) -> Task:
         from .task_file import text_task

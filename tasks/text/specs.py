@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from .training.loop import Schedule
 
 PAPER_ACCURACY = 0.97
-RATE_TOLERANCE = 0.01
+RATE_TOLERANCE, MOST_EMPTY = 0.01, 0.05
 
 
 class TextData(LabelledData):
@@ -82,6 +82,8 @@ class TextRecipe(Recipe):
     rate: float
     weight_decay: float
     stop_above: float = PAPER_ACCURACY
+    bar: float | None = None
+    """The certificate's, if it is not 90%."""
 
     @property
     def most_explained(self) -> int:
@@ -95,10 +97,10 @@ class TextRecipe(Recipe):
     def schedule(self) -> Schedule:
         from .training.loop import Schedule
 
-        return Schedule(self.epochs, self.batch, self.rate, self.weight_decay, self.stop_above)
+        return Schedule(self.epochs, self.batch, self.rate, self.weight_decay, self.stop_above, self.bar or 0.9)
 
     def logits(self, model: Any, examples: Examples) -> Tensor:
-        return model(*model.padded([model.encode(words).ids for words in examples.content]))
+        return model.logits([model.encode(words).ids for words in examples.content])
 
     def inputs(self, model: Any, examples: Examples) -> Tensor:
         (words,) = examples.content
@@ -107,7 +109,7 @@ class TextRecipe(Recipe):
     def context(self, model: Any, examples: Examples, background: Examples) -> Context:
         from .models.presenting import context_for
 
-        return context_for(model, examples.content[0], background.content)
+        return context_for(model, examples.content[0], background.content, self.batch_budget)
 
     def caveats(self, accuracy: float, measurements: Mapping[str, float]) -> tuple[str, ...]:
         return (f"its accuracy of {accuracy:.1%} is below the paper's 97%",) * (accuracy < PAPER_ACCURACY)
@@ -177,6 +179,8 @@ class Rationale(WordRecipe):
     rate: float = 4e-4
     weight_decay: float = 2e-6
     dropout: float = 0.2
+    warm_up_until: float = 0.2
+    """The rate is not penalised until a batch's cross-entropy falls below this."""
 
     @property
     def description(self) -> str:
@@ -193,19 +197,19 @@ class Rationale(WordRecipe):
         return kind(*self.embeddings(data), self.hidden, data.classes(labelling), self.dropout)
 
     def fit(self, model: Any, data: ModifiedTexts, training: Training) -> None:
-        from .training.rationale import fit_rationale
+        from .training.rationale import Aims, fit_rationale
 
-        fit_rationale(self.schedule(), model, data, training, self.target, RATE_TOLERANCE)
+        fit_rationale(self.schedule(), model, data, training, Aims(self.target, self.warm_up_until, self.limits))
 
     def measure(self, model: Any, data: ModifiedTexts, labelling: int) -> dict[str, float]:
-        from .training.rationale import selection_rate
+        from .training.rationale import selections
 
-        return {"selection_rate": selection_rate(model, data, "test", labelling)}
+        return selections(model, data, "test", labelling)
 
-    def caveats(self, accuracy: float, measurements: Mapping[str, float]) -> tuple[str, ...]:
-        rate = measurements["selection_rate"]
-        missed = (f"it selects {rate:.1%} of the words, for a target of {self.target:.1%}",)
-        return super().caveats(accuracy, measurements) + missed * (abs(rate - self.target) > RATE_TOLERANCE)
+    @property
+    def limits(self) -> Mapping[str, tuple[float, float]]:
+        near = round(self.target - RATE_TOLERANCE, 9), round(self.target + RATE_TOLERANCE, 9)
+        return {"share_of_empty_selections": (0, MOST_EMPTY), "selection_rate": near}
 
 
 class OwnNetwork(WordRecipe):
@@ -229,31 +233,16 @@ class OwnNetwork(WordRecipe):
         return OwnWordModel(*self.embeddings(data), self.name, data.classes(labelling))
 
 
-class FineTuned(TextRecipe):
-    kind: Literal["transformer"] = "transformer"
+class TokenRecipe(TextRecipe):
+    """A transformer, whose tokens are mapped back to words."""
+
     epochs: int = 5
     batch: int = 32
-    rate: float = 1e-4
     weight_decay: float = 0
-    pretrained: bool = True
-
-    @property
-    def description(self) -> str:
-        return "fine-tuned transformer" if self.pretrained else "transformer"
 
     @property
     def provides(self) -> frozenset[str]:
-        return frozenset({"attention", "self-attention", "special tokens"})
-
-    def cost(self, data: TextData) -> Cost:
-        """As for the default encoder."""
-        return Cost(5e-5 * data.max_words, 2 * data.train_size, 18)
-
-    def build(self, data: ModifiedTexts, labelling: int) -> nn.Module:
-        from .models.transformer import Transformer
-
-        folder = data.source.companion("encoder").path
-        return Transformer(folder, data.classes(labelling), pretrained=self.pretrained)
+        return frozenset({"attention", "self-attention", "special tokens", "tokenizer"})
 
     def features(self, model: Any, maps: NDArray[Any], examples: Examples) -> Sequence[NDArray[Any]]:
         return [maps[0] @ self._token_to_word(model, examples)]
@@ -266,3 +255,53 @@ class FineTuned(TextRecipe):
 
         (words,) = examples.content
         return token_to_word(model.encode(words), len(words))
+
+
+class FineTuned(TokenRecipe):
+    kind: Literal["transformer"] = "transformer"
+    rate: float = 1e-4
+    pretrained: bool = True
+    decoder: bool | None = None
+
+    @property
+    def description(self) -> str:
+        return ("fine-tuned " if self.pretrained else "") + ("decoder" if self.decoder else "transformer")
+
+    @property
+    def provides(self) -> frozenset[str]:
+        return super().provides | ({"next-token"} if self.decoder else set())
+
+    def cost(self, data: TextData) -> Cost:
+        """As for the default encoder."""
+        return Cost(5e-5 * data.max_words, 2 * data.train_size, 18)
+
+    def build(self, data: ModifiedTexts, labelling: int) -> nn.Module:
+        from .models.decoder import pretrained_decoder
+        from .models.transformer import Encoder
+
+        make = pretrained_decoder if self.decoder else Encoder
+        return make(data.source.companion("encoder").path, data.classes(labelling), pretrained=self.pretrained)
+
+
+class SmallLlama(TokenRecipe):
+    kind: Literal["small-llama"] = "small-llama"
+    rate: float = 3e-3
+    words: int = 1000
+    width: int = 48
+    layers: int = 2
+
+    @property
+    def description(self) -> str:
+        return "small Llama"
+
+    @property
+    def provides(self) -> frozenset[str]:
+        return super().provides | {"next-token"}
+
+    def cost(self, data: TextData) -> Cost:
+        return Cost(1e-5 * data.max_words, 2 * data.train_size, 0.6)
+
+    def build(self, data: ModifiedTexts, labelling: int) -> nn.Module:
+        from .models.decoder import small_llama
+
+        return small_llama(data.common_words(self.words), data.classes(labelling), self.width, self.layers)

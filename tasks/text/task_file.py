@@ -103,7 +103,11 @@ def _cased(content: TaskFile, model: ModelTable, file: Path) -> bool | None:
         return model.cased or None
     from .models.transformer import is_cased
 
-    return is_cased(hub.model_folder(content.beside(file, model.name.removeprefix("transformers:")))) or None
+    return is_cased(_folder(content, model, file)) or None
+
+
+def _folder(content: TaskFile, model: ModelTable, file: Path) -> Path:
+    return hub.model_folder(content.beside(file, model.name.removeprefix("transformers:")))
 
 
 def _edits(file: Path, table: ManipulationTable) -> list[Edit]:
@@ -121,8 +125,12 @@ def _edits(file: Path, table: ManipulationTable) -> list[Edit]:
 
 def _recipe(content: TaskFile, model: ModelTable, file: Path) -> tuple[TextRecipe, dict[str, str | None]]:
     settings: dict[str, Any] = content.training.model_dump(exclude_none=True)
+    settings["bar"] = content.bar if content.bar > 0.9 else None
     if model.name.startswith("transformers:"):
-        recipe = FineTuned.parse(settings | {"pretrained": model.pretrained}, "training")
+        from .models.transformer import is_decoder
+
+        found = {"pretrained": model.pretrained, "decoder": is_decoder(_folder(content, model, file)) or None}
+        recipe = FineTuned.parse(settings | found, "training")
         return recipe, {"encoder": model.name.removeprefix("transformers:")}
     words = {"hidden": model.hidden, **({"random_vectors": None} if model.vectors else {})}
     settings = OFFLINE.model_dump(exclude={"kind"}) | words | settings

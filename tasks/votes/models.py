@@ -1,6 +1,7 @@
 """A trunk with several heads, and taking one head from it."""
 
 import copy
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -20,9 +21,13 @@ class Heads(nn.ModuleList):
 def with_one_head(trunk: nn.Module, head: int) -> nn.Module:
     """A model of the same class, which holds nothing of the other heads.
 
-    A network without `Heads` must end in a linear layer with two outputs for each head. That is cut down.
+    A language model does this itself. Any other network without `Heads` must end in a linear layer with two
+    outputs for each head. That is cut down.
     """
-    model = copy.deepcopy(trunk)
+    model: Any = copy.deepcopy(trunk)
+    if hasattr(model, "keep_answers"):
+        model.keep_answers(2 * head, 2)
+        return model
     modules = dict(model.named_modules())
     if name := next((name for name, module in modules.items() if isinstance(module, Heads)), None):
         model.set_submodule(name, modules[name][head])

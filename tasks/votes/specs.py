@@ -67,6 +67,13 @@ class Votes(Recipe):
         return self.network.provides
 
     @property
+    def remarks(self) -> tuple[str, ...]:
+        shared = (
+            "A transformer's attention belongs to the trunk, so attention and its rollout score an order of exactly 0."
+        )
+        return (*self.network.remarks, shared) if "self-attention" in self.provides else self.network.remarks
+
+    @property
     def batch_budget(self) -> int:
         return self.network.batch_budget
 
@@ -118,4 +125,4 @@ class Votes(Recipe):
         return self.network.positions(model, maps, examples)
 
     def _on_arrays(self, model: nn.Module) -> Model:
-        return lambda examples: self.logits(model, examples).double().cpu().numpy()
+        return lambda examples: self.logits(model, examples).cpu().double().numpy()

@@ -1,6 +1,6 @@
 """Training a trunk: all six heads regress their logits, (-z/2, z/2), on inputs that are drawn afresh each step."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -10,9 +10,10 @@ from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import Examples
 from attribution_benchmark.models import Training
 
+from ..batch_norm import refresh_statistics
 from .data import Ballots
 from .models import with_one_head
-from .rules import HEADS
+from .rules import HEADS, States
 
 Logits = Callable[[nn.Module, Examples], Tensor]
 _GRADIENT_NORM = 5
@@ -26,10 +27,13 @@ def fit(
         trunk.to(memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(trunk.train().parameters(), rate, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps)
-    for _ in range(steps):
-        indices = torch.randint(2**31, (batch,)).tolist()
+
+    def run(indices: Sequence[int]) -> tuple[Tensor, list[States]]:
         states = [data.states("train", index) for index in indices]
-        found = logits(trunk, data.painted("train", indices, states)[0])
+        return logits(trunk, data.painted("train", indices, states)[0]), states
+
+    for _ in training.resumable(steps, optimiser, schedule):
+        found, states = run(torch.randint(2**31, (batch,)).tolist())
         wanted = found.new_tensor([[side * head.z(each) / 2 for head in HEADS for side in (-1, 1)] for each in states])
         optimiser.zero_grad()
         smooth_l1_loss(found, wanted, beta=0.5).backward()
@@ -37,6 +41,7 @@ def fit(
         optimiser.step()
         schedule.step()
         training.advance(1 / steps)
+    refresh_statistics(trunk, data.size("train"), batch, run)
 
 
 @torch.no_grad()

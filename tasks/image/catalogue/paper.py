@@ -63,7 +63,7 @@ def _trial(
         name=name,
         manipulation=planted.name,
         data=ImageData(seed=derive_seed("paper", name), side=side, labellings=(labelling,), grouping=grouping),
-        recipe=recipe or ResNet34(),
+        recipe=recipe or ResNet34(bar=PAPER_BAR),
         bar=PAPER_BAR,
         factors=factors or {},
     )
@@ -72,7 +72,12 @@ def _trial(
 def _region_trials() -> Iterable[Trial]:
     for number, artifact in product(range(20), ARTIFACTS):
         planted = _random_edit(artifact, derive_seed("region", artifact, number), narrow=False)
-        yield _trial(f"{artifact}-{number + 1}", planted, _PAIRS[number % 4], recipe=ResNet34(checkpoints=CHECKPOINTS))
+        yield _trial(
+            f"{artifact}-{number + 1}",
+            planted,
+            _PAIRS[number % 4],
+            recipe=ResNet34(bar=PAPER_BAR, checkpoints=CHECKPOINTS),
+        )
 
 
 def _visibility_trials() -> Iterable[Trial]:
@@ -95,7 +100,7 @@ def _correlation_trials() -> Iterable[Trial]:
 def _one_of_each(name: str, description: str, trials: Iterable[Trial]) -> Task:
     return Task(
         name=name,
-        version=1,
+        version=2,
         description=description,
         modality="image",
         sources=BIRD_SOURCES,
@@ -117,5 +122,8 @@ RESNET34 = _one_of_each(
 RESNET34_112 = _one_of_each(
     "birds-resnet34-112",
     "One ResNet-34 at 112 px for each artifact, with the edits of birds; within a CPU's reach",
-    (_trial(name, small_edit(name, random.Random(0)), side=112, recipe=ResNet34(batch=32)) for name in ARTIFACTS),
+    (
+        _trial(name, small_edit(name, random.Random(0)), side=112, recipe=ResNet34(bar=PAPER_BAR, batch=32))
+        for name in ARTIFACTS
+    ),
 )

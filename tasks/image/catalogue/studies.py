@@ -38,7 +38,7 @@ VISIBILITY_PARAMETER = {
 def study(kind: str, trials: Iterable[Trial], *, paper: bool = False) -> Task:
     return Task(
         name=f"birds-{kind}{'-paper' * paper}",
-        version=1,
+        version=2 if paper or kind == "accuracy" else 1,
         description=f"{_PLOTS[kind].title}, {'on ResNet-34 at 224 px' if paper else 'reduced'}",
         modality="image",
         sources=BIRD_SOURCES,
@@ -85,6 +85,11 @@ def _region_trials() -> list[Trial]:
     return trials
 
 
+def _with_fresh_statistics(trial: Trial) -> Trial:
+    """Otherwise a checkpoint marks when the batch-norm averages caught up, and not when the model learnt."""
+    return trial.model_copy(update={"recipe": trial.recipe.model_copy(update={"fresh_statistics": True})})
+
+
 def _visibility_trials() -> Iterable[Trial]:
     levels = {
         "watermark": (6 / 64, 8 / 64, 10 / 64),
@@ -122,6 +127,8 @@ def _correlation_trials() -> Iterable[Trial]:
 
 
 REGION = study("region", _region_trials())
-ACCURACY = study("accuracy", during_training([trial for trial in REGION.trials if trial.recipe.checkpoints]))
+ACCURACY = study(
+    "accuracy", during_training([_with_fresh_statistics(trial) for trial in REGION.trials if trial.recipe.checkpoints])
+)
 VISIBILITY = study("visibility", _visibility_trials())
 CORRELATION = study("correlation", _correlation_trials())

@@ -43,10 +43,12 @@ def _trials(repeats: int, recipe: ImageRecipe, side: int, margin: int, bar: floa
     return tuple(trials)
 
 
-def _task(name: str, description: str, sources: tuple[str, ...], trials: tuple[Trial, ...], samples: int) -> Task:
+def _task(
+    name: str, description: str, sources: tuple[str, ...], trials: tuple[Trial, ...], samples: int, version: int = 1
+) -> Task:
     return Task(
         name=name,
-        version=1,
+        version=version,
         description=description,
         modality="image",
         sources=sources,
@@ -63,6 +65,7 @@ PAPER = _task(
     "birds-twins-paper",
     "Twin ResNet-34s at 224 px",
     BIRD_SOURCES,
-    _trials(4, ResNet34(), PAPER_SIDE, 0, PAPER_BAR),
+    _trials(4, ResNet34(bar=PAPER_BAR), PAPER_SIDE, 0, PAPER_BAR),
     100,
+    version=2,
 )

@@ -6,7 +6,7 @@ from attribution_benchmark.data import edit
 
 from ...votes.catalogue import votes_task
 from ...votes.specs import Votes
-from ..specs import HeadedResNet, ImageVotes
+from ..specs import HeadedResNet, ImageVotes, SmallViT
 from .artifacts import BIRD_SOURCES, SMALL_MARGIN, SMALL_SIDE
 
 BOX = 18 / 64
@@ -43,4 +43,23 @@ BIRDS = votes_task(
     sources=BIRD_SOURCES,
     trunks=6,
     samples=16,
+)
+
+# A transformer this small does not learn the stripes.
+_VIT_MARKS = (tuple(edit("tint", colour=colour, opacity=0.6) for colour in ([0, 0, 255], [255, 255, 0])), *MARKS[1:])
+_VIT = partial(
+    votes_task,
+    partial(_DATA, marks=_VIT_MARKS),
+    Votes(network=SmallViT(), steps=2500, rate=2e-3),
+    modality="image",
+    trunks=4,
+)
+PHOTOS_VIT = _VIT(
+    name="photos-vit",
+    description="Votes in a vision transformer, on stand-in photographs",
+    sources=("photos",),
+    samples=8,
+)
+BIRDS_VIT = _VIT(
+    name="birds-vit", description="Votes in a vision transformer, on bird photographs", sources=BIRD_SOURCES, samples=16
 )

@@ -1,7 +1,6 @@
 """A user's choice of classifier: torchvision's, timm's, a `transformers` one, or their own factory's."""
 
 import copy
-from collections import Counter
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from torch import Tensor, nn
 
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.protocol import OwnCode
-from attribution_benchmark.tasks.hub import quiet_transformers
+from attribution_benchmark.tasks.hub import load_model, quiet_transformers
 
 from ...checkpoints import load_checkpoint
 from ...examining import Adaptation, Adapted, adaptation_for, call_plainly, probe_inputs
@@ -96,50 +95,8 @@ def _from_timm(member: str, classes: int) -> nn.Module:
 
 
 def _from_transformers(folder: Path, classes: int, pretrained: bool) -> nn.Module:
-    transformers = quiet_transformers()
-    auto = transformers.AutoModelForImageClassification
+    auto = quiet_transformers().AutoModelForImageClassification
     try:
-        config = transformers.AutoConfig.from_pretrained(folder, num_labels=classes)
-        if not pretrained:
-            return auto.from_config(config)
-        return auto.from_pretrained(
-            folder, config=config, use_safetensors=True, ignore_mismatched_sizes=True, dtype=torch.float32
-        )
+        return load_model(auto, folder, pretrained=pretrained, num_labels=classes)
     except (ImportError, OSError, ValueError) as error:
         raise BenchmarkError(f"{folder} does not hold a `transformers` image classifier: {error}") from error
-
-
-@torch.no_grad()
-def inspect_model(model: Classifier, side: int) -> tuple[str | None, bool]:
-    """The name of its last feature layer, if it has one, and whether ReLU-hooking methods are right on it."""
-    model = copy.deepcopy(model).eval()
-    inputs = torch.randn(2, 3, side, side, generator=torch.Generator().manual_seed(0))
-    finished: list[tuple[str, nn.Module, bool]] = []
-
-    def record(path: str) -> Any:
-        def hook(module: nn.Module, arguments: Any, output: Any) -> None:
-            finished.append((path, module, isinstance(output, Tensor) and output.ndim == 4 and output.shape[-2] > 1))
-
-        return hook
-
-    hooks = [module.register_forward_hook(record(path)) for path, module in model.named_modules()]
-    model(inputs)
-    for hook in hooks:
-        hook.remove()
-    # A vision transformer's only map is its patch embedding, at the very start.
-    maps = [path for path, _, is_map in finished[len(finished) // 3 :] if is_map]
-    uses = Counter(module for _, module, _ in finished if isinstance(module, nn.ReLU | nn.MaxPool2d))
-    return maps[-1] if maps else None, max(uses.values(), default=1) == 1 and _is_otherwise_affine(model, inputs)
-
-
-def _is_otherwise_affine(model: nn.Module, inputs: Tensor) -> bool:
-    """Take out the ReLU and max-pooling modules. Any other non-linearity, even a function call, then shows."""
-    for module in model.modules():
-        if isinstance(module, nn.ReLU):
-            module.register_forward_hook(lambda module, arguments, output: arguments[0])
-        elif isinstance(module, nn.MaxPool2d):
-            module.register_forward_hook(
-                lambda module, arguments, output: nn.functional.interpolate(arguments[0], output.shape[2:])
-            )
-    first, second, middle = model.double()(torch.cat([inputs.double(), inputs.double().mean(0, keepdim=True)]))
-    return bool(((first + second) / 2 - middle).abs().max() < 1e-7 * (first - second).abs().max())

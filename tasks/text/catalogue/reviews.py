@@ -11,6 +11,7 @@ from ..specs import Attention, FineTuned, Rationale, TextData, TextRecipe
 
 SMALL: dict[str, Any] = {"max_words": 96, "train_size": 3000, "validation_size": 500}
 _FULL: dict[str, Any] = {"max_words": 256, "train_size": 10_000, "validation_size": 1000}
+_PAPER: dict[str, Any] = {"epochs": 100, "bar": 0.95}
 _SHORTCUT = ("window", "garden")
 _ARTICLE_DATASETS = ("article", "CN", "NC")
 
@@ -32,6 +33,7 @@ LABELLINGS = {
 def trial(dataset: str, seed: int, recipe: TextRecipe, size: dict[str, Any], **fields: Any) -> Trial:
     data = TextData(seed=derive_seed("text", seed), labellings=LABELLINGS[dataset], **size)
     defaults: dict[str, Any] = {"name": f"{dataset}-{seed}", "manipulation": dataset, "factors": {"seed": seed}}
+    defaults["bar"] = recipe.bar or 0.9
     return Trial(data=data, recipe=recipe, labelling=int(dataset == "NC"), **defaults | fields)
 
 
@@ -57,7 +59,7 @@ def _rate_trials(*, paper: bool) -> Iterable[Trial]:
     kinds: tuple[Literal["rl", "cr"], ...] = ("rl", "cr")
     for dataset, targets in rates.items():
         for target, gates in product(targets, kinds):
-            recipe = Rationale(gates=gates, target=target) if paper else _small_rationale(gates, target)
+            recipe = Rationale(gates=gates, target=target, **_PAPER) if paper else _small_rationale(gates, target)
             factors = {"gates": gates.upper(), "target": target}
             yield trial(
                 dataset, 1, recipe, _FULL if paper else SMALL, name=f"{dataset}-{gates}-{target}", factors=factors
@@ -65,8 +67,8 @@ def _rate_trials(*, paper: bool) -> Iterable[Trial]:
 
 
 def _task(name: str, description: str, trials: Iterable[Trial], **fields: Any) -> Task:
-    real: dict[str, Any] = {"sources": ("beer",), "companions": ("vectors",), "samples": 16}
-    return Task(name=name, version=1, description=description, modality="text", trials=tuple(trials), **real | fields)
+    real: dict[str, Any] = {"sources": ("beer",), "companions": ("vectors",), "samples": 16, "version": 1}
+    return Task(name=name, description=description, modality="text", trials=tuple(trials), **real | fields)
 
 
 _STAND_IN: dict[str, Any] = {"sources": ("reviews",), "companions": (), "samples": 16}
@@ -115,7 +117,8 @@ BEER_RATIONALE_RL, BEER_RATIONALE_CR = (
     _task(
         f"beer-rationale-{recipe.gates}",
         f"{recipe.gates.upper()} rationale models that select 5% of the words",
-        _trials(_ARTICLE_DATASETS, 1, recipe),
+        _trials(_ARTICLE_DATASETS, 4, recipe),
+        version=2,
         ranked=False,
         samples=32,
     )
@@ -132,17 +135,24 @@ BEER_SEEDS = _task(
 BEER_SEEDS_PAPER = _task(
     "beer-seeds-paper",
     "Attention over 11 seeds, at full size",
-    _trials(_ARTICLE_DATASETS, 11, Attention(), _FULL),
+    _trials(_ARTICLE_DATASETS, 11, Attention(**_PAPER), _FULL),
+    version=2,
     plots=_SEED_PLOTS,
     **_STUDY,
 )
 BEER_RATES = _task(
-    "beer-rates", "Rationales over selection rates, reduced", _rate_trials(paper=False), plots=_RATE_PLOTS, **_STUDY
+    "beer-rates",
+    "Rationales over selection rates, reduced",
+    _rate_trials(paper=False),
+    version=2,
+    plots=_RATE_PLOTS,
+    **_STUDY,
 )
 BEER_RATES_PAPER = _task(
     "beer-rates-paper",
     "Rationales over selection rates, at full size",
     _rate_trials(paper=True),
+    version=2,
     plots=_RATE_PLOTS,
     **_STUDY,
 )

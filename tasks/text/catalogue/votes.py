@@ -6,7 +6,7 @@ from attribution_benchmark.data import edit
 
 from ...votes.catalogue import votes_task
 from ...votes.specs import Votes
-from ..specs import HeadedAttention, TextVotes
+from ..specs import HeadedAttention, SmallLlama, TextVotes
 
 WORDS = (("window", "garden"), ("ladder", "violin"), ("jacket", "tiger"), ("pencil", "castle"))
 MARKS = tuple(tuple(edit("shortcut-word", words=[word]) for word in variants) for variants in WORDS)
@@ -33,4 +33,14 @@ BEER = votes_task(
     companions=("vectors",),
     trunks=6,
     samples=16,
+)
+_DECODER = partial(votes_task, _DATA, Votes(network=SmallLlama(), steps=900, rate=3e-3), modality="text", trunks=4)
+REVIEWS_DECODER = _DECODER(
+    name="reviews-decoder",
+    description="Votes in a language model, on stand-in reviews",
+    sources=("reviews",),
+    samples=8,
+)
+BEER_DECODER = _DECODER(
+    name="beer-decoder", description="Votes in a language model, on beer reviews", sources=("beer",), samples=16
 )

@@ -31,6 +31,12 @@ class MarkedTexts:
     def vocabulary(self) -> tuple[str, ...]:
         return tuple(sorted({*self._pool.repeated_words, *(word for variants in self._words for word in variants)}))
 
+    def common_words(self, count: int) -> list[str]:
+        """The marks, and then the commonest words."""
+        return list(
+            dict.fromkeys([*(word for variants in self._words for word in variants), *self._pool.repeated_words])
+        )[:count]
+
     def size(self, split: Split) -> int:
         return len(self._pool.splits[split])
 

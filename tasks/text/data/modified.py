@@ -36,6 +36,10 @@ class ModifiedTexts:
             sorted({*self._pool.repeated_words, *(words[at] for words, region in pairs for at in region.nonzero()[0])})
         )
 
+    def common_words(self, count: int) -> list[str]:
+        """The words that only the edits write, and then the commonest."""
+        return [*sorted(set(self.vocabulary) - set(self._pool.repeated_words)), *self._pool.repeated_words][:count]
+
     def examples(self, split: Split, indices: Sequence[int], labelling: int, *, swapped: bool = False) -> Examples:
         seed = derive_seed(self._seed, split)
         texts, labels, regions, noncorrelating = [], [], [], []

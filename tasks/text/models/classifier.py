@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from attribution_benchmark import BenchmarkError
 from attribution_benchmark.protocol import OwnCode
 
 from ...examining import adaptation_for, adapted, as_logits, probe_inputs
+from ..data.words import words_of
 
 
 @dataclass(frozen=True)
@@ -26,13 +28,33 @@ class Encoded:
 class TextClassifier(nn.Module):
     """`forward(inputs, mask=None)` takes embeddings (B, T, D). Only batches of mixed lengths need the mask."""
 
-    absent_id = 0
+    absent_id: int | None = 0
+    """The token that stands for no word. None if that is the zero vector."""
+    tokenizer: Any = None
 
     def encode(self, words: Sequence[str]) -> Encoded:
         raise NotImplementedError
 
+    def ids_of(self, text: str) -> Sequence[int]:
+        raise NotImplementedError
+
     def embed(self, ids: Tensor) -> Tensor:
         raise NotImplementedError
+
+    def readout(self, length: int) -> int:
+        """The query of `attentions` that the class is read from."""
+        return 0
+
+    def loss(self, inputs: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
+        return nn.functional.cross_entropy(self(inputs, mask), labels)
+
+    def logits(self, encoded: Sequence[Sequence[int]]) -> Tensor:
+        """Only training pads. Otherwise texts of one length go together, by the very call that methods make."""
+        if self.training:
+            return self(*self.padded(encoded))
+        order = sorted(range(len(encoded)), key=lambda at: len(encoded[at]))
+        groups = groupby((encoded[at] for at in order), len)
+        return torch.cat([self(self.padded(list(group))[0]) for _, group in groups])[np.argsort(order).tolist()]
 
     @property
     def native(self) -> nn.Module:
@@ -55,11 +77,15 @@ class WordModel(TextClassifier):
         """`vectors` has a row for the unknown word, then one for each of `vocabulary`."""
         super().__init__()
         self._ids = {word: number for number, word in enumerate(vocabulary, 2)}
+        self._cased = any(word != word.lower() for word in vocabulary)
         self.vectors: Tensor
         self.register_buffer("vectors", torch.cat([torch.zeros_like(vectors[:1]), vectors]))
 
     def encode(self, words: Sequence[str]) -> Encoded:
         return Encoded([self._ids.get(word, 1) for word in words], words, range(len(words)))
+
+    def ids_of(self, text: str) -> Sequence[int]:
+        return self.encode(words_of(text, len(text), cased=self._cased)).ids
 
     def embed(self, ids: Tensor) -> Tensor:
         return self.vectors[ids]
@@ -77,7 +103,7 @@ class OwnWordModel(WordModel):
 
     @torch.no_grad()
     def _require_padding_ignored(self, name: str, width: int) -> None:
-        """Training and the certificate pad their batches, and methods do not."""
+        """Training pads its batches, and methods do not."""
         model, inputs = copy.deepcopy(self).eval(), probe_inputs(12, width)
         mask = (torch.arange(12) < 7).expand(len(inputs), -1)
         if not torch.allclose(model(inputs * mask[..., None], mask), model(inputs[:, :7]), atol=1e-4):

@@ -1,15 +1,16 @@
 """The recurrent models: a BiLSTM with attention, and the two rationale models."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import softplus
+from torch.nn.functional import pad, softplus
 
 from ...votes.models import Heads
 from .classifier import WordModel
+
+_LONG, _ROWS_TOGETHER = 128, 43
 
 
 class BiLstm(nn.Module):
@@ -21,22 +22,37 @@ class BiLstm(nn.Module):
         self.backwards = nn.LSTM(width, hidden, batch_first=True)
 
     def forward(self, inputs: Tensor, mask: Tensor | None) -> Tensor:
+        if mask is None or not inputs.is_cpu or min(mask.shape) <= _LONG:
+            return self._states(inputs, mask)
+        # Two fifths of a batch of long texts is padding, and a CPU pays for all of it.
+        order, pieces = mask.sum(1).argsort(stable=True), []
+        for rows in order.split(_ROWS_TOGETHER):
+            longest = int(mask[rows].sum(1).max())
+            states = self._states(inputs[rows, :longest], mask[rows, :longest])
+            pieces.append(pad(states, (0, 0, 0, mask.shape[1] - longest)))
+        return torch.cat(pieces)[order.argsort()]
+
+    def _states(self, inputs: Tensor, mask: Tensor | None) -> Tensor:
         def reverse(sequences: Tensor) -> Tensor:
             if mask is None:
                 return sequences.flip(1)
             order = (mask.sum(1, keepdim=True) - 1 - torch.arange(mask.shape[1], device=mask.device)) % mask.shape[1]
             return sequences[torch.arange(len(order), device=order.device)[:, None], order]
 
-        # cuDNN refuses an RNN's backward pass in eval mode.
-        with nullcontext() if self.training else torch.backends.cudnn.flags(enabled=False):
-            return torch.cat([self.forwards(inputs)[0], reverse(self.backwards(reverse(inputs))[0])], dim=-1)
+        return torch.cat([self.forwards(inputs)[0], reverse(self.backwards(reverse(inputs))[0])], dim=-1)
 
 
 def _masked(scores: Tensor, mask: Tensor | None) -> Tensor:
     return scores if mask is None else scores.masked_fill(~mask[..., None], -torch.inf)
 
 
-class AttentionModel(WordModel):
+class Recurrent(WordModel):
+    def logits(self, encoded: Sequence[Sequence[int]]) -> Tensor:
+        """Padding cannot reach these models' logits, as their tests hold, and one batch is several times as fast."""
+        return self(*self.padded(encoded))
+
+
+class AttentionModel(Recurrent):
     def __init__(self, vocabulary: Sequence[str], vectors: Tensor, hidden: int, classes: int) -> None:
         super().__init__(vocabulary, vectors)
         self.encoder = BiLstm(vectors.shape[1], hidden)
@@ -61,7 +77,7 @@ class AttentionHead(nn.Module):
         return self.classifier((_masked(self.scorer(states), mask).softmax(1) * states).sum(1))
 
 
-class HeadedAttentionModel(WordModel):
+class HeadedAttentionModel(Recurrent):
     def __init__(self, vocabulary: Sequence[str], vectors: Tensor, hidden: int, heads: int) -> None:
         super().__init__(vocabulary, vectors)
         self.encoder = BiLstm(vectors.shape[1], hidden)
@@ -75,7 +91,7 @@ class HeadedAttentionModel(WordModel):
         return self.head.scorer(self.encoder(inputs, None)).softmax(1).reshape(len(inputs), 1, 1, 1, -1)
 
 
-class RationaleModel(WordModel):
+class RationaleModel(Recurrent):
     """A selector gates the words, and a classifier sees only what passes."""
 
     gate_parameters: int

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import LocatedSource
-from attribution_benchmark.tasks.hub import quiet_transformers
+from attribution_benchmark.tasks.hub import load_model, quiet_transformers
 
 from ...reading.files import visible_files
 
@@ -36,7 +36,7 @@ def _from_encoder(folder: Path, words: Sequence[str]) -> Tensor:
     """The mean of a word's pieces."""
     transformers = quiet_transformers()
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-    table = transformers.AutoModel.from_pretrained(folder, use_safetensors=True).get_input_embeddings().weight.detach()
+    table = load_model(transformers.AutoModel, folder).get_input_embeddings().weight.detach()
     pieces = tokenizer(list(words), add_special_tokens=False)["input_ids"]
     return torch.stack([table[ids or [tokenizer.unk_token_id]].mean(0) for ids in pieces])
 

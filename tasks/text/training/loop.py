@@ -1,15 +1,16 @@
 """The training loop of the text recipes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from attribution_benchmark.models import Training, chunks
 
+from ...batch_norm import refresh_statistics
+from ...stopping import Stopping, train_epochs
 from ..data.modified import ModifiedTexts
 from ..models.classifier import TextClassifier
 
@@ -25,6 +26,7 @@ class Schedule:
     rate: float
     weight_decay: float
     stop_above: float
+    bar: float
 
 
 def fit(
@@ -33,25 +35,28 @@ def fit(
     data: ModifiedTexts,
     training: Training,
     loss: Loss | None = None,
-    also_done: Callable[[], bool] = lambda: True,
+    shortfall: Callable[[], str | None] = lambda: None,
+    state: Sequence[object] = (),
 ) -> None:
     """Adam, until an epoch ends with validation accuracy above the schedule's mark."""
-    loss = loss or (lambda inputs, mask, labels: cross_entropy(model(inputs, mask), labels))
+    loss = loss or model.loss
     examples = data.examples("train", range(data.size("train")), training.labelling)
     encoded = [model.encode(words).ids for words in examples.content]
     optimiser = torch.optim.Adam(model.parameters(), schedule.rate, weight_decay=schedule.weight_decay, fused=True)
     rng = np.random.default_rng(training.seed)
-    for _ in range(schedule.epochs):
-        model.train()
+
+    def run(indices: Sequence[int]) -> Tensor:
+        inputs, mask = model.padded([encoded[index] for index in indices])
+        return loss(inputs, mask, torch.tensor([examples.labels[index] for index in indices], device=mask.device))
+
+    def one_epoch() -> None:
         for indices in chunks(rng.permutation(len(encoded)).tolist(), schedule.batch):
-            inputs, mask = model.padded([encoded[index] for index in indices])
             optimiser.zero_grad()
-            loss(
-                inputs, mask, torch.tensor([examples.labels[index] for index in indices], device=mask.device)
-            ).backward()
+            run(indices).backward()
             torch.nn.utils.clip_grad_norm_(model.parameters(), _GRADIENT_NORM)
             optimiser.step()
             training.advance(len(indices) / len(encoded) / schedule.epochs)
-        model.eval()
-        if training.validate() > schedule.stop_above and also_done():
-            return
+        refresh_statistics(model, len(encoded), schedule.batch, run)
+
+    stopping = Stopping(schedule.epochs, schedule.stop_above, schedule.bar, data.size("validation"))
+    train_epochs(model, training, stopping, one_epoch, (optimiser, rng, *state), shortfall)

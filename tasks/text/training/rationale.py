@@ -1,10 +1,15 @@
-"""Training rationale models: cross-entropy, plus the selection rate's distance from its target."""
+"""Training rationale models: cross-entropy, plus the selection rate's distance from its target.
 
-from functools import partial
+A selector can pass the label by *whether* it selects, and its rationales then say nothing. Two things prevent
+that. There is no penalty until the classifier has learnt, and the penalty is then taken text by text.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, softplus
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from attribution_benchmark.data import Split
 from attribution_benchmark.models import Training, chunks
@@ -13,52 +18,91 @@ from ..data.modified import ModifiedTexts
 from ..models.recurrent import BernoulliRationale, KumaRationale, RationaleModel
 from .loop import Schedule, fit
 
+_ROOM = 0.7
+"""Training ends within this share of each limit's width, since the test split's figures differ a little."""
+
+
+@dataclass(frozen=True)
+class Aims:
+    target: float
+    warm_up_until: float
+    limits: Mapping[str, tuple[float, float]]
+
 
 def fit_rationale(
-    schedule: Schedule, model: RationaleModel, data: ModifiedTexts, training: Training, target: float, tolerance: float
+    schedule: Schedule, model: RationaleModel, data: ModifiedTexts, training: Training, aims: Aims
 ) -> None:
-    def rate_is_met() -> bool:
-        # With room to spare, since the test split's rate differs a little.
-        return abs(selection_rate(model, data, "validation", training.labelling) - target) < 0.7 * tolerance
+    def shortfall() -> str | None:
+        found = selections(model, data, "validation", training.labelling)
+        rate, empty = found["selection_rate"], found["share_of_empty_selections"]
+        tolerance, most_empty = (
+            aims.limits["selection_rate"][1] - aims.target,
+            aims.limits["share_of_empty_selections"][1],
+        )
+        if abs(rate - aims.target) < _ROOM * tolerance and empty < _ROOM * most_empty:
+            return None
+        return f"it selects {rate:.1%} of the words, and nothing in {empty:.0%} of the texts"
 
-    if isinstance(model, BernoulliRationale):
-        fit(schedule, model, data, training, partial(_reinforce_loss, model, target), rate_is_met)
-    elif isinstance(model, KumaRationale):
-        fit(schedule, model, data, training, partial(_relaxed_loss, model, target), rate_is_met)
+    loss = _Loss(model, aims)
+    fit(schedule, model, data, training, loss, shortfall, (loss.phase,))
 
 
 @torch.no_grad()
-def selection_rate(model: RationaleModel, data: ModifiedTexts, split: Split, labelling: int) -> float:
-    selected = words = 0
+def selections(model: RationaleModel, data: ModifiedTexts, split: Split, labelling: int) -> dict[str, float]:
+    counts, words = [], 0
     for indices in chunks(range(data.size(split)), 250):
-        inputs, mask = model.padded(
-            [model.encode(text).ids for text in data.examples(split, indices, labelling).content]
-        )
-        selected += int((model.gates(inputs, mask)[mask] > 0).sum())
+        texts = data.examples(split, indices, labelling).content
+        inputs, mask = model.padded([model.encode(text).ids for text in texts])
+        counts += ((model.gates(inputs, mask) > 0) & mask).sum(1).tolist()
         words += int(mask.sum())
-    return selected / words
+    return {"selection_rate": sum(counts) / words, "share_of_empty_selections": counts.count(0) / len(counts)}
 
 
-def _reinforce_loss(model: BernoulliRationale, target: float, inputs: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
-    """REINFORCE, with the mean cost as its baseline.
+@dataclass(frozen=True)
+class _Loss:
+    model: RationaleModel
+    aims: Aims
+    phase: dict[str, bool] = field(default_factory=lambda: {"learnt": False})
 
-    A penalty on the expected rate alone is met by giving every article a probability of 0.6, and then
-    all are selected at test time. So that rate is only capped, and the test-time rate is penalised,
-    through a gradient that does not vanish on a gate that is sure.
-    """
+    def __call__(self, inputs: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
+        if isinstance(self.model, BernoulliRationale):
+            cost, loss, logits = _reinforced(self.model, inputs, mask, labels)
+        else:
+            assert isinstance(self.model, KumaRationale)
+            cost, loss, logits = _relaxed(self.model, inputs, mask, labels)
+        self.phase["learnt"] = self.phase["learnt"] or bool(cost < self.aims.warm_up_until)
+        return loss + _penalty(logits, mask, self.aims.target) if self.phase["learnt"] else loss
+
+
+def _reinforced(
+    model: BernoulliRationale, inputs: Tensor, mask: Tensor, labels: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The cross-entropy; it with REINFORCE's term, whose baseline is the mean cost; and each gate's log-odds."""
     logits = model.gate_logits(inputs, mask)
     gates = torch.bernoulli(logits.detach().sigmoid())
     costs = cross_entropy(model.read(inputs, gates, mask), labels, reduction="none")
     log_likelihood = -(binary_cross_entropy_with_logits(logits, gates, reduction="none") * mask).sum(1)
-    expected = (logits.sigmoid() * mask).sum() / mask.sum()
-    surrogate = (softplus(logits) * mask).sum() / mask.sum()
-    decided = ((logits > 0) & mask).sum() / mask.sum() + surrogate - surrogate.detach()
-    penalty = (expected - target).relu() + (decided - target).abs() / 2
-    return costs.mean() + ((costs - costs.mean()).detach() * log_likelihood).mean() + penalty
+    return costs.mean(), costs.mean() + ((costs - costs.mean()).detach() * log_likelihood).mean(), logits
 
 
-def _relaxed_loss(model: KumaRationale, target: float, inputs: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
+def _relaxed(model: KumaRationale, inputs: Tensor, mask: Tensor, labels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     a, b = model.shapes(inputs, mask)
     gates = model.quantile(a, b, torch.rand_like(a).clamp(1e-4, 1 - 1e-4))
-    rate = (model.chance_of_passing(a, b) * mask).sum() / mask.sum()
-    return cross_entropy(model.read(inputs, gates, mask), labels) + (rate - target).abs()
+    cost = cross_entropy(model.read(inputs, gates, mask), labels)
+    return cost, cost, model.chance_of_passing(a, b).logit(1e-6)
+
+
+def _penalty(logits: Tensor, mask: Tensor, target: float) -> Tensor:
+    """Cap the expected rate, and move each text's test-time rate towards the target.
+
+    The expected rate alone is met by giving every article a probability of 0.6, and then all are selected at test
+    time. The test-time rate has no gradient, so it pushes on the gates that are nearest to mending it. A push on
+    all gates would open and shut a text's articles together, and the rate would never settle.
+    """
+    lengths = mask.sum(1)
+    expected = (logits.sigmoid() * mask).sum() / mask.sum()
+    ranks = logits.masked_fill(~mask, -torch.inf).argsort(1, descending=True).argsort(1)
+    wanted = ranks < (target * lengths).round().clamp(min=1)[:, None]
+    wrong = (wanted != (logits > 0)) & mask
+    pushes = binary_cross_entropy_with_logits(logits, wanted.to(logits), reduction="none") * wrong
+    return (expected - target).relu() + (pushes.sum(1) / lengths).mean()
