@@ -16,6 +16,7 @@ from ._common import quickly, require_positive
 _STEPS, _CELLS, _RATE, _MOMENTUM = 800, 32, 0.01, 0.9
 _AREA_WEIGHT, _AREA_GROWTH = 300, 1.0035
 _MASK_SIGMA, _COLDNESS = 21 / 224, 20
+_DITHER, _SHARES = 0.02, 8
 _MOST_BLUR, _LEVELS = 20 / 224, 8
 
 
@@ -50,12 +51,16 @@ def _optimised(model: nn.Module, pyramids: Tensor, target: Tensor, areas: Tensor
     parameters = pyramids.new_ones(len(pyramids), 1, cells, cells, requires_grad=True)
     rate = _RATE * _STEPS / steps * (cells / _CELLS) ** 2
     optimiser = torch.optim.SGD([parameters], rate, momentum=_MOMENTUM, dampening=_MOMENTUM)
-    sorted_ideal = (torch.arange(cells**2, device=areas.device) >= (1 - areas[:, None]) * cells**2).to(areas)
+    # The area is measured by sorting. Were cells sorted whole, the first tie would decide where the mask ends up.
+    dither, count = torch.linspace(-_DITHER, _DITHER, _SHARES, device=areas.device), cells**2 * _SHARES
+    sorted_ideal = (torch.arange(count, device=areas.device) >= (1 - areas[:, None]) * count).to(areas)
     for step in range(steps):
         coarse = _smooth_maximum(parameters)
         masks = interpolate(coarse, pyramids.shape[3:], mode="bilinear")
         kept = quickly(model)(_perturbed(pyramids, masks)).gather(1, target[:, None]).sum()
-        misfit = (coarse.flatten(1).sort(stable=True).values - sorted_ideal).square().mean(1).sum()
+        misfit = (
+            ((coarse[..., None] + dither).flatten(1).sort(stable=True).values - sorted_ideal).square().mean(1).sum()
+        )
         loss = _AREA_WEIGHT * _AREA_GROWTH ** (step * _STEPS / steps) * misfit - kept
         (parameters.grad,) = torch.autograd.grad(loss, parameters)
         optimiser.step()

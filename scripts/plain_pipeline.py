@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import shap
 import torch
 from captum import attr
@@ -71,6 +72,19 @@ def methods(model: Any, context: Context) -> dict[str, Method]:
             image, black.expand_as(image), target, feature_mask=parts, n_samples=200, perturbations_per_eval=10
         )
 
+    def kernel_shap(image: Tensor, target: int, seed: int) -> Tensor:
+        parts = context.modality.parts(image.detach(), context)
+        count = int(parts.max()) + 1
+
+        @torch.no_grad()
+        def logit(coalitions: Any) -> Any:
+            batches = torch.from_numpy(coalitions > 0).to(image.device).split(context.batch_size)
+            return torch.cat([model(image * kept[:, parts[0]])[:, target] for kept in batches]).cpu().numpy()
+
+        np.random.seed(seed)
+        kernel = shap.KernelExplainer(logit, np.zeros((1, count)))
+        return kernel.shap_values(np.ones(count), nsamples=200 + 2 * count, l1_reg=False, silent=True)[parts.cpu()]
+
     def with_defaults(captum_class: Any) -> Method:
         return lambda image, target, seed: captum_class(model).attribute(image, target=target)
 
@@ -80,6 +94,7 @@ def methods(model: Any, context: Context) -> dict[str, Method]:
         "gradcam": gradcam,
         "lime": lime,
         "shap": lambda image, target, seed: explainer.shap_values(image.detach(), rseed=seed)[..., target],
+        "kernel-shap": kernel_shap,
         "input-x-gradient": with_defaults(attr.InputXGradient),
         "integrated-gradients": with_defaults(attr.IntegratedGradients),
         "guided-backprop": with_defaults(attr.GuidedBackprop),

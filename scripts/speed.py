@@ -43,9 +43,9 @@ from attribution_benchmark._training.runtime import device_name
 from attribution_benchmark._training.train import load_model
 from attribution_benchmark.tasks.image.modality import IMAGES
 
-PAPERS_FIVE = {"gradient": 1, "smoothgrad": 50, "gradcam": 1, "lime": 200, "shap": 200}
-PASSES = PAPERS_FIVE | {"input-x-gradient": 1, "integrated-gradients": 50, "guided-backprop": 1, "deeplift": 2}
-"""For each image."""
+PAPERS_FIVE = ("gradient", "smoothgrad", "gradcam", "lime", "shap")
+METHODS = (*PAPERS_FIVE, "kernel-shap", "input-x-gradient", "integrated-gradients", "guided-backprop", "deeplift")
+FORWARD_ONLY = ("lime", "kernel-shap")
 TOLERANCE = 0.001
 """Between the two pipelines' mean Attr% on a trial, and their mean precision, as fractions."""
 RESNET34_EPOCHS = 3
@@ -106,16 +106,20 @@ def compare_methods(trial: Trial, data: ModifiedData, model: nn.Module, samples:
     inputs = recipe.inputs(model, examples)
     subject = Subject(trial, IMAGES, data, model)
     budget = subject.batch_size
-    background = data.examples("validation", range(BACKGROUND_SIZE), 0)
-    plain = plain_pipeline.methods(model, replace(recipe.context(model, examples, background), modality=IMAGES))
-    for name, passes in PASSES.items():
+    background = data.examples("validation", range(min(BACKGROUND_SIZE, data.size("validation"))), 0)
+    plain = plain_pipeline.methods(
+        model, replace(recipe.context(model, examples, background), modality=IMAGES, batch_size=budget)
+    )
+    for name in METHODS:
         reference = registered(name)
         attributor = Attributor(bind(load(reference), reference), subject, budget)
+        attributor.explain([0])
         # Each is repeated in turn with its floor, so that the machine's drift touches both alike.
-        rounds = 20 if passes <= 2 else 2
+        rounds, attributor.seconds = 20 if attributor.model_calls <= 2 else 2, 0
         for _ in range(rounds):
+            before = attributor.model_calls
             explained = [attributor.explain(batch) for batch in chunks(range(samples), recipe.most_explained)]
-            batches = _bare_batches(inputs, passes * samples, budget)
+            batches = _bare_batches(inputs, attributor.model_calls - before, budget)
             with figures.timed(name, "floor", rounds), full_precision():
                 _bare_passes(model, batches, name)
         figures.seconds[name, "ours"] += attributor.seconds / rounds
@@ -140,13 +144,13 @@ def _bare_batches(inputs: Tensor, count: int, budget: int) -> list[Tensor]:
 
 
 def _bare_passes(model: Any, batches: list[Tensor], method: str) -> None:
-    """LIME needs no backward pass, and Grad-CAM's ends at the last block."""
+    """Some methods need no backward pass, and Grad-CAM's ends at the last block."""
     last_block: list[Tensor] = []
     hook = model.layer4.register_forward_hook(lambda module, given, output: last_block.append(output))
-    with hook, torch.set_grad_enabled(method != "lime"):
+    with hook, torch.set_grad_enabled(method not in FORWARD_ONLY):
         for batch in batches:
             logits, features = model(batch), last_block.pop()
-            if method != "lime":
+            if method not in FORWARD_ONLY:
                 torch.autograd.grad(logits[:, 0].sum(), features if method == "gradcam" else batch)
 
 
@@ -177,10 +181,10 @@ def compare(request: Request, store: Store, device: torch.device) -> tuple[Job, 
 
 def as_table(figures: Figures, title: str) -> Table:
     rows = []
-    for stage in ("whole task", "data", "training", *PASSES):
+    for stage in ("whole task", "data", "training", *METHODS):
         plain, ours, floor = (figures.seconds[stage, pipeline] for pipeline in ("plain", "ours", "floor"))
         against_floor = [f"{floor:.2f}", f"{ours / floor:.2f}"] if floor else ["", ""]
-        gap = f"{figures.gaps[stage]:.0e}" if stage in PASSES else ""
+        gap = f"{figures.gaps[stage]:.0e}" if stage in METHODS else ""
         rows.append([stage, f"{plain:.2f}", f"{ours:.2f}", f"{plain / ours:.1f}", *against_floor, gap])
     header = ["Stage", "Plain (s)", "Ours (s)", "Speed-up", "Floor (s)", "Ours / floor", "Largest gap"]
     return Table(header, rows, title, [f"The plain pipeline wrote {figures.megabytes:.0f} MB of images."])

@@ -7,6 +7,7 @@ from hypothesis import settings
 
 # One thread each, since two workers share the cores.
 os.environ |= {"OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1"}
+os.environ["NUMBA_DISABLE_JIT"] = "1"  # shap would compile for longer than its tests run
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 

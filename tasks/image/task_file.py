@@ -148,5 +148,10 @@ def _recipe(content: TaskFile, model: ModelTable, file: Path, weights: str | Non
         "one_channel": one_channel or None,
         **adaptation._asdict(),
     }
-    defaults = {"steps": _STEPS, "rate": 5e-4 if weights and model.pretrained else 2e-3, "pretrained": model.pretrained}
+    gentle = 3e-5 if layout == "tokens" else 5e-4  # a larger step undoes a transformer's pretraining
+    defaults = {
+        "steps": _STEPS,
+        "rate": gentle if weights and model.pretrained else 2e-3,
+        "pretrained": model.pretrained,
+    }
     return OwnModel.parse(defaults | settings | found, "training")

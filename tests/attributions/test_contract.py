@@ -17,6 +17,9 @@ CHEAP = {
     "lime": "[samples=20]",
     "smoothgrad": "[samples=5]",
     "kernel-shap": "[samples=5]",
+    "rise": "[samples=20]",
+    "extremal-perturbation": "[steps=3]",
+    "integrated-gradients": "[steps=5]",
     "occlusion": "[window=0.25,stride=0.25]",
 }
 described = functools.cache(lambda name: describe(registered(name)))

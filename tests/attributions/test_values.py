@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import shap
 import torch
-from captum.attr import NoiseTunnel, Saliency
+from captum._utils.models.linear_model import SkLearnRidge
+from captum.attr import LayerGradCam, Lime, NoiseTunnel, Saliency
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
@@ -104,6 +105,51 @@ def test_the_batched_samplers_give_their_libraries_values(name, library, task, b
         assert (ours - theirs).abs().sum() < 1e-3 * theirs.abs().sum()
 
 
+def by_captums_lime(model, single, target, seed, context):
+    def similarity(original, perturbed, kept, **_):
+        return torch.exp(-8 * (1 - kept.float().mean().sqrt()) ** 2)
+
+    torch.manual_seed(seed)
+    explainer = Lime(lambda batch: model(batch).softmax(1), SkLearnRidge(), similarity)
+    parts, off = context.modality.parts(single, context), context.modality.switched_off(context)
+    return explainer.attribute(single, off, target, feature_mask=parts, n_samples=40, perturbations_per_eval=20)
+
+
+def by_shaps_kernel_explainer(model, single, target, seed, context, samples=40):
+    parts = context.modality.parts(single, context)
+    count = int(parts.max()) + 1
+
+    @torch.no_grad()
+    def logit(kept):
+        return model(torch.where(torch.tensor(kept > 0)[:, parts[0]], single, context.baseline[:1]))[:, target].numpy()
+
+    np.random.seed(seed)
+    explainer = shap.KernelExplainer(logit, np.zeros((1, count)))
+    values = explainer.shap_values(np.ones(count), nsamples=samples + 2 * count, l1_reg=False, silent=True)
+    return torch.from_numpy(values)[parts]
+
+
+@pytest.mark.parametrize("task", ["photos", "reviews", "windmill"])
+@pytest.mark.parametrize(("name", "library"), [("lime", by_captums_lime), ("kernel-shap", by_shaps_kernel_explainer)])
+def test_the_batched_regressions_give_their_libraries_values(name, library, task):
+    trial, data, model = built(task)
+    shown = subject(trial, data, model)
+    batch = shown.present([3])
+    context = shown.context(model, batch.examples, batch.seeds, 16)
+    ours = registry.load("method", name)(model, batch.inputs, batch.target, context=context, samples=40)
+    theirs = library(model, batch.inputs, int(batch.target), batch.seeds[0], context)
+    assert (ours - theirs).abs().sum() < 1e-3 * theirs.abs().sum()
+
+
+@given(parts=st.integers(1, 11), samples=st.integers(20, 300))
+def test_kernel_shap_lists_and_draws_the_librarys_coalitions(parts, samples):
+    torch.manual_seed(parts)
+    model, single = nn.Sequential(nn.Linear(parts, 8), nn.Tanh(), nn.Linear(8, 1)), 3 * torch.randn(1, parts)
+    context = Context(background=single * 0, baseline=single * 0)
+    theirs = by_shaps_kernel_explainer(model, single, 0, 0, context, samples)
+    assert call("kernel-shap", model, single, [0], samples=samples) == approx(theirs.numpy(), abs=1e-5)
+
+
 @given(inputs=st.integers(1, 20), samples=st.integers(1, 60), batch_size=st.integers(1, 200))
 def test_passes_hold_each_sample_once_and_keep_to_the_budget(inputs, samples, batch_size):
     counts = np.zeros((inputs, samples))
@@ -159,6 +205,49 @@ def test_model_calls_count_every_input_that_passes(name, calls):
     counting = attributor(name, *built("photos"))
     counting.explain(range(3))
     assert counting.model_calls == 3 * calls
+
+
+def test_the_class_activation_maps_are_their_libraries():
+    trial, data, model = built("photos")
+    inputs, layer = trial.recipe.inputs(model, data.examples("test", [0], 0)), model.layer4[-1]
+    grad, layered = (
+        attributor(name, trial, data, model).explain([0], target=1).attributions for name in ("gradcam", "layercam")
+    )
+    coarse = LayerGradCam(model, layer).attribute(inputs, 1, relu_attributions=True).detach()
+    assert grad.any() and grad == approx(nn.functional.interpolate(coarse, 64, mode="bicubic").relu().numpy(), abs=1e-6)
+    library = pytest.importorskip("pytorch_grad_cam", exc_type=ImportError)
+    with library.LayerCAM(model, [layer]) as cam:
+        theirs = cam(inputs, [lambda logits: logits[1]])
+    assert (layered[0] - layered.min()) / np.ptp(layered) == approx(theirs, abs=1e-3)
+
+
+class Corners(nn.Module):
+    """Class 1 counts the top left corner three times, and the bottom right once."""
+
+    def forward(self, x):
+        logit = 3 * x[..., 4:12, 4:12].mean((1, 2, 3)) + x[..., 20:28, 20:28].mean((1, 2, 3))
+        return torch.stack([0 * logit + 2, logit], dim=1)
+
+
+def test_rise_ranks_places_by_their_weight_and_zero_means_irrelevant():
+    (found,) = call("rise", Corners(), torch.ones(1, 3, 32, 32), [1], samples=3000)
+    heavy, light, unused = found[4:12, 4:12].mean(), found[20:28, 20:28].mean(), found[4:12, 20:28].mean()
+    assert heavy / light == approx(3, rel=0.3) and abs(unused) < 0.1 * heavy
+
+
+def test_an_extremal_mask_has_its_area_and_keeps_what_counts_most():
+    image = torch.zeros(1, 3, 32, 32)
+    image[..., 4:12, 4:12] = image[..., 20:28, 20:28] = image[..., 4:12, 20:28] = 3
+    mask = call("extremal-perturbation", Corners(), image, [1], areas=[0.1])[0, 0]
+    assert mask.mean() == approx(0.1, abs=0.03) and mask[4:12, 4:12].mean() > 0.8 and mask[4:12, 20:28].mean() < 0.1
+
+
+def test_lrp_conserves_the_logit_where_no_bias_takes_a_share():
+    torch.manual_seed(0)
+    model, inputs = small_resnet(2).eval(), torch.randn(2, 3, 32, 32)
+    nn.init.zeros_(model.fc.bias)
+    found = registry.load("method", "lrp")(model, inputs.clone(), torch.tensor([0, 1]))
+    assert found.sum((1, 2, 3)).tolist() == approx(model(inputs).diag().tolist(), rel=0.01)
 
 
 def test_gradcam_is_never_negative_and_superpixels_scale():

@@ -69,7 +69,7 @@ def test_a_torchvision_model_takes_a_checkpoint_and_is_inspected():
     model = '[model]\nname = "torchvision:{}"\nresolution = 64\nmean = [0, 0, 0]\nstd = [1, 1, 1]\ncheckpoint = "{}"\n'
     trial, data, made = built(load_task(write("t.toml", HEAD + model.format("resnet18", "start.safetensors"))))
     assert torch.equal(made.network.conv1.weight, source.conv1.weight) and made.network.fc.out_features == 2
-    assert (trial.recipe.layer, trial.recipe.provides) == ("network.layer4", {"layer"})
+    assert (trial.recipe.layer, trial.recipe.provides) == ("network.layer4", {"layer", "spatial-layer", "resnet"})
     assert 0 <= trial.recipe.inputs(made, data.examples("test", [0], 0)).min() <= 1
     assert attributor("gradcam", trial, data, made).explain([0]).attributions.shape == (1, 1, 64, 64)
     torch.save({}, "start.pt")

@@ -10,11 +10,12 @@ from attribution_benchmark._core.recipe import Training
 from attribution_benchmark._data.labels import Labelling
 from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import registered
+from attribution_benchmark._training.precision import allow_recurrent_gradients
 from attribution_benchmark.tasks.image.catalogue.artifacts import BLANK
 from attribution_benchmark.tasks.image.catalogue.paper import RESNET34
 from attribution_benchmark.tasks.image.models.resnet import resnet34
 from attribution_benchmark.tasks.image.training import Stepper
-from support import ROOT, attributor, built
+from support import PROBES, ROOT, attributor, built
 
 gpu = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")]
 TRAINING = Training(labelling=0, seed=0, advance=lambda amount: None, validate=lambda: 0.0)
@@ -113,10 +114,11 @@ class TestOnCuda:
         )
         assert (here.int() - there.cpu().int()).abs().max() <= 1
 
-    @pytest.mark.parametrize("task", ["photos", "reviews", "windmill"])
-    @pytest.mark.parametrize("method", ["gradient", "integrated-gradients", "shap", "occlusion"])
+    @pytest.mark.parametrize("task", ["photos", "reviews", "windmill", PROBES["text-decoder"]])
+    @pytest.mark.parametrize("method", ["gradient", "integrated-gradients", "shap", "occlusion", "lime", "kernel-shap"])
     def test_maps_agree_with_the_cpu(self, task, method):
         trial, data, model = built(task)
+        allow_recurrent_gradients(model)
         here, there = (
             attributor(method, trial, data, model.to(name)).explain([0]).attributions for name in ("cpu", "cuda")
         )

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -5,10 +7,13 @@ import torch
 from attribution_benchmark._core import registry
 from attribution_benchmark._core.data import Examples
 from attribution_benchmark._core.recipe import Training
+from attribution_benchmark._leaderboard.verify import _follows
 from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import parse
 from attribution_benchmark._scoring.attribute import explain_all
 from attribution_benchmark._scoring.score import score
+from attribution_benchmark._training.certify import certify
+from attribution_benchmark.tasks.text.models.recurrent import BiLstm
 from attribution_benchmark.tasks.text.sources.vectors import word_vectors
 from attribution_benchmark.tasks.text.specs import Rationale
 from support import PROBES, built, subject
@@ -25,7 +30,7 @@ def test_a_reviews_logits_do_not_depend_on_its_batch_mates(kind, transformer_tas
     task = {"attention": "reviews", "transformer": transformer_task}.get(kind) or rationale_task(kind)
     trial, _, model = built(task)
     texts = [("the", "beer"), ("a", "fine", "ale", "with", "the", "head"), ("it", "is", "a", "lager")]
-    together = trial.recipe.logits(model, Examples(content=texts, labels=[], edited=[], regions=[]))
+    together = model(*model.padded([model.encode(text).ids for text in texts]))
     alone = [
         model(trial.recipe.inputs(model, Examples(content=[text], labels=[], edited=[], regions=[]))) for text in texts
     ]
@@ -55,18 +60,36 @@ def test_the_classifier_cannot_see_an_unselected_word(gates):
 
 
 @pytest.mark.parametrize("gates", ["rl", "cr"])
-def test_the_penalty_draws_the_rate_down_and_a_miss_is_reported(gates):
+def test_the_penalty_draws_the_rate_down_once_the_classifier_has_learnt(gates):
     trial, data, model = built(rationale_task(gates))
     model.gate.bias.data = torch.tensor([1.0, 0])[: model.gate_parameters]
-    before = trial.recipe.measure(model, data, 0)
-    trial.recipe.fit(model, data, Training(labelling=0, seed=0, advance=lambda amount: None, validate=lambda: 0))
-    assert before["selection_rate"] > 0.9 and trial.recipe.measure(model, data, 0)["selection_rate"] < 0.4
-    assert "for a target of 10.0%" in trial.recipe.caveats(0.99, before)[0]
-    assert (
-        trial.recipe.caveats(0.99, {"selection_rate": 0.105})
-        == ()
-        != trial.recipe.caveats(0.96, {"selection_rate": 0.1})
-    )
+
+    def rate_after(warm_up_until):
+        trained, recipe = copy.deepcopy(model), trial.recipe.model_copy(update={"warm_up_until": warm_up_until})
+        recipe.fit(trained, data, Training(labelling=0, seed=0, advance=lambda amount: None, validate=lambda: 0))
+        return recipe.measure(trained, data, 0)["selection_rate"]
+
+    assert rate_after(warm_up_until=9) < 0.4 and rate_after(warm_up_until=9) != rate_after(warm_up_until=0)
+
+
+@pytest.mark.parametrize(
+    ("rate", "empty", "reason"),
+    [(0.11, 0.05, None), (0.1, 0.48, "empty selections is 0.480"), (0.12, 0, "must be from 0.09 to 0.11")],
+)
+def test_a_rationale_model_is_certified_only_if_it_selects(rate, empty, reason):
+    labels, measured = [0, 1] * 50, {"selection_rate": rate, "share_of_empty_selections": empty}
+    limits = rationale_task("cr").trials[0].recipe.limits
+    outcomes = dict.fromkeys(["labels", "predictions", "swapped_labels", "swapped_predictions"], labels)
+    found = certify(**outcomes, natural_accuracy=0.5, bar=0.9, measurements=measured, limits=limits)
+    assert found.certified == (reason is None) and (reason or "") in (found.reason or "")
+    assert _follows(found) and not _follows(found.model_copy(update={"certified": not found.certified}))
+
+
+def test_long_texts_in_pieces_give_the_same_states():
+    torch.manual_seed(0)
+    network, inputs = BiLstm(3, 4), torch.randn(130, 140, 3)
+    mask = torch.arange(140) < torch.randint(1, 141, (130, 1))
+    torch.testing.assert_close(network(inputs, mask)[mask], network._states(inputs, mask)[mask])
 
 
 def test_sub_word_scores_land_on_their_words(transformer_task):

@@ -45,12 +45,18 @@ BIRDS = votes_task(
     samples=16,
 )
 
-# A transformer this small does not learn the stripes.
-_VIT_MARKS = (tuple(edit("tint", colour=colour, opacity=0.6) for colour in ([0, 0, 255], [255, 255, 0])), *MARKS[1:])
+# A transformer this small does not learn the stripes, and confuses faint marks with the photograph.
+_VIT_COLOURS = (
+    ([255, 0, 0], [0, 255, 255]),
+    ([0, 255, 0], [255, 0, 255]),
+    ([0, 0, 255], [255, 255, 0]),
+    ([255, 128, 0], [128, 0, 255]),
+)
+_VIT_MARKS = tuple(tuple(edit("tint", colour=colour, opacity=0.8) for colour in pair) for pair in _VIT_COLOURS)
 _VIT = partial(
     votes_task,
     partial(_DATA, marks=_VIT_MARKS),
-    Votes(network=SmallViT(), steps=2500, rate=2e-3),
+    Votes(network=SmallViT(), steps=2000, rate=2e-3),
     modality="image",
     trunks=4,
 )
