@@ -54,7 +54,7 @@ def _coalitions(count: int, budget: int, rng: np.random.RandomState) -> Coalitio
         if (budget - len(rows)) * mass[at] / mass[at:].sum() < members * (1 - 1e-8):
             drawn, times = _drawn(count, budget - len(rows), sizes[at:], (mass / sides)[at:], rng)
             return rows + drawn, weights + [each * mass[at:].sum() / sum(times) for each in times]
-        chosen = np.eye(count, dtype=bool)[list(combinations(range(count), size))].any(1)
+        chosen: Any = np.eye(count, dtype=bool)[list(combinations(range(count), size))].any(1)
         rows += [*chosen, *~chosen][:members]
         weights += [mass[at] / members] * members
     return rows, weights

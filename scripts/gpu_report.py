@@ -212,7 +212,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         device = pick_device(given.device)
     except (BenchmarkError, RuntimeError) as error:
         parser.error(str(error))
-    report = json.loads(given.out.read_text()) if given.out.exists() else {"format_version": 1, "parts": {}}
+    report: Figures = json.loads(given.out.read_text()) if given.out.exists() else {"format_version": 1, "parts": {}}
     for name in given.part or PARTS:
         part = report["parts"][name] = run_part(name, Setting(device, paths, given.tiny, Deadline()))
         write_atomically(given.out, json.dumps(report, indent=1).encode())

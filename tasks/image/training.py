@@ -34,10 +34,9 @@ class Stepper:
         # torch accepts bfloat16 on older cards too, where cuDNN then refuses the convolutions.
         self._autocast = self._device.type == "cuda" and torch.cuda.get_device_capability(self._device)[0] >= 8
 
-    def step(self, *batch: Examples) -> None:
-        images = torch.cat([examples.content for examples in batch])
-        inputs = self._encoding.laid_out(self._encoding.normalised(images, self._device))
-        labels = torch.tensor([label for examples in batch for label in examples.labels])
+    def step(self, batch: Examples) -> None:
+        inputs = self._encoding.laid_out(self._encoding.normalised(batch.content, self._device))
+        labels = torch.tensor(batch.labels)
         while True:
             try:
                 self._accumulate(inputs, labels.to(self._device, non_blocking=True))
@@ -82,7 +81,7 @@ def fit_one_cycle(
     for done in training.resumable(steps, optimiser, schedule, rng):
         step = done + 1
         indices = rng.choice(data.size("train"), photographs, replace=False).tolist()
-        stepper.step(*(data.examples("train", indices, training.labelling, swapped=s, version=step) for s in versions))
+        stepper.step(data.training_batch(indices, training.labelling, versions, step))
         schedule.step()
         training.advance(1 / steps)
         validating = checkpoints and step % _STEPS_BETWEEN_CHECKPOINTS == 0
@@ -110,7 +109,7 @@ def fit_until_accurate(
     def one_epoch() -> None:
         for indices in chunks(rng.permutation(size).tolist(), batch):
             if len(indices) > 1:  # batch normalisation needs two
-                stepper.step(data.examples("train", indices, training.labelling))
+                stepper.step(data.training_batch(indices, training.labelling, (False,), 0))
             training.advance(len(indices) / size / stopping.epochs)
         _refresh_statistics(model, data, training, encoding, batch)
 

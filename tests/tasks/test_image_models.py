@@ -95,12 +95,13 @@ def test_training_that_runs_out_of_memory_takes_the_same_step_in_pieces():
 def test_paired_batches_are_used_only_where_the_natural_class_says_nothing(monkeypatch):
     trial, data, model = built("photos")
     versions = []
-    monkeypatch.setattr(Stepper, "step", lambda self, *batch: versions.append(len(batch)) or self._optimiser.step())
+    monkeypatch.setattr(Stepper, "step", lambda self, batch: versions.append(batch.content) or self._optimiser.step())
     for keep in (0.5, 0.8):
         labelling = Labelling.one_edit_a_class(BLANK, trial.data.labellings[0].edits[1], keep=keep)
         data.labellings = (labelling,)
         trial.recipe.model_copy(update={"steps": 1}).fit(model, data, TRAINING)
-    assert versions == [2, 1]
+    outside = ~data.examples("train", [0], 0).regions[0]
+    assert [torch.equal(*each[..., outside].chunk(2)) for each in versions] == [True, False]
 
 
 class TestOnCuda:

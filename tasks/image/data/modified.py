@@ -2,8 +2,8 @@
 
 import copy
 from collections.abc import Mapping, Sequence
-from itertools import combinations
-from typing import Self
+from itertools import combinations, product
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -19,6 +19,7 @@ from attribution_benchmark.data import (
     derive_seed,
     generator_for,
 )
+from attribution_benchmark.manipulations.blank import Blank
 from attribution_benchmark.manipulations.image import ImageManipulation
 
 from .pool import Natural, as_grey, is_grey
@@ -72,18 +73,11 @@ class ModifiedImages:
         self, split: Split, indices: Sequence[int], labelling: int, *, swapped: bool = False, version: int = 0
     ) -> Examples:
         """Version 0 is the dataset. Each other is a fresh draw of crops, labels and edits, to train on."""
-        images, windows = self._crop(split, indices, version)
+        images, windows, learned = self._edited(split, indices, labelling, (swapped,), version)
         regions = np.zeros((len(self._joint), len(indices), self.side, self.side), dtype=bool)
-        for mark, matrices in enumerate(self.labellings):
-            rngs = self._generators(split, indices, version, mark)
-            assignments = []
-            for position, (index, rng) in enumerate(zip(indices, rngs, strict=True)):
-                shift = matrices.shift_for(index) if swapped and mark == labelling else 0
-                assignments.append(matrices.assign(self._pool[split].classes[index], rng, shift=shift))
-                regions[mark, position][windows[position][mark]] = self._joint[mark]
-            self._plant(mark, images, [own[mark] for own in windows], assignments, rngs)
-            if mark == labelling:
-                learned = assignments
+        for position, own in enumerate(windows):
+            for mark, window in enumerate(own):
+                regions[mark, position][window] = self._joint[mark]
         has_region = [bool(region.any()) for region in self._regions[labelling]]
         return Examples(
             content=images,
@@ -94,6 +88,31 @@ class ModifiedImages:
             if len(regions) > 1
             else None,
         )
+
+    def training_batch(self, indices: Sequence[int], labelling: int, swaps: Sequence[bool], version: int) -> Examples:
+        """The images and labels of `examples`, for each of `swaps` in turn. They share their crops."""
+        images, _, learned = self._edited("train", indices, labelling, swaps, version)
+        return Examples(content=images, labels=[assignment.label for assignment in learned], edited=(), regions=())
+
+    def _edited(
+        self, split: Split, indices: Sequence[int], labelling: int, swaps: Sequence[bool], version: int
+    ) -> tuple[Tensor, list[list[Window]], list[Assignment]]:
+        images, windows = self._crop(split, indices, version)
+        images, windows = torch.cat([images] * len(swaps)), windows * len(swaps)
+        for mark, matrices in enumerate(self.labellings):
+            rngs = self._generators(split, [*indices] * len(swaps), version, mark)
+            assignments = [
+                matrices.assign(
+                    self._pool[split].classes[index],
+                    rng,
+                    shift=matrices.shift_for(index) if swapped and mark == labelling else 0,
+                )
+                for (swapped, index), rng in zip(product(swaps, indices), rngs, strict=True)
+            ]
+            self._plant(mark, images, [own[mark] for own in windows], assignments, rngs)
+            if mark == labelling:
+                learned = assignments
+        return images, windows, learned
 
     def _generators(
         self, split: Split, indices: Sequence[int], version: int, purpose: object
@@ -107,13 +126,17 @@ class ModifiedImages:
         if not version and not self._boxed:  # nothing is drawn
             centres = self._pool[split].images[:, :, margin : margin + side, margin : margin + side]
             return torch.stack([centres[index] for index in indices]), [[_WHOLE] * len(self._joint)] * len(indices)
+        pool = self._pool[split].images
+        # NumPy slices and flips several times as fast as torch.
+        source: Any = pool.numpy() if pool.is_cpu else pool
+        stack, flip = (np.stack, np.flip) if pool.is_cpu else (torch.stack, torch.flip)
         images, windows = [], []
         for index, rng in zip(indices, self._generators(split, indices, version, "layout"), strict=True):
             top, left = rng.integers(2 * margin + 1, size=2) if version else (margin, margin)
-            image = self._pool[split].images[index, :, top : top + side, left : left + side]
-            images.append(image.flip(-1) if version and rng.random() < 0.5 else image)
+            image = source[index, :, top : top + side, left : left + side]
+            images.append(flip(image, (-1,)) if version and rng.random() < 0.5 else image)
             windows.append(self._windows(rng))
-        return torch.stack(images), windows
+        return torch.as_tensor(stack(images)), windows
 
     def _windows(self, rng: np.random.Generator) -> list[Window]:
         count, box = len(self._joint), self._box
@@ -136,7 +159,7 @@ class ModifiedImages:
     ) -> None:
         for edit, manipulation in enumerate(self._manipulations[mark]):
             chosen = [position for position, assignment in enumerate(assignments) if assignment.edit == edit]
-            if not chosen:
+            if not chosen or isinstance(manipulation, Blank):
                 continue
             views = [images[position, :, *windows[position]] for position in chosen]
             before = torch.stack(views)

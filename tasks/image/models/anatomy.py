@@ -2,7 +2,6 @@
 
 import copy
 from collections import Counter
-from collections.abc import Iterator
 from math import isqrt
 from typing import Any
 
@@ -65,7 +64,7 @@ def spatial_layer(model: nn.Module, side: int, chosen: str | None) -> tuple[str,
         # Between its normalisations, a transformer's tokens may be keys or values, or stand in windows.
         if output.ndim == 3 and not (chosen or "norm" in type(module).__name__.lower()):
             continue
-        for layout in (layouts := list(_possible_layouts(output, len(inputs)))):
+        for layout in (layouts := _possible_layouts(output, len(inputs))):
             # Each place in a deep convolution's coarse map sees the whole image, so only its shape can tell.
             if (layouts == [None] and output.shape[-1] in convolved) or _follows_the_image(
                 as_map(layout, output.detach())
@@ -76,13 +75,14 @@ def spatial_layer(model: nn.Module, side: int, chosen: str | None) -> tuple[str,
     return None
 
 
-def _possible_layouts(output: Tensor, batch: int) -> Iterator[Layout]:
-    shape = output.shape
-    if output.ndim == 4 and shape[0] == batch:
-        yield from [None] if shape[2] == shape[3] > 1 else []
-        yield from ["channels-last"] if shape[1] == shape[2] > 1 else []
-    elif output.ndim == 3 and shape[0] == batch and shape[1] >= 4:
-        yield from ["tokens"] if shape[1] - isqrt(shape[1]) ** 2 <= _MOST_PREFIX_TOKENS else []
+def _possible_layouts(output: Tensor, batch: int) -> list[Layout]:
+    size = output.shape[1:] if output.ndim and len(output) == batch else ()
+    fits: dict[Layout, bool] = {
+        None: len(size) == 3 and size[1] == size[2] > 1,
+        "channels-last": len(size) == 3 and size[0] == size[1] > 1,
+        "tokens": len(size) == 2 and size[0] >= 4 and size[0] - isqrt(size[0]) ** 2 <= _MOST_PREFIX_TOKENS,
+    }
+    return [layout for layout, possible in fits.items() if possible]
 
 
 def _follows_the_image(maps: Tensor) -> bool:

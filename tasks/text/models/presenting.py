@@ -24,6 +24,7 @@ def context_for(
     encoded = model.encode(words)
     others = [_with_words(encoded, _word_pieces(model.encode(other))) for other in background]
     baseline = _baseline(model, encoded)
+    optional: dict[str, Any] = {name: getattr(model, name, None) for name in _OPTIONAL}
     return Context(
         background=model.padded(others)[0],
         baseline=baseline,
@@ -36,7 +37,7 @@ def context_for(
         native=model.native,
         tokenizer=model.tokenizer,
         readout=model.readout(len(encoded.ids)),
-        **{name: getattr(model, name, None) for name in _OPTIONAL},
+        **optional,
     )
 
 
