@@ -1,9 +1,18 @@
 """What several methods share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import torch
 from torch import Tensor, nn
+
+from attribution_benchmark import Context
+
+
+def one_at_a_time(inputs: Tensor, target: Tensor, context: Context) -> Iterator[tuple[Tensor, int]]:
+    """Each input as a batch of one, with its class, and with torch's generator set from its own seed."""
+    for position, seed in enumerate(context.seeds):
+        torch.manual_seed(seed)
+        yield inputs[position : position + 1], int(target[position])
 
 
 def in_quick_layout(model: nn.Module, batch: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ from torch import Tensor, nn
 import attribution_benchmark as benchmark
 
 from ._coalitions import logits_with
-from ._common import require_positive
+from ._common import one_at_a_time, require_positive
 
 
 @benchmark.method(citation="Ribeiro, Singh and Guestrin (2016)")
@@ -25,9 +25,9 @@ def lime(
     """
     require_positive(samples=samples, kernel_width=kernel_width)
     off, maps = context.modality.switched_off(context), []
-    for single, predicted, seed in zip(inputs.split(1), target.tolist(), context.seeds, strict=True):
+    for single, predicted in one_at_a_time(inputs, target, context):
         parts = context.modality.parts(single, context)
-        kept = torch.full((samples, int(parts.max()) + 1), 0.5).bernoulli(generator=torch.Generator().manual_seed(seed))
+        kept = torch.full((samples, int(parts.max()) + 1), 0.5).bernoulli()
         probabilities = logits_with(model, single, off, parts, kept, context.batch_size).softmax(1)[:, predicted]
         cosine_distance = 1 - kept.mean(1).sqrt()
         weights = torch.exp(-0.5 * (cosine_distance / kernel_width) ** 2)

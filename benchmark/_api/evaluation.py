@@ -37,6 +37,7 @@ def evaluate(
     save_maps: bool = False,
     progress: bool = True,
     metrics: Any = (),
+    seeds: int | None = None,
 ) -> Evaluation:
     """Score one method, or a list of them, as `benchmark evaluate` does; the keywords are its options.
 
@@ -55,6 +56,7 @@ def evaluate(
             encoding=encoding,
             samples=samples,
             trials=trials,
+            seeds=seeds,
         ),
         progress=ConsoleProgress() if progress else Progress(),
         device=str(device),

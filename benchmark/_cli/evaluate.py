@@ -27,6 +27,7 @@ def evaluate(
     ] = None,
     samples: options.Samples = None,
     trials: options.Trials = None,
+    seeds: options.Seeds = None,
     device: options.Device = "auto",
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
@@ -46,7 +47,7 @@ def evaluate(
     from .._running.run import Run
 
     run = Run(
-        request=options.request(task, suite, data, text_column, trials, samples, encoding=encoding),
+        request=options.request(task, suite, data, text_column, trials, samples, encoding=encoding, seeds=seeds),
         progress=ConsoleProgress(),
         device=device,
         jobs=jobs,

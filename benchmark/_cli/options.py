@@ -14,10 +14,13 @@ if TYPE_CHECKING:
     from .._running.estimate import Outlook
     from .._running.plan import Request
 
-Tasks = Annotated[list[str] | None, Option("--task", metavar="NAME", help="A task or a FILE.toml; repeat for more.")]
+Tasks = Annotated[
+    list[str] | None, Option("--task", metavar="NAME", help="A task, NAME@VERSION or FILE.toml; repeat for more.")
+]
 Suite = Annotated[str | None, Option("--suite", metavar="NAME", help="A list of tasks. Default: quick.")]
 Data = Annotated[list[str] | None, Option("--data", metavar="SOURCE=PATH", help="Where a source is; repeat for more.")]
 Trials = Annotated[int | None, Option("--trials", metavar="N", help="Only the first N trials of each task.")]
+Seeds = Annotated[int | None, Option("--seeds", metavar="N", help="N models for each stratum: more than the task has.")]
 Samples = Annotated[int | None, Option("--samples", metavar="N", help="Inputs explained in each trial.")]
 Device = Annotated[str, Option("--device", metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")]
 TextColumn = Annotated[str | None, Option("--text-column", metavar="NAME", help="Which column of your texts to read.")]
@@ -53,6 +56,7 @@ def request(
     trials: int | None = None,
     samples: int | None = None,
     encoding: str | None = None,
+    seeds: int | None = None,
 ) -> "Request":
     from .._running.plan import Request
 
@@ -64,6 +68,7 @@ def request(
         trials=trials,
         samples=samples,
         encoding=encoding,
+        seeds=seeds,
     )
 
 

@@ -10,6 +10,7 @@ def train(
     text_column: options.TextColumn = None,
     encoding: options.Encoding = None,
     trials: options.Trials = None,
+    seeds: options.Seeds = None,
     device: options.Device = "auto",
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
@@ -26,7 +27,7 @@ def train(
     from .._running.run import Run
 
     run = Run(
-        request=options.request(task, suite, data, text_column, trials, encoding=encoding),
+        request=options.request(task, suite, data, text_column, trials, encoding=encoding, seeds=seeds),
         progress=ConsoleProgress(),
         device=device,
         jobs=jobs,

@@ -66,6 +66,8 @@ class Task(Spec):
     plots: tuple[Plot, ...] = ()
     own_data: bool = False
     """Whether it is a user's test of methods in their own setting, which ends in a verdict."""
+    earlier: tuple["Task", ...] = ()
+    """Its earlier versions, which run as NAME@VERSION."""
 
     @model_validator(mode="after")
     def _refuse_repeated_names(self) -> Self:
@@ -137,3 +139,7 @@ def evidence_units(trials: Sequence[Trial]) -> dict[str, str]:
     }
     last = {model: name for name, model in models.items()}
     return {trial.name: (not trial.recipe.shared and trial.pair) or last[models[trial.name]] for trial in trials}
+
+
+def at_version(task: Task, version: int) -> Task | None:
+    return next((each for each in (task, *task.earlier) if each.version == version), None)

@@ -20,7 +20,12 @@ def load_task(given: str | Path | Task) -> Task:
         raise BenchmarkError(f"A task is a name, a TOML file or a Task, not a {type(given).__name__}.")
     if str(given).lower().endswith(".toml"):
         return _from_file(Path(given).expanduser())
-    return registry.load("task", str(given))
+    name, at, version = str(given).partition("@")
+    task: Task = registry.load("task", name)
+    versions = {str(each.version): each for each in (*task.earlier, task)}
+    if at and version not in versions:
+        raise BenchmarkError(f"Task {name} has no version {version!r}. It has {' and '.join(versions)}.")
+    return versions[version] if at else task
 
 
 def _from_file(file: Path) -> Task:

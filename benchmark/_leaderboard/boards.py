@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
-from statistics import fmean
 
 from .._core import registry
 from .._core.method import control_declaration
@@ -12,6 +11,8 @@ from .._core.records import Estimate, Result
 from .._core.task import Task
 from .._reporting.score_tables import scored_in_order
 from .._scoring.comparison import difference
+from .._scoring.intervals import Mean, UnitMeans, mean_of, mean_over_units
+from .._scoring.ranks import Rank, headline_means, rank_ranges, ranks_on_a_task
 from .._scoring.standard_metrics import SCORING_VERSION
 from .review import Review, board_name
 
@@ -24,6 +25,7 @@ class Row:
     beats_controls: bool | None
     """None for a control, and on a board that is unranked or has no controls."""
     level_with_leader: bool | None
+    rank: Rank | None
 
     @property
     def headline(self) -> Estimate:
@@ -53,9 +55,10 @@ class Overall:
     suite: str
     modality: str
     boards: Sequence[Board]
-    scores: dict[str, dict[str, float]]
+    scores: dict[str, dict[str, Mean]]
     """For each method, its score above chance on each board that it has."""
-    overall: dict[str, float | None]
+    overall: dict[str, Mean | None]
+    ranks: dict[str, Rank]
     controls: frozenset[str]
 
 
@@ -81,14 +84,14 @@ def _rows(results: Sequence[Result]) -> list[Row]:
     leader = next((result for result in ranked if not result.method.control), None)
     controls = [each for each in ranked if each.method.control]
     rival = next((each for each in controls if control_declaration(each.method.label).role != "truth"), None)
-    rows = []
+    rows, ranks = [], ranks_on_a_task(results)
     for result in ranked:
         beats = level = None
         if leader and result.task.ranked and not result.task.across_models and not result.method.control:
             headline = result.task.headline
             beats = difference(result, rival, headline).is_positive if rival else None
             level = not difference(leader, result, headline).is_positive
-        rows.append(Row(result, beats, level))
+        rows.append(Row(result, beats, level, ranks.get(result.method.label)))
     return rows
 
 
@@ -112,22 +115,29 @@ def _current(task: Task, boards: Sequence[Board]) -> list[Board]:
 
 
 def _overall(suite: str, modality: str, boards: Sequence[Board]) -> Overall:
-    scores: dict[str, dict[str, float]] = defaultdict(dict)
+    units: dict[str, dict[str, UnitMeans]] = defaultdict(dict)
     configurations = defaultdict(set)
     for board in boards:
         assert board.standard.summary
         chance = board.standard.summary.metrics[board.standard.task.headline].chance
         for row in board.rows:
             method = row.result.method
-            scores[method.label][board.name] = (row.headline.mean - chance) / (1 - chance)
+            units[method.label][board.name] = _above(chance, headline_means(row.result))
             configurations[method.label].add((method.code, repr(method.parameters)))
+    scores = {label: {name: mean_over_units(each) for name, each in own.items()} for label, own in units.items()}
     # Skipping a task, or changing the method between tasks, earns no overall score.
-    overall = {
-        label: fmean(each.values()) if len(each) == len(boards) and len(configurations[label]) == 1 else None
-        for label, each in scores.items()
-    }
+    whole = [label for label, own in units.items() if len(own) == len(boards) and len(configurations[label]) == 1]
+    means = {label: mean_of(list(scores[label].values())) for label in whole}
     controls = frozenset(row.result.method.label for board in boards for row in board.rows if row.result.method.control)
+    ranks = rank_ranges({label: list(units[label].values()) for label in whole if label not in controls})
     order = sorted(
-        overall, key=lambda label: (label in controls, overall[label] is None, -(overall[label] or 0), label)
+        units,
+        key=lambda label: (label in controls, label not in means, -round(means.get(label, Mean(0)).value, 9), label),
     )
-    return Overall(suite, modality, boards, scores, {label: overall[label] for label in order}, controls)
+    return Overall(suite, modality, boards, scores, {label: means.get(label) for label in order}, ranks, controls)
+
+
+def _above(chance: float, means: UnitMeans) -> UnitMeans:
+    return {
+        name: {unit: (mean - chance) / (1 - chance) for unit, mean in units.items()} for name, units in means.items()
+    }

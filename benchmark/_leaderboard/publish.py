@@ -14,17 +14,18 @@ from .._reporting.score_tables import (
     headings,
     legend,
     percent,
+    rank_cell,
     score_cells,
     task_notes,
     task_title,
 )
 from .._reporting.table import Table, as_csv, markdown_text
+from .._scoring.intervals import Mean
 from .boards import Board, Overall, Row, boards_of, overall_scores, why_left_out
 from .review import Review, place_of, result_files, review
 
 _MARKS = (
     "Beats controls: above the best control that is not told the answer, at 95%.",
-    "Lead: the leader, or not told apart from it.",
     "Seconds and model calls are for each sample, on the submitter's hardware.",
 )
 _ANSWERS = {True: "yes", False: "no", None: ""}
@@ -62,7 +63,9 @@ def published_files(folder: Path) -> tuple[dict[Path, bytes], list[str]]:
     for name, tables in sections:
         markdown += [f"## {markdown_text(name)}", *(table.markdown() for table in tables)]
     latex = [f"{table.latex()}\n\\clearpage" for _, tables in sections for table in tables]
-    rows = [_rounded(flat_row(each.result) | _standing(board, each)) for board in boards for each in board.rows]
+    rows = [
+        _rounded(flat_row(each.result, each.rank) | _standing(board, each)) for board in boards for each in board.rows
+    ]
     texts = {
         "tables/leaderboard.md": "\n\n".join(markdown) + "\n",
         "tables/leaderboard.tex": "\n".join([_LATEX_HEAD, *latex, "\\end{document}\n"]),
@@ -87,33 +90,48 @@ def _board_tables(board: Board) -> list[Table]:
     assert standard.summary
     results = [each.result for each in board.rows]
     metrics = columns_of([standard])
-    marks = ["Beats controls", "Lead"] if standard.task.ranked else []
+    ranked = standard.task.ranked
     rows = [
         [
             each.result.method.label + (" (maps supplied)" if each.result.method.supplied else ""),
+            *([rank_cell(each.rank)] if ranked else []),
             *(score_cells(each.result.summary, metrics) if each.result.summary else []),
-            *([_ANSWERS[each.beats_controls], "yes" if each.level_with_leader else ""] if marks else []),
+            *([_ANSWERS[each.beats_controls]] if ranked else []),
             *([f"{each.cost[0]:.3f}", f"{each.cost[1]:.0f}"] if each.cost else ["-", "-"]),
         ]
         for each in board.rows
     ]
-    rows.append(["chance", *chance_cells([standard], metrics), *[""] * (len(marks) + 2)])
-    notes = [*task_notes(standard, results), f"Board {board.name}{'' if marks else ', unranked'}."]
+    rows.append(["chance", *[""] * ranked, *chance_cells([standard], metrics), *[""] * (ranked + 2)])
+    notes = [*task_notes(standard, results), f"Board {board.name}{'' if ranked else ', unranked'}."]
     if any(result.method.supplied for result in results):
         notes.append("Supplied maps were made outside the benchmark, so their cost is unknown.")
-    header = ["Method", *headings(metrics), *marks, "Seconds", "Calls"]
+    header = ["Method", *["Rank"] * ranked, *headings(metrics), *["Beats controls"] * ranked, "Seconds", "Calls"]
     methods = sum(not result.method.control for result in results)
     main = Table(header, rows, task_title(standard), notes, rule_before=methods)
     return [main, *filter(None, [breakdown_table(standard, results)])]
 
 
+def _interval(overall: Mean) -> list[float] | None:
+    half = overall.half_width
+    return None if half is None else [overall.value - half, min(overall.value + half, 1.0)]
+
+
 def _overall_table(overall: Overall) -> Table:
-    def cell(score: float | None) -> str:
-        return "-" if score is None else percent(score)
+    def cell(mean: Mean | None) -> str:
+        return "-" if mean is None else percent(mean.value)
+
+    def with_ends(mean: Mean | None) -> str:
+        ends = mean and _interval(mean)
+        return cell(mean) + (f" ({', '.join(map(percent, ends))})" if ends else "")
 
     rows = [
-        [label, cell(score), *(cell(overall.scores[label].get(board.name)) for board in overall.boards)]
-        for label, score in overall.overall.items()
+        [
+            label,
+            rank_cell(overall.ranks.get(label)),
+            with_ends(mean),
+            *(cell(overall.scores[label].get(board.name)) for board in overall.boards),
+        ]
+        for label, mean in overall.overall.items()
     ]
     notes = [
         "Each is (headline - chance) / (1 - chance), as a percentage. A method that lacks a task has no overall score.",
@@ -121,7 +139,7 @@ def _overall_table(overall: Overall) -> Table:
         + " and ".join(dict.fromkeys(b.standard.source.description.partition(";")[0] for b in overall.boards))
         + ".",
     ]
-    header = ["Method", "Overall", *(board.standard.task.name for board in overall.boards)]
+    header = ["Method", "Rank", "Overall", *(board.standard.task.name for board in overall.boards)]
     title = f"Suite {overall.suite}, {overall.modality} tasks"
     return Table(header, rows, title, notes, rule_before=len(rows) - len(overall.controls))
 
@@ -146,7 +164,9 @@ def _as_json(boards: Sequence[Board], overalls: Sequence[Overall], left_out: Seq
             {
                 "suite": each.suite,
                 "modality": each.modality,
-                "scores": each.overall,
+                "scores": {label: mean and mean.value for label, mean in each.overall.items()},
+                "intervals": {label: mean and _interval(mean) for label, mean in each.overall.items()},
+                "ranks": {label: list(rank) for label, rank in each.ranks.items()},
                 "boards": [board.name for board in each.boards],
             }
             for each in overalls
@@ -156,7 +176,7 @@ def _as_json(boards: Sequence[Board], overalls: Sequence[Overall], left_out: Seq
                 "board": board.name,
                 "task": board.standard.task.as_json(),
                 "source": board.standard.source.as_json(),
-                "rows": [row(each.result) | _standing(board, each) for each in board.rows],
+                "rows": [row(each.result, each.rank) | _standing(board, each) for each in board.rows],
             }
             for board in boards
         ],

@@ -10,6 +10,7 @@ from .._core import registry
 from .._core.progress import Progress
 from .._core.records import Result, SampleScore
 from .._core.registry import DISTRIBUTION
+from .._core.task import at_version
 from .._running.plan import Request
 from .._running.run import Run
 from .._scoring.metric_lookup import metrics_of
@@ -35,13 +36,16 @@ def rerun_faults(
         return [f"the task {claimed.task.name} is not installed"]
     if not installed and method is None:
         return [f"{claimed.method.label} is not an installed method; give its code with --method"]
-    task = registry.load("task", claimed.task.name)
+    if (task := at_version(registry.load("task", claimed.task.name), claimed.task.version)) is None:
+        return [f"version {claimed.task.version} of the task {claimed.task.name} is not installed"]
     request = Request(
         tasks=[task], data={name: path for name, path in data.items() if name in (*task.sources, *task.companions)}
     )
     if not claimed.task.complete:
         samples = max(len(trial.scores.samples) for trial in claimed.trials if trial.scores)
-        request = replace(request, trials=len(claimed.trials), samples=samples)
+        own = {trial.name for trial in task.trials}
+        most = _most_models(claimed) if any(t.name not in own for t in claimed.trials) else None
+        request = replace(request, trials=len(claimed.trials), samples=samples, seeds=most)
     with tempfile.TemporaryDirectory() as scratch:
         run = Run(
             request=request,
@@ -54,6 +58,11 @@ def rerun_faults(
         )
         results, _ = run.evaluate([claimed.method.label if installed else method])
     return compare(claimed, results[0])
+
+
+def _most_models(result: Result) -> int:
+    strata = {trial.manipulation for trial in result.trials}
+    return max(len({trial.unit for trial in result.trials if trial.manipulation == name}) for name in strata)
 
 
 def compare(claimed: Result, repeated: Result) -> list[str]:

@@ -30,7 +30,9 @@ def submit(paths: Sequence[Path], folder: Path, *, replace: bool) -> Iterator[st
         accepted.update(_accepted(offered, replace=replace, whole=whole))
     for place, result in accepted.items():
         write_record(place, result)
-        yield f"Wrote {place}" + ("" if result.task.complete else " (cut down, so `build` will leave it out)")
+        yield f"Wrote {place}" + (
+            "" if result.task.complete else " (not the task's own size, so `build` will leave it out)"
+        )
 
 
 def _accepted(offered: Mapping[Path, Review], *, replace: bool, whole: bool) -> Iterator[tuple[Path, Result]]:

@@ -9,7 +9,7 @@ from scipy.special import bdtrc
 from .._core import registry
 from .._core.metric import info_of
 from .._core.records import LEAST_CONFIRMED, SIGNIFICANCE, Certificate, Result, out_of_limits
-from .._core.task import Task, evidence_units, stored_spec
+from .._core.task import Task, at_version, evidence_units, stored_spec
 from .._methods.reference import base_name, reserved_names
 from .._scoring.metric_lookup import metrics_of, registered_metric
 from .._scoring.readings import with_best_readings
@@ -93,12 +93,12 @@ def _task_faults(result: Result) -> Iterator[str]:
     claimed = result.task
     if claimed.name not in registry.entries("task"):
         return
-    task: Task = registry.load("task", claimed.name)
+    latest: Task = registry.load("task", claimed.name)
     if claimed.own_data:  # a task file may have a registered task's name, and its board then has its own standard
         return
-    if claimed.version > task.version:
+    if claimed.version > latest.version:
         yield "its task is from a later release; upgrade attribution-benchmark"
-    if claimed.version != task.version:
+    if (task := at_version(latest, claimed.version)) is None:
         return
     described = ("headline", "ranked", "modality", "metrics", "own_data")
     own = [info_of(registered_metric(name)) for name in task.metrics]

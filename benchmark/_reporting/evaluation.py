@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .._core.records import ATTR, PRECISION, Result, SampleScore
+from .._scoring.ranks import Rank, ranks_on_a_task
 from .score_tables import by_task, legend, task_tables
 from .table import Table, printable
 from .verdict import BASIS, verdicts
@@ -31,7 +32,7 @@ class Evaluation:
     @property
     def rows(self) -> list[dict[str, Any]]:
         """A dictionary for each method and task, controls included, as `--json` prints them."""
-        return [row(result) for result in self._results]
+        return [row(result, rank) for result, rank in with_ranks(self._results)]
 
     @property
     def ok(self) -> bool:
@@ -43,7 +44,7 @@ class Evaluation:
         import pandas
 
         if not per_sample:
-            return pandas.DataFrame([flat_row(result) for result in self._results])
+            return pandas.DataFrame([flat_row(result, rank) for result, rank in with_ranks(self._results)])
         return pandas.DataFrame(
             {"method": result.method.label, "task": result.task.name, "trial": trial.name}
             | {"manipulation": trial.manipulation, "counted": trial.counted}
@@ -76,7 +77,12 @@ def sample_row(sample: SampleScore) -> dict[str, Any]:
     return sample.model_dump(exclude={"metrics", "chance"}) | sample.metrics | chances
 
 
-def row(result: Result) -> dict[str, Any]:
+def with_ranks(results: Sequence[Result]) -> list[tuple[Result, Rank | None]]:
+    ranks = {task: ranks_on_a_task(members) for task, members in by_task(results).items()}
+    return [(result, ranks[result.task.name].get(result.method.label)) for result in results]
+
+
+def row(result: Result, rank: Rank | None) -> dict[str, Any]:
     summary = result.summary.as_json() if result.summary else {"samples": 0, "metrics": {}}
     return {
         "method": result.method.label,
@@ -87,12 +93,13 @@ def row(result: Result) -> dict[str, Any]:
         "trials": len(result.trials),
         "certified": sum(trial.certificate.certified for trial in result.trials),
         **summary,
+        "rank": rank and list(rank),
     }
 
 
-def flat_row(result: Result) -> dict[str, Any]:
-    nested = row(result)
-    flat = {key: value for key, value in nested.items() if not isinstance(value, dict)}
+def flat_row(result: Result, rank: Rank | None) -> dict[str, Any]:
+    nested = row(result, rank)
+    flat = {key: value for key, value in nested.items() if not isinstance(value, dict) and key != "rank"}
     for name, estimate in nested["metrics"].items():
         if "@" not in name:
             flat |= {name if part == "mean" else f"{name}_{part}": value for part, value in estimate.items()}
@@ -100,4 +107,4 @@ def flat_row(result: Result) -> dict[str, Any]:
     for side in ("present", "absent"):
         estimates = nested.get(side, {})
         flat |= {f"{name}_{side}": estimates[name]["mean"] for name in (ATTR, PRECISION) if name in estimates}
-    return flat
+    return flat | dict(zip(("rank_best", "rank_worst"), rank or (None, None), strict=True))

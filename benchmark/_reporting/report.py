@@ -11,7 +11,7 @@ from .._core.records import ATTR, PRECISION, Certificates, Result
 from .._running.run_folder import RunFolder
 from .._scoring.metric_lookup import metrics_of
 from .comparison_table import comparison_table, differences
-from .evaluation import flat_row
+from .evaluation import flat_row, with_ranks
 from .score_tables import by_task, certificate_table, legend, task_tables, task_title
 from .studies import experiment_tables
 from .table import Table, as_csv
@@ -77,7 +77,7 @@ class Report:
                 for trial in section.record.trials
             ]
         compared = differences(section.results, self._against) if self._against else {}
-        rows = [flat_row(result) for result in section.results]
+        rows = [flat_row(result, rank) for result, rank in with_ranks(section.results)]
         for row in rows:
             for metric, found in compared.get(row["method"], {}).items():
                 row |= {f"{metric}_difference": found.mean, f"{metric}_difference_half_width": found.half_width}

@@ -1,10 +1,12 @@
 """The tables of a task's results: methods first, then the controls that calibrate them."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean
 
 from .._core.records import ATTR, Certificates, Estimate, MetricInfo, Result, Summary
 from .._scoring.metric_lookup import metrics_of
+from .._scoring.ranks import Rank, ranks_on_a_task
 from .._scoring.standard_metrics import SELECTION_COLUMNS
 from .table import Table
 
@@ -36,6 +38,10 @@ def with_interval(estimate: Estimate | None, metric: MetricInfo) -> str:
     if estimate.low is None or estimate.high is None:
         return shown(estimate.mean, metric)
     return f"{shown(estimate.mean, metric)} ({shown(estimate.low, metric)}, {shown(estimate.high, metric)})"
+
+
+def rank_cell(rank: Rank | None) -> str:
+    return "" if rank is None else "-".join(map(str, dict.fromkeys(rank)))
 
 
 def columns_of(results: Sequence[Result]) -> list[MetricInfo]:
@@ -96,6 +102,9 @@ def task_tables(results: Sequence[Result]) -> list[Table]:
         task_title(fullest),
         notes,
     )
+    if len(ranks := ranks_on_a_task(results)) > 1:
+        rows = [[label, rank_cell(ranks.get(label)), *cells] for label, *cells in main.rows]
+        main = replace(main, header=["Method", "Rank", *main.header[1:]], rows=rows)
     return [main, *filter(None, [breakdown_table(fullest, results), _selection_table(results)])]
 
 
@@ -213,6 +222,7 @@ def legend(results: Sequence[Result]) -> list[str]:
     return [
         f"Scores are percentages{exception}, with 95% intervals. Higher is better, unless a line below says otherwise.",
         *(metric.legend for metric in metrics if metric.legend),
+        "A rank is a range: the places among the table's methods that the evidence allows, at 95%.",
         "The last rows are controls. A good method beats all but the one that is told the answer.",
     ]
 
@@ -229,7 +239,7 @@ def _extent(result: Result, summary: Summary) -> str:
     if summary.interval_over == "samples":
         remarks.append("Too few trials: intervals are over samples.")
     if not result.task.complete:
-        remarks.append("A cut-down run.")
+        remarks.append("These are not the task's own numbers of trials or samples.")
     return " ".join(remarks)
 
 

@@ -16,13 +16,15 @@ from .._data.locate import Locator
 from .._data.modality import modality_named
 from .._data.task_loading import load_task
 from .keys import files_at, named_paths, outside_code, settings_key, training_key
+from .more_models import with_models
 
+MOST_SEEDS = 1000
 DEFAULT_SUITE = "quick"
 
 
 @dataclass(frozen=True)
 class Job:
-    """A task on a source, cut down as the user asked."""
+    """A task on a source, cut down or enlarged as the user asked."""
 
     task: Task
     source: LocatedSource
@@ -54,7 +56,8 @@ class Job:
             remarks=tuple(dict.fromkeys(remark for trial in self.trials for remark in trial.recipe.remarks)),
             plots=task.plots,
             own_data=task.own_data,
-            complete=len(self.trials) == len(task.trials) and self.samples == task.samples,
+            complete={trial.name for trial in self.trials} == {trial.name for trial in task.trials}
+            and self.samples == task.samples,
         )
 
 
@@ -65,6 +68,7 @@ class Request:
     data: Mapping[str, str | Path] | None = None
     samples: int | None = None
     trials: int | None = None
+    seeds: int | None = None
     text_column: str | None = None
     encoding: str | None = None
 
@@ -72,6 +76,8 @@ class Request:
         for name, count in {"samples": self.samples, "trials": self.trials}.items():
             if count is not None and count < 1:
                 raise BenchmarkError(f"The number of {name} must be at least 1, not {count}.")
+        if self.seeds is not None and self.seeds > MOST_SEEDS:
+            raise BenchmarkError(f"--seeds is at most {MOST_SEEDS:,}.")
         try:
             "a".encode(self.encoding or "ascii")
         except LookupError:
@@ -95,7 +101,8 @@ class Request:
                 progress.note_once(note)
             task = general.suited_to(source, self.text_column)
             samples = task.samples and (self.samples or task.samples)
-            jobs.append(Job(task, source, twin_groups(task, self.trials), samples))
+            enlarged = task if self.seeds is None else with_models(task, self.seeds)
+            jobs.append(Job(task, source, twin_groups(enlarged, self.trials), samples))
             _adopt_earlier_models(jobs[-1], store)
         for name in locator.unused():
             users = [each for each in registry.entries("task") if name in registry.load("task", each).sources]

@@ -6,7 +6,7 @@ from math import inf
 from statistics import fmean
 
 from .._core.records import CORRELATION, Estimate, MetricInfo, SampleScore, Summary, TrialResult
-from .intervals import clustered_interval, rank_correlation, stratified_interval
+from .intervals import UnitMeans, mean_over_units, rank_correlation, stratified_mean
 from .metric_lookup import described, standard_infos
 from .standard_metrics import ON_NONCORRELATING
 
@@ -48,16 +48,21 @@ def has_repeats(evidence: Evidence) -> bool:
 
 def interval(evidence: Evidence, metric: str, over_trials: bool) -> tuple[float, float | None]:
     """The mean of the manipulations' means, and the half-width of its interval."""
-    strata = [
-        {unit: _by_input(samples, metric) for unit, samples in units.items()}
-        for units in _having(evidence, metric).values()
-    ]
-    if not over_trials:
-        return stratified_interval([[value for values in units.values() for value in values] for units in strata])
-    means = [{unit: fmean(values) for unit, values in units.items()} for units in strata]
-    if len({unit for units in means for unit in units}) < sum(map(len, means)):
-        return clustered_interval(means)
-    return stratified_interval([list(units.values()) for units in means])
+    if over_trials:
+        mean = mean_over_units(unit_means(evidence, metric))
+    else:
+        strata = _having(evidence, metric).values()
+        mean = stratified_mean(
+            [[value for unit in units.values() for value in _by_input(unit, metric)] for units in strata]
+        )
+    return mean.value, mean.half_width
+
+
+def unit_means(evidence: Evidence, metric: str) -> UnitMeans:
+    return {
+        name: {unit: fmean(_by_input(samples, metric)) for unit, samples in units.items()}
+        for name, units in _having(evidence, metric).items()
+    }
 
 
 def best_readings(evidence: Evidence, metrics: Iterable[MetricInfo]) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import io
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ PATIENCE_SECONDS = 20
 """Training that lasts longer than this reports on itself, and is saved at most this often."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Resumption:
     store: Store
     key: str
@@ -24,6 +24,12 @@ class Resumption:
     advance: Advance
     kept: Sequence[Any]
     """What the engine keeps beside the recipe's own state."""
+    _started: float = field(default_factory=time.monotonic)
+
+    @property
+    def seconds(self) -> float:
+        """Of training so far, in this process and in those before it."""
+        return time.monotonic() - self._started
 
     def rounds(self, count: int, *state: Any) -> Iterator[int]:
         """Like `range(count)`, less the rounds that an earlier process finished."""
@@ -31,7 +37,7 @@ class Resumption:
         if content := self.store.read_unfinished(self.key):
             saved = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
             if saved["loop"] == self._loop(count, parts):
-                first = saved["done"]
+                first, self._started = saved["done"], self._started - saved["seconds"]
                 self._restore(parts, saved)
                 self.advance(first / count)
         last_saved = time.monotonic()
@@ -48,7 +54,7 @@ class Resumption:
         generators = [torch.get_rng_state()]
         if self.device.type != "cpu":
             generators.append(torch.get_device_module(self.device).get_rng_state(self.device))
-        saved = {"loop": self._loop(count, parts), "done": done, "generators": generators}
+        saved = {"loop": self._loop(count, parts), "done": done, "seconds": self.seconds, "generators": generators}
         torch.save(saved | {"parts": list(map(_state_of, parts))}, file := io.BytesIO())
         self.store.write_unfinished(self.key, file.getvalue())
 

@@ -1,6 +1,5 @@
 """Training a trial's model, and moving weights to and from bytes."""
 
-import time
 from collections.abc import Callable
 
 import numpy as np
@@ -32,7 +31,6 @@ def train(
     note: Callable[[str], None],
 ) -> TrainedModel:
     """The weights go into the store: the final ones, and those at each checkpoint that is reached."""
-    started = time.perf_counter()
     labelling = trained_labelling(trial)
     seed = derive_seed("training", trial.data.seed, labelling)
     checkpoints: dict[str, str] = {}
@@ -48,14 +46,19 @@ def train(
         return accuracy
 
     def report(line: str) -> None:
-        if time.perf_counter() - started >= PATIENCE_SECONDS:
+        if resumption.seconds >= PATIENCE_SECONDS:
             note(line)
 
     with seeded(seed, device):
         model = trial.recipe.build(data, labelling).to(device)
-        rounds = Resumption(store, key, device, advance, (model, checkpoints)).rounds
+        resumption = Resumption(store, key, device, advance, (model, checkpoints))
         training = Training(
-            labelling=labelling, seed=seed, advance=advance, validate=validate, resumable=rounds, report=report
+            labelling=labelling,
+            seed=seed,
+            advance=advance,
+            validate=validate,
+            resumable=resumption.rounds,
+            report=report,
         )
         trial.recipe.fit(model, data, training)
     return TrainedModel(
@@ -63,7 +66,7 @@ def train(
         source=source.info.digest,
         weights=store.write_weights(weights_of(model)),
         checkpoints=checkpoints,
-        seconds=time.perf_counter() - started,
+        seconds=resumption.seconds,
         device=device_name(device),
     )
 

@@ -179,8 +179,10 @@ class Rationale(WordRecipe):
     rate: float = 4e-4
     weight_decay: float = 2e-6
     dropout: float = 0.2
-    warm_up_until: float = 0.2
-    """The rate is not penalised until a batch's cross-entropy falls below this."""
+    warm_up_until: float | None = 0.2
+    """The rate is not penalised until a batch's cross-entropy falls below this.
+
+    None is for the first version of a task: the paper's loss, under which a model may select nothing."""
 
     @property
     def description(self) -> str:
@@ -199,7 +201,9 @@ class Rationale(WordRecipe):
     def fit(self, model: Any, data: ModifiedTexts, training: Training) -> None:
         from .training.rationale import Aims, fit_rationale
 
-        fit_rationale(self.schedule(), model, data, training, Aims(self.target, self.warm_up_until, self.limits))
+        fit_rationale(
+            self.schedule(), model, data, training, Aims(self.target, self.warm_up_until, RATE_TOLERANCE, MOST_EMPTY)
+        )
 
     def measure(self, model: Any, data: ModifiedTexts, labelling: int) -> dict[str, float]:
         from .training.rationale import selections
@@ -208,6 +212,8 @@ class Rationale(WordRecipe):
 
     @property
     def limits(self) -> Mapping[str, tuple[float, float]]:
+        if self.warm_up_until is None:
+            return {}
         near = round(self.target - RATE_TOLERANCE, 9), round(self.target + RATE_TOLERANCE, 9)
         return {"share_of_empty_selections": (0, MOST_EMPTY), "selection_rate": near}
 

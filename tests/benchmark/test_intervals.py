@@ -1,8 +1,15 @@
 import numpy as np
+import pytest
 from pytest import approx
 from scipy import stats
 
-from attribution_benchmark._scoring.intervals import rank_correlation, stratified_interval
+from attribution_benchmark._scoring.intervals import mean_of, rank_correlation, stratified_mean
+from attribution_benchmark._scoring.ranks import rank_ranges
+
+
+def stratified_interval(strata):
+    mean = stratified_mean(strata)
+    return mean.value, mean.half_width
 
 
 def test_one_stratum_is_students_t():
@@ -34,3 +41,47 @@ def test_rank_correlation_is_spearmans_and_a_constant_scores_zero():
     rho, low, high = rank_correlation(first, second)
     assert rho == approx(stats.spearmanr(first, second).statistic) and low < rho < high
     assert rank_correlation([0.1 + 0.2, 0.3, 0.3], [1, 2, 3])[0] == 0
+
+
+def test_the_mean_of_two_tasks_has_welchs_interval_and_p_value():
+    first, second = np.array([0.1, 0.2, 0.4]), np.array([-0.5, 0.9, 0.6, 0.95])
+    mean, theirs = (
+        mean_of([stratified_mean([first]), stratified_mean([second])]),
+        stats.ttest_ind(first, -second, equal_var=False),
+    )
+    assert (mean.half_width, mean.p_value) == approx((np.ptp(theirs.confidence_interval()) / 4, theirs.pvalue))
+
+
+def as_scores(draws, shared):
+    """From (methods, tasks, strata, units). With `shared` units, as a trunk's heads are, each is in every stratum."""
+    return {
+        str(label): [
+            {
+                str(name): {f"{'' if shared else name}-{at}": score for at, score in enumerate(units)}
+                for name, units in enumerate(task)
+            }
+            for task in tasks
+        ]
+        for label, tasks in enumerate(draws.tolist())
+    }
+
+
+@pytest.mark.parametrize(("tasks", "strata", "units", "shared"), [(1, 1, 6, False), (1, 3, 4, False), (2, 3, 4, True)])
+@pytest.mark.parametrize("gap", [1e-6, 0.5])
+def test_ranges_hold_the_true_rank_at_least_95_percent_of_the_time(tasks, strata, units, shared, gap):
+    """Nearly equal methods are the hardest case. Some are much noisier than others, and some units harder."""
+    rng, noise, held = np.random.default_rng(0), np.array([1, 3, 0.3, 1, 0.3, 3]), []
+    for _ in range(200):
+        draws = rng.normal(-gap * np.arange(6), noise, (tasks, strata, units, 6)) + rng.normal(0, 5, (units, 1))
+        ranks = rank_ranges(as_scores(np.moveaxis(draws, -1, 0), shared))
+        held += [best <= int(label) + 1 <= worst for label, (best, worst) in ranks.items()]
+    assert np.mean(held) >= 0.95
+
+
+def test_noise_widens_a_range_and_holms_correction_is_applied():
+    wiggle = np.array([1, -1, 1, -1, 0, 0])
+    steady = np.array([0.9 + 0.01 * wiggle, 0.5 - 0.01 * wiggle, 0.3 + 3 * wiggle])[:, None, None]
+    assert rank_ranges(as_scores(steady, False)) == {"0": (1, 2), "1": (2, 3), "2": (1, 3)}
+    lead = 1.1 + wiggle  # p is 0.03: enough for one comparison, and too little for the first of two
+    assert rank_ranges(as_scores(np.array([lead, 0 * lead])[:, None, None], False))["0"] == (1, 1)
+    assert rank_ranges(as_scores(np.array([lead, 0 * lead, 0 * lead])[:, None, None], False))["0"] == (1, 3)

@@ -14,6 +14,7 @@ from attribution_benchmark._core import registry
 from attribution_benchmark._core.digests import digest
 from attribution_benchmark._core.store import Store, TrainedModel
 from attribution_benchmark._core.task import stored_spec
+from attribution_benchmark._data.task_loading import load_task
 from attribution_benchmark._running.keys import training_key
 from attribution_benchmark._running.plan import Request
 from attribution_benchmark.tasks import causal
@@ -61,7 +62,8 @@ def task_meanings():
     tasks = [registry.load("task", name) for name in sorted(registry.entries("task"))]
     return {
         f"{task.name} {task.version}": digest(task.samples, [(t.name, t.bar, stored_spec(t)) for t in task.trials])[:12]
-        for task in tasks
+        for latest in tasks
+        for task in (*latest.earlier, latest)
     }
 
 
@@ -73,8 +75,10 @@ def test_the_reference_follows_from_the_docstrings():
     assert API["page"]() == API["PAGE"].read_text(encoding="utf-8"), "run scripts/api_reference.py"
 
 
-def test_a_task_that_changes_raises_its_version():
-    assert task_meanings().items() <= json.loads((STORED / "tasks.json").read_text()).items()
+def test_a_task_that_changes_raises_its_version_and_keeps_the_earlier_ones():
+    assert task_meanings() == json.loads((STORED / "tasks.json").read_text())
+    assert [len(load_task(f"beer-rationale-cr{at}").trials) for at in ("@1", "@2", "")] == [3, 12, 12]
+    assert "It has 1 and 2." in command("train", "--task", "beer-rates@3", expect=2).err
 
 
 def test_version_1_files_still_open(home):

@@ -119,6 +119,7 @@ def test_standings(board):
     found = published(board)
     rows = {row["method"]: row for each in found["boards"] for row in each["rows"] if row["task"] == "windmill"}
     assert rows["gradient"]["beats_controls"] and rows["gradient"]["level_with_leader"]
+    assert rows["gradient"]["rank"][0] == 1 < rows["occlusion"]["rank"][0] and rows["random"]["rank"] is None
     assert not rows["occlusion"]["level_with_leader"] and rows["random"]["beats_controls"] is None
     reasons = {each["method"]: each["reason"] for each in found["left_out"]}
     assert reasons.keys() == {"retrained", "smoothgrad"} and reasons.keys().isdisjoint(rows)

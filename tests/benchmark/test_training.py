@@ -6,7 +6,9 @@ from torch import nn
 
 from attribution_benchmark._core import registry
 from attribution_benchmark._core.store import Store
+from attribution_benchmark._core.task import evidence_units
 from attribution_benchmark._data.locate import Locator
+from attribution_benchmark._running.more_models import with_models
 from attribution_benchmark._training import resume, train
 from attribution_benchmark.models import Training
 from attribution_benchmark.tasks.batch_norm import refresh_statistics
@@ -15,7 +17,7 @@ from attribution_benchmark.tasks.image.specs import ResNet34
 from attribution_benchmark.tasks.probing import probe_of
 from attribution_benchmark.tasks.stopping import Stopping, train_epochs
 from attribution_benchmark.tasks.text.specs import Rationale
-from support import PROBES, SILENT
+from support import PROBES, SILENT, command, write
 
 
 class SmallByEpochs(ResNet34):
@@ -107,3 +109,22 @@ def test_fresh_statistics_are_the_datas_without_dropout_and_spare_a_frozen_layer
         (inputs.mean().item(), inputs.var().item()), rel=0.02
     )
     assert live.momentum == 0.01 and frozen.running_mean.item() == 7
+
+
+@pytest.mark.parametrize("name", ["photos", "photos-twins", "photos-votes", "reviews"])
+def test_more_seeds_are_independent_units_in_every_stratum(name):
+    task = registry.load("task", name)
+    trials, fewer = (with_models(task, count).trials for count in (7, 5))
+    units = evidence_units(trials)
+    strata = {trial.manipulation for trial in trials}
+    assert {len({units[trial.name] for trial in trials if trial.manipulation == each}) for each in strata} == {7}
+    assert len(units) == len(trials) and trials[: len(fewer)] == fewer and fewer[: len(task.trials)] == task.trials
+
+
+def test_a_run_with_more_seeds_is_not_the_tasks_own():
+    task = write("t.toml", 'format_version = 1\nseeds = [1]\nsource.name = "reviews"\nsource.train_size = 600')
+    asked = ["evaluate", "--task", task, "--method", "gradient", "--method", "attention", "--seeds"]
+    row = command(*asked, 2, "--json").rows["gradient"]
+    assert row["trials"] == 2 and 1 <= row["rank"][0] <= row["rank"][1] <= 2
+    assert "not the task's own numbers" in command(*asked, 2).out
+    assert "--trials runs fewer" in command(*asked, 0, expect=2).err

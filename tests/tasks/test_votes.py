@@ -14,7 +14,7 @@ from scipy import stats
 import attribution_benchmark as benchmark
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark._data.task_loading import load_task
-from attribution_benchmark._scoring.intervals import clustered_interval
+from attribution_benchmark._scoring.intervals import clustered_mean
 from attribution_benchmark.attributions.gradient import gradient, input_x_gradient
 from attribution_benchmark.data import Examples
 from attribution_benchmark.metrics import Details
@@ -165,6 +165,9 @@ def test_no_shortcut_scores_and_the_oracle_is_perfect(task):
 
 
 def test_the_heads_of_a_trunk_are_one_unit_of_evidence():
+    def clustered_interval(strata):
+        return clustered_mean(strata).value, clustered_mean(strata).half_width
+
     values = np.random.default_rng(0).random((3, 5))
     low, high = stats.ttest_1samp(values.mean(0), 0).confidence_interval()
     assert clustered_interval([dict(enumerate(rule)) for rule in values]) == approx(

@@ -7,6 +7,7 @@ from itertools import product
 from attribution_benchmark.data import Edit, Labelling, derive_seed, edit
 from attribution_benchmark.protocol import Task, Trial
 
+from ...versions import second_version
 from ..specs import ImageData, ResNet34
 from .artifacts import ARTIFACTS, BIRD_SOURCES, BLANK, band, box, small_edit
 from .studies import CHECKPOINTS, VISIBILITY_PARAMETER, changed, during_training, study
@@ -97,22 +98,28 @@ def _correlation_trials() -> Iterable[Trial]:
         )
 
 
+def stopping_with_room(task: Task) -> Task:
+    """The first version stopped at 97% on validation, which is too near the bar of 95%."""
+    return second_version(task, {"bar": None})
+
+
 def _one_of_each(name: str, description: str, trials: Iterable[Trial]) -> Task:
-    return Task(
+    task = Task(
         name=name,
-        version=2,
+        version=1,
         description=description,
         modality="image",
         sources=BIRD_SOURCES,
         trials=tuple(trials),
         samples=32,
     )
+    return stopping_with_room(task)
 
 
-REGION = study("region", _region_trials(), paper=True)
-ACCURACY = study("accuracy", during_training(REGION.trials), paper=True)
-VISIBILITY = study("visibility", _visibility_trials(), paper=True)
-CORRELATION = study("correlation", _correlation_trials(), paper=True)
+REGION = stopping_with_room(study("region", _region_trials(), paper=True))
+ACCURACY = stopping_with_room(study("accuracy", during_training(REGION.trials), paper=True))
+VISIBILITY = stopping_with_room(study("visibility", _visibility_trials(), paper=True))
+CORRELATION = stopping_with_room(study("correlation", _correlation_trials(), paper=True))
 RESNET34 = _one_of_each(
     "birds-resnet34",
     "One ResNet-34 at 224 px for each artifact",

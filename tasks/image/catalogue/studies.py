@@ -7,6 +7,7 @@ from itertools import product
 from attribution_benchmark.data import Edit, derive_seed
 from attribution_benchmark.protocol import Plot, Task, Trial
 
+from ...versions import second_version
 from .artifacts import ARTIFACTS, BIRD_SOURCES, band, box, small_data, small_edit, small_recipe
 
 CHECKPOINTS = tuple(percent / 100 for percent in range(55, 100, 5))
@@ -38,7 +39,7 @@ VISIBILITY_PARAMETER = {
 def study(kind: str, trials: Iterable[Trial], *, paper: bool = False) -> Task:
     return Task(
         name=f"birds-{kind}{'-paper' * paper}",
-        version=2 if paper or kind == "accuracy" else 1,
+        version=1,
         description=f"{_PLOTS[kind].title}, {'on ResNet-34 at 224 px' if paper else 'reduced'}",
         modality="image",
         sources=BIRD_SOURCES,
@@ -127,8 +128,7 @@ def _correlation_trials() -> Iterable[Trial]:
 
 
 REGION = study("region", _region_trials())
-ACCURACY = study(
-    "accuracy", during_training([_with_fresh_statistics(trial) for trial in REGION.trials if trial.recipe.checkpoints])
-)
+_WITH_CHECKPOINTS = [_with_fresh_statistics(trial) for trial in REGION.trials if trial.recipe.checkpoints]
+ACCURACY = second_version(study("accuracy", during_training(_WITH_CHECKPOINTS)), {"fresh_statistics": None})
 VISIBILITY = study("visibility", _visibility_trials())
 CORRELATION = study("correlation", _correlation_trials())

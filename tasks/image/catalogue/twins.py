@@ -5,7 +5,7 @@ from attribution_benchmark.protocol import Task, Trial
 
 from ..specs import ImageData, ImageRecipe, ResNet34, SmallResNet
 from .artifacts import BIRD_SOURCES, SMALL_MARGIN, SMALL_SIDE
-from .paper import PAPER_BAR, PAPER_SIDE
+from .paper import PAPER_BAR, PAPER_SIDE, stopping_with_room
 
 Mark = tuple[Edit, Edit]
 _BOX = 21 / 64
@@ -43,12 +43,10 @@ def _trials(repeats: int, recipe: ImageRecipe, side: int, margin: int, bar: floa
     return tuple(trials)
 
 
-def _task(
-    name: str, description: str, sources: tuple[str, ...], trials: tuple[Trial, ...], samples: int, version: int = 1
-) -> Task:
+def _task(name: str, description: str, sources: tuple[str, ...], trials: tuple[Trial, ...], samples: int) -> Task:
     return Task(
         name=name,
-        version=version,
+        version=1,
         description=description,
         modality="image",
         sources=sources,
@@ -61,11 +59,11 @@ def _task(
 _SMALL = (SmallResNet(steps=300), SMALL_SIDE, SMALL_MARGIN)
 PHOTOS = _task("photos-twins", "Twin models on stand-in photographs", ("photos",), _trials(1, *_SMALL), 16)
 BIRDS = _task("birds-twins", "Twin models on bird photographs", BIRD_SOURCES, _trials(2, *_SMALL), 16)
-PAPER = _task(
+_PAPER = _task(
     "birds-twins-paper",
     "Twin ResNet-34s at 224 px",
     BIRD_SOURCES,
     _trials(4, ResNet34(bar=PAPER_BAR), PAPER_SIDE, 0, PAPER_BAR),
     100,
-    version=2,
 )
+PAPER = stopping_with_room(_PAPER)

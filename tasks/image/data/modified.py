@@ -159,7 +159,7 @@ class ModifiedImages:
     ) -> None:
         for edit, manipulation in enumerate(self._manipulations[mark]):
             chosen = [position for position, assignment in enumerate(assignments) if assignment.edit == edit]
-            if not chosen or isinstance(manipulation, Blank):
+            if not chosen or type(manipulation) is Blank:
                 continue
             views = [images[position, :, *windows[position]] for position in chosen]
             before = torch.stack(views)

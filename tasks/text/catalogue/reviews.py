@@ -7,6 +7,7 @@ from typing import Any, Literal
 from attribution_benchmark.data import Labelling, derive_seed, edit
 from attribution_benchmark.protocol import Plot, Task, Trial
 
+from ...versions import second_version
 from ..specs import Attention, FineTuned, Rationale, TextData, TextRecipe
 
 SMALL: dict[str, Any] = {"max_words": 96, "train_size": 3000, "validation_size": 500}
@@ -67,8 +68,8 @@ def _rate_trials(*, paper: bool) -> Iterable[Trial]:
 
 
 def _task(name: str, description: str, trials: Iterable[Trial], **fields: Any) -> Task:
-    real: dict[str, Any] = {"sources": ("beer",), "companions": ("vectors",), "samples": 16, "version": 1}
-    return Task(name=name, description=description, modality="text", trials=tuple(trials), **real | fields)
+    real: dict[str, Any] = {"sources": ("beer",), "companions": ("vectors",), "samples": 16}
+    return Task(name=name, version=1, description=description, modality="text", trials=tuple(trials), **real | fields)
 
 
 _STAND_IN: dict[str, Any] = {"sources": ("reviews",), "companions": (), "samples": 16}
@@ -112,18 +113,19 @@ BEER_TRANSFORMER = _task(
     _trials(("article", "word"), 2, FineTuned()),
     companions=("encoder",),
 )
-# Unranked: a rationale is scored on its own selection, and other methods on their top k.
-BEER_RATIONALE_RL, BEER_RATIONALE_CR = (
-    _task(
-        f"beer-rationale-{recipe.gates}",
-        f"{recipe.gates.upper()} rationale models that select 5% of the words",
-        _trials(_ARTICLE_DATASETS, 4, recipe),
-        version=2,
-        ranked=False,
-        samples=32,
-    )
-    for recipe in (_small_rationale("rl", 0.05), _small_rationale("cr", 0.05))
-)
+_NO_WARM_UP: dict[str, Any] = {"warm_up_until": None}
+_HALF_THE_EPOCHS = {"epochs": 50, "bar": None}
+
+
+def _rationale_task(gates: Literal["rl", "cr"]) -> Task:
+    """Unranked: a rationale is scored on its own selection, and other methods on their top k."""
+    description = f"{gates.upper()} rationale models that select 5% of the words"
+    trials = _trials(_ARTICLE_DATASETS, 4, _small_rationale(gates, 0.05))
+    task = _task(f"beer-rationale-{gates}", description, trials, ranked=False, samples=32)
+    return second_version(task, _NO_WARM_UP, had=lambda trial: trial.factors["seed"] == 1)
+
+
+BEER_RATIONALE_RL, BEER_RATIONALE_CR = _rationale_task("rl"), _rationale_task("cr")
 _STUDY: dict[str, Any] = {"ranked": False, "samples": 100}
 BEER_SEEDS = _task(
     "beer-seeds",
@@ -132,27 +134,31 @@ BEER_SEEDS = _task(
     plots=_SEED_PLOTS,
     **_STUDY,
 )
-BEER_SEEDS_PAPER = _task(
-    "beer-seeds-paper",
-    "Attention over 11 seeds, at full size",
-    _trials(_ARTICLE_DATASETS, 11, Attention(**_PAPER), _FULL),
-    version=2,
-    plots=_SEED_PLOTS,
-    **_STUDY,
+BEER_SEEDS_PAPER = second_version(
+    _task(
+        "beer-seeds-paper",
+        "Attention over 11 seeds, at full size",
+        _trials(_ARTICLE_DATASETS, 11, Attention(**_PAPER), _FULL),
+        plots=_SEED_PLOTS,
+        **_STUDY,
+    ),
+    _HALF_THE_EPOCHS,
+    bar=0.9,
 )
-BEER_RATES = _task(
-    "beer-rates",
-    "Rationales over selection rates, reduced",
-    _rate_trials(paper=False),
-    version=2,
-    plots=_RATE_PLOTS,
-    **_STUDY,
+BEER_RATES = second_version(
+    _task(
+        "beer-rates", "Rationales over selection rates, reduced", _rate_trials(paper=False), plots=_RATE_PLOTS, **_STUDY
+    ),
+    _NO_WARM_UP,
 )
-BEER_RATES_PAPER = _task(
-    "beer-rates-paper",
-    "Rationales over selection rates, at full size",
-    _rate_trials(paper=True),
-    version=2,
-    plots=_RATE_PLOTS,
-    **_STUDY,
+BEER_RATES_PAPER = second_version(
+    _task(
+        "beer-rates-paper",
+        "Rationales over selection rates, at full size",
+        _rate_trials(paper=True),
+        plots=_RATE_PLOTS,
+        **_STUDY,
+    ),
+    _HALF_THE_EPOCHS | _NO_WARM_UP,
+    bar=0.9,
 )

@@ -4,12 +4,11 @@ A selector can pass the label by *whether* it selects, and its rationales then s
 that. There is no penalty until the classifier has learnt, and the penalty is then taken text by text.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, softplus
 
 from attribution_benchmark.data import Split
 from attribution_benchmark.models import Training, chunks
@@ -25,8 +24,9 @@ _ROOM = 0.7
 @dataclass(frozen=True)
 class Aims:
     target: float
-    warm_up_until: float
-    limits: Mapping[str, tuple[float, float]]
+    warm_up_until: float | None
+    tolerance: float
+    most_empty: float
 
 
 def fit_rationale(
@@ -35,11 +35,8 @@ def fit_rationale(
     def shortfall() -> str | None:
         found = selections(model, data, "validation", training.labelling)
         rate, empty = found["selection_rate"], found["share_of_empty_selections"]
-        tolerance, most_empty = (
-            aims.limits["selection_rate"][1] - aims.target,
-            aims.limits["share_of_empty_selections"][1],
-        )
-        if abs(rate - aims.target) < _ROOM * tolerance and empty < _ROOM * most_empty:
+        selects = aims.warm_up_until is None or empty < _ROOM * aims.most_empty
+        if abs(rate - aims.target) < _ROOM * aims.tolerance and selects:
             return None
         return f"it selects {rate:.1%} of the words, and nothing in {empty:.0%} of the texts"
 
@@ -70,6 +67,8 @@ class _Loss:
         else:
             assert isinstance(self.model, KumaRationale)
             cost, loss, logits = _relaxed(self.model, inputs, mask, labels)
+        if self.aims.warm_up_until is None:
+            return loss + _batch_penalty(logits, mask, self.aims.target, isinstance(self.model, KumaRationale))
         self.phase["learnt"] = self.phase["learnt"] or bool(cost < self.aims.warm_up_until)
         return loss + _penalty(logits, mask, self.aims.target) if self.phase["learnt"] else loss
 
@@ -106,3 +105,13 @@ def _penalty(logits: Tensor, mask: Tensor, target: float) -> Tensor:
     wrong = (wanted != (logits > 0)) & mask
     pushes = binary_cross_entropy_with_logits(logits, wanted.to(logits), reduction="none") * wrong
     return (expected - target).relu() + (pushes.sum(1) / lengths).mean()
+
+
+def _batch_penalty(logits: Tensor, mask: Tensor, target: float, relaxed: bool) -> Tensor:
+    """The first version's, on the rate of a whole batch."""
+    expected = (logits.sigmoid() * mask).sum() / mask.sum()
+    if relaxed:
+        return (expected - target).abs()
+    surrogate = (softplus(logits) * mask).sum() / mask.sum()
+    decided = ((logits > 0) & mask).sum() / mask.sum() + surrogate - surrogate.detach()
+    return (expected - target).relu() + (decided - target).abs() / 2

@@ -1,0 +1,58 @@
+"""Ranks as ranges. Noise widens a method's range, and never improves it."""
+
+from collections.abc import Mapping, Sequence
+
+from .._core.records import Result
+from .intervals import Mean, UnitMeans, mean_of, mean_over_units
+from .summary import gather, unit_means
+
+Rank = tuple[int, int]
+"""The best and the worst place that the evidence allows."""
+_LEVEL = 0.05
+
+
+def ranks_on_a_task(results: Sequence[Result]) -> dict[str, Rank]:
+    """By label. Controls are not ranked, nor is anything on a study, nor a row that lacks one of the task's strata."""
+    scores = {
+        result.method.label: headline_means(result)
+        for result in results
+        if result.summary and result.task.ranked and not (result.task.across_models or result.method.control)
+    }
+    strata = {stratum for each in scores.values() for stratum in each}
+    return rank_ranges({label: [each] for label, each in scores.items() if each.keys() == strata})
+
+
+def headline_means(result: Result) -> UnitMeans:
+    return unit_means(gather(result.trials), result.task.headline)
+
+
+def rank_ranges(scores: Mapping[str, Sequence[UnitMeans]]) -> dict[str, Rank]:
+    """Each method has its scores on the same tasks, which weigh alike.
+
+    A range runs from 1 plus the number of methods that are significantly better, to the number of methods less
+    those significantly worse. The tests are paired over units, with Holm's correction over that method's own.
+    """
+    ranks = {}
+    for label, ours in scores.items():
+        leads = [mean_of(list(map(_lead, ours, theirs))) for other, theirs in scores.items() if other != label]
+        decided = _holm(leads)
+        ranks[label] = (
+            1 + sum(lead.value < 0 for lead in decided),
+            len(scores) - sum(lead.value > 0 for lead in decided),
+        )
+    return ranks
+
+
+def _lead(ours: UnitMeans, theirs: UnitMeans) -> Mean:
+    paired = {
+        stratum: {unit: score - theirs[stratum][unit] for unit, score in units.items() if unit in theirs[stratum]}
+        for stratum, units in ours.items()
+    }
+    return mean_over_units(paired) if all(paired.values()) else Mean(0)
+
+
+def _holm(leads: Sequence[Mean]) -> Sequence[Mean]:
+    """Those that differ from 0."""
+    ordered = sorted(leads, key=lambda lead: lead.p_value)
+    doubtful = (at for at, lead in enumerate(ordered) if lead.p_value > _LEVEL / (len(ordered) - at))
+    return ordered[: next(doubtful, len(ordered))]
