@@ -27,7 +27,7 @@ def extremal_perturbation(
     target: Tensor,
     *,
     context: benchmark.Context,
-    areas: Sequence[float] = (0.05, 0.1, 0.2, 0.4),
+    areas: Sequence[float] = (0.05, 0.1, 0.2),
     steps: int = 100,
     cells: int = 16,
 ) -> Tensor:

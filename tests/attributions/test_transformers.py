@@ -11,6 +11,7 @@ from torch import nn
 from zennit.rules import Gamma
 
 from attribution_benchmark._core import registry
+from attribution_benchmark._exporting.onnx_model import as_onnx
 from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import parse
 from attribution_benchmark._scoring.attribute import Attributor
@@ -142,6 +143,12 @@ def test_the_decoder_is_a_stock_model_whose_answer_is_its_next_token():
     assert logits.count_nonzero() == 2
     for same in (logits[:, context.answer_ids], context.predict(["", *context.text])[1:], trunk(inputs)[:, 4:6]):
         torch.testing.assert_close(same, model(inputs))
+
+
+@pytest.mark.parametrize("probe", ["image-vit", "text-decoder"])
+def test_a_transformer_can_be_exported(probe):
+    on = lively(probe)
+    assert as_onnx(on.model, [on.present([index]).inputs[0].numpy() for index in range(3)])
 
 
 WAYS_IN = {

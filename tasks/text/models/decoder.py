@@ -17,7 +17,7 @@ _UNKNOWN, _START, _ASK = "<unk>", "<s>", "<answer>"
 
 
 class Decoder(Transformer):
-    """It is read at a text's last real token. No token sees those after it, so it needs no mask and no pad token."""
+    """It is read at a text's last real token. No token sees those after it, so it needs no pad token."""
 
     def __init__(self, network: nn.Module, tokenizer: Any, answer_ids: Sequence[int], absent_id: int | None) -> None:
         super().__init__(network, tokenizer)
@@ -56,8 +56,10 @@ class Decoder(Transformer):
                 return given[0][:, -1:]
             return given[0].take_along_dim((mask.sum(1) - 1)[:, None, None], dim=1)
 
+        # With no mask, the library looks for texts packed into one row, which cannot be exported.
+        every = torch.ones_like(inputs[..., 0], dtype=torch.long)
         with self.classifier.get_output_embeddings().register_forward_pre_hook(read_out):
-            return self.classifier(inputs_embeds=inputs, use_cache=False, **options)
+            return self.classifier(inputs_embeds=inputs, attention_mask=every, use_cache=False, **options)
 
 
 def pretrained_decoder(folder: Path, classes: int, *, pretrained: bool) -> Decoder:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import cycle, islice
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -16,13 +17,17 @@ from ..data.words import spaced
 from .classifier import Encoded, TextClassifier
 
 _OPTIONAL = ("attentions", "with_attentions", "blocks", "answer_ids", "rationale")
+_background_pieces: WeakKeyDictionary[TextClassifier, dict[tuple[str, ...], list[int]]] = WeakKeyDictionary()
+"""Tokenizing the background again for each input would cost more than many a method."""
 
 
 def context_for(
     model: TextClassifier, words: Sequence[str], background: Sequence[Sequence[str]], batch: int
 ) -> Context:
     encoded = model.encode(words)
-    others = [_with_words(encoded, _word_pieces(model.encode(other))) for other in background]
+    known = _background_pieces.setdefault(model, {})
+    known |= {other: _word_pieces(model.encode(other)) for other in map(tuple, background) if other not in known}
+    others = [_with_words(encoded, known[tuple(other)]) for other in background]
     baseline = _baseline(model, encoded)
     optional: dict[str, Any] = {name: getattr(model, name, None) for name in _OPTIONAL}
     return Context(
