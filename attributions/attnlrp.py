@@ -16,7 +16,7 @@ from torch.overrides import TorchFunctionMode
 
 import attribution_benchmark as benchmark
 
-_PRODUCTS = {"mul", "__mul__", "matmul", "__matmul__", "bmm"}
+_PRODUCTS = {"mul", "__mul__", "matmul", "__matmul__", "bmm", "baddbmm", "einsum"}
 _ACTIVATIONS = {"gelu", "silu", "mish", "tanh"}
 
 
@@ -77,7 +77,7 @@ class _Rules(TorchFunctionMode):
         result = func(*args, **kwargs)
         if name == "rsqrt":  # a normalisation's divisor
             return result.detach()
-        if name in _PRODUCTS and all(isinstance(each, Tensor) and each.requires_grad for each in args[:2]):
+        if name in _PRODUCTS and sum(getattr(each, "requires_grad", False) for each in (*args, *kwargs.values())) == 2:
             return (result + result.detach()) / 2  # each factor gets half of the relevance
         return result
 
