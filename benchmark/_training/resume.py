@@ -40,12 +40,13 @@ class Resumption:
                 first, self._started = saved["done"], self._started - saved["seconds"]
                 self._restore(parts, saved)
                 self.advance(first / count)
-        last_saved = time.monotonic()
+        due = time.monotonic() + PATIENCE_SECONDS
         for number in range(first, count):
             yield number
-            if time.monotonic() - last_saved >= PATIENCE_SECONDS:
+            if (now := time.monotonic()) >= due:
                 self._save(parts, count, number + 1)
-                last_saved = time.monotonic()
+                took = time.monotonic() - now  # a large model is saved less often
+                due = now + took + PATIENCE_SECONDS * max(took, 1)
 
     def _loop(self, count: int, parts: Sequence[Any]) -> list[Any]:
         return [count, self.device.type, *(type(part).__name__ for part in parts)]

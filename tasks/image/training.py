@@ -3,6 +3,7 @@
 import gc
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -113,7 +114,12 @@ def fit_until_accurate(
             training.advance(len(indices) / size / stopping.epochs)
         _refresh_statistics(model, data, training, encoding, batch)
 
-    train_epochs(model, training, stopping, one_epoch, (optimiser, rng))
+    def validate() -> float:
+        plateau.step(accuracy := training.validate())
+        return accuracy
+
+    plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(optimiser, "max", factor=0.1, patience=30)
+    train_epochs(model, replace(training, validate=validate), stopping, one_epoch, (optimiser, plateau, rng))
 
 
 def _refresh_statistics(
