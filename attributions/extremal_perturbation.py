@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import interpolate, unfold
+from torch.nn.functional import interpolate, pad, unfold
 from torchvision.transforms.functional import gaussian_blur
 
 import attribution_benchmark as benchmark
@@ -16,7 +16,7 @@ from ._common import quickly, require_positive
 _STEPS, _CELLS, _RATE, _MOMENTUM = 800, 32, 0.01, 0.9
 _AREA_WEIGHT, _AREA_GROWTH = 300, 1.0035
 _MASK_SIGMA, _COLDNESS = 21 / 224, 20
-_DITHER, _SHARES = 0.02, 8
+_DITHER, _SHARES = 0.3, 16
 _MOST_BLUR, _LEVELS = 20 / 224, 8
 
 
@@ -51,7 +51,7 @@ def _optimised(model: nn.Module, pyramids: Tensor, target: Tensor, areas: Tensor
     parameters = pyramids.new_ones(len(pyramids), 1, cells, cells, requires_grad=True)
     rate = _RATE * _STEPS / steps * (cells / _CELLS) ** 2
     optimiser = torch.optim.SGD([parameters], rate, momentum=_MOMENTUM, dampening=_MOMENTUM)
-    # The area is measured by sorting. Were cells sorted whole, the first tie would decide where the mask ends up.
+    # Sorting measures the area. Each cell counts as a spread of values, or the first near-tie would place the mask.
     dither, count = torch.linspace(-_DITHER, _DITHER, _SHARES, device=areas.device), cells**2 * _SHARES
     sorted_ideal = (torch.arange(count, device=areas.device) >= (1 - areas[:, None]) * count).to(areas)
     for step in range(steps):
@@ -74,7 +74,8 @@ def _smooth_maximum(parameters: Tensor) -> Tensor:
     radius = 1 + math.ceil(sigma)
     offsets = torch.arange(-radius, radius + 1, device=parameters.device, dtype=parameters.dtype)
     kernel = torch.exp(-2 * (torch.hypot(offsets[:, None], offsets) / sigma - 0.5).relu() ** 2)
-    reaching = unfold(parameters, len(offsets), padding=radius) * kernel.reshape(-1, 1)
+    padded = pad(parameters, [radius] * 4, mode="reflect")  # so that the border is favoured no more than the middle
+    reaching = unfold(padded, len(offsets)) * kernel.reshape(-1, 1)
     return (reaching * (_COLDNESS * reaching).softmax(1)).sum(1).view_as(parameters)
 
 

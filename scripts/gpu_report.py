@@ -96,23 +96,14 @@ def _tiny(trial: Trial) -> Trial:
     def shrunk(spec: Any, **sizes: int) -> Any:
         return spec.model_copy(update={name: size for name, size in sizes.items() if name in type(spec).model_fields})
 
-    data = shrunk(trial.data, side=32, train_size=100, max_words=24, validation_size=10, test_size=30)
+    data = shrunk(trial.data, side=16, train_size=100, max_words=24, validation_size=10, test_size=30)
     recipe = shrunk(trial.recipe, epochs=1, steps=10, batch=50, hidden=4, random_vectors=4)
     return trial.model_copy(update={"data": data, "recipe": recipe})
 
 
 def tests(setting: Setting) -> Figures:
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-q",
-        "-n0",
-        "-m",
-        "gpu",
-        "--tb=short",
-        "tests/tasks/test_image_models.py",
-    ]
+    options = ["-q", "-n0", "-m", "gpu", "--tb=short"]
+    command = [sys.executable, "-P", "-m", "pytest", *options, "tests/tasks/test_image_models.py"]
     outcome = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=SECONDS_A_PART)
     output = (outcome.stdout + outcome.stderr).replace(str(Path.home()), "~")
     return {"exit_status": outcome.returncode, "last_lines": output.splitlines()[-60:]}
@@ -147,13 +138,13 @@ def _trained_and_scored(setting: Setting, task: Task, methods: Sequence[str]) ->
 
 
 def _scores(result: Result) -> Figures:
-    assert result.summary
-    timed = [trial.scores for trial in result.trials if trial.scores]
+    """By trial, since a summary leaves out those that are not certified."""
+    scored = {trial.name: trial.scores for trial in result.trials if trial.scores}
     means = {
-        name: {metric: part[metric].mean for metric in ("attr", "precision")}
-        for name, part in result.summary.by_manipulation.items()
+        name: {metric: fmean(sample.metrics[metric] for sample in scores.samples) for metric in ("attr", "precision")}
+        for name, scores in scored.items()
     }
-    return {"seconds_a_sample": fmean(each.seconds / len(each.samples) for each in timed), "means": means}
+    return {"seconds_a_sample": fmean(each.seconds / len(each.samples) for each in scored.values()), "means": means}
 
 
 def agreement(setting: Setting) -> Figures:

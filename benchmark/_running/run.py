@@ -102,13 +102,13 @@ class Run:
         if self.remembered:
             folder.remember(self.store)
         outlooks = _outlooks(jobs, methods, runner)
-        if self.device == "auto" and not self.scheduler and any(each.to_train or each.to_score for each in outlooks):
-            self.progress.note(f"Running on {automatic_choice(self.store).words}.")
         if (seconds := sum(each.seconds for each in outlooks)) > LONG_RUN_SECONDS:
             self.progress.note(
                 f"This run trains {sum(len(each.to_train) for each in outlooks)} models and would take about "
                 f"{duration(seconds)}. {BASIS} --dry-run shows the parts; an interrupted run resumes."
             )
+        if self.device == "auto" and not self.scheduler and any(each.to_train or each.to_score for each in outlooks):
+            self.progress.note(f"Running on {automatic_choice(self.store).words}.")
         return folder
 
     def _executor(self) -> Executor:

@@ -14,7 +14,7 @@ from attribution_benchmark.data import Examples, LabelledData, LocatedSource, Mo
 from attribution_benchmark.models import Cost, Recipe, Training
 
 from ..votes.specs import VotesData
-from .models.layouts import WORDS, Layout, as_map
+from .models.layouts import Layout, as_map, remark_on
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -205,7 +205,7 @@ class SmallViT(OneCycle):
 
     @property
     def remarks(self) -> tuple[str, ...]:
-        return (_layer_remark(self._layer, "tokens"),)
+        return (remark_on(self._layer, "tokens"),)
 
     @property
     def batch_budget(self) -> int:
@@ -228,27 +228,10 @@ class SmallViT(OneCycle):
         return model.get_submodule(self._layer)
 
     def context(self, model: nn.Module, examples: Examples, background: Examples) -> Context:
+        from .models.attention import with_patches
+
         context = replace(super().context(model, examples, background), as_map=partial(as_map, "tokens"))
-        return _with_patches(context, model, self.layers, self.across, 1)
-
-
-def _layer_remark(name: str, layout: Layout) -> str:
-    return f"Grad-CAM and its kin read the layer {name} ({WORDS[layout]})."
-
-
-def _with_patches(context: Context, model: nn.Module, layers: int, across: int, prefix: int) -> Context:
-    from ..blocks import blocks_of
-    from .models.attention import attentions, with_attentions
-
-    return replace(
-        context,
-        attentions=partial(attentions, model),
-        with_attentions=partial(with_attentions, model),
-        readout=0 if prefix else None,
-        blocks=blocks_of(model, layers),
-        grid=(across, across),
-        prefix_tokens=prefix,
-    )
+        return with_patches(context, model, self.layers, self.across, 1)
 
 
 class ResNet34(ImageRecipe):
@@ -325,7 +308,7 @@ class OwnModel(OneCycle):
 
     @property
     def remarks(self) -> tuple[str, ...]:
-        return (_layer_remark(self.layer.removeprefix("network."), self.layout),) if self.layer else ()
+        return (remark_on(self.layer.removeprefix("network."), self.layout),) if self.layer else ()
 
     def cost(self, data: ImageData) -> Cost:
         """As for ResNet-34."""
@@ -335,9 +318,11 @@ class OwnModel(OneCycle):
         return model.get_submodule(self.layer) if self.layer else None
 
     def context(self, model: nn.Module, examples: Examples, background: Examples) -> Context:
+        from .models.attention import with_patches
+
         context = super().context(model, examples, background)
         context = replace(context, native=model.get_submodule("network"), as_map=partial(as_map, self.layout))
-        return _with_patches(context, model, *self.patches) if self.patches else context
+        return with_patches(context, model, *self.patches) if self.patches else context
 
     def build(self, data: ModifiedImages, labelling: int) -> nn.Module:
         from ..examining import Adaptation

@@ -98,6 +98,7 @@ def test_a_retry_does_not_meet_the_failed_attempts_tensors():
     assert len(attempts) == 3
 
 
+@pytest.mark.filterwarnings("ignore:Setting .*backward hooks")
 def test_the_gpu_report_runs_in_parts_on_a_cpu_at_a_tiny_size(monkeypatch, home):
     monkeypatch.syspath_prepend(ROOT / "scripts")
     script, tiny = importlib.import_module("gpu_report"), ["--tiny", "--device", "cpu"]

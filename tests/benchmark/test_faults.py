@@ -27,7 +27,7 @@ def undisturbed():
 @pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_an_interrupted_run_resumes_to_the_same_numbers(home, undisturbed, sent, status):
     process = start(*RUN, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler))
-    assert "(1/3)" in process.stderr.readline()
+    assert any("(1/3)" in line for line in process.stderr)
     process.send_signal(sent)
     assert "Traceback" not in finish(process, expect=status).err
     resumed = command(*RUN)

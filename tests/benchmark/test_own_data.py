@@ -99,7 +99,7 @@ def test_a_hidden_non_linearity_is_found(middle, relu_only):
     assert load_task(write("t.toml", HEAD + '[model]\nname = "net.py:make"')).trials[0].recipe.relu_only is relu_only
 
 
-def test_a_vision_transformer_trains_and_skips_gradcam():
+def test_a_vision_transformer_trains():
     import transformers
 
     sizes = {"hidden_size": 8, "num_hidden_layers": 2, "num_attention_heads": 1, "intermediate_size": 8}
@@ -109,8 +109,8 @@ def test_a_vision_transformer_trains_and_skips_gradcam():
     task = write(
         "t.toml", HEAD + '[model]\nname = "transformers:vit"\nresolution = 16\n[training]\nsteps = 10\n' + NOISE
     )
-    rows = command("evaluate", "--method", "gradcam", "--method", "gradient", "--task", task, "--json").rows
-    assert "convolutional feature layer" in rows["gradcam"]["reason"] and rows["gradient"]["trials"] == 1
+    rows = command("evaluate", "--method", "gradcam", "--task", task, "--json").rows
+    assert rows["gradcam"]["trials"] == 1
 
 
 def test_own_text_model_and_manipulation_with_three_classes():

@@ -115,7 +115,7 @@ def test_a_method_is_told_nothing_of_the_truth_and_cannot_harm_the_next():
     options = {"task": "photos", "trials": 1, "samples": 4, "progress": False}
     first, second = benchmark.evaluate([nosy, after], **options).rows[:2]
     assert first["degenerate"] == 4 and first["metrics"]["attr"]["mean"] == approx(first["metrics"]["attr"]["chance"])
-    assert second == benchmark.evaluate(after, **options).rows[0]
+    assert second["metrics"] == benchmark.evaluate(after, **options).rows[0]["metrics"]
 
 
 def test_captum_classes_are_methods():

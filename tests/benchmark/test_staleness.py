@@ -72,10 +72,10 @@ def test_a_helper_whose_bytecode_is_out_of_date():
 
 @pytest.mark.parametrize("package", ["benchmark", "attribution_benchmark"])
 def test_a_plugin_depends_on_the_built_in_that_it_wraps(package):
-    write("m.py", f"from {package}.attributions.lime import lime as explain")
+    write("m.py", f"from {package}.attributions.occlusion import occlusion as explain")
     found = describe(*parse("m.py"))
-    assert {"lime.py", "_common.py"} <= {Path(file).name for file in found.files}
-    assert "scikit-learn" in found.info.libraries
+    assert {"occlusion.py", "_common.py"} <= {Path(file).name for file in found.files}
+    assert "captum" in found.info.libraries
 
 
 def test_a_library_that_only_another_library_imports(home, monkeypatch):

@@ -100,8 +100,8 @@ def test_paired_batches_are_used_only_where_the_natural_class_says_nothing(monke
         labelling = Labelling.one_edit_a_class(BLANK, trial.data.labellings[0].edits[1], keep=keep)
         data.labellings = (labelling,)
         trial.recipe.model_copy(update={"steps": 1}).fit(model, data, TRAINING)
-    outside = ~data.examples("train", [0], 0).regions[0]
-    assert [torch.equal(*each[..., outside].chunk(2)) for each in versions] == [True, False]
+    outside = torch.from_numpy(~data.examples("train", [0], 0).regions[0])
+    assert [torch.equal(*(each * outside).chunk(2)) for each in versions] == [True, False]
 
 
 class TestOnCuda:

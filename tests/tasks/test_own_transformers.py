@@ -10,9 +10,11 @@ import transformers
 from torch import nn
 
 import attribution_benchmark as benchmark
+from attribution_benchmark import BenchmarkError
 from attribution_benchmark._data.task_loading import load_task
 from attribution_benchmark.tasks.image.models import anatomy
-from support import attributor, built, subject, write
+from attribution_benchmark.tasks.text.models.transformer import Encoder
+from support import ROOT, attributor, built, code_blocks, subject, write
 
 SMALL = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "image_size": 32, "patch_size": 8}
 IMAGE_MODELS = {
@@ -136,3 +138,14 @@ def test_a_head_of_a_users_decoder_keeps_its_embeddings():
     examples, model = data.examples("test", range(3), 3), trial.recipe.for_labelling(trunk, 3)
     torch.testing.assert_close(trial.recipe.logits(model, examples), trial.recipe.logits(trunk, examples)[:, 6:8])
     assert torch.equal(*(each.native.get_input_embeddings().weight for each in (model, trunk)))
+
+
+def test_a_decoder_is_refused_as_an_encoder():
+    decoder_task("<end>")
+    with pytest.raises(BenchmarkError, match="other logits when padding follows"):
+        Encoder(Path("model"), 2, pretrained=True)
+
+
+def test_the_manual_shows_the_example_task_files():
+    examples = [(ROOT / f"docs/examples/{name}.toml").read_text() for name in ("dinov2", "distilgpt2")]
+    assert code_blocks("docs/transformers.md", "toml") == examples

@@ -6,6 +6,8 @@ these run as the matrix products that they stand for. No class is changed.
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -13,9 +15,25 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
+from attribution_benchmark import Context
+
+from ...blocks import blocks_of
+
 _SOFTMAXES = (functional.softmax, torch.softmax, Tensor.softmax)
 _MULTI_HEAD = inspect.signature(functional.multi_head_attention_forward)
 _UNUSUAL = ("bias_k", "key_padding_mask", "attn_mask", "q_proj_weight", "static_k", "static_v")
+
+
+def with_patches(context: Context, model: nn.Module, layers: int, across: int, prefix: int) -> Context:
+    return replace(
+        context,
+        attentions=partial(attentions, model),
+        with_attentions=partial(with_attentions, model),
+        readout=0 if prefix else None,
+        blocks=blocks_of(model, layers),
+        grid=(across, across),
+        prefix_tokens=prefix,
+    )
 
 
 def with_attentions(model: nn.Module, inputs: Tensor) -> tuple[Tensor, list[Tensor]]:

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 Layout = Literal["channels-last", "tokens"] | None
 """None is a convolution's, (B, C, H, W)."""
-WORDS: dict[Layout, str] = {None: "channels first", "channels-last": "channels last", "tokens": "one token a patch"}
+_WORDS: dict[Layout, str] = {None: "channels first", "channels-last": "channels last", "tokens": "one token a patch"}
 
 
 def as_map(layout: Layout, output: Tensor) -> Tensor:
@@ -19,3 +19,7 @@ def as_map(layout: Layout, output: Tensor) -> Tensor:
         side = isqrt(output.shape[1])
         return output[:, -(side**2) :].mT.unflatten(2, (side, side))
     return output.movedim(-1, 1) if layout == "channels-last" else output
+
+
+def remark_on(name: str, layout: Layout) -> str:
+    return f"Grad-CAM and its kin read the layer {name} ({_WORDS[layout]})."
