@@ -55,7 +55,7 @@ def published_files(folder: Path) -> tuple[dict[Path, bytes], list[str]]:
     boards = boards_of(accepted)
     overalls = list(overall_scores(boards))
     sections = [("Overall", [_overall_table(each) for each in overalls])] if overalls else []
-    sections += [(board.standard.task.name, _board_tables(board)) for board in boards]
+    sections += [(_heading(board, boards), _board_tables(board)) for board in boards]
     if left_out:
         sections.append(("Left out", [Table(["Method", "Task", "Reason"], left_out, left=3)]))
     lines = [*legend([board.standard for board in boards]), *_MARKS]
@@ -83,6 +83,13 @@ def _reason_to_leave_out(each: Review, folder: Path) -> str | None:
     if each.file != (place := place_of(each.result, folder)):
         return f"it belongs at {place.relative_to(folder).as_posix()}; use `benchmark leaderboard submit`"
     return why_left_out(each.result)
+
+
+def _heading(board: Board, boards: Sequence[Board]) -> str:
+    """An earlier version is named as `--task` takes it."""
+    task, others = board.standard.task, (each.standard.task for each in boards)
+    superseded = any(other.name == task.name and other.version > task.version for other in others)
+    return f"{task.name}@{task.version}" if superseded else task.name
 
 
 def _board_tables(board: Board) -> list[Table]:

@@ -96,14 +96,17 @@ def test_the_reference_models_match_their_tasks(home):
     ]
     keys = {training_key(trial, job.source) for job in jobs for trial in job.trials}
     assert keys == {file.stem for file in REFERENCE_MODELS.glob("*.json")}
-    assert all(Store().read_weights(Store().read(TrainedModel, key).weights) for key in keys)
+    weights = {Store().read(TrainedModel, key).weights for key in keys}
+    assert weights == {file.stem for file in REFERENCE_MODELS.glob("*.safetensors")}
+    assert all(map(Store().read_weights, weights))
     assert sum(file.stat().st_size for file in REFERENCE_MODELS.iterdir()) <= 35 * 10**6
 
 
-def test_every_reference_model_is_certified_here():
-    rows = json.loads(command("train", "--suite", "quick", "--task", "circles", "--json").out)["rows"]
+def test_the_reference_models_are_certified_here():
+    """Of a votes task, only the first two trunks, since each takes seconds."""
+    rows = json.loads(command("train", "--suite", "quick", "--task", "circles", "--trials", "12", "--json").out)["rows"]
     assert [row["trial"] for row in rows if not row["certified"]] == []
-    assert {row["weights"] for row in rows} == {file.stem for file in REFERENCE_MODELS.glob("*.safetensors")}
+    assert {row["weights"] for row in rows} <= {file.stem for file in REFERENCE_MODELS.glob("*.safetensors")}
 
 
 @pytest.mark.parametrize("page", ["docs/python.md", "docs/causal.md"])

@@ -164,6 +164,19 @@ def test_no_shortcut_scores_and_the_oracle_is_perfect(task):
     assert len({trial["unit"] for trial in trials}) == len({trial["weights"] for trial in trials}) == len(trials) / 6
 
 
+@pytest.mark.parametrize("task", ["photos-vit", "reviews-decoder"])
+def test_a_transformers_attention_scores_zero_and_a_plain_plugin_runs(task):
+    def plain(model, inputs, target):
+        return input_x_gradient(model, inputs, target)
+
+    evaluation = benchmark.evaluate(
+        [plain, "attention", "attention-rollout"], task=task, trials=6, samples=4, progress=False
+    )
+    order = {row["method"]: row["metrics"]["order"]["mean"] for row in evaluation.rows}
+    assert order["attention"] == order["attention-rollout"] == order["random"] == order.get("activation", 0) == 0
+    assert order["oracle"] == 1 and order["plain"] > 0 and "belongs to the trunk" in repr(evaluation)
+
+
 def test_the_heads_of_a_trunk_are_one_unit_of_evidence():
     def clustered_interval(strata):
         return clustered_mean(strata).value, clustered_mean(strata).half_width
