@@ -8,6 +8,7 @@ from typing import Any
 from .._reporting.evaluation import flat_row, row
 from .._reporting.pages import render
 from .._reporting.score_tables import (
+    RANK_LEGEND,
     breakdown_table,
     chance_cells,
     columns_of,
@@ -25,6 +26,7 @@ from .boards import Board, Overall, Row, boards_of, overall_scores, why_left_out
 from .review import Review, place_of, result_files, review
 
 _MARKS = (
+    RANK_LEGEND,
     "Beats controls: above the best control that is not told the answer, at 95%.",
     "Seconds and model calls are for each sample, on the submitter's hardware.",
 )

@@ -10,6 +10,7 @@ from .._scoring.ranks import Rank, ranks_on_a_task
 from .._scoring.standard_metrics import SELECTION_COLUMNS
 from .table import Table
 
+RANK_LEGEND = "A rank is a range: the places among the table's methods that the evidence allows, at 95%."
 _ADVICE = (
     "To get a trial certified, use a task file to make its edit stronger or larger, to train for longer, "
     "or to start from pretrained weights. If accuracy is high but does not beat natural features, add data."
@@ -102,10 +103,16 @@ def task_tables(results: Sequence[Result]) -> list[Table]:
         task_title(fullest),
         notes,
     )
-    if len(ranks := ranks_on_a_task(results)) > 1:
+    if ranks := _ranks_to_show(results):
         rows = [[label, rank_cell(ranks.get(label)), *cells] for label, *cells in main.rows]
         main = replace(main, header=["Method", "Rank", *main.header[1:]], rows=rows)
     return [main, *filter(None, [breakdown_table(fullest, results), _selection_table(results)])]
+
+
+def _ranks_to_show(results: Sequence[Result]) -> dict[str, Rank]:
+    """One method has no rivals, and one model cannot tell any methods apart."""
+    repeated = any(result.summary and result.summary.interval_over == "trials" for result in results)
+    return ranks if repeated and len(ranks := ranks_on_a_task(results)) > 1 else {}
 
 
 def task_notes(fullest: Result, results: Sequence[Result]) -> list[str]:
@@ -222,7 +229,7 @@ def legend(results: Sequence[Result]) -> list[str]:
     return [
         f"Scores are percentages{exception}, with 95% intervals. Higher is better, unless a line below says otherwise.",
         *(metric.legend for metric in metrics if metric.legend),
-        "A rank is a range: the places among the table's methods that the evidence allows, at 95%.",
+        *[RANK_LEGEND] * any(map(_ranks_to_show, by_task(results).values())),
         "The last rows are controls. A good method beats all but the one that is told the answer.",
     ]
 
