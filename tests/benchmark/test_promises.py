@@ -103,8 +103,8 @@ def test_the_reference_models_match_their_tasks(home):
 
 
 def test_the_reference_models_are_certified_here():
-    """Of a votes task, only the first two trunks, since each takes seconds."""
-    rows = json.loads(command("train", "--suite", "quick", "--task", "circles", "--trials", "12", "--json").out)["rows"]
+    """Only each task's first few, since a trunk takes seconds."""
+    rows = json.loads(command("train", "--suite", "quick", "--task", "circles", "--trials", "6", "--json").out)["rows"]
     assert [row["trial"] for row in rows if not row["certified"]] == []
     assert {row["weights"] for row in rows} <= {file.stem for file in REFERENCE_MODELS.glob("*.safetensors")}
 

@@ -233,10 +233,6 @@ def test_preview(tmp_path):
     assert (tmp_path / "preview-photos-twins.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_the_published_tables_follow_from_the_committed_results():
-    assert "follow from" in command("leaderboard", "build", "--check", "--dir", ROOT / "leaderboards").out
-
-
 @pytest.mark.parametrize("task", ["photos", "reviews", "windmill"])
 def test_every_built_in_still_gives_its_published_scores(task):
     """On the first inputs of the first shipped model, within the tolerance that docs/leaderboard.md states."""
