@@ -94,11 +94,26 @@ def compare_training(trial: Any, data: ModifiedData, device: torch.device, figur
         for split in plain_pipeline.SPLITS:
             for indices in chunks(range(data.size(split)), recipe.batch_budget):
                 data.examples(split, indices, 0)
+    profile_steps(recipe, model, data, steps, figures)
+
+
+def profile_steps(recipe: Any, model: nn.Module, data: Any, steps: int, figures: Figures) -> None:
+    """The floor of training, and beside each of its steps the other parts of one of ours."""
     model.train().to(memory_format=torch.channels_last)
-    batch = _channels_last(recipe.inputs(model, data.examples("train", range(recipe.batch), 0)))
-    with figures.timed("training", "floor"), torch.autocast("cuda", torch.bfloat16, enabled=device.type == "cuda"):
-        for _ in range(steps):
-            torch.autograd.grad(model(batch).sum(), list(model.parameters()))
+    device, encoding, parameters = next(model.parameters()).device, recipe.encoding(), list(model.parameters())
+    optimiser, data = torch.optim.AdamW(parameters, 0, fused=True), data.for_training_on(device)
+    versions = (False, True) if hasattr(recipe, "steps") else (False,)
+    for step in range(steps):
+        with figures.timed("editing", "step"):
+            examples = data.training_batch(range(recipe.batch // len(versions)), 0, versions, step + 1)
+        with figures.timed("normalising", "step"):
+            batch = _channels_last(encoding.normalised(examples.content, device))
+        with figures.timed("training", "floor"), torch.autocast("cuda", torch.bfloat16, enabled=device.type == "cuda"):
+            gradients = torch.autograd.grad(model(batch).sum(), parameters)
+        for parameter, gradient in zip(parameters, gradients, strict=True):
+            parameter.grad = torch.empty_like(parameter).copy_(gradient)
+        with figures.timed("the optimiser", "step"):
+            optimiser.step()
 
 
 def compare_methods(trial: Trial, data: ModifiedData, model: nn.Module, samples: int, figures: Figures) -> None:
@@ -163,6 +178,7 @@ def _mean_scores(attributions: list[Any], regions: Any) -> Any:
 
 def compare(request: Request, store: Store, device: torch.device) -> tuple[Job, Figures]:
     figures, (job,) = Figures(), request.jobs(store, SILENT)
+    torch.optim.AdamW([torch.zeros(1)])  # seconds of imports, which would fall to whichever pipeline came first
     with figures.timed("decoding", "plain"):
         job.trials[0].data.build(job.source, SILENT)
     with figures.timed("whole task", "ours"):  # another Progress, so that it decodes for itself
@@ -187,13 +203,24 @@ def as_table(figures: Figures, title: str) -> Table:
         gap = f"{figures.gaps[stage]:.0e}" if stage in METHODS else ""
         rows.append([stage, f"{plain:.2f}", f"{ours:.2f}", f"{plain / ours:.1f}", *against_floor, gap])
     header = ["Stage", "Plain (s)", "Ours (s)", "Speed-up", "Floor (s)", "Ours / floor", "Largest gap"]
-    return Table(header, rows, title, [f"The plain pipeline wrote {figures.megabytes:.0f} MB of images."])
+    seconds = figures.seconds
+    parts = ", ".join(
+        f"{part} {seconds[part, 'step'] / seconds['training', 'floor']:.2f}"
+        for part in ("editing", "normalising", "the optimiser")
+    )
+    rest = seconds["whole task", "ours"] - sum(seconds[stage, "ours"] for stage in ("training", *PAPERS_FIVE))
+    notes = [
+        f"The plain pipeline wrote {figures.megabytes:.0f} MB of images.",
+        f"Beside its passes, a training step spends these shares of the floor: {parts}.",
+        f"Beside training and the five methods, our whole task spends {rest:.0f} s.",
+    ]
+    return Table(header, rows, title, notes)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cub", help="the folder of CUB-200-2011")
-    parser.add_argument("--task", default="birds", choices=["birds", "birds-resnet34-112", "birds-resnet34"])
+    parser.add_argument("--task", default="birds@1", choices=["birds@1", "birds-resnet34-112", "birds-resnet34"])
     parser.add_argument("--trials", type=int)
     parser.add_argument("--samples", type=int)
     parser.add_argument("--device", type=torch.device, default="cpu")

@@ -1,34 +1,75 @@
-"""Train the reference models that tasks/reference_models lacks, on the offline data alone.
+"""Train, compact and certify the reference models that tasks/reference_models lacks.
 
-Every published score on these tasks rests on the weights that are there, so this never replaces one.
+Every published score rests on the weights and the certificates that are there, so this never replaces one.
 """
 
+import argparse
 import sys
-import tempfile
 from pathlib import Path
 
+import torch
+
+from attribution_benchmark._cli.options import data_paths
 from attribution_benchmark._core import registry
 from attribution_benchmark._core.files import write_atomically
-from attribution_benchmark._core.store import Store
+from attribution_benchmark._core.store import Store, TrainedModel, decode, encode
+from attribution_benchmark._core.task import Trial
 from attribution_benchmark._reporting.console import ConsoleProgress
-from attribution_benchmark._running.plan import Request
-from attribution_benchmark._running.run import Run
-from attribution_benchmark._running.transfer import model_files
+from attribution_benchmark._running.keys import shipped_key
+from attribution_benchmark._running.plan import Job, Request
+from attribution_benchmark._running.tuning import tune_process
+from attribution_benchmark._training.certify import certify_model
+from attribution_benchmark._training.spot_check import to_ship
+from attribution_benchmark._training.train import compact_weights, load_trained, train
 
 FOLDER = Path(__file__).parents[1] / "tasks/reference_models"
+CPU, PROGRESS = torch.device("cpu"), ConsoleProgress()
+
+
+def ship_model(job: Job, key: str, trial: Trial, store: Store) -> TrainedModel:
+    """A model is trained into the cache, and so is resumed after a kill."""
+    if (record := FOLDER / f"{key}.json").exists():
+        shipped = decode(TrainedModel, record.read_bytes())
+        assert shipped, f"{record} is damaged"
+        return shipped
+    data = trial.data.build(job.source, PROGRESS)
+    trained = train(trial, job.source, data, CPU, store=store, key=key, advance=lambda _: None, note=PROGRESS.note)
+    content = compact_weights(trial, data, store.require_weights(trained.weights))
+    shipped = trained.model_copy(update={"weights": store.write_weights(content)})
+    write_atomically(FOLDER / f"{shipped.weights}.safetensors", content)
+    write_atomically(record, encode(shipped))
+    store.drop_unfinished(key)
+    return shipped
+
+
+def ship_certificates(job: Job, key: str, trials: list[Trial], weights: str) -> None:
+    files = {FOLDER / f"{shipped_key(key, trial, weights)}.json": trial for trial in trials}
+    if all(map(Path.exists, files)):
+        return
+    data = trials[0].data.build(job.source, PROGRESS)
+    model = load_trained(trials[0], data, (FOLDER / f"{weights}.safetensors").read_bytes(), CPU)
+    for file, trial in files.items():
+        found = certify_model(trial, model, data, weights)
+        write_atomically(file, encode(to_ship(found, trial, model, data)))
+        # One that is not certified ships all the same, and tables count it.
+        outcome = found.certificate.reason or f"certified at {found.certificate.accuracy:.1%}"
+        PROGRESS.note(f"{job.task.name} {trial.name}: {outcome}")
 
 
 def main() -> None:
-    names = [name for suite in ("quick", "causal") for name in registry.load("suite", suite).tasks]
-    request = Request(tasks=[name for name in names if registry.load("task", name).ranked])
-    with tempfile.TemporaryDirectory() as home:
-        store, progress = Store(Path(home)), ConsoleProgress()
-        records, _ = Run(request=request, progress=progress, store=store, device="cpu", jobs=2).train()
-        for trial in (trial for record in records for trial in record.trials if not trial.counted):
-            print(f"Not certified: {trial.name}. It ships all the same, and tables count it.", file=sys.stderr)
-        keys = [key for job in request.jobs(store, progress) for key in job.model_keys.values()]
-        for name, content in model_files(store, [key for key in keys if not (FOLDER / f"{key}.json").exists()]):
-            write_atomically(FOLDER / name, content)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--task", action="append", help="default: the ranked tasks of quick and causal")
+    parser.add_argument("--data", action="append", metavar="SOURCE=PATH")
+    given = parser.parse_args()
+    tune_process()
+    offline = [name for suite in ("quick", "causal") for name in registry.load("suite", suite).tasks]
+    tasks, store = given.task or [name for name in offline if registry.load("task", name).ranked], Store()
+    for job in Request(tasks=tasks, data=data_paths(given.data)).jobs(store, PROGRESS):
+        if not all(each.standard or each.reader.built_in for each in (job.source, *job.source.companions)):
+            sys.exit(f"{job.task.name} is not on standard data, so nobody else could use its models.")
+        for key in dict.fromkeys(job.model_keys.values()):
+            trials = [trial for trial in job.trials if job.model_keys[trial.name] == key]
+            ship_certificates(job, key, trials, ship_model(job, key, trials[0], store).weights)
 
 
 if __name__ == "__main__":

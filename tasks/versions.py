@@ -1,6 +1,6 @@
-"""Keeping a task's first version, where its second changed only how the models are trained."""
+"""Making a task's second version, and keeping its first."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from attribution_benchmark.protocol import Task, Trial
@@ -18,3 +18,9 @@ def second_version(
 
     first = task.model_copy(update={"trials": tuple(map(as_it_was, filter(had, task.trials)))})
     return task.model_copy(update={"version": 2, "earlier": (first,)})
+
+
+def enlarged(first: Task, trials: Iterable[Trial], samples: int, *, standard_data: bool = False) -> Task:
+    """The next version, with enough models to rank methods. On real data, it reads what anyone can download."""
+    changes = {"trials": tuple(trials), "samples": samples, "standard_data": standard_data}
+    return first.model_copy(update={"version": first.version + 1, "earlier": (*first.earlier, first), **changes})

@@ -20,6 +20,7 @@ def submit(
     replace: Annotated[
         bool, Option("--replace", help="Overwrite results of the same name. Controls go only with their whole board.")
     ] = False,
+    compress: Annotated[bool, Option("--compress", help="Write gzipped files, at a fifth of the size.")] = False,
     debug: options.Debug = False,
 ) -> None:
     """Copy a run's results into the leaderboard, ready for a pull request."""
@@ -28,7 +29,7 @@ def submit(
     from .._reporting.table import printable
     from .._running.run_folder import RunFolder
 
-    for line in submit(runs or [RunFolder.latest(Store()).path], folder, replace=replace):
+    for line in submit(runs or [RunFolder.latest(Store()).path], folder, replace=replace, compress=compress):
         print(printable(line))
 
 

@@ -19,6 +19,8 @@ CORRELATION = "correlation"
 SIGNIFICANCE = 0.001
 """The level at which a certified model beats natural features."""
 LEAST_CONFIRMED = 1 / 3
+COPY = "copy"
+"""In a result's environment: which copy of the standard data it was scored on."""
 
 
 class Certificate(Spec):

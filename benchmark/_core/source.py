@@ -21,6 +21,8 @@ class Download:
     sha256: str | None = None
     folder: PurePosixPath | None = None
     """The one folder to unpack, at whatever depth the archive holds it. None for a single file."""
+    files: tuple[str, ...] = ()
+    """For a source of several files, their names. Each of `urls` is then a folder that holds them all."""
 
 
 class Survey(Spec):
@@ -47,6 +49,11 @@ class Source(ABC):
     stand_in: bool = False
     """Whether it only imitates real data. Results then say so."""
     download: Download | None = None
+    standard: "Source | None" = None
+    """Reads the part of these data on which shared boards are defined, for tasks that ask for `standard_data`.
+
+    Its `files` or its `survey` must raise BenchmarkError, with the reason, unless a path holds a copy of that part.
+    Its `describe` names the part, and stands for its content: all copies share their models and their boards."""
 
     def resolve(self, given: str, downloads: Path) -> Path:
         """Turn what the user typed into a path here. A source that takes a hub's names fetches them now."""
@@ -96,6 +103,8 @@ class LocatedSource(Spec):
     content: str
     """The digest of the files at `path`."""
     survey: Survey = Survey()
+    standard: bool = False
+    """Whether `path` was found to hold a copy of the source's standard data, and is read as that."""
     companions: tuple["LocatedSource", ...] = ()
     """What the models start from, such as word vectors. `info` covers them too."""
 
@@ -105,7 +114,8 @@ class LocatedSource(Spec):
     @property
     def reader(self) -> Any:
         """The registered `Source`, which knows how to read what is at `path`."""
-        return registry.load("source", self.info.name)
+        source = registry.load("source", self.info.name)
+        return source.standard if self.standard else source
 
     def companion(self, name: str) -> "LocatedSource":
         """Give the companion of this name."""

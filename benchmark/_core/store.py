@@ -74,6 +74,18 @@ class Certification(Entry):
     confirmed: tuple[int, ...] | None = None
     """If the recipe says which inputs may be explained, those. The labels and predictions are then empty."""
     portrait: Illustration | None = None
+    shipped: bool = False
+    """Whether it came with a reference model, and was only spot-checked here."""
+
+
+class ShippedCertification(Entry):
+    """What is shipped with a reference model, for one of its trials."""
+
+    section = "models"
+    certification: Certification
+    labels: tuple[int, ...]
+    logits: tuple[tuple[float, ...], ...]
+    """Of the first held-out inputs, for the spot check."""
 
 
 class Scored(Entry):

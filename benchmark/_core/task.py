@@ -48,6 +48,8 @@ class Task(Spec):
     """It runs on any one of these."""
     companions: tuple[str, ...] = ()
     """Sources that its models start from, such as word vectors."""
+    standard_data: bool = False
+    """Whether it reads only its sources' `standard` parts. Other data run too, and start a board of their own."""
     paths: dict[str, str] = Field(default_factory=dict)
     """Where a task file says that its sources are."""
     trials: tuple[Trial, ...]

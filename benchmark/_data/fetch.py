@@ -3,6 +3,7 @@
 import tarfile
 import tempfile
 import zlib
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 
@@ -20,20 +21,22 @@ def fetch(source: Source, download: Download, destination: Path, progress: Progr
     destination.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=destination.parent, prefix=".partial-") as scratch:
         archive, unpacked = Path(scratch, "archive"), Path(scratch, "unpacked")
-        _download(download, archive, progress)
         if download.folder is None:
             unpacked.mkdir()
-            archive.rename(unpacked / PurePosixPath(download.urls[0]).name)
+            files = {name: [f"{url.rstrip('/')}/{name}" for url in download.urls] for name in download.files}
+            for name, urls in (files or {PurePosixPath(download.urls[0]).name: list(download.urls)}).items():
+                _download(urls, download.sha256, unpacked / name, progress)
         else:
+            _download(download.urls, download.sha256, archive, progress)
             with progress.bar("Unpacking", None):
                 _unpack(archive, download.folder, unpacked)
         source.check(unpacked)  # the only check where no checksum is published
         unpacked.rename(destination)
 
 
-def _download(download: Download, archive: Path, progress: Progress) -> None:
+def _download(urls: Sequence[str], sha256: str | None, archive: Path, progress: Progress) -> None:
     faults = []
-    for url in download.urls:
+    for url in urls:
         try:
             with ExitStack() as stack:
                 downloader = pooch.HTTPDownloader(_Bar(progress, stack), chunk_size=2**18, timeout=60)
@@ -42,9 +45,9 @@ def _download(download: Download, archive: Path, progress: Progress) -> None:
             faults.append(f"{url}: {error}")
             continue
         found = file_digest(archive)
-        if download.sha256 in (None, found):
+        if sha256 in (None, found):
             return
-        faults.append(f"{url}: its SHA-256 is {found}, not {download.sha256}")
+        faults.append(f"{url}: its SHA-256 is {found}, not {sha256}")
     raise BenchmarkError("The download failed, and nothing was kept.\n" + "\n".join(faults))
 
 

@@ -21,7 +21,7 @@ class _Surveyed(Entry):
 class Locator:
     def __init__(self, given: Mapping[str, str | Path], store: Store, encoding: str | None = None) -> None:
         self._store, self._encoding = store, encoding
-        self._located: dict[tuple[str, str | None], LocatedSource] = {}
+        self._located: dict[tuple[str, str | None, bool], LocatedSource] = {}
         self._given = {name: str(path) for name, path in given.items()}
         for name in given:
             if name not in registry.entries("source"):
@@ -41,15 +41,18 @@ class Locator:
 
     def unused(self) -> list[str]:
         """Sources given by path that no task has asked for."""
-        return [name for name, given in self._given.items() if (name, given) not in self._located]
+        used = {key[:2] for key in self._located}
+        return [name for name, given in self._given.items() if (name, given) not in used]
 
     def _first_of(self, names: Sequence[str], task: Task) -> LocatedSource:
         """A source given by path comes before a fetched one; then the task's order decides."""
         paths = {**task.paths, **self._given}
         for name in sorted(names, key=lambda name: name not in paths):
-            key = (name, paths.get(name))
-            if key not in self._located and (path := self._path_of(*key)):
-                self._located[key] = self._open(name, path)
+            key = (name, paths.get(name), task.standard_data)
+            if key not in self._located and (path := self._path_of(name, paths.get(name))):
+                self._located[key] = (
+                    self._standard_or_whole(name, path) if task.standard_data else self._open(name, path)
+                )
             if key in self._located:
                 return self._located[key]
         name = names[0]
@@ -68,30 +71,44 @@ class Locator:
             return path
         return fetched if source.download and fetched.exists() else source.bundled_path()
 
-    def _open(self, name: str, path: Path) -> LocatedSource:
-        source: Source = registry.load("source", name)
-        content = content_digest(name, path, self._store)
-        key = digest(
-            "survey", package_digest(), registered_code("source", name), name, content, str(path), self._encoding
-        )
+    def _standard_or_whole(self, name: str, path: Path) -> LocatedSource:
+        """Data that are not standard are read whole, and their survey says why."""
+        reason = f"no shared board is on {name}."
+        if registry.load("source", name).standard:
+            try:
+                return self._open(name, path, standard=True)
+            except BenchmarkError as error:
+                reason = str(error)
+        whole = self._open(name, path)
+        note = f"{path} is not the standard data, so it gets models and a board of its own: {reason}"
+        survey = whole.survey.model_copy(update={"notes": (*whole.survey.notes, note)})
+        return whole.model_copy(update={"survey": survey})
+
+    def _open(self, name: str, path: Path, *, standard: bool = False) -> LocatedSource:
+        registered: Source = registry.load("source", name)
+        source = registered.standard if standard and registered.standard else registered
+        content = content_digest(source, path, self._store)
+        code = package_digest(), registered_code("source", name)
+        key = digest("survey", code, name, standard, content, str(path), self._encoding)
         if (known := self._store.read(_Surveyed, key)) is None:
             self._store.write(key, known := _Surveyed(survey=source.survey(path, self._encoding)))
-        survey = known.survey
+        survey, description = known.survey, source.describe(path)
+        identity = digest("standard", description) if standard else content
         info = SourceInfo(
             name=name,
-            digest=digest(content, survey.settings) if survey.settings else content,
-            description=", ".join([source.describe(path), *survey.remarks]),
+            digest=digest(content, survey.settings) if survey.settings and not standard else identity,
+            description=", ".join([description, *survey.remarks]),
             stand_in=source.stand_in,
         )
-        return LocatedSource(info=info, path=path, content=content, survey=survey)
+        return LocatedSource(info=info, path=path, content=content, survey=survey, standard=standard)
 
 
-def content_digest(name: str, path: Path, store: Store) -> str:
+def content_digest(source: Source, path: Path, store: Store) -> str:
     """Of the files' bytes, since decoders differ in the last bit. Untouched files are not read again."""
-    files: dict[str, Path] = registry.load("source", name).files(path)
+    files = source.files(path)
     stats = {inside: file.stat() for inside, file in files.items()}
     state = digest({inside: (s.st_size, s.st_mtime_ns, s.st_ctime_ns) for inside, s in stats.items()})
-    known = store.read(Fingerprints, key := digest(name, str(path)))
+    known = store.read(Fingerprints, key := digest(type(source).__qualname__, str(path)))
     if known is None or known.state != state:
         known = Fingerprints(state=state, content=digest({inside: file_digest(file) for inside, file in files.items()}))
         store.write(key, known)

@@ -8,7 +8,7 @@ from statistics import fmean
 
 from .._core import registry
 from .._core.progress import Progress
-from .._core.records import Result, SampleScore
+from .._core.records import COPY, Result, SampleScore
 from .._core.registry import DISTRIBUTION
 from .._core.task import at_version
 from .._running.plan import Request
@@ -20,6 +20,8 @@ SAME_MACHINE_TOLERANCE = 1e-4
 """For each sample, where the hardware and the libraries are those that the result names."""
 OTHER_MACHINE_TOLERANCE = 0.01
 """For the mean gap over the samples, anywhere else."""
+OTHER_COPY_TOLERANCE = 0.03
+"""For the gap between the means, on another copy of the standard data, where single maps differ more."""
 
 
 def rerun_faults(
@@ -86,6 +88,9 @@ def _score_faults(claimed: Result, repeated: Result) -> Iterator[str]:
         gaps = [abs(ours - theirs) / scale for ours, theirs in values]
         if exact and max(gaps) > SAME_MACHINE_TOLERANCE:
             yield f"a second run's {name} differs by up to {max(gaps):.4f}; the limit here is {SAME_MACHINE_TOLERANCE}"
+        elif claimed.environment.get(COPY) != repeated.environment.get(COPY):
+            if (gap := abs(fmean(ours - theirs for ours, theirs in values)) / scale) > OTHER_COPY_TOLERANCE:
+                yield f"a second run's mean {name} differs by {gap:.3f}; {OTHER_COPY_TOLERANCE} is allowed"
         elif fmean(gaps) > OTHER_MACHINE_TOLERANCE:
             yield f"a second run's {name} differs by {fmean(gaps):.3f} a sample; {OTHER_MACHINE_TOLERANCE} is allowed"
     if exact and any(ours.degenerate != theirs.degenerate for ours, theirs in pairs):

@@ -1,5 +1,6 @@
 """Reading result files, and judging each by itself and beside its board's controls."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,7 +30,12 @@ def board_name(result: Result) -> str:
 
 
 def place_of(result: Result, folder: Path) -> Path:
-    return folder / "results" / board_name(result) / f"{slug(result.method.label)}.json"
+    """A result that is there compressed keeps that place, so no method or control can stand twice."""
+    return _file_for(result, folder / "results" / board_name(result))
+
+
+def compressed(place: Path) -> Path:
+    return place.with_name(place.name.removesuffix(".gz") + ".gz")
 
 
 def result_files(path: Path) -> list[Path]:
@@ -37,7 +43,7 @@ def result_files(path: Path) -> list[Path]:
     if path.is_file():
         return [path]
     root = path / "results" if (path / "results").is_dir() else path
-    if not (files := [*_files_in(root), *(file for folder in sorted(root.glob("*/")) for file in _files_in(folder))]):
+    if not (files := [*files_in(root), *(file for folder in sorted(root.glob("*/")) for file in files_in(folder))]):
         raise BenchmarkError(f"There are no results in {path}.")
     return files
 
@@ -49,8 +55,8 @@ def review(files: Sequence[Path], folder: Path) -> list[Review]:
     @cache
     def standards_in(place: Path) -> dict[str, Result | None]:
         boards = defaultdict(list)
-        for each in map(alone, _files_in(place)):
-            if each.result and not each.faults and each.file.name == place_of(each.result, folder).name:
+        for each in map(alone, files_in(place)):
+            if each.result and not each.faults and each.file == _file_for(each.result, place):
                 boards[board_name(each.result)].append(each.result)
         return {name: standard_of(members) for name, members in boards.items()}
 
@@ -67,6 +73,11 @@ def review(files: Sequence[Path], folder: Path) -> list[Review]:
     return reviews
 
 
+def _file_for(result: Result, board: Path) -> Path:
+    plain = board / f"{slug(result.method.label)}.json"
+    return compressed(plain) if compressed(plain).exists() else plain
+
+
 def _alone(file: Path) -> Review:
     try:
         result = read_record(Result, file)
@@ -75,5 +86,5 @@ def _alone(file: Path) -> Review:
     return Review(file, result, faults(result))
 
 
-def _files_in(folder: Path) -> list[Path]:
-    return [file for file in sorted(folder.glob("*.json")) if "." not in file.stem]
+def files_in(folder: Path) -> list[Path]:
+    return [file for file in sorted(folder.glob("*")) if re.fullmatch(r"[^.]+\.json(\.gz)?", file.name)]

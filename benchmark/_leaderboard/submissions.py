@@ -7,10 +7,10 @@ from pathlib import Path
 from .._core.errors import BenchmarkError
 from .._core.records import Result
 from .._running.run_folder import read_record, write_record
-from .review import Review, place_of, result_files, review
+from .review import Review, compressed, files_in, place_of, result_files, review
 
 
-def submit(paths: Sequence[Path], folder: Path, *, replace: bool) -> Iterator[str]:
+def submit(paths: Sequence[Path], folder: Path, *, replace: bool, compress: bool = False) -> Iterator[str]:
     """Everything is checked before anything is written. Yields a line for each result."""
     files = [file for path in paths for file in result_files(path)]
     boards: dict[Path, dict[Path, Review]] = defaultdict(dict)
@@ -24,13 +24,15 @@ def submit(paths: Sequence[Path], folder: Path, *, replace: bool) -> Iterator[st
             boards[place.parent][place] = each
     accepted: dict[Path, Result] = {}
     for board, offered in boards.items():
-        whole = replace and all(file in offered for file in board.glob("*.json"))
+        whole = replace and all(file in offered for file in files_in(board))
         if whole:  # nothing of the old board is left to agree with
             offered = dict(zip(offered, review([each.file for each in offered.values()], board), strict=True))
         accepted.update(_accepted(offered, replace=replace, whole=whole))
     for place, result in accepted.items():
-        write_record(place, result)
-        yield f"Wrote {place}" + (
+        write_record(file := compressed(place) if compress else place, result)
+        if file != place:
+            place.unlink(missing_ok=True)
+        yield f"Wrote {file}" + (
             "" if result.task.complete else " (not the task's own size, so `build` will leave it out)"
         )
 

@@ -41,6 +41,11 @@ def settings_key(trial: Trial, source: LocatedSource) -> str:
     return digest("model", training_spec(trial), source.info.name, source.info.digest)
 
 
+def shipped_key(model_key: str, trial: Trial, weights: str) -> str:
+    """Of the certificate that ships with a reference model. The spot check covers the code, the device and the copy."""
+    return digest("shipped certificate", model_key, weights, trial.labelling, trial.bar)
+
+
 def outside_code(value: Any) -> Iterator[str]:
     """Digests of the code behind some specs, where it is neither ours nor already in their fields."""
     for spec in _specs_in(value):
@@ -68,8 +73,8 @@ def named_paths(value: Any) -> Iterator[Path]:
 
 
 def _content(value: Any) -> Any:
-    if isinstance(value, LocatedSource):  # where it lies does not matter
-        return [value.info.name, value.info.digest, *reader_code(value)]
+    if isinstance(value, LocatedSource):  # where it lies does not matter, but which copy it is does
+        return [value.info.name, value.info.digest, value.content, *reader_code(value)]
     if isinstance(value, Spec):
         return [type(value).__name__, value.as_json(), *outside_code(value), *map(_path_digest, named_paths(value))]
     if dataclasses.is_dataclass(value):

@@ -53,7 +53,10 @@ class Models:
             if indices and (uncertified or not job.task.ranked or all(twin.certificate.certified for twin in twins)):
                 for trial, twin in zip(group, twins, strict=True):
                     shared = job.task.modality, job.source, twin.weights, indices, self._device
-                    exhibits[trial.name] = Exhibit(anonymous(trial), *shared)
+                    fixed = indices if twin.shipped and twin.predictions else ()
+                    exhibits[trial.name] = Exhibit(
+                        anonymous(trial), *shared, tuple(twin.predictions[at] for at in fixed)
+                    )
         return exhibits
 
     @cached_property
@@ -88,7 +91,10 @@ class Models:
             for trial, certification in zip(step.trials, found, strict=True):
                 self._store.write(self._key(job, trial, certification.weights), certification)
                 certifications[trial.name] = certification
-            self._progress.note(f"{step.title}: {_status(found if step.trials[0].recipe.shared else found[-1:])}")
+            if not all(each.shipped for each in found):
+                self._progress.note(f"{step.title}: {_status(found if step.trials[0].recipe.shared else found[-1:])}")
+        if checked := sum(each.shipped for each in certifications.values()):
+            self._progress.note(f"{job.task.name}: spot-checked the shipped certificates of {checked} trials")
         return certifications
 
     def _cached_certification(self, job: Job, trial: Trial) -> Certification | None:

@@ -111,7 +111,7 @@ def _local_path(source: LocatedSource, sent: Files | None, store: Store) -> Path
     built_in = kind.bundled_path() if kind.built_in else None
     for path in filter(None, (source.path, built_in, folder / source.path.name, folder)):
         with suppress(BenchmarkError):
-            if path.exists() and content_digest(source.info.name, path, store) == source.content:
+            if path.exists() and content_digest(kind, path, store) == source.content:
                 return path
     if sent is not None:
         raise BenchmarkError(

@@ -97,7 +97,7 @@ class Request:
         for general in tasks:
             modality_named(general.modality)  # an unknown one is refused before any work
             source = locator.source_for(general)
-            for note in source.survey.notes:
+            for note in (note for each in (source, *source.companions) for note in each.survey.notes):
                 progress.note_once(note)
             task = general.suited_to(source, self.text_column)
             samples = task.samples and (self.samples or task.samples)

@@ -1,8 +1,10 @@
 """The folder in which a run is saved: a subfolder for each task, a file for each method."""
 
+import gzip
 import json
 import tempfile
 import time
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +19,7 @@ from .._core.records import Case, Certificates, Gallery, Result
 from .._core.store import Entry, Store
 
 _Record = TypeVar("_Record", Result, Gallery, Certificates)
+MAX_UNPACKED_BYTES = 64 * 2**20
 _CERTIFICATES = "trials.certificates.json"
 _LATEST = digest("latest run")
 
@@ -87,7 +90,7 @@ class RunFolder:
 def read_record(kind: type[_Record], file: Path) -> _Record:
     name, version = kind.model_fields["format"].default, kind.model_fields["format_version"].default
     try:
-        text = file.read_text(encoding="utf-8-sig")
+        text = _content_of(file).decode("utf-8-sig")
         content = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise BenchmarkError(f"{file} is not JSON in UTF-8: {error}") from error
@@ -106,5 +109,19 @@ def read_record(kind: type[_Record], file: Path) -> _Record:
         raise BenchmarkError(f"{file} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from error
 
 
+def _content_of(file: Path) -> bytes:
+    if file.suffix != ".gz":
+        return file.read_bytes()
+    try:
+        with gzip.open(file) as stream:
+            content = stream.read(MAX_UNPACKED_BYTES + 1)
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise BenchmarkError(f"{file} is a damaged gzip file: {error}") from error
+    if len(content) > MAX_UNPACKED_BYTES:
+        raise BenchmarkError(f"{file} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MiB.")
+    return content
+
+
 def write_record(file: Path, record: Result | Gallery | Certificates) -> None:
-    write_atomically(file, record.model_dump_json().encode() + b"\n")
+    content = record.model_dump_json().encode() + b"\n"
+    write_atomically(file, gzip.compress(content, mtime=0) if file.suffix == ".gz" else content)

@@ -10,7 +10,7 @@ import safetensors.numpy
 from .._core.errors import BenchmarkError
 from .._core.metric import Metric, info_of
 from .._core.progress import Progress
-from .._core.records import Case, Result, Status, TrialResult, TrialScores
+from .._core.records import COPY, Case, Result, Status, TrialResult, TrialScores
 from .._core.registry import DISTRIBUTION, installed_version
 from .._core.task import Trial
 from .._scoring import observation
@@ -108,6 +108,8 @@ class Runner:
     ) -> Result:
         libraries = [DISTRIBUTION, *job.trials[0].data.libraries]
         environment = {"python": platform.python_version(), "system": f"{platform.system()} {platform.machine()}"}
+        if job.source.standard:
+            environment[COPY] = job.source.content[:16]
         metrics = tuple(map(info_of, [*map(registered_metric, job.task.metrics), *self._own_metrics(job)]))
         trials = with_best_readings(trials, metrics)
         return Result(

@@ -20,7 +20,7 @@ from .._core.metric import info_of
 from .._core.progress import Progress
 from .._core.records import MethodInfo
 from .._core.source import LocatedSource
-from .._core.store import Certification, Scored, Store, TrainedModel
+from .._core.store import Certification, Scored, ShippedCertification, Store, TrainedModel
 from .._core.task import Trial
 from .._data.modality import modality_named
 from .._methods.binding import Binding, bind
@@ -32,6 +32,7 @@ from .._scoring.metric_lookup import registered_metric
 from .._scoring.readings import read_alone
 from .._scoring.remarks import Remarks
 from .exchange import export_id, read_maps
+from .keys import shipped_key
 
 if TYPE_CHECKING:
     import torch
@@ -132,19 +133,29 @@ class Train:
                     )
                 store.write(self.key, trained)
                 store.drop_unfinished(self.key)
-        return trained, self._certify(trained, data, store, device)
+        return trained, self._certify(trained, data, place, device)
 
     def _certify(
-        self, trained: TrainedModel, data: ModifiedData, store: Store, device: torch.device
+        self, trained: TrainedModel, data: ModifiedData, place: Workplace, device: torch.device
     ) -> list[Certification]:
         from .._training.certify import certify_model
+        from .._training.spot_check import mismatch
         from .._training.train import load_trained
+
+        store = place.store
+        load = lru_cache(1)(lambda weights: load_trained(self.trials[0], data, store.require_weights(weights), device))
+
+        def certification(trial: Trial, weights: str) -> Certification:
+            if shipped := store.read(ShippedCertification, shipped_key(self.key, trial, weights)):
+                if (reason := mismatch(shipped, trial, load(weights), data)) is None:
+                    return shipped.certification
+                place.progress.note(f"{self.title}: the certificate of {trial.name} is measured in full, as {reason}.")
+            return certify_model(trial, load(weights), data, weights)
 
         # Checkpoints that training never reached have the same weights, and are certified once.
         wanted = [(trained.weights_at(trial.checkpoint), trial.labelling, trial.bar) for trial in self.trials]
-        load = lru_cache(1)(lambda weights: load_trained(self.trials[0], data, store.require_weights(weights), device))
         distinct = dict(zip(wanted, self.trials, strict=True))
-        found = {key: certify_model(trial, load(key[0]), data, key[0]) for key, trial in distinct.items()}
+        found = {key: certification(trial, key[0]) for key, trial in distinct.items()}
         return [found[key] for key in wanted]
 
 
@@ -158,6 +169,8 @@ class Exhibit:
     weights: str
     indices: tuple[int, ...]
     device: str
+    targets: tuple[int, ...] = ()
+    """The classes to explain, where a shipped certificate fixes them."""
 
     @property
     def export_id(self) -> str:
@@ -169,7 +182,8 @@ class Exhibit:
 
         data = self.trial.data.build(self.source, place.progress)
         model = load_model(self.trial, data, place.store.require_weights(self.weights), place.pick_device(self.device))
-        return Subject(self.trial, modality_named(self.modality), data, model)
+        targets = dict(zip(self.indices, self.targets, strict=False))
+        return Subject(self.trial, modality_named(self.modality), data, model, targets)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ _RECORD = re.compile(r"([0-9a-f]{64})\.json")
 
 
 def model_files(store: Store, keys: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-    """Certificates do not travel: each machine measures its own."""
+    """Certificates do not travel: a file from anyone could claim anything."""
     sent: set[str] = set()
     for key in dict.fromkeys(keys):
         if trained := store.read(TrainedModel, key):

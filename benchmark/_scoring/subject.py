@@ -1,7 +1,7 @@
 """What a method is run on, and the inputs and context that it gets."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -40,6 +40,8 @@ class Subject:
     modality: Modality
     data: ModifiedData
     model: nn.Module
+    targets: Mapping[int, int] = field(default_factory=dict)
+    """By index. Another copy of the data could tip a close prediction, and a board explains one class throughout."""
 
     @property
     def device(self) -> torch.device:
@@ -58,6 +60,8 @@ class Subject:
         inputs = self.trial.recipe.inputs(self.model, examples).detach()
         with torch.no_grad(), full_precision():
             target = self.model(inputs).argmax(1)
+        if self.targets and not swapped:
+            target = target.new_tensor([self.targets.get(*pair) for pair in zip(indices, target.tolist(), strict=True)])
         # Seeds come from the data, not the labelling, so that twins get the same ones.
         seeds = tuple(derive_seed("sample", self.trial.data.seed, index) for index in indices)
         return Presented(indices, examples, inputs, target, seeds)

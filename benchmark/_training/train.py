@@ -14,6 +14,7 @@ from .._core.recipe import Training
 from .._core.source import LocatedSource
 from .._core.store import Store, TrainedModel
 from .._core.task import Trial, trained_labelling, training_spec
+from .compact import compacted, expanded
 from .precision import allow_recurrent_gradients, full_precision
 from .resume import PATIENCE_SECONDS, Resumption
 from .runtime import device_name, seeded
@@ -73,10 +74,19 @@ def train(
 
 def load_trained(trial: Trial, data: ModifiedData, weights: bytes, device: torch.device) -> nn.Module:
     """All that the recipe trained, which several trials may share."""
-    with seeded(0, device):
-        trained = trial.recipe.build(data, trained_labelling(trial))
-    trained.load_state_dict(safetensors.torch.load(weights))
+    trained = _untrained(trial, data, device)
+    trained.load_state_dict(expanded(safetensors.torch.load(weights), trained.state_dict()))
     return allow_recurrent_gradients(trained).to(device).eval().requires_grad_()
+
+
+def compact_weights(trial: Trial, data: ModifiedData, weights: bytes) -> bytes:
+    built = _untrained(trial, data, torch.device("cpu")).state_dict()
+    return safetensors.torch.save(compacted(safetensors.torch.load(weights), built))
+
+
+def _untrained(trial: Trial, data: ModifiedData, device: torch.device) -> nn.Module:
+    with seeded(0, device):
+        return trial.recipe.build(data, trained_labelling(trial))
 
 
 def load_model(trial: Trial, data: ModifiedData, weights: bytes, device: torch.device) -> nn.Module:

@@ -49,7 +49,8 @@ class Images(Modality):
         from .catalogue.artifacts import PHOTOS
         from .specs import SmallViT
 
-        return {"image": probe_of(PHOTOS, 64, steps=10), "image-vit": probe_of(PHOTOS, 64, SmallViT(steps=10))}
+        transformer = SmallViT(steps=10, random_head=True)
+        return {"image": probe_of(PHOTOS, 64, steps=10), "image-vit": probe_of(PHOTOS, 64, transformer)}
 
     def illustrate(self, examples: Examples, position: int, heat: NDArray[Any] | None = None) -> Illustration:
         from .pictures import illustrate

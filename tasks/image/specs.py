@@ -194,6 +194,8 @@ class SmallViT(OneCycle):
     """The patches along a side."""
     layers: int = 3
     rate: float = 2e-3
+    random_head: bool | None = None
+    """torchvision's head starts at zero, so that two classes' logits stay exact opposites."""
 
     @property
     def description(self) -> str:
@@ -222,7 +224,10 @@ class SmallViT(OneCycle):
     def build(self, data: ModifiedImages, labelling: int) -> nn.Module:
         from .models.vit import small_vit
 
-        return small_vit(data.classes(labelling), data.side, data.side // self.across, self.layers)
+        model = small_vit(data.classes(labelling), data.side, data.side // self.across, self.layers)
+        if self.random_head:
+            model.heads.head.reset_parameters()
+        return model
 
     def feature_layer(self, model: nn.Module) -> nn.Module:
         return model.get_submodule(self._layer)

@@ -9,6 +9,7 @@ from attribution_benchmark.data import derive_seed
 from attribution_benchmark.models import Recipe
 from attribution_benchmark.protocol import Task, TaskFile, Trial
 
+from ..versions import enlarged
 from .rules import FAILURES, HEADS
 from .specs import Mark, Votes, VotesData
 
@@ -34,6 +35,14 @@ def votes_trials(
 def votes_task(make_data: MakeData, recipe: Votes, *, trunks: int, samples: int, **fields: Any) -> Task:
     trials = votes_trials(make_data, recipe, range(1, trunks + 1), samples)
     return Task(version=1, trials=tuple(trials), samples=samples, overall=True, **SCORING, **fields)
+
+
+def with_trunks(first: Task, trunks: int, samples: int, *, standard_data: bool = False) -> Task:
+    """The task's next version. Its first trunks are the same models, unless its data change."""
+    one = first.trials[0]
+    assert isinstance(one.recipe, Votes)
+    trials = votes_trials(lambda **own: one.data.model_copy(update=own), one.recipe, range(1, trunks + 1), samples)
+    return enlarged(first, trials, samples, standard_data=standard_data)
 
 
 def marks_in(content: TaskFile, file: Path) -> tuple[Mark, ...] | None:

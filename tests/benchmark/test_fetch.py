@@ -11,6 +11,7 @@ import pytest
 from attribution_benchmark._data import fetch
 from attribution_benchmark.tasks.image.sources.cub import CUB
 from attribution_benchmark.tasks.text.sources.beer import BEER
+from attribution_benchmark.tasks.text.sources.pretrained import Encoder
 from support import command
 
 LAYOUT = {
@@ -55,7 +56,7 @@ def serve(monkeypatch):
     def point(body, source=CUB, missing=0, sha256=None):
         served.update(body=body, missing=missing)
         urls = tuple(f"http://127.0.0.1:{server.server_port}/{name}/file.txt.gz" for name in ("dead", "live"))
-        checksum = sha256 or hashlib.sha256(body).hexdigest()
+        checksum = sha256 or (source.download.sha256 and hashlib.sha256(body).hexdigest())
         monkeypatch.setattr(source, "download", replace(source.download, urls=urls, sha256=checksum))
 
     yield point
@@ -71,11 +72,24 @@ def test_it_shows_the_terms_tries_the_mirror_and_unpacks_one_folder(home, serve)
     assert {file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()} == set(LAYOUT)
 
 
-def test_a_single_file_is_checked_by_reading_it(home, serve):
+def test_files_with_no_checksum_are_checked_by_reading_them(home, serve):
     serve(b"<html>gone</html>", BEER)
     assert "is not BeerAdvocate" in command("data", "fetch", "beer", expect=2).err
     serve(gzip.compress(b"0.5 0.5 0.5 0.5 0.5\ta fine beer\n"), BEER)
     assert "withdrawn" in command("data", "fetch", "beer").err
+    assert sorted(file.name for file in (home / "data/beer").iterdir()) == [
+        f"reviews.aspect{number}.heldout.txt.gz" for number in range(3)
+    ]
+
+
+def test_with_no_source_it_fetches_what_the_standard_suite_needs(home, serve, monkeypatch, encoder):
+    monkeypatch.setattr(Encoder, "bundled_path", lambda self: encoder)
+    serve(archive())
+    command("data", "fetch", "cub")
+    serve(gzip.compress(b"0.5 0.5 0.5 0.5 0.5\ta fine beer\n"), BEER)
+    said = command("data", "fetch").err
+    assert sorted(path.name for path in (home / "data").iterdir()) == ["beer", "cub"]
+    assert "Keeping what was fetched" in said and "cub is not the standard data" in said
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Results that were edited, with their summaries recomputed as a forger would."""
 
+import gzip
 import json
-import shutil
 from pathlib import Path
 
 import pytest
@@ -71,7 +71,7 @@ def test_a_forgery_is_rejected_and_changes_no_other_row(name):
     (published,) = ROOT.glob(f"leaderboards/results/{task}-v[0-9]*")
     (board := Path("leaderboards/results", published.name)).mkdir(parents=True)
     for method in ("gradient", "shap", "random", "oracle"):
-        shutil.copy(published / f"{method}.json", board)
+        (board / f"{method}.json").write_bytes(gzip.decompress((published / f"{method}.json.gz").read_bytes()))
     honest, _ = built_rows()
     forge(content := json.loads((board / "gradient.json").read_text()))
     (board / "gradient.json").write_text(resummarised(content).model_dump_json())
@@ -160,3 +160,33 @@ def test_a_submission_cannot_replace_the_controls_of_other_rows():
     assert "random.json" not in command("leaderboard", "submit", "second", "--replace").out
     assert next(Path("leaderboards").glob("results/*/random.json")).read_bytes() == before
     assert "random.json" in command("leaderboard", "submit", "first", "second", "--replace").out
+
+
+def test_a_compressed_board_takes_plain_results_and_holds_each_name_once():
+    command("evaluate", "--method", "gradient", "--task", "windmill", "--out", "first")
+    command("leaderboard", "submit", "first", "--compress")
+    command("evaluate", "--method", "occlusion", "--task", "windmill", "--out", "second")
+    command("leaderboard", "submit", "second")
+    (board,) = Path("leaderboards/results").iterdir()
+    assert [file.name for file in board.glob("*.json")] == ["occlusion.json"]
+    honest, _ = built_rows()
+    assert {"gradient", "occlusion", "random"} <= honest.keys()
+    (board / "gradient.json").write_bytes(Path("first/windmill/gradient.json").read_bytes())
+    rows, complaints = built_rows()
+    assert rows == honest and "it belongs at" in complaints
+    (board / "cut.json.gz").write_bytes((board / "random.json.gz").read_bytes()[:-9])
+    (board / "huge.json.gz").write_bytes(gzip.compress(bytes(65 * 2**20), 1))
+    rejected = command("leaderboard", "verify", expect=1).err
+    assert "damaged gzip" in rejected and "limit of 64 MiB" in rejected
+
+
+def test_a_rerun_on_another_copy_of_the_data_compares_means(honest):
+    def moved(by):
+        content = json.loads(honest[0].model_dump_json())
+        content["environment"]["copy"] = "another"
+        for samples in columns(content):
+            samples["metrics"]["attr"] = [value + by[at % 2] for at, value in enumerate(samples["metrics"]["attr"])]
+        return Result.model_validate_json(json.dumps(content))
+
+    assert compare(honest[0], moved((0.05, -0.05))) == []
+    assert "mean attr differs by 0.050" in compare(honest[0], moved((0.05, 0.05)))[0]

@@ -12,14 +12,11 @@ import typer.main
 from attribution_benchmark._cli.main import app
 from attribution_benchmark._core import registry
 from attribution_benchmark._core.digests import digest
-from attribution_benchmark._core.store import Store, TrainedModel
 from attribution_benchmark._core.task import stored_spec
 from attribution_benchmark._data.task_loading import load_task
-from attribution_benchmark._running.keys import training_key
-from attribution_benchmark._running.plan import Request
 from attribution_benchmark.tasks import causal
 from attribution_benchmark.tasks.shelf import REFERENCE_MODELS
-from support import ROOT, SILENT, code_blocks, command, write
+from support import ROOT, code_blocks, command, write
 
 API = runpy.run_path(str(ROOT / "scripts/api_reference.py"))
 STORED = ROOT / "tests/stored"
@@ -90,21 +87,10 @@ def test_version_1_files_still_open(home):
     ]
 
 
-def test_the_reference_models_match_their_tasks(home):
-    jobs = [
-        job for suite in ("quick", "causal") for job in Request(suite=suite).jobs(Store(), SILENT) if job.task.ranked
-    ]
-    keys = {training_key(trial, job.source) for job in jobs for trial in job.trials}
-    assert keys == {file.stem for file in REFERENCE_MODELS.glob("*.json")}
-    weights = {Store().read(TrainedModel, key).weights for key in keys}
-    assert weights == {file.stem for file in REFERENCE_MODELS.glob("*.safetensors")}
-    assert all(map(Store().read_weights, weights))
-    assert sum(file.stat().st_size for file in REFERENCE_MODELS.iterdir()) <= 35 * 10**6
-
-
 def test_the_reference_models_are_certified_here():
-    """Only each task's first few, since a trunk takes seconds."""
-    rows = json.loads(command("train", "--suite", "quick", "--task", "circles", "--trials", "6", "--json").out)["rows"]
+    outcome = command("train", "--suite", "quick", "--task", "circles", "--json")
+    rows = json.loads(outcome.out)["rows"]
+    assert "measured in full" not in outcome.err
     assert [row["trial"] for row in rows if not row["certified"]] == []
     assert {row["weights"] for row in rows} <= {file.stem for file in REFERENCE_MODELS.glob("*.safetensors")}
 

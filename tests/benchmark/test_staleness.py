@@ -99,6 +99,7 @@ def test_each_field_of_a_step_is_in_its_key_and_a_trials_name_is_not():
         "weights": "others",
         "indices": (2, 1),
         "device": "cuda",
+        "targets": (0, 1),
     }
     assert changes.keys() == {field.name for field in dataclasses.fields(Exhibit)}
     keys = {step_key(dataclasses.replace(exhibit, **{name: value})) for name, value in changes.items()}

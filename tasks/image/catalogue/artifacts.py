@@ -5,6 +5,7 @@ import random
 from attribution_benchmark.data import Edit, Labelling, derive_seed, edit
 from attribution_benchmark.protocol import Task, Trial
 
+from ...versions import enlarged
 from ..specs import ImageData, SmallResNet
 
 ARTIFACTS = ("watermark", "blur", "brightness", "hue", "noise")
@@ -67,7 +68,7 @@ PHOTOS = Task(
     trials=artifact_trials(2),
     samples=16,
 )
-BIRDS = Task(
+_FIRST_BIRDS = Task(
     name="birds",
     version=1,
     description="Five artifacts on bird photographs",
@@ -76,3 +77,4 @@ BIRDS = Task(
     trials=artifact_trials(2),
     samples=16,
 )
+BIRDS = enlarged(_FIRST_BIRDS, artifact_trials(6), 8, standard_data=True)

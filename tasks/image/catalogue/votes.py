@@ -4,7 +4,7 @@ from functools import partial
 
 from attribution_benchmark.data import edit
 
-from ...votes.catalogue import votes_task
+from ...votes.catalogue import votes_task, with_trunks
 from ...votes.specs import Votes
 from ..specs import HeadedResNet, ImageVotes, SmallViT
 from .artifacts import BIRD_SOURCES, SMALL_MARGIN, SMALL_SIDE
@@ -24,7 +24,7 @@ GREY_MARKS = (
 RECIPE = Votes(network=HeadedResNet(), steps=1500, rate=5e-3)
 _DATA = partial(ImageVotes, marks=MARKS, side=SMALL_SIDE, margin=SMALL_MARGIN, box=BOX)
 
-PHOTOS = votes_task(
+_FIRST_PHOTOS = votes_task(
     _DATA,
     RECIPE,
     name="photos-votes",
@@ -34,6 +34,7 @@ PHOTOS = votes_task(
     trunks=4,
     samples=8,
 )
+PHOTOS = with_trunks(_FIRST_PHOTOS, 6, 8)
 BIRDS = votes_task(
     _DATA,
     RECIPE,
@@ -60,12 +61,13 @@ _VIT = partial(
     modality="image",
     trunks=4,
 )
-PHOTOS_VIT = _VIT(
+_FIRST_PHOTOS_VIT = _VIT(
     name="photos-vit",
     description="Votes in a vision transformer, on stand-in photographs",
     sources=("photos",),
     samples=8,
 )
+PHOTOS_VIT = with_trunks(_FIRST_PHOTOS_VIT, 6, 8)
 BIRDS_VIT = _VIT(
     name="birds-vit", description="Votes in a vision transformer, on bird photographs", sources=BIRD_SOURCES, samples=16
 )

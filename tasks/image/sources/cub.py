@@ -9,6 +9,7 @@ from attribution_benchmark.data import Download, Split
 
 from .base import ImageSource
 from .photo import Photo
+from .standard_birds import StandardBirds
 
 _FULL_SIZE = 11_788
 _NAMES, _SPECIES, _SPLITS = "images.txt", "image_class_labels.txt", "train_test_split.txt"
@@ -39,6 +40,7 @@ class Cub(ImageSource):
             "and cite the dataset."
         ),
     )
+    standard = StandardBirds()
     # A species has only 60 photographs, so a class is a group of them.
     groupings: ClassVar = {
         "look-alike-1": (_BLACKBIRDS, _CROWS),

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from attribution_benchmark.data import Labelling, derive_seed, edit
 from attribution_benchmark.protocol import Plot, Task, Trial
 
-from ...versions import second_version
+from ...versions import enlarged, second_version
 from ..specs import Attention, FineTuned, Rationale, TextData, TextRecipe
 
 SMALL: dict[str, Any] = {"max_words": 96, "train_size": 3000, "validation_size": 500}
@@ -92,12 +92,14 @@ _RATE_PLOTS = tuple(
     for metric in ("precision", "recall")
 )
 
-REVIEWS = _task(
+_FIRST_REVIEWS = _task(
     "reviews", "Articles and a shortcut word in stand-in reviews", _trials(("article", "word"), 2, OFFLINE), **_STAND_IN
 )
-REVIEWS_TWINS = _task(
+REVIEWS = enlarged(_FIRST_REVIEWS, _trials(("article", "word"), 6, OFFLINE), 16)
+_FIRST_REVIEWS_TWINS = _task(
     "reviews-twins", "CN and NC twins on stand-in reviews", _twins(2, OFFLINE), headline="contrast", **_STAND_IN
 )
+REVIEWS_TWINS = enlarged(_FIRST_REVIEWS_TWINS, _twins(6, OFFLINE), 16)
 BEER = _task(
     "beer", "Article, CN and NC, under the paper's optimiser", _trials(_ARTICLE_DATASETS, 2, _PAPERS_OPTIMISER)
 )

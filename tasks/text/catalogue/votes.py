@@ -4,7 +4,7 @@ from functools import partial
 
 from attribution_benchmark.data import edit
 
-from ...votes.catalogue import votes_task
+from ...votes.catalogue import votes_task, with_trunks
 from ...votes.specs import Votes
 from ..specs import HeadedAttention, SmallLlama, TextVotes
 
@@ -35,12 +35,13 @@ BEER = votes_task(
     samples=16,
 )
 _DECODER = partial(votes_task, _DATA, Votes(network=SmallLlama(), steps=900, rate=3e-3), modality="text", trunks=4)
-REVIEWS_DECODER = _DECODER(
+_FIRST_REVIEWS_DECODER = _DECODER(
     name="reviews-decoder",
     description="Votes in a language model, on stand-in reviews",
     sources=("reviews",),
     samples=8,
 )
+REVIEWS_DECODER = with_trunks(_FIRST_REVIEWS_DECODER, 6, 8)
 BEER_DECODER = _DECODER(
     name="beer-decoder", description="Votes in a language model, on beer reviews", sources=("beer",), samples=16
 )

@@ -15,6 +15,7 @@ from ...reading.delimited import delimited_rows
 from ...reading.files import InputFile, input_files, survey_encodings
 from .base import Columns, Text, TextSource
 from .columns import texts_of
+from .standard_reviews import HELD_OUT, StandardReviews
 
 _LEI = re.compile(r"(?:[\d.]+ +){4}[\d.]+\t(.*)")
 _SNAP = re.compile(r"((?:beer|review|user)/\w+):(.*)")
@@ -25,13 +26,15 @@ class Beer(TextSource):
     """BeerAdvocate reviews (McAuley, Leskovec and Jurafsky): one file or a folder, plain or gzipped."""
 
     download = Download(
-        urls=("http://people.csail.mit.edu/taolei/beer/reviews.aspect0.train.txt.gz",),
+        urls=("http://people.csail.mit.edu/taolei/beer/",),
+        files=tuple(HELD_OUT),
         terms=(
             "BeerAdvocate was collected by McAuley, Leskovec and Jurafsky, and this copy was prepared by Lei, "
             "Barzilay and Jaakkola. The reviews' owner had the original withdrawn; the copy is offered for "
-            "research only. No checksum is published and the address is plain HTTP, so only the form is checked."
+            "research only. No checksum is published and the address is plain HTTP, so each run checks the text."
         ),
     )
+    standard = StandardReviews()
 
     def survey(self, path: Path, encoding: str | None) -> Survey:
         """The published files are in UTF-8, which goes without saying."""

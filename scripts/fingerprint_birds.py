@@ -1,0 +1,35 @@
+"""Write the list by which a copy of the standard birds is recognised. Every shared board on birds rests on it."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from attribution_benchmark.tasks.image.sources.cub import CUB
+from attribution_benchmark.tasks.image.sources.decode import decode
+from attribution_benchmark.tasks.image.sources.standard_birds import FINGERPRINTS, mean_colour, name_digest
+
+SPECIES = {f"species {number}": number for number in range(1, 51)}
+ALIKE, NEAR = 0.95, 12
+"""Two thumbnails show one photograph if they correlate by more than this, and differ by fewer grey levels."""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cub", type=Path, help="the folder of CUB-200-2011")
+    photos = [photo for photo in CUB.photos(parser.parse_args().cub) if photo.category in SPECIES]
+    photos.sort(key=lambda photo: (SPECIES[photo.category], photo.path.name))
+    thumbnails = np.stack([decode(photo, 16).ravel() for photo in photos]).astype(float)
+    alike = zip(*np.nonzero(np.triu(np.corrcoef(thumbnails), 1) > ALIKE), strict=True)
+    repeats = {int(b) for a, b in alike if np.sqrt(np.mean((thumbnails[a] - thumbnails[b]) ** 2)) < NEAR}
+    lines = [
+        f"{SPECIES[photo.category]},{name_digest(photo.path)},{bytes(map(round, mean_colour(photo.path))).hex()}"
+        for at, photo in enumerate(photos)
+        if at not in repeats
+    ]
+    FINGERPRINTS.write_text("\n".join(["species,name,colour", *lines, ""]), encoding="ascii")
+    print(f"Wrote {len(lines):,} fingerprints, and left out {len(repeats)} repeated photographs.")
+
+
+if __name__ == "__main__":
+    main()

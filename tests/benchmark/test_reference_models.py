@@ -1,0 +1,113 @@
+"""The models and certificates that ship in the package."""
+
+import json
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import attribution_benchmark as benchmark
+from attribution_benchmark._core import registry
+from attribution_benchmark._core.digests import digest
+from attribution_benchmark._core.source import LocatedSource, SourceInfo
+from attribution_benchmark._core.store import ShippedCertification, Store, TrainedModel
+from attribution_benchmark._data.locate import Locator
+from attribution_benchmark._leaderboard.agreement import _same_certificate
+from attribution_benchmark._running.keys import shipped_key, training_key
+from attribution_benchmark._training.certify import certify_model
+from attribution_benchmark._training.compact import compacted, expanded
+from attribution_benchmark._training.train import load_trained
+from attribution_benchmark.tasks.shelf import REFERENCE_MODELS
+from support import SILENT, command
+
+
+def source_of(task):
+    """Standard data are named by their description, so no copy is needed."""
+    if not task.standard_data:
+        return Locator({}, Store()).source_for(task)
+    names = (task.sources[0], *task.companions)
+    parts = [digest("standard", registry.load("source", name).standard.describe(None)) for name in names]
+    info = SourceInfo(
+        name=names[0], digest=digest(parts) if task.companions else parts[0], description="", stand_in=False
+    )
+    return LocatedSource(info=info, path="", content="")
+
+
+def shipped_for(name, position=0):
+    task = registry.load("task", name)
+    trial, source = task.trials[position], source_of(task)
+    weights = Store().read(TrainedModel, key := training_key(trial, source)).weights
+    key = shipped_key(key, trial, weights)
+    return trial, source, key, Store().read(ShippedCertification, key)
+
+
+def test_just_the_ranked_tasks_models_and_certificates_are_shipped(home):
+    suites = [registry.load("suite", name) for name in ("quick", "causal", "standard")]
+    expected = set()
+    for task in (registry.load("task", name) for suite in suites for name in suite.tasks):
+        if task.ranked and (task.standard_data or registry.load("source", task.sources[0]).built_in):
+            source = source_of(task)
+            for trial in (
+                trial for version in (task, *task.earlier[: not task.standard_data]) for trial in version.trials
+            ):
+                weights = Store().read(TrainedModel, key := training_key(trial, source)).weights
+                expected |= {f"{key}.json", f"{weights}.safetensors", f"{shipped_key(key, trial, weights)}.json"}
+                assert Store().read(ShippedCertification, shipped_key(key, trial, weights)) and Store().read_weights(
+                    weights
+                )
+    assert expected | {"NOTICE.txt"} == {file.name for file in REFERENCE_MODELS.iterdir()}
+    assert sum(file.stat().st_size for file in REFERENCE_MODELS.iterdir()) <= 35 * 10**6
+
+
+@pytest.mark.parametrize("task", ["windmill", "photos", "reviews", "reviews-decoder"])
+def test_a_shipped_certificate_is_what_a_full_measurement_gives(task):
+    trial, source, _, shipped = shipped_for(task, -1)
+    data, weights = trial.data.build(source, SILENT), shipped.certification.weights
+    model = load_trained(trial, data, Store().require_weights(weights), torch.device("cpu"))
+    measured = certify_model(trial, model, data, weights)
+    assert _same_certificate(measured.certificate, shipped.certification.certificate)
+    assert (measured.labels, measured.confirmed) == (shipped.certification.labels, shipped.certification.confirmed)
+
+
+def changed(shipped, **changes):
+    return shipped.model_copy(update={"certification": shipped.certification.model_copy(update=changes)})
+
+
+@pytest.mark.parametrize("fault", [None, "logits", "labels"])
+def test_only_a_mismatch_leads_to_a_full_measurement(home, fault):
+    _, _, key, shipped = shipped_for("windmill")
+    true = shipped.certification.certificate
+    marked = changed(shipped, certificate=true.model_copy(update={"flip_rate": 0.123}))
+    faults = {"logits": tuple(row[::-1] for row in shipped.logits), "labels": tuple(1 - at for at in shipped.labels)}
+    Store().write(key, marked.model_copy(update={fault: faults[fault]} if fault else {}))
+    outcome = command("train", "--task", "windmill", "--trials", "1", "--json")
+    assert json.loads(outcome.out)["rows"][0]["flip_rate"] == pytest.approx(
+        true.flip_rate if fault else 0.123, abs=0.005
+    )
+    assert ("measured in full" in outcome.err, "spot-checked" in outcome.err) == (bool(fault), not fault)
+
+
+def test_everyone_explains_the_shipped_predictions(home):
+    _, _, key, shipped = shipped_for("windmill")
+    tipped = tuple(1 - each for each in shipped.certification.predictions)
+    Store().write(key, changed(shipped, predictions=tipped))
+    trial = benchmark.load_trial("windmill", samples=4, progress=False)
+    (batch,) = trial.batches()
+    assert (batch.target != trial.model(batch.inputs).argmax(1)).all()
+
+
+@given(st.integers(0, 1000))
+def test_compact_weights_are_within_half_a_step_and_frozen_ones_are_exact(seed):
+    def drawn(*shape):
+        return torch.randn(shape, generator=generator) * 10 ** (seed % 7 - 3)
+
+    generator = torch.Generator().manual_seed(seed)
+    built = {"kernel": drawn(4, 3, 2, 2), "bias": drawn(4), "vectors": drawn(9, 5), "count": torch.tensor(0)}
+    trained = built | {"kernel": drawn(4, 3, 2, 2), "bias": drawn(4), "count": torch.tensor(7)}
+    trained["kernel"][0] = 0
+    stored = compacted(trained, built)
+    found = expanded(stored, built)
+    assert stored["kernel"].dtype == torch.int8 and not stored["vectors"].numel() and found.keys() == trained.keys()
+    assert all(torch.equal(found[name], trained[name]) for name in ("bias", "vectors", "count"))
+    assert (found["kernel"] - trained["kernel"]).abs().max() <= trained["kernel"].abs().max() / 253
