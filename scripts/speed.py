@@ -42,6 +42,7 @@ from attribution_benchmark._training.precision import full_precision
 from attribution_benchmark._training.runtime import device_name
 from attribution_benchmark._training.train import load_model
 from attribution_benchmark.tasks.image.modality import IMAGES
+from attribution_benchmark.tasks.image.training import suits_bfloat16
 
 PAPERS_FIVE = ("gradient", "smoothgrad", "gradcam", "lime", "shap")
 METHODS = (*PAPERS_FIVE, "kernel-shap", "input-x-gradient", "integrated-gradients", "guided-backprop", "deeplift")
@@ -102,13 +103,14 @@ def profile_steps(recipe: Any, model: nn.Module, data: Any, steps: int, figures:
     model.train().to(memory_format=torch.channels_last)
     device, encoding, parameters = next(model.parameters()).device, recipe.encoding(), list(model.parameters())
     optimiser, data = torch.optim.AdamW(parameters, 0, fused=True), data.for_training_on(device)
-    versions = (False, True) if hasattr(recipe, "steps") else (False,)
+    large = not hasattr(recipe, "steps")
+    versions, bfloat16 = (False,) if large else (False, True), suits_bfloat16(device, large=large)
     for step in range(steps):
         with figures.timed("editing", "step"):
             examples = data.training_batch(range(recipe.batch // len(versions)), 0, versions, step + 1)
         with figures.timed("normalising", "step"):
             batch = _channels_last(encoding.normalised(examples.content, device))
-        with figures.timed("training", "floor"), torch.autocast("cuda", torch.bfloat16, enabled=device.type == "cuda"):
+        with figures.timed("training", "floor"), torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
             gradients = torch.autograd.grad(model(batch).sum(), parameters)
         for parameter, gradient in zip(parameters, gradients, strict=True):
             parameter.grad = torch.empty_like(parameter).copy_(gradient)

@@ -21,10 +21,12 @@ STANDARD = Suite(
     tasks=(
         *("birds-votes", "birds-vit", "beer-votes", "beer-decoder"),
         *("birds", "birds-twins", "beer", "beer-twins", "beer-shortcuts", "beer-transformer"),
-        *("beer-rationale-rl", "beer-rationale-cr"),
     ),
 )
-STUDIES = Suite(description="The paper's sweeps, reduced and unranked; hours on a CPU", tasks=_STUDIES)
+STUDIES = Suite(
+    description="The paper's sweeps and rationale models, reduced and unranked; hours on a CPU",
+    tasks=(*_STUDIES, "beer-rationale-rl", "beer-rationale-cr"),
+)
 PAPER = Suite(
     description="The paper's experiments at full size; needs a GPU",
     tasks=tuple(f"{name}-paper" for name in (*_STUDIES, "birds-twins")),

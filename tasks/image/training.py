@@ -3,6 +3,7 @@
 import gc
 import math
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -25,15 +26,26 @@ def device_of(model: nn.Module) -> torch.device:
     return next(model.parameters()).device
 
 
-class Stepper:
-    """One optimiser step at a time. On a recent GPU it is in bfloat16, and never waits for the device."""
+def suits_bfloat16(device: torch.device, *, large: bool) -> bool:
+    """torch accepts it on other hardware too, where cuDNN refuses the convolutions, and a CPU emulates them slowly."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    return large and device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
-    def __init__(self, encoding: Encoding, model: nn.Module, optimiser: torch.optim.Optimizer) -> None:
+
+class Stepper:
+    """One optimiser step at a time, which never waits for the device.
+
+    It is in bfloat16 on a recent GPU. For a `large` model, so it is on a CPU that has the instructions.
+    """
+
+    def __init__(
+        self, encoding: Encoding, model: nn.Module, optimiser: torch.optim.Optimizer, *, large: bool = False
+    ) -> None:
         self._encoding, self._model, self._optimiser = encoding, model, optimiser
         self._device = device_of(model)
         self._pieces = 1
-        # torch accepts bfloat16 on older cards too, where cuDNN then refuses the convolutions.
-        self._autocast = self._device.type == "cuda" and torch.cuda.get_device_capability(self._device)[0] >= 8
+        self._autocast = suits_bfloat16(self._device, large=large)
 
     def step(self, batch: Examples) -> None:
         inputs = self._encoding.laid_out(self._encoding.normalised(batch.content, self._device))
@@ -53,7 +65,7 @@ class Stepper:
         self._optimiser.zero_grad()
         # Strided, so that each piece holds a like share of both versions of a paired batch.
         for piece in range(self._pieces):
-            with torch.autocast("cuda", torch.bfloat16, enabled=self._autocast):
+            with torch.autocast(self._device.type, torch.bfloat16) if self._autocast else nullcontext():
                 loss = cross_entropy(self._model(inputs[piece :: self._pieces]), labels[piece :: self._pieces])
             (loss / self._pieces).backward()
 
@@ -104,7 +116,7 @@ def fit_until_accurate(
 ) -> None:
     data = _prepare(encoding, model, data)
     optimiser = torch.optim.Adam(model.parameters(), rate, fused=_can_fuse(model))
-    stepper, rng = Stepper(encoding, model, optimiser), np.random.default_rng(training.seed)
+    stepper, rng = Stepper(encoding, model, optimiser, large=True), np.random.default_rng(training.seed)
     size = data.size("train")
 
     def one_epoch() -> None:

@@ -268,6 +268,8 @@ class FineTuned(TokenRecipe):
     rate: float = 1e-4
     pretrained: bool = True
     decoder: bool | None = None
+    trained_blocks: int | None = Field(default=None, ge=1)
+    """If set, training leaves the embeddings as they are, and all but the last so many blocks."""
 
     @property
     def description(self) -> str:
@@ -286,7 +288,10 @@ class FineTuned(TokenRecipe):
         from .models.transformer import Encoder
 
         make = pretrained_decoder if self.decoder else Encoder
-        return make(data.source.companion("encoder").path, data.classes(labelling), pretrained=self.pretrained)
+        model = make(data.source.companion("encoder").path, data.classes(labelling), pretrained=self.pretrained)
+        if self.trained_blocks:
+            model.freeze_before(self.trained_blocks)
+        return model
 
 
 class SmallLlama(TokenRecipe):

@@ -77,6 +77,17 @@ def test_bfloat16_is_used_only_on_cards_that_have_it(capability, autocast, monke
     assert training.Stepper(None, None, None)._autocast == autocast
 
 
+@pytest.mark.parametrize(("has_it", "large"), [(True, True), (True, False), (False, True)])
+def test_a_cpu_trains_in_bfloat16_only_large_models_and_with_the_instructions(has_it, large, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_it})
+    model, seen = torch.nn.Linear(3, 2), []
+    model.register_forward_hook(lambda module, inputs, output: seen.append(output.dtype))
+    training.Stepper(None, model, torch.optim.SGD(model.parameters()), large=large)._accumulate(
+        torch.ones(4, 3), torch.tensor([0, 1, 0, 1])
+    )
+    assert seen == [torch.bfloat16 if has_it and large else torch.float32]
+
+
 def test_a_retry_does_not_meet_the_failed_attempts_tensors():
     attempts = []
 

@@ -111,7 +111,7 @@ def test_one_changed_review_starts_another_board(reviews):
 
 
 def test_other_word_vectors_start_another_board(reviews):
-    task = load_task("beer").model_copy(update={"standard_data": True})
+    task = load_task("beer")
     located = Locator({"beer": "original", "vectors": write("own.txt", "the 1 2\n")}, Store()).source_for(task)
     assert located.standard and "--data vectors=google/" in located.companions[0].survey.notes[0]
 

@@ -35,7 +35,7 @@ _FIRST_PHOTOS = votes_task(
     samples=8,
 )
 PHOTOS = with_trunks(_FIRST_PHOTOS, 6, 8)
-BIRDS = votes_task(
+_FIRST_BIRDS = votes_task(
     _DATA,
     RECIPE,
     name="birds-votes",
@@ -45,6 +45,7 @@ BIRDS = votes_task(
     trunks=6,
     samples=16,
 )
+BIRDS = with_trunks(_FIRST_BIRDS, 24, 4, standard_data=True)
 
 # A transformer this small does not learn the stripes, and confuses faint marks with the photograph.
 _VIT_COLOURS = (
@@ -59,15 +60,18 @@ _VIT = partial(
     partial(_DATA, marks=_VIT_MARKS),
     Votes(network=SmallViT(), steps=2000, rate=2e-3),
     modality="image",
-    trunks=4,
 )
-_FIRST_PHOTOS_VIT = _VIT(
+PHOTOS_VIT = _VIT(
     name="photos-vit",
     description="Votes in a vision transformer, on stand-in photographs",
     sources=("photos",),
+    trunks=6,
     samples=8,
 )
-PHOTOS_VIT = with_trunks(_FIRST_PHOTOS_VIT, 6, 8)
 BIRDS_VIT = _VIT(
-    name="birds-vit", description="Votes in a vision transformer, on bird photographs", sources=BIRD_SOURCES, samples=16
+    name="birds-vit",
+    description="Votes in a vision transformer, on bird photographs",
+    sources=BIRD_SOURCES,
+    trunks=4,
+    samples=16,
 )

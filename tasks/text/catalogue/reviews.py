@@ -100,20 +100,27 @@ _FIRST_REVIEWS_TWINS = _task(
     "reviews-twins", "CN and NC twins on stand-in reviews", _twins(2, OFFLINE), headline="contrast", **_STAND_IN
 )
 REVIEWS_TWINS = enlarged(_FIRST_REVIEWS_TWINS, _twins(6, OFFLINE), 16)
-BEER = _task(
+_FIRST_BEER = _task(
     "beer", "Article, CN and NC, under the paper's optimiser", _trials(_ARTICLE_DATASETS, 2, _PAPERS_OPTIMISER)
 )
-BEER_TWINS = _task("beer-twins", "CN and NC as twins", _twins(2, _PAPERS_OPTIMISER), headline="contrast")
-BEER_SHORTCUTS = _task(
-    "beer-shortcuts",
-    "One inserted word decides, or the order of two",
-    _trials(("word", "order"), 2, Attention(hidden=48, batch=50, rate=3e-3, epochs=20, stop_above=0.99)),
+BEER = enlarged(_FIRST_BEER, _trials(_ARTICLE_DATASETS, 8, _PAPERS_OPTIMISER), 16, standard_data=True)
+_FIRST_BEER_TWINS = _task("beer-twins", "CN and NC as twins", _twins(2, _PAPERS_OPTIMISER), headline="contrast")
+BEER_TWINS = enlarged(_FIRST_BEER_TWINS, _twins(18, _PAPERS_OPTIMISER), 16, standard_data=True)
+_FOR_SHORTCUTS = Attention(hidden=48, batch=50, rate=3e-3, epochs=20, stop_above=0.99)
+_FIRST_BEER_SHORTCUTS = _task(
+    "beer-shortcuts", "One inserted word decides, or the order of two", _trials(("word", "order"), 2, _FOR_SHORTCUTS)
 )
-BEER_TRANSFORMER = _task(
+BEER_SHORTCUTS = enlarged(_FIRST_BEER_SHORTCUTS, _trials(("word", "order"), 4, _FOR_SHORTCUTS), 16, standard_data=True)
+_FIRST_BEER_TRANSFORMER = _task(
     "beer-transformer",
     "Articles and a shortcut word, for a fine-tuned encoder",
     _trials(("article", "word"), 2, FineTuned()),
     companions=("encoder",),
+)
+# Only what is trained has to ship, and a whole encoder is too large.
+_LAST_BLOCK = FineTuned(trained_blocks=1, rate=5e-4, stop_above=0.985)
+BEER_TRANSFORMER = enlarged(
+    _FIRST_BEER_TRANSFORMER, _trials(("article", "word"), 4, _LAST_BLOCK), 8, standard_data=True
 )
 _NO_WARM_UP: dict[str, Any] = {"warm_up_until": None}
 _HALF_THE_EPOCHS = {"epochs": 50, "bar": None}

@@ -23,7 +23,7 @@ REVIEWS = votes_task(
     trunks=4,
     samples=8,
 )
-BEER = votes_task(
+_FIRST_BEER = votes_task(
     _DATA,
     Votes(network=HeadedAttention(hidden=48), steps=STEPS, rate=RATE),
     name="beer-votes",
@@ -34,14 +34,20 @@ BEER = votes_task(
     trunks=6,
     samples=16,
 )
-_DECODER = partial(votes_task, _DATA, Votes(network=SmallLlama(), steps=900, rate=3e-3), modality="text", trunks=4)
-_FIRST_REVIEWS_DECODER = _DECODER(
+BEER = with_trunks(_FIRST_BEER, 6, 16, standard_data=True)
+_DECODER = partial(votes_task, _DATA, Votes(network=SmallLlama(), steps=900, rate=3e-3), modality="text")
+REVIEWS_DECODER = _DECODER(
     name="reviews-decoder",
     description="Votes in a language model, on stand-in reviews",
     sources=("reviews",),
+    trunks=6,
     samples=8,
 )
-REVIEWS_DECODER = with_trunks(_FIRST_REVIEWS_DECODER, 6, 8)
 BEER_DECODER = _DECODER(
-    name="beer-decoder", description="Votes in a language model, on beer reviews", sources=("beer",), samples=16
+    name="beer-decoder",
+    description="Votes in a language model, on beer reviews",
+    sources=("beer",),
+    standard_data=True,
+    trunks=24,
+    samples=4,
 )

@@ -60,6 +60,14 @@ class Transformer(TextClassifier):
     def blocks(self) -> list[nn.Module] | None:
         return blocks_of(self.classifier, getattr(self.classifier.config, "num_hidden_layers", 0))
 
+    def freeze_before(self, last: int) -> None:
+        """Freeze the embeddings, and the blocks that come before the `last` ones."""
+        if not self.blocks:
+            raise BenchmarkError(f"No blocks were found in {type(self.classifier).__name__}, so none can be frozen.")
+        embeddings = [each for each in self.classifier.modules() if isinstance(each, nn.Embedding)]
+        for module in (*embeddings, *self.blocks[:-last]):
+            module.requires_grad_(False)
+
     def encode(self, words: Sequence[str]) -> Encoded:
         """Pieces are matched to words by their offsets, since the tokenizer has its own idea of a word."""
         pieces = spaced(words)
