@@ -35,7 +35,7 @@ _FIRST_PHOTOS = votes_task(
     samples=8,
 )
 PHOTOS = with_trunks(_FIRST_PHOTOS, 6, 8)
-_FIRST_BIRDS = votes_task(
+BIRDS = votes_task(
     _DATA,
     RECIPE,
     name="birds-votes",
@@ -45,7 +45,6 @@ _FIRST_BIRDS = votes_task(
     trunks=6,
     samples=16,
 )
-BIRDS = with_trunks(_FIRST_BIRDS, 24, 4, standard_data=True)
 
 # A transformer this small does not learn the stripes, and confuses faint marks with the photograph.
 _VIT_COLOURS = (

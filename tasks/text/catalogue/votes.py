@@ -47,7 +47,6 @@ BEER_DECODER = _DECODER(
     name="beer-decoder",
     description="Votes in a language model, on beer reviews",
     sources=("beer",),
-    standard_data=True,
-    trunks=24,
-    samples=4,
+    trunks=4,
+    samples=16,
 )
