@@ -103,7 +103,7 @@ REVIEWS_TWINS = enlarged(_FIRST_REVIEWS_TWINS, _twins(6, OFFLINE), 16)
 _FIRST_BEER = _task(
     "beer", "Article, CN and NC, under the paper's optimiser", _trials(_ARTICLE_DATASETS, 2, _PAPERS_OPTIMISER)
 )
-BEER = enlarged(_FIRST_BEER, _trials(_ARTICLE_DATASETS, 8, _PAPERS_OPTIMISER), 16, standard_data=True)
+BEER = enlarged(_FIRST_BEER, _trials(_ARTICLE_DATASETS, 12, _PAPERS_OPTIMISER), 16, standard_data=True)
 _FIRST_BEER_TWINS = _task("beer-twins", "CN and NC as twins", _twins(2, _PAPERS_OPTIMISER), headline="contrast")
 BEER_TWINS = enlarged(_FIRST_BEER_TWINS, _twins(18, _PAPERS_OPTIMISER), 16, standard_data=True)
 _FOR_SHORTCUTS = Attention(hidden=48, batch=50, rate=3e-3, epochs=20, stop_above=0.99)
