@@ -84,7 +84,9 @@ def test_a_library_that_only_another_library_imports(home, monkeypatch):
 
     assert runs() and not runs()
     installed = registry.installed_version
-    monkeypatch.setattr(registry, "installed_version", lambda name: "99" if name == "joblib" else installed(name))
+    monkeypatch.setattr(
+        registry, "installed_version", lambda name: "99" if name == "pydantic_core" else installed(name)
+    )
     assert runs()
 
 
