@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, pstdev
 
 from .._core import registry
 from .._core.progress import Progress
@@ -21,7 +21,9 @@ SAME_MACHINE_TOLERANCE = 1e-4
 OTHER_MACHINE_TOLERANCE = 0.01
 """For the mean gap over the samples, anywhere else."""
 OTHER_COPY_TOLERANCE = 0.03
-"""For the gap between the means, on another copy of the standard data, where single maps differ more."""
+"""For the gap between the means, on another copy of the standard data, where single maps differ more.
+
+Three standard errors are allowed if that is more, since a copy can move a method's superpixels."""
 
 
 def rerun_faults(
@@ -89,8 +91,10 @@ def _score_faults(claimed: Result, repeated: Result) -> Iterator[str]:
         if exact and max(gaps) > SAME_MACHINE_TOLERANCE:
             yield f"a second run's {name} differs by up to {max(gaps):.4f}; the limit here is {SAME_MACHINE_TOLERANCE}"
         elif claimed.environment.get(COPY) != repeated.environment.get(COPY):
-            if (gap := abs(fmean(ours - theirs for ours, theirs in values)) / scale) > OTHER_COPY_TOLERANCE:
-                yield f"a second run's mean {name} differs by {gap:.3f}; {OTHER_COPY_TOLERANCE} is allowed"
+            signed = [(ours - theirs) / scale for ours, theirs in values]
+            allowed = max(OTHER_COPY_TOLERANCE, 3 * pstdev(signed) / len(signed) ** 0.5)
+            if (gap := abs(fmean(signed))) > allowed:
+                yield f"a second run's mean {name} differs by {gap:.3f}; {allowed:.3f} is allowed"
         elif fmean(gaps) > OTHER_MACHINE_TOLERANCE:
             yield f"a second run's {name} differs by {fmean(gaps):.3f} a sample; {OTHER_MACHINE_TOLERANCE} is allowed"
     if exact and any(ours.degenerate != theirs.degenerate for ours, theirs in pairs):
