@@ -39,9 +39,9 @@ def votes_task(make_data: MakeData, recipe: Votes, *, trunks: int, samples: int,
 
 def with_trunks(first: Task, trunks: int, samples: int, *, standard_data: bool = False) -> Task:
     """The task's next version. Its first trunks are the same models, unless its data change."""
-    one = first.trials[0]
-    assert isinstance(one.recipe, Votes)
-    trials = votes_trials(lambda **own: one.data.model_copy(update=own), one.recipe, range(1, trunks + 1), samples)
+    data, recipe = first.trials[0].data, first.trials[0].recipe
+    assert isinstance(data, VotesData) and isinstance(recipe, Votes)
+    trials = votes_trials(lambda **own: data.model_copy(update=own), recipe, range(1, trunks + 1), samples)
     return enlarged(first, trials, samples, standard_data=standard_data)
 
 
