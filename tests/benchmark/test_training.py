@@ -114,10 +114,10 @@ def test_fresh_statistics_are_the_datas_without_dropout_and_spare_a_frozen_layer
 @pytest.mark.parametrize("name", ["photos", "photos-twins", "photos-votes", "reviews"])
 def test_more_seeds_are_independent_units_in_every_stratum(name):
     task = registry.load("task", name)
-    trials, fewer = (with_models(task, count).trials for count in (7, 5))
+    trials, fewer = (with_models(task, count).trials for count in (9, 7))
     units = evidence_units(trials)
     strata = {trial.manipulation for trial in trials}
-    assert {len({units[trial.name] for trial in trials if trial.manipulation == each}) for each in strata} == {7}
+    assert {len({units[trial.name] for trial in trials if trial.manipulation == each}) for each in strata} == {9}
     assert len(units) == len(trials) and trials[: len(fewer)] == fewer and fewer[: len(task.trials)] == task.trials
 
 
