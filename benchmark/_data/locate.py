@@ -93,13 +93,12 @@ class Locator:
         if (known := self._store.read(_Surveyed, key)) is None:
             self._store.write(key, known := _Surveyed(survey=source.survey(path, self._encoding)))
         survey, description = known.survey, source.describe(path)
-        identity = digest("standard", description) if standard else content
-        info = SourceInfo(
-            name=name,
-            digest=digest(content, survey.settings) if survey.settings and not standard else identity,
-            description=", ".join([description, *survey.remarks]),
-            stand_in=source.stand_in,
-        )
+        if standard:
+            identity = digest("standard", description)
+        else:
+            identity = digest(content, survey.settings) if survey.settings else content
+        described = ", ".join([description, *survey.remarks])
+        info = SourceInfo(name=name, digest=identity, description=described, stand_in=source.stand_in)
         return LocatedSource(info=info, path=path, content=content, survey=survey, standard=standard)
 
 

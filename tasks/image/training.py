@@ -36,7 +36,7 @@ def suits_bfloat16(device: torch.device, *, large: bool) -> bool:
 class Stepper:
     """One optimiser step at a time, which never waits for the device.
 
-    It is in bfloat16 on a recent GPU. For a `large` model, so it is on a CPU that has the instructions.
+    It is in bfloat16 on a recent GPU, and for a `large` model also on a CPU that has the instructions.
     """
 
     def __init__(
