@@ -14,15 +14,16 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from .._core.context import Context
-from .._core.errors import BenchmarkError, MethodError
+from .._core.errors import BenchmarkError, MethodError, MethodFailed
 from .._core.metric import info_of
 from .._core.progress import Progress
 from .._core.records import ATTR, PRECISION, Certificate
 from .._core.store import Store
 from .._core.task import Task
-from .._methods.reference import parse
+from .._methods.reference import Reference, parse
 from .._reporting.console import ConsoleProgress
 from .._reporting.evaluation import sample_row
+from .._reporting.names import method_title
 from .._reporting.score_tables import shown
 from .._running.devices import check_device
 from .._running.exchange import maps_file, read_maps
@@ -34,6 +35,7 @@ from .._scoring.attribute import Explanation
 from .._scoring.metric_lookup import described, registered_metric, users_metrics
 from .._scoring.readings import read_alone
 from .._scoring.score import score
+from .._scoring.subject import annotated
 from .._scoring.supplied import as_explanation
 from .evaluation import as_list
 
@@ -95,6 +97,9 @@ class LoadedTrial:
         reference, *others = parse(method)
         if others:
             raise BenchmarkError("Explain with one method at a time.")
+        return self._explain(reference)
+
+    def _explain(self, reference: Reference) -> list[NDArray[Any]]:
         if reference.maps:
             file = maps_file(reference.maps, self._task.name, self._name)
             return read_maps(file, self._exhibit.export_id, len(self._exhibit.indices))
@@ -103,11 +108,11 @@ class LoadedTrial:
             try:
                 return step.run(self._place)
             except MethodError as error:
-                raise BenchmarkError(f"Method {reference.text} failed: {error}") from error.__cause__
+                raise MethodFailed(f"Method {reference.text} failed: {error}") from error.__cause__
         with closing(LocalExecutor(self._place)) as executor:
             outcome = executor.run_one(step)
         if isinstance(outcome, Failure):
-            failure = BenchmarkError(f"Method {reference.text} failed: {outcome.reason}")
+            failure = MethodFailed(f"Method {reference.text} failed: {outcome.reason}")
             failure.add_note(outcome.traceback)
             raise failure
         return outcome
@@ -132,9 +137,7 @@ class LoadedTrial:
         from .._reporting.sheet import sheet
 
         subject, indices = self._subject, self._exhibit.indices
-        chosen = list(range(min(8, len(indices))) if rows is None else rows)
-        if not chosen or not all(0 <= row < len(indices) for row in chosen):
-            raise BenchmarkError(f"rows must be positions from 0 to {len(indices) - 1}, not {chosen}.")
+        chosen = self._rows(rows, 8)
         own = list(map(registered_metric, self._task.metrics))
         scores, seen = (None, {}) if maps is None else score(subject, self._explanation(maps), own)
         known = described(map(info_of, own))
@@ -149,6 +152,44 @@ class LoadedTrial:
             caption = ", ".join([f"Row {row}: class {examples.labels[0]}", *remarks])
             cells.append((caption, subject.illustrate(indices[row], heat)))
         return sheet(f"{self._task.name} {self._name}", cells)
+
+    def compare(self, maps: Mapping[str, Sequence[Any]], *, rows: Sequence[int] | None = None) -> Figure:
+        """Draw the figure of `benchmark compare`: a row for each input, and a column for each named list of maps.
+
+        Colours are signed, and each map has its own scale. `rows` are as in `show`; the default is the first four.
+        """
+        from .._reporting.side_by_side import Line, side_by_side
+        from .._scoring.example import scaled
+
+        if not (isinstance(maps, Mapping) and maps):
+            raise BenchmarkError('Give each list of maps under its name, as in {"shap": trial.explain("shap")}.')
+        subject, chosen = self._subject, self._rows(rows, 4)
+        own = list(map(registered_metric, self._task.metrics))
+        known = described(map(info_of, own))
+        cells: dict[int, dict[str, tuple[NDArray[Any], str]]] = {row: {} for row in chosen}
+        titles = {name: method_title(str(name)) for name in maps}
+        for name, each in maps.items():
+            scores, seen = score(subject, self._explanation(each), own)
+            samples = read_alone(scores, known.values()).samples
+            title = titles[name] if list(titles.values()).count(titles[name]) == 1 else str(name)
+            for row in chosen:
+                values = samples[row].metrics
+                metric = known[self._task.headline if self._task.headline in values else PRECISION]
+                caption = f"{metric.title or metric.name} {shown(values[metric.name], metric, 0)}"
+                cells[row][title] = scaled(seen[samples[row].index].details.signed), caption
+        lines = []
+        for row in chosen:
+            index = self._exhibit.indices[row]
+            examples, _ = annotated(subject.trial, subject.data, subject.model, index)
+            lines.append(Line(examples, f"Predicted: class {int(subject.present([index]).target[0])}", cells[row]))
+        return side_by_side(subject.modality, lines)
+
+    def _rows(self, rows: Sequence[int] | None, default: int) -> list[int]:
+        count = len(self._exhibit.indices)
+        chosen = list(range(min(default, count)) if rows is None else rows)
+        if not chosen or not all(0 <= row < count for row in chosen):
+            raise BenchmarkError(f"rows must be positions from 0 to {count - 1}, not {chosen}.")
+        return chosen
 
     def __repr__(self) -> str:
         status = "certified" if self._certificate.certified else "not certified"

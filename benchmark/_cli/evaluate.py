@@ -1,8 +1,7 @@
 import json
-import sys
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Option
 
 from . import options
 
@@ -37,14 +36,18 @@ def evaluate(
     dry_run: options.DryRun = False,
     out: options.Out = None,
     save_maps: Annotated[bool, Option("--save-maps", help="Save every map beside the results.")] = False,
+    details: Annotated[bool, Option("--details", help="Print every metric's table, in place of the summary.")] = False,
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
     """Score methods, training whatever models the cache lacks."""
     from .._reporting.console import ConsoleProgress
     from .._reporting.evaluation import Evaluation
-    from .._reporting.table import printable
+    from .._reporting.report import Report
+    from .._reporting.screen import screen
     from .._running.run import Run
+    from .._running.run_folder import RunFolder
+    from .next_step import next_command
 
     run = Run(
         request=options.request(task, suite, data, text_column, trials, samples, encoding=encoding, seeds=seeds),
@@ -63,14 +66,12 @@ def evaluate(
     if dry_run:
         options.print_outlooks(run.dry_run(method), as_json)
         return
-    evaluation = Evaluation(*run.evaluate(method))
-    print(
-        json.dumps({"format_version": 1, "path": str(evaluation.path), "rows": evaluation.rows})
-        if as_json
-        else evaluation
-    )
-    failures = {row["method"]: row["reason"] for row in evaluation.rows if row["status"] == "failed"}
-    for label, reason in failures.items():
-        print(printable(f"Error: method {label} failed: {reason}"), file=sys.stderr)
-    if failures:
-        raise Exit(1)
+    results, path = run.evaluate(method)
+    if as_json:
+        print(json.dumps({"format_version": 1, "path": str(path), "rows": Evaluation(results, path).rows}))
+    elif details:
+        print(Evaluation(results, path))
+    else:
+        report = Report(RunFolder(path), None, results).write_html(path, with_plots=False)
+        print(screen(results, report, next_command(results, method, data or ())))
+    options.exit_on_failures(results)

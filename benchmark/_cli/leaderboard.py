@@ -76,22 +76,33 @@ def build(
     check: Annotated[
         bool, Option("--check", help="Write nothing; fail if the published files are out of date.")
     ] = False,
+    manual: Annotated[
+        str | None, Option("--manual", metavar="PATH", help="Link the site to a manual at this path within it.")
+    ] = None,
     debug: options.Debug = False,
 ) -> None:
     """Write the tables as Markdown, CSV, JSON and LaTeX, and as a static site."""
     from .._core.files import write_atomically
-    from .._leaderboard.publish import published_files
+    from .._leaderboard.contents import read_leaderboard
+    from .._leaderboard.publish import table_files
     from .._reporting.table import printable
+    from .._site.build import outdated_files, site_files
 
-    files, left_out = published_files(folder)
-    for line in left_out:
-        print(printable(line), file=sys.stderr)
+    leaderboard = read_leaderboard(folder)
+    for label, task, reason in leaderboard.left_out:
+        print(printable(f"Left out {label} on {task}: {reason}."), file=sys.stderr)
+    tables, site = table_files(leaderboard), site_files(leaderboard, manual)
+    outdated = outdated_files(folder, site)
+    changed = {file: new for file, new in (tables | site).items() if not file.exists() or file.read_bytes() != new}
     if not check:
-        for file, content in files.items():
+        for file in outdated:
+            file.unlink()
+        for file, content in changed.items():
             write_atomically(file, content)
-            print(f"Wrote {file}")
-    elif stale := [str(file) for file, content in files.items() if not file.exists() or file.read_bytes() != content]:
-        print(f"Out of date: {', '.join(stale)}. Run `benchmark leaderboard build`.", file=sys.stderr)
+        print("\n".join(f"Wrote {file}" for file in [*tables, folder / "site/index.html"]))
+    elif stale := [str(file) for file in [*changed, *outdated]]:
+        more = f" and {len(stale) - 5} more" if len(stale) > 5 else ""
+        print(f"Out of date: {', '.join(stale[:5])}{more}. Run `benchmark leaderboard build`.", file=sys.stderr)
         raise Exit(1)
     else:
         print("The published files follow from the results")

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from .._core.errors import BenchmarkError
+from .._core.errors import BenchmarkError, MethodFailed
 from .._running.tuning import tune_process
-from . import cache, data, evaluate, export, leaderboard, listing, plugins, preview, report, train
+from . import cache, compare, data, evaluate, export, leaderboard, listing, plugins, preview, report, sweep, train
 from .options import Debug
 
 app = typer.Typer(
@@ -24,6 +24,8 @@ app.command("list")(listing.list_names)
 app.command("train")(train.train)
 app.command("preview")(preview.preview)
 app.command("report")(report.report)
+app.command("compare")(compare.compare)
+app.command("sweep")(sweep.sweep)
 app.command("export")(export.export)
 app.command("new")(plugins.new)
 app.command("check")(plugins.check)
@@ -62,4 +64,4 @@ def main() -> None:
             traceback.print_exc()
         named = isinstance(error, OSError) and error.filename
         print(f"Error: {f'{error.filename}: {error.strerror}' if named else error}", file=sys.stderr)  # type: ignore[union-attr]
-        sys.exit(2)
+        sys.exit(1 if isinstance(error, MethodFailed) else 2)

@@ -1,16 +1,18 @@
 """Options that several commands share."""
 
 import json
+import sys
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Exit, Option
 
 from .._core.errors import BenchmarkError
 
 if TYPE_CHECKING:
+    from .._core.records import Result
     from .._running.estimate import Outlook
     from .._running.plan import Request
 
@@ -33,6 +35,7 @@ Timeout = Annotated[
 DryRun = Annotated[bool, Option("--dry-run", help="Only say what would be done, with its time and disk.")]
 Retrain = Annotated[bool, Option("--retrain", help="Train the models afresh.")]
 Out = Annotated[Path | None, Option("--out", metavar="DIR", help="Where to save. Default: in the cache.")]
+FigureFile = Annotated[Path, Option("--out", metavar="FILE", help="The figure: a .pdf, .svg or .png file.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object in place of tables.")]
 Debug = Annotated[bool, Option("--debug", help="Show tracebacks.")]
 
@@ -70,6 +73,22 @@ def request(
         encoding=encoding,
         seeds=seeds,
     )
+
+
+def figure_kind(file: Path) -> str:
+    if (kind := file.suffix.lower().removeprefix(".")) not in ("pdf", "svg", "png"):
+        raise BenchmarkError(f"--out {file}: the figure's name must end in .pdf, .svg or .png.")
+    return kind
+
+
+def exit_on_failures(results: Sequence["Result"]) -> None:
+    from .._reporting.table import printable
+
+    failures = {result.method.label: result.reason for result in results if result.status == "failed"}
+    for label, reason in failures.items():
+        print(printable(f"Error: method {label} failed: {reason}"), file=sys.stderr)
+    if failures:
+        raise Exit(1)
 
 
 def print_outlooks(outlooks: Sequence["Outlook"], as_json: bool) -> None:

@@ -10,7 +10,7 @@ from . import options
 def report(
     run: Annotated[Path | None, Argument(metavar="[RUN]", help="A run's folder. Default: the latest run.")] = None,
     kind: Annotated[
-        str, Option("--format", metavar="NAME", help="html, or text, markdown, latex or csv on standard output.")
+        str, Option("--format", metavar="NAME", help="html; or text, markdown, latex, paper or csv on standard output.")
     ] = "html",
     against: Annotated[
         str | None, Option("--against", metavar="METHOD", help="Add paired differences from it.")

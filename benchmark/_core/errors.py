@@ -19,3 +19,7 @@ class BenchmarkError(Exception):
 
 class MethodError(Exception):
     """A method broke the plugin contract. It fails alone, and the run goes on."""
+
+
+class MethodFailed(BenchmarkError):
+    """A method's failure, where it ends the work instead of being a row of a table."""

@@ -17,7 +17,7 @@ class Token(Spec):
     text: str
     role: Role
     weight: float | None = None
-    """Its attribution, as a share of the largest."""
+    """Its attribution, as a share of the largest in size."""
     tag: str | None = None
 
 

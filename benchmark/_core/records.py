@@ -233,6 +233,24 @@ class Gallery(Spec):
     """The best, a typical one and the worst."""
 
 
+class Example(Spec):
+    """An input that every method of a board is shown on. Its tokens' weights are signed."""
+
+    trial: str
+    index: int
+    truth: Illustration | None = None
+    """The input, and the map that scores best."""
+    map: Illustration | None = None
+
+
+class Showcase(Spec):
+    """One method's examples. Only data that come with a package get any, since a leaderboard publishes them."""
+
+    format: Literal["examples"] = "examples"
+    format_version: Literal[1] = 1
+    examples: tuple[Example, ...]
+
+
 class Certificates(Spec):
     """What `benchmark train` saves for a task."""
 

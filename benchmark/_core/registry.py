@@ -6,7 +6,9 @@ from typing import Any, Literal
 
 from .errors import BenchmarkError
 
-Kind = Literal["method", "control", "manipulation", "source", "task", "suite", "modality", "metric", "model_folder"]
+Kind = Literal[
+    "method", "control", "manipulation", "source", "task", "suite", "modality", "metric", "model_folder", "score_folder"
+]
 DISTRIBUTION = "attribution-benchmark"
 
 

@@ -19,7 +19,7 @@ from . import registry
 from .errors import BenchmarkError
 from .files import write_atomically
 from .illustration import Illustration
-from .records import Case, Certificate, TrialScores
+from .records import Case, Certificate, Example, TrialScores
 from .spec import Spec
 
 SECTIONS = {
@@ -92,6 +92,7 @@ class Scored(Entry):
     section = "scores"
     scores: TrialScores
     cases: tuple[Case, ...]
+    example: Example | None = None
     files: dict[str, str] = Field(default_factory=dict)
     """Users' files that were found only as the method ran, with their digests."""
     libraries: dict[str, str | None] = Field(default_factory=dict)

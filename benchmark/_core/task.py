@@ -42,6 +42,8 @@ class Task(Spec):
     version: int
     """Raised whenever the task's meaning changes."""
     description: str
+    title: str | None = None
+    """What heads its column in a table for a paper, such as "Birds, votes". The default is its name."""
     modality: str
     """The name of a registered modality."""
     sources: tuple[str, ...]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,9 +12,11 @@ from .._core.context import InputForm
 from .._core.data import Examples
 from .._core.illustration import Illustration
 from .._core.task import Task
+from .feature_bars import draw_bars
 from .task_file import TaskFile
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from numpy.typing import NDArray
 
 
@@ -37,6 +40,23 @@ class Modality(InputForm):
         names = examples.names[position] if examples.names else [str(at) for at in range(region.size)]
         tags = examples.tags[position] if examples.tags else None
         return Illustration.of_tokens(names, region, examples.noncorrelating_at(position), heat, tags)
+
+    def draw(
+        self, axes: Axes, examples: Examples, position: int, signed: NDArray[Any] | None = None
+    ) -> tuple[float, float]:
+        """Draw one panel of `benchmark compare` on bare matplotlib `axes`, and give its width and height in inches.
+
+        `signed` is a map over the input's features, from -1 to 1, for the colours of `RdBu_r`. Without it, the panel
+        shows the input. The region gets a solid outline, and the non-correlating one a dashed outline. If
+        `illustrate` makes pictures and this is not overridden, the panel is its picture, which has no signs.
+        """
+        from matplotlib.image import imread
+
+        drawn = self.illustrate(examples, position, None if signed is None else abs(signed))
+        if not drawn.pictures:
+            return draw_bars(axes, drawn.tokens, signed)
+        axes.imshow(picture := imread(io.BytesIO(drawn.pictures[-1])))
+        return 2, 2 * picture.shape[0] / picture.shape[1]
 
     def read_task_file(self, content: TaskFile, file: Path) -> Task | None:
         """Build the task that a user's TOML `file` describes. None means that this modality takes none."""

@@ -6,15 +6,18 @@ from dataclasses import dataclass
 from itertools import product
 
 from .._core import registry
-from .._core.method import control_declaration
 from .._core.records import Estimate, Result
 from .._core.task import Task
 from .._reporting.score_tables import scored_in_order
+from .._reporting.standings import best_control
+from .._running.published import board_name
 from .._scoring.comparison import difference
+from .._scoring.cost import Cost, cost_of
 from .._scoring.intervals import Mean, UnitMeans, mean_of, mean_over_units
 from .._scoring.ranks import Rank, headline_means, rank_ranges, ranks_on_a_task
 from .._scoring.standard_metrics import SCORING_VERSION
-from .review import Review, board_name
+from .._scoring.summary import headline_of
+from .review import Review
 
 _SUITES_IN_ORDER = ("quick", "causal", "standard")
 
@@ -29,17 +32,12 @@ class Row:
 
     @property
     def headline(self) -> Estimate:
-        assert self.result.summary
-        return self.result.summary.metrics[self.result.task.headline]
+        return headline_of(self.result)
 
     @property
-    def cost(self) -> tuple[float, float] | None:
-        """Seconds and model calls for each sample, unless the maps were supplied."""
-        if self.result.method.supplied:
-            return None
-        scores = [trial.scores for trial in self.result.trials if trial.scores]
-        samples = sum(len(each.samples) for each in scores)
-        return sum(each.seconds for each in scores) / samples, sum(each.model_calls for each in scores) / samples
+    def cost(self) -> Cost | None:
+        """Unknown if the maps were supplied."""
+        return None if self.result.method.supplied else cost_of(self.result)
 
 
 @dataclass(frozen=True)
@@ -82,8 +80,7 @@ def boards_of(accepted: Sequence[Review]) -> list[Board]:
 def _rows(results: Sequence[Result]) -> list[Row]:
     ranked = [result for result, _ in scored_in_order(results)]
     leader = next((result for result in ranked if not result.method.control), None)
-    controls = [each for each in ranked if each.method.control]
-    rival = next((each for each in controls if control_declaration(each.method.label).role != "truth"), None)
+    rival = best_control(results)
     rows, ranks = [], ranks_on_a_task(results)
     for result in ranked:
         beats = level = None

@@ -10,6 +10,7 @@ from pathlib import Path
 from .._core.errors import BenchmarkError
 from .._core.files import slug
 from .._core.records import Result
+from .._running.published import board_name
 from .._running.run_folder import read_record
 from .agreement import disagreement, standard_of
 from .verify import faults
@@ -22,11 +23,6 @@ class Review:
     faults: Sequence[str]
     standard: Result | None = None
     """The result that speaks for its board."""
-
-
-def board_name(result: Result) -> str:
-    """A board holds one version of a task and of the scoring rules, on one source."""
-    return f"{slug(result.task.name)}-v{result.task.version}.{result.scoring_version}-{slug(result.source.digest[:8])}"
 
 
 def place_of(result: Result, folder: Path) -> Path:

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from .._core.errors import BenchmarkError
-from .._core.records import Result
+from .._core.records import Result, Showcase
 from .._running.run_folder import read_record, write_record
+from .examples import examples_beside, store_examples
 from .review import Review, compressed, files_in, place_of, result_files, review
 
 
@@ -22,13 +23,16 @@ def submit(paths: Sequence[Path], folder: Path, *, replace: bool, compress: bool
         else:
             place = place_of(each.result, folder)
             boards[place.parent][place] = each
-    accepted: dict[Path, Result] = {}
+    accepted: dict[Path, tuple[Result, Showcase | None, bool]] = {}
     for board, offered in boards.items():
         whole = replace and all(file in offered for file in files_in(board))
         if whole:  # nothing of the old board is left to agree with
             offered = dict(zip(offered, review([each.file for each in offered.values()], board), strict=True))
-        accepted.update(_accepted(offered, replace=replace, whole=whole))
-    for place, result in accepted.items():
+        for place, result in _accepted(offered, replace=replace, whole=whole):
+            accepted[place] = result, examples_beside(offered[place].file, result), whole
+    for place, (result, showcase, whole) in accepted.items():
+        if showcase or not (place.exists() and _is_at(result, place)):
+            store_examples(showcase if result.task.complete else None, result, folder, replace_truth=whole)
         write_record(file := compressed(place) if compress else place, result)
         if file != place:
             place.unlink(missing_ok=True)
@@ -59,6 +63,13 @@ def _accepted(offered: Mapping[Path, Review], *, replace: bool, whole: bool) -> 
 def _supersedes(result: Result, place: Path) -> bool:
     existing = read_record(Result, place)
     return existing == result or (result.task.complete and not existing.task.complete)
+
+
+def _is_at(result: Result, place: Path) -> bool:
+    try:
+        return read_record(Result, place) == result
+    except BenchmarkError:  # a damaged file, which --replace overwrites
+        return False
 
 
 def _name(result: Result) -> str:

@@ -4,7 +4,7 @@ import ast
 import json
 import re
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -56,6 +56,8 @@ class Reference:
 
 def parse(method: Any) -> list[Reference]:
     """One reference, or one for each built-in if `method` is "all"."""
+    if isinstance(method, Reference):
+        return [method]
     if not isinstance(method, str | Path):
         return [_given(method)]
     text = str(method).strip()
@@ -79,6 +81,20 @@ def parse(method: Any) -> list[Reference]:
     if "[" in target or "]" in target:
         raise BenchmarkError(f"Method {text}: write parameters as 'name[key=value,other=value]'.")
     return [registered(target, parameters)]
+
+
+def variants(method: str, over: str) -> tuple[str, list[Reference]]:
+    """The parameter that `over` names, as in "samples=1,10", and the method at each of its values."""
+    reference, *others = parse(method)
+    if others or reference.maps:
+        raise BenchmarkError(f"Sweep one method that has parameters, and not {method}.")
+    name, _, listed = (part.strip() for part in over.partition("="))
+    values = [_value(item.strip()) for item in _split_at_commas(listed)]
+    if not name.isidentifier() or len(values) < 2 or any(values.count(value) > 1 for value in values):
+        raise BenchmarkError(f"--over {over}: name a parameter and two or more different values, as in samples=1,10.")
+    if name in reference.parameters:
+        raise BenchmarkError(f"Method {method} sets {name}, which --over varies. Take it out of the brackets.")
+    return name, [replace(reference, parameters=reference.parameters | {name: value}) for value in values]
 
 
 def base_name(row_name: str) -> str:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from .._core.records import ATTR, PRECISION, Result, SampleScore
 from .._scoring.ranks import Rank, ranks_on_a_task
+from .paper_tables import paper_latex
 from .score_tables import by_task, legend, task_tables
 from .table import Table, printable
 from .verdict import BASIS, verdicts
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Evaluation:
-    """The results of one run. It prints as the command's tables, and shows as them in a notebook."""
+    """The results of one run. It prints as the tables of `--details`, and shows as them in a notebook."""
 
     def __init__(self, results: Sequence[Result], path: Path) -> None:
         self._results = tuple(results)
@@ -53,6 +54,10 @@ class Evaluation:
             for trial in result.trials
             for sample in (trial.scores.samples if trial.scores else ())
         )
+
+    def to_latex(self) -> str:
+        """Give the tables of `benchmark report --format paper`: these methods beside the published ones."""
+        return paper_latex(self._results)
 
     def __repr__(self) -> str:
         return "\n\n".join([*(table.text() for table in self._tables()), "\n".join(self._footer())])

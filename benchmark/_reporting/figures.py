@@ -18,20 +18,27 @@ from .._scoring.metric_lookup import metrics_of
 from .score_tables import scored_in_order
 from .studies import scale, shapley_floor, value
 
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
-_GREY, _IDEAL = "#777777", "#2e9e5b"
-_style = matplotlib.rc_context(
-    {"text.parse_math": False, "font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+GREY, _IDEAL = "#777777", "#2e9e5b"
+PRINT_DPI = 250
+styled = matplotlib.rc_context(
+    {
+        "text.parse_math": False,
+        "font.size": 9,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "pdf.fonttype": 42,  # publishers refuse the default, Type 3
+    }
 )
 
 
-@_style
-def as_file(figure: Figure, kind: str) -> bytes:
-    figure.savefig(file := io.BytesIO(), format=kind, dpi=110)
+@styled
+def as_file(figure: Figure, kind: str, dpi: int = 110) -> bytes:
+    figure.savefig(file := io.BytesIO(), format=kind, dpi=dpi)
     return file.getvalue()
 
 
-@_style
+@styled
 def ranking_figure(results: Sequence[Result]) -> Figure:
     """Each method's headline score, overall and on each manipulation."""
     scored = scored_in_order(results)
@@ -46,13 +53,13 @@ def ranking_figure(results: Sequence[Result]) -> Figure:
     for axes, (name, part) in zip(panels, parts.items(), strict=True):
         for row, ((result, _), estimates) in enumerate(zip(scored, part, strict=True)):
             if estimate := estimates.get(task.headline):
-                colour = _GREY if result.method.control else _COLOURS[0]
+                colour = GREY if result.method.control else COLOURS[0]
                 axes.plot(factor * estimate.mean, row, "o", color=colour, markersize=5)
                 if name == "all" and estimate.low is not None and estimate.high is not None:
                     axes.hlines(row, factor * estimate.low, factor * estimate.high, color=colour)
         axes.axvline(
             factor * part[0].get(task.headline, first.metrics[task.headline]).chance,
-            color=_GREY,
+            color=GREY,
             linestyle="--",
             linewidth=1,
         )
@@ -68,7 +75,7 @@ def ranking_figure(results: Sequence[Result]) -> Figure:
     return figure
 
 
-@_style
+@styled
 def study_figure(task: str, plot: Plot, rows: Mapping[str, Sequence[TrialResult]]) -> Figure | None:
     """Methods by manipulations. None if nothing has the plot's values."""
     usable = {
@@ -120,15 +127,15 @@ def _panel(axes: Axes, plot: Plot, trials: Sequence[TrialResult], levels: Sequen
     for trial in trials:
         series[value(trial, plot.series or "")].append(trial)
     for number, (name, members) in enumerate(sorted(series.items(), key=lambda item: str(item[0]))):
-        colour = _COLOURS[number % len(_COLOURS)]
+        colour = COLOURS[number % len(COLOURS)]
         faces = [colour if trial.certificate.certified else "white" for trial in members]
         ys = [value(trial, plot.y) * factor for trial in members]
         axes.scatter([*map(x_of, members)], ys, s=14, facecolors=faces, edgecolors=colour, zorder=3, clip_on=False)
         if plot.series:
             line(members, plot.y, color=colour, linewidth=1.2, label=str(name) if 1 < len(series) <= 6 else None)
     if not all(trial.certificate.certified for trial in trials):
-        axes.scatter([], [], s=14, facecolors="white", edgecolors=_GREY, label="not certified")
-    line(trials, plot.y, of_chance=True, color=_GREY, linestyle="--", linewidth=1, label="chance")
+        axes.scatter([], [], s=14, facecolors="white", edgecolors=GREY, label="not certified")
+    line(trials, plot.y, of_chance=True, color=GREY, linestyle="--", linewidth=1, label="chance")
 
     if plot.reference == "ideal":
         axes.axhline(100, color=_IDEAL, linewidth=1, label="ideal")
@@ -144,7 +151,7 @@ def _panel(axes: Axes, plot: Plot, trials: Sequence[TrialResult], levels: Sequen
         axes.set_ylim(0, 105)
 
 
-@_style
+@styled
 def portrait_figure(portraits: Mapping[str, Illustration]) -> Figure:
     rows = -(-len(portraits) // 3)
     figure = Figure(figsize=(8.4, 2.9 * rows), layout="constrained")

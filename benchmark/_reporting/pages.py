@@ -9,17 +9,22 @@ from markupsafe import Markup
 from .score_tables import shown
 
 
-def render(template: str, **values: Any) -> bytes:
-    environment = Environment(
-        loader=PackageLoader("attribution_benchmark._reporting"),
+def environment(package: str) -> Environment:
+    """For the templates of one of our packages."""
+    made = Environment(
+        loader=PackageLoader(package),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {
+    made.filters |= {
         "table": lambda table: Markup(table.html()),
         "png": lambda content: f"data:image/png;base64,{b64encode(content).decode()}",
         "shown": shown,
     }
-    return environment.get_template(template).render(**values).encode()
+    return made
+
+
+def render(template: str, **values: Any) -> bytes:
+    return environment(__package__).get_template(template).render(**values).encode()

@@ -12,13 +12,15 @@ from .._running.run_folder import RunFolder
 from .._scoring.metric_lookup import metrics_of
 from .comparison_table import comparison_table, differences
 from .evaluation import flat_row, with_ranks
+from .latex import as_latex
+from .paper_tables import for_a_paper, paper_latex, paper_tables
 from .score_tables import by_task, certificate_table, legend, task_tables, task_title
 from .studies import experiment_tables
 from .table import Table, as_csv
 from .verdict import BASIS, verdicts
 from .weak_spots import weak_spots
 
-FORMATS = {"html": "html", "text": "txt", "markdown": "md", "latex": "tex", "csv": "csv"}
+FORMATS = {"html": "html", "text": "txt", "markdown": "md", "latex": "tex", "paper": "tex", "csv": "csv"}
 
 
 @dataclass(frozen=True)
@@ -28,12 +30,18 @@ class _Section:
     results: Sequence[Result]
     certificates: Certificates | None
 
+    @property
+    def methods(self) -> list[Result]:
+        return [result for result in self.results if result.status == "ok" and not result.method.control]
+
 
 class Report:
-    def __init__(self, folder: RunFolder, against: str | None) -> None:
+    def __init__(self, folder: RunFolder, against: str | None, results: Sequence[Result] | None = None) -> None:
+        """Of all that the folder holds, unless `results` are given."""
         self._folder, self._against = folder, against
-        self._results = folder.results()
-        scored, trained = by_task(self._results), {each.task.name: each for each in folder.certificates()}
+        self._results = folder.results() if results is None else results
+        certificates = folder.certificates() if results is None else []
+        scored, trained = by_task(self._results), {each.task.name: each for each in certificates}
         self._sections = []
         for name in sorted({*scored, *trained}):
             results = scored.get(name, [])
@@ -49,14 +57,23 @@ class Report:
     def tables(self, kind: str) -> str:
         if kind == "csv":
             return as_csv([row for section in self._sections for row in self._rows(section)]).rstrip("\n")
+        if kind == "paper":
+            return paper_latex(self._results)
         tables = [table for section in self._sections for table in self._tables(section)]
+        if kind == "latex":
+            summaries = paper_tables(self._results, with_published=False)
+            return "\n\n".join(map(as_latex, [*summaries, *map(for_a_paper, tables)]))
         return "\n\n".join(getattr(table, kind)() for table in tables)
 
-    def write_html(self, out: Path) -> Path:
+    def write_html(self, out: Path, *, with_plots: bool = True) -> Path:
+        """Plots take seconds to draw, so `evaluate` leaves them to `report`."""
         from .pages import render
 
-        sections = [self._page_section(section, out / "figures") for section in self._sections]
-        page = render("report.html", sections=sections, legend=legend(self._results), basis=BASIS)
+        sections = [
+            self._page_section(section, self._plots(section, out / "figures") if with_plots else {})
+            for section in self._sections
+        ]
+        page = render("report.html", sections=sections, legend=legend(self._results), basis=BASIS, plots=with_plots)
         write_atomically(out / "report.html", page)
         return out / "report.html"
 
@@ -83,19 +100,16 @@ class Report:
                 row |= {f"{metric}_difference": found.mean, f"{metric}_difference_half_width": found.half_width}
         return rows
 
-    def _page_section(self, section: _Section, figure_folder: Path) -> dict[str, Any]:
+    def _plots(self, section: _Section, figure_folder: Path) -> dict[str, bytes]:
         from .figures import as_file, portrait_figure, ranking_figure, study_figure
 
         task = section.record.task
-        methods = [result for result in section.results if result.status == "ok" and not result.method.control]
-        rows = {result.method.label: result.trials for result in methods} or {"": section.record.trials}
+        rows = {result.method.label: result.trials for result in section.methods} or {"": section.record.trials}
         figures = {f"{plot.y}-by-{plot.x}": study_figure(task.name, plot, rows) for plot in task.plots}
         if not task.plots and any(result.summary for result in section.results):
             figures["ranking"] = ranking_figure(section.results)
         if section.certificates and section.certificates.portraits:
             figures["models"] = portrait_figure(section.certificates.portraits)
-        known, headline = metrics_of(*section.results), PRECISION if task.across_models else task.headline
-        own = [metric.name for result in section.results for metric in result.metrics if metric.title]
         pictures = {}
         for name, figure in figures.items():
             if figure is not None:
@@ -103,6 +117,12 @@ class Report:
                 for kind, content in files.items():
                     write_atomically(figure_folder / f"{slug(task.name)}-{slug(name)}.{kind}", content)
                 pictures[name] = files["png"]
+        return pictures
+
+    def _page_section(self, section: _Section, pictures: dict[str, bytes]) -> dict[str, Any]:
+        task = section.record.task
+        known, headline = metrics_of(*section.results), PRECISION if task.across_models else task.headline
+        own = [metric.name for result in section.results for metric in result.metrics if metric.title]
         return {
             "name": task.name,
             "title": task_title(section.record),
@@ -113,7 +133,7 @@ class Report:
             "certificates": certificate_table(section.record) if section.record.trials else None,
             "methods": [
                 {"label": each.method.label, "remarks": weak_spots(each), "gallery": self._folder.gallery(each)}
-                for each in methods
+                for each in section.methods
             ],
         }
 

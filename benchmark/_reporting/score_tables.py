@@ -6,7 +6,7 @@ from statistics import fmean
 
 from .._core.records import ATTR, Certificates, Estimate, MetricInfo, Result, Summary
 from .._scoring.metric_lookup import metrics_of
-from .._scoring.ranks import Rank, ranks_on_a_task
+from .._scoring.ranks import Rank, leaders, ranks_on_a_task
 from .._scoring.standard_metrics import SELECTION_COLUMNS
 from .table import Table
 
@@ -105,7 +105,8 @@ def task_tables(results: Sequence[Result]) -> list[Table]:
     )
     if ranks := _ranks_to_show(results):
         rows = [[label, rank_cell(ranks.get(label)), *cells] for label, *cells in main.rows]
-        main = replace(main, header=["Method", "Rank", *main.header[1:]], rows=rows)
+        bold = frozenset((at, 0) for at, row in enumerate(rows) if row[0] in leaders(ranks, rows[0][0]))
+        main = replace(main, header=["Method", "Rank", *main.header[1:]], rows=rows, bold=bold)
     return [main, *filter(None, [breakdown_table(fullest, results), _selection_table(results)])]
 
 

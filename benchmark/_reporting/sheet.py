@@ -18,7 +18,7 @@ _OUTLINES = {"region": "#00a352", "noncorrelating": "#3c8cff", "other": "none"}
 _KEY = "Green outlines the region that the model must use; blue, one that says nothing of the label."
 
 
-class _Sheet(Figure):
+class Sheet(Figure):
     def _repr_png_(self) -> bytes:
         """A notebook shows plain figures only once pyplot has been imported."""
         self.savefig(file := io.BytesIO(), format="png", dpi=100)
@@ -40,7 +40,7 @@ def _pictures(cells: Sequence[Cell]) -> Figure:
     down = -(-len(cells) // across)
     side = min(_WIDTH / across / count, 2.4 * width / height)
     caption_lines = 1 + _filled(cells[0][0], _CHARACTERS_A_LINE // across).count("\n")
-    figure = _Sheet(
+    figure = Sheet(
         figsize=(_WIDTH, down * (side * height / width + 0.3 + 0.18 * caption_lines) + 0.6), layout="constrained"
     )
     for part, (caption, _), panels in zip(
@@ -56,7 +56,7 @@ def _pictures(cells: Sequence[Cell]) -> Figure:
 def _words(cells: Sequence[Cell]) -> Figure:
     placed = [_wrapped(illustration.tokens) for _, illustration in cells]
     lines = [each[-1][0] + 1 for each in placed]
-    figure = _Sheet(
+    figure = Sheet(
         figsize=(_WIDTH, _LINE_HEIGHT * sum(lines) + (0.65 if cells[0][1].caption else 0.45) * len(cells) + 0.6),
         layout="constrained",
     )

@@ -7,17 +7,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-_LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{character: f"{{{character}}}" for character in "[]*"},  # after a row's \\ they would be its options
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-}
-
 
 @dataclass(frozen=True)
 class Table:
@@ -29,6 +18,8 @@ class Table:
     """How many columns, from the left, hold words rather than numbers."""
     rule_before: int | None = None
     """The row at which the controls begin."""
+    bold: frozenset[tuple[int, int]] = frozenset()
+    """The row and the column of each cell that marks a leader in LaTeX."""
 
     def text(self) -> str:
         grid = [[printable(cell) for cell in row] for row in (self.header, *self.rows)]
@@ -52,25 +43,6 @@ class Table:
         grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
         title = [f"**{markdown_text(self.title)}**"] if self.title else []
         return "\n\n".join([*title, grid, *map(markdown_text, self.notes)])
-
-    def latex(self) -> str:
-        header, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in (self.header, *self.rows))
-        if self.rule_before:
-            rows.insert(self.rule_before, r"\midrule")
-        columns = "l" * self.left + "r" * (len(self.header) - self.left)
-        caption = latex_text(" ".join([f"{self.title}." if self.title else "", *self.notes]).strip())
-        return "\n".join(
-            [
-                r"\begin{table}[ht]",
-                r"\centering\small",
-                rf"\caption{{{caption}}}",
-                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-                rf"\begin{{tabular}}{{{columns}}}",
-                *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-                r"\end{tabular}}",
-                r"\end{table}",
-            ]
-        )
 
     def html(self) -> str:
         def cells(row: Sequence[str], tag: str) -> str:
@@ -109,7 +81,3 @@ def printable(text: str) -> str:
 
 def markdown_text(text: str) -> str:
     return re.sub(r"([\\`*_\[\]|~$#])", r"\\\1", html.escape(printable(text), quote=False))
-
-
-def latex_text(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in printable(text))

@@ -1,6 +1,6 @@
 """From a request to the jobs that it means. Bad input is refused here, before any work."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -39,6 +39,14 @@ class Job:
     def model_keys(self) -> dict[str, str]:
         """By trial. Taken once, so that a file which is saved during the run cannot move a model."""
         return {trial.name: training_key(trial, self.source) for trial in self.trials}
+
+    def first_of_each_stratum(self, scored: Collection[str]) -> list[str]:
+        """The trials that are drawn, with their twins. Drawing every trial would cost more than a cheap method."""
+        first: dict[str, tuple[Trial, ...]] = {}
+        for group in self.groups:
+            if group[0].name in scored:
+                first.setdefault(group[0].manipulation, group)
+        return [trial.name for group in first.values() for trial in group]
 
     @property
     def provides(self) -> frozenset[str]:

@@ -56,7 +56,7 @@ class Run:
             folder = self._begin(jobs, described, runner)
             for job in jobs:
                 for finished in runner.run(job, described or ()):
-                    folder.save(finished.result, finished.cases, finished.maps)
+                    folder.save(finished.result, finished.cases, finished.maps, finished.examples)
                     results.append(finished.result)
                     if self.debug and finished.traceback:
                         self.progress.note(finished.traceback)

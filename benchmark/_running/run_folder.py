@@ -15,10 +15,11 @@ from pydantic import ValidationError
 from .._core.digests import digest
 from .._core.errors import BenchmarkError
 from .._core.files import slug, write_atomically
-from .._core.records import Case, Certificates, Gallery, Result
+from .._core.records import Case, Certificates, Example, Gallery, Result, Showcase
 from .._core.store import Entry, Store
 
-_Record = TypeVar("_Record", Result, Gallery, Certificates)
+_Record = TypeVar("_Record", Result, Gallery, Certificates, Showcase)
+EXAMPLES = ".examples.json"
 MAX_UNPACKED_BYTES = 64 * 2**20
 _CERTIFICATES = "trials.certificates.json"
 _LATEST = digest("latest run")
@@ -51,7 +52,9 @@ class RunFolder:
             raise BenchmarkError("There is no run yet. Run `benchmark evaluate`, or give a run's folder.")
         return cls(Path(latest.path))
 
-    def save(self, result: Result, cases: Sequence[Case], maps: Mapping[str, bytes]) -> None:
+    def save(
+        self, result: Result, cases: Sequence[Case], maps: Mapping[str, bytes], examples: Sequence[Example] = ()
+    ) -> None:
         if result.status != "ok" and self._holds_scores(self._file(result, ".json")):
             write_record(self._file(result, f".{result.status}.json"), result)  # a failure replaces no scores
             return
@@ -60,6 +63,10 @@ class RunFolder:
         if ranked:
             chosen = (ranked[0], ranked[len(ranked) // 2], ranked[-1])
             write_record(self._file(result, ".gallery.json"), Gallery(cases=chosen))
+        if examples:
+            write_record(self._file(result, EXAMPLES), Showcase(examples=tuple(examples)))
+        else:  # an earlier run's would be submitted with these scores
+            self._file(result, EXAMPLES).unlink(missing_ok=True)
         for trial, content in maps.items():
             write_atomically(self._file(result, ".maps") / f"{slug(trial)}.safetensors", content)
 
@@ -122,6 +129,6 @@ def _content_of(file: Path) -> bytes:
     return content
 
 
-def write_record(file: Path, record: Result | Gallery | Certificates) -> None:
+def write_record(file: Path, record: Result | Gallery | Certificates | Showcase) -> None:
     content = record.model_dump_json().encode() + b"\n"
     write_atomically(file, gzip.compress(content, mtime=0) if file.suffix == ".gz" else content)

@@ -10,7 +10,7 @@ import safetensors.numpy
 from .._core.errors import BenchmarkError
 from .._core.metric import Metric, info_of
 from .._core.progress import Progress
-from .._core.records import COPY, Case, Result, Status, TrialResult, TrialScores
+from .._core.records import COPY, Case, Example, Result, Status, TrialResult, TrialScores
 from .._core.registry import DISTRIBUTION, installed_version
 from .._core.task import Trial
 from .._scoring import observation
@@ -24,6 +24,7 @@ from .executor import Failure
 from .methods import Method
 from .models import Certifications, Models, unscored_trials
 from .plan import Job
+from .published import published_control
 from .scores import Scores
 from .steps import Score
 
@@ -35,6 +36,7 @@ class Finished:
     result: Result
     cases: Sequence[Case] = ()
     maps: dict[str, bytes] = field(default_factory=dict)
+    examples: Sequence[Example] = ()
     traceback: str = ""
 
 
@@ -79,7 +81,12 @@ class Runner:
         unscored = unscored_trials(job, certifications)
         if not (steps := self._steps(job, method, certifications)):
             return Finished(self._result(job, method, "skipped", "no trial was certified", [*unscored.values()]))
-        trials, cases, saved = dict(unscored), {}, {}
+        if not (method.asked_for or self._own_metrics(job)):
+            inputs = {name: step.exhibit.indices for name, step in steps.items()}
+            if published := published_control(self._result(job, method, "ok", None, [*unscored.values()]), inputs):
+                self.progress.note_once("The controls' scores come from the published boards, where those apply.")
+                return Finished(published)
+        trials, cases, saved, examples = dict(unscored), {}, {}, {}
         with closing(self.scores.obtain(job, method, steps)) as outcomes:
             for name, outcome in outcomes:
                 if isinstance(outcome, Failure):
@@ -88,6 +95,8 @@ class Runner:
                 seen = observation.from_bytes(maps) if maps else {}
                 scores = _with_metrics(scored.scores, seen, self._own_metrics(job))
                 trials[name], cases[name] = trials[name].model_copy(update={"scores": scores}), scored.cases
+                if scored.example:
+                    examples[name] = scored.example.model_copy(update={"trial": name})
                 if self.save_maps and method.asked_for:
                     saved[name] = _as_safetensors(seen)
         result = self._result(job, method, "ok", None, [*trials.values()])
@@ -98,7 +107,8 @@ class Runner:
         for metric in self._own_metrics(job):
             if result.summary and metric.name not in result.summary.metrics:
                 self.progress.note_once(f"Warning: the metric {metric.name} returned only None on {job.task.name}.")
-        return Finished(result, list(_final_cases(result, cases)), saved)
+        in_order = [examples[name] for name in steps if name in examples]
+        return Finished(result, list(_final_cases(result, cases)), saved, in_order)
 
     def _failed(self, job: Job, method: Method, failure: Failure, trials: Sequence[TrialResult] = ()) -> Finished:
         return Finished(self._result(job, method, "failed", failure.reason, trials), traceback=failure.traceback)

@@ -16,6 +16,7 @@ from .methods import Method
 from .plan import Job
 from .steps import Exhibit, Score
 
+MOST_EXAMPLES = 6
 Found = tuple[Scored, bytes | None]
 """A trial's scores, and its maps if they were asked for."""
 
@@ -31,6 +32,8 @@ class Scores:
         task, folder = job.task, method.reference.maps
         code = registered_code("modality", task.modality)
         code += tuple(each for name in task.metrics for each in registered_code("metric", name))
+        drawn = job.first_of_each_stratum(exhibits) if method.asked_for else []
+        public = drawn[:MOST_EXAMPLES] if job.source.reader.built_in and task.ranked else []
         return {
             name: Score(
                 title=f"{method.info.label} on {task.name} {name}",
@@ -42,6 +45,8 @@ class Scores:
                 registered_code=code,
                 files=method.description.files,
                 maps_file=folder and maps_file(folder, task.name, name),
+                with_cases=name in drawn and not method.reference.control,
+                with_example=name in public,
                 with_maps=with_maps,
             )
             for name, exhibit in exhibits.items()

@@ -215,10 +215,13 @@ class Score:
     """The method's files, for a worker on another machine. `info` covers their content."""
     maps_file: Path | None = None
     """Where its maps are, if they were supplied."""
+    with_cases: bool = False
+    with_example: bool = False
     with_maps: bool = field(default=False, compare=False)
 
     def run(self, place: Workplace) -> tuple[Scored, bytes | None]:
         """The scores and, if asked for, all that was measured."""
+        from .._scoring.example import example_of
         from .._scoring.score import extreme_cases, score
         from .._scoring.supplied import as_explanation
 
@@ -231,11 +234,13 @@ class Score:
         own = [registered_metric(name) for name in self.metrics]
         scores, observations = score(subject, explanation, own)
         cases = extreme_cases(subject, read_alone(scores, map(info_of, own)), observations, self.headline)
+        first = observations[indices[0]]
         # A user's method has a process to itself, so all that was imported there is its own or its task's.
         found = {} if self.method.built_in else files_run()
         scored = Scored(
             scores=scores,
-            cases=() if self.method.control else tuple(cases),
+            cases=tuple(cases) if self.with_cases else (),
+            example=example_of(subject, indices[0], first.details.signed) if self.with_example else None,
             files={file: content for file, content in found.items() if content not in self.files.values()},
             libraries={name: registry.installed_version(name) for name in sorted(loaded_libraries())},
         )

@@ -22,6 +22,15 @@ def ranks_on_a_task(results: Sequence[Result]) -> dict[str, Rank]:
     return rank_ranges({label: [each] for label, each in scores.items() if each.keys() == strata})
 
 
+def leaders(ranks: Mapping[str, Rank], top: str) -> set[str]:
+    """The method with the `top` score, and those whose ranges are no worse than its own.
+
+    Noise alone makes no leader: a range that reaches the last place is not one's.
+    """
+    worst = ranks[top][1] if top in ranks else 0
+    return {label for label, rank in ranks.items() if rank[0] == 1 and rank[1] <= worst and rank[1] < len(ranks)}
+
+
 def headline_means(result: Result) -> UnitMeans:
     return unit_means(gather(result.trials), result.task.headline)
 

@@ -91,13 +91,17 @@ def illustrate(
     trial: Trial, modality: Modality, data: ModifiedData, model: nn.Module | None, index: int, heat: NDArray[Any] | None
 ) -> Illustration:
     """One held-out input, with whatever its recipe can say of its truth."""
+    examples, caption = annotated(trial, data, model, index)
+    drawn = modality.illustrate(examples, 0, heat)
+    return drawn if caption is None else drawn.model_copy(update={"caption": caption})
+
+
+def annotated(trial: Trial, data: ModifiedData, model: nn.Module | None, index: int) -> tuple[Examples, str | None]:
+    """One held-out input with its recipe's tags, and the recipe's caption."""
     examples = data.examples("test", [index], trial.labelling)
     with torch.no_grad(), full_precision():
         annotation = trial.recipe.annotate(model, data, trial.labelling, index)
-    if annotation is None:
-        return modality.illustrate(examples, 0, heat)
-    drawn = modality.illustrate(replace(examples, tags=[annotation.tags]), 0, heat)
-    return drawn.model_copy(update={"caption": annotation.caption})
+    return (examples, None) if annotation is None else (replace(examples, tags=[annotation.tags]), annotation.caption)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import inf
 from statistics import fmean
 
-from .._core.records import CORRELATION, Estimate, MetricInfo, SampleScore, Summary, TrialResult
+from .._core.records import CORRELATION, Estimate, MetricInfo, Result, SampleScore, Summary, TrialResult
 from .intervals import UnitMeans, mean_over_units, rank_correlation, stratified_mean
 from .metric_lookup import described, standard_infos
 from .standard_metrics import ON_NONCORRELATING
@@ -31,6 +31,11 @@ def summarise(trials: Sequence[TrialResult], headline: str, metrics: Sequence[Me
         by_manipulation={name: _estimates({name: units}, over_trials, known) for name, units in evidence.items()},
         readings=best_readings(evidence, metrics),
     )
+
+
+def headline_of(result: Result) -> Estimate:
+    assert result.summary
+    return result.summary.metrics[result.task.headline]
 
 
 def gather(trials: Sequence[TrialResult], keep: Callable[[SampleScore], bool] = lambda sample: True) -> Evidence:

@@ -13,6 +13,7 @@ from attribution_benchmark.protocol import Modality, Task, TaskFile
 from ..probing import probe_of
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from numpy.typing import NDArray
     from torch import Tensor
 
@@ -57,6 +58,13 @@ class Images(Modality):
 
         image, tags = examples.content[position].numpy(), examples.tags[position] if examples.tags else {}
         return illustrate(image, examples.regions[position], examples.noncorrelating_at(position), heat, tags)
+
+    def draw(
+        self, axes: Axes, examples: Examples, position: int, signed: NDArray[Any] | None = None
+    ) -> tuple[float, float]:
+        from .panel import draw
+
+        return draw(axes, examples, position, signed)
 
     def read_task_file(self, content: TaskFile, file: Path) -> Task:
         from .task_file import image_task

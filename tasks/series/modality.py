@@ -15,6 +15,7 @@ from ..probing import probe_of
 from .catalogue import EDITS, RECIPE, SENSORS
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from numpy.typing import NDArray
     from torch import Tensor
 
@@ -45,6 +46,14 @@ class Series(Modality):
 
         assert examples.names
         return illustrate(examples.content[position], examples.names[position], examples.regions[position], heat)
+
+    def draw(
+        self, axes: Axes, examples: Examples, position: int, signed: NDArray[Any] | None = None
+    ) -> tuple[float, float]:
+        from .pictures import draw
+
+        assert examples.names
+        return draw(axes, examples.content[position], examples.names[position], examples.regions[position], signed)
 
     def read_task_file(self, content: TaskFile, file: Path) -> Task:
         return array_task(content, file, "series", EDITS, RECIPE)

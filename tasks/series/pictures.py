@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
 from attribution_benchmark.data import Illustration
@@ -15,9 +17,7 @@ _MOST_CHANNELS = 6
 def illustrate(
     values: NDArray[Any], names: Sequence[str], region: NDArray[Any], heat: NDArray[Any] | None
 ) -> Illustration:
-    """Of many channels, those with the region are shown, and then those with the most attribution."""
-    interest = np.zeros(len(names)) if heat is None else heat.sum(0)
-    shown = sorted(np.lexsort((-interest, ~region.any(0)))[:_MOST_CHANNELS].tolist())
+    shown = _channels_to_show(region, heat)
     curves = [(values, "#1c2127"), *([] if heat is None else [(heat, "#d55e00")])]
     return Illustration.of_figures(*(_figure(each, colour, names, region, shown) for each, colour in curves))
 
@@ -28,9 +28,36 @@ def _figure(
     figure = Figure(figsize=(2.8, max(0.6 * len(shown), 1.4)), layout="constrained")
     for axes, channel in zip(figure.subplots(len(shown), sharey=True, squeeze=False)[:, 0], shown, strict=True):
         axes.plot(values[:, channel], color=colour, linewidth=0.9)
-        edges = np.flatnonzero(np.diff(region[:, channel], prepend=False, append=False)).reshape(-1, 2)
-        for start, stop in edges - 0.5:
+        for start, stop in _stretches(region[:, channel]):
             axes.axvspan(start, stop, color="#00a352", fill=False)
         axes.set(xticks=[], yticks=[])
         axes.set_ylabel(names[channel][:10], fontsize=7, parse_math=False)
     return figure
+
+
+def draw(
+    axes: Axes, values: NDArray[Any], names: Sequence[str], region: NDArray[Any], signed: NDArray[Any] | None
+) -> tuple[float, float]:
+    """A panel of a figure: each channel's curve, on a band that its map colours."""
+    shown = _channels_to_show(region, None if signed is None else abs(signed))
+    if signed is not None:
+        axes.imshow(signed[:, shown].T, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto", interpolation="none")
+    for row, channel in enumerate(shown):
+        centred = values[:, channel] - values[:, channel].mean()
+        axes.plot(row - 0.4 * centred / (abs(centred).max() or 1), color="#1c2127", linewidth=0.5)
+        axes.text(0, row - 0.45, names[channel][:16], va="top", size=5.5, parse_math=False)
+        for start, stop in _stretches(region[:, channel]):
+            axes.add_patch(Rectangle((start, row - 0.48), stop - start, 0.96, fill=False, linewidth=0.8))
+    axes.set(xlim=(-0.5, len(values) - 0.5), ylim=(len(shown) - 0.5, -0.5))
+    return 1.7, max(0.32 * len(shown), 0.6)
+
+
+def _channels_to_show(region: NDArray[Any], heat: NDArray[Any] | None) -> list[int]:
+    """Of many channels, those with the region, and then those with the most attribution."""
+    interest = np.zeros(region.shape[1]) if heat is None else heat.sum(0)
+    return sorted(np.lexsort((-interest, ~region.any(0)))[:_MOST_CHANNELS].tolist())
+
+
+def _stretches(mask: NDArray[Any]) -> NDArray[Any]:
+    """Where each run of true steps starts and stops, on the axis."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2) - 0.5

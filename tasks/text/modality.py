@@ -1,11 +1,19 @@
 """The text modality."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from attribution_benchmark.data import Examples
 from attribution_benchmark.protocol import Modality, Task, TaskFile
 
 from ..probing import probe_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from numpy.typing import NDArray
 
 
 class Texts(Modality):
@@ -24,6 +32,13 @@ class Texts(Modality):
             "text-rationale": probe_of(REVIEWS, 200, selector),
             "text-decoder": probe_of(REVIEWS, 200, SmallLlama(epochs=1)),
         }
+
+    def draw(
+        self, axes: Axes, examples: Examples, position: int, signed: NDArray[Any] | None = None
+    ) -> tuple[float, float]:
+        from .panel import draw
+
+        return draw(axes, self.illustrate(examples, position).tokens, signed)
 
     def read_task_file(self, content: TaskFile, file: Path) -> Task:
         from .task_file import text_task

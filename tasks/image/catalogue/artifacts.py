@@ -61,6 +61,7 @@ def artifact_trials(repeats: int) -> tuple[Trial, ...]:
 
 PHOTOS = Task(
     name="photos",
+    title="Photos, artifacts",
     version=1,
     description="Five artifacts on stand-in photographs",
     modality="image",
@@ -70,6 +71,7 @@ PHOTOS = Task(
 )
 _FIRST_BIRDS = Task(
     name="birds",
+    title="Birds, artifacts",
     version=1,
     description="Five artifacts on bird photographs",
     modality="image",

@@ -3,6 +3,7 @@
 from attribution_benchmark.data import Edit, Labelling, derive_seed, edit
 from attribution_benchmark.protocol import Task, Trial
 
+from ...versions import enlarged
 from ..specs import ImageData, ImageRecipe, ResNet34, SmallResNet
 from .artifacts import BIRD_SOURCES, SMALL_MARGIN, SMALL_SIDE
 from .paper import PAPER_BAR, PAPER_SIDE, stopping_with_room
@@ -46,6 +47,7 @@ def _trials(repeats: int, recipe: ImageRecipe, side: int, margin: int, bar: floa
 def _task(name: str, description: str, sources: tuple[str, ...], trials: tuple[Trial, ...], samples: int) -> Task:
     return Task(
         name=name,
+        title=name.capitalize().replace("-", ", "),
         version=1,
         description=description,
         modality="image",
@@ -58,7 +60,8 @@ def _task(name: str, description: str, sources: tuple[str, ...], trials: tuple[T
 
 _SMALL = (SmallResNet(steps=300), SMALL_SIDE, SMALL_MARGIN)
 PHOTOS = _task("photos-twins", "Twin models on stand-in photographs", ("photos",), _trials(1, *_SMALL), 16)
-BIRDS = _task("birds-twins", "Twin models on bird photographs", BIRD_SOURCES, _trials(2, *_SMALL), 16)
+_FIRST_BIRDS = _task("birds-twins", "Twin models on bird photographs", BIRD_SOURCES, _trials(2, *_SMALL), 16)
+BIRDS = enlarged(_FIRST_BIRDS, _trials(6, *_SMALL), 16, standard_data=True)
 _PAPER = _task(
     "birds-twins-paper",
     "Twin ResNet-34s at 224 px",

@@ -28,6 +28,7 @@ _FIRST_PHOTOS = votes_task(
     _DATA,
     RECIPE,
     name="photos-votes",
+    title="Photos, votes",
     description="Four marks vote, on stand-in photographs",
     modality="image",
     sources=("photos",),
@@ -35,16 +36,18 @@ _FIRST_PHOTOS = votes_task(
     samples=8,
 )
 PHOTOS = with_trunks(_FIRST_PHOTOS, 6, 8)
-BIRDS = votes_task(
+_FIRST_BIRDS = votes_task(
     _DATA,
     RECIPE,
     name="birds-votes",
+    title="Birds, votes",
     description="Four marks vote, on bird photographs",
     modality="image",
     sources=BIRD_SOURCES,
     trunks=6,
     samples=16,
 )
+BIRDS = with_trunks(_FIRST_BIRDS, 16, 8, standard_data=True)
 
 # A transformer this small does not learn the stripes, and confuses faint marks with the photograph.
 _VIT_COLOURS = (
@@ -62,15 +65,18 @@ _VIT = partial(
 )
 PHOTOS_VIT = _VIT(
     name="photos-vit",
+    title="Photos, ViT votes",
     description="Votes in a vision transformer, on stand-in photographs",
     sources=("photos",),
     trunks=6,
     samples=8,
 )
-BIRDS_VIT = _VIT(
+_FIRST_BIRDS_VIT = _VIT(
     name="birds-vit",
+    title="Birds, ViT votes",
     description="Votes in a vision transformer, on bird photographs",
     sources=BIRD_SOURCES,
     trunks=4,
     samples=16,
 )
+BIRDS_VIT = with_trunks(_FIRST_BIRDS_VIT, 10, 8, standard_data=True)

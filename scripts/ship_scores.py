@@ -1,0 +1,44 @@
+"""Copy what `evaluate` needs of the published boards into the package. Run it before a release."""
+
+import gzip
+from pathlib import Path
+
+from attribution_benchmark._core import registry
+from attribution_benchmark._leaderboard.boards import Board
+from attribution_benchmark._leaderboard.contents import read_leaderboard
+from attribution_benchmark._running.published import PublishedBoard, PublishedMethod
+from attribution_benchmark._scoring.ranks import headline_means
+
+ROOT = Path(__file__).parents[1]
+FOLDER = ROOT / "tasks/published_scores"
+
+
+def to_ship(board: Board) -> PublishedBoard:
+    methods = {
+        row.result.method.label: PublishedMethod.parse({"headline": row.headline, "units": headline_means(row.result)})
+        for row in board.rows
+        if not row.result.method.control
+    }
+    return PublishedBoard(methods=methods, controls=tuple(r.result for r in board.rows if r.result.method.control))
+
+
+def is_joinable(board: Board) -> bool:
+    """Whether the task has reference models, so that another machine scores the same weights."""
+    task = registry.load("task", board.standard.task.name)
+    return bool(task.ranked and task.version == board.standard.task.version) and (
+        task.standard_data or registry.load("source", task.sources[0]).built_in
+    )
+
+
+def main() -> None:
+    FOLDER.mkdir(exist_ok=True)
+    for file in FOLDER.glob("*.json.gz"):
+        file.unlink()
+    for board in filter(is_joinable, read_leaderboard(ROOT / "leaderboards").boards):
+        content = gzip.compress(to_ship(board).model_dump_json().encode(), mtime=0)
+        (FOLDER / f"{board.name}.json.gz").write_bytes(content)
+        print(f"{board.name}: {len(content) / 1000:.0f} kB")
+
+
+if __name__ == "__main__":
+    main()
