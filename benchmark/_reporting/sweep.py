@@ -56,7 +56,7 @@ def sweep_figure(parameter: str, curves: Sequence[Curve]) -> Figure:
         _plot(left, places, curve, joined=numeric)
         left.set_xticks(places, [f"{value:g}" if numeric else str(value) for value in values])
         for value, point in zip(values, _plot(right, spent, curve, joined=numeric and by_calls), strict=True):
-            right.annotate(str(value), point, (5, 4), textcoords="offset points", size=7, color=GREY)
+            right.annotate(str(value), point, (5, -9), textcoords="offset points", size=7, color=GREY)
         metric = metrics_of(*curve)[curve[0].task.headline]
         left.set(xlabel=parameter, ylabel=(metric.title or metric.name) + (" (%)" if metric.is_share else ""))
         left.set_title(task_heading(curve[0].task), loc="left", size=9)
