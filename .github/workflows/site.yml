@@ -2,7 +2,7 @@ name: Publish the site
 on:
   push:
     branches: [main]
-    paths: ["leaderboards/site/**"]
+    paths: ["leaderboards/**", "docs/**", "*.md"]
   workflow_dispatch:
 permissions:
   contents: read
@@ -17,8 +17,13 @@ jobs:
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: python -m venv .venv && .venv/bin/pip install -e '.[docs]'
+      - run: bash .ci/site
       - uses: actions/upload-pages-artifact@v3
         with:
-          path: leaderboards/site
+          path: build/published/site
       - id: deployment
         uses: actions/deploy-pages@v4
