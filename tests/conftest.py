@@ -1,4 +1,5 @@
 import os
+import shutil
 import string
 from pathlib import Path
 
@@ -66,3 +67,39 @@ def transformer_task(encoder):
     from attribution_benchmark.tasks.text.catalogue.reviews import BEER_TRANSFORMER
 
     return BEER_TRANSFORMER.model_copy(update={"sources": ("reviews",), "paths": {"encoder": str(encoder)}})
+
+
+@pytest.fixture(scope="session")
+def tabular_run(tmp_path_factory):
+    """Two methods on two tabular tasks."""
+    from support import command
+
+    folder = tmp_path_factory.mktemp("run")
+    methods = ["--method", "gradient", "--method", "occlusion"]
+    command("evaluate", *methods, "--task", "windmill", "--task", "circles", "--out", folder)
+    return folder
+
+
+@pytest.fixture
+def board(tabular_run):
+    from support import command
+
+    command("leaderboard", "submit", tabular_run)
+    return Path("leaderboards")
+
+
+@pytest.fixture
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on the path")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
+        page = playwright.chromium.launch(executable_path=chromium, args=offline).new_page()
+        trouble = []
+        page.on("console", lambda message: trouble.append(message.text))
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or trouble.append(request.url))
+        yield page
+        assert trouble == []

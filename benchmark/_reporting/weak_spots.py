@@ -59,7 +59,7 @@ def _failed_rules(results: Sequence[Result]) -> Iterator[str]:
                 low[name, "reverses the truth" if score.mean < -_POOR else failure][result.task.name] = score.mean
     for (name, failure), scores in sorted(low.items(), key=lambda item: min(item[1].values())):
         where = _listed(f"{percent(score, 0)} on {task}" for task, score in scores.items())
-        yield f"It often {failure}: under the rule `{name}` it scores {where}."
+        yield f"It often {failure}: under the rule '{name}' it scores {where}."
 
 
 def _unbeaten_controls(runs: Sequence[tuple[Result, Result | None]]) -> Iterator[str]:
@@ -67,7 +67,7 @@ def _unbeaten_controls(runs: Sequence[tuple[Result, Result | None]]) -> Iterator
     for result, control in runs:
         if control and not difference(result, control, result.task.headline).is_positive:
             tasks[control.method.label].append(result.task.name)
-    if where := _listed(f"{control} on {', '.join(names)}" for control, names in tasks.items()):
+    if where := "; ".join(f"{control} on {_listed(names)}" for control, names in tasks.items()):
         yield f"It is not clearly ahead of a control, which explains nothing: {where}."
 
 

@@ -15,7 +15,7 @@ from .grids import board_grid, overall_estimate, overall_grid
 def front_values(leaderboard: Leaderboard) -> dict[str, Any]:
     # Two suites may count the same boards.
     distinct = {tuple(board.name for board in each.boards): each for each in leaderboard.overalls}
-    overalls = list(map(_overall, distinct.values()))
+    overalls = list(map(_overall, sorted(distinct.values(), key=lambda each: -len(each.boards))))
     real = [each for each in overalls if each["real"]]
     methods = {row.result.method.label: row.result.method.control for b in leaderboard.boards for row in b.rows}
     first = leaderboard.boards[0] if leaderboard.boards and not overalls else None

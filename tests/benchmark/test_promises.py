@@ -2,11 +2,9 @@
 
 import inspect
 import json
-import re
 import runpy
 from importlib import import_module
 
-import pytest
 import typer.main
 
 from attribution_benchmark._cli.main import app
@@ -16,7 +14,7 @@ from attribution_benchmark._core.task import stored_spec
 from attribution_benchmark._data.task_loading import load_task
 from attribution_benchmark.tasks import causal
 from attribution_benchmark.tasks.shelf import REFERENCE_MODELS
-from support import ROOT, code_blocks, command, write
+from support import ROOT, command
 
 API = runpy.run_path(str(ROOT / "scripts/api_reference.py"))
 STORED = ROOT / "tests/stored"
@@ -93,15 +91,3 @@ def test_the_reference_models_are_certified_here():
     assert "measured in full" not in outcome.err
     assert [row["trial"] for row in rows if not row["certified"]] == []
     assert {row["weights"] for row in rows} <= {file.stem for file in REFERENCE_MODELS.glob("*.safetensors")}
-
-
-@pytest.mark.parametrize("page", ["docs/python.md", "docs/causal.md"])
-def test_the_manuals_python_runs(page, capsys):
-    runpy.run_path(str(write("example.py", "".join(code_blocks(page, "python")))))
-    assert capsys.readouterr().out
-
-
-def test_the_manuals_links_lead_somewhere():
-    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -12,73 +11,14 @@ import pytest
 import attribution_benchmark as benchmark
 from attribution_benchmark._core.records import Result
 from attribution_benchmark._leaderboard.review import place_of
-from attribution_benchmark._running.run_folder import RunFolder, read_record, write_record
-from support import ROOT, TABLE, code_blocks, command
-
-NAMES = ["<script>", "=1+1", "a|b", "50%_x", r"[$\x{#&^~]"]
-
-
-@pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("run")
-    methods = ["--method", "gradient", "--method", "occlusion"]
-    command("evaluate", *methods, "--task", "windmill", "--task", "circles", "--out", folder)
-    return folder
-
-
-@pytest.fixture
-def board(run):
-    command("leaderboard", "submit", run)
-    return Path("leaderboards")
-
-
-def file_of(board, task="windmill", method="gradient"):
-    return next(board.glob(f"results/{task}-v*/{method}.json"))
-
-
-def add_copy(board, label, task="windmill", **changes):
-    result = read_record(Result, file_of(board, task))
-    result = result.model_copy(update={"method": result.method.model_copy(update={"label": label}), **changes})
-    write_record(place_of(result, board), result)
+from attribution_benchmark._running.run_folder import RunFolder, read_record
+from boards import NAMES, add_copy, file_of
+from support import PLUGIN, ROOT, TABLE, command, write
 
 
 def published(board):
     command("leaderboard", "build")
     return json.loads((board / "tables/leaderboard.json").read_text())
-
-
-@pytest.fixture
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on the path")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-        page = playwright.chromium.launch(executable_path=chromium, args=offline).new_page()
-        trouble = []
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or trouble.append(request.url))
-        yield page
-        assert trouble == []
-
-
-def test_the_tutorial_from_an_empty_folder():
-    for block in code_blocks("docs/tutorial.md", "sh"):
-        for line in block.splitlines():
-            command(*shlex.split(line)[1:])
-    for name in (
-        "tables/leaderboard.md",
-        "tables/leaderboard.csv",
-        "tables/leaderboard.json",
-        "tables/leaderboard.tex",
-        "site/index.html",
-    ):
-        assert "mine" in Path("leaderboards", name).read_text()
-    mine = next(Path("leaderboards").glob("results/*/mine.json"))
-    assert "give its code with --method" in command("leaderboard", "verify", mine, "--rerun", expect=1).err
-    command("leaderboard", "verify", mine, "--rerun", "--method", "mine.py")
 
 
 @pytest.mark.parametrize(
@@ -108,6 +48,15 @@ def test_rerun_rejects_another_methods_scores(board):
         "differs by"
         in command("leaderboard", "verify", file_of(board, method="input-x-gradient"), "--rerun", expect=1).err
     )
+
+
+def test_a_plugin_is_run_again_only_when_its_code_is_given():
+    write("mine.py", PLUGIN)
+    command("evaluate", "--method", "mine.py", "--task", "windmill")
+    command("leaderboard", "submit")
+    mine = file_of(Path("leaderboards"), method="mine")
+    assert "give its code with --method" in command("leaderboard", "verify", mine, "--rerun", expect=1).err
+    command("leaderboard", "verify", mine, "--rerun", "--method", "mine.py")
 
 
 def test_standings(board):
@@ -166,21 +115,6 @@ def test_the_latex_compiles(board):
     assert Path("leaderboard.pdf").stat().st_size > 10_000
 
 
-def test_the_site_sorts_and_shows_names_as_text(board, browser):
-    for name in NAMES:
-        add_copy(board, name)
-    published(board)
-    browser.goto((board / "site/index.html").resolve().as_uri())
-    table = browser.locator("table", has_text="Beats controls").filter(has_text="=1+1")
-    assert set(NAMES) <= set(table.locator("td:first-child").all_inner_texts())
-    for descending in (True, False):
-        table.get_by_role("button", name="Recall").click()
-        values = [float(cell.split()[0]) for cell in table.locator("td:nth-child(4)").all_inner_texts()]
-        assert values == sorted(values, reverse=descending) and len(set(values)) > 3
-    browser.set_viewport_size({"width": 375, "height": 700})
-    assert browser.evaluate("document.documentElement.scrollWidth") <= 375
-
-
 def test_the_report_is_self_contained_and_keeps_text_as_text(browser):
     @benchmark.method(r"<b>$\bad$")
     def odd(model, inputs, target):
@@ -196,19 +130,19 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(browser):
     assert len(list(Path("run/figures").glob("*.pdf"))) == len(list(Path("run/figures").glob("*.png"))) == 3
 
 
-def test_report_formats_and_paired_differences(run):
-    assert r"\toprule" in command("report", run, "--format", "latex").out
-    assert "less gradient" in command("report", run, "--format", "markdown", "--against", "gradient").out
-    listed = command("report", run, "--format", "csv", "--against", "gradient").out.splitlines()
+def test_report_formats_and_paired_differences(tabular_run):
+    assert r"\toprule" in command("report", tabular_run, "--format", "latex").out
+    assert "less gradient" in command("report", tabular_run, "--format", "markdown", "--against", "gradient").out
+    listed = command("report", tabular_run, "--format", "csv", "--against", "gradient").out.splitlines()
     rows = {row["method"]: row for row in csv.DictReader(listed) if row["task"] == "windmill"}
     assert float(rows["occlusion"]["attr_difference"]) == pytest.approx(
         float(rows["occlusion"]["attr"]) - float(rows["gradient"]["attr"])
     )
-    assert "Did you mean gradient" in command("report", run, "--against", "gradien", expect=2).err
+    assert "Did you mean gradient" in command("report", tabular_run, "--against", "gradien", expect=2).err
 
 
-def test_a_report_refuses_results_that_do_not_belong_together(run):
-    shutil.copytree(run, "mixed")
+def test_a_report_refuses_results_that_do_not_belong_together(tabular_run):
+    shutil.copytree(tabular_run, "mixed")
     command("evaluate", "--method", "smoothgrad", *TABLE, "--out", "mixed")
     assert "different data, versions, trials or samples" in command("report", "mixed", expect=2).err
 

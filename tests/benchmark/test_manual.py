@@ -1,0 +1,63 @@
+"""The manual's pages, run as they are printed."""
+
+import re
+import runpy
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import nbclient
+import nbformat
+import pytest
+
+from support import ROOT, code_blocks, command, write
+
+
+def run_commands(page):
+    """Return what the benchmark's commands print."""
+    lines = [shlex.split(line) for line in "".join(code_blocks(page, "sh")).splitlines()]
+    return "".join(command(*words[1:]).out for words in lines if words[0] == "benchmark")
+
+
+def without_figures(text):
+    """Another processor may move a last digit."""
+    return [re.sub(r"[ -]*[\d.]+| +", " ", line).split() for line in text.splitlines() if "Report:" not in line]
+
+
+def test_the_tutorial_from_an_empty_folder():
+    printed = without_figures(run_commands("docs/tutorial.md"))
+    assert all(line in printed for line in without_figures(*code_blocks("docs/tutorial.md", "text")))
+    for file in [*Path("leaderboards/tables").iterdir(), Path("leaderboards/site/index.html"), Path("report.tex")]:
+        assert "mine" in file.read_text(encoding="utf-8")
+    assert "DeepLIFT" in Path("report.tex").read_text(encoding="utf-8") and list(Path().rglob("site/pictures/*.png"))
+    if shutil.which("pdflatex"):
+        write("paper.tex", *code_blocks("docs/tutorial.md", "latex"))
+        subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], check=True, stdin=subprocess.DEVNULL)
+        assert Path("paper.pdf").stat().st_size > Path("maps.pdf").stat().st_size
+
+
+def test_the_page_on_figures_and_tables():
+    assert "Model calls" in run_commands("docs/paper.md")
+    assert {file.stem for file in Path().glob("*.png")} == {"images", "texts", "tables", "series", "sweep"}
+    assert Path("tables/report.tex").is_file()
+
+
+def test_the_notebook():
+    notebook = nbformat.read(ROOT / "docs/notebook.ipynb", as_version=4)
+    check = "assert scores.order_low['whole-path'] > scores.order_high['one-step']"
+    notebook.cells.append(nbformat.v4.new_code_cell(check))
+    nbclient.NotebookClient(notebook, timeout=240).execute()
+    assert Path("comparison.pdf").is_file() and r"\toprule" in Path("table.tex").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("page", ["docs/python.md", "docs/causal.md"])
+def test_the_manuals_python_runs(page, capsys):
+    runpy.run_path(str(write("example.py", "".join(code_blocks(page, "python")))))
+    assert capsys.readouterr().out
+
+
+def test_the_manuals_links_lead_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"

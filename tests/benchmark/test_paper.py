@@ -1,0 +1,88 @@
+"""Figures and tables for a paper."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+import attribution_benchmark as benchmark
+from attribution_benchmark._scoring.ranks import leaders
+from support import ROOT, TABLE, command, write
+
+STARTS = {"pdf": b"%PDF", "svg": b"<?xml", "png": b"\x89PNG"}
+COMPARE = ("compare", "--task", "windmill", "--method", "gradient")
+
+
+def reds_less_blues(figure):
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    pixels = np.asarray(canvas.buffer_rgba()).astype(int)
+    tint = pixels[..., 0] - pixels[..., 2]
+    return np.count_nonzero(tint > 60) - np.count_nonzero(tint < -60)
+
+
+@pytest.mark.parametrize("kind", STARTS)
+def test_compare_writes_the_format_that_is_named(kind):
+    command(*COMPARE, "--method", "occlusion", "--out", f"new/figure.{kind}")
+    assert Path(f"new/figure.{kind}").read_bytes().startswith(STARTS[kind])
+
+
+@pytest.mark.parametrize("task", ["photos", "reviews", "windmill", "sensors"])
+def test_compare_has_a_row_for_each_input_and_colours_by_sign(task):
+    trial = benchmark.load_trial(task, samples=3, progress=False)
+    sizes = [np.abs(each) for each in trial.explain("gradient")]
+    figure = trial.compare({"gradient": sizes, r"$\odd{": sizes}, rows=[0, 2])
+    assert [axes.get_title() for axes in figure.axes[:6]] == ["Input", "Gradient", r"$\odd{", "", "", ""]
+    assert figure.axes[4].get_xlabel() == f"Precision {100 * trial.score(sizes).precision[2]:.0f}"
+    opposite = [-each for each in sizes]
+    assert reds_less_blues(figure) > reds_less_blues(trial.compare({"a": opposite, "b": opposite}, rows=[0, 2]))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ((*COMPARE, "--out", "figure.docx"), "figure.docx"),
+        ((*COMPARE, "--rows", "first"), "such as 0,2,5"),
+        ((*COMPARE, "--rows", "9999"), "rows must be positions"),
+        ((*COMPARE, "--method", "gradcam"), "gradcam"),
+        (("sweep", *TABLE, "--method", "smoothgrad", "--over", "samples"), "--over"),
+        (("sweep", *TABLE, "--method", "smoothgrad", "--over", "sample=1,2"), "samples"),
+    ],
+)
+def test_a_bad_request_names_its_cause_and_writes_no_figure(arguments, cause):
+    assert cause in command(*arguments, expect=2).err
+    assert not [file for file in Path().iterdir() if file.is_file()]
+
+
+def test_a_sweep_gives_each_values_own_score_and_cost():
+    shown = command("sweep", *TABLE, "--method", "integrated-gradients", "--over", "steps=8,2", "--out", "s.svg").out
+    rows = re.findall(r"^(\d+) +([\d.]+) \(.*\) +(\d+) ", shown, re.MULTILINE)
+    assert [(steps, calls) for steps, _, calls in rows] == [("2", "2"), ("8", "8")]
+    (alone, *_) = command("evaluate", *TABLE, "--method", "integrated-gradients[steps=2]", "--json").rows.values()
+    assert rows[0][1] == f"{100 * alone['precision']:.1f}" and Path("s.svg").is_file()
+
+
+def test_leaders_are_those_no_worse_than_the_best_and_never_the_noisiest():
+    assert leaders({"a": (1, 2), "b": (1, 2), "noisy": (1, 4), "d": (3, 4)}, "a") == {"a", "b"}
+    assert leaders({"a": (1, 2), "b": (1, 2)}, "a") == set()
+
+
+def test_the_papers_table_has_the_published_methods_under_readable_names(tabular_run):
+    paper, own = (command("report", tabular_run, "--format", kind).out for kind in ("paper", "latex"))
+    assert "Integrated gradients &" in paper and "Integrated" not in own and r"\textbf" in paper
+    assert benchmark.load_run(tabular_run).to_latex().strip() == paper.strip()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on the path")
+def test_every_published_table_fits_a_two_column_page():
+    tables = sorted((ROOT / "leaderboards/site/downloads").glob("*.tex"))
+    body = "\\clearpage\n".join(file.read_text(encoding="utf-8") for file in tables)
+    preamble = r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}"
+    write("paper.tex", rf"{preamble}\begin{{document}}{body}\end{{document}}")
+    done = subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], capture_output=True, stdin=subprocess.DEVNULL)
+    assert done.returncode == 0 and len(tables) > 50
+    assert not re.findall(rb"Overfull.*|Float too large.*", done.stdout)

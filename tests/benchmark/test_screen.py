@@ -1,0 +1,96 @@
+"""The screen in which `evaluate` ends, and the published scores behind it."""
+
+import json
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import pytest
+
+from attribution_benchmark._core import registry
+from attribution_benchmark._core.records import Result
+from attribution_benchmark._reporting.screen import screen
+from attribution_benchmark._running.published import published_board
+from attribution_benchmark._running.run_folder import RunFolder, read_record
+from support import PLUGIN, ROOT, TABLE, command, write
+
+BOARDS = ROOT / "leaderboards"
+
+
+def published_rows(task):
+    boards = json.loads((BOARDS / "tables/leaderboard.json").read_text(encoding="utf-8"))["boards"]
+    return {row["method"]: row for board in boards for row in board["rows"] if row["task"] == task}
+
+
+def published_run(suite, method):
+    """A method's published results with the controls', as if one run had made them."""
+    files = []
+    for name in registry.load("suite", suite).tasks:
+        folder = f"results/{name}-v{registry.load('task', name).version}.*"
+        for label in (method, *registry.entries("control")):
+            files += BOARDS.glob(f"{folder}/{label}.json.gz")
+    return [read_record(Result, file) for file in files]
+
+
+@pytest.mark.parametrize(("suite", "method"), [("quick", "gradient"), ("standard", "occlusion")])
+def test_one_method_takes_one_screen_however_long_its_name(suite, method):
+    results = published_run(suite, method)
+    renamed = [
+        each if each.method.control else each.model_copy(update={"method": each.method.model_copy(update=long)})
+        for long in [{"label": "a-long-name-" * 12}]
+        for each in results
+    ]
+    for run in (results, renamed):
+        lines = screen(run, Path("report.html"), ["benchmark", "report"]).splitlines()
+        assert len(lines) <= 45 and max(map(len, lines)) <= 100
+        assert "Weak spots" in lines and lines[-2:] == ["Report: report.html", "Next:   benchmark report"]
+        for task in registry.load("suite", suite).tasks:
+            (row,) = [line for line in lines if re.match(rf"{task} +-?\d", line)]
+            assert re.search(r"\(.+, .+\) +\d+(-\d+)? of \d+ +\S+ +[\d.]+ +\S+ +-?[\d.]+$", row)
+
+
+def test_a_published_method_gets_its_published_rank_and_a_new_one_joins_them():
+    rows = published_rows("windmill")
+    ranked = [row for row in rows.values() if row["rank"]]
+    best, worst = rows["occlusion"]["rank"]
+    shown = command("evaluate", "--method", "occlusion", "--task", "windmill").out
+    assert re.search(rf" {best}{'' if best == worst else f'-{worst}'} of {len(ranked)} +{ranked[0]['method']} ", shown)
+    write("mine.py", PLUGIN)
+    shown = command("evaluate", "--method", "mine.py", "--task", "windmill").out
+    assert f" of {len(ranked) + 1} " in shown
+    assert Path(re.search(r"^Report: (.*)", shown, re.MULTILINE)[1]).is_file()
+    command(*shlex.split(shown.splitlines()[-1])[2:])
+    assert Path("comparison.pdf").is_file()
+
+
+def test_a_smaller_run_is_not_ranked_among_the_published():
+    shown = command("evaluate", "--method", "gradient", *TABLE).out
+    assert not re.search(r"\d of \d", shown) and "not comparable with its board: windmill" in shown
+
+
+def test_a_failed_method_is_sent_to_check():
+    write("broken.py", "def explain(model, inputs, target):\n    return inputs[:1, :1]\n")
+    shown = command("evaluate", "--method", "broken.py", *TABLE, expect=1).out
+    assert "broken failed on windmill" in shown and shown.rstrip().endswith("benchmark check broken.py")
+
+
+def test_the_shipped_scores_are_the_leaderboards():
+    script = runpy.run_path(str(ROOT / "scripts/ship_scores.py"))
+    boards = list(filter(script["is_joinable"], script["read_leaderboard"](BOARDS).boards))
+    assert {f"{board.name}.json.gz" for board in boards} == {file.name for file in script["FOLDER"].glob("*.json.gz")}
+    assert all(published_board(board.name) == script["to_ship"](board) for board in boards), "run ship_scores.py"
+    in_suites = {name for suite in ("quick", "standard") for name in registry.load("suite", suite).tasks}
+    assert in_suites <= {board.standard.task.name for board in boards}
+
+
+def test_a_published_control_is_what_measuring_it_gives(home):
+    def scores(out, *methods):
+        outcome = command("evaluate", *methods, "--task", "windmill", "--out", out)
+        (result,) = [each for each in RunFolder(Path(out)).results() if each.method.label == "random"]
+        return outcome.err, [sample.metrics["attr"] for trial in result.trials for sample in trial.scores.samples]
+
+    note, taken = scores("taken", "--method", "gradient")
+    assert "come from the published boards" in note
+    assert scores("measured", "--method", "random")[1] == pytest.approx(taken, abs=1e-5)
+    assert "come from the published" not in command("evaluate", "--method", "gradient", *TABLE).err

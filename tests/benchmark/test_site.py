@@ -1,0 +1,147 @@
+"""The leaderboard's site, in a browser."""
+
+import csv
+import html
+import re
+import shlex
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+
+from attribution_benchmark._core.records import Result
+from attribution_benchmark._leaderboard.examples import may_be_shown
+from attribution_benchmark._running.run_folder import read_record
+from boards import NAMES, add_copy, file_of
+from support import ROOT, command
+
+SITE = ROOT / "leaderboards/site"
+PHONE = {"width": 360, "height": 700}
+
+
+def address(pattern, site=SITE):
+    return next(site.glob(pattern)).resolve().as_uri()
+
+
+def column(table, number, rows="tbody:not(.controls) tr"):
+    return [text.strip() for text in table.locator(f"{rows} > :nth-child({number})").all_inner_texts()]
+
+
+def test_every_link_leads_to_a_file_and_a_place_in_it():
+    pages = {page: page.read_text(encoding="utf-8") for page in SITE.rglob("*.html")}
+    assert len(pages) > 50
+    for page, text in pages.items():
+        for attribute, target in re.findall(r'\b(href|src)="([^"]*)"', text):
+            parts = urlsplit(html.unescape(target))
+            if parts.scheme:
+                assert parts.scheme == "data" or (parts.scheme, attribute) == ("https", "href"), target
+                continue
+            file = (page.parent / parts.path).resolve() if parts.path else page
+            assert file.is_file() and file.is_relative_to(SITE), f"{page.name}: {target}"
+            assert not parts.fragment or f'id="{parts.fragment}"' in pages[file], f"{page.name}: {target}"
+
+
+def test_real_data_are_never_pictured():
+    real = [
+        folder.name
+        for folder in (ROOT / "leaderboards/results").iterdir()
+        if not may_be_shown(read_record(Result, next(folder.iterdir())))
+    ]
+    assert {name.partition("-")[0] for name in real} == {"birds", "beer"}
+    for name in real:
+        page = (SITE / f"tasks/{name}.html").read_text(encoding="utf-8")
+        assert "<img" not in page and 'class="words"' not in page
+        assert not (ROOT / "leaderboards/examples" / name).exists()
+
+
+def test_a_users_own_data_are_not_copied_into_a_leaderboard(photographs):
+    own = ["--task", "images", "--data", f"images={photographs}", "--trials", "1", "--samples", "2"]
+    command("evaluate", "--method", "gradient", *own, "--out", "run")
+    assert list(Path("run").rglob("gradient.examples*"))
+    command("leaderboard", "submit", "run")
+    assert list(Path("leaderboards/results").rglob("gradient.json")) and not Path("leaderboards/examples").exists()
+
+
+def test_tables_sort_by_mouse_and_by_keyboard(browser):
+    browser.goto(address("tasks/photos-votes-*.html"))
+    table = browser.locator("table").first
+    controls = set(column(table, 1, "tbody.controls tr"))
+    heading = table.get_by_role("button", name="switch")
+    number = column(table, "n", "thead tr").index("switch") + 1
+    for descending, press in ((True, heading.click), (False, lambda: heading.press("Enter"))):
+        press()
+        values = list(map(float, column(table, number)))
+        assert values == sorted(values, reverse=descending) and len(set(values)) > 5
+    table.get_by_role("button", name="Method").click()
+    assert column(table, 1) == sorted(column(table, 1), key=str.casefold)
+    table.get_by_role("button", name="Rank").click()
+    best = [int(text.partition("-")[0]) for text in column(table, 3)]
+    assert best == sorted(best) and set(column(table, 1, "tbody.controls tr")) == controls
+
+
+def test_a_score_leads_down_to_its_examples(browser):
+    browser.goto(address("index.html"))
+    row = browser.locator("table").first.get_by_role("row").filter(has=browser.get_by_text("Grad-CAM", exact=True))
+    row.locator("a[href*='birds-vit']").click()
+    browser.get_by_role("link", name="See its maps on photos-vit").filter(visible=True).last.click()
+    browser.wait_for_function("document.querySelector('#method-gradcam').open")
+    assert browser.locator("h1").inner_text() == "photos-vit"
+    section = browser.locator("#method-gradcam")
+    assert all(section.get_by_alt_text(name).count() >= 3 for name in ("Input", "Truth", "Its map"))
+    browser.wait_for_function("document.querySelector('#method-gradcam img').naturalWidth > 0")
+    section.get_by_role("link", name="More on Grad-CAM").click()
+    assert "arxiv.org" in browser.locator("dd a").first.get_attribute("href")
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_every_kind_of_page_fits_a_phone(browser, scheme):
+    browser.set_viewport_size(PHONE)
+    browser.emulate_media(color_scheme=scheme)
+    tasks = [f"tasks/{name}-v*.html" for name in ("photos-vit", "reviews-decoder", "windmill")]
+    for page in ("index.html", "submit.html", "methods/shap.html", *tasks):
+        browser.goto(address(page))
+        browser.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+        assert browser.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], page
+        paper = browser.evaluate("getComputedStyle(document.body).backgroundColor")
+        assert (paper == "rgb(255, 255, 255)") == (scheme == "light")
+
+
+def test_submitters_names_stay_text(board, browser):
+    for name in NAMES:
+        add_copy(board, name)
+    command("leaderboard", "build")
+    for name in NAMES:
+        browser.goto(address("tasks/windmill-*.html", board / "site"))
+        browser.locator("table").first.get_by_role("link", name=name, exact=True).click()
+        assert browser.locator("h1").inner_text() == name and browser.locator("script").count() == 1
+
+
+def test_a_table_downloads_with_the_scores_that_it_shows(board, browser):
+    command("leaderboard", "build")
+    browser.goto(address("tasks/windmill-*.html", board / "site"))
+    shown = column(browser.locator("table").first, 2)[0].split()[0]
+    files = [browser.get_by_role("link", name=kind).first.get_attribute("href") for kind in ("CSV", "LaTeX")]
+    table, latex = ((board / "site/tasks" / file).read_text(encoding="utf-8") for file in files)
+    assert f"{100 * float(next(csv.DictReader(table.splitlines()))['precision']):.1f}" == shown
+    assert rf"\textbf{{{shown}}}" in latex
+
+
+def test_a_methods_page_has_the_command_that_repeats_its_row(board):
+    command("leaderboard", "build")
+    page = html.unescape((board / "site/methods/occlusion.html").read_text(encoding="utf-8"))
+    (line,) = re.findall(r"benchmark evaluate [^\n<]*windmill[^\n<]*", page)
+    row = command(*shlex.split(line)[1:], "--json").rows["occlusion"]
+    assert row["precision"] == read_record(Result, file_of(board, method="occlusion")).summary.metrics["precision"].mean
+
+
+def test_a_build_removes_its_own_old_pages_and_no_others(board):
+    command("leaderboard", "build")
+    (board / "site/CNAME").touch()
+    for file in board.glob("results/*/occlusion.json"):
+        file.unlink()
+    command("leaderboard", "build")
+    assert (board / "site/CNAME").exists() and not (board / "site/methods/occlusion.html").exists()
+
+
+def test_the_manual_and_the_site_show_one_picture_of_votes():
+    assert (ROOT / "docs/figures/votes.svg").read_bytes() == (ROOT / "benchmark/_site/static/votes.svg").read_bytes()
