@@ -32,7 +32,9 @@ def method_title(label: str) -> str:
     """Such as "SmoothGrad (samples=10)". A user's method keeps the name that they gave it."""
     name, _, parameters = label.partition("[")
     title = paper.title if (paper := paper_of(label)) else name
-    return f"{title} ({parameters[:-1].replace(',', ', ')})" if parameters.endswith("]") else title if paper else label
+    if name and "=" in parameters and parameters.endswith("]"):
+        return f"{title} ({parameters[:-1].replace(',', ', ')})"
+    return label if parameters else title
 
 
 def installed_task(task: TaskInfo) -> Task | None:

@@ -75,4 +75,5 @@ def _identity(method: MethodInfo) -> object:
 
 
 def _model(trial: TrialResult) -> object:
-    return trial.weights, trial.counted, trial.certificate
+    """The measurements follow from the weights, and their last digits from the processor."""
+    return trial.weights, trial.counted, trial.certificate.model_dump(exclude={"measurements"})
