@@ -97,6 +97,7 @@ def browser():
     with sync_playwright() as playwright:
         offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
         page = playwright.chromium.launch(executable_path=chromium, args=offline).new_page()
+        page.set_default_timeout(15_000)
         trouble = []
         page.on("console", lambda message: trouble.append(message.text))
         page.on("pageerror", lambda error: trouble.append(error))

@@ -11,7 +11,7 @@ import nbclient
 import nbformat
 import pytest
 
-from support import ROOT, code_blocks, command, write
+from support import ROOT, TABLE, code_blocks, command, write
 
 
 def run_commands(page):
@@ -41,6 +41,13 @@ def test_the_page_on_figures_and_tables():
     assert "Model calls" in run_commands("docs/paper.md")
     assert {file.stem for file in Path().glob("*.png")} == {"images", "texts", "tables", "series", "sweep"}
     assert Path("tables/report.tex").is_file()
+
+
+def test_the_page_on_writing_a_method():
+    _, with_context = code_blocks("docs/plugins.md", "python")
+    write("mine.py", with_context)
+    command("check", "mine.py")
+    assert command("evaluate", "--method", "mine.py[draws=32]", *TABLE, "--json").rows["Random path[draws=32]"]["attr"]
 
 
 def test_the_notebook():

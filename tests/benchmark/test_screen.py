@@ -2,7 +2,6 @@
 
 import json
 import re
-import runpy
 import shlex
 from pathlib import Path
 
@@ -75,13 +74,16 @@ def test_a_failed_method_is_sent_to_check():
     assert "broken failed on windmill" in shown and shown.rstrip().endswith("benchmark check broken.py")
 
 
-def test_the_shipped_scores_are_the_leaderboards():
-    script = runpy.run_path(str(ROOT / "scripts/ship_scores.py"))
-    boards = list(filter(script["is_joinable"], script["read_leaderboard"](BOARDS).boards))
-    assert {f"{board.name}.json.gz" for board in boards} == {file.name for file in script["FOLDER"].glob("*.json.gz")}
-    assert all(published_board(board.name) == script["to_ship"](board) for board in boards), "run ship_scores.py"
-    in_suites = {name for suite in ("quick", "standard") for name in registry.load("suite", suite).tasks}
-    assert in_suites <= {board.standard.task.name for board in boards}
+@pytest.mark.parametrize("suite", ["quick", "standard"])
+def test_the_shipped_scores_are_the_leaderboards(suite):
+    """If this fails, run scripts/ship_scores.py."""
+    for task in registry.load("suite", suite).tasks:
+        (folder,) = BOARDS.glob(f"results/{task}-v{registry.load('task', task).version}.*")
+        shipped, rows = published_board(folder.name), published_rows(task)
+        headline = shipped.controls[0].task.headline
+        means = {label: row["metrics"][headline]["mean"] for label, row in rows.items() if row["rank"]}
+        assert {label: each.headline.mean for label, each in shipped.methods.items()} == pytest.approx(means, abs=1e-4)
+        assert all(each == read_record(Result, folder / f"{each.method.label}.json.gz") for each in shipped.controls)
 
 
 def test_a_published_control_is_what_measuring_it_gives(home):

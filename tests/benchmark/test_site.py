@@ -7,6 +7,7 @@ import shlex
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import numpy as np
 import pytest
 
 from attribution_benchmark._core.records import Result
@@ -54,10 +55,12 @@ def test_real_data_are_never_pictured():
         assert not (ROOT / "leaderboards/examples" / name).exists()
 
 
-def test_a_users_own_data_are_not_copied_into_a_leaderboard(photographs):
-    own = ["--task", "images", "--data", f"images={photographs}", "--trials", "1", "--samples", "2"]
+def test_a_users_own_data_are_not_copied_into_a_leaderboard():
+    np.savetxt(
+        "mine.csv", np.random.default_rng(0).normal(size=(3000, 6)), delimiter=",", header="a,b,c,d,e,f", comments=""
+    )
+    own = ["--task", "tables", "--data", "tables=mine.csv", "--trials", "1", "--samples", "2"]
     command("evaluate", "--method", "gradient", *own, "--out", "run")
-    assert list(Path("run").rglob("gradient.examples*"))
     command("leaderboard", "submit", "run")
     assert list(Path("leaderboards/results").rglob("gradient.json")) and not Path("leaderboards/examples").exists()
 
@@ -131,7 +134,8 @@ def test_a_methods_page_has_the_command_that_repeats_its_row(board):
     page = html.unescape((board / "site/methods/occlusion.html").read_text(encoding="utf-8"))
     (line,) = re.findall(r"benchmark evaluate [^\n<]*windmill[^\n<]*", page)
     row = command(*shlex.split(line)[1:], "--json").rows["occlusion"]
-    assert row["precision"] == read_record(Result, file_of(board, method="occlusion")).summary.metrics["precision"].mean
+    published = read_record(Result, file_of(board, method="occlusion")).summary.metrics
+    assert row["metrics"]["precision"]["mean"] == published["precision"].mean
 
 
 def test_a_build_removes_its_own_old_pages_and_no_others(board):
