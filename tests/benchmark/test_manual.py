@@ -47,7 +47,8 @@ def test_the_page_on_writing_a_method():
     _, with_context = code_blocks("docs/plugins.md", "python")
     write("mine.py", with_context)
     command("check", "mine.py")
-    assert command("evaluate", "--method", "mine.py[draws=32]", *TABLE, "--json").rows["Random path[draws=32]"]["attr"]
+    rows = command("evaluate", "--method", "mine.py[draws=32]", *TABLE, "--json").rows
+    assert rows["Random path[draws=32]"]["metrics"]["attr"]["mean"] > 0
 
 
 def test_the_notebook():
