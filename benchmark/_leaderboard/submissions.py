@@ -12,7 +12,7 @@ from .review import Review, compressed, files_in, place_of, result_files, review
 
 
 def submit(paths: Sequence[Path], folder: Path, *, replace: bool, compress: bool = False) -> Iterator[str]:
-    """Everything is checked before anything is written. Yields a line for each result."""
+    """Everything is checked before anything is written. Yields the lines to show."""
     files = [file for path in paths for file in result_files(path)]
     boards: dict[Path, dict[Path, Review]] = defaultdict(dict)
     for each in review(files, folder):
@@ -31,9 +31,15 @@ def submit(paths: Sequence[Path], folder: Path, *, replace: bool, compress: bool
         for place, result in _accepted(offered, replace=replace, whole=whole):
             accepted[place] = result, examples_beside(offered[place].file, result), whole
     for place, (result, showcase, whole) in accepted.items():
-        if showcase or not (place.exists() and _is_at(result, place)):
+        is_there = place.exists() and _is_at(result, place)
+        if showcase or not is_there:
             store_examples(showcase if result.task.complete else None, result, folder, replace_truth=whole)
-        write_record(file := compressed(place) if compress else place, result)
+        file = compressed(place) if compress else place
+        if is_there and file == place:
+            if not result.method.control:
+                yield f"{file} holds this result already"
+            continue
+        write_record(file, result)
         if file != place:
             place.unlink(missing_ok=True)
         yield f"Wrote {file}" + (
