@@ -20,12 +20,13 @@ MODULES = (
     ".manipulations.image",
     ".manipulations.text",
     ".manipulations.arrays",
+    ".tasks.causal",
 )
 _HEAD = """\
 # Python reference
 
 Everything on this page keeps working in every later release. Any module whose name starts with an underscore is
-private, and so is the rest of `attributions`, `manipulations` and `tasks`, save the [causal generators](causal.md).
+private, and so are the packages `attribution_methods`, `attribution_manipulations` and `attribution_tasks`.
 [Extending the benchmark](extending.md) shows these parts at work. `python scripts/api_reference.py` writes this page
 from the docstrings."""
 _CONSTANTS = {
@@ -74,7 +75,7 @@ def _signature(function: Any) -> str:
         if each.kind is griffe.ParameterKind.keyword_only and "*" not in parts:
             parts.append("*")
         stars = {griffe.ParameterKind.var_positional: "*", griffe.ParameterKind.var_keyword: "**"}.get(each.kind, "")
-        default = "" if stars or each.default is None else f"={each.default}".replace("_EVERY_MODALITY", "...")
+        default = "" if stars or each.default is None else f"={each.default}"
         parts += [] if each.name in ("self", "cls") else [f"{stars}{each.name}{default}"]
     return f"{function.name}({', '.join(parts)})"
 

@@ -8,16 +8,17 @@ import tempfile
 from math import isclose
 from pathlib import Path
 
-from attribution_benchmark._core import registry
-from attribution_benchmark._core.records import ATTR, Result
-from attribution_benchmark._core.task import twin_groups
-from attribution_benchmark._leaderboard.examples import examples_beside, shown_examples, store_examples
-from attribution_benchmark._leaderboard.review import place_of
-from attribution_benchmark._reporting.console import ConsoleProgress
-from attribution_benchmark._running.plan import Request
-from attribution_benchmark._running.run import Run
-from attribution_benchmark._running.run_folder import read_record
-from attribution_benchmark._running.tuning import tune_process
+from attribution_benchmark._base import registry
+from attribution_benchmark._base.tuning import tune_process
+from attribution_benchmark._boards.examples import examples_beside, shown_examples, store_examples
+from attribution_benchmark._boards.review import place_of
+from attribution_benchmark._contracts.metric import ATTR
+from attribution_benchmark._contracts.task import twin_groups
+from attribution_benchmark._engine.plan import Request
+from attribution_benchmark._engine.run import Run
+from attribution_benchmark._store.records import Result
+from attribution_benchmark._store.run_folder import read_record
+from attribution_benchmark._views.console import ConsoleProgress
 
 BOARDS = Path(__file__).parents[1] / "leaderboards"
 
@@ -30,8 +31,8 @@ def draw(name: str, scratch: Path) -> None:
     for result in run.evaluate(["all", *registry.entries("control")])[0]:
         if result.status == "ok" and (place := place_of(result, BOARDS)).exists():
             published = read_record(Result, place)
-            showcase = examples_beside(scratch / name / place.name, result)
-            store_examples(showcase, published, BOARDS, replace_truth=True)
+            example_maps = examples_beside(scratch / name / place.name, result)
+            store_examples(example_maps, published, BOARDS, replace_truth=True)
             found = {trial.name: trial.scores.samples[0] for trial in result.trials if trial.scores}
             for example, score in shown_examples(published, BOARDS):
                 if not isclose(found[example.trial].metrics[ATTR], score.metrics[ATTR], abs_tol=0.01):

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from attribution_benchmark.tasks.image.sources.cub import CUB
-from attribution_benchmark.tasks.image.sources.decode import decode
-from attribution_benchmark.tasks.image.sources.standard_birds import FINGERPRINTS, mean_colour, name_digest
+from attribution_tasks.image.sources.birds import CUB
+from attribution_tasks.image.sources.decode import decode
+from attribution_tasks.image.sources.standard_birds import FINGERPRINTS, mean_colour, name_digest
 
 SPECIES = {f"species {number}": number for number in range(1, 51)}
 ALIKE, NEAR = 0.95, 12

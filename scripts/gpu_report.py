@@ -25,16 +25,16 @@ import speed
 import torch
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._core import registry
-from attribution_benchmark._core.files import write_atomically
-from attribution_benchmark._core.progress import Advance
-from attribution_benchmark._core.records import Result
-from attribution_benchmark._core.store import Store, TrainedModel
-from attribution_benchmark._core.task import Task, Trial, evidence_units
-from attribution_benchmark._reporting.console import ConsoleProgress
-from attribution_benchmark._running.plan import Request
-from attribution_benchmark._running.run import Run
-from attribution_benchmark._training.runtime import device_name, pick_device
+from attribution_benchmark._base import registry
+from attribution_benchmark._base.files import write_atomically
+from attribution_benchmark._base.progress import Advance
+from attribution_benchmark._contracts.task import Task, Trial, evidence_units
+from attribution_benchmark._engine.plan import Request
+from attribution_benchmark._engine.run import Run
+from attribution_benchmark._engine.runtime import device_name, pick_device
+from attribution_benchmark._store.cache import Cache, TrainedModel
+from attribution_benchmark._store.records import Result
+from attribution_benchmark._views.console import ConsoleProgress
 
 ROOT = Path(__file__).parents[1]
 SECONDS_A_PART = 7 * 60
@@ -128,7 +128,7 @@ def texts(setting: Setting) -> Figures:
 
 def _trained_and_scored(setting: Setting, task: Task, methods: Sequence[str]) -> Figures:
     results = setting.scored(task, methods)
-    (job,) = Request(tasks=[task]).jobs(store := Store(), setting.progress)
+    (job,) = Request(tasks=[task]).jobs(store := Cache(), setting.progress)
     trials = {}
     for trial in results[0].trials:
         trained = store.read(TrainedModel, job.model_keys[trial.name])
@@ -165,7 +165,7 @@ def ratios(setting: Setting) -> Figures:
     task = setting.task("photos" if setting.tiny else "birds-resnet34")
     request = speed.EqualWork(tasks=[task], trials=1, samples=min(task.samples, 8))
     with tempfile.TemporaryDirectory() as home:
-        _, figures = speed.compare(request, Store(Path(home)), setting.device)
+        _, figures = speed.compare(request, Cache(Path(home)), setting.device)
     return {"table": speed.as_table(figures, task.name).text().splitlines()}
 
 

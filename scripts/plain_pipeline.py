@@ -16,7 +16,7 @@ from torch.utils.data import DataLoader
 from torchvision import datasets, transforms
 
 from attribution_benchmark import Context
-from attribution_benchmark._core.data import ModifiedData, Split
+from attribution_benchmark._contracts.examples import ModifiedData, Split
 
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
 Method = Callable[[Tensor, int, int], Any]

@@ -17,9 +17,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from attribution_benchmark._reporting.table import Table
-from attribution_benchmark.tasks.text.sources.base import Columns
-from attribution_benchmark.tasks.text.sources.reviews import REVIEWS
+from attribution_benchmark._views.table import Table
+from attribution_tasks.text.sources.base import Columns
+from attribution_tasks.text.sources.reviews import REVIEWS
 
 
 def write_images(path: Path, count: int) -> None:

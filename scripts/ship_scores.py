@@ -3,14 +3,13 @@
 import gzip
 from pathlib import Path
 
-from attribution_benchmark._core import registry
-from attribution_benchmark._leaderboard.boards import Board
-from attribution_benchmark._leaderboard.contents import read_leaderboard
-from attribution_benchmark._running.published import PublishedBoard, PublishedMethod
-from attribution_benchmark._scoring.ranks import headline_means
+from attribution_benchmark._base import registry
+from attribution_benchmark._boards.leaderboard import Board, read_leaderboard
+from attribution_benchmark._scores.comparison import headline_means
+from attribution_benchmark._scores.published import PublishedBoard, PublishedMethod
 
 ROOT = Path(__file__).parents[1]
-FOLDER = ROOT / "tasks/published_scores"
+FOLDER = ROOT / "tasks/attribution_tasks/published_scores"
 
 
 def to_ship(board: Board) -> PublishedBoard:

@@ -22,27 +22,25 @@ import plain_pipeline
 import torch
 from torch import Tensor, nn
 
-from attribution_benchmark._core.data import ModifiedData, chunks
-from attribution_benchmark._core.digests import derive_seed
-from attribution_benchmark._core.progress import Progress
-from attribution_benchmark._core.store import Store, TrainedModel
-from attribution_benchmark._core.task import Trial
-from attribution_benchmark._methods.binding import bind
-from attribution_benchmark._methods.loading import load
+from attribution_benchmark._base.files import derive_seed
+from attribution_benchmark._base.progress import Progress
+from attribution_benchmark._base.tuning import tune_process
+from attribution_benchmark._contracts.examples import ModifiedData, chunks
+from attribution_benchmark._contracts.task import Trial
+from attribution_benchmark._engine.explain import Attributor
+from attribution_benchmark._engine.open_trial import BACKGROUND_SIZE, OpenTrial
+from attribution_benchmark._engine.plan import Job, Request
+from attribution_benchmark._engine.run import Run
+from attribution_benchmark._engine.runtime import device_name, full_precision
+from attribution_benchmark._engine.train import load_model
+from attribution_benchmark._methods.binding import bind, load
 from attribution_benchmark._methods.reference import registered
-from attribution_benchmark._reporting.table import Table
-from attribution_benchmark._running.keys import training_key
-from attribution_benchmark._running.plan import Job, Request
-from attribution_benchmark._running.run import Run
-from attribution_benchmark._running.tuning import tune_process
-from attribution_benchmark._scoring.attribute import Attributor
-from attribution_benchmark._scoring.standard_metrics import STANDARD
-from attribution_benchmark._scoring.subject import BACKGROUND_SIZE, Subject
-from attribution_benchmark._training.precision import full_precision
-from attribution_benchmark._training.runtime import device_name
-from attribution_benchmark._training.train import load_model
-from attribution_benchmark.tasks.image.modality import IMAGES
-from attribution_benchmark.tasks.image.training import suits_bfloat16
+from attribution_benchmark._scores.standard_metrics import STANDARD
+from attribution_benchmark._store.cache import Cache, TrainedModel
+from attribution_benchmark._store.keys import training_key
+from attribution_benchmark._views.table import Table
+from attribution_tasks.image.modality import IMAGES
+from attribution_tasks.image.training import suits_bfloat16
 
 PAPERS_FIVE = ("gradient", "smoothgrad", "gradcam", "lime", "shap")
 METHODS = (*PAPERS_FIVE, "kernel-shap", "input-x-gradient", "integrated-gradients", "guided-backprop", "deeplift")
@@ -72,7 +70,7 @@ class Figures:
 class EqualWork(Request):
     """No early stopping, and every trial is explained, certified or not."""
 
-    def jobs(self, store: Store, progress: Progress) -> list[Job]:
+    def jobs(self, store: Cache, progress: Progress) -> list[Job]:
         (job,) = super().jobs(store, progress)
         fixed = {"epochs": RESNET34_EPOCHS, "stop_above": 1} if hasattr(job.trials[0].recipe, "epochs") else {}
         groups = [(each.model_copy(update={"recipe": each.recipe.model_copy(update=fixed)}),) for each in job.trials]
@@ -121,7 +119,7 @@ def profile_steps(recipe: Any, model: nn.Module, data: Any, steps: int, figures:
 def compare_methods(trial: Trial, data: ModifiedData, model: nn.Module, samples: int, figures: Figures) -> None:
     examples, recipe = data.examples("test", range(samples), 0), trial.recipe
     inputs = recipe.inputs(model, examples)
-    subject = Subject(trial, IMAGES, data, model)
+    subject = OpenTrial(trial, IMAGES, data, model)
     budget = subject.batch_size
     background = data.examples("validation", range(min(BACKGROUND_SIZE, data.size("validation"))), 0)
     plain = plain_pipeline.methods(
@@ -178,7 +176,7 @@ def _mean_scores(attributions: list[Any], regions: Any) -> Any:
     return np.array([fmean(metric(*pair) or 0 for pair in pairs) for metric in metrics])
 
 
-def compare(request: Request, store: Store, device: torch.device) -> tuple[Job, Figures]:
+def compare(request: Request, store: Cache, device: torch.device) -> tuple[Job, Figures]:
     figures, (job,) = Figures(), request.jobs(store, SILENT)
     torch.optim.AdamW([torch.zeros(1)])  # seconds of imports, which would fall to whichever pipeline came first
     with figures.timed("decoding", "plain"):
@@ -231,7 +229,7 @@ def main() -> None:
     warnings.filterwarnings("ignore", "Setting (forward, )?backward hooks")
     request = EqualWork(tasks=[given.task], data={"cub": given.cub}, trials=given.trials, samples=given.samples)
     with tempfile.TemporaryDirectory() as home:
-        job, figures = compare(request, Store(Path(home)), given.device)
+        job, figures = compare(request, Cache(Path(home)), given.device)
     title = f"{len(job.trials)} trials of {job.task.name}, {job.samples} samples each, on {device_name(given.device)}"
     print(as_table(figures, title).markdown())
     if max(figures.gaps.values()) > TOLERANCE:

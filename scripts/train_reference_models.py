@@ -9,24 +9,24 @@ from pathlib import Path
 
 import torch
 
+from attribution_benchmark._base import registry
+from attribution_benchmark._base.files import write_atomically
+from attribution_benchmark._base.tuning import tune_process
 from attribution_benchmark._cli.options import data_paths
-from attribution_benchmark._core import registry
-from attribution_benchmark._core.files import write_atomically
-from attribution_benchmark._core.store import Store, TrainedModel, decode, encode
-from attribution_benchmark._core.task import Trial
-from attribution_benchmark._reporting.console import ConsoleProgress
-from attribution_benchmark._running.keys import shipped_key
-from attribution_benchmark._running.plan import Job, Request
-from attribution_benchmark._running.tuning import tune_process
-from attribution_benchmark._training.certify import certify_model
-from attribution_benchmark._training.spot_check import to_ship
-from attribution_benchmark._training.train import compact_weights, load_trained, train
+from attribution_benchmark._contracts.task import Trial
+from attribution_benchmark._engine.certify import certify_model
+from attribution_benchmark._engine.plan import Job, Request
+from attribution_benchmark._engine.spot_check import to_ship
+from attribution_benchmark._engine.train import compact_weights, load_trained, train
+from attribution_benchmark._store.cache import Cache, TrainedModel, decode, encode
+from attribution_benchmark._store.keys import shipped_key
+from attribution_benchmark._views.console import ConsoleProgress
 
-FOLDER = Path(__file__).parents[1] / "tasks/reference_models"
+FOLDER = Path(__file__).parents[1] / "tasks/attribution_tasks/reference_models"
 CPU, PROGRESS = torch.device("cpu"), ConsoleProgress()
 
 
-def ship_model(job: Job, key: str, trial: Trial, store: Store) -> TrainedModel:
+def ship_model(job: Job, key: str, trial: Trial, store: Cache) -> TrainedModel:
     """A model is trained into the cache, and so is resumed after a kill."""
     if (record := FOLDER / f"{key}.json").exists():
         shipped = decode(TrainedModel, record.read_bytes())
@@ -63,7 +63,7 @@ def main() -> None:
     given = parser.parse_args()
     tune_process()
     offline = [name for suite in ("quick", "causal") for name in registry.load("suite", suite).tasks]
-    tasks, store = given.task or [name for name in offline if registry.load("task", name).ranked], Store()
+    tasks, store = given.task or [name for name in offline if registry.load("task", name).ranked], Cache()
     for job in Request(tasks=tasks, data=data_paths(given.data)).jobs(store, PROGRESS):
         if not all(each.standard or each.reader.built_in for each in (job.source, *job.source.companions)):
             sys.exit(f"{job.task.name} is not on standard data, so nobody else could use its models.")

@@ -64,7 +64,7 @@ def encoder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def transformer_task(encoder):
-    from attribution_benchmark.tasks.text.catalogue.reviews import BEER_TRANSFORMER
+    from attribution_tasks.text.catalogue import BEER_TRANSFORMER
 
     return BEER_TRANSFORMER.model_copy(update={"sources": ("reviews",), "paths": {"encoder": str(encoder)}})
 

@@ -5,10 +5,10 @@ import functools
 import numpy as np
 import pytest
 
-from attribution_benchmark._core import registry
+from attribution_benchmark._base import registry
+from attribution_benchmark._engine.method_check import _damage, _hooks
 from attribution_benchmark._methods.description import describe
 from attribution_benchmark._methods.reference import registered
-from attribution_benchmark._scoring.method_check import _damage, _hooks
 from support import PROBES, attributor, built
 
 METHODS = sorted([*registry.entries("method"), *registry.entries("control")])

@@ -10,13 +10,13 @@ from pytest import approx
 from torch import nn
 from zennit.rules import Gamma
 
-from attribution_benchmark._core import registry
-from attribution_benchmark._exporting.onnx_model import as_onnx
+from attribution_benchmark._api.onnx_model import as_onnx
+from attribution_benchmark._base import registry
+from attribution_benchmark._engine.explain import Attributor
 from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import parse
-from attribution_benchmark._scoring.attribute import Attributor
-from attribution_benchmark.attributions.attnlrp import _gamma_rule
-from attribution_benchmark.tasks.image.models.attention import with_attentions
+from attribution_methods.attnlrp import _gamma_rule
+from attribution_tasks.image.models.attention import with_attentions
 from support import PROBES, ROOT, built, subject
 
 

@@ -14,9 +14,9 @@ from pytest import approx
 from torch import nn
 
 from attribution_benchmark import Context
-from attribution_benchmark._core import registry
-from attribution_benchmark.attributions._sampling import passes
-from attribution_benchmark.tasks.image.models.resnet import resnet34, small_resnet
+from attribution_benchmark._base import registry
+from attribution_methods._common import passes
+from attribution_tasks.image.models.built_in import resnet34, small_resnet
 from support import PROBES, attributor, built, measured, subject
 
 WEIGHTS = torch.arange(1.0, 13)

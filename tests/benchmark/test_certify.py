@@ -3,7 +3,7 @@ import json
 import pytest
 from scipy.stats import binomtest
 
-from attribution_benchmark._training.certify import certify
+from attribution_benchmark._engine.certify import certify
 from support import command, write
 
 

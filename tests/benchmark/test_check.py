@@ -1,11 +1,11 @@
 import pytest
 import torch
 
-from attribution_benchmark._data.modality import modality_named
+from attribution_benchmark._contracts.modality import modality_named
+from attribution_benchmark._engine.method_check import MethodCheck
 from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import parse
-from attribution_benchmark._scoring.method_check import MethodCheck
-from attribution_benchmark.attributions.gradient import gradient
+from attribution_methods.gradient import gradient
 from support import PROBES, built, command, write
 
 
@@ -67,7 +67,9 @@ def test_an_offset_shows_on_images_and_text(probe):
 
 def test_the_command_fails_on_a_fault_and_skips_what_does_not_apply():
     write(
-        "m.py", "import benchmark\n@benchmark.method(modalities='tabular')\ndef f(model, inputs, target): return inputs"
+        "m.py",
+        "import attribution_benchmark as benchmark\n"
+        "@benchmark.method(modalities='tabular')\ndef f(model, inputs, target): return inputs",
     )
     shown = command("check", "m.py", expect=1).out
     assert "ignores the model" in shown and "image: skipped" in shown and "for quick" in shown

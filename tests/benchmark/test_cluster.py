@@ -9,10 +9,10 @@ import pytest
 from distributed import LocalCluster
 from pytest import approx
 
-from attribution_benchmark._core.store import Store
-from attribution_benchmark._running.parcels import Lacking, pack, unpack, with_extras
-from attribution_benchmark._running.plan import Request
-from attribution_benchmark._running.steps import Train
+from attribution_benchmark._engine.executors.payloads import Lacking, pack, unpack, with_extras
+from attribution_benchmark._engine.plan import Request
+from attribution_benchmark._engine.steps import Train
+from attribution_benchmark._store.cache import Cache
 from support import PLUGIN, SILENT, command, finish, start, write
 
 TOLERANCE = 1e-4
@@ -103,11 +103,11 @@ def test_local_jobs_give_the_same_scores(home):
 
 def test_a_worker_that_lacks_the_source_is_sent_it(photographs, tmp_path):
     shutil.copytree(photographs, "mine")
-    (job,) = Request(tasks=["images"], data={"images": "mine"}).jobs(Store(), SILENT)
-    parcel = pack(Train("", "key", (job.trials[0],), job.source, "cpu", afresh=False), Store())
-    whole = pickle.loads(pickle.dumps(with_extras(parcel, {job.source.content}, Store())))
+    (job,) = Request(tasks=["images"], data={"images": "mine"}).jobs(Cache(), SILENT)
+    payload = pack(Train("", "key", (job.trials[0],), job.source, "cpu", afresh=False), Cache())
+    whole = pickle.loads(pickle.dumps(with_extras(payload, {job.source.content}, Cache())))
     shutil.rmtree("mine")
-    worker = Store(tmp_path / "worker")
-    assert unpack(parcel, worker) == Lacking(frozenset({job.source.content}))
+    worker = Cache(tmp_path / "worker")
+    assert unpack(payload, worker) == Lacking(frozenset({job.source.content}))
     assert unpack(whole, worker).source.path.is_relative_to(worker.home)
-    assert len(list(unpack(parcel, worker).source.path.glob("*/*.png"))) == 240
+    assert len(list(unpack(payload, worker).source.path.glob("*/*.png"))) == 240

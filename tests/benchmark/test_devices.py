@@ -14,12 +14,12 @@ from torch import nn
 from torch.backends import cudnn
 
 from attribution_benchmark import BenchmarkError
+from attribution_benchmark._engine import runtime
+from attribution_benchmark._engine.explain import explain_all
+from attribution_benchmark._engine.runtime import allow_recurrent_gradients
 from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import parse
-from attribution_benchmark._scoring.attribute import explain_all
-from attribution_benchmark._training import runtime
-from attribution_benchmark._training.precision import allow_recurrent_gradients
-from attribution_benchmark.tasks.image import training
+from attribution_tasks.image import training
 from support import ROOT, TABLE, built, command, subject
 
 SETTINGS = """

@@ -10,8 +10,8 @@ import torch
 from pytest import approx
 
 import attribution_benchmark as benchmark
-from attribution_benchmark._core import registry
-from attribution_benchmark.attributions.gradient import gradient
+from attribution_benchmark._base import registry
+from attribution_methods.gradient import gradient
 from support import TABLE, command, finish, start, write
 
 
@@ -85,7 +85,7 @@ def test_what_sets_cached_scores_aside(home, monkeypatch):
     assert scores() and not scores()
     assert scores("--force") and scores("--samples", "5") and not scores()
     assert scores(method="smoothgrad[samples=2]") and scores(method="smoothgrad[samples=3]")
-    monkeypatch.setattr("attribution_benchmark._running.keys.package_digest", lambda: "another release")
+    monkeypatch.setattr("attribution_benchmark._store.keys.package_digest", lambda: "another release")
     assert scores() and not scores()
     installed = registry.installed_version
     monkeypatch.setattr(registry, "installed_version", lambda name: "99" if name == "torch" else installed(name))

@@ -12,10 +12,10 @@ from pathlib import Path
 
 import pytest
 
-from attribution_benchmark._core import registry
+from attribution_benchmark._base import registry
 from attribution_benchmark.data import edit
-from attribution_benchmark.tasks.causal.specs import Mlp
 from attribution_benchmark.testing import check_manipulation, check_task
+from attribution_tasks.causal.specs import Mlp
 from support import ROOT, code_blocks, write
 
 # One process for all the commands, since each would spend seconds on importing torch.
@@ -107,8 +107,7 @@ def test_the_kernel_names_no_modality_control_or_task():
                 found.add((file.name, node.value))
             elif isinstance(node, ast.ClassDef) and re.match("Image|Text|Tabular", node.name):
                 found.add((file.name, node.name))
-    released_default = {("method.py", name) for name in ("image", "text", "tabular")}
     # The same words with other meanings: an output format, tables of scores, a kind of chance level and an alignment.
     homonyms = {("report.py", "text"), ("report.py", "tables"), ("publish.py", "tables"), ("metric.py", "random")}
-    homonyms |= {(file, "center") for file in ("sheet.py", "side_by_side.py", "feature_bars.py")}
-    assert found == released_default | homonyms
+    homonyms |= {(file, "center") for file in ("sheet.py", "side_by_side.py", "modality.py")}
+    assert found == homonyms

@@ -8,10 +8,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from attribution_benchmark._data import fetch
-from attribution_benchmark.tasks.image.sources.cub import CUB
-from attribution_benchmark.tasks.text.sources.beer import BEER
-from attribution_benchmark.tasks.text.sources.pretrained import Encoder
+from attribution_benchmark._store import fetch
+from attribution_tasks.image.sources.birds import CUB
+from attribution_tasks.text.sources.beer import BEER
+from attribution_tasks.text.sources.pretrained import Encoder
 from support import command
 
 LAYOUT = {

@@ -9,12 +9,12 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from attribution_benchmark._core.records import Result
-from attribution_benchmark._leaderboard.agreement import disagreement
-from attribution_benchmark._leaderboard.rerun import compare
-from attribution_benchmark._leaderboard.verify import faults
-from attribution_benchmark._running.run_folder import read_record
-from attribution_benchmark._scoring.summary import summarise
+from attribution_benchmark._boards.agreement import disagreement
+from attribution_benchmark._boards.rerun import compare
+from attribution_benchmark._boards.verify import faults
+from attribution_benchmark._scores.summary import summarise
+from attribution_benchmark._store.records import Result
+from attribution_benchmark._store.run_folder import read_record
 from support import ROOT, command
 
 

@@ -3,8 +3,9 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from attribution_benchmark._scoring.intervals import mean_of, rank_correlation, stratified_mean
-from attribution_benchmark._scoring.ranks import rank_ranges
+from attribution_benchmark._scores.comparison import rank_ranges
+from attribution_benchmark._scores.intervals import mean_of, stratified_mean
+from attribution_tasks.causal.metrics import rank_correlation
 
 
 def stratified_interval(strata):

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._core.task import Task
-from attribution_benchmark._data.labels import Labelling
-from attribution_benchmark._data.splits import deal
-from attribution_benchmark.tasks.image.catalogue.artifacts import BLANK, PHOTOS
+from attribution_benchmark._contracts.data import Labelling
+from attribution_benchmark._contracts.splits import deal
+from attribution_benchmark._contracts.task import Task
+from attribution_tasks.image.catalogue import BLANK, PHOTOS
 
 
 @given(st.integers(0, 10**6), st.integers(2, 5), st.integers(1, 4))

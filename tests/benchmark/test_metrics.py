@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from pytest import approx
 from sklearn.metrics import average_precision_score
 
-from attribution_benchmark._core.errors import MethodError
-from attribution_benchmark._scoring.maps import as_array, pooled
-from attribution_benchmark._scoring.standard_metrics import expected_hits
+from attribution_benchmark._base.errors import MethodError
+from attribution_benchmark._engine.explain import as_array, pooled
+from attribution_benchmark._scores.standard_metrics import expected_hits
 from support import measured
 
 REGION = np.arange(40) < 10  # k is 2

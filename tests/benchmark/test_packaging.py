@@ -1,27 +1,18 @@
-"""The package's two import names, from a wheel in an environment of its own, with and without lime."""
+"""The wheel: four packages that hold all of their source roots, and no name that another package shadows."""
 
-import shutil
 import subprocess
 import sys
 import sysconfig
-import tomllib
 import venv
+import zipfile
 from pathlib import Path
 
 import pytest
 
 from support import ROOT, SOURCE_FOLDERS, write
 
-BOTH_NAMES = """
-import benchmark.tasks.causal, benchmark._core.errors
-from benchmark import BenchmarkError
-import attribution_benchmark.tasks.causal
-
-assert benchmark is attribution_benchmark and BenchmarkError is benchmark._core.errors.BenchmarkError
-assert attribution_benchmark.tasks.causal.__spec__.name == "attribution_benchmark.tasks.causal"
-print(len(benchmark.tasks.causal.circles(7).x))
-"""
 PIP = [sys.executable, "-m", "pip", "-q"]
+GENERATE = "from attribution_benchmark.tasks.causal import circles; print(len(circles(7).x))"
 
 
 def run(*arguments, **options):
@@ -30,47 +21,36 @@ def run(*arguments, **options):
     return done.stdout
 
 
-def wheel_of(folder):
-    run(*PIP, "wheel", "--no-index", "--no-deps", "--no-build-isolation", "-w", folder / "dist", folder)
-    return next((folder / "dist").iterdir())
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    run(*PIP, "wheel", "--no-index", "--no-deps", "--no-build-isolation", "-w", folder, ROOT)
+    return next(folder.iterdir())
 
 
-def test_both_names_work_whenever_lime_is_installed_or_removed(tmp_path):
-    for name in (*SOURCE_FOLDERS, "compat"):
-        shutil.copytree(ROOT / name, tmp_path / "ours" / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, "ours")
-    write("ours/build/lib/benchmark/__init__.py", "raise SystemExit('left by an earlier build')")
-    # The top-level files of lime 0.2.0.1.
-    write("lime/pyproject.toml", '[project]\nname = "lime"\nversion = "0"\n[tool.setuptools]\npackages = ["benchmark"]')
-    for name in ("__init__", "table_perf", "text_perf"):
-        write(f"lime/benchmark/{name}.py", "\n")
-    ours, lime = wheel_of(tmp_path / "ours"), wheel_of(tmp_path / "lime")
+def test_the_wheel_holds_each_source_root_as_it_is(wheel):
+    packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
+    checked_out = {
+        file.relative_to(ROOT / root).as_posix()
+        for root in SOURCE_FOLDERS
+        for file in (ROOT / root).rglob("*")
+        if file.is_file() and "__pycache__" not in file.parts
+    }
+    assert packed == checked_out
+    assert {name.partition("/")[0] for name in packed} == {
+        f"attribution_{each}" for each in ("benchmark", "manipulations", "methods", "tasks")
+    }
+
+
+def test_the_command_works_beside_limes_package_called_benchmark(wheel):
     venv.create("env")
-    python = tmp_path / "env/bin/python"
-    pip = [*PIP, "--python", python]
-    run(*pip, "install", "--no-deps", "--no-compile", lime, ours)
-    write(next(Path("env").glob("lib/*/site-packages")) / "libraries.pth", sysconfig.get_path("purelib"))
-    for step in (None, ["uninstall", "-y", "lime"], ["install", "--no-deps", lime]):
-        if step:
-            run(*pip, *step)
-        assert run(python, "-c", BOTH_NAMES) == "7\n"
-        assert run(python, "-m", "benchmark", "--version") == run("env/bin/benchmark", "--version") != ""
+    run(*PIP, "--python", "env/bin/python", "install", "--no-deps", "--no-compile", wheel)
+    packages = next(Path("env").glob("lib/*/site-packages"))
+    write(packages / "libraries.pth", sysconfig.get_path("purelib"))
+    write(packages / "benchmark/__init__.py", "raise SystemExit('this is not ours')")
+    assert "windmill" in run("env/bin/benchmark", "list", "tasks")
+    assert run("env/bin/python", "-c", GENERATE) == "7\n"
 
 
-@pytest.mark.parametrize("folder", [ROOT, None], ids=["in a clone", "elsewhere"])
-def test_both_names_are_one_package(folder):
-    assert run(sys.executable, "-c", BOTH_NAMES, cwd=folder) == "7\n"
-
-
-def test_a_users_own_benchmark_package_stays_theirs():
-    write("benchmark/__init__.py", "")
-    write("benchmark/data.py", "print('theirs')")
-    assert run(sys.executable, "-c", "import attribution_benchmark, benchmark.data") == "theirs\n"
-
-
-def test_every_package_is_in_the_wheel():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    found = [file.parent.relative_to(ROOT) for name in SOURCE_FOLDERS for file in (ROOT / name).rglob("__init__.py")]
-    inside = [folder.parts[1:] if folder.parts[0] == "benchmark" else folder.parts for folder in found]
-    assert sorted(listed) == sorted(".".join(["attribution_benchmark", *parts]) for parts in inside)
+def test_python_that_starts_in_a_clone_finds_the_package():
+    assert run(sys.executable, "-c", GENERATE, cwd=ROOT) == "7\n"

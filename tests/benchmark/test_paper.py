@@ -10,7 +10,7 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import attribution_benchmark as benchmark
-from attribution_benchmark._scoring.ranks import leaders
+from attribution_benchmark._scores.comparison import leaders
 from support import ROOT, TABLE, command, write
 
 STARTS = {"pdf": b"%PDF", "svg": b"<?xml", "png": b"\x89PNG"}

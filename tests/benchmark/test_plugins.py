@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from attribution_benchmark._code.places import is_installed
+from attribution_benchmark._code.dependencies import is_installed
 from attribution_benchmark._methods.reference import parse
 from support import PLUGIN, ROOT, TABLE, command, finish, start, write
 

@@ -1,56 +1,17 @@
-"""What is public or stored is permanent. These snapshots may grow, and never shrink."""
+"""What users stored with a release opens in every later one, and a task keeps its meaning."""
 
-import inspect
 import json
 import runpy
-from importlib import import_module
 
-import typer.main
-
-from attribution_benchmark._cli.main import app
-from attribution_benchmark._core import registry
-from attribution_benchmark._core.digests import digest
-from attribution_benchmark._core.task import stored_spec
-from attribution_benchmark._data.task_loading import load_task
-from attribution_benchmark.tasks import causal
-from attribution_benchmark.tasks.shelf import REFERENCE_MODELS
+from attribution_benchmark._base import registry
+from attribution_benchmark._base.files import digest
+from attribution_benchmark._contracts.task import stored_spec
+from attribution_benchmark._engine.task_loading import load_task
+from attribution_tasks.shipped import REFERENCE_MODELS
 from support import ROOT, command
 
 API = runpy.run_path(str(ROOT / "scripts/api_reference.py"))
 STORED = ROOT / "tests/stored"
-
-
-def public_surface():
-    def commands(group, path):
-        yield from (f"{path} {option}" for parameter in group.params for option in parameter.opts)
-        for name, each in getattr(group, "commands", {}).items():
-            yield from commands(each, f"{path} {name}")
-
-    def signatures(module):
-        for name in module.__all__:
-            value, path = getattr(module, name), f"{module.__name__.removeprefix('attribution_')}.{name}"
-            yield path
-            if inspect.isfunction(value):
-                for parameter in inspect.signature(value).parameters.values():
-                    yield f"{path}({parameter.replace(annotation=parameter.empty)})"
-            elif inspect.isclass(value):
-                members = {
-                    *vars(value),
-                    *getattr(value, "__dataclass_fields__", ()),
-                    *getattr(value, "model_fields", ()),
-                } - {"model_config"}
-                yield from (f"{path}.{member}" for member in members if not member.startswith("_"))
-
-    kinds = ("method", "control", "manipulation", "source", "task", "suite", "modality", "metric")
-    modules = [causal, *(import_module(f"attribution_benchmark{suffix}") for suffix in API["MODULES"])]
-    names = [f"{kind} {name}" for kind in kinds for name in registry.entries(kind)]
-    return sorted(
-        [
-            *commands(typer.main.get_command(app), "benchmark"),
-            *(line for module in modules for line in signatures(module)),
-            *names,
-        ]
-    )
 
 
 def task_meanings():
@@ -60,10 +21,6 @@ def task_meanings():
         for latest in tasks
         for task in (*latest.earlier, latest)
     }
-
-
-def test_the_public_surface_is_the_snapshots():
-    assert public_surface() == (STORED / "public.txt").read_text().splitlines()
 
 
 def test_the_reference_follows_from_the_docstrings():

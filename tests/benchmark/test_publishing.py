@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 import attribution_benchmark as benchmark
-from attribution_benchmark._core.records import Result
-from attribution_benchmark._leaderboard.review import place_of
-from attribution_benchmark._running.run_folder import RunFolder, read_record
+from attribution_benchmark._boards.review import place_of
+from attribution_benchmark._store.records import Result
+from attribution_benchmark._store.run_folder import RunFolder, read_record
 from boards import NAMES, add_copy, file_of
 from support import PLUGIN, ROOT, TABLE, command, write
 

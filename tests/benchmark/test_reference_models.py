@@ -8,24 +8,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import attribution_benchmark as benchmark
-from attribution_benchmark._core import registry
-from attribution_benchmark._core.digests import digest
-from attribution_benchmark._core.source import LocatedSource, SourceInfo
-from attribution_benchmark._core.store import ShippedCertification, Store, TrainedModel
-from attribution_benchmark._data.locate import Locator
-from attribution_benchmark._leaderboard.agreement import _same_certificate
-from attribution_benchmark._running.keys import shipped_key, training_key
-from attribution_benchmark._training.certify import certify_model
-from attribution_benchmark._training.compact import compacted, expanded
-from attribution_benchmark._training.train import load_trained
-from attribution_benchmark.tasks.shelf import REFERENCE_MODELS
+from attribution_benchmark._base import registry
+from attribution_benchmark._base.files import digest
+from attribution_benchmark._boards.agreement import _same_certificate
+from attribution_benchmark._contracts.source import LocatedSource, SourceInfo
+from attribution_benchmark._engine.certify import certify_model
+from attribution_benchmark._engine.train import compacted, expanded, load_trained
+from attribution_benchmark._store.cache import Cache, ShippedCertification, TrainedModel
+from attribution_benchmark._store.keys import shipped_key, training_key
+from attribution_benchmark._store.locate import Locator
+from attribution_tasks.shipped import REFERENCE_MODELS
 from support import SILENT, command
 
 
 def source_of(task):
     """Standard data are named by their description, so no copy is needed."""
     if not task.standard_data:
-        return Locator({}, Store()).source_for(task)
+        return Locator({}, Cache()).source_for(task)
     names = (task.sources[0], *task.companions)
     parts = [digest("standard", registry.load("source", name).standard.describe(None)) for name in names]
     info = SourceInfo(
@@ -37,9 +36,9 @@ def source_of(task):
 def shipped_for(name, position=0):
     task = registry.load("task", name)
     trial, source = task.trials[position], source_of(task)
-    weights = Store().read(TrainedModel, key := training_key(trial, source)).weights
+    weights = Cache().read(TrainedModel, key := training_key(trial, source)).weights
     key = shipped_key(key, trial, weights)
-    return trial, source, key, Store().read(ShippedCertification, key)
+    return trial, source, key, Cache().read(ShippedCertification, key)
 
 
 def test_just_the_ranked_tasks_models_and_certificates_are_shipped(home):
@@ -51,9 +50,9 @@ def test_just_the_ranked_tasks_models_and_certificates_are_shipped(home):
             for trial in (
                 trial for version in (task, *task.earlier[: not task.standard_data]) for trial in version.trials
             ):
-                weights = Store().read(TrainedModel, key := training_key(trial, source)).weights
+                weights = Cache().read(TrainedModel, key := training_key(trial, source)).weights
                 expected |= {f"{key}.json", f"{weights}.safetensors", f"{shipped_key(key, trial, weights)}.json"}
-                assert Store().read(ShippedCertification, shipped_key(key, trial, weights)) and Store().read_weights(
+                assert Cache().read(ShippedCertification, shipped_key(key, trial, weights)) and Cache().read_weights(
                     weights
                 )
     assert expected | {"NOTICE.txt"} == {file.name for file in REFERENCE_MODELS.iterdir()}
@@ -64,7 +63,7 @@ def test_just_the_ranked_tasks_models_and_certificates_are_shipped(home):
 def test_a_shipped_certificate_is_what_a_full_measurement_gives(task):
     trial, source, _, shipped = shipped_for(task, -1)
     data, weights = trial.data.build(source, SILENT), shipped.certification.weights
-    model = load_trained(trial, data, Store().require_weights(weights), torch.device("cpu"))
+    model = load_trained(trial, data, Cache().require_weights(weights), torch.device("cpu"))
     measured = certify_model(trial, model, data, weights)
     assert _same_certificate(measured.certificate, shipped.certification.certificate)
     assert (measured.labels, measured.confirmed) == (shipped.certification.labels, shipped.certification.confirmed)
@@ -80,7 +79,7 @@ def test_only_a_mismatch_leads_to_a_full_measurement(home, fault):
     true = shipped.certification.certificate
     marked = changed(shipped, certificate=true.model_copy(update={"flip_rate": 0.123}))
     faults = {"logits": tuple(row[::-1] for row in shipped.logits), "labels": tuple(1 - at for at in shipped.labels)}
-    Store().write(key, marked.model_copy(update={fault: faults[fault]} if fault else {}))
+    Cache().write(key, marked.model_copy(update={fault: faults[fault]} if fault else {}))
     outcome = command("train", "--task", "windmill", "--trials", "1", "--json")
     assert json.loads(outcome.out)["rows"][0]["flip_rate"] == pytest.approx(
         true.flip_rate if fault else 0.123, abs=0.005
@@ -91,7 +90,7 @@ def test_only_a_mismatch_leads_to_a_full_measurement(home, fault):
 def test_everyone_explains_the_shipped_predictions(home):
     _, _, key, shipped = shipped_for("windmill")
     tipped = tuple(1 - each for each in shipped.certification.predictions)
-    Store().write(key, changed(shipped, predictions=tipped))
+    Cache().write(key, changed(shipped, predictions=tipped))
     trial = benchmark.load_trial("windmill", samples=4, progress=False)
     (batch,) = trial.batches()
     assert (batch.target != trial.model(batch.inputs).argmax(1)).all()

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from attribution_benchmark._core import registry
-from attribution_benchmark._core.records import Result
-from attribution_benchmark._reporting.screen import screen
-from attribution_benchmark._running.published import published_board
-from attribution_benchmark._running.run_folder import RunFolder, read_record
+from attribution_benchmark._base import registry
+from attribution_benchmark._scores.published import published_board
+from attribution_benchmark._store.records import Result
+from attribution_benchmark._store.run_folder import RunFolder, read_record
+from attribution_benchmark._views.screen import screen
 from support import PLUGIN, ROOT, TABLE, command, write
 
 BOARDS = ROOT / "leaderboards"

@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 
-from attribution_benchmark._core.records import Result
-from attribution_benchmark._leaderboard.examples import may_be_shown
-from attribution_benchmark._running.run_folder import read_record
+from attribution_benchmark._boards.examples import may_be_shown
+from attribution_benchmark._store.records import Result
+from attribution_benchmark._store.run_folder import read_record
 from boards import NAMES, add_copy, file_of
 from support import ROOT, command
 
@@ -148,4 +148,6 @@ def test_a_build_removes_its_own_old_pages_and_no_others(board):
 
 
 def test_the_manual_and_the_site_show_one_picture_of_votes():
-    assert (ROOT / "docs/figures/votes.svg").read_bytes() == (ROOT / "benchmark/_site/static/votes.svg").read_bytes()
+    assert (ROOT / "docs/figures/votes.svg").read_bytes() == (
+        ROOT / "benchmark/attribution_benchmark/_views/site/static/votes.svg"
+    ).read_bytes()

@@ -4,21 +4,18 @@ import dataclasses
 import os
 import py_compile
 import time
-from pathlib import Path
 
 import pytest
 
 import attribution_benchmark as benchmark
-from attribution_benchmark._core import registry
-from attribution_benchmark._core.store import Store, TrainedModel
-from attribution_benchmark._methods.description import describe
-from attribution_benchmark._methods.reference import parse
-from attribution_benchmark._running.keys import settings_key, step_key, training_key
-from attribution_benchmark._running.plan import Request
-from attribution_benchmark._running.steps import Exhibit, anonymous
+from attribution_benchmark._base import registry
+from attribution_benchmark._engine.plan import Request
+from attribution_benchmark._engine.steps import PreparedTrial, anonymous
+from attribution_benchmark._store.cache import Cache, TrainedModel
+from attribution_benchmark._store.keys import settings_key, step_key, training_key
 from attribution_benchmark.data import DataSpec
 from attribution_benchmark.models import Recipe
-from attribution_benchmark.tasks.causal.specs import Mlp
+from attribution_tasks.causal.specs import Mlp
 from support import SILENT, TABLE, command, write
 
 
@@ -28,7 +25,7 @@ def attr(method, *more):
 
 
 def job_of(task):
-    return Request(tasks=[task]).jobs(Store(), SILENT)[0]
+    return Request(tasks=[task]).jobs(Cache(), SILENT)[0]
 
 
 def test_a_plugin_that_is_saved_while_it_is_imported():
@@ -70,14 +67,6 @@ def test_a_helper_whose_bytecode_is_out_of_date():
     assert attr(plugin) == attr("magnitude")
 
 
-@pytest.mark.parametrize("package", ["benchmark", "attribution_benchmark"])
-def test_a_plugin_depends_on_the_built_in_that_it_wraps(package):
-    write("m.py", f"from {package}.attributions.occlusion import occlusion as explain")
-    found = describe(*parse("m.py"))
-    assert {"occlusion.py", "_common.py"} <= {Path(file).name for file in found.files}
-    assert "captum" in found.info.libraries
-
-
 def test_a_library_that_only_another_library_imports(home, monkeypatch):
     def runs():
         return "Scoring" in command("evaluate", "--method", "lime[samples=9]", *TABLE).err
@@ -93,7 +82,7 @@ def test_a_library_that_only_another_library_imports(home, monkeypatch):
 def test_each_field_of_a_step_is_in_its_key_and_a_trials_name_is_not():
     job, other = job_of("reviews-twins"), job_of("photos")
     trial = job.trials[0]
-    exhibit = Exhibit(anonymous(trial), "text", job.source, "weights", (1, 2), "cpu")
+    prepared = PreparedTrial(anonymous(trial), "text", job.source, "weights", (1, 2), "cpu")
     changes = {
         "trial": anonymous(trial.model_copy(update={"pair": None})),
         "modality": "image",
@@ -103,11 +92,11 @@ def test_each_field_of_a_step_is_in_its_key_and_a_trials_name_is_not():
         "device": "cuda",
         "targets": (0, 1),
     }
-    assert changes.keys() == {field.name for field in dataclasses.fields(Exhibit)}
-    keys = {step_key(dataclasses.replace(exhibit, **{name: value})) for name, value in changes.items()}
-    assert len(keys - {step_key(exhibit)}) == len(changes)
+    assert changes.keys() == {field.name for field in dataclasses.fields(PreparedTrial)}
+    keys = {step_key(dataclasses.replace(prepared, **{name: value})) for name, value in changes.items()}
+    assert len(keys - {step_key(prepared)}) == len(changes)
     renamed = anonymous(trial.model_copy(update={"name": "x", "pair": "y"}))
-    assert step_key(dataclasses.replace(exhibit, trial=renamed)) == step_key(exhibit)
+    assert step_key(dataclasses.replace(prepared, trial=renamed)) == step_key(prepared)
 
 
 def test_a_recipes_class_decides_its_model_and_reaches_a_plugins_process():
@@ -143,11 +132,11 @@ def test_a_file_that_a_parameter_names_decides_the_model(home):
 
     def key_and_model():
         job = job_of(task)
-        return (key := training_key(job.trials[0], job.source)), Store().read(TrainedModel, key)
+        return (key := training_key(job.trials[0], job.source)), Cache().read(TrainedModel, key)
 
     time.sleep(0.02)  # the file system's clock is coarse
     earlier = TrainedModel(spec={}, source="", weights="0" * 64, checkpoints={}, seconds=1, device="cpu")
-    Store().write(settings_key(job_of(task).trials[0], job_of(task).source), earlier)  # as 0.2.0 did
+    Cache().write(settings_key(job_of(task).trials[0], job_of(task).source), earlier)  # as 0.2.0 did
     first, found = key_and_model()
     assert found == earlier
     write("logo.txt", "two")

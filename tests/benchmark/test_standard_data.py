@@ -9,17 +9,17 @@ import pytest
 from PIL import Image, ImageOps
 
 import attribution_benchmark as benchmark
-from attribution_benchmark._core import registry
-from attribution_benchmark._core.records import Result
-from attribution_benchmark._core.store import Store
-from attribution_benchmark._data.locate import Locator
-from attribution_benchmark._data.task_loading import load_task
-from attribution_benchmark._leaderboard.review import place_of
-from attribution_benchmark._running.keys import step_key, training_key
-from attribution_benchmark._running.run_folder import RunFolder, read_record
-from attribution_benchmark.tasks.image.sources import standard_birds
-from attribution_benchmark.tasks.text.sources import standard_reviews
-from attribution_benchmark.tasks.text.sources.base import Columns
+from attribution_benchmark._base import registry
+from attribution_benchmark._boards.review import place_of
+from attribution_benchmark._engine.task_loading import load_task
+from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.keys import step_key, training_key
+from attribution_benchmark._store.locate import Locator
+from attribution_benchmark._store.records import Result
+from attribution_benchmark._store.run_folder import RunFolder, read_record
+from attribution_tasks.image.sources import standard_birds
+from attribution_tasks.text.sources import beer as standard_reviews
+from attribution_tasks.text.sources.base import Columns
 from support import ROOT, command, photograph, write
 
 NAMES = [f"{species:03}.Bird/Bird_{number}" for species in (1, 2) for number in range(3)]
@@ -47,7 +47,7 @@ def birds(monkeypatch, home):
         for file, colour in zip(files, colours, strict=True)
     ]
     monkeypatch.setattr(standard_birds, "_fingerprints", lambda: rows)
-    return lambda folder, task="birds": Locator({"cub": folder}, Store()).source_for(load_task(task))
+    return lambda folder, task="birds": Locator({"cub": folder}, Cache()).source_for(load_task(task))
 
 
 def test_a_copy_at_another_size_with_more_species_shares_the_models_but_not_the_scores(birds):
@@ -89,7 +89,7 @@ def reviews(monkeypatch, home):
         Path("original").mkdir(exist_ok=True)
         Path("original", name).write_bytes(gzip.compress("\n".join(lines).encode()))
     task = load_task("beer-decoder").model_copy(update={"standard_data": True})
-    return lambda folder: Locator({"beer": folder}, Store()).source_for(task)
+    return lambda folder: Locator({"beer": folder}, Cache()).source_for(task)
 
 
 def test_reviews_are_known_by_their_unpacked_text(reviews):
@@ -112,7 +112,7 @@ def test_one_changed_review_starts_another_board(reviews):
 
 def test_other_word_vectors_start_another_board(reviews):
     task = load_task("beer")
-    located = Locator({"beer": "original", "vectors": write("own.txt", "the 1 2\n")}, Store()).source_for(task)
+    located = Locator({"beer": "original", "vectors": write("own.txt", "the 1 2\n")}, Cache()).source_for(task)
     assert located.standard and "--data vectors=google/" in located.companions[0].survey.notes[0]
 
 

@@ -4,19 +4,18 @@ import pytest
 import torch
 from torch import nn
 
-from attribution_benchmark._core import registry
-from attribution_benchmark._core.store import Store
-from attribution_benchmark._core.task import evidence_units
-from attribution_benchmark._data.locate import Locator
-from attribution_benchmark._running.more_models import with_models
-from attribution_benchmark._training import resume, train
+from attribution_benchmark._base import registry
+from attribution_benchmark._contracts.task import evidence_units
+from attribution_benchmark._engine import resume, train
+from attribution_benchmark._engine.plan import with_models
+from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.locate import Locator
 from attribution_benchmark.models import Training
-from attribution_benchmark.tasks.batch_norm import refresh_statistics
-from attribution_benchmark.tasks.image.models.resnet import small_resnet
-from attribution_benchmark.tasks.image.specs import ResNet34
-from attribution_benchmark.tasks.probing import probe_of
-from attribution_benchmark.tasks.stopping import Stopping, train_epochs
-from attribution_benchmark.tasks.text.specs import Rationale
+from attribution_tasks.image.models.built_in import small_resnet
+from attribution_tasks.image.specs import ResNet34
+from attribution_tasks.shared.training import Stopping, refresh_statistics, train_epochs
+from attribution_tasks.shared.variants import probe_of
+from attribution_tasks.text.specs import Rationale
 from support import PROBES, SILENT, command, write
 
 
@@ -47,8 +46,8 @@ LOOPS = {
 def test_training_resumes_after_a_kill_and_ends_with_the_same_weights(loop, tmp_path, monkeypatch):
     for module in (resume, train):
         monkeypatch.setattr(module, "PATIENCE_SECONDS", 0)
-    task, store = LOOPS[loop], Store(tmp_path)
-    source = Locator({}, Store()).source_for(task)
+    task, store = LOOPS[loop], Cache(tmp_path)
+    source = Locator({}, Cache()).source_for(task)
     data = task.trials[0].data.build(source, SILENT)
 
     def run(key, killed_at=2):
@@ -75,7 +74,7 @@ def test_training_resumes_after_a_kill_and_ends_with_the_same_weights(loop, tmp_
 
 
 def test_a_damaged_state_is_not_resumed(tmp_path):
-    (store := Store(tmp_path)).write_unfinished("a" * 64, b"state")
+    (store := Cache(tmp_path)).write_unfinished("a" * 64, b"state")
     assert store.read_unfinished("a" * 64) == b"state"
     (file,) = tmp_path.glob("models/*")
     file.write_bytes(file.read_bytes()[:-1])

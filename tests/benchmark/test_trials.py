@@ -173,7 +173,7 @@ def test_a_module_called_maps_is_still_a_method():
 
 
 def test_a_model_that_traces_wrongly_gets_no_onnx_file():
-    from attribution_benchmark._exporting.onnx_model import OnnxError, as_onnx
+    from attribution_benchmark._api.onnx_model import OnnxError, as_onnx
 
     class Branching(torch.nn.Module):
         def forward(self, inputs):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from attribution_benchmark._reporting.verdict import verdicts
-from attribution_benchmark._running.run_folder import RunFolder
+from attribution_benchmark._store.run_folder import RunFolder
+from attribution_benchmark._views.verdict import verdicts
 from support import command
 
 

@@ -7,7 +7,7 @@ from scipy.ndimage import gaussian_filter
 from skimage.color import hsv2rgb, rgb2hsv
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._core import registry
+from attribution_benchmark._base import registry
 
 fraction = st.floats(0.05, 1)
 box = {"top": st.floats(0, 0.3), "bottom": st.floats(0.7, 1), "left": st.floats(0, 0.1), "right": st.floats(0.9, 1)}

@@ -2,8 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from attribution_benchmark.manipulations.article import Article, FirstHalf, SecondHalf
-from attribution_benchmark.manipulations.shortcut import ShortcutOrder
+from attribution_manipulations.words import Article, FirstHalf, SecondHalf, ShortcutOrder
 
 texts = st.lists(st.sampled_from(["a", "an", "the", "then", "ale", "."]), max_size=20)
 

@@ -1,8 +1,8 @@
 """Helpers for the `board` fixture's leaderboard."""
 
-from attribution_benchmark._core.records import Result
-from attribution_benchmark._leaderboard.review import place_of
-from attribution_benchmark._running.run_folder import read_record, write_record
+from attribution_benchmark._boards.review import place_of
+from attribution_benchmark._store.records import Result
+from attribution_benchmark._store.run_folder import read_record, write_record
 
 NAMES = ["<script>", "=1+1", "a|b", "50%_x", r"[$\x{#&^~]"]
 

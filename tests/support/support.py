@@ -16,20 +16,19 @@ import numpy as np
 import torch
 from PIL import Image
 
+from attribution_benchmark._base import registry
+from attribution_benchmark._base.progress import Progress
 from attribution_benchmark._cli.main import main
-from attribution_benchmark._core import registry
-from attribution_benchmark._core.progress import Progress
-from attribution_benchmark._core.store import Store
-from attribution_benchmark._data.locate import Locator
-from attribution_benchmark._data.modality import all_probes, modality_named
-from attribution_benchmark._methods.binding import bind
-from attribution_benchmark._methods.loading import load
+from attribution_benchmark._contracts.modality import all_probes, modality_named
+from attribution_benchmark._engine.explain import Attributor
+from attribution_benchmark._engine.open_trial import OpenTrial
+from attribution_benchmark._engine.runtime import seeded
+from attribution_benchmark._methods.binding import bind, load
 from attribution_benchmark._methods.reference import parse
-from attribution_benchmark._scoring.attribute import Attributor
-from attribution_benchmark._scoring.measure import measure
-from attribution_benchmark._scoring.observation import Observation
-from attribution_benchmark._scoring.subject import Subject
-from attribution_benchmark._training.runtime import seeded
+from attribution_benchmark._scores.measure import Observation, measure
+from attribution_benchmark._scores.metric_lookup import input_metrics
+from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.locate import Locator
 from attribution_benchmark.metrics import Details
 
 ROOT = Path(__file__).parents[2]
@@ -114,8 +113,8 @@ def write_photographs(folder, count, classes=("cats", "dogs")):
 
 
 def sentences(count):
-    from attribution_benchmark.tasks.text.sources.base import Columns
-    from attribution_benchmark.tasks.text.sources.reviews import REVIEWS
+    from attribution_tasks.text.sources.base import Columns
+    from attribution_tasks.text.sources.reviews import REVIEWS
 
     texts = REVIEWS.texts(REVIEWS.bundled_path(), Columns())
     return [text.text for text, _ in zip((text for text in texts if text.text), range(count), strict=False)]
@@ -125,14 +124,14 @@ def built(task, position=0, **data):
     """A trial, its data and an untrained model."""
     task = registry.load("task", task) if isinstance(task, str) else task
     trial = task.trials[position]
-    modified = trial.data.build(Locator(data, Store()).source_for(task), SILENT)
+    modified = trial.data.build(Locator(data, Cache()).source_for(task), SILENT)
     with seeded(0, torch.device("cpu")):
         return trial, modified, trial.recipe.build(modified, trial.labelling).eval()
 
 
 def subject(trial, data, model):
-    folder = type(trial.data).__module__.split(".")[2]
-    return Subject(trial, modality_named({"causal": "tabular", "numeric": "series"}.get(folder, folder)), data, model)
+    folder = type(trial.data).__module__.split(".")[1]
+    return OpenTrial(trial, modality_named({"causal": "tabular", "arrays": "series"}.get(folder, folder)), data, model)
 
 
 def attributor(method, trial, data, model, batch_size=16):
@@ -143,4 +142,4 @@ def attributor(method, trial, data, model, batch_size=16):
 def measured(heat, region, noncorrelating=None, *, twin=False, selection=False):
     selected = int(np.count_nonzero(heat)) if selection else None
     details = Details(signed=heat, noncorrelating=noncorrelating, twin=twin, selected=selected)
-    return measure(Observation(heat, region, details), ())
+    return measure(Observation(heat, region, details), input_metrics(modality_named("text").metrics({"rationale"})))

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark.tasks.causal import circles, dependence, impossible_circles, windmill
-from attribution_benchmark.tasks.causal.training import batches
+from attribution_benchmark.tasks.causal import circles, impossible_circles, windmill
+from attribution_tasks.causal import robustness as dependence
+from attribution_tasks.causal.models import batches
 from support import built
 
 

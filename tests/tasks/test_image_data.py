@@ -10,20 +10,19 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._core import registry
-from attribution_benchmark._core.progress import Progress
-from attribution_benchmark._core.store import Store
-from attribution_benchmark._core.task import training_spec
-from attribution_benchmark._data.locate import Locator
-from attribution_benchmark.manipulations._lettering import lettering
+from attribution_benchmark._base import registry
+from attribution_benchmark._base.progress import Progress
+from attribution_benchmark._contracts.task import training_spec
+from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.locate import Locator
 from attribution_benchmark.manipulations.image import ImageManipulation
-from attribution_benchmark.tasks.image.catalogue.own import IMAGES
-from attribution_benchmark.tasks.image.data.pool import Wanted, load_pool
-from attribution_benchmark.tasks.image.sources import decode as decoding
-from attribution_benchmark.tasks.image.sources.cub import CUB
-from attribution_benchmark.tasks.image.sources.photo import Photo
-from attribution_benchmark.tasks.image.sources.photos import PHOTOS
-from attribution_benchmark.tasks.image.sources.zhou import _PAIRS, ZHOU_BIRDS
+from attribution_manipulations.lettering import lettering
+from attribution_tasks.image.own import IMAGES
+from attribution_tasks.image.pool import Wanted, load_pool
+from attribution_tasks.image.sources import decode as decoding
+from attribution_tasks.image.sources.base import Photo
+from attribution_tasks.image.sources.birds import _PAIRS, CUB, ZHOU_BIRDS
+from attribution_tasks.image.sources.photos import PHOTOS
 from support import built, command, photograph, write, write_photographs
 
 
@@ -35,7 +34,7 @@ class Notes(Progress):
 
 
 def pool(folder, progress=None, **wanted):
-    source = Locator({"images": folder}, Store()).source_for(IMAGES)
+    source = Locator({"images": folder}, Cache()).source_for(IMAGES)
     fields = {"side": 16, "class_count": 2, "grouping": None, "classes": None, "group": None, "train_size": None}
     return load_pool(source, Wanted(**fields | wanted), progress or Progress())
 

@@ -5,16 +5,16 @@ import pytest
 import torch
 import torchvision
 
-from attribution_benchmark._core import registry
-from attribution_benchmark._core.recipe import Training
-from attribution_benchmark._data.labels import Labelling
+from attribution_benchmark._base import registry
+from attribution_benchmark._contracts.data import Labelling
+from attribution_benchmark._contracts.model import Training
+from attribution_benchmark._engine.runtime import allow_recurrent_gradients
 from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import registered
-from attribution_benchmark._training.precision import allow_recurrent_gradients
-from attribution_benchmark.tasks.image.catalogue.artifacts import BLANK
-from attribution_benchmark.tasks.image.catalogue.paper import RESNET34
-from attribution_benchmark.tasks.image.models.resnet import resnet34
-from attribution_benchmark.tasks.image.training import Stepper
+from attribution_tasks.image.catalogue import BLANK
+from attribution_tasks.image.models.built_in import resnet34
+from attribution_tasks.image.paper import RESNET34
+from attribution_tasks.image.training import Stepper
 from support import PROBES, ROOT, attributor, built
 
 gpu = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")]

@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark.tasks.image.sources.decode import decode
-from attribution_benchmark.tasks.image.sources.folder import IMAGES
-from attribution_benchmark.tasks.image.sources.photo import Photo
+from attribution_tasks.image.sources.base import Photo
+from attribution_tasks.image.sources.decode import decode
+from attribution_tasks.image.sources.folder import IMAGES
 from support import built, command, photograph, write
 
 RAMP = np.tile(np.linspace(0, 1, 16), (16, 1))

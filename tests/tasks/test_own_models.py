@@ -8,8 +8,8 @@ import torch
 from torch import nn
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._data.task_loading import load_task
-from attribution_benchmark.tasks.checkpoints import load_checkpoint
+from attribution_benchmark._engine.task_loading import load_task
+from attribution_tasks.shared.checkpoints import load_checkpoint
 from support import built, write
 
 HEAD = 'format_version = 1\nseeds = [1]\nsource = { name = "photos" }\n'

@@ -11,9 +11,9 @@ from torch import nn
 
 import attribution_benchmark as benchmark
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._data.task_loading import load_task
-from attribution_benchmark.tasks.image.models import anatomy
-from attribution_benchmark.tasks.text.models.transformer import Encoder
+from attribution_benchmark._engine.task_loading import load_task
+from attribution_tasks.image.models import anatomy
+from attribution_tasks.text.models.transformer import Encoder
 from support import ROOT, attributor, built, code_blocks, subject, write
 
 SMALL = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "image_size": 32, "patch_size": 8}

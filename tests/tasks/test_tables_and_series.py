@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark.tasks.numeric.sources import Roles
-from attribution_benchmark.tasks.reading.files import InputFile
-from attribution_benchmark.tasks.series.forms import series_in
-from attribution_benchmark.tasks.table.features import features_of
+from attribution_tasks.arrays.columns import features_of
+from attribution_tasks.arrays.series_forms import series_in
+from attribution_tasks.arrays.sources import Roles
+from attribution_tasks.reading.files import InputFile
 from support import built, code_blocks, command, write
 
 PAGE = "docs/tables-and-series.md"

@@ -4,18 +4,18 @@ import numpy as np
 import pytest
 import torch
 
-from attribution_benchmark._core import registry
-from attribution_benchmark._core.data import Examples
-from attribution_benchmark._core.recipe import Training
-from attribution_benchmark._leaderboard.verify import _follows
+from attribution_benchmark._base import registry
+from attribution_benchmark._boards.verify import _follows
+from attribution_benchmark._contracts.examples import Examples
+from attribution_benchmark._contracts.model import Training
+from attribution_benchmark._engine.certify import certify
+from attribution_benchmark._engine.explain import explain_all
+from attribution_benchmark._engine.observe import score
 from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import parse
-from attribution_benchmark._scoring.attribute import explain_all
-from attribution_benchmark._scoring.score import score
-from attribution_benchmark._training.certify import certify
-from attribution_benchmark.tasks.text.models.recurrent import BiLstm
-from attribution_benchmark.tasks.text.sources.vectors import word_vectors
-from attribution_benchmark.tasks.text.specs import Rationale
+from attribution_tasks.text.models.recurrent import BiLstm
+from attribution_tasks.text.sources.vectors import word_vectors
+from attribution_tasks.text.specs import Rationale
 from support import PROBES, built, subject
 
 

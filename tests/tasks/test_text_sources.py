@@ -14,13 +14,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._core.digests import digest
-from attribution_benchmark.tasks.reading import files as reading
-from attribution_benchmark.tasks.text.data.words import words_of
-from attribution_benchmark.tasks.text.sources.base import Columns
-from attribution_benchmark.tasks.text.sources.beer import BEER
-from attribution_benchmark.tasks.text.sources.own import TEXTS
-from attribution_benchmark.tasks.text.sources.vectors import word_vectors
+from attribution_benchmark._base.files import digest
+from attribution_tasks.reading import files as reading
+from attribution_tasks.text.sources.base import Columns
+from attribution_tasks.text.sources.beer import BEER
+from attribution_tasks.text.sources.own import TEXTS
+from attribution_tasks.text.sources.vectors import word_vectors
+from attribution_tasks.text.words import words_of
 from support import built, command, sentences, write
 
 SAMPLE = [
@@ -217,7 +217,7 @@ def test_other_scripts_are_decoded_and_get_planted_words_of_their_own(encoding, 
 
 
 def test_capitals_are_kept_on_request():
-    from attribution_benchmark._data.task_loading import load_task
+    from attribution_benchmark._engine.task_loading import load_task
 
     task = write("t.toml", 'format_version = 1\nsource = { name = "texts" }\nmodel = { cased = true }')
     write("t.txt", "\n".join(f"The ale from Bavaria, number {number}" for number in range(300)))
@@ -227,7 +227,7 @@ def test_capitals_are_kept_on_request():
 def test_a_cased_tokenizer_keeps_capitals_by_itself(encoder):
     import transformers
 
-    from attribution_benchmark._data.task_loading import load_task
+    from attribution_benchmark._engine.task_loading import load_task
 
     shutil.copytree(encoder, "cased")
     vocabulary = transformers.AutoTokenizer.from_pretrained(encoder).get_vocab()

@@ -13,21 +13,21 @@ from scipy import stats
 
 import attribution_benchmark as benchmark
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._data.task_loading import load_task
-from attribution_benchmark._scoring.intervals import clustered_mean
-from attribution_benchmark.attributions.gradient import gradient, input_x_gradient
+from attribution_benchmark._engine.task_loading import load_task
+from attribution_benchmark._scores.intervals import clustered_mean
 from attribution_benchmark.data import Examples
 from attribution_benchmark.metrics import Details
-from attribution_benchmark.tasks.votes.data import Ballots
-from attribution_benchmark.tasks.votes.metrics import direction, order
-from attribution_benchmark.tasks.votes.models import with_one_head
-from attribution_benchmark.tasks.votes.rules import HEADS, candidate_states
-from attribution_benchmark.tasks.votes.truth import OTHER_DEFINITIONS, SHAPLEY, examine_trunk, subset_outputs
+from attribution_methods.gradient import gradient, input_x_gradient
+from attribution_tasks.votes.data import VotesDataset
+from attribution_tasks.votes.metrics import direction, order
+from attribution_tasks.votes.models import with_one_head
+from attribution_tasks.votes.rules import HEADS, candidate_states
+from attribution_tasks.votes.truth import OTHER_DEFINITIONS, SHAPLEY, examine_trunk, subset_outputs
 from support import built, code_blocks, command, sentences, write
 
 
 class BareStates:
-    """A canvas whose inputs are the four states themselves."""
+    """A painter whose inputs are the four states themselves."""
 
     def size(self, split):
         return 300
@@ -36,12 +36,12 @@ class BareStates:
         return Examples(content=np.array(states), labels=(), edited=(), regions=()), [np.eye(4) > 0] * len(states)
 
 
-BALLOTS = Ballots(BareStates(), seed=5, candidates=24)
+VOTES = VotesDataset(BareStates(), seed=5, candidates=24)
 
 
 def trunk_with(z_of):
     def trunk(examples):
-        roles = examples.content[:, BALLOTS._kinds].tolist()
+        roles = examples.content[:, VOTES._kinds].tolist()
         return np.array([[side * z_of(head, tuple(each)) / 2 for head in HEADS for side in (-1, 1)] for each in roles])
 
     return trunk
@@ -64,8 +64,8 @@ IDEAL = trunk_with(lambda head, states: head.z(states))
     ],
 )
 def test_shapley_values_are_those_worked_by_hand(head, states, shapley, removal, monkeypatch):
-    monkeypatch.setattr(BALLOTS, "states", lambda *arguments: states)
-    logits = subset_outputs(IDEAL, BALLOTS, head, [0])[0, :, 2 * head + (HEADS[head].z(states) > 0)]
+    monkeypatch.setattr(VOTES, "states", lambda *arguments: states)
+    logits = subset_outputs(IDEAL, VOTES, head, [0])[0, :, 2 * head + (HEADS[head].z(states) > 0)]
     assert logits @ SHAPLEY == approx(shapley) and logits @ OTHER_DEFINITIONS["removal"] == approx(removal)
 
 
@@ -79,11 +79,11 @@ def test_three_marks_that_need_each_other_tell_shapley_from_banzhaf():
 def test_only_twins_that_keep_their_rule_are_confirmed():
     assert all(
         len(found.confirmed) == 24 and found.labels == found.predictions
-        for found in examine_trunk(IDEAL, BALLOTS).values()
+        for found in examine_trunk(IDEAL, VOTES).values()
     )
     # The first head is right on every candidate, but weighs b and c alike.
     sloppy = trunk_with(lambda head, s: 3 * s[0] + s[1] + s[2] if head is HEADS[0] else head.z(s))
-    assert [len(found.confirmed) for found in examine_trunk(sloppy, BALLOTS).values()] == [0, 0, 24, 24, 24, 24]
+    assert [len(found.confirmed) for found in examine_trunk(sloppy, VOTES).values()] == [0, 0, 24, 24, 24, 24]
 
 
 @pytest.mark.parametrize("first", [0, 2, 4])
@@ -96,7 +96,7 @@ def test_twins_reverse_every_pair(first):
 
 @given(st.lists(st.floats(-9, 9), min_size=4, max_size=4, unique_by=abs), st.sampled_from([0, 1]))
 def test_order_is_kendalls_tau_on_the_weighted_rule(values, head):
-    signed, examples = np.array(values), BALLOTS.examples("test", [0], head)
+    signed, examples = np.array(values), VOTES.examples("test", [0], head)
     truth = examples.truth[0]
     amounts, weights = np.abs(signed) @ truth["marks"].T, (3, 2, 1, 0)[:: 1 - 2 * head]
     for reading in ("absolute", "signed"):

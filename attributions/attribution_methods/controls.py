@@ -1,0 +1,126 @@
+"""Maps that calibrate a table: its floor and ceiling, and those that look like explanations and are none.
+
+Reports read the controls' roles, so this module imports torch only inside functions.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from attribution_benchmark import Context
+from attribution_benchmark.protocol import control
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+
+@control("chance", called="chance", version=1)
+def random(model: nn.Module, inputs: Tensor, target: Tensor, *, context: Context) -> NDArray[Any]:
+    """Uniform noise: what chance looks like."""
+    if context.word_ids is None:
+        return np.stack([np.random.default_rng(seed).random(inputs.shape[1:]) for seed in context.seeds])
+    # One value a word: the engine sums sub-words, which would favour long words.
+    maps = np.stack([np.random.default_rng(seed).random(inputs.shape[1]) for seed in context.seeds])
+    return maps * [[word not in ids[:at] for at, word in enumerate(ids)] for ids in context.word_ids]
+
+
+@control("truth", version=1)
+def oracle(model: nn.Module, inputs: Tensor, target: Tensor, *, region: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """The region itself, which the engine tells to this control alone."""
+    return np.stack(region)
+
+
+@control("input", version=1)
+def magnitude(model: nn.Module, inputs: Tensor, target: Tensor) -> Tensor:
+    """Tables: each standardised feature's own size, whatever the model."""
+    return inputs
+
+
+@control("input", called="an edge detector", version=1)
+def edges(model: nn.Module, inputs: Tensor, target: Tensor) -> NDArray[Any]:
+    """Images: a Sobel edge detector, which never looks at the model."""
+    from skimage.filters import sobel
+
+    return np.array([[sobel(channel) for channel in image] for image in inputs.cpu().numpy()])
+
+
+@control("impostor", version=1)
+def center(model: nn.Module, inputs: Tensor, target: Tensor, *, sigma: float = 0.25) -> Tensor:
+    """Images: a Gaussian blob in the middle, whatever the model and the input."""
+    import torch
+
+    side = inputs.shape[-1]
+    offsets = (torch.arange(side) - (side - 1) / 2) / side
+    blob = torch.exp(-(offsets[:, None] ** 2 + offsets[None, :] ** 2) / (2 * sigma**2))
+    return blob.expand(len(inputs), side, side)
+
+
+@control("impostor", version=1)
+class MeanGradient:
+    """Images: the mean absolute gradient over the background; one map for all inputs."""
+
+    def fit(self, model: nn.Module, context: Context) -> None:
+        import torch
+
+        from ._common import quickly
+
+        total = torch.zeros_like(context.background[0])
+        for batch in context.background.split(context.batch_size):
+            batch = batch.clone().requires_grad_()
+            (gradients,) = torch.autograd.grad(quickly(model)(batch).amax(1).sum(), batch)
+            total += gradients.abs().sum(0)
+        self.mean = total / len(context.background)
+
+    def explain(self, model: nn.Module, inputs: Tensor, target: Tensor) -> Tensor:
+        return self.mean.expand_as(inputs)
+
+
+@control("impostor", requires="spatial-layer", version=1)
+def activation(model: nn.Module, inputs: Tensor, target: Tensor, *, context: Context) -> Tensor:
+    """Images: the energy of the last block's activations, which ignores the output."""
+    import torch
+
+    assert context.layer is not None
+    found: list[Tensor] = []
+    with torch.no_grad(), context.layer.register_forward_hook(lambda module, given, output: found.append(output)):
+        model(inputs)
+    energy = context.as_map(found[-1]).square().sum(1, keepdim=True)
+    return torch.nn.functional.interpolate(energy, inputs.shape[2:], mode="bilinear")
+
+
+@control("impostor", version=1)
+def blurred_gradient(model: nn.Module, inputs: Tensor, target: Tensor, *, sigma: float = 4 / 64) -> NDArray[Any]:
+    """Images: the absolute gradient, blurred. It shows what smoothness alone can buy."""
+    import torch
+    from scipy.ndimage import gaussian_filter
+
+    (gradients,) = torch.autograd.grad(model(inputs.requires_grad_()).gather(1, target[:, None]).sum(), inputs)
+    return gaussian_filter(gradients.abs().sum(1).cpu().numpy(), sigma * inputs.shape[-1], axes=(1, 2))
+
+
+@control("input", version=1)
+def position(model: nn.Module, inputs: Tensor, target: Tensor) -> Tensor:
+    """Text: the earlier a token, the higher its score."""
+    import torch
+
+    return torch.arange(inputs.shape[1], 0, -1).expand(len(inputs), -1)
+
+
+@control("input", version=1)
+def frequency(model: nn.Module, inputs: Tensor, target: Tensor, *, context: Context) -> Tensor:
+    """Text: how often each token stands in the background."""
+    import torch
+
+    # A few coordinates are enough to tell embeddings apart.
+    seen = context.background.flatten(0, 1)[:, :8]
+    return torch.stack([(torch.cdist(tokens[:, :8], seen, p=1) == 0).sum(1) for tokens in inputs])
+
+
+@control("input", called="a detector of sudden changes", version=1)
+def change(model: nn.Module, inputs: Tensor, target: Tensor) -> Tensor:
+    """Series: how far each value is from the one before."""
+    return inputs.diff(dim=1, prepend=inputs[:, :1])

@@ -1,0 +1,35 @@
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+import attribution_benchmark as benchmark
+
+from ._common import gradients_at, in_quick_layout, passes, require_positive, spread_over
+
+
+@benchmark.method(version=1, citation="Lundberg and Lee (2017)")
+def expected_gradients(
+    model: nn.Module, inputs: Tensor, target: Tensor, *, context: benchmark.Context, samples: int = 200
+) -> Tensor:
+    """The values of the shap library's GradientExplainer, with held-out inputs as its background.
+
+    Each sample is the gradient at a random point between a background input and the input, times their
+    difference. The library builds its samples one by one, through the host; this builds the same ones in batches.
+    """
+    require_positive(samples=samples)
+    inputs, background = in_quick_layout(model, inputs), in_quick_layout(model, context.background)
+    draws = np.array([_draws(seed, samples, len(background)) for seed in context.seeds])
+    chosen, shares = torch.from_numpy(draws[..., 0]).to(target), torch.from_numpy(draws[..., 1]).to(inputs)
+    total = torch.zeros_like(inputs)
+    for some, drawn in passes(len(inputs), samples, context.batch_size):
+        starts = background[chosen[some, drawn]]
+        differences = inputs[some, None] - starts
+        points = starts.addcmul_(spread_over(shares[some, drawn], starts), differences)
+        total[some] += differences.mul_(gradients_at(model, points, target[some])).sum(1)
+    return total / samples
+
+
+def _draws(seed: int, samples: int, choices: int) -> list[tuple[int, float]]:
+    """Each sample's background input and its place on the path, from the library's generator and in its order."""
+    rng = np.random.RandomState(seed)
+    return [(rng.randint(choices), rng.random_sample()) for _ in range(samples)]

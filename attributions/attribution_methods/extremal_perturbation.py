@@ -1,0 +1,96 @@
+"""Extremal perturbations, from the paper. Its library is archived, and freezes the model that it is given."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import interpolate, pad, unfold
+from torchvision.transforms.functional import gaussian_blur
+
+import attribution_benchmark as benchmark
+
+from ._common import quickly, require_positive
+
+# The paper's settings. Its lengths are for 224 px.
+_STEPS, _CELLS, _RATE, _MOMENTUM = 800, 32, 0.01, 0.9
+_AREA_WEIGHT, _AREA_GROWTH = 300, 1.0035
+_MASK_SIGMA, _COLDNESS = 21 / 224, 20
+_DITHER, _SHARES = 0.3, 16
+_MOST_BLUR, _LEVELS = 20 / 224, 8
+
+
+@benchmark.method(version=1, modalities="image", citation="Fong, Patrick and Vedaldi (2019)")
+def extremal_perturbation(
+    model: nn.Module,
+    inputs: Tensor,
+    target: Tensor,
+    *,
+    context: benchmark.Context,
+    areas: Sequence[float] = (0.05, 0.1, 0.2),
+    steps: int = 100,
+    cells: int = 16,
+) -> Tensor:
+    """Images: for each area, the smooth mask that best keeps the logit while the rest is blurred.
+
+    The map is their mean. The paper takes 800 steps on 32 x 32 cells. With fewer of either, the step's size is
+    scaled to match.
+    """
+    require_positive(steps=steps, cells=cells, areas=min(areas, default=0))
+    pyramids = _pyramids(inputs)
+    owners = torch.arange(len(inputs), device=inputs.device).repeat_interleave(len(areas))
+    wanted = inputs.new_tensor(areas).repeat(len(inputs))
+    masks = [
+        _optimised(model, pyramids[some], target[some], shares, steps, cells)
+        for some, shares in zip(owners.split(context.batch_size), wanted.split(context.batch_size), strict=True)
+    ]
+    return torch.cat(masks).unflatten(0, (len(inputs), -1)).mean(1)
+
+
+def _optimised(model: nn.Module, pyramids: Tensor, target: Tensor, areas: Tensor, steps: int, cells: int) -> Tensor:
+    parameters = pyramids.new_ones(len(pyramids), 1, cells, cells, requires_grad=True)
+    rate = _RATE * _STEPS / steps * (cells / _CELLS) ** 2
+    optimiser = torch.optim.SGD([parameters], rate, momentum=_MOMENTUM, dampening=_MOMENTUM)
+    # Sorting measures the area. Each cell counts as a spread of values, or the first near-tie would place the mask.
+    dither, count = torch.linspace(-_DITHER, _DITHER, _SHARES, device=areas.device), cells**2 * _SHARES
+    sorted_ideal = (torch.arange(count, device=areas.device) >= (1 - areas[:, None]) * count).to(areas)
+    for step in range(steps):
+        coarse = _smooth_maximum(parameters)
+        masks = interpolate(coarse, pyramids.shape[3:], mode="bilinear")
+        kept = quickly(model)(_perturbed(pyramids, masks)).gather(1, target[:, None]).sum()
+        misfit = (
+            ((coarse[..., None] + dither).flatten(1).sort(stable=True).values - sorted_ideal).square().mean(1).sum()
+        )
+        loss = _AREA_WEIGHT * _AREA_GROWTH ** (step * _STEPS / steps) * misfit - kept
+        (parameters.grad,) = torch.autograd.grad(loss, parameters)
+        optimiser.step()
+        parameters.data.clamp_(0, 1)
+    return masks.detach()
+
+
+def _smooth_maximum(parameters: Tensor) -> Tensor:
+    """Each cell spreads its value by a flat-topped kernel, and each place takes a soft maximum of what reaches it."""
+    sigma = _MASK_SIGMA * parameters.shape[-1]
+    radius = 1 + math.ceil(sigma)
+    offsets = torch.arange(-radius, radius + 1, device=parameters.device, dtype=parameters.dtype)
+    kernel = torch.exp(-2 * (torch.hypot(offsets[:, None], offsets) / sigma - 0.5).relu() ** 2)
+    padded = pad(parameters, [radius] * 4, mode="reflect")  # so that the border is favoured no more than the middle
+    reaching = unfold(padded, len(offsets)) * kernel.reshape(-1, 1)
+    return (reaching * (_COLDNESS * reaching).softmax(1)).sum(1).view_as(parameters)
+
+
+def _pyramids(inputs: Tensor) -> Tensor:
+    """(B, levels, C, H, W), from the most blurred to the image itself."""
+    levels = []
+    for level in range(_LEVELS - 1, 0, -1):
+        sigma = _MOST_BLUR * inputs.shape[-1] * level / (_LEVELS - 1)
+        levels.append(gaussian_blur(inputs, 2 * math.ceil(3 * sigma) + 1, sigma))
+    return torch.stack([*levels, inputs], dim=1)
+
+
+def _perturbed(pyramids: Tensor, masks: Tensor) -> Tensor:
+    """Each pixel, from between the two levels that its mask's value lies between."""
+    height = masks * (_LEVELS - 1)
+    below = height.detach().long().clamp(max=_LEVELS - 2)
+    lower, upper = (pyramids.gather(1, (below + step)[:, None].expand_as(pyramids[:, :1]))[:, 0] for step in (0, 1))
+    return torch.addcmul(lower, height - below, upper - lower)

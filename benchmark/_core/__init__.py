@@ -1,1 +1,0 @@
-"""The vocabulary: specs, contracts, stored records and the registry. Imports no torch."""

@@ -1,1 +1,0 @@
-"""Finding and fetching sources, and the matrices that induce ground truth."""

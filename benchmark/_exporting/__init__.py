@@ -1,1 +1,0 @@
-"""Writing trials out for methods that run in another environment."""

@@ -1,1 +1,0 @@
-"""Training a trial's model, and certifying it."""

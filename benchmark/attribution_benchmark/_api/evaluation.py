@@ -1,0 +1,90 @@
+"""`benchmark.evaluate` and `benchmark.load_run`."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from .._base.errors import BenchmarkError
+from .._base.progress import Progress
+from .._contracts.task import Task
+from .._engine.plan import Request
+from .._engine.run import Run
+from .._scores.summary import by_task
+from .._store.cache import Cache
+from .._store.run_folder import RunFolder
+from .._views.console import ConsoleProgress
+from .._views.evaluation import Evaluation
+from .._views.report import require_comparable
+
+
+def evaluate(
+    method: Any,
+    *,
+    task: str | Path | Task | Iterable[str | Path | Task] = (),
+    suite: str | None = None,
+    data: Mapping[str, str | Path] | None = None,
+    text_column: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    axes: str | None = None,
+    samples: int | None = None,
+    trials: int | None = None,
+    device: str = "auto",
+    jobs: int = 1,
+    scheduler: str | None = None,
+    timeout: float | None = None,
+    retrain: bool = False,
+    force: bool = False,
+    out: str | Path | None = None,
+    save_maps: bool = False,
+    progress: bool = True,
+    metrics: Any = (),
+    seeds: int | None = None,
+) -> Evaluation:
+    """Score one method, or a list of them, as `benchmark evaluate` does; the keywords are its options.
+
+    A method is anything that `--method` takes, or a function or class. Those run in this process and
+    are never cached. A task is a name, a TOML file or a `Task`. Each of `metrics` is a function of
+    `(heat, region)`, or anything that `--metric` takes. Bad input raises BenchmarkError; a method that
+    fails is a row of the result.
+    """
+    tasks = [task] if isinstance(task, str | Path | Task) else list(task)
+    run = Run(
+        request=Request(
+            tasks=tasks,
+            suite=suite,
+            data=data,
+            text_column=text_column,
+            encoding=encoding,
+            header=header,
+            axes=axes,
+            samples=samples,
+            trials=trials,
+            seeds=seeds,
+        ),
+        progress=ConsoleProgress() if progress else Progress(),
+        device=str(device),
+        jobs=jobs,
+        scheduler=scheduler,
+        timeout=timeout,
+        force=force,
+        save_maps=save_maps,
+        metrics=as_list(metrics),
+        retrain=retrain,
+        out=None if out is None else Path(out),
+    )
+    return Evaluation(*run.evaluate(as_list(method)))
+
+
+def load_run(path: str | Path | None = None) -> Evaluation:
+    """Open a saved run from its folder, or else the latest run. Nothing is computed again."""
+    folder = RunFolder.latest(Cache()) if path is None else RunFolder(Path(path).expanduser())
+    if not (results := folder.results()):
+        raise BenchmarkError(f"{folder.path} holds no results. Give the folder that `evaluate` names.")
+    for members in by_task(results).values():
+        require_comparable(members)
+    return Evaluation(results, folder.path)
+
+
+def as_list(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [given]

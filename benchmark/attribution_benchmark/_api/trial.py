@@ -1,0 +1,263 @@
+"""`benchmark.load_trial`: one model with its inputs, to work with by hand."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from .._base.errors import BenchmarkError, MethodError, MethodFailed
+from .._base.progress import Progress
+from .._contracts.method import Context
+from .._contracts.metric import ATTR, PRECISION, info_of
+from .._contracts.task import Task
+from .._contracts.truth import Certificate
+from .._engine.exchange import maps_file, read_maps
+from .._engine.executors.local import Failure, LocalExecutor, check_device
+from .._engine.explain import Explanation
+from .._engine.methods import describe_all, parse_all
+from .._engine.observe import as_explanation, score
+from .._engine.open_trial import annotated
+from .._engine.plan import Request
+from .._engine.prepare import Models
+from .._engine.steps import Explain, PreparedTrial, Runtime
+from .._methods.reference import Reference, parse
+from .._scores.metric_lookup import described, input_metrics, task_metrics, users_metrics
+from .._scores.summary import read_alone
+from .._store.cache import Cache
+from .._views.console import ConsoleProgress
+from .._views.evaluation import sample_row
+from .._views.names import method_title
+from .._views.score_tables import shown
+from .evaluation import as_list
+
+if TYPE_CHECKING:
+    import pandas
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Batch:
+    """Some of a trial's explained inputs: what a method gets for them, and the regions that it does not."""
+
+    inputs: Tensor
+    target: Tensor
+    context: Context
+    """Its `layer` and its functions belong to the trial's `model`."""
+    regions: Sequence[NDArray[Any]]
+    """For each input, a boolean mask over its features."""
+
+
+class LoadedTrial:
+    """A trial with its model trained and certified. `benchmark.load_trial` makes one."""
+
+    def __init__(
+        self, task: Task, name: str, certificate: Certificate, prepared: PreparedTrial, runtime: Runtime
+    ) -> None:
+        self._task, self._name, self._certificate = task, name, certificate
+        self._exhibit, self._runtime = prepared, runtime
+        self._opened = prepared.load(runtime)
+
+    @property
+    def name(self) -> str:
+        """The trial's name within its task."""
+        return self._name
+
+    @property
+    def certificate(self) -> Certificate:
+        """The evidence that the model relies on the region."""
+        return self._certificate
+
+    @cached_property
+    def model(self) -> nn.Module:
+        """Your own copy of the model, in eval mode. Changing it does not change `explain` or `score`."""
+        return copy.deepcopy(self._opened.model)
+
+    def batches(self) -> Iterator[Batch]:
+        """Yield the very inputs that `evaluate` explains, in the same order and the same batches."""
+        opened = self._opened
+        for indices in opened.batches(self._exhibit.indices, opened.batch_size):
+            batch = opened.present(indices)
+            context = opened.context(self.model, batch.examples, batch.seeds, opened.batch_size)
+            regions = [region.copy() for region in batch.examples.regions]
+            yield Batch(inputs=batch.inputs, target=batch.target, context=context, regions=regions)
+
+    def explain(self, method: Any) -> list[NDArray[Any]]:
+        """Run a method, given as `evaluate` takes it, and return one signed array for each input.
+
+        An array is shaped like its input, with one channel if the method pooled them. If the method fails,
+        this raises BenchmarkError. A function's own exception is then its cause, for a debugger.
+        """
+        reference, *others = parse(method)
+        if others:
+            raise BenchmarkError("Explain with one method at a time.")
+        return self._explain(reference)
+
+    def _explain(self, reference: Reference) -> list[NDArray[Any]]:
+        if reference.maps:
+            file = maps_file(reference.maps, self._task.name, self._name)
+            return read_maps(file, self._exhibit.export_id, len(self._exhibit.indices))
+        step = Explain(f"{reference.row_name()} on {self._name}", self._exhibit, reference)
+        if reference.given is not None:
+            try:
+                return step.run(self._runtime)
+            except MethodError as error:
+                raise MethodFailed(f"Method {reference.text} failed: {error}") from error.__cause__
+        with closing(LocalExecutor(self._runtime)) as executor:
+            outcome = executor.run_one(step)
+        if isinstance(outcome, Failure):
+            failure = MethodFailed(f"Method {reference.text} failed: {outcome.reason}")
+            failure.add_note(outcome.traceback)
+            raise failure
+        return outcome
+
+    def score(self, maps: Sequence[Any], *, metrics: Any = ()) -> pandas.DataFrame:
+        """Score one map for each input, as `evaluate` would. The frame has a row for each, and a column a metric.
+
+        Maps are arrays or tensors, as `explain` gives them. `metrics` adds your own. A metric with several
+        readings, such as `order`, has a column for each: which of them counts depends on the whole task.
+        """
+        import pandas
+
+        own = [*input_metrics(task_metrics(self._task)), *users_metrics(as_list(metrics))]
+        scores, _ = score(self._opened, self._explanation(maps), own)
+        return pandas.DataFrame(map(sample_row, scores.samples))
+
+    def show(self, maps: Sequence[Any] | None = None, *, rows: Sequence[int] | None = None) -> Figure:
+        """Draw inputs with their regions, and beside them their maps and scores if `maps` is given.
+
+        `rows` are positions in `maps`, or rows of `score`'s frame. The default is the first eight.
+        """
+        from .._views.sheet import sheet
+
+        opened, indices = self._opened, self._exhibit.indices
+        chosen = self._rows(rows, 8)
+        own = input_metrics(task_metrics(self._task))
+        scores, seen = (None, {}) if maps is None else score(opened, self._explanation(maps), own)
+        known = described(map(info_of, own))
+        scores = scores and read_alone(scores, known.values())
+        listed = [known[name] for name in (*self._task.metrics, ATTR, PRECISION) if known[name].title]
+        cells = []
+        for row in chosen:
+            examples = opened.data.examples("test", [indices[row]], opened.trial.labelling)
+            values = scores.samples[row].metrics if scores else {}
+            remarks = [f"{each.title} {shown(values[each.name], each, 0)}" for each in listed if each.name in values]
+            heat = seen[indices[row]].heat if seen else None
+            caption = ", ".join([f"Row {row}: class {examples.labels[0]}", *remarks])
+            cells.append((caption, opened.illustrate(indices[row], heat)))
+        return sheet(f"{self._task.name} {self._name}", cells)
+
+    def compare(self, maps: Mapping[str, Sequence[Any]], *, rows: Sequence[int] | None = None) -> Figure:
+        """Draw the figure of `benchmark compare`: a row for each input, and a column for each named list of maps.
+
+        Colours are signed, and each map has its own scale. `rows` are as in `show`; the default is the first four.
+        """
+        from .._engine.example import scaled
+        from .._views.side_by_side import Line, side_by_side
+
+        if not (isinstance(maps, Mapping) and maps):
+            raise BenchmarkError('Give each list of maps under its name, as in {"shap": trial.explain("shap")}.')
+        opened, chosen = self._opened, self._rows(rows, 4)
+        own = input_metrics(task_metrics(self._task))
+        known = described(map(info_of, own))
+        cells: dict[int, dict[str, tuple[NDArray[Any], str]]] = {row: {} for row in chosen}
+        titles = {name: method_title(str(name)) for name in maps}
+        for name, each in maps.items():
+            scores, seen = score(opened, self._explanation(each), own)
+            samples = read_alone(scores, known.values()).samples
+            title = titles[name] if list(titles.values()).count(titles[name]) == 1 else str(name)
+            for row in chosen:
+                values = samples[row].metrics
+                metric = known[self._task.headline if self._task.headline in values else PRECISION]
+                caption = f"{metric.title or metric.name} {shown(values[metric.name], metric, 0)}"
+                cells[row][title] = scaled(seen[samples[row].index].details.signed), caption
+        lines = []
+        for row in chosen:
+            index = self._exhibit.indices[row]
+            examples, _ = annotated(opened.trial, opened.data, opened.model, index)
+            lines.append(Line(examples, f"Predicted: class {int(opened.present([index]).target[0])}", cells[row]))
+        return side_by_side(opened.modality, lines)
+
+    def _rows(self, rows: Sequence[int] | None, default: int) -> list[int]:
+        count = len(self._exhibit.indices)
+        chosen = list(range(min(default, count)) if rows is None else rows)
+        if not chosen or not all(0 <= row < count for row in chosen):
+            raise BenchmarkError(f"rows must be positions from 0 to {count - 1}, not {chosen}.")
+        return chosen
+
+    def __repr__(self) -> str:
+        status = "certified" if self._certificate.certified else "not certified"
+        extent = f"accuracy {self._certificate.accuracy:.1%}, {status}, {len(self._exhibit.indices)} inputs"
+        return f"<Trial {self._name} of {self._task.name}: {extent}>"
+
+    def _explanation(self, maps: Sequence[Any]) -> Explanation:
+        indices = self._exhibit.indices
+        if isinstance(maps, str | Mapping) or not hasattr(maps, "__len__"):
+            raise BenchmarkError(f"Give a list of maps, as `explain` returns, not a {type(maps).__name__}.")
+        if len(maps) != len(indices):
+            raise BenchmarkError(f"There are {len(maps)} maps for {len(indices)} inputs. Give one for each, in order.")
+        return as_explanation(self._opened, indices, list(maps), "Map ")
+
+
+def load_trial(
+    task: str | Path | Task,
+    trial: str | None = None,
+    *,
+    data: Mapping[str, str | Path] | None = None,
+    text_column: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    axes: str | None = None,
+    samples: int | None = None,
+    device: str = "auto",
+    progress: bool = True,
+) -> LoadedTrial:
+    """Open the named trial of a task, or its first. Its model is trained if the cache lacks it.
+
+    The keywords are those of `evaluate`. A trial that is not certified opens too, with a warning.
+    """
+    check_device(str(device))
+    runtime = Runtime(Cache(), str(device), ConsoleProgress() if progress else Progress())
+    request = Request(
+        tasks=[task], data=data, text_column=text_column, encoding=encoding, header=header, axes=axes, samples=samples
+    )
+    (job,) = request.jobs(runtime.store, runtime.progress)
+    groups = {each.name: group for group in job.groups for each in group}
+    if (name := job.trials[0].name if trial is None else trial) not in groups:
+        raise BenchmarkError.unknown("trial", str(name), groups)
+    job = replace(job, groups=[groups[name]])
+    with closing(LocalExecutor(runtime)) as executor:
+        models = Models(runtime.store, executor, runtime.progress)
+        certifications = models.certifications(job)
+        prepared_trials = models.prepared_trials(job, certifications, uncertified=True)
+    certificate = certifications[name].certificate
+    if name not in prepared_trials:
+        reason = certificate.reason or "its task studies models alone"
+        raise BenchmarkError(f"Trial {name} has no inputs to explain: {reason}.")
+    if not certificate.certified:
+        runtime.progress.note(f"Warning: trial {name} is not certified: {certificate.reason}.")
+    return LoadedTrial(job.task, name, certificate, prepared_trials[name], runtime)
+
+
+def compare_methods(trial: LoadedTrial, methods: Sequence[str], rows: Sequence[int] | None) -> Figure:
+    """A method that does not suit the trial is an error, unless `all` brought it."""
+    rows, runtime = trial._rows(rows, 4), trial._runtime
+    with closing(LocalExecutor(runtime)) as executor:
+        described = [each for each in describe_all(parse_all(methods), runtime.store, executor) if each.asked_for]
+    suited = []
+    for method in described:
+        if method.failure:
+            raise MethodFailed(f"Method {method.info.label} failed: {method.failure.reason}")
+        reason = method.description.unsuited_to(trial._task.modality, trial._exhibit.trial.recipe.provides)
+        if reason is None:
+            suited.append(method)
+        elif "all" not in methods or method.reference.text in methods:
+            raise BenchmarkError(f"{method.info.label} does not run on {trial._task.name}: {reason}.")
+    return trial.compare({each.info.label: trial._explain(each.reference) for each in suited}, rows=rows)

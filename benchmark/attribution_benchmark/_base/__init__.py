@@ -1,0 +1,1 @@
+"""What every other part uses: errors, specs, files, progress and the registry of names."""

@@ -1,0 +1,118 @@
+"""Running a submitted method again, and comparing all that it stored."""
+
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean, pstdev
+
+from .._base import registry
+from .._base.progress import Progress
+from .._contracts.task import at_version
+from .._engine.plan import Request
+from .._engine.run import Run
+from .._scores.metric_lookup import metrics_of
+from .._store.records import COPY, Result, SampleScore
+from .agreement import disagreement
+
+SAME_MACHINE_TOLERANCE = 1e-4
+"""For each sample, where the hardware and the libraries are those that the result names."""
+OTHER_MACHINE_TOLERANCE = 0.01
+"""For the mean gap over the samples, anywhere else."""
+OTHER_COPY_TOLERANCE = 0.03
+"""For the gap between the means, on another copy of the standard data, where single maps differ more.
+
+Three standard errors are allowed if that is more, since a copy can move a method's superpixels."""
+
+
+def rerun_faults(
+    claimed: Result,
+    method: str | None,
+    metrics: Sequence[str],
+    data: Mapping[str, str],
+    device: str,
+    progress: Progress,
+) -> list[str]:
+    """A result names only what is installed. A file or module runs only if the user gives it as `method`."""
+    installed = claimed.method.label.partition("[")[0] in {*registry.entries("method"), *registry.entries("control")}
+    if claimed.task.name not in registry.entries("task"):
+        return [f"the task {claimed.task.name} is not installed"]
+    if not installed and method is None:
+        return [f"{claimed.method.label} is not an installed method; give its code with --method"]
+    if (task := at_version(registry.load("task", claimed.task.name), claimed.task.version)) is None:
+        return [f"version {claimed.task.version} of the task {claimed.task.name} is not installed"]
+    request = Request(
+        tasks=[task], data={name: path for name, path in data.items() if name in (*task.sources, *task.companions)}
+    )
+    if not claimed.task.complete:
+        samples = max(len(trial.scores.samples) for trial in claimed.trials if trial.scores)
+        own = {trial.name for trial in task.trials}
+        most = _most_models(claimed) if any(t.name not in own for t in claimed.trials) else None
+        request = replace(request, trials=len(claimed.trials), samples=samples, seeds=most)
+    with tempfile.TemporaryDirectory() as scratch:
+        run = Run(
+            request=request,
+            progress=progress,
+            device=device,
+            force=True,
+            metrics=metrics,
+            out=Path(scratch),
+            remembered=False,
+        )
+        results, _ = run.evaluate([claimed.method.label if installed else method])
+    return compare(claimed, results[0])
+
+
+def _most_models(result: Result) -> int:
+    strata = {trial.manipulation for trial in result.trials}
+    return max(len({trial.unit for trial in result.trials if trial.manipulation == name}) for name in strata)
+
+
+def compare(claimed: Result, repeated: Result) -> list[str]:
+    if repeated.status != "ok":
+        return [f"the second run {repeated.status}: {repeated.reason}"]
+    if differs := disagreement(claimed, repeated):
+        return [f"it does not agree with a second run: {differs}"]
+    return [*_score_faults(claimed, repeated), *_method_faults(claimed, repeated)]
+
+
+def _score_faults(claimed: Result, repeated: Result) -> Iterator[str]:
+    pairs = list(zip(_samples(claimed), _samples(repeated), strict=True))
+    exact, known = _machine(claimed) == _machine(repeated), metrics_of(claimed, repeated)
+    stored = [name for ours, _ in pairs for name in ours.metrics]
+    for name in sorted(set(stored), key=lambda name: (name != claimed.task.headline, stored.index(name))):
+        if any((name in ours.metrics) != (name in theirs.metrics) for ours, theirs in pairs):
+            yield f"a second run has {name} for other samples, or not at all; give a metric's code with --metric"
+            continue
+        values = [(ours.metrics[name], theirs.metrics[name]) for ours, theirs in pairs if name in ours.metrics]
+        scale = 1 if known[name].is_share else max(abs(theirs) for _, theirs in values) or 1
+        gaps = [abs(ours - theirs) / scale for ours, theirs in values]
+        if exact and max(gaps) > SAME_MACHINE_TOLERANCE:
+            yield f"a second run's {name} differs by up to {max(gaps):.4f}; the limit here is {SAME_MACHINE_TOLERANCE}"
+        elif claimed.environment.get(COPY) != repeated.environment.get(COPY):
+            signed = [(ours - theirs) / scale for ours, theirs in values]
+            allowed = max(OTHER_COPY_TOLERANCE, 3 * pstdev(signed) / len(signed) ** 0.5)
+            if (gap := abs(fmean(signed))) > allowed:
+                yield f"a second run's mean {name} differs by {gap:.3f}; {allowed:.3f} is allowed"
+        elif fmean(gaps) > OTHER_MACHINE_TOLERANCE:
+            yield f"a second run's {name} differs by {fmean(gaps):.3f} a sample; {OTHER_MACHINE_TOLERANCE} is allowed"
+    if exact and any(ours.degenerate != theirs.degenerate for ours, theirs in pairs):
+        yield "a second run has other all-zero maps"
+    if exact and [trial.certificate for trial in claimed.trials] != [trial.certificate for trial in repeated.trials]:
+        yield "a second run's certificates differ"
+
+
+def _method_faults(claimed: Result, repeated: Result) -> Iterator[str]:
+    for name in ("control", "supplied", "parameters"):
+        if getattr(claimed.method, name) != getattr(repeated.method, name):
+            yield f"its method's {name} is not that of the method that ran again"
+    if claimed.method.identity[1] != repeated.method.identity[1]:
+        yield "its method's code is not that of the method that ran again, or is another version of it"
+
+
+def _samples(result: Result) -> list[SampleScore]:
+    return [sample for trial in result.trials if trial.scores for sample in trial.scores.samples]
+
+
+def _machine(result: Result) -> object:
+    return result.environment, result.method.libraries, {trial.scores.device for trial in result.trials if trial.scores}

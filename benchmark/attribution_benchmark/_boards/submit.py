@@ -1,0 +1,82 @@
+"""Copying results into a leaderboard: a subfolder for each board, a file for each method."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from .._base.errors import BenchmarkError
+from .._store.records import ExampleMaps, Result
+from .._store.run_folder import read_record, write_record
+from .examples import examples_beside, store_examples
+from .review import Review, compressed, files_in, place_of, result_files, review
+
+
+def submit(paths: Sequence[Path], folder: Path, *, replace: bool, compress: bool = False) -> Iterator[str]:
+    """Everything is checked before anything is written. Yields the lines to show."""
+    files = [file for path in paths for file in result_files(path)]
+    boards: dict[Path, dict[Path, Review]] = defaultdict(dict)
+    for each in review(files, folder):
+        if each.result is None:
+            raise BenchmarkError(f"{each.file} cannot be submitted: {each.faults[0]}.")
+        if each.result.status != "ok":
+            yield f"Passed over {_name(each.result)} ({each.result.status}): {each.result.reason}"
+        else:
+            place = place_of(each.result, folder)
+            boards[place.parent][place] = each
+    accepted: dict[Path, tuple[Result, ExampleMaps | None, bool]] = {}
+    for board, offered in boards.items():
+        whole = replace and all(file in offered for file in files_in(board))
+        if whole:  # nothing of the old board is left to agree with
+            offered = dict(zip(offered, review([each.file for each in offered.values()], board), strict=True))
+        for place, result in _accepted(offered, replace=replace, whole=whole):
+            accepted[place] = result, examples_beside(offered[place].file, result), whole
+    for place, (result, example_maps, whole) in accepted.items():
+        is_there = place.exists() and _is_at(result, place)
+        if example_maps or not is_there:
+            store_examples(example_maps if result.task.complete else None, result, folder, replace_truth=whole)
+        file = compressed(place) if compress else place
+        if is_there and file == place:
+            if not result.method.control:
+                yield f"{file} holds this result already"
+            continue
+        write_record(file, result)
+        if file != place:
+            place.unlink(missing_ok=True)
+        yield f"Wrote {file}" + (
+            "" if result.task.complete else " (not the task's own size, so `build` will leave it out)"
+        )
+
+
+def _accepted(offered: Mapping[Path, Review], *, replace: bool, whole: bool) -> Iterator[tuple[Path, Result]]:
+    """Other rows rest on a board's controls, so those are replaced only with the `whole` board."""
+    for place, each in offered.items():
+        result = each.result
+        assert result is not None
+        if each.faults:
+            raise BenchmarkError(f"{each.file} cannot be submitted: {each.faults[0]}.")
+        if result.method.code is None:
+            raise BenchmarkError(
+                f"{_name(result)} was a callable, so its code is unknown. Evaluate it from a file or module."
+            )
+        if whole or not place.exists() or (replace and not result.method.control) or _supersedes(result, place):
+            yield place, result
+        elif not result.method.control:
+            raise BenchmarkError(
+                f"{place} holds another result for {_name(result)}. Rename the method, or pass --replace."
+            )
+
+
+def _supersedes(result: Result, place: Path) -> bool:
+    existing = read_record(Result, place)
+    return existing == result or (result.task.complete and not existing.task.complete)
+
+
+def _is_at(result: Result, place: Path) -> bool:
+    try:
+        return read_record(Result, place) == result
+    except BenchmarkError:  # a damaged file, which --replace overwrites
+        return False
+
+
+def _name(result: Result) -> str:
+    return f"{result.method.label} on {result.task.name}"

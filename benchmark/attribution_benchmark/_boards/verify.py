@@ -1,0 +1,231 @@
+"""Whether a result agrees with itself and with its task. Nothing is run."""
+
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from math import inf, isclose
+from typing import Any
+
+from scipy.special import bdtrc
+
+from .._base import registry
+from .._contracts.metric import ATTR, PRECISION, MetricInfo
+from .._contracts.task import Task, at_version, evidence_units, stored_spec
+from .._contracts.truth import LEAST_CONFIRMED, SIGNIFICANCE, Certificate, out_of_limits
+from .._methods.reference import base_name, reserved_names
+from .._scores.metric_lookup import across_models, metrics_of, registered_info, task_metrics
+from .._scores.standard_metrics import (
+    CONTRAST,
+    FIXED_PERCENTS,
+    HEADLINE_PERCENT,
+    ON_NONCORRELATING,
+    POINTING,
+    RECALL,
+    SCORING_VERSION,
+)
+from .._scores.summary import summarise, with_best_readings
+from .._store.records import Result, SampleScore
+
+
+def faults(result: Result) -> list[str]:
+    """Each check may assume that those before it passed."""
+    for check in (_status_faults, _name_faults, _sample_faults, _trial_faults, _task_faults, _summary_faults):
+        if found := list(check(result)):
+            return found
+    return []
+
+
+def _status_faults(result: Result) -> Iterator[str]:
+    if result.scoring_version > SCORING_VERSION:
+        yield "it was scored by a later release; upgrade attribution-benchmark"
+    if (result.status == "ok") != any(trial.scores for trial in result.trials):
+        yield f"its status is {result.status}, but it holds {'no ' if result.status == 'ok' else ''}scores"
+
+
+def _name_faults(result: Result) -> Iterator[str]:
+    method = result.method
+    name = method.label.partition("[")[0]
+    owner = reserved_names().get(base_name(name))
+    if owner and (name != owner or owner == "chance" or method.supplied):
+        yield f"its name could be taken for {owner}'s"
+    # A task from a package that is not installed here may have come with controls of its own.
+    elif method.control != (name in registry.entries("control")) and (
+        owner or result.task.name in registry.entries("task")
+    ):
+        yield f"it is marked as {'a control' if method.control else 'a method'}, which {name} is not"
+
+
+def _sample_faults(result: Result) -> Iterator[str]:
+    known, task = metrics_of(result), result.task
+    # A metric that is not standard need not apply to every input.
+    own = task.headline in {metric.name for metric in result.metrics}
+    across = across_models(task.headline)
+    needed = {across.metric} if across else set() if own else {task.headline}
+    for trial in result.trials:
+        samples = trial.scores.samples if trial.scores else ()
+        if len({sample.index for sample in samples}) < len(samples):
+            yield f"trial {trial.name} holds an input twice"
+        for sample in samples:
+            if fault := sample_fault(sample, known, needed):
+                yield f"trial {trial.name}, sample {sample.index}: {fault}"
+                break
+
+
+def _trial_faults(result: Result) -> Iterator[str]:
+    if len({trial.name for trial in result.trials}) < len(result.trials):
+        yield "it holds a trial twice"
+    across = across_models(result.task.headline)
+    if result.task.across_models != (across is not None):
+        yield f"it describes its headline, {result.task.headline}, wrongly, or that metric is not installed"
+    for trial in result.trials:
+        if not _follows(trial.certificate):
+            yield f"trial {trial.name}: its certificate does not follow from its measurements"
+        if across and across.measurement not in trial.certificate.measurements:
+            yield f"trial {trial.name} lacks the measurement {across.measurement}"
+        twins = [other for other in result.trials if other is trial or (trial.pair and other.pair == trial.pair)]
+        counts = result.task.across_models or all(twin.certificate.certified for twin in twins)
+        if result.status == "ok" and (trial.counted != counts or (counts and not trial.scores)):
+            yield f"trial {trial.name} is {'left out, though' if counts else 'counted, though not'} certified"
+
+
+def _follows(certificate: Certificate) -> bool:
+    within = not out_of_limits(certificate.measurements, certificate.limits)
+    if certificate.accuracy is None or certificate.bar is None or certificate.natural_accuracy is None:
+        return certificate.certified == within
+    correct, natural = certificate.accuracy * certificate.held_out, certificate.natural_accuracy
+    if certificate.held_out < 1 or not (
+        0 <= certificate.accuracy <= 1 and isclose(correct, round(correct), abs_tol=1e-6)
+    ):
+        return False
+    p_value = float(bdtrc(round(correct) - 1, certificate.held_out, natural)) if natural < 1 else 0
+    confirmed = certificate.confirmed is None or certificate.confirmed >= LEAST_CONFIRMED
+    earned = certificate.accuracy >= certificate.bar and p_value < SIGNIFICANCE and confirmed and within
+    return certificate.certified == earned and isclose(certificate.p_value or 0, p_value, abs_tol=1e-9)
+
+
+def _task_faults(result: Result) -> Iterator[str]:
+    """Only a task that is installed, at the same version, can be compared."""
+    claimed = result.task
+    if claimed.name not in registry.entries("task"):
+        return
+    latest: Task = registry.load("task", claimed.name)
+    if claimed.own_data:  # a task file may have a registered task's name, and its board then has its own standard
+        return
+    if claimed.version > latest.version:
+        yield "its task is from a later release; upgrade attribution-benchmark"
+    if (task := at_version(latest, claimed.version)) is None:
+        return
+    described = ("headline", "ranked", "modality", "own_data")
+    own = list(map(registered_info, task_metrics(task)))
+    same_metrics = claimed.metrics == task_metrics(task) and [_meaning(each) for each in own] == [
+        _meaning(each) for each in result.metrics[: len(own)]
+    ]
+    if (
+        any(getattr(task, name) != getattr(claimed, name) for name in described)
+        or not same_metrics
+        or result.source.name not in task.sources
+    ):
+        yield f"it describes {task.name} wrongly"
+    units = evidence_units(task.trials)
+    expected = [
+        (t.name, t.manipulation, t.pair, units[t.name], t.bar, t.data.natural_accuracy(t.labelling), stored_spec(t))
+        for t in task.trials
+    ]
+    found = [
+        (t.name, t.manipulation, t.pair, t.unit, t.certificate.bar, t.certificate.natural_accuracy, t.spec)
+        for t in result.trials
+    ]
+    limits = {trial.name: trial.recipe.limits for trial in task.trials}
+    if any(trial.certificate.limits != limits.get(trial.name, {}) for trial in result.trials):
+        yield f"its certificates have other limits than those of {task.name}"
+    sizes = {len(trial.scores.samples) for trial in result.trials if trial.counted and trial.scores}
+    if result.status == "ok" and claimed.complete and (found != expected or not sizes <= {task.samples}):
+        yield f"it claims to be complete, but its trials or samples are not those of {task.name}"
+    elif result.status == "ok" and not claimed.complete and found == expected and sizes == {task.samples}:
+        yield f"it claims to be cut down, but it has all the trials and samples of {task.name}"
+
+
+def _meaning(metric: MetricInfo) -> object:
+    return metric.name, metric.range, metric.readings, metric.for_selections
+
+
+def _summary_faults(result: Result) -> Iterator[str]:
+    if tuple(with_best_readings(result.trials, result.metrics)) != result.trials:
+        yield f"its {result.task.headline} is not that of its better reading"
+    recomputed = summarise(result.trials, result.task.headline, result.metrics)
+    if recomputed and result.task.headline not in recomputed.metrics:
+        yield f"it has no {result.task.headline}"
+    yield from _differences("summary", *(each and each.as_json() for each in (result.summary, recomputed)))
+
+
+def _differences(path: str, claimed: Any, found: Any) -> Iterator[str]:
+    if isinstance(claimed, dict) and isinstance(found, dict):
+        for key in dict.fromkeys([*claimed, *found]):
+            yield from _differences(f"{path}.{key}", claimed.get(key), found.get(key))
+    elif isinstance(claimed, float) and isinstance(found, float):
+        if not isclose(claimed, found, abs_tol=1e-7):
+            yield f"{path} is {claimed:.6f}, but the per-sample scores give {found:.6f}"
+    elif claimed != found:
+        yield f"{path} does not follow from the per-sample scores"
+
+
+_ROUNDING = 3e-6
+_BUDGETS = {"": HEADLINE_PERCENT, **{f"@{percent}%": percent for percent in FIXED_PERCENTS}}
+
+
+def sample_fault(sample: SampleScore, known: Mapping[str, MetricInfo], needed: set[str]) -> str | None:
+    """What the stored scores of one input break, whichever map they came from.
+
+    A chance level is a size: that of Attr% is the region's share of the features, and that of recall is the
+    budget's share. So precision gives a count of hits at each budget, and these counts constrain one another.
+    """
+    needed = needed | {ATTR, *(f"{name}{budget}" for name in (PRECISION, RECALL) for budget in _BUDGETS)}
+    if not needed <= sample.metrics.keys() == sample.chance.keys() <= known.keys():
+        return "a score is missing, or is of an unknown metric"
+    for name, value in (*sample.metrics.items(), *sample.chance.items()):
+        least, greatest = known[name].range or (-inf, inf)
+        if not least <= value <= greatest:
+            return f"{name} or its chance level is out of range"
+    return next(_chance_faults(sample.chance), None) or next(_score_faults(sample), None)
+
+
+def _chance_faults(chance: Mapping[str, float]) -> Iterator[str]:
+    region = chance[ATTR]
+    alike = [chance[f"{PRECISION}{budget}"] for budget in _BUDGETS] + [chance.get(POINTING, region)]
+    if (
+        region <= 0
+        or region + chance.get(ON_NONCORRELATING, 0) > 1 + _ROUNDING
+        or not all(_equal(each, region) for each in alike)
+    ):
+        yield "its chance levels do not follow from one size of region"
+    if (
+        any(chance[f"{RECALL}@{percent}%"] < percent / 100 - _ROUNDING for percent in FIXED_PERCENTS)
+        or chance[RECALL] <= 0
+    ):
+        yield "the chance level of its recall is not its budget"
+    if CONTRAST in chance and not _equal(chance[CONTRAST], region - chance.get(ON_NONCORRELATING, 0)):
+        yield "the chance level of contrast does not follow from the sizes of the two regions"
+
+
+def _score_faults(sample: SampleScore) -> Iterator[str]:
+    scores, chance = sample.metrics, sample.chance
+    if sample.degenerate and not all(_equal(scores[name], chance[name]) for name in (ATTR, PRECISION)):
+        yield "an all-zero map must score chance"
+    # Each budget with its hits, both as shares of all the features.
+    counts = {
+        budget: (chance[f"{RECALL}{budget}"], scores[f"{PRECISION}{budget}"] * chance[f"{RECALL}{budget}"])
+        for budget in _BUDGETS
+    }
+    for budget, (_, hits) in counts.items():
+        if not _equal(hits, scores[f"{RECALL}{budget}"] * chance[ATTR]):
+            yield f"its recall{budget} does not follow from its precision{budget}"
+    for (fewer, first), (more, second) in pairwise(sorted(counts.values())):
+        if not -_ROUNDING <= second - first <= more - fewer + _ROUNDING:
+            yield "its precisions at different budgets cannot come from one map"
+    if CONTRAST in scores:
+        (budget_share, hits), k = counts[""], min(chance[RECALL], chance.get(ON_NONCORRELATING, 0))
+        if not 2 * (hits - (budget_share - k)) - k - 3 * _ROUNDING <= scores[CONTRAST] * k <= hits + _ROUNDING:
+            yield "its contrast does not fit its precision"
+
+
+def _equal(first: float, second: float) -> bool:
+    return abs(first - second) <= _ROUNDING

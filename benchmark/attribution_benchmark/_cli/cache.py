@@ -1,0 +1,89 @@
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from .._base.errors import BenchmarkError
+from . import options
+
+app = Typer(help="Inspect, clear or move the cache's content. BENCHMARK_HOME moves it.", no_args_is_help=True)
+_REBUILDABLE = ("models", "scores", "index")
+
+
+@app.command()
+def info(debug: options.Debug = False) -> None:
+    """Show where the cache is, and what it holds."""
+    from .._store.cache import SECTIONS, Cache
+    from .._views.table import Table
+
+    store = Cache()
+    usage = {name: store.usage(name) for name in SECTIONS}
+    rows = [[name, SECTIONS[name], str(files), f"{size / 1e6:,.1f}"] for name, (files, size) in usage.items()]
+    print(Table(["Section", "Holds", "Files", "MB"], rows, f"The cache is in {store.home}", left=2).text())
+
+
+@app.command()
+def clear(
+    sections: Annotated[
+        list[str] | None, Argument(metavar="[SECTION]...", help="As `cache info` names them.", show_default=False)
+    ] = None,
+    debug: options.Debug = False,
+) -> None:
+    """Delete models and scores. Saved runs and fetched data go only if named."""
+    from .._store.cache import SECTIONS, Cache
+
+    for name in sections or ():
+        if name not in SECTIONS:
+            raise BenchmarkError.unknown("section", name, SECTIONS)
+    store = Cache()
+    for name in sections or _REBUILDABLE:
+        files, size = store.clear(name)
+        print(f"Cleared {name}: {files} files, {size / 1e6:,.1f} MB")
+
+
+@app.command()
+def export(
+    file: Annotated[Path, Argument(metavar="FILE.zip")],
+    task: options.Tasks = None,
+    suite: options.Suite = None,
+    data: options.Data = None,
+    debug: options.Debug = False,
+) -> None:
+    """Write the models of some tasks, or all that were trained here, to one file."""
+    from .._engine.executors.local import LocalExecutor
+    from .._engine.prepare import Models
+    from .._engine.steps import Runtime
+    from .._store.cache import Cache
+    from .._store.transfer import damaged_models, export_models
+    from .._views.console import ConsoleProgress
+
+    store, progress = Cache(), ConsoleProgress()
+    if task or suite:
+        keys: list[str] = []
+        for job in options.request(task, suite, data).jobs(store, progress):
+            keys += job.model_keys.values()
+            with closing(LocalExecutor(Runtime(store, "auto", progress))) as executor:
+                Models(store, executor, progress).prepare(job, damaged_models(store, job.model_keys.values()))
+    else:
+        keys = sorted(path.stem for path in (store.home / "models").glob("*.json"))
+        if damaged := damaged_models(store, keys):
+            progress.note(
+                f"Left out {len(damaged)} models whose weights are damaged. With --task, they are trained again."
+            )
+            keys = [key for key in keys if key not in damaged]
+    print(f"Wrote {export_models(store, keys, file)} models to {file}")
+
+
+@app.command("import")
+def import_(
+    file: Annotated[Path, Argument(metavar="FILE.zip")],
+    replace: Annotated[bool, Option("--replace", help="Use its models even where the cache has others.")] = False,
+    debug: options.Debug = False,
+) -> None:
+    """Add exported models to the cache. They are certified here when first used."""
+    from .._store.cache import Cache
+    from .._store.transfer import import_models
+
+    imported, kept = import_models(Cache(), file, replace=replace)
+    print(f"Imported {imported} models" + f"; kept the cache's own for {kept} others (see --replace)" * bool(kept))

@@ -1,0 +1,211 @@
+"""The commands that make a run: evaluate, sweep and train."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from .._scores.published import published_methods
+from .._scores.summary import headline_of
+from .._store.records import Result
+from .._views.names import paper_of
+from . import options
+
+
+def evaluate(
+    method: Annotated[
+        list[str],
+        Option(
+            "--method",
+            metavar="METHOD",
+            help="A name, file.py[:object], module:object, maps:DIR or all; repeat for more. "
+            "Brackets set parameters: 'smoothgrad[samples=10]'.",
+        ),
+    ],
+    task: options.Tasks = None,
+    suite: options.Suite = None,
+    data: options.Data = None,
+    text_column: options.TextColumn = None,
+    encoding: options.Encoding = None,
+    header: options.Header = None,
+    axes: options.Axes = None,
+    metric: Annotated[
+        list[str] | None, Option("--metric", metavar="METRIC", help="Add a column: file.py:function, or a name.")
+    ] = None,
+    samples: options.Samples = None,
+    trials: options.Trials = None,
+    seeds: options.Seeds = None,
+    device: options.Device = "auto",
+    jobs: options.Jobs = 1,
+    scheduler: options.Scheduler = None,
+    timeout: options.Timeout = None,
+    retrain: options.Retrain = False,
+    force: Annotated[bool, Option("--force", help="Run the methods again, even if their scores are cached.")] = False,
+    dry_run: options.DryRun = False,
+    out: options.Out = None,
+    save_maps: Annotated[bool, Option("--save-maps", help="Save every map beside the results.")] = False,
+    details: Annotated[bool, Option("--details", help="Print every metric's table, in place of the summary.")] = False,
+    as_json: options.Json = False,
+    debug: options.Debug = False,
+) -> None:
+    """Score methods, training whatever models the cache lacks."""
+    from .._engine.run import Run
+    from .._store.run_folder import RunFolder
+    from .._views.console import ConsoleProgress
+    from .._views.evaluation import Evaluation
+    from .._views.report import Report
+    from .._views.screen import screen
+
+    run = Run(
+        request=options.request(
+            task, suite, data, text_column, trials, samples, encoding=encoding, header=header, axes=axes, seeds=seeds
+        ),
+        progress=ConsoleProgress(),
+        device=device,
+        jobs=jobs,
+        scheduler=scheduler,
+        timeout=timeout,
+        retrain=retrain,
+        force=force,
+        out=out,
+        save_maps=save_maps,
+        metrics=metric or (),
+        debug=debug,
+    )
+    if dry_run:
+        options.print_estimates(run.dry_run(method), as_json)
+        return
+    results, path = run.evaluate(method)
+    if as_json:
+        print(json.dumps({"format_version": 1, "path": str(path), "rows": Evaluation(results, path).rows}))
+    elif details:
+        print(Evaluation(results, path))
+    else:
+        report = Report(RunFolder(path), None, results).write_html(path, with_plots=False)
+        print(screen(results, report, next_command(results, method, data or ())))
+    options.exit_on_failures(results)
+
+
+def next_command(results: Sequence[Result], methods: Sequence[str], data: Sequence[str]) -> list[str]:
+    """Find a fault; or else look at the maps beside the best published method's, where they fall furthest short."""
+    scored = [result for result in results if result.summary and not result.method.control]
+    if len(methods) != 1 or methods[0] == "all":
+        return ["benchmark", "report"]
+    if any(result.status == "failed" and not result.method.control for result in results):
+        return ["benchmark", "check", methods[0]]
+    if not (ranked := [result for result in scored if _rival(result)]):
+        return ["benchmark", "report"]
+    weakest = max(ranked, key=_gap)
+    needed = [f"--data={each}" for each in data if each.partition("=")[0] == weakest.source.name]
+    rival = str(_rival(weakest))
+    return ["benchmark", "compare", "--task", weakest.task.name, "--method", methods[0], "--method", rival, *needed]
+
+
+def _rival(result: Result) -> str | None:
+    """The best published method that is built in, and so can run here."""
+    others = {
+        label: each.headline.mean
+        for label, each in published_methods(result).items()
+        if label != result.method.label and paper_of(label)
+    }
+    return max(others, key=others.__getitem__, default=None)
+
+
+def _gap(result: Result) -> float:
+    return published_methods(result)[str(_rival(result))].headline.mean - headline_of(result).mean
+
+
+def sweep(
+    method: Annotated[str, Option("--method", metavar="METHOD", help="One method, as in evaluate.")],
+    over: Annotated[
+        str, Option("--over", metavar="NAME=V,V,...", help="Its parameter, and the values: samples=1,10,100.")
+    ],
+    task: options.Tasks = None,
+    suite: options.Suite = None,
+    out: options.FigureFile = Path("sweep.pdf"),
+    data: options.Data = None,
+    text_column: options.TextColumn = None,
+    encoding: options.Encoding = None,
+    header: options.Header = None,
+    axes: options.Axes = None,
+    samples: options.Samples = None,
+    trials: options.Trials = None,
+    device: options.Device = "auto",
+    jobs: options.Jobs = 1,
+    timeout: options.Timeout = None,
+    debug: options.Debug = False,
+) -> None:
+    """Score a method at several values of one parameter, and plot the score against it and against cost."""
+    from .._base.files import write_atomically
+    from .._engine.run import Run
+    from .._methods.reference import variants
+    from .._views.console import ConsoleProgress
+    from .._views.figures import PRINT_DPI, as_file
+    from .._views.sweep import curves_of, sweep_figure, sweep_table
+
+    kind = options.figure_kind(out)
+    parameter, references = variants(method, over)
+    request = options.request(
+        task, suite, data, text_column, trials, samples, encoding=encoding, header=header, axes=axes
+    )
+    run = Run(request=request, progress=ConsoleProgress(), device=device, jobs=jobs, timeout=timeout, debug=debug)
+    results, path = run.evaluate(references)
+    options.exit_on_failures(results)
+    curves = curves_of(results, parameter)
+    print("\n\n".join(sweep_table(parameter, curve).text() for curve in curves))
+    write_atomically(out.expanduser(), as_file(sweep_figure(parameter, curves), kind, PRINT_DPI))
+    print(f"\nWrote {out}. The results are in {path}")
+
+
+def train(
+    task: options.Tasks = None,
+    suite: options.Suite = None,
+    data: options.Data = None,
+    text_column: options.TextColumn = None,
+    encoding: options.Encoding = None,
+    header: options.Header = None,
+    axes: options.Axes = None,
+    trials: options.Trials = None,
+    seeds: options.Seeds = None,
+    device: options.Device = "auto",
+    jobs: options.Jobs = 1,
+    scheduler: options.Scheduler = None,
+    retrain: options.Retrain = False,
+    dry_run: options.DryRun = False,
+    out: options.Out = None,
+    as_json: options.Json = False,
+    debug: options.Debug = False,
+) -> None:
+    """Train and certify models, without scoring a method."""
+    from .._engine.run import Run
+    from .._views.console import ConsoleProgress
+    from .._views.score_tables import certificate_table
+    from .._views.studies import experiment_tables
+
+    run = Run(
+        request=options.request(
+            task, suite, data, text_column, trials, encoding=encoding, header=header, axes=axes, seeds=seeds
+        ),
+        progress=ConsoleProgress(),
+        device=device,
+        jobs=jobs,
+        scheduler=scheduler,
+        retrain=retrain,
+        out=out,
+    )
+    if dry_run:
+        options.print_estimates(run.dry_run(None), as_json)
+        return
+    records, path = run.train()
+    if as_json:
+        rows = [
+            {"task": record.task.name, "trial": trial.name, "weights": trial.weights, **trial.certificate.as_json()}
+            for record in records
+            for trial in record.trials
+        ]
+        print(json.dumps({"format_version": 1, "path": str(path), "rows": rows}))
+        return
+    tables = [table for record in records for table in experiment_tables(record) or [certificate_table(record)]]
+    print(*(table.text() for table in tables), f"Certificates saved in {path}", sep="\n\n")

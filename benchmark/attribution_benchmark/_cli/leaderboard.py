@@ -1,0 +1,108 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from . import options
+
+app = Typer(help="Submit results, verify them, and publish tables.", no_args_is_help=True)
+_FOLDER = Path("leaderboards")
+Folder = Annotated[Path, Option("--dir", metavar="DIR", help="The leaderboard's folder.")]
+
+
+@app.command()
+def submit(
+    runs: Annotated[
+        list[Path] | None, Argument(metavar="[RUN]...", help="Runs' folders or result files. Default: the latest run.")
+    ] = None,
+    folder: Folder = _FOLDER,
+    replace: Annotated[
+        bool, Option("--replace", help="Overwrite results of the same name. Controls go only with their whole board.")
+    ] = False,
+    compress: Annotated[bool, Option("--compress", help="Write gzipped files, at a fifth of the size.")] = False,
+    debug: options.Debug = False,
+) -> None:
+    """Copy a run's results into the leaderboard, ready for a pull request."""
+    from .._boards.submit import submit
+    from .._store.cache import Cache
+    from .._store.run_folder import RunFolder
+    from .._views.table import printable
+
+    for line in submit(runs or [RunFolder.latest(Cache()).path], folder, replace=replace, compress=compress):
+        print(printable(line))
+
+
+@app.command()
+def verify(
+    paths: Annotated[
+        list[Path] | None, Argument(metavar="[PATH]...", help="Result files or folders. Default: the leaderboard.")
+    ] = None,
+    folder: Folder = _FOLDER,
+    rerun: Annotated[bool, Option("--rerun", help="Also run each method again, and compare.")] = False,
+    method: Annotated[
+        str | None, Option("--method", metavar="METHOD", help="For --rerun: the code, if it is not installed by name.")
+    ] = None,
+    metric: Annotated[
+        list[str] | None, Option("--metric", metavar="METRIC", help="For --rerun: the code of a metric that it stores.")
+    ] = None,
+    data: options.Data = None,
+    device: options.Device = "auto",
+    debug: options.Debug = False,
+) -> None:
+    """Check each result against itself, its task and its board."""
+    from .._boards.rerun import rerun_faults
+    from .._boards.review import result_files, review
+    from .._views.console import ConsoleProgress
+    from .._views.table import printable
+
+    files = [file for path in paths or [folder] for file in result_files(path)]
+    rejected, progress = 0, ConsoleProgress()
+    for each in review(files, folder):
+        found = each.faults
+        if rerun and not found and each.result and each.result.status == "ok":
+            found = rerun_faults(each.result, method, metric or (), options.data_paths(data), device, progress)
+        rejected += bool(found)
+        for fault in found[:3]:
+            print(printable(f"Rejected {each.file}: {fault}"), file=sys.stderr)
+    print(f"{len(files) - rejected} of {len(files)} results verified")
+    if rejected:
+        raise Exit(1)
+
+
+@app.command()
+def build(
+    folder: Folder = _FOLDER,
+    check: Annotated[
+        bool, Option("--check", help="Write nothing; fail if the published files are out of date.")
+    ] = False,
+    manual: Annotated[
+        str | None, Option("--manual", metavar="PATH", help="Link the site to a manual at this path within it.")
+    ] = None,
+    debug: options.Debug = False,
+) -> None:
+    """Write the tables as Markdown, CSV, JSON and LaTeX, and as a static site."""
+    from .._base.files import write_atomically
+    from .._boards.leaderboard import read_leaderboard
+    from .._views.publish import table_files
+    from .._views.site.build import outdated_files, site_files
+    from .._views.table import printable
+
+    leaderboard = read_leaderboard(folder)
+    for label, task, reason in leaderboard.left_out:
+        print(printable(f"Left out {label} on {task}: {reason}."), file=sys.stderr)
+    tables, site = table_files(leaderboard), site_files(leaderboard, manual)
+    outdated = outdated_files(folder, site)
+    changed = {file: new for file, new in (tables | site).items() if not file.exists() or file.read_bytes() != new}
+    if not check:
+        for file in outdated:
+            file.unlink()
+        for file, content in changed.items():
+            write_atomically(file, content)
+        print("\n".join(f"Wrote {file}" for file in [*tables, folder / "site/index.html"]))
+    elif stale := [str(file) for file in [*changed, *outdated]]:
+        more = f" and {len(stale) - 5} more" if len(stale) > 5 else ""
+        print(f"Out of date: {', '.join(stale[:5])}{more}. Run `benchmark leaderboard build`.", file=sys.stderr)
+        raise Exit(1)
+    else:
+        print("The published files follow from the results")

@@ -1,0 +1,143 @@
+"""The commands that write something to look at or to take away: report, compare, preview and export."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from .._base.errors import BenchmarkError
+from . import options
+
+
+def report(
+    run: Annotated[Path | None, Argument(metavar="[RUN]", help="A run's folder. Default: the latest run.")] = None,
+    kind: Annotated[
+        str, Option("--format", metavar="NAME", help="html; or text, markdown, latex, paper or csv on standard output.")
+    ] = "html",
+    against: Annotated[
+        str | None, Option("--against", metavar="METHOD", help="Add paired differences from it.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option("--out", metavar="DIR", help="Where to write. Default: the run's folder.")
+    ] = None,
+    debug: options.Debug = False,
+) -> None:
+    """Turn a run into an HTML report with figures, or into tables for a paper."""
+    from .._base.files import write_atomically
+    from .._store.cache import Cache
+    from .._store.run_folder import RunFolder
+    from .._views.report import FORMATS, Report
+
+    if kind not in FORMATS:
+        raise BenchmarkError.unknown("format", kind, FORMATS)
+    folder = RunFolder(run) if run else RunFolder.latest(Cache())
+    made = Report(folder, against)
+    if kind == "html":
+        print(f"Wrote {made.write_html(out or folder.path)}, and its figures as PNG and PDF beside it")
+    elif out:
+        file = out / f"report.{FORMATS[kind]}"
+        write_atomically(file, f"{made.tables(kind)}\n".encode())
+        print(f"Wrote {file}")
+    else:
+        print(made.tables(kind))
+
+
+def compare(
+    task: Annotated[str, Option("--task", metavar="NAME", help="A task, NAME@VERSION or FILE.toml.")],
+    method: Annotated[list[str], Option("--method", metavar="METHOD", help="As in evaluate; one for each column.")],
+    out: options.FigureFile = Path("comparison.pdf"),
+    trial: Annotated[str | None, Option("--trial", metavar="NAME", help="Which model. Default: the first.")] = None,
+    rows: Annotated[
+        str | None, Option("--rows", metavar="N,N,...", help="Which of its inputs, from 0. Default: 0,1,2,3.")
+    ] = None,
+    data: options.Data = None,
+    text_column: options.TextColumn = None,
+    encoding: options.Encoding = None,
+    header: options.Header = None,
+    axes: options.Axes = None,
+    samples: options.Samples = None,
+    device: options.Device = "auto",
+    debug: options.Debug = False,
+) -> None:
+    """Draw one figure with the same inputs as rows, and methods as columns."""
+    kind = options.figure_kind(out)
+    try:
+        chosen = None if rows is None else [int(each) for each in rows.split(",")]
+    except ValueError:
+        raise BenchmarkError(f"--rows {rows}: give positions with commas between them, such as 0,2,5.") from None
+
+    from .._api.trial import compare_methods, load_trial
+    from .._base.files import write_atomically
+    from .._views.figures import PRINT_DPI, as_file
+
+    opened = load_trial(
+        task,
+        trial,
+        data=options.data_paths(data),
+        text_column=text_column,
+        encoding=encoding,
+        header=header,
+        axes=axes,
+        samples=samples,
+        device=device,
+    )
+    write_atomically(out.expanduser(), as_file(compare_methods(opened, method, chosen), kind, PRINT_DPI))
+    print(f"Wrote {out}, from trial {opened.name}")
+
+
+def preview(
+    task: options.Tasks = None,
+    suite: options.Suite = None,
+    data: options.Data = None,
+    text_column: options.TextColumn = None,
+    encoding: options.Encoding = None,
+    header: options.Header = None,
+    axes: options.Axes = None,
+    samples: Annotated[int, Option("--samples", metavar="N", help="Inputs shown for each trial.")] = 4,
+    trials: options.Trials = 5,
+    out: Annotated[Path, Option("--out", metavar="DIR", help="Where to write pictures.")] = Path(),
+    debug: options.Debug = False,
+) -> None:
+    """Show a task's modified data, with the regions marked. Trains nothing."""
+    from .._api.preview import preview_job
+    from .._engine.steps import Runtime
+    from .._store.cache import Cache
+    from .._views.console import ConsoleProgress
+
+    runtime = Runtime(Cache(), "cpu", ConsoleProgress())
+    request = options.request(
+        task, suite, data, text_column, trials, samples, encoding=encoding, header=header, axes=axes
+    )
+    print("\n\n".join(preview_job(job, out, runtime) for job in request.jobs(runtime.store, runtime.progress)))
+
+
+def export(
+    out: Annotated[Path, Option("--out", metavar="DIR", help="Where to write a folder for each task.")],
+    task: options.Tasks = None,
+    suite: options.Suite = None,
+    data: options.Data = None,
+    text_column: options.TextColumn = None,
+    encoding: options.Encoding = None,
+    header: options.Header = None,
+    axes: options.Axes = None,
+    samples: options.Samples = None,
+    trials: options.Trials = None,
+    device: options.Device = "auto",
+    debug: options.Debug = False,
+) -> None:
+    """Write each trial's inputs and model, for a method that runs in another environment."""
+    from .._api.export import export
+    from .._engine.executors.local import check_device
+    from .._engine.steps import Runtime
+    from .._store.cache import Cache
+    from .._views.console import ConsoleProgress
+
+    check_device(device)
+    runtime = Runtime(Cache(), device, ConsoleProgress())
+    jobs = options.request(
+        task, suite, data, text_column, trials, samples, encoding=encoding, header=header, axes=axes
+    ).jobs(runtime.store, runtime.progress)
+    for line in export(jobs, out.expanduser(), runtime):
+        print(line)
+    print("Each trial's README.txt says how to add its maps.")
+    print(f"Then run `benchmark evaluate --method maps:{out}` with the same tasks and options.")

@@ -1,0 +1,152 @@
+"""Where code lies, and which files and libraries it depends on."""
+
+import ast
+import inspect
+import sys
+import sysconfig
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from importlib.machinery import PathFinder
+from importlib.metadata import packages_distributions
+from importlib.util import find_spec
+from pathlib import Path
+from types import ModuleType
+
+from .._base import registry
+from .._base.files import digest, file_digest
+from .._base.spec import IMPORTED_AT, Spec
+
+PACKAGE = "attribution_benchmark"
+OUR_PACKAGES = (PACKAGE, "attribution_manipulations", "attribution_methods", "attribution_tasks")
+FILE_MODULES = f"{PACKAGE}._code.importing"
+"""The package under which users' files are imported."""
+
+
+@cache
+def package_digest() -> str:
+    """A digest of all this package's code, which changes even where its version number does not."""
+    files = {file for folder in _our_folders() for file in folder.rglob("*.py")}
+    return digest(sorted((file.name, file_digest(file)) for file in files))
+
+
+def is_ours(module: str) -> bool:
+    return module.partition(".")[0] in OUR_PACKAGES and not module.startswith(f"{FILE_MODULES}.")
+
+
+def is_installed(file: Path) -> bool:
+    """Whether a version number stands for this file. That of a user's editable install does not."""
+    return any(map(_holds_installed_code, file.parents))
+
+
+@cache
+def _our_folders() -> list[Path]:
+    specs = map(find_spec, OUR_PACKAGES)
+    return [Path(spec.origin).resolve().parent for spec in specs if spec and spec.origin]
+
+
+@cache
+def _holds_installed_code(folder: Path) -> bool:
+    if folder in (Path(sysconfig.get_path("stdlib")).resolve(), *_our_folders()):
+        return True
+    # Not only this environment's: clusters often reach their libraries through PYTHONPATH.
+    return folder.name in ("site-packages", "dist-packages") or any(folder.glob("torch-*.dist-info"))
+
+
+def dependencies(module: ModuleType, also_loaded: Iterable[ModuleType] = ()) -> tuple[set[Path], set[str]]:
+    """Its own source files, and the distributions that they import.
+
+    Source is read as well as run, because an import inside a function has not happened yet.
+    """
+    own_package = module.__name__.partition(".")[0]
+    pending = [*_files_of([module]), *(file for file in _files_of(also_loaded) if not is_installed(file))]
+    files: set[Path] = set()
+    libraries: set[str] = set()
+    while pending:
+        if (file := pending.pop()) in files:
+            continue
+        files.add(file)
+        for level, parts in _imports(file):
+            if level:
+                pending += _resolve(parts, [str(file.parents[level - 1])])
+            elif parts[0] not in (*OUR_PACKAGES, *sys.stdlib_module_names):
+                found = _resolve(parts, sys.path) or _resolve_loaded(parts)
+                pending += [each for each in found if parts[0] == own_package or not is_installed(each)]
+                libraries.update(_distributions().get(parts[0], ()))
+    return files, libraries
+
+
+def _files_of(modules: Iterable[ModuleType]) -> list[Path]:
+    names = [vars(module).get("__file__") for module in modules if isinstance(module, ModuleType)]
+    return [Path(name).resolve() for name in names if isinstance(name, str) and Path(name).is_file()]
+
+
+def _imports(file: Path) -> Iterator[tuple[int, list[str]]]:
+    if file.suffix != ".py":
+        return
+    try:
+        tree = ast.parse(file.read_bytes())
+    except SyntaxError:  # reported if the method ever imports it
+        return
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from ((0, alias.name.split(".")) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            package = node.module.split(".") if node.module else []
+            yield from ((node.level, [*package, alias.name]) for alias in node.names)
+
+
+def _resolve(parts: list[str], search: list[str]) -> list[Path]:
+    """The files that importing a dotted name would run."""
+    files = []
+    for part in parts:
+        if (spec := PathFinder.find_spec(part, search)) is None:
+            break
+        if spec.origin:
+            files.append(Path(spec.origin).resolve())
+        search = [str(Path(folder, part)) for folder in search if Path(folder, part).is_dir()]
+    return files
+
+
+def _resolve_loaded(parts: list[str]) -> list[Path]:
+    """An editable install may be found by a hook, not through the path."""
+    package = sys.modules.get(parts[0])
+    return _files_of([package]) + _resolve(parts[1:], list(getattr(package, "__path__", []))) if package else []
+
+
+def loaded_libraries() -> set[str]:
+    """The distributions that this process has imported, directly or not."""
+    packages = {name.partition(".")[0] for name in list(sys.modules)} - set(OUR_PACKAGES)
+    return {name for package in packages for name in _distributions().get(package, ())}
+
+
+_distributions = cache(packages_distributions)
+
+
+def are_current(files: Mapping[str, str], libraries: Mapping[str, str | None]) -> bool:
+    """Whether these files still have these digests, and these libraries these versions."""
+    same_files = all(Path(file).is_file() and file_digest(Path(file)) == content for file, content in files.items())
+    return same_files and all(registry.installed_version(name) == version for name, version in libraries.items())
+
+
+def outside_classes(kind: type) -> list[type]:
+    """The specs in its ancestry that this package does not define."""
+    return [each for each in kind.__mro__ if issubclass(each, Spec) and not is_ours(each.__module__)]
+
+
+@cache
+def class_digest(kind: type) -> str:
+    """A digest of its name and its files, or a random one where no file is known to hold the code that runs.
+
+    That is so for a class from a notebook's cell, and for one whose file was saved while Python ran.
+    """
+    module = sys.modules.get(kind.__module__)
+    files = dependencies(module)[0] if module and _is_named_in_its_module(kind) else set()
+    if not files or any(file.stat().st_mtime > IMPORTED_AT for file in files if not is_installed(file)):
+        return uuid.uuid4().hex
+    return digest(kind.__qualname__, sorted((file.name, file_digest(file)) for file in files))
+
+
+def _is_named_in_its_module(kind: type) -> bool:
+    """A class that a function makes may differ with each call."""
+    return inspect.getattr_static(sys.modules[kind.__module__], kind.__qualname__, None) is kind

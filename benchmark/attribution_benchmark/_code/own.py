@@ -1,0 +1,117 @@
+"""Running users' code: a manipulation, model factory or metric, and whatever it or a method raises."""
+
+import sysconfig
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache, reduce
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from .._base import registry
+from .._base.errors import BenchmarkError, MethodError
+from .._base.files import digest
+from .dependencies import dependencies, is_installed, is_ours
+from .importing import digest_as_run, forget_if_edited, from_source, import_file
+
+_NOT_THE_USERS = (sysconfig.get_path("purelib"), sysconfig.get_path("stdlib"), str(Path(__file__).parents[1]), "<")
+_LONGEST_MESSAGE = 1000
+_passing: set[type[BaseException]] = {MethodError, KeyboardInterrupt}
+
+
+def count_interrupts_as_failures() -> None:
+    """For a worker: Ctrl-C never reaches it, so a KeyboardInterrupt there is the method's own doing."""
+    _passing.discard(KeyboardInterrupt)
+
+
+@contextmanager
+def blamed_on_the_method(*unless: type[Exception]) -> Iterator[None]:
+    """All users' code runs inside this, which also imports their modules from source."""
+    try:
+        with from_source():
+            yield
+    except BaseException as error:
+        if isinstance(error, (*_passing, *unless)):
+            raise
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [frame for frame in frames if not frame.filename.startswith(_NOT_THE_USERS)]
+        place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+        raise MethodError(_storable(f"it raised {summary(error)}{place}")) from error
+
+
+def summary(error: BaseException) -> str:
+    message = str(traceback.TracebackException.from_exception(error))  # which survives a broken __str__
+    shortened = message if len(message) <= _LONGEST_MESSAGE else f"{message[:_LONGEST_MESSAGE]}..."
+    return _storable(f"{type(error).__name__}: {shortened}" if message else type(error).__name__)
+
+
+def _storable(text: str) -> str:
+    """A file's name may hold bytes that are not text, and JSON refuses those."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+@dataclass(frozen=True)
+class OwnCode:
+    """Code that a user names in a task file, as `file.py`, `file.py:object` or `module:object`."""
+
+    name: str
+
+    @staticmethod
+    def is_named_by(name: str) -> bool:
+        """Tell such a name from a registered one."""
+        return name.endswith(".py") or ":" in name
+
+    def pin(self, folder: Path) -> tuple[str, str]:
+        """Give the name with its path resolved from `folder`, and the digest of the code.
+
+        Cache both in a spec, so that editing the code trains the model again.
+        """
+        (place, attribute), name = self._parts(), self.name
+        if place.endswith(".py"):
+            if not (file := (folder / place).resolve()).is_file():
+                raise BenchmarkError(f"there is no file {file}.")
+            name = f"{file}:{attribute}" if attribute else str(file)
+        while True:
+            files, _ = dependencies(OwnCode(name)._module())
+            if not forget_if_edited(name, [file for file in files if not is_installed(file)]):
+                return name, digest(sorted((file.name, digest_as_run(file)) for file in files))
+
+    def load(self) -> Any:
+        """Import the object, or the module if no object is named."""
+        _, attribute = self._parts()
+        try:
+            return reduce(getattr, attribute.split(".") if attribute else (), self._module())
+        except AttributeError as error:
+            raise BenchmarkError(f"{self.name}: {error}") from error
+
+    def call(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+        """Call `function`. Whatever it raises becomes a BenchmarkError that names this code and the line."""
+        try:
+            with blamed_on_the_method():
+                return function(*arguments, **keywords)
+        except MethodError as error:
+            raise BenchmarkError(f"{Path(self.name).name} failed: {error}") from error
+
+    def _parts(self) -> tuple[str, str]:
+        place, _, attribute = (self.name, "", "") if self.name.endswith(".py") else self.name.rpartition(":")
+        return place, attribute
+
+    def _module(self) -> ModuleType:
+        place, _ = self._parts()
+        return (
+            self.call(import_file, Path(place).resolve()) if place.endswith(".py") else self.call(import_module, place)
+        )
+
+
+def registered_code(kind: registry.Kind, name: str) -> tuple[str, ...]:
+    """The digest of the code that another package registers under this name. Empty for a built-in."""
+    entry = registry.entries(kind).get(name)
+    return () if entry is None or is_ours(entry.module) else (_entry_digest(entry.value),)
+
+
+@lru_cache
+def _entry_digest(value: str) -> str:
+    return OwnCode(value if ":" in value else f"{value}:").pin(Path())[1]

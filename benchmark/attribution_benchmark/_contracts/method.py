@@ -1,0 +1,182 @@
+"""How a method or a control describes itself, and what it may know beyond the model, inputs and target."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
+
+from .._base import registry
+from .._base.errors import BenchmarkError
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+
+class InputForm:
+    """How a modality's inputs are laid out and cut up. A method finds it in `context.modality`.
+
+    A *feature* is one place in an input, with all its channels. By default each feature stands alone.
+    """
+
+    channel_axis: int | None = None
+    """The axis of a batch over which a feature's values lie, and which the engine pools. None if it has one value."""
+
+    def parts(self, single: Tensor, context: Context) -> Tensor:
+        """Cut a batch of one input into the parts that are switched on and off together.
+
+        The result numbers them from 0, and broadcasts to `single`.
+        """
+        import torch
+
+        shape = torch.Size(1 if axis == self.channel_axis else size for axis, size in enumerate(single.shape))
+        return torch.arange(shape.numel(), device=single.device).reshape(shape)
+
+    def window(self, inputs: Tensor, fraction: float) -> tuple[int, ...]:
+        """Give the shape, without the batch axis, of a sliding window that spans `fraction` of an input.
+
+        The default ignores `fraction`, and covers one feature.
+        """
+        return tuple(size if axis == self.channel_axis else 1 for axis, size in enumerate(inputs.shape))[1:]
+
+    def switched_off(self, context: Context) -> Tensor:
+        """Give a batch of one input whose parts are all switched off. The default is the baseline."""
+        return context.baseline[:1]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Context:
+    """Given to a method that has a parameter named `context`. It holds no region and no label."""
+
+    background: Tensor
+    """Modified validation inputs, the same throughout a trial."""
+    baseline: Tensor
+    """The "absent" input, shaped like `inputs`."""
+    seeds: tuple[int, ...] = ()
+    """One for each input. Using them keeps an input's map independent of its batch."""
+    batch_size: int = 1
+    """The most inputs to pass to the model at once."""
+    train: Iterable[Tensor] = ()
+    """Batches of modified training inputs. It can be iterated more than once."""
+    layer: nn.Module | None = None
+    """Images: the last layer of the method's copy of the model whose output has a place for each part of the image."""
+    as_map: Callable[[Tensor], Tensor] = lambda output: output
+    """Images: lays out `layer`'s output, or its gradient, as (B, C, H, W). A convolution's is that already."""
+    mean: Tensor | None = None
+    """Images: `inputs * std + mean` is RGB in 0-1. Shaped (3, 1, 1)."""
+    std: Tensor | None = None
+    tokens: Sequence[Sequence[str]] | None = None
+    """Text: each input's tokens, which may be parts of words."""
+    token_ids: Tensor | None = None
+    word_ids: Sequence[Sequence[int | None]] | None = None
+    """Text: the word that each token belongs to, or None for a special token."""
+    embed: Callable[[Tensor], Tensor] | None = None
+    """Text: from token ids (B, T) to `inputs` (B, T, D)."""
+    native: nn.Module | None = None
+    """The unwrapped model, as an instance of its library's own class, such as `LlamaForCausalLM`."""
+    attentions: Callable[[Tensor], Tensor] | None = None
+    """Differentiable weights (B, layers, heads, queries, T). The class is read from query `readout`."""
+    with_attentions: Callable[[Tensor], tuple[Tensor, Sequence[Tensor]]] | None = None
+    """Transformers: the logits, and each layer's weights (B, heads, T, T) from the same pass, to differentiate by."""
+    readout: int | None = None
+    """The position that the output is read from: 0 in an encoder, the last in a decoder. None if all are pooled."""
+    blocks: Sequence[nn.Module] | None = None
+    """Transformers: the layers, in order."""
+    grid: tuple[int, int] | None = None
+    """Vision transformers: the rows and columns of patches."""
+    prefix_tokens: int | None = None
+    """Vision transformers: how many tokens, such as the class token, come before the patches."""
+    tokenizer: Any = None
+    """Text transformers: the `transformers` tokenizer, which turns `text` into `token_ids`."""
+    text: Sequence[str] | None = None
+    """Text: each input as one string."""
+    answer_ids: Sequence[int] | None = None
+    """Decoders: for each class, the next token that stands for it."""
+    predict: Callable[[Iterable[str]], Tensor] | None = None
+    """Text: from any strings to their logits (B, classes), without gradients."""
+    rationale: Callable[[Tensor], Tensor] | None = None
+    """Which tokens a rationale model selects, as booleans (B, T)."""
+    modality: InputForm = field(default_factory=InputForm)
+    """Which axis holds the channels, and how an input is cut into parts."""
+
+
+Role = Literal["chance", "truth", "input", "impostor"]
+_ATTRIBUTE = "__benchmark_method__"
+_Method = TypeVar("_Method")
+
+
+@dataclass(frozen=True)
+class Declaration:
+    name: str | None = None
+    modalities: tuple[str, ...] | None = None
+    """None for all."""
+    requires: tuple[str, ...] = ()
+    version: str | None = None
+    citation: str | None = None
+    role: Role | None = None
+    called: str | None = None
+
+
+def method(
+    name: str | None = None,
+    *,
+    modalities: str | Iterable[str] | None = None,
+    requires: str | Iterable[str] = (),
+    version: str | int | None = None,
+    citation: str | None = None,
+) -> Callable[[_Method], _Method]:
+    """Mark a function or class as an attribution method.
+
+    `name` heads its rows. If `modalities` is given, it is skipped on other tasks; if not, it runs on every
+    modality, also those that other packages add. It is skipped on models that do not provide all that it
+    `requires`, such as "layer". A new `version` sets its cached scores aside.
+    """
+    if name is not None and not isinstance(name, str):
+        raise TypeError("write @benchmark.method() with parentheses")
+    chosen = None if modalities is None else _names(modalities)
+    for modality in chosen or ():
+        if modality not in registry.entries("modality"):
+            raise BenchmarkError.unknown("modality", modality, registry.entries("modality"))
+    return _declaring(Declaration(name, chosen, _names(requires), None if version is None else str(version), citation))
+
+
+def control(
+    role: Role, *, requires: str | Iterable[str] = (), called: str | None = None, version: str | int | None = None
+) -> Callable[[_Method], _Method]:
+    """Mark a method as a control: a map that calibrates a table, and is never ranked.
+
+    - "chance" is noise. It runs on every task.
+    - "truth" runs on every task too, and is told the answer in a keyword named `region`.
+    - "input" sees only the input. A verdict says that a method found an edit only if it beats these.
+    - "impostor" may know where regions tend to be, or look at the model, and still explains nothing.
+
+    The last two run on the modalities that list them. `called` is how a verdict names the control.
+    """
+    if role not in get_args(Role):
+        raise BenchmarkError.unknown("role", role, get_args(Role))
+    modalities = None if role in ("chance", "truth") else ()
+    known_as = None if version is None else str(version)
+    return _declaring(Declaration(None, modalities, _names(requires), known_as, role=role, called=called))
+
+
+def declaration_of(target: object) -> Declaration | None:
+    found = getattr(target, _ATTRIBUTE, None)
+    return found if isinstance(found, Declaration) else None
+
+
+def control_declaration(row_name: str) -> Declaration:
+    """What the installed control behind a row declares. One that is not installed here declares nothing."""
+    entry = registry.entries("control").get(row_name.partition("[")[0])
+    return (entry and declaration_of(entry.load())) or Declaration()
+
+
+def _declaring(declaration: Declaration) -> Callable[[_Method], _Method]:
+    def declare(target: _Method) -> _Method:
+        setattr(target, _ATTRIBUTE, declaration)
+        return target
+
+    return declare
+
+
+def _names(names: str | Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)

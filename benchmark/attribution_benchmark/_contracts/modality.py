@@ -1,0 +1,102 @@
+"""The contract of a modality: a kind of input."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .._base import registry
+from .examples import Examples
+from .illustration import Illustration, Token
+from .method import InputForm
+from .task import Task
+from .task_file import TaskFile
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from numpy.typing import NDArray
+
+
+class Modality(InputForm):
+    """A kind of input. A package registers an instance under `attribution_benchmark.modalities`.
+
+    Every member has a default that suits a row of features. The docstring's first line is what
+    `benchmark list` prints. Import torch only inside the methods, so that the cache answers without it.
+    """
+
+    controls: tuple[str, ...] = ()
+    """The registered controls that run on its tasks, beside those whose role is "chance" or "truth"."""
+
+    def metrics(self, provides: frozenset[str]) -> tuple[str, ...]:
+        """Name the registered metrics to measure on any of its tasks whose models provide these things."""
+        return ()
+
+    def probes(self) -> Mapping[str, Task]:
+        """Give the tasks on which `benchmark check` tries a method, by name. Each has one tiny trial."""
+        return {}
+
+    def illustrate(self, examples: Examples, position: int, heat: NDArray[Any] | None = None) -> Illustration:
+        """Draw one of `examples` with its region, and with a map over its features if one is given."""
+        region = examples.regions[position]
+        names = examples.names[position] if examples.names else [str(at) for at in range(region.size)]
+        tags = examples.tags[position] if examples.tags else None
+        return Illustration.of_tokens(names, region, examples.noncorrelating_at(position), heat, tags)
+
+    def draw(
+        self, axes: Axes, examples: Examples, position: int, signed: NDArray[Any] | None = None
+    ) -> tuple[float, float]:
+        """Draw one panel of `benchmark compare` on bare matplotlib `axes`, and give its width and height in inches.
+
+        `signed` is a map over the input's features, from -1 to 1, for the colours of `RdBu_r`. Without it, the panel
+        shows the input. The region gets a solid outline, and the non-correlating one a dashed outline. If
+        `illustrate` makes pictures and this is not overridden, the panel is its picture, which has no signs.
+        """
+        from matplotlib.image import imread
+
+        drawn = self.illustrate(examples, position, None if signed is None else abs(signed))
+        if not drawn.pictures:
+            return draw_bars(axes, drawn.tokens, signed)
+        axes.imshow(picture := imread(io.BytesIO(drawn.pictures[-1])))
+        return 2, 2 * picture.shape[0] / picture.shape[1]
+
+    def read_task_file(self, content: TaskFile, file: Path) -> Task | None:
+        """Build the task that a user's TOML `file` describes. None means that this modality takes none."""
+        return None
+
+
+def modality_named(name: str) -> Modality:
+    return registry.load("modality", name)
+
+
+def all_probes() -> dict[str, Task]:
+    modalities = map(modality_named, sorted(registry.entries("modality")))
+    return {name: probe for modality in modalities for name, probe in modality.probes().items()}
+
+
+_MOST_FEATURES, _LONGEST_NAME = 16, 22
+_WIDTH, _ROW_HEIGHT = 1.7, 0.125
+_OUTLINES: dict[str, dict[str, Any]] = {
+    "region": {"linewidth": 0.9, "zorder": 3},
+    "noncorrelating": {"linewidth": 0.3, "linestyle": (0, (6, 6)), "edgecolor": "#999999"},
+}
+
+
+def draw_bars(axes: Axes, tokens: Sequence[Token], signed: Any) -> tuple[float, float]:
+    """Of many features, those of the regions are shown, and then those with the most attribution."""
+    from matplotlib import colormaps
+    from matplotlib.patches import Rectangle
+
+    values = [0.0] * len(tokens) if signed is None else signed.ravel().tolist()
+    interest = sorted(range(len(tokens)), key=lambda at: (tokens[at].role == "other", -abs(values[at])))
+    shown = sorted(interest[:_MOST_FEATURES])
+    for row, at in enumerate(shown):
+        axes.text(-3.7, row, tokens[at].text[:_LONGEST_NAME], va="center", size=6, parse_math=False)
+        axes.barh(row, values[at], 0.7, color=colormaps["RdBu_r"](0.9 if values[at] > 0 else 0.1))
+        if tokens[at].role != "other":
+            axes.add_patch(Rectangle((-3.76, row - 0.48), 4.84, 0.96, fill=False, **_OUTLINES[tokens[at].role]))
+    if signed is not None:
+        axes.axvline(0, color="#777777", linewidth=0.4)
+    axes.set(xlim=(-3.8, 1.12), ylim=(len(shown) - 0.4, -0.6))
+    return _WIDTH, _ROW_HEIGHT * len(shown)

@@ -1,0 +1,174 @@
+"""Trials, tasks and suites."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from .._base.errors import BenchmarkError
+from .._base.spec import Spec
+from .examples import DataSpec
+from .metric import PRECISION
+from .model import Recipe
+from .source import LocatedSource
+
+
+class Plot(Spec):
+    """A study's figure. `x`, `y` and `series` each name a trial's factor, a certificate's measurement or a metric."""
+
+    title: str
+    x: str
+    x_label: str
+    y: str = "attr"
+    y_label: str = "Attr%"
+    series: str | None = None
+    """Trials that agree in this are joined by a line."""
+    reference: str | None = "ideal"
+    """Drawn beside the points: a line at 100 for "ideal", the metric `best_Y` for "best", or a registered band."""
+
+
+@dataclass(frozen=True)
+class Band:
+    """The range in which a plot's points should lie. Register it under `attribution_benchmark.bands`."""
+
+    label: str
+    ends: Callable[[float, float], tuple[float, float] | None]
+    """From a trial's accuracy and its `x` to the least and the greatest `y`, or None if nothing follows."""
+
+
+class Trial(Spec):
+    """One model to train, certify and explain."""
+
+    name: str
+    manipulation: str
+    """Its column in tables. Trials that share this are repeats of one experiment."""
+    data: DataSpec
+    recipe: Recipe
+    labelling: int = Field(default=0, serialization_alias="label")
+    """Data can be labelled in several ways at once. This is the one that the model learns."""
+    bar: float = Field(default=0.9, gt=0, le=1)
+    """The held-out accuracy that a certificate needs."""
+    pair: str | None = None
+    """Twins share this, and their data."""
+    checkpoint: float | None = None
+    """One of the recipe's checkpoints, to use in place of the final weights."""
+    factors: dict[str, float | str] = Field(default_factory=dict)
+    """What a study varies."""
+
+
+class Task(Spec):
+    """A versioned list of trials. Pass one to `evaluate`, or register it under `attribution_benchmark.tasks`."""
+
+    name: str
+    version: int
+    """Raised whenever the task's meaning changes."""
+    description: str
+    title: str | None = None
+    """What heads its column in a table for a paper, such as "Birds, votes". The default is its name."""
+    modality: str
+    """The name of a registered modality."""
+    sources: tuple[str, ...]
+    """It runs on any one of these."""
+    companions: tuple[str, ...] = ()
+    """Sources that its models start from, such as word vectors."""
+    standard_data: bool = False
+    """Whether it reads only its sources' `standard` parts. Other data run too, and start a board of their own."""
+    paths: dict[str, str] = Field(default_factory=dict)
+    """Where a task file says that its sources are."""
+    reading: dict[str, bool | str] = Field(default_factory=dict)
+    """How a task file says that its source is read: see `Source.options`."""
+    trials: tuple[Trial, ...]
+    samples: int
+    """Held-out inputs explained in each trial. 0 for an experiment on the models alone."""
+    headline: str = PRECISION
+    """The metric by which methods are ranked."""
+    metrics: tuple[str, ...] = ()
+    """Registered metrics to measure, beside the standard ones."""
+    ranked: bool = True
+    """A ranked task scores only certified trials. An unranked study scores all, since it plots them."""
+    overall: bool = False
+    """Whether it counts in a suite's overall score. Only a task that no control can win should."""
+    failures: dict[str, str] = Field(default_factory=dict)
+    """For some of the trials' `manipulation`s, what a low headline there means, as in "it ...". Tables print it."""
+    plots: tuple[Plot, ...] = ()
+    own_data: bool = False
+    """Whether it is a user's test of methods in their own setting, which ends in a verdict."""
+    earlier: tuple["Task", ...] = ()
+    """Its earlier versions, which run as NAME@VERSION."""
+
+    @model_validator(mode="after")
+    def _refuse_repeated_names(self) -> Self:
+        if not self.trials or len({trial.name for trial in self.trials}) < len(self.trials):
+            raise BenchmarkError(f"Task {self.name} needs at least one trial, and each trial a name of its own.")
+        return self
+
+    @model_validator(mode="after")
+    def _refuse_unreachable_bars(self) -> Self:
+        for trial in self.trials:
+            best = trial.data.best_accuracy(trial.labelling)
+            natural = trial.data.natural_accuracy(trial.labelling)
+            if best < trial.bar - 1e-9:
+                raise BenchmarkError(
+                    f"Task {self.name}, trial {trial.name}: the matrices allow at most {best:.1%} accuracy, "
+                    f"below the bar of {trial.bar:.1%}. Tie the manipulations more closely to the classes."
+                )
+            if natural < 1 and best <= natural + 1e-9:
+                raise BenchmarkError(
+                    f"Task {self.name}, trial {trial.name}: the manipulations add nothing to the "
+                    f"{natural:.1%} that natural features reach, so no model could be certified."
+                )
+        return self
+
+    def suited_to(self, source: LocatedSource, text_column: str | None) -> Self:
+        """Give the task as it will run. One on a user's own data may look at them before it settles its trials."""
+        return self
+
+
+class Suite(Spec):
+    """A list of registered tasks. Register it under `attribution_benchmark.suites`."""
+
+    description: str
+    tasks: tuple[str, ...]
+
+
+def trained_labelling(trial: Trial) -> int:
+    return 0 if trial.recipe.shared else trial.labelling
+
+
+def training_spec(trial: Trial) -> dict[str, Any]:
+    """The settings that decide the weights."""
+    # Without the unset, so that a new optional field leaves every trained model's key as it is.
+    spec = trial.model_dump(
+        mode="json", include={"data", "recipe", "labelling"}, by_alias=True, serialize_as_any=True, exclude_none=True
+    )
+    return spec | {"label": trained_labelling(trial)}
+
+
+def stored_spec(trial: Trial) -> dict[str, Any]:
+    return training_spec(trial) | {"label": trial.labelling, "checkpoint": trial.checkpoint}
+
+
+def twin_groups(task: Task, limit: int | None = None) -> list[tuple[Trial, ...]]:
+    """The first `limit` trials, each alone or with its twin."""
+    groups: dict[tuple[bool, str], tuple[Trial, ...]] = {}
+    for position, trial in enumerate(task.trials):
+        key = (trial.pair is None, trial.pair or trial.name)
+        if limit is None or position < limit or key in groups:
+            groups[key] = (*groups.get(key, ()), trial)
+    return list(groups.values())
+
+
+def evidence_units(trials: Sequence[Trial]) -> dict[str, str]:
+    """For each trial, the name of its unit of evidence: its pair's, or else its model's last trial's."""
+    models = {
+        trial.name: json.dumps(training_spec(trial), sort_keys=True) + type(trial.recipe).__qualname__
+        for trial in trials
+    }
+    last = {model: name for name, model in models.items()}
+    return {trial.name: (not trial.recipe.shared and trial.pair) or last[models[trial.name]] for trial in trials}
+
+
+def at_version(task: Task, version: int) -> Task | None:
+    return next((each for each in (task, *task.earlier) if each.version == version), None)

@@ -1,0 +1,63 @@
+"""`benchmark check`: a method on each probe, and an estimate of its time on the suites."""
+
+from collections.abc import Sequence
+from contextlib import closing
+
+from .._base import registry
+from .._base.errors import BenchmarkError
+from .._base.progress import Progress
+from .._contracts.modality import all_probes
+from .._contracts.task import Task
+from .._methods.description import Description
+from .._store.cache import Cache
+from .._store.locate import Locator
+from .estimate import duration
+from .executors.local import Failure, LocalExecutor
+from .methods import describe, parse_all
+from .remarks import CheckResult
+from .steps import Check, Runtime
+
+_ESTIMATED_SUITES = ("quick", "standard")
+
+
+def check(text: str, timeout: float | None) -> tuple[list[str], bool]:
+    """What to print, and whether the method is sound."""
+    reference, *others = parse_all([text])
+    if others:
+        raise BenchmarkError("Check one method at a time.")
+    store = Cache()
+    store.require_writable()
+    with closing(LocalExecutor(Runtime(store, "cpu", Progress()), timeout)) as executor:
+        method = describe(reference, store, executor)
+        if method.failure:
+            return [f"{method.info.label} could not be imported: {method.failure.reason}"], False
+        lines, sound = [f"Checking {method.info.label}"], True
+        slowness: dict[str, float] = {}
+        for name, probe in all_probes().items():
+            (trial,) = probe.trials
+            if reason := method.description.unsuited_to(probe.modality, trial.recipe.provides):
+                lines.append(f"  {name}: skipped, since {reason}")
+                continue
+            outcome = executor.run_one(Check(trial, probe.modality, Locator({}, store).source_for(probe), reference))
+            found = CheckResult([f"It failed: {outcome.reason}."]) if isinstance(outcome, Failure) else outcome
+            status = "FAULT" if found.faults else "ok, with a warning" if found.warnings else "ok"
+            lines += [f"  {name}: {status}", *(f"    {line}" for line in (*found.faults, *found.warnings))]
+            sound &= not found.faults
+            if found.seconds is not None:
+                slowness.setdefault(probe.modality, found.seconds / trial.recipe.cost(trial.data).pass_seconds)
+    if slowness:
+        times = [
+            f"{duration(_seconds(suite, method.description, slowness))} for {suite}" for suite in _ESTIMATED_SUITES
+        ]
+        lines.append(f"Its own time on this CPU would be roughly {' and '.join(times)}, training apart.")
+    return lines, sound
+
+
+def _seconds(suite: str, description: Description, slowness: dict[str, float]) -> float:
+    tasks: Sequence[Task] = [registry.load("task", name) for name in registry.load("suite", suite).tasks]
+    return sum(
+        task.samples * slowness.get(task.modality, 0) * trial.recipe.cost(trial.data).pass_seconds
+        for task in tasks
+        for trial in task.trials
+        if not description.unsuited_to(task.modality, trial.recipe.provides)
+    )

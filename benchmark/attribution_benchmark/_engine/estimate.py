@@ -1,0 +1,52 @@
+"""What a run would have to do, and roughly what that costs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .._contracts.task import Trial
+from .methods import Method
+from .plan import Job
+from .runner import Runner
+
+PASSES_A_SAMPLE = 100
+"""Between gradient's 1 and shap's 200."""
+LONG_RUN_SECONDS = 2 * 3600
+BASIS = f"Times are rough: for two CPU cores, and for methods that make {PASSES_A_SAMPLE} passes a sample."
+
+
+@dataclass(frozen=True)
+class WorkEstimate:
+    task: str
+    cached: Sequence[str]
+    to_train: Sequence[str]
+    to_score: int
+    seconds: float
+    megabytes: float
+
+
+def estimate_work(job: Job, methods: Sequence[Method] | None, runner: Runner, counted: set[str]) -> WorkEstimate:
+    """`counted` gathers the models that earlier jobs would train. Without `methods`, only training counts."""
+    asked = [each for each in methods or () if each.asked_for and not each.failure and not each.unsuited_to(job)]
+    models: dict[str, Trial] = {job.model_keys[trial.name]: trial for trial in job.trials}
+    if methods is not None and not asked:
+        models = {}
+    cached = {key for key, trial in models.items() if runner.models.cached(job, trial)}
+    missing = [trial for key, trial in models.items() if key not in cached and key not in counted]
+    counted.update(models)
+    unscored = [trial for method in asked for trial in runner.unscored(job, method)]
+    training = [(trial.recipe.cost(trial.data), 1 + len(trial.recipe.checkpoints) / 2) for trial in missing]
+    scoring = sum(trial.recipe.cost(trial.data).pass_seconds for trial in unscored) * job.samples * PASSES_A_SAMPLE
+    return WorkEstimate(
+        task=job.task.name,
+        cached=[trial.name for key, trial in models.items() if key in cached],
+        to_train=[trial.name for trial in missing],
+        to_score=len(unscored),
+        seconds=scoring + sum(cost.pass_seconds * cost.training_passes for cost, _ in training),
+        megabytes=sum(cost.megabytes * copies for cost, copies in training),
+    )
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.0f} h"

@@ -1,0 +1,53 @@
+"""One input with its truth and a method's signed map, as a leaderboard's site shows them."""
+
+import io
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+from PIL import Image
+
+from .._contracts.examples import Examples
+from .._contracts.illustration import Illustration
+from .._contracts.modality import Modality
+from .._store.records import Example
+from .open_trial import OpenTrial, annotated
+
+_DPI = 160
+
+
+def scaled(signed: NDArray[Any]) -> NDArray[Any]:
+    """From -1 to 1. Among many features, one extreme value should not wash out the rest."""
+    sizes = np.abs(signed)
+    top = np.quantile(sizes, 0.995, method="higher") or sizes.max() or 1
+    return np.clip(signed / top, -1, 1)
+
+
+def example_of(opened: OpenTrial, index: int, signed: NDArray[Any]) -> Example:
+    examples, caption = annotated(opened.trial, opened.data, opened.model, index)
+    ideal = scaled(examples.ideal[0] if examples.ideal else examples.regions[0] * 1.0)
+    if (plain := opened.modality.illustrate(examples, 0)).pictures:
+        given, true, found = (_picture(opened.modality, examples, each) for each in (None, ideal, scaled(signed)))
+        truth, shown = Illustration(pictures=(given, true), caption=caption), Illustration(pictures=(found,))
+    else:
+        truth, shown = _weighted(plain, ideal, caption), _weighted(plain, scaled(signed), None)
+    return Example(trial="", index=index, truth=truth, map=shown)
+
+
+def _weighted(plain: Illustration, signed: NDArray[Any], caption: str | None) -> Illustration:
+    pairs = zip(plain.tokens, signed.flat, strict=True)
+    tokens = tuple(token.model_copy(update={"weight": round(float(value), 2)}) for token, value in pairs)
+    return Illustration(tokens=tokens, caption=caption)
+
+
+def _picture(modality: Modality, examples: Examples, signed: NDArray[Any] | None) -> bytes:
+    """With a palette, since leaderboards keep these in git."""
+    figure = Figure()
+    axes = figure.add_axes((0, 0, 1, 1))
+    figure.set_size_inches(*modality.draw(axes, examples, 0, signed))
+    axes.set_axis_off()
+    figure.savefig(drawn := io.BytesIO(), format="png", dpi=_DPI)
+    picture = Image.open(drawn).convert("RGB").quantize(256 if signed is None else 32)
+    picture.save(file := io.BytesIO(), "PNG", optimize=True)
+    return file.getvalue()

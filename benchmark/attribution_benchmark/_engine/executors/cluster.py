@@ -1,0 +1,169 @@
+"""Dask as the executor, for several processes or machines."""
+
+import logging
+import os
+import threading
+import warnings
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from distributed import Client, KilledWorker, LocalCluster, as_completed, get_worker
+
+from ..._base.errors import BenchmarkError
+from ..._base.progress import Progress
+from ..._base.registry import DISTRIBUTION, installed_version
+from ..._base.tuning import tune_process
+from ..._store.cache import Cache
+from ..steps import Runtime, Score, Step, Train
+from .local import Failure, LocalExecutor, best_kind
+from .payloads import Lacking, Payload, pack, unpack, with_extras
+
+T = TypeVar("T")
+_LOOPBACK = "127.0.0.1"
+
+
+@dataclass(frozen=True)
+class _WorkerSettings:
+    device: str
+    timeout: float | None
+    version: str | None
+    home: Path | None
+    """The client's cache, for workers on its own machine."""
+    threads: int | None
+
+
+class DaskExecutor:
+    def __init__(self, local: LocalExecutor, *, jobs: int, scheduler: str | None) -> None:
+        self._local, self._jobs, self._scheduler = local, jobs, scheduler
+        self._stack = ExitStack()
+        self._client: Any = None
+        runtime, ours = local.runtime, scheduler is None
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        home, threads = (runtime.store.home, max(cores // jobs, 1)) if ours else (None, None)
+        self._settings = _WorkerSettings(runtime.device, local.timeout, installed_version(DISTRIBUTION), home, threads)
+
+    def run(self, steps: Sequence[Step[T]]) -> Generator[tuple[int, T | Failure], None, None]:
+        # Describing a method reads the client's files, and a callable lives in the client's process.
+        remote: list[Any] = [
+            u for u in steps if isinstance(u, Train) or (isinstance(u, Score) and not u.method.stays_here)
+        ]
+        if not steps or len(remote) < len(steps):
+            yield from self._local.run(steps)
+            return
+        store = self._local.runtime.store
+        waiting = {}
+        finishing = as_completed(loop=self._connected().loop)
+
+        def submit(position: int, payload: Payload) -> None:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                future = self._connected().submit(_work, payload, self._settings, pure=False)
+            waiting[future] = (position, payload)
+            finishing.add(future)
+
+        try:
+            for position, step in enumerate(remote):
+                submit(position, pack(step, store))
+            with self._local.runtime.progress.bar("Waiting for workers", len(steps)) as advance:
+                for future in finishing:
+                    position, payload = waiting.pop(future)
+                    try:
+                        outcome, weights, notes = future.result()
+                    except KilledWorker:
+                        outcome, weights, notes = Failure("every worker that ran it died"), [], []
+                    if isinstance(outcome, Lacking):
+                        submit(position, with_extras(payload, outcome.digests, store))
+                        continue
+                    for content in weights:
+                        store.write_weights(content)
+                    for note in notes:
+                        self._local.runtime.progress.note_once(note)
+                    advance(1)
+                    yield position, outcome
+        finally:
+            if waiting:
+                self._client.cancel(list(waiting))
+
+    def device_kind(self) -> str:
+        if self._scheduler is None or self._settings.device != "auto":
+            return self._local.device_kind()
+        return self._connected().submit(best_kind, pure=False).result()
+
+    def close(self) -> None:
+        self._stack.close()
+        self._local.close()
+
+    def _connected(self) -> Any:
+        """Not before there is work, so that the cache answers without a cluster."""
+        if self._client is None:
+            address = self._scheduler or self._stack.enter_context(
+                # Dask's defaults listen on every interface, and ask a public address for their own.
+                LocalCluster(
+                    n_workers=self._jobs,
+                    threads_per_worker=1,
+                    processes=True,
+                    host=_LOOPBACK,
+                    dashboard_address=f"{_LOOPBACK}:0",
+                    scheduler_kwargs={"dashboard": False, "allowed_failures": 1},
+                    memory_limit=0,
+                    silence_logs=logging.CRITICAL,
+                )
+            )
+            try:
+                self._client = self._stack.enter_context(Client(address, timeout=15, set_as_default=False))
+            except (OSError, ValueError) as error:
+                raise BenchmarkError(f"No Dask scheduler answers at {self._scheduler}: {error}") from error
+            if not self._client.nthreads():
+                self._local.runtime.progress.note(f"The scheduler at {self._scheduler} has no workers yet; waiting.")
+        return self._client
+
+
+class _Collected(Progress):
+    def __init__(self) -> None:
+        super().__init__()
+        self.notes: list[str] = []
+
+    def note(self, message: str) -> None:
+        self.notes.append(message)
+
+
+# Seeds are global to a process, so even a worker with several threads runs one step at a time.
+_one_at_a_time = threading.Lock()
+_current: dict[_WorkerSettings, LocalExecutor] = {}
+_progress = _Collected()
+
+
+def _work(payload: Payload, settings: _WorkerSettings) -> tuple[Any, list[bytes], list[str]]:
+    """On a worker: the outcome, any weights that the client lacks, and what there is to tell the user."""
+    if (ours := installed_version(DISTRIBUTION)) != settings.version:
+        raise BenchmarkError(f"A worker has {DISTRIBUTION} {ours}, and the client {settings.version}.")
+    with _one_at_a_time:
+        executor = _executor_for(settings)
+        store = executor.runtime.store
+        step = unpack(payload, store)
+        if isinstance(step, Lacking):
+            return step, [], []
+        outcome: Any = executor.run_one(step)
+        new = outcome[0].all_weights() - payload.weights if isinstance(step, Train) and settings.home is None else ()
+        notes, _progress.notes = _progress.notes, []
+        return outcome, [store.require_weights(weights) for weights in new], notes
+
+
+def _executor_for(settings: _WorkerSettings) -> LocalExecutor:
+    if settings not in _current:
+        import torch
+
+        while _current:
+            _current.popitem()[1].close()
+        tune_process()
+        device = settings.device
+        if settings.threads:
+            torch.set_num_threads(settings.threads)
+            os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(settings.threads)  # for children
+            if device in ("auto", "cuda") and (count := torch.cuda.device_count()):
+                device = f"cuda:{get_worker().name % count}"
+        _current[settings] = LocalExecutor(Runtime(Cache(settings.home), device, _progress), settings.timeout)
+    return _current[settings]

@@ -1,0 +1,120 @@
+"""A child process that runs steps. It contains crashes and hangs; it is no security boundary.
+
+Plain `subprocess`, because Dask's workers are daemonic and `multiprocessing` refuses to start in them.
+The pipe carries pickles between our own two processes, never a file that a user supplies.
+"""
+
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+import time
+import uuid
+from contextlib import ExitStack, suppress
+from typing import IO, Any, TypeVar
+
+import cloudpickle
+import psutil
+
+from ..._base.errors import MethodError
+from ..steps import Runtime, Step
+from . import supervisor
+from .worker import send
+
+T = TypeVar("T")
+# The pipes move to private descriptors before anything is imported. What a method prints must not enter them, nor may
+# its subprocesses read from them; and on Windows, a read of descriptor 0 blocks the import of NumPy.
+_START = """
+import os, pickle, sys
+requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+os.dup2(2, 1)
+sys.path[:] = pickle.load(requests)
+from attribution_benchmark._engine.executors.worker import serve
+serve(requests, replies)
+"""
+_PYTHON = [sys.executable, "-P"]  # keeps the working folder off the path
+_APART_FROM_CTRL_C: dict[str, Any] = {
+    "start_new_session": True,
+    "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+}
+
+
+class ChildProcess:
+    def __init__(self, runtime: Runtime) -> None:
+        self._progress, self._marker, self._ended = runtime.progress, uuid.uuid4().hex, False
+        command = [*_PYTHON, supervisor.__file__, str(os.getpid()), self._marker, *_PYTHON, "-c", _START]
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **_APART_FROM_CTRL_C)
+        self._supervisor = psutil.Process(self._process.pid)
+        self._messages: queue.Queue[Any] = queue.Queue()
+        threading.Thread(target=_relay, args=(self._process.stdout, self._messages), daemon=True).start()
+        self._send(sys.path)
+        self._send((runtime.store, runtime.device))
+
+    @property
+    def alive(self) -> bool:
+        return not self._ended and self._process.poll() is None
+
+    def run(self, step: Step[T], timeout: float | None) -> T:
+        # By value where need be: a task's classes may come from a notebook.
+        self._send(
+            cloudpickle.dumps(step)
+        )  # as bytes, since unpickling imports modules, which is the main thread's job
+        deadline = None
+        with ExitStack() as bars:
+            while True:
+                try:
+                    message = self._messages.get(timeout=deadline and max(deadline - time.monotonic(), 0))
+                except queue.Empty:
+                    self.close()
+                    raise MethodError(f"it did not finish within the timeout of {timeout:g} s") from None
+                match message:
+                    case None | ("ended", _):
+                        self.close()
+                        raise MethodError(
+                            f"its process ended ({_ending(message[1]) if message else 'for no known reason'})"
+                        )
+                    case ("timed",):
+                        deadline = timeout and time.monotonic() + timeout
+                    case ("bar", description, total):
+                        bars.close()
+                        advance = bars.enter_context(self._progress.bar(description, total))
+                    case ("advance", amount):
+                        advance(amount)
+                    case ("note", text):
+                        self._progress.note_once(text)
+                    case ("done", outcome):
+                        return outcome
+                    case ("raised", error, trace):
+                        error.add_note(trace)
+                        raise error
+
+    def close(self) -> None:
+        self._ended = True
+        while True:  # the supervisor may not have started the worker yet
+            supervisor.end_descendants(self._supervisor, self._marker)
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(0.2)
+                break
+        with suppress(OSError):
+            self._process.stdin.close()  # type: ignore[union-attr]
+
+    def _send(self, value: object) -> None:
+        with suppress(OSError):  # `run` reports the ending
+            send(self._process.stdin, value)
+
+
+def _relay(pipe: IO[bytes], messages: queue.Queue[Any]) -> None:
+    # A worker that dies in mid-reply leaves bytes on which unpickling raises nearly anything.
+    with pipe, suppress(Exception):
+        while True:
+            messages.put(pickle.load(pipe))
+    messages.put(None)
+
+
+def _ending(status: int) -> str:
+    names = {-each.value: each.name for each in signal.Signals}
+    return f"killed by {names.get(status, -status)}" if status < 0 else f"exit status {status}"

@@ -1,0 +1,109 @@
+"""Running steps one at a time on this machine, and choosing its device without importing torch."""
+
+import os
+import platform
+import re
+import sys
+import traceback
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from ..._base.errors import BenchmarkError, MethodError
+from ..._base.files import digest
+from ..._base.registry import installed_version
+from ..._store.cache import Cache, Entry
+from ..steps import Runtime, Step
+from .isolation import ChildProcess
+
+
+class _Choice(Entry):
+    section = "index"
+    kind: str
+    words: str
+
+
+def check_device(name: str) -> None:
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", name):
+        raise BenchmarkError(f"Unknown device {name!r}. Valid: auto, cpu, cuda, cuda:N, mps.")
+
+
+def device_kind(name: str, store: Cache) -> str:
+    return automatic_choice(store).kind if name == "auto" else name.partition(":")[0]
+
+
+def automatic_choice(store: Cache) -> _Choice:
+    machine = platform.node(), os.environ.get("CUDA_VISIBLE_DEVICES"), sorted(map(str, Path("/dev").glob("nvidia*")))
+    key = digest("device", machine, sys.prefix, installed_version("torch"))
+    if (choice := store.read(_Choice, key)) is None:
+        from ..runtime import best_device
+
+        device, words = best_device()
+        choice = _Choice(kind=device.type, words=words)
+        if device.type != "cpu" or not machine[2]:  # a GPU that failed may only have been full
+            store.write(key, choice)
+    return choice
+
+
+def best_kind() -> str:
+    from ..runtime import pick_device
+
+    return pick_device("auto").type
+
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Failure:
+    """What a step gives when its method fails."""
+
+    reason: str
+    traceback: str = ""
+
+
+class Executor(Protocol):
+    def run(self, steps: Sequence[Step[T]]) -> Generator[tuple[int, T | Failure], None, None]:
+        """Yield each step's position and outcome as it ends. Closing the generator drops the rest."""
+
+    def device_kind(self) -> str:
+        """What its steps run on, such as "cpu"."""
+
+    def close(self) -> None: ...
+
+
+class LocalExecutor:
+    """One step at a time. A user's method runs in a child process, so that a crash or a hang is its own."""
+
+    def __init__(self, runtime: Runtime, timeout: float | None = None) -> None:
+        self.runtime = runtime
+        self.timeout = timeout
+        self._child: ChildProcess | None = None
+        self._child_hosts: object = None
+
+    def run(self, steps: Sequence[Step[T]]) -> Generator[tuple[int, T | Failure], None, None]:
+        for position, step in enumerate(steps):
+            yield position, self.run_one(step)
+
+    def device_kind(self) -> str:
+        return device_kind(self.runtime.device, self.runtime.store)
+
+    def run_one(self, step: Step[T]) -> T | Failure:
+        method = step.method
+        try:
+            if method is None or method.stays_here or (method.built_in and self.timeout is None):
+                return step.run(self.runtime)
+            # Two plugins never share a process: each may have its own utils.py.
+            hosts = "built-ins" if method.built_in else (method.file, method.module, method.folder)
+            if self._child is None or not self._child.alive or self._child_hosts != hosts:
+                self.close()
+                self._child, self._child_hosts = ChildProcess(self.runtime), hosts
+            return self._child.run(step, self.timeout)
+        except MethodError as error:
+            return Failure(str(error), "".join(traceback.format_exception(error)))
+
+    def close(self) -> None:
+        if self._child is not None:
+            self._child.close()
+            self._child = None

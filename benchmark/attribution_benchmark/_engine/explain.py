@@ -1,0 +1,194 @@
+"""Calling a method on a trial's inputs by the plugin contract, and checking what it returns."""
+
+import copy
+import gc
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from .._base.errors import MethodError
+from .._base.files import derive_seed
+from .._base.progress import Advance
+from .._code.own import blamed_on_the_method
+from .._contracts.examples import Examples
+from .._contracts.method import Context
+from .._methods.binding import Binding
+from .open_trial import OpenTrial
+from .runtime import full_precision, seeded
+
+
+def as_array(returned: Any, shape: tuple[int, ...], channel_axis: int | None) -> NDArray[np.float64]:
+    """A method's output in double precision, with a channel axis if the inputs have one."""
+    if isinstance(returned, torch.Tensor) and not returned.is_complex():
+        if returned.is_meta:
+            raise MethodError("it returned a tensor on the meta device, which holds no values")
+        returned = returned.detach().to_dense().cpu().double().numpy()
+    if masked := np.ma.count_masked(returned) if isinstance(returned, np.ma.MaskedArray) else 0:
+        raise MethodError(f"it returned {masked} masked values, which say neither 0 nor anything else")
+    if not isinstance(returned, np.ndarray) or returned.dtype.kind not in "biuf":
+        found = getattr(returned, "dtype", type(returned).__name__)
+        raise MethodError(f"it returned {found}, not a tensor or array of real numbers")
+    returned = np.asarray(returned)  # a subclass, such as np.matrix, may index and sum in its own way
+
+    allowed = [shape]
+    if channel_axis is not None:
+        before, after = shape[:channel_axis], shape[channel_axis + 1 :]
+        allowed += [(*before, 1, *after), (*before, *after)]
+    if returned.shape not in allowed:
+        raise MethodError(f"it returned the shape {returned.shape}; expected {' or '.join(map(str, allowed))}")
+    if channel_axis is not None and returned.ndim < len(shape):
+        returned = np.expand_dims(returned, channel_axis)
+    if faults := int((~np.isfinite(returned)).sum()):
+        raise MethodError(f"it returned {faults} non-finite values (NaN or infinity)")
+    return returned.astype(np.float64)
+
+
+def pooled(attributions: NDArray[np.float64], channel_axis: int | None) -> NDArray[np.float64]:
+    with np.errstate(over="ignore"):
+        maps = np.abs(attributions) if channel_axis is None else np.abs(attributions).sum(channel_axis)
+        total = maps.sum()
+    if not np.isfinite(total):
+        raise MethodError("it returned values too large to add up")
+    return maps
+
+
+_PROBE_BATCH = 3
+
+
+def count_calls(model: nn.Module, single: Tensor) -> list[int]:
+    """Give a list that gains each batch's size from now on. `single` is a batch of one input.
+
+    Libraries call the unwrapped model, or its `forward`, so the count is taken inside: at the first layer with
+    weights that runs once on the whole batch.
+    """
+    passed: list[int] = []
+    # Outputs are counted, not arguments: Captum's DeepLift passes tuples, and joins them in a hook of its own.
+    _first_layer(model, single).register_forward_hook(lambda module, given, output: passed.append(_rows(output)))
+    return passed
+
+
+@torch.no_grad()
+def _first_layer(model: nn.Module, single: Tensor) -> nn.Module:
+    ran: list[tuple[nn.Module, int]] = []
+    hooks = [
+        module.register_forward_hook(lambda module, given, output: ran.append((module, _rows(output))))
+        for module in model.modules()
+        if list(module.parameters(recurse=False))
+    ]
+    model(torch.cat([single] * _PROBE_BATCH))
+    for hook in hooks:
+        hook.remove()
+    uses = Counter(module for module, _ in ran)
+    return next((module for module, rows in ran if rows == _PROBE_BATCH and uses[module] == 1), model)
+
+
+def _rows(output: Any) -> int:
+    first = output[0] if isinstance(output, tuple) else output
+    return len(first) if isinstance(first, Tensor) and first.ndim else 0
+
+
+@dataclass(frozen=True)
+class Explained:
+    indices: Sequence[int]
+    examples: Examples
+    targets: list[int]
+    attributions: NDArray[np.float64]
+    boolean: bool
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """All of a trial's batches, with what they cost."""
+
+    batches: Sequence[Explained]
+    seconds: float = 0
+    fit_seconds: float = 0
+    model_calls: int = 0
+
+
+def explain_all(binding: Binding, opened: OpenTrial, indices: Sequence[int], advance: Advance) -> Explanation:
+    """If the GPU's memory runs out, start again at half the batch."""
+    batch_size = opened.batch_size
+    attributor: Attributor | None
+    while True:
+        try:
+            attributor, batches = Attributor(binding, opened, batch_size), []
+            for batch in opened.batches(indices, batch_size):
+                batches.append(attributor.explain(batch))
+                advance(len(batch))
+            return Explanation(batches, attributor.seconds, attributor.fit_seconds, attributor.model_calls)
+        except MethodError as error:
+            if not isinstance(error.__cause__, torch.OutOfMemoryError) or batch_size == 1:
+                raise
+        attributor = None
+        batch_size //= 2
+        gc.collect()  # the failed attempt's frames are in a cycle, and hold its tensors
+        torch.cuda.empty_cache()
+
+
+class Attributor:
+    """One method on one model. The method works on a copy; predictions come from the original."""
+
+    def __init__(self, binding: Binding, opened: OpenTrial, batch_size: int) -> None:
+        self.seconds = self.fit_seconds = 0.0
+        self.copy = copy.deepcopy(opened.model)
+        self._binding, self._opened, self._batch_size = binding, opened, batch_size
+        self._explain: Any = None
+        self._first = opened.data.examples("validation", [0], opened.trial.labelling)
+        with full_precision():
+            self._passed = count_calls(self.copy, opened.trial.recipe.inputs(opened.model, self._first))
+
+    @property
+    def model_calls(self) -> int:
+        return sum(self._passed)
+
+    def explain(self, indices: Sequence[int], *, swapped: bool = False, target: int | None = None) -> Explained:
+        """The keywords are for `benchmark check`, which changes one thing at a time."""
+        opened = self._opened
+        batch = opened.present(indices, swapped=swapped)
+        if target is not None:
+            batch.target.fill_(target)
+        if self._explain is None:
+            self._fit()
+        context = self._context(batch.examples, batch.seeds)
+        told = {}
+        if self._binding.told_the_truth:
+            answer = batch.examples.ideal or batch.examples.regions
+            told["region"] = opened.trial.recipe.positions(opened.model, answer, batch.examples)
+        with self._method_runs(derive_seed(batch.seeds)):
+            started = time.perf_counter()
+            returned = self._explain(self.copy, batch.inputs.clone(), batch.target.clone(), context, **told)
+            attributions = as_array(returned, tuple(batch.inputs.shape), opened.modality.channel_axis)
+            self.seconds += time.perf_counter() - started
+        boolean = returned.dtype in (torch.bool, bool)
+        return Explained(indices, batch.examples, batch.target.tolist(), attributions, boolean)
+
+    def _fit(self) -> None:
+        trial = self._opened.trial
+        seed = derive_seed("fit", trial.data.seed)
+        context = self._context(self._first, (seed,))
+        with self._method_runs(seed):
+            started = time.perf_counter()
+            self._explain = self._binding.start(self.copy, context)
+            self.fit_seconds = time.perf_counter() - started
+        self._passed.clear()
+
+    def _context(self, examples: Examples, seeds: tuple[int, ...]) -> Context | None:
+        if not self._binding.takes_context:  # a background costs more than many a method
+            return None
+        return self._opened.context(self.copy, examples, seeds, self._batch_size)
+
+    @contextmanager
+    def _method_runs(self, seed: int) -> Iterator[None]:
+        # What a method prints must not end up among the tables.
+        with blamed_on_the_method(), redirect_stdout(sys.stderr), seeded(seed, self._opened.device), full_precision():
+            yield

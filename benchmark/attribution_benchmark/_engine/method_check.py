@@ -1,0 +1,124 @@
+"""`benchmark check`: trying a method on tiny models, and naming each way in which it breaks the contract."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from .._base.errors import MethodError
+from .._contracts.examples import ModifiedData
+from .._contracts.modality import Modality
+from .._contracts.model import Training
+from .._contracts.task import Trial
+from .._methods.binding import Binding
+from .explain import Attributor
+from .open_trial import OpenTrial
+from .remarks import CheckResult
+from .runtime import seeded
+
+_INPUTS = 2
+_OFFSET_RATIO = 4
+"""A map's mean over its standard deviation."""
+_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
+
+
+@dataclass(frozen=True)
+class MethodCheck:
+    binding: Binding
+    trial: Trial
+    modality: Modality
+    data: ModifiedData
+
+    def run(self) -> CheckResult:
+        model = self._model(1)
+        attributor = self._attributor(model)
+        hooks = _hooks(attributor.copy)
+        try:
+            first = self._maps(attributor)
+            faults = [*_damage(model, attributor.copy, hooks)]
+            repeater = self._attributor(model)
+            faults += self._faults(model, first, self._maps(repeater))
+            warnings = [] if faults else [*self._warnings(model, first)]
+            return CheckResult(faults, warnings, repeater.seconds / _INPUTS)
+        except MethodError as error:
+            return CheckResult([f"It failed: {error}."])
+
+    def _warnings(self, model: nn.Module, first: list[NDArray[Any]]) -> Iterator[str]:
+        """Common bugs, which a few sound methods share by design."""
+        if _same(first, self._maps(self._attributor(model), target=1)):
+            yield "Its map does not change with `target`, so it explains every class alike."
+        if all(abs(each.mean()) > _OFFSET_RATIO * each.std() for each in first):
+            yield (
+                "Its map is mostly one constant offset, so its Attr% can only be near chance. "
+                "Zero must mean irrelevant: subtract the mean score, as RISE needs."
+            )
+
+    def _faults(self, model: nn.Module, first: list[NDArray[Any]], second: list[NDArray[Any]]) -> Iterator[str]:
+        if not _same(first, second):
+            yield "It is not repeatable: two calls with the same seeds differ. Seed your generator from context.seeds."
+            return
+        if not any(each.any() for each in first):
+            if not any(each.any() for each in self._maps(self._attributor(model), target=1)):
+                yield "Its maps are all zero, which scores chance."
+            return
+        if _same(first, self._maps(self._attributor(self._model(2)))):
+            yield "It ignores the model: other weights give the same map. On twin tasks it will score 0."
+        if _same(first, self._maps(self._attributor(model), swapped=True)):
+            yield "It ignores the input: an edited input gives the same map. On twin tasks it will score about 0."
+        if self._zero_is_offset(model):
+            yield (
+                "Its zero is offset: features that the model cannot see all get one value, which is not 0. "
+                "Zero must mean irrelevant, so do not shift a map or rescale it by its minimum."
+            )
+
+    def _zero_is_offset(self, model: nn.Module) -> bool:
+        attributor = self._attributor(model)
+        axis = -1 if self.modality.channel_axis == 1 else 1  # any that is not the channels'
+
+        def blind(module: nn.Module, arguments: tuple[Tensor, ...]) -> Tensor:
+            seen, unseen = arguments[0].tensor_split(2, dim=axis)
+            return torch.cat([seen, unseen * 0], dim=axis)
+
+        attributor.copy.register_forward_pre_hook(blind)
+        seen, unseen = np.array_split(self._maps(attributor)[0], 2, axis=axis)
+        level = abs(unseen.mean())
+        return bool(unseen.std() < 0.01 * min(level, seen.std()) and level > 0.01 * np.abs(seen).max())
+
+    def _maps(self, attributor: Attributor, *, swapped: bool = False, target: int = 0) -> list[NDArray[Any]]:
+        return [attributor.explain([index], swapped=swapped, target=target).attributions for index in range(_INPUTS)]
+
+    def _attributor(self, model: nn.Module) -> Attributor:
+        opened = OpenTrial(self.trial, self.modality, self.data, model)
+        return Attributor(self.binding, opened, self.trial.recipe.batch_budget)
+
+    def _model(self, seed: int) -> nn.Module:
+        with seeded(seed, torch.device("cpu")):
+            model = self.trial.recipe.build(self.data, 0)
+            self.trial.recipe.fit(
+                model, self.data, Training(labelling=0, seed=seed, advance=lambda _: None, validate=lambda: 0)
+            )
+        return model.to(memory_format=torch.contiguous_format).eval()
+
+
+def _same(first: list[NDArray[Any]], second: list[NDArray[Any]]) -> bool:
+    return all(np.abs(a - b).max() <= 1e-5 * np.abs(a).max() for a, b in zip(first, second, strict=True))
+
+
+def _hooks(model: nn.Module) -> int:
+    return sum(len(getattr(module, kind)) for module in model.modules() for kind in _HOOKS)
+
+
+def _damage(original: nn.Module, used: nn.Module, hooks: int) -> Iterator[str]:
+    before, after = original.state_dict(), used.state_dict()
+    if before.keys() != after.keys() or not all(
+        torch.equal(before[name], after[name].to(before[name])) for name in before
+    ):
+        yield "It changed the model's weights or buffers, so later inputs meet another model. Work on a copy."
+    if any(module.training for module in used.modules()):
+        yield "It changed the model to training mode, where dropout and batch statistics alter its answers."
+    if (left := _hooks(used) - hooks) > 0:
+        yield f"It left {left} hooks on the model. Remove them in a `finally`, or they pile up with each call."

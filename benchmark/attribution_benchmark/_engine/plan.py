@@ -1,0 +1,176 @@
+"""From a request to the jobs that it means. Bad input is refused here, before any work."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+
+from .._base import registry
+from .._base.errors import BenchmarkError
+from .._base.files import derive_seed
+from .._base.progress import Progress
+from .._contracts.modality import modality_named
+from .._contracts.source import LocatedSource
+from .._contracts.task import Task, Trial, evidence_units, twin_groups
+from .._scores.metric_lookup import across_models, task_metrics
+from .._store.cache import Cache, TrainedModel
+from .._store.keys import files_at, named_paths, outside_code, settings_key, training_key
+from .._store.locate import Locator
+from .._store.records import TaskInfo
+from .task_loading import load_task
+
+
+def with_models(task: Task, wanted: int) -> Task:
+    """Repeat the task's models in turn, on data with new seeds, until each stratum has `wanted` of them.
+
+    A smaller number's models are all among a larger number's, so the cache keeps its use.
+    """
+    if task.plots or across_models(task.headline):
+        raise BenchmarkError(f"--seeds does not apply to {task.name}, whose models differ by design.")
+    names = evidence_units(task.trials)
+    units = [[trial for trial in task.trials if names[trial.name] == unit] for unit in dict.fromkeys(names.values())]
+    had = Counter(stratum for unit in units for stratum in _strata(unit))
+    if wanted < min(had.values()):
+        raise BenchmarkError(
+            f"--seeds only adds models, and {task.name} has {min(had.values())} a stratum. --trials runs fewer."
+        )
+    trials = list(task.trials)
+    for repeat in count(2):
+        if min(had.values()) >= wanted:
+            break
+        for unit in units:
+            if any(had[stratum] < wanted for stratum in _strata(unit)):
+                had.update(_strata(unit))
+                trials += [_again(trial, repeat) for trial in unit]
+    return task.model_copy(update={"trials": tuple(trials)})
+
+
+def _strata(unit: list[Trial]) -> set[str]:
+    return {trial.manipulation for trial in unit}
+
+
+def _again(trial: Trial, repeat: int) -> Trial:
+    data = trial.data.model_copy(update={"seed": derive_seed(trial.data.seed, "again", repeat)})
+    pair = trial.pair and f"{trial.pair}.{repeat}"
+    return trial.model_copy(update={"name": f"{trial.name}.{repeat}", "pair": pair, "data": data})
+
+
+MOST_SEEDS = 1000
+DEFAULT_SUITE = "quick"
+
+
+@dataclass(frozen=True)
+class Job:
+    """A task on a source, cut down or enlarged as the user asked."""
+
+    task: Task
+    source: LocatedSource
+    groups: Sequence[tuple[Trial, ...]]
+    samples: int
+
+    @property
+    def trials(self) -> list[Trial]:
+        return [trial for group in self.groups for trial in group]
+
+    @cached_property
+    def model_keys(self) -> dict[str, str]:
+        """By trial. Taken once, so that a file which is saved during the run cannot move a model."""
+        return {trial.name: training_key(trial, self.source) for trial in self.trials}
+
+    def first_of_each_stratum(self, scored: Collection[str]) -> list[str]:
+        """The trials that are drawn, with their twins. Drawing every trial would cost more than a cheap method."""
+        first: dict[str, tuple[Trial, ...]] = {}
+        for group in self.groups:
+            if group[0].name in scored:
+                first.setdefault(group[0].manipulation, group)
+        return [trial.name for group in first.values() for trial in group]
+
+    @property
+    def provides(self) -> frozenset[str]:
+        return frozenset.intersection(*(trial.recipe.provides for trial in self.trials))
+
+    @cached_property
+    def info(self) -> TaskInfo:
+        task = self.task
+        return TaskInfo(
+            **{name: getattr(task, name) for name in ("name", "version", "modality", "headline", "ranked", "failures")},
+            model=", ".join(dict.fromkeys(trial.recipe.description for trial in self.trials)),
+            remarks=tuple(dict.fromkeys(remark for trial in self.trials for remark in trial.recipe.remarks)),
+            metrics=task_metrics(task),
+            across_models=across_models(task.headline) is not None,
+            plots=task.plots,
+            own_data=task.own_data,
+            complete={trial.name for trial in self.trials} == {trial.name for trial in task.trials}
+            and self.samples == task.samples,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    tasks: Sequence[str | Path | Task] = ()
+    suite: str | None = None
+    data: Mapping[str, str | Path] | None = None
+    samples: int | None = None
+    trials: int | None = None
+    seeds: int | None = None
+    text_column: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    axes: str | None = None
+
+    def jobs(self, store: Cache, progress: Progress) -> list[Job]:
+        for name, number in {"samples": self.samples, "trials": self.trials}.items():
+            if number is not None and number < 1:
+                raise BenchmarkError(f"The number of {name} must be at least 1, not {number}.")
+        if self.seeds is not None and self.seeds > MOST_SEEDS:
+            raise BenchmarkError(f"--seeds is at most {MOST_SEEDS:,}.")
+        try:
+            "a".encode(self.encoding or "ascii")
+        except LookupError:
+            raise BenchmarkError(
+                f"Unknown encoding {self.encoding!r}. Use a name such as utf-8, cp1252 or gbk."
+            ) from None
+        names = list(self.tasks)
+        if self.suite or not names:
+            names = [*registry.load("suite", self.suite or DEFAULT_SUITE).tasks, *names]
+        distinct = {id(each) if isinstance(each, Task) else str(each): each for each in names}
+        tasks = [load_task(each) for each in distinct.values()]
+        if len({task.name for task in tasks}) < len(tasks):
+            raise BenchmarkError("Two of the tasks have one name. Give one of them another `name`.")
+        store.require_writable()
+        options = {"header": self.header, "axes": self.axes}
+        given = {name: value for name, value in options.items() if value is not None}
+        locator = Locator(self.data or {}, store, self.encoding, given)
+        jobs = []
+        for general in tasks:
+            modality_named(general.modality)  # an unknown one is refused before any work
+            source = locator.source_for(general)
+            for note in (note for each in (source, *source.companions) for note in each.survey.notes):
+                progress.note_once(note)
+            task = general.suited_to(source, self.text_column)
+            samples = task.samples and (self.samples or task.samples)
+            enlarged = task if self.seeds is None else with_models(task, self.seeds)
+            jobs.append(Job(task, source, twin_groups(enlarged, self.trials), samples))
+            _adopt_earlier_models(jobs[-1], store)
+        for name in locator.unused():
+            users = [each for each in registry.entries("task") if name in registry.load("task", each).sources]
+            hint = f"Add --task {min(users, key=len)}, or leave it out." if users else "Leave it out."
+            raise BenchmarkError(f"No chosen task uses --data {name}. {hint}")
+        for option in locator.unused_options():
+            raise BenchmarkError(f"No chosen task's source takes --{option}. Leave it out.")
+        return jobs
+
+
+def _adopt_earlier_models(job: Job, store: Cache) -> None:
+    """Release 0.2.0's keys left out the files that parameters name. Its model is good if it is newer than they."""
+    for trial in job.trials:
+        specs = trial.data, trial.recipe
+        files = [file for path in named_paths(specs) for file in files_at(path)]
+        if not files or any(outside_code(specs)) or store.read(TrainedModel, job.model_keys[trial.name]):
+            continue
+        earlier = settings_key(trial, job.source)
+        trained = store.read(TrainedModel, earlier)
+        if trained and max(file.stat().st_ctime for file in files) < store.written_at(TrainedModel, earlier):
+            store.write(job.model_keys[trial.name], trained)

@@ -1,0 +1,78 @@
+"""Keeping an unfinished training's state, so that it goes on after a kill and ends with the same weights."""
+
+import io
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+
+from .._base.progress import Advance
+from .._store.cache import Cache
+
+PATIENCE_SECONDS = 20
+"""Training that lasts longer than this reports on itself, and is saved at most this often."""
+
+
+@dataclass
+class Resumption:
+    store: Cache
+    key: str
+    device: torch.device
+    advance: Advance
+    kept: Sequence[Any]
+    """What the engine keeps beside the recipe's own state."""
+    _started: float = field(default_factory=time.monotonic)
+
+    @property
+    def seconds(self) -> float:
+        """Of training so far, in this process and in those before it."""
+        return time.monotonic() - self._started
+
+    def rounds(self, count: int, *state: Any) -> Iterator[int]:
+        """Like `range(count)`, less the rounds that an earlier process finished."""
+        parts, first = [*self.kept, *state], 0
+        if content := self.store.read_unfinished(self.key):
+            saved = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
+            if saved["loop"] == self._loop(count, parts):
+                first, self._started = saved["done"], self._started - saved["seconds"]
+                self._restore(parts, saved)
+                self.advance(first / count)
+        due = time.monotonic() + PATIENCE_SECONDS
+        for number in range(first, count):
+            yield number
+            if (now := time.monotonic()) >= due:
+                self._save(parts, count, number + 1)
+                took = time.monotonic() - now  # a large model is saved less often
+                due = now + took + PATIENCE_SECONDS * max(took, 1)
+
+    def _loop(self, count: int, parts: Sequence[Any]) -> list[Any]:
+        return [count, self.device.type, *(type(part).__name__ for part in parts)]
+
+    def _save(self, parts: Sequence[Any], count: int, done: int) -> None:
+        generators = [torch.get_rng_state()]
+        if self.device.type != "cpu":
+            generators.append(torch.get_device_module(self.device).get_rng_state(self.device))
+        saved = {"loop": self._loop(count, parts), "done": done, "seconds": self.seconds, "generators": generators}
+        torch.save(saved | {"parts": list(map(_state_of, parts))}, file := io.BytesIO())
+        self.store.write_unfinished(self.key, file.getvalue())
+
+    def _restore(self, parts: Sequence[Any], saved: dict[str, Any]) -> None:
+        for part, state in zip(parts, saved["parts"], strict=True):
+            if isinstance(part, np.random.Generator):
+                part.bit_generator.state = state
+            elif isinstance(part, dict):
+                part.update(state)
+            else:
+                part.load_state_dict(state)
+        torch.set_rng_state(saved["generators"][0])
+        for state in saved["generators"][1:]:
+            torch.get_device_module(self.device).set_rng_state(state, self.device)
+
+
+def _state_of(part: Any) -> Any:
+    if isinstance(part, np.random.Generator):
+        return part.bit_generator.state
+    return part if isinstance(part, dict) else part.state_dict()

@@ -1,0 +1,134 @@
+"""One run, from the request to the saved results. The command and the Python API both come here."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .._base.errors import BenchmarkError
+from .._base.progress import Progress
+from .._contracts.metric import Metric
+from .._scores.metric_lookup import input_metrics, standard_infos, users_metrics
+from .._store.cache import Cache
+from .._store.records import Certificates, Result
+from .._store.run_folder import RunFolder
+from .estimate import BASIS, LONG_RUN_SECONDS, WorkEstimate, duration, estimate_work
+from .exchange import require_exported
+from .executors.local import Executor, LocalExecutor, automatic_choice, check_device
+from .methods import Method, describe_all, parse_all
+from .plan import Job, Request
+from .prepare import Models, unscored_trials
+from .runner import Runner
+from .scores import Scores
+from .steps import Runtime
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    request: Request
+    progress: Progress
+    store: Cache = field(default_factory=Cache)
+    device: str = "auto"
+    jobs: int = 1
+    scheduler: str | None = None
+    timeout: float | None = None
+    retrain: bool = False
+    force: bool = False
+    out: Path | None = None
+    save_maps: bool = False
+    metrics: Sequence[Any] = ()
+    debug: bool = False
+    remembered: bool = True
+    """Whether it becomes the latest run, which `report` and `submit` take by default."""
+
+    def __post_init__(self) -> None:
+        check_device(self.device)
+        if self.jobs < 1 or (self.timeout is not None and not self.timeout > 0):
+            raise BenchmarkError("The number of jobs and the timeout must be positive.")
+        if self.jobs > 1 and self.scheduler:
+            raise BenchmarkError("Give --jobs or --scheduler, not both: a scheduler has its own workers.")
+
+    def evaluate(self, methods: Sequence[Any]) -> tuple[list[Result], Path]:
+        results = []
+        with self._prepared(methods) as (jobs, described, runner):
+            folder = self._begin(jobs, described, runner)
+            for job in jobs:
+                for finished in runner.run(job, described or ()):
+                    folder.save(finished.result, finished.cases, finished.maps, finished.examples)
+                    results.append(finished.result)
+                    if self.debug and finished.traceback:
+                        self.progress.note(finished.traceback)
+        return results, folder.path
+
+    def train(self) -> tuple[list[Certificates], Path]:
+        records = []
+        with self._prepared(None) as (jobs, _, runner):
+            folder = self._begin(jobs, None, runner)
+            for job in jobs:
+                certifications = runner.models.certifications(job)
+                trials = tuple(unscored_trials(job, certifications).values())
+                portraits = {
+                    name: certification.portrait
+                    for name, certification in certifications.items()
+                    if certification.portrait
+                }
+                records.append(Certificates(task=job.info, source=job.source.info, trials=trials, portraits=portraits))
+                folder.save_certificates(records[-1])
+        return records, folder.path
+
+    def dry_run(self, methods: Sequence[Any] | None) -> list[WorkEstimate]:
+        with self._prepared(methods) as prepared:
+            return _estimates_of(*prepared)
+
+    @contextmanager
+    def _prepared(self, methods: Sequence[Any] | None) -> Iterator[tuple[list[Job], list[Method] | None, Runner]]:
+        references = None if methods is None else parse_all(methods)
+        metrics = users_metrics(self.metrics)
+        jobs = self.request.jobs(self.store, self.progress)
+        for job in jobs if references else ():
+            _check_metrics(job, metrics)
+            for folder in filter(None, (reference.maps for reference in references or ())):
+                require_exported(folder, job.task.name)
+        with closing(self._executor()) as executor:
+            described = None if references is None else describe_all(references, self.store, executor)
+            models = Models(self.store, executor, self.progress, retrain=self.retrain)
+            scores = Scores(self.store, executor, self.progress, self.force)
+            yield jobs, described, Runner(models, scores, self.progress, metrics, self.save_maps)
+
+    def _begin(self, jobs: Sequence[Job], methods: Sequence[Method] | None, runner: Runner) -> RunFolder:
+        folder = RunFolder.create(self.out, self.store)
+        if self.remembered:
+            folder.remember(self.store)
+        estimates = _estimates_of(jobs, methods, runner)
+        if (seconds := sum(each.seconds for each in estimates)) > LONG_RUN_SECONDS:
+            self.progress.note(
+                f"This run trains {sum(len(each.to_train) for each in estimates)} models and would take about "
+                f"{duration(seconds)}. {BASIS} --dry-run shows the parts; an interrupted run resumes."
+            )
+        if self.device == "auto" and not self.scheduler and any(each.to_train or each.to_score for each in estimates):
+            self.progress.note(f"Running on {automatic_choice(self.store).words}.")
+        return folder
+
+    def _executor(self) -> Executor:
+        local = LocalExecutor(Runtime(self.store, self.device, self.progress), self.timeout)
+        if self.jobs == 1 and self.scheduler is None:
+            return local
+        from .executors.cluster import DaskExecutor
+
+        return DaskExecutor(local, jobs=self.jobs, scheduler=self.scheduler)
+
+
+def _check_metrics(job: Job, metrics: Sequence[Metric]) -> None:
+    task = job.task
+    own = {metric.name: metric for metric in input_metrics(job.info.metrics)}
+    for metric in metrics:
+        if own.setdefault(metric.name, metric).compute is not metric.compute:
+            raise BenchmarkError(f"Task {task.name} has a metric called {metric.name} already. Rename yours.")
+    if task.headline not in (known := [*standard_infos(), *job.info.metrics, *own]):
+        raise BenchmarkError(f"Task {task.name}: {BenchmarkError.unknown('headline', task.headline, known)}")
+
+
+def _estimates_of(jobs: Sequence[Job], methods: Sequence[Method] | None, runner: Runner) -> list[WorkEstimate]:
+    counted: set[str] = set()
+    return [estimate_work(job, methods, runner, counted) for job in jobs]

@@ -1,0 +1,131 @@
+"""Torch's global state: the device, the random generators and the precision."""
+
+import platform
+import random
+import re
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+from torch.backends import cuda, cudnn, mkldnn
+
+from .._base.errors import BenchmarkError
+
+
+def pick_device(name: str) -> torch.device:
+    """The device of this name, once it has been seen to work."""
+    if name == "auto":
+        return best_device()[0]
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise BenchmarkError(f"--device {name}: torch sees {torch.cuda.device_count()} CUDA devices here.")
+    if device.type != "cpu" and (fault := _fault_of(device)):
+        raise BenchmarkError(f"--device {name} does not work here: {fault}")
+    return device
+
+
+def best_device() -> tuple[torch.device, str]:
+    """A GPU that works, or else the CPU; and the words for that choice. `mps` is untried, so it is never chosen."""
+    if not torch.cuda.is_available():
+        return torch.device("cpu"), "the CPU"
+    if fault := _fault_of(gpu := torch.device("cuda")):
+        return torch.device("cpu"), f"the CPU, since the GPU failed a test ({fault})"
+    return gpu, f"the GPU, {device_name(gpu)}"
+
+
+@cache
+def _fault_of(device: torch.device) -> str | None:
+    """torch lists a GPU even if this build has no kernels for it."""
+    try:
+        with torch.enable_grad():
+            ones = torch.ones(2, 2, 4, 4, device=device, requires_grad=True)
+            torch.autograd.grad(torch.conv2d(ones @ ones, ones).sum(), ones)[0].sum().item()
+    except (AssertionError, RuntimeError) as error:
+        return str(error).strip().partition("\n")[0][:200]
+    return None
+
+
+def device_name(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    if device.type == "mps":
+        return "Apple GPU"
+    listing = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.+)", listing.read_text()) if listing.exists() else None
+    return f"{model[1] if model else platform.processor() or 'CPU'}, {torch.get_num_threads()} threads"
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed every global generator and turn gradients on, then give the caller its own state back."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    forked = (
+        torch.random.fork_rng([])
+        if device.type in ("cpu", "meta")
+        else torch.random.fork_rng([device], device_type=device.type)
+    )
+    with forked, torch.enable_grad():
+        random.seed(seed)
+        np.random.seed(seed)
+        # With no accelerator, manual_seed still files a stack trace for each kind, which takes a millisecond.
+        (torch.manual_seed if torch.accelerator.is_available() else torch.default_generator.manual_seed)(seed)
+        try:
+            yield
+        finally:
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)
+
+
+_was_enabled: list[bool] = []
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """Turn off TF32 and bfloat16 shortcuts, which blur gradients, and then restore the caller's settings.
+
+    torch has older switches and newer, per-operator ones. Reading an older one raises if the two disagree, as
+    `cudnn.flags()` does. So both kinds are set, and a method may use either.
+    """
+    operators: list[Any] = [cuda.matmul, cudnn.conv, cudnn.rnn, mkldnn.matmul, mkldnn.conv, mkldnn.rnn]  # type: ignore[attr-defined]
+    with ExitStack() as restore:
+        for operator in operators:
+            restore.callback(setattr, operator, "fp32_precision", operator.fp32_precision)
+        restore.callback(torch.set_float32_matmul_precision, _older(torch.get_float32_matmul_precision, "highest"))
+        restore.callback(setattr, cudnn, "allow_tf32", _older(partial(getattr, cudnn, "allow_tf32"), True))
+        for name, value in {"deterministic": True, "benchmark": False}.items():
+            restore.callback(setattr, cudnn, name, getattr(cudnn, name))
+            setattr(cudnn, name, value)
+        torch.set_float32_matmul_precision("highest")
+        cudnn.allow_tf32 = False
+        for operator in operators:
+            operator.fp32_precision = "ieee"
+        yield
+
+
+def _older(read: Callable[[], Any], default: Any) -> Any:
+    with suppress(RuntimeError):
+        return read()
+    return default
+
+
+def allow_recurrent_gradients(model: nn.Module) -> nn.Module:
+    """cuDNN refuses an RNN's backward pass in eval mode. It stays on without gradients, where it is much faster."""
+    for module in model.modules():
+        if isinstance(module, nn.RNNBase):
+            module.register_forward_pre_hook(_before_recurrence)
+            module.register_forward_hook(_after_recurrence, always_call=True)
+    return model
+
+
+def _before_recurrence(module: nn.Module, given: Any) -> None:
+    _was_enabled.append(cudnn.enabled)
+    cudnn.enabled = cudnn.enabled and (module.training or not torch.is_grad_enabled())
+
+
+def _after_recurrence(module: nn.Module, given: Any, output: Any) -> None:
+    cudnn.enabled = _was_enabled.pop()

@@ -1,0 +1,63 @@
+"""From what a user gives as a task to the task itself."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from .._base import registry
+from .._base.errors import BenchmarkError
+from .._contracts.modality import modality_named
+from .._contracts.task import Task
+from .._contracts.task_file import TaskFile
+
+MAX_BYTES, MAX_DEPTH = 2**16, 16
+
+
+def load_task(given: str | Path | Task) -> Task:
+    if isinstance(given, Task):
+        return given
+    if not isinstance(given, str | Path):
+        raise BenchmarkError(f"A task is a name, a TOML file or a Task, not a {type(given).__name__}.")
+    if str(given).lower().endswith(".toml"):
+        return _from_file(Path(given).expanduser())
+    name, at, version = str(given).partition("@")
+    task: Task = registry.load("task", name)
+    versions = {str(each.version): each for each in (*task.earlier, task)}
+    if at and version not in versions:
+        raise BenchmarkError(f"Task {name} has no version {version!r}. It has {' and '.join(versions)}.")
+    return versions[version] if at else task
+
+
+def _from_file(file: Path) -> Task:
+    try:
+        content = TaskFile.parse(_read(file))
+        modality = registry.load("source", content.source.name).modality
+        task = modality and modality_named(modality).read_task_file(content, file.resolve())
+        if not task:
+            raise BenchmarkError(f"a task file cannot use the source {content.source.name}.")
+        return task
+    except BenchmarkError as error:
+        raise BenchmarkError(f"{file}: {error}") from error
+
+
+def _read(file: Path) -> dict[str, Any]:
+    if file.stat().st_size > MAX_BYTES:
+        raise BenchmarkError(f"it is larger than the limit of {MAX_BYTES >> 10} KiB.")
+    too_deep = BenchmarkError(f"it is nested deeper than the limit of {MAX_DEPTH} levels.")
+    try:
+        content = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise BenchmarkError("it is not UTF-8, as TOML must be.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise BenchmarkError(str(error)) from error
+    except ValueError as error:  # Python refuses to convert it
+        raise BenchmarkError("it holds a number with thousands of digits.") from error
+    except RecursionError:
+        raise too_deep from None
+    level: list[Any] = [content]
+    for _ in range(MAX_DEPTH):
+        inside = [each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)]
+        level = [member for members in inside for member in members]
+    if level:
+        raise too_deep
+    return content

@@ -1,0 +1,175 @@
+"""Importing a method, and binding a function, a class or a Captum class to its parameters."""
+
+import copy
+import importlib
+import inspect
+import sys
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from types import ModuleType
+from typing import Any
+
+from .._base.errors import BenchmarkError
+from .._code.importing import import_file
+from .._contracts.method import Context, Declaration, declaration_of
+from .reference import Reference
+
+
+def load(reference: Reference) -> Any:
+    if reference.given is not None:
+        return reference.given
+    module = load_module(reference)
+    if reference.attribute is None:
+        return _only_method(module, reference)
+    try:
+        return reduce(getattr, reference.attribute.split("."), module)
+    except AttributeError:
+        names = [name for name, value in vars(module).items() if callable(value) and not name.startswith("_")]
+        raise BenchmarkError(
+            f"Method {reference.text}: {BenchmarkError.unknown('object', reference.attribute, names)}"
+        ) from None
+
+
+def load_module(reference: Reference) -> ModuleType:
+    if reference.file is not None:
+        return import_file(reference.file)
+    assert reference.module is not None
+    if not reference.registered and str(reference.folder) not in sys.path:
+        sys.path.insert(0, str(reference.folder))
+    try:
+        return importlib.import_module(reference.module)
+    except ModuleNotFoundError as error:
+        if f"{reference.module}.".startswith(f"{error.name}."):
+            raise BenchmarkError(f"Method {reference.text}: there is no module {error.name}.") from error
+        raise
+
+
+def _only_method(module: ModuleType, reference: Reference) -> Any:
+    declared = {name: value for name, value in vars(module).items() if declaration_of(value)}
+    own = {name: value for name, value in declared.items() if value.__module__ == module.__name__}
+    if hasattr(module, "explain"):
+        return module.explain
+    if len(candidates := own or declared) == 1:
+        return next(iter(candidates.values()))
+    if candidates:
+        choices = " or ".join(f"{reference.text}:{name}" for name in candidates)
+        raise BenchmarkError(f"{reference.text} holds several methods. Choose {choices}.")
+    raise BenchmarkError(
+        f"{reference.text} holds no method. Define explain(model, inputs, target), "
+        "decorate one with @benchmark.method(), or name one as file.py:object."
+    )
+
+
+Explain = Callable[..., Any]
+"""Takes the model, inputs and target, then the context, then any keywords that the engine adds."""
+
+
+@dataclass(frozen=True)
+class Binding:
+    parameters: dict[str, Any]
+    """All of them, defaults included."""
+    start: Callable[[Any, Context | None], Explain]
+    """Readies the method for one trial's model, fitting it if it needs that."""
+    requires: tuple[str, ...] = ()
+    takes_context: bool = True
+    told_the_truth: bool = False
+
+
+def bind(target: Any, reference: Reference) -> Binding:
+    if inspect.isclass(target) and hasattr(target, "attribute") and not hasattr(target, "explain"):
+        return _bind_captum(target, reference)
+    if hasattr(target, "explain"):
+        return _bind_class(target, reference)
+    if inspect.isclass(target) or not callable(target):
+        raise BenchmarkError(f"Method {reference.text} is neither a function nor a class with explain().")
+    told = reference.control and (declaration_of(target) or Declaration()).role == "truth"
+    signature = _signature(target, 3, reference, supplied={"context", "region"} if told else {"context"})
+    values = _values(reference, signature)
+    explain = _with_context(target, signature.pick(values))
+    return Binding(values, lambda model, context: explain, takes_context=_takes_context(target), told_the_truth=told)
+
+
+def _bind_class(target: Any, reference: Reference) -> Binding:
+    is_class = inspect.isclass(target)
+    unbound = is_class and inspect.isfunction(inspect.getattr_static(target, "explain"))
+    making = _signature(target, 0, reference) if is_class else _Signature({}, False)
+    explaining = _signature(target.explain, 3 + unbound, reference, supplied={"context"})
+    values = _values(reference, making, explaining)
+
+    def start(model: Any, context: Context | None) -> Explain:
+        made = target(**making.pick(values, explaining)) if is_class else copy.deepcopy(target)
+        if hasattr(made, "fit"):
+            made.fit(model, context)
+        return _with_context(made.explain, explaining.pick(values, making))
+
+    return Binding(values, start)
+
+
+def _bind_captum(target: Any, reference: Reference) -> Binding:
+    from .captum_classes import SUPPLIED, explain_with_captum, requirements
+
+    making = _signature(target, 1, reference, supplied={"layer"})
+    attributing = _signature(target.attribute, 2, reference, supplied=SUPPLIED)
+    values = _values(reference, making, attributing)
+    options = making.pick(values, attributing), attributing.pick(values, making)
+    return Binding(values, lambda model, context: explain_with_captum(target, *options), requirements(target))
+
+
+@dataclass(frozen=True)
+class _Signature:
+    defaults: Mapping[str, Any]
+    takes_any: bool
+
+    def pick(self, values: Mapping[str, Any], *others: "_Signature") -> dict[str, Any]:
+        claimed = {name for other in others for name in other.defaults}
+        return {
+            name: value
+            for name, value in values.items()
+            if name in self.defaults or (self.takes_any and name not in claimed)
+        }
+
+
+def _signature(function: Any, leading: int, reference: Reference, supplied: Collection[str] = ()) -> _Signature:
+    """The parameters that a user can set: all but the `leading` positional ones and those `supplied`."""
+    signature = inspect.signature(function)
+    try:
+        taken = signature.bind_partial(*range(leading)).arguments
+    except TypeError:
+        raise BenchmarkError(
+            f"Method {reference.text} must take (model, inputs, target), but takes {signature}."
+        ) from None
+    free = [p for name, p in signature.parameters.items() if name not in taken and name not in supplied]
+    defaults = {p.name: p.default for p in free if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+    return _Signature(defaults, any(p.kind is p.VAR_KEYWORD for p in free))
+
+
+def _values(reference: Reference, *signatures: _Signature) -> dict[str, Any]:
+    defaults = {name: value for signature in signatures for name, value in signature.defaults.items()}
+    for name, value in reference.parameters.items():
+        if name not in defaults and not any(signature.takes_any for signature in signatures):
+            raise BenchmarkError(
+                f"Method {reference.row_name()}: {BenchmarkError.unknown('parameter', name, defaults)}"
+            )
+        if isinstance(defaults.get(name), int | float) and isinstance(value, str):
+            raise BenchmarkError(f"Method {reference.row_name()}: {name} must be like {defaults[name]}, not {value!r}.")
+    values = defaults | reference.parameters
+    for name, value in values.items():
+        if value is inspect.Parameter.empty:
+            bare = reference.text.partition("[")[0]
+            raise BenchmarkError(f"Method {reference.text} needs {name}: write --method '{bare}[{name}=VALUE]'.")
+    return values
+
+
+def _takes_context(function: Any) -> bool:
+    return "context" in inspect.signature(function).parameters
+
+
+def _with_context(function: Any, parameters: Mapping[str, Any]) -> Explain:
+    takes_context = _takes_context(function)
+
+    def explain(model: Any, inputs: Any, target: Any, context: Context | None, **told: Any) -> Any:
+        extra = {"context": context} if takes_context else {}
+        return function(model, inputs, target, **parameters, **extra, **told)
+
+    return explain

@@ -1,0 +1,115 @@
+"""What the runner knows of a method. It is cached, so that a repeated command imports no method."""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from .._base import registry
+from .._base.files import digest, file_digest
+from .._code.dependencies import are_current, dependencies, package_digest
+from .._code.importing import digest_as_run
+from .._contracts.method import Declaration, declaration_of
+from .._contracts.modality import modality_named
+from .._contracts.model import CAPABILITIES
+from .._store.cache import Entry
+from .._store.records import MethodInfo
+from .binding import bind, load, load_module
+from .reference import Reference
+
+
+class Description(Entry):
+    section = "index"
+    info: MethodInfo
+    modalities: tuple[str, ...] | None
+    requires: tuple[str, ...]
+    files: dict[str, str]
+
+    def is_current(self) -> bool:
+        return are_current(self.files, self.info.libraries)
+
+    def unsuited_to(self, modality: str, provides: frozenset[str]) -> str | None:
+        if self.modalities is not None and modality not in (suited := [*self.modalities, *self._listed_by()]):
+            return f"it is for {' and '.join(suited) or 'other'} tasks"
+        provides |= {"spatial-layer"} if "layer" in provides else set()
+        missing = [CAPABILITIES.get(need, need) for need in self.requires if need not in provides]
+        return f"it needs a model with {' and '.join(missing)}" if missing else None
+
+    def _listed_by(self) -> list[str]:
+        """The modalities that name this control as theirs."""
+        modalities = sorted(registry.entries("modality")) if self.info.control else []
+        return [name for name in modalities if self.info.label.partition("[")[0] in modality_named(name).controls]
+
+
+def description_key(reference: Reference) -> str:
+    # What an import finds depends on the environment, and for a user's module on the working folder.
+    places = [] if reference.built_in else [*sys.path, str(reference.folder)]
+    target = [reference.name, str(reference.file), reference.module, reference.attribute]
+    return digest(target, reference.parameters, places, package_digest(), __file__, sys.prefix)
+
+
+def describe(reference: Reference) -> Description:
+    if reference.maps:
+        return _describe_maps(reference, reference.maps)
+    before = set(sys.modules)
+    target = load(reference)
+    binding = bind(target, reference)
+    declared = declaration_of(target) or Declaration()
+
+    files: set[Path] = set()
+    libraries = {"numpy", "torch"}
+    code = None
+    if reference.given is None:
+        loaded = [] if reference.built_in else [sys.modules[name] for name in set(sys.modules) - before]
+        files, imported = dependencies(load_module(reference), loaded)
+        libraries |= imported
+        # A parameter may name a file, such as an explainer's weights.
+        named = [value for value in binding.parameters.values() if isinstance(value, str)]
+        files |= {Path(value).resolve() for value in named if os.path.isfile(value)}  # noqa: PTH113 (never raises)
+    contents = {str(file): digest_as_run(file) for file in sorted(files)}
+    if reference.built_in:
+        code = digest("built-in", reference.name, declared.version)
+    elif contents:
+        named_contents = sorted((Path(file).name, content) for file, content in contents.items())
+        entry = reference.file.name if reference.file else reference.module
+        code = digest(named_contents, entry, reference.attribute)
+    info = MethodInfo(
+        label=reference.row_name(declared.name),
+        control=reference.control,
+        parameters={name: _recordable(value) for name, value in binding.parameters.items()},
+        version=declared.version,
+        citation=declared.citation,
+        code=code,
+        libraries={name: registry.installed_version(name) for name in sorted(libraries)},
+    )
+    requires = (*declared.requires, *binding.requires)
+    return Description(info=info, modalities=declared.modalities, requires=requires, files=contents)
+
+
+def bare_description(reference: Reference, *, code: str | None = None, supplied: bool = False) -> Description:
+    """Of a method that declares nothing: supplied maps, or one that could not be loaded."""
+    info = MethodInfo(
+        label=reference.row_name(),
+        control=False,
+        parameters={},
+        version=None,
+        citation=None,
+        code=code,
+        libraries={},
+        supplied=supplied,
+    )
+    return Description(info=info, modalities=None, requires=(), files={})
+
+
+def _describe_maps(reference: Reference, folder: Path) -> Description:
+    files = {file.relative_to(folder).as_posix(): file_digest(file) for file in folder.glob("*/*/maps.npz")}
+    return bare_description(reference, code=digest(files), supplied=True)
+
+
+def _recordable(value: Any) -> Any:
+    """A default that JSON cannot hold is recorded by its type: the code's digest covers its value."""
+    try:
+        return json.loads(json.dumps(value, allow_nan=False))
+    except (TypeError, ValueError):
+        return f"<{type(value).__name__}>"

@@ -1,0 +1,186 @@
+"""What a user gives as a method, parsed without importing any of it."""
+
+import ast
+import json
+import re
+import unicodedata
+from dataclasses import dataclass, field, replace
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from .._base import registry
+from .._base.errors import BenchmarkError
+from .._contracts.method import declaration_of
+
+_BRACKETS = re.compile(r"(?P<target>.*?)\[(?P<parameters>\s*(?:\w+\s*=.*|[^\[\]/\\]*))\]", re.DOTALL)
+_FILE = re.compile(r"(?P<file>.+\.py)(?::(?P<attribute>[\w.]+))?")
+_MODULE = re.compile(r"(?P<module>[\w.]+):(?P<attribute>[\w.]+)")
+_MAPS = "maps:"
+_WORDS = {"true": True, "false": False, "none": None}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reference:
+    """Where a method is: in a `file`, in a `module`, or `given` as an object. Or else where its `maps` are."""
+
+    name: str
+    text: str = field(compare=False)
+    file: Path | None = None
+    module: str | None = None
+    attribute: str | None = None
+    folder: Path = field(default_factory=lambda: Path.cwd().resolve(), compare=False)
+    """The user's working folder, where a module is looked for first."""
+    given: Any = field(default=None, compare=False)
+    maps: Path | None = None
+    parameters: dict[str, Any] = field(default_factory=dict, compare=False)
+    registered: bool = False
+    control: bool = False
+
+    @property
+    def built_in(self) -> bool:
+        return self.registered and registry.is_built_in(self.name)
+
+    @property
+    def stays_here(self) -> bool:
+        """Whether it runs in this very process, and is never cached."""
+        return self.given is not None or self.maps is not None
+
+    def row_name(self, declared_name: str | None = None) -> str:
+        name = self.name if self.registered else declared_name or self.name
+        bound = ",".join(f"{key}={value}" for key, value in sorted(self.parameters.items()))
+        return f"{name}[{bound}]" if bound else name
+
+
+def parse(method: Any) -> list[Reference]:
+    """One reference, or one for each built-in if `method` is "all"."""
+    if isinstance(method, Reference):
+        return [method]
+    if not isinstance(method, str | Path):
+        return [_given(method)]
+    text = str(method).strip()
+    if text == "all":
+        found = [registered(name) for name in registry.entries("method")]
+        return [reference for reference in found if reference.built_in]
+    if text.startswith(_MAPS) and not _names_a_module_called_maps(text):
+        return [_supplied(text)]
+    target, parameters = text, {}
+    if brackets := _BRACKETS.fullmatch(text):
+        target, parameters = brackets["target"].strip(), _parameters(brackets["parameters"], text)
+    if match := _FILE.fullmatch(target):
+        file = Path(match["file"]).expanduser().resolve()
+        if not file.is_file():
+            raise BenchmarkError(f"Method {text}: there is no file {file}.")
+        name = f"{file.stem}:{match['attribute']}" if match["attribute"] else file.stem
+        return [Reference(name=name, text=text, file=file, attribute=match["attribute"], parameters=parameters)]
+    if match := _MODULE.fullmatch(target):
+        module, attribute = match["module"], match["attribute"]
+        return [Reference(name=target, text=text, module=module, attribute=attribute, parameters=parameters)]
+    if "[" in target or "]" in target:
+        raise BenchmarkError(f"Method {text}: write parameters as 'name[key=value,other=value]'.")
+    return [registered(target, parameters)]
+
+
+def variants(method: str, over: str) -> tuple[str, list[Reference]]:
+    """The parameter that `over` names, as in "samples=1,10", and the method at each of its values."""
+    reference, *others = parse(method)
+    if others or reference.maps:
+        raise BenchmarkError(f"Sweep one method that has parameters, and not {method}.")
+    name, _, listed = (part.strip() for part in over.partition("="))
+    values = [_value(item.strip()) for item in _split_at_commas(listed)]
+    if not name.isidentifier() or len(values) < 2 or any(values.count(value) > 1 for value in values):
+        raise BenchmarkError(f"--over {over}: name a parameter and two or more different values, as in samples=1,10.")
+    if name in reference.parameters:
+        raise BenchmarkError(f"Method {method} sets {name}, which --over varies. Take it out of the brackets.")
+    return name, [replace(reference, parameters=reference.parameters | {name: value}) for value in values]
+
+
+def base_name(row_name: str) -> str:
+    """Without its parameters, and as a reader would take it."""
+    return unicodedata.normalize("NFKC", row_name).partition("[")[0].strip().casefold()
+
+
+def reserved_names() -> dict[str, str]:
+    """The names that only an installed method or control, or a table's last row, may have; by their base name."""
+    names = [*registry.entries("method"), *registry.entries("control"), "chance"]
+    reserved: dict[str, str] = {}
+    for name in names:
+        if base_name(name) in reserved:
+            raise BenchmarkError(f"Two installed methods or controls are called {name!r}. Rename or uninstall one.")
+        reserved[base_name(name)] = name
+    return reserved
+
+
+def registered(name: str, parameters: dict[str, Any] | None = None) -> Reference:
+    controls = registry.entries("control")
+    entries = registry.entries("method") | controls
+    if name not in entries:
+        raise BenchmarkError(
+            f"{BenchmarkError.unknown('method', name, entries)} Your own is file.py[:object] or module:object."
+        )
+    return Reference(
+        name=name,
+        text=name,
+        module=entries[name].module,
+        attribute=entries[name].attr,
+        parameters=parameters or {},
+        registered=True,
+        control=name in controls,
+    )
+
+
+def _names_a_module_called_maps(text: str) -> bool:
+    importable = (
+        Path("maps.py").is_file() or Path("maps/__init__.py").is_file() or getattr(find_spec("maps"), "origin", None)
+    )
+    return bool(importable) and not Path(text.removeprefix(_MAPS)).is_dir()
+
+
+def _supplied(text: str) -> Reference:
+    folder = Path(text.removeprefix(_MAPS)).expanduser().resolve()
+    if not folder.is_dir():
+        raise BenchmarkError(f"Method {text}: there is no folder {folder}. `benchmark export` makes one.")
+    return Reference(name=f"{_MAPS}{folder.name}", text=text, maps=folder)
+
+
+def _given(target: Any) -> Reference:
+    if not (callable(target) or hasattr(target, "explain")):
+        raise BenchmarkError(f"A method is a name, a path or a callable, not {target!r}.")
+    parameters = {}
+    if isinstance(target, partial) and not target.args:
+        target, parameters = target.func, dict(target.keywords)
+    declared = declaration_of(target)
+    name: str = (declared and declared.name) or getattr(target, "__name__", type(target).__name__)
+    return Reference(name=name, text=name, given=target, parameters=parameters)
+
+
+def _parameters(inside: str, text: str) -> dict[str, Any]:
+    parameters: dict[str, Any] = {}
+    for item in _split_at_commas(inside):
+        key, equals, value = (part.strip() for part in item.partition("="))
+        if not (key.isidentifier() and equals and value) or key in parameters:
+            raise BenchmarkError(f"Method {text}: write each parameter once, as 'name[key=value,other=value]'.")
+        parameters[key] = _value(value)
+    return parameters
+
+
+def _split_at_commas(inside: str) -> list[str]:
+    items, depth = [""], 0
+    for piece in re.findall(r"""'[^']*'|"[^"]*"|.""", inside, re.DOTALL):
+        depth += (piece in ("(", "[", "{")) - (piece in (")", "]", "}"))
+        if piece == "," and depth == 0:
+            items.append("")
+        else:
+            items[-1] += piece
+    return [item for item in items if item.strip()]
+
+
+def _value(text: str) -> Any:
+    """A Python literal that JSON can hold, or else the text itself."""
+    try:
+        value = ast.literal_eval(text)
+        json.dumps(value, allow_nan=False)
+    except (SyntaxError, TypeError, ValueError):
+        return _WORDS.get(text.lower(), text)
+    return value

@@ -1,0 +1,1 @@
+"""From maps to numbers: metrics, statistics and standings."""

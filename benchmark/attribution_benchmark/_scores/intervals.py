@@ -1,0 +1,89 @@
+"""Estimates with their 95% intervals."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import fsum, inf, sqrt
+from statistics import fmean
+
+from scipy.special import stdtr, stdtrit
+
+UnitMeans = Mapping[str, Mapping[str, float]]
+"""For each stratum, the mean score of each independent unit."""
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Mean:
+    """A mean, with its standard error and that error's degrees of freedom. Too little evidence gives no error."""
+
+    value: float
+    error: float | None = None
+    freedom: float = inf
+
+    @property
+    def half_width(self) -> float | None:
+        """Of Student's t interval."""
+        return None if self.error is None else float(stdtrit(self.freedom, 0.975)) * self.error
+
+    @property
+    def p_value(self) -> float:
+        """Two-sided, against a true mean of 0."""
+        if self.error is None or abs(self.value) < _ROUNDING:
+            return 1
+        return 2 * float(stdtr(self.freedom, -abs(self.value) / self.error)) if self.error else 0
+
+
+def _welch(value: float, terms: Sequence[tuple[float, float]], count: int) -> Mean:
+    """The mean of `count` independent parts. Each term is a variance, with its degrees of freedom."""
+    if (total := fsum(term for term, _ in terms)) == 0:
+        return Mean(value, 0.0)
+    return Mean(value, sqrt(total) / count, 1 / fsum((term / total) ** 2 / degrees for term, degrees in terms))
+
+
+def mean_of(parts: Sequence[Mean]) -> Mean:
+    """Of independent means, such as those of several tasks."""
+    value = fmean(part.value for part in parts)
+    terms = [(part.error**2, part.freedom) for part in parts if part.error is not None]
+    return _welch(value, terms, len(parts)) if len(terms) == len(parts) else Mean(value)
+
+
+def stratified_mean(strata: Sequence[Sequence[float]]) -> Mean:
+    """The mean of the strata's means.
+
+    Degrees of freedom are Welch and Satterthwaite's, since manipulations differ widely in spread. A
+    stratum of one borrows the others' mean variance. If all are of one, there is no error.
+    """
+    means = [fmean(stratum) for stratum in strata]
+    spread = [
+        (fsum((value - mean) ** 2 for value in stratum) / (len(stratum) - 1), len(stratum))
+        for stratum, mean in zip(strata, means, strict=True)
+        if len(stratum) > 1
+    ]
+    if not spread:
+        return Mean(fmean(means))
+    lone = len(strata) - len(spread)
+    terms = [(variance * (1 / size + lone / len(spread)), size - 1) for variance, size in spread]
+    return _welch(fmean(means), terms, len(strata))
+
+
+def clustered_mean(strata: Sequence[Mapping[str, float]]) -> Mean:
+    """The same where one unit has a value in several strata, as a trunk has under each rule.
+
+    A unit's deviations from its strata's means are added up before they are squared. Where every unit is in
+    every stratum, this is Student's t on the units' own means.
+    """
+    means = [fmean(stratum.values()) for stratum in strata]
+    units = {unit for stratum in strata for unit in stratum}
+    if len(units) < 2:
+        return Mean(fmean(means))
+    pairs = list(zip(strata, means, strict=True))
+    deviations = [fsum((each[unit] - mean) / len(each) for each, mean in pairs if unit in each) for unit in units]
+    variance = len(units) / (len(units) - 1) * fsum(each**2 for each in deviations)
+    return Mean(fmean(means), sqrt(variance) / len(strata), len(units) - 1)
+
+
+def mean_over_units(by_stratum: UnitMeans) -> Mean:
+    strata = list(by_stratum.values())
+    if len({unit for units in strata for unit in units}) < sum(map(len, strata)):
+        return clustered_mean(strata)
+    return stratified_mean([list(units.values()) for units in strata])

@@ -1,0 +1,124 @@
+"""The metrics that are measured on every task where they apply. All take ties by their expectation."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._contracts.metric import ATTR, PRECISION, Details, Metric
+
+SCORING_VERSION = 1
+"""Part of every board's name. Raise it when the same map could get another score."""
+
+RECALL, CONTRAST, POINTING, ON_NONCORRELATING = "recall", "contrast", "pointing", "attr_noncorrelating"
+HEADLINE_PERCENT = 5
+FIXED_PERCENTS = (1, 2, 10, 20)
+Array = NDArray[Any]
+
+
+def expected_hits(heat: Array, region: Array, k: int) -> float:
+    """How many of the top k features lie in the region, if ties at the cut are broken at random."""
+    cut = np.partition(heat, -k, axis=None)[-k]
+    above, tied = heat > cut, heat == cut
+    places_left = k - int(above.sum())
+    return int((above & region).sum()) + places_left * int((tied & region).sum()) / int(tied.sum())
+
+
+def _budget(region: Array, details: Details, percent: int | None = None) -> int:
+    """How many top features count. A map that selects features outright is scored on its own selection."""
+    fixed = -(-(percent or HEADLINE_PERCENT) * region.size // 100)
+    return fixed if percent else details.selected or min(fixed, int(region.sum()))
+
+
+def share(heat: Array, region: Array) -> float:
+    weights = heat / heat.max()  # so that the sums cannot overflow
+    inside = weights[region].sum()
+    return float(inside / (inside + weights[~region].sum()))
+
+
+def precision(heat: Array, region: Array, details: Details, percent: int | None = None) -> float:
+    """Give the share of the top features that lie in the region: the top 5%, or `percent`, or a selection's own."""
+    k = _budget(region, details, percent)
+    return expected_hits(heat, region, k) / k
+
+
+def recall(heat: Array, region: Array, details: Details, percent: int | None = None) -> float:
+    """Give the share of the region that those top features cover."""
+    return expected_hits(heat, region, _budget(region, details, percent)) / int(region.sum())
+
+
+def average_precision(heat: Array, region: Array) -> float:
+    """The mean, over the region's features, of the precision down to each (McSherry and Najork, 2008)."""
+    _, group, sizes = np.unique(-heat.ravel(), return_inverse=True, return_counts=True)
+    hits = np.bincount(group[region.ravel()], minlength=len(sizes))
+    # For each rank: the size of its group of ties, the hits in that group, and the ranks and hits before it.
+    size, hit, ranks_before, hits_before = (
+        np.repeat(each, sizes) for each in (sizes, hits, sizes.cumsum() - sizes, hits.cumsum() - hits)
+    )
+    ranks = np.arange(1, heat.size + 1)
+    hits_so_far = hits_before + 1 + (ranks - ranks_before - 1) * (hit - 1) / np.maximum(size - 1, 1)
+    return float((hit / size * hits_so_far / ranks).sum() / hits.sum())
+
+
+def pointing(heat: Array, region: Array) -> float:
+    return expected_hits(heat, region, 1)
+
+
+def contrast(heat: Array, region: Array, details: Details) -> float | None:
+    # Where a task knows a finer truth, one twin's region is not the other's non-correlating one.
+    if not details.twin or details.noncorrelating is None or details.truth:
+        return None
+    k = min(_budget(region, details), int(details.noncorrelating.sum()))
+    return (expected_hits(heat, region, k) - expected_hits(heat, details.noncorrelating, k)) / k
+
+
+def noncorrelating_share(heat: Array, region: Array, details: Details) -> float | None:
+    return None if details.noncorrelating is None else share(heat, details.noncorrelating)
+
+
+def special_share(heat: Array, region: Array, details: Details) -> float | None:
+    return details.off_features
+
+
+def _metric(
+    name: str, compute: Callable[..., float | None], title: str | None = None, legend: str | None = None, least: int = 0
+) -> Metric:
+    explained = legend and f"{title}: {legend}"
+    return Metric(name=name, compute=compute, title=title, legend=explained, range=(least, 1), chance="flat")
+
+
+STANDARD = (
+    _metric(ATTR, share, "Attr%", "how much of the map lies in the region that the model must use."),
+    _metric(PRECISION, precision, "Precision", "how many of the top 5% of features lie in the region."),
+    _metric(RECALL, recall, "Recall", "how much of the region those features cover."),
+    _metric(
+        CONTRAST,
+        contrast,
+        "Contrast",
+        "precision on a twin's own region less that on the other's; 0 if the model is ignored.",
+        -1,
+    ),
+    _metric(
+        "average_precision", average_precision, "AP", "average precision, over every cut of the map from its top down."
+    ),
+    _metric(POINTING, pointing, "Pointing", "how often the map's highest feature lies in the region."),
+    _metric(
+        ON_NONCORRELATING,
+        noncorrelating_share,
+        "Attr% on N",
+        "the share on features that say nothing of the label. Lower is better.",
+    ),
+    _metric(
+        "attr_special",
+        special_share,
+        "Special tokens",
+        "their share of the map. The other scores are over words alone.",
+    ),
+    *(
+        _metric(f"{name}@{percent}%", partial(compute, percent=percent))
+        for percent in FIXED_PERCENTS
+        for name, compute in ((PRECISION, precision), (RECALL, recall))
+    ),
+)

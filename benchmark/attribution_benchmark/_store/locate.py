@@ -1,0 +1,128 @@
+"""Finding a task's source on this machine, and taking its digest."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from .._base import registry
+from .._base.errors import BenchmarkError
+from .._base.files import digest, file_digest
+from .._code.dependencies import package_digest
+from .._code.own import registered_code
+from .._contracts.source import LocatedSource, Source, SourceInfo, Survey
+from .._contracts.task import Task
+from .cache import Cache, Entry, Fingerprints
+
+
+class _Surveyed(Entry):
+    section = "index"
+    survey: Survey
+
+
+class Locator:
+    def __init__(
+        self,
+        given: Mapping[str, str | Path],
+        store: Cache,
+        encoding: str | None = None,
+        options: Mapping[str, bool | str] | None = None,
+    ) -> None:
+        self._store, self._encoding, self._options = store, encoding, dict(options or {})
+        self._located: dict[tuple[str, str | None, bool, str], LocatedSource] = {}
+        self._given = {name: str(path) for name, path in given.items()}
+        for name in given:
+            if name not in registry.entries("source"):
+                raise BenchmarkError.unknown("source", name, registry.entries("source"))
+
+    def source_for(self, task: Task) -> LocatedSource:
+        main = self._first_of(task.sources, task)
+        for option in task.reading.keys() - main.reader.options:
+            raise BenchmarkError(f"Task {task.name}: source.{option} does not apply to the source {main.info.name}.")
+        companions = tuple(self._first_of((name,), task) for name in task.companions)
+        if not companions:
+            return main
+        infos = [main.info, *(each.info for each in companions)]
+        whole = {
+            "digest": digest([info.digest for info in infos]),
+            "description": "; ".join(info.description for info in infos),
+        }
+        return main.model_copy(update={"info": main.info.model_copy(update=whole), "companions": companions})
+
+    def unused(self) -> list[str]:
+        """Sources given by path that no task has asked for."""
+        used = {key[:2] for key in self._located}
+        return [name for name, given in self._given.items() if (name, given) not in used]
+
+    def unused_options(self) -> list[str]:
+        taken = {option for each in self._located.values() for option in each.reader.options}
+        return sorted(self._options.keys() - taken)
+
+    def _first_of(self, names: Sequence[str], task: Task) -> LocatedSource:
+        """A source given by path comes before a fetched one; then the task's order decides."""
+        paths, options = {**task.paths, **self._given}, {**task.reading, **self._options}
+        for name in sorted(names, key=lambda name: name not in paths):
+            key = (name, paths.get(name), task.standard_data, digest(options))
+            if key not in self._located and (path := self._path_of(name, paths.get(name))):
+                read = self._standard_or_whole if task.standard_data else self._open
+                self._located[key] = read(name, path, options)
+            if key in self._located:
+                return self._located[key]
+        name = names[0]
+        fetch = f"run `benchmark data fetch {name}`, or " if registry.load("source", name).download else ""
+        raise BenchmarkError(f"Task {task.name} needs the source {' or '.join(names)}: {fetch}pass --data {name}=PATH.")
+
+    def _path_of(self, name: str, given: str | None) -> Path | None:
+        source: Source = registry.load("source", name)
+        fetched = self._store.download_folder(name)
+        if given is not None:
+            path = source.resolve(given, fetched)
+            if source.built_in and path != (source.bundled_path() or path).resolve():
+                raise BenchmarkError(
+                    f"The source {name} is built in, and reads no {given}. See `benchmark list sources`."
+                )
+            return path
+        return fetched if source.download and fetched.exists() else source.bundled_path()
+
+    def _standard_or_whole(self, name: str, path: Path, options: Mapping[str, bool | str]) -> LocatedSource:
+        """Data that are not standard are read whole, and their survey says why."""
+        reason = f"no shared board is on {name}."
+        if registry.load("source", name).standard:
+            try:
+                return self._open(name, path, options, standard=True)
+            except BenchmarkError as error:
+                reason = str(error)
+        whole = self._open(name, path, options)
+        note = f"{path} is not the standard data, so it gets models and a board of its own: {reason}"
+        survey = whole.survey.model_copy(update={"notes": (*whole.survey.notes, note)})
+        return whole.model_copy(update={"survey": survey})
+
+    def _open(
+        self, name: str, path: Path, options: Mapping[str, bool | str], *, standard: bool = False
+    ) -> LocatedSource:
+        registered: Source = registry.load("source", name)
+        source = registered.standard if standard and registered.standard else registered
+        content = content_digest(source, path, self._store)
+        code = package_digest(), registered_code("source", name)
+        taken = {option: value for option, value in options.items() if option in source.options}
+        key = digest("survey", code, name, standard, content, str(path), self._encoding, taken)
+        if (known := self._store.read(_Surveyed, key)) is None:
+            self._store.write(key, known := _Surveyed(survey=source.survey(path, self._encoding, **taken)))
+        survey, description = known.survey, source.describe(path)
+        if standard:
+            identity = digest("standard", description)
+        else:
+            identity = digest(content, survey.settings) if survey.settings else content
+        described = ", ".join([description, *survey.remarks])
+        info = SourceInfo(name=name, digest=identity, description=described, stand_in=source.stand_in)
+        return LocatedSource(info=info, path=path, content=content, survey=survey, standard=standard)
+
+
+def content_digest(source: Source, path: Path, store: Cache) -> str:
+    """Of the files' bytes, since decoders differ in the last bit. Untouched files are not read again."""
+    files = source.files(path)
+    stats = {inside: file.stat() for inside, file in files.items()}
+    state = digest({inside: (s.st_size, s.st_mtime_ns, s.st_ctime_ns) for inside, s in stats.items()})
+    known = store.read(Fingerprints, key := digest(type(source).__qualname__, str(path)))
+    if known is None or known.state != state:
+        known = Fingerprints(state=state, content=digest({inside: file_digest(file) for inside, file in files.items()}))
+        store.write(key, known)
+    return known.content

@@ -1,0 +1,56 @@
+"""Bringing stored records of formats 1 and 2 up to format 3, as they are read. Nothing in them is dropped.
+
+Those formats took some metrics for granted. Format 3 describes every metric that is not a standard one.
+"""
+
+from typing import Any
+
+_CORRELATION = {
+    "name": "correlation",
+    "title": "Correlation",
+    "legend": "Correlation: Spearman's, over models, of Attr% on N with the accuracy lost by intervention.",
+    "range": (-1, 1),
+}
+_OF_RATIONALES = [
+    {"name": name, "title": title, "range": (0, 1), "for_selections": True}
+    for name, title in [
+        ("selected", "Selected"),
+        ("best_precision", "Precision at best"),
+        ("best_recall", "Recall at best"),
+        ("any_hit", "Hold a region word"),
+    ]
+]
+
+
+def upgraded_task(stored: Any) -> Any:
+    """Of a result, or of a task's certificates. What is damaged passes as it is, for validation to refuse."""
+    if not (_at(stored, "format_version") in (1, 2) and isinstance(_at(stored, "task"), dict)):
+        return stored
+    task = stored["task"] | {"across_models": _at(stored, "task", "headline") == _CORRELATION["name"]}
+    return stored | {"format_version": 3, "task": task}
+
+
+def upgraded_result(stored: Any) -> Any:
+    if (result := upgraded_task(stored)) is stored:
+        return stored
+    names, described = result["task"].get("metrics", []), result.get("metrics", [])
+    if not all(isinstance(each, list) for each in (names, described, result.get("trials", []))):
+        return result
+    added: list[dict[str, Any]] = [_CORRELATION] if result["task"]["across_models"] else []
+    if any(map(_has_rationales, result.get("trials", []))):
+        added = [*_OF_RATIONALES, *added]
+    return result | {
+        "task": result["task"] | {"metrics": [*names, *(each["name"] for each in added)]},
+        "metrics": [*described[: len(names)], *added, *described[len(names) :]],
+    }
+
+
+def _has_rationales(trial: Any) -> bool:
+    selected = _at(trial, "scores", "samples", "metrics", "selected")
+    return _at(trial, "spec", "recipe", "kind") == "rationale" or selected is not None
+
+
+def _at(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

@@ -1,0 +1,227 @@
+"""What users store. These formats are permanent: see docs/formats.md before changing one."""
+
+from typing import Any, Literal
+
+from pydantic import Field, field_serializer, field_validator, model_validator
+
+from .._base import registry
+from .._base.spec import Spec
+from .._contracts.illustration import Illustration
+from .._contracts.metric import ATTR, PRECISION, MetricInfo
+from .._contracts.source import SourceInfo
+from .._contracts.task import Plot
+from .._contracts.truth import Certificate
+from .migrations import upgraded_result, upgraded_task
+
+Status = Literal["ok", "skipped", "failed"]
+COPY = "copy"
+"""In a result's environment: which copy of the standard data it was scored on."""
+
+
+class SampleScore(Spec):
+    index: int
+    label: int
+    predicted: int
+    edited: bool
+    degenerate: bool
+    unit: str | None = None
+    """Its unit of evidence, where that is not its trial's."""
+    metrics: dict[str, float]
+    chance: dict[str, float]
+
+    def merit(self, headline: str) -> tuple[float, float]:
+        return self.metrics.get(headline, self.metrics[PRECISION]), self.metrics[ATTR]
+
+
+class TrialScores(Spec):
+    samples: tuple[SampleScore, ...]
+    seconds: float
+    fit_seconds: float
+    model_calls: int
+    """Inputs passed through the model, fitting apart."""
+    device: str
+
+    # Stored as columns, which is a fifth of the size: leaderboards keep these files in git.
+    @field_serializer("samples")
+    def _as_columns(self, samples: tuple[SampleScore, ...]) -> dict[str, Any]:
+        return _columns([sample.model_dump() for sample in samples])
+
+    @field_validator("samples", mode="before")
+    @classmethod
+    def _from_columns(cls, stored: Any) -> Any:
+        if not isinstance(stored, dict):
+            return stored
+        if not isinstance(stored.get("index"), list) or not stored["index"]:
+            raise ValueError("the column index must list the samples")
+        return _rows(stored, len(stored["index"]))
+
+
+def _columns(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    """A column whose values are all one is that value. A metric is null where it does not apply."""
+    columns: dict[str, Any] = {}
+    for name in dict.fromkeys(name for row in rows for name in row):
+        values = [row.get(name) for row in rows]
+        first = values[0]
+        constant = name != "index" and values.count(first) == len(values)
+        columns[name] = (
+            _columns([row[name] for row in rows]) if isinstance(first, dict) else first if constant else values
+        )
+    return columns
+
+
+def _rows(columns: dict[str, Any], count: int) -> list[dict[str, Any]]:
+    full = [
+        _rows(column, count) if isinstance(column, dict) else column if isinstance(column, list) else [column] * count
+        for column in columns.values()
+    ]
+    rows = (zip(columns, values, strict=True) for values in zip(*full, strict=True))
+    return [{name: value for name, value in row if value is not None} for row in rows]
+
+
+class TrialResult(Spec):
+    name: str
+    manipulation: str
+    pair: str | None
+    unit: str
+    """Trials that share this are one piece of evidence: twins, or the checkpoints or heads of one model."""
+    factors: dict[str, float | str]
+    spec: dict[str, Any]
+    weights: str
+    """SHA-256 of a trained model's safetensors file, or a loaded model's fingerprint."""
+    certificate: Certificate
+    counted: bool
+    """Whether the summary includes it: it is certified, and so is its twin."""
+    scores: TrialScores | None = None
+
+
+class MethodInfo(Spec):
+    label: str
+    control: bool
+    parameters: dict[str, Any]
+    version: str | None
+    citation: str | None
+    code: str | None
+    """Digest of its source files, or of a built-in's name and version. A callable given in Python has none."""
+    libraries: dict[str, str | None]
+    supplied: bool = False
+    """Whether its maps were made elsewhere. Then `code` is their digest, and its cost is unknown."""
+
+    @property
+    def identity(self) -> tuple[str, str | None]:
+        """What two results of one method share. A built-in is known by its version, which was 1 before it had one."""
+        is_built_in = registry.is_built_in(self.label.partition("[")[0]) and not self.supplied
+        return self.label, (self.version or "1") if is_built_in else self.code
+
+
+class TaskInfo(Spec):
+    name: str
+    version: int
+    modality: str
+    model: str
+    headline: str
+    ranked: bool
+    complete: bool
+    """False if the number of trials or samples was not the task's own."""
+    plots: tuple[Plot, ...] = ()
+    own_data: bool = False
+    metrics: tuple[str, ...] = ()
+    """Its own metrics, beyond the standard ones."""
+    failures: dict[str, str] = Field(default_factory=dict)
+    remarks: tuple[str, ...] = ()
+    """On its models, such as which layer Grad-CAM reads."""
+    across_models: bool = False
+    """Whether its headline is measured over all its models, certified or not, and on no single input."""
+
+
+class Estimate(Spec):
+    """A mean with its 95% interval, which a single sample does not have."""
+
+    mean: float
+    low: float | None
+    high: float | None
+    chance: float
+
+
+class Summary(Spec):
+    samples: int
+    degenerate: int
+    interval_over: Literal["trials", "samples"]
+    metrics: dict[str, Estimate]
+    present: dict[str, Estimate]
+    absent: dict[str, Estimate]
+    by_manipulation: dict[str, dict[str, Estimate]]
+    readings: dict[str, str] = Field(default_factory=dict)
+    """For each metric that has several, the one that counts."""
+
+
+class Result(Spec):
+    """One method's per-sample scores on one task, with all that is needed to reproduce them."""
+
+    format: Literal["result"] = "result"
+    format_version: Literal[1, 2, 3] = 3
+    scoring_version: int
+    method: MethodInfo
+    task: TaskInfo
+    source: SourceInfo
+    environment: dict[str, str | None]
+    status: Status
+    reason: str | None = None
+    metrics: tuple[MetricInfo, ...] = ()
+    """Those that are not standard: the task's own, and the user's."""
+    summary: Summary | None = None
+    trials: tuple[TrialResult, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, stored: Any) -> Any:
+        return upgraded_result(stored)
+
+
+class Case(Spec):
+    """An explained input, kept to be looked at. Cases hold source data, so results do not hold them."""
+
+    trial: str
+    sample: SampleScore
+    illustration: Illustration
+
+
+class Gallery(Spec):
+    format: Literal["gallery"] = "gallery"
+    format_version: Literal[1, 2, 3] = 3
+    cases: tuple[Case, ...]
+    """The best, a typical one and the worst."""
+
+
+class Example(Spec):
+    """An input that every method of a board is shown on. Its tokens' weights are signed."""
+
+    trial: str
+    index: int
+    truth: Illustration | None = None
+    """The input, and the map that scores best."""
+    map: Illustration | None = None
+
+
+class ExampleMaps(Spec):
+    """One method's examples. Only data that come with a package get any, since a leaderboard publishes them."""
+
+    format: Literal["examples"] = "examples"
+    format_version: Literal[1] = 1
+    examples: tuple[Example, ...]
+
+
+class Certificates(Spec):
+    """What `benchmark train` saves for a task."""
+
+    format: Literal["certificates"] = "certificates"
+    format_version: Literal[1, 2, 3] = 3
+    task: TaskInfo
+    source: SourceInfo
+    trials: tuple[TrialResult, ...]
+    portraits: dict[str, Illustration] = Field(default_factory=dict)
+    """Pictures of the models of some trials, such as their decision boundaries."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, stored: Any) -> Any:
+        return upgraded_task(stored)

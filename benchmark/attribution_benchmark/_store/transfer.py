@@ -1,0 +1,79 @@
+"""Moving models between machines, as a zip file of JSON and safetensors. Nothing in it is run."""
+
+import hashlib
+import re
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from .._base.errors import BenchmarkError
+from .cache import Cache, TrainedModel, decode, encode
+
+MAX_MEMBER_BYTES = 4 * 2**30
+_RECORD = re.compile(r"([0-9a-f]{64})\.json")
+
+
+def model_files(store: Cache, keys: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+    """Certificates do not travel: a file from anyone could claim anything."""
+    sent: set[str] = set()
+    for key in dict.fromkeys(keys):
+        if trained := store.read(TrainedModel, key):
+            yield f"{key}.json", encode(trained)
+            for weights in sorted(trained.all_weights() - sent):
+                sent.add(weights)
+                yield f"{weights}.safetensors", store.require_weights(weights)
+
+
+def damaged_models(store: Cache, keys: Iterable[str]) -> set[str]:
+    records = {key: store.read(TrainedModel, key) for key in keys}
+    return {
+        key for key, trained in records.items() if trained and not all(map(store.read_weights, trained.all_weights()))
+    }
+
+
+def export_models(store: Cache, keys: Iterable[str], file: Path) -> int:
+    partial = file.with_name(f".{uuid.uuid4().hex}.partial")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with zipfile.ZipFile(partial, "w") as archive:
+            for name, content in model_files(store, keys):
+                archive.writestr(name, content)
+            count = sum(name.endswith(".json") for name in archive.namelist())
+        if not count:
+            raise BenchmarkError("The cache holds none of those models. `benchmark train` makes them.")
+        partial.replace(file)
+    finally:
+        partial.unlink(missing_ok=True)
+    return count
+
+
+def import_models(store: Cache, file: Path, *, replace: bool) -> tuple[int, int]:
+    """How many were imported, and how many the cache keeps other weights for."""
+    store.require_writable()
+    try:
+        with zipfile.ZipFile(file) as archive:
+            if any(member.file_size > MAX_MEMBER_BYTES for member in archive.infolist()):
+                raise BenchmarkError(f"{file} holds a file over the limit of {MAX_MEMBER_BYTES >> 30} GiB.")
+            models = {}
+            for match in filter(None, map(_RECORD.fullmatch, archive.namelist())):
+                if (trained := decode(TrainedModel, archive.read(match[0]))) is None:
+                    raise BenchmarkError(f"{file}: {match[0]} is damaged, or from a later release.")
+                for weights in trained.all_weights():
+                    if hashlib.sha256(archive.read(f"{weights}.safetensors")).hexdigest() != weights:
+                        raise BenchmarkError(f"{file}: {weights}.safetensors is damaged.")
+                models[match[1]] = trained
+            if not models:
+                raise BenchmarkError(f"{file} holds no models. It must come from `benchmark cache export`.")
+            kept = 0
+            for key, trained in models.items():
+                if not replace and (ours := store.read(TrainedModel, key)) and ours.weights != trained.weights:
+                    kept += 1
+                    continue
+                for weights in trained.all_weights():
+                    store.write_weights(archive.read(f"{weights}.safetensors"))
+                store.write(key, trained)
+    except (EOFError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        raise BenchmarkError(f"{file} is not a whole export of models: {error}") from error
+    return len(models) - kept, kept

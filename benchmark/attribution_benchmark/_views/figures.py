@@ -1,0 +1,165 @@
+"""A run's figures. Names are users' text, so nothing in them is read as mathematics."""
+
+import io
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.image import imread
+
+from .._base import registry
+from .._contracts.illustration import Illustration
+from .._contracts.task import Band, Plot
+from .._scores.metric_lookup import metrics_of
+from .._scores.summary import scored_in_order
+from .._store.records import Result, TrialResult
+from .studies import scale, value
+
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+GREY, _IDEAL = "#777777", "#2e9e5b"
+PRINT_DPI = 250
+styled = matplotlib.rc_context(
+    {
+        "text.parse_math": False,
+        "font.size": 9,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "pdf.fonttype": 42,  # publishers refuse the default, Type 3
+    }
+)
+
+
+@styled
+def as_file(figure: Figure, kind: str, dpi: int = 110) -> bytes:
+    figure.savefig(file := io.BytesIO(), format=kind, dpi=dpi)
+    return file.getvalue()
+
+
+@styled
+def ranking_figure(results: Sequence[Result]) -> Figure:
+    """Each method's headline score, overall and on each manipulation."""
+    scored = scored_in_order(results)
+    task, first = scored[0][0].task, scored[0][1]
+    metric = metrics_of(*results)[task.headline]
+    factor = 100 if metric.is_share else 1
+    parts = {"all": [summary.metrics for _, summary in scored]}
+    if len(first.by_manipulation) > 1:
+        parts |= {name: [each.by_manipulation.get(name, {}) for _, each in scored] for name in first.by_manipulation}
+    figure = Figure(figsize=(2.4 + 1.5 * max(len(parts), 2), 1.1 + 0.26 * len(scored)), layout="constrained")
+    panels = figure.subplots(1, len(parts), sharex=True, sharey=True, squeeze=False)[0]
+    for axes, (name, part) in zip(panels, parts.items(), strict=True):
+        for row, ((result, _), estimates) in enumerate(zip(scored, part, strict=True)):
+            if estimate := estimates.get(task.headline):
+                colour = GREY if result.method.control else COLOURS[0]
+                axes.plot(factor * estimate.mean, row, "o", color=colour, markersize=5)
+                if name == "all" and estimate.low is not None and estimate.high is not None:
+                    axes.hlines(row, factor * estimate.low, factor * estimate.high, color=colour)
+        axes.axvline(
+            factor * part[0].get(task.headline, first.metrics[task.headline]).chance,
+            color=GREY,
+            linestyle="--",
+            linewidth=1,
+        )
+        axes.set_title(name)
+        axes.grid(axis="y", alpha=0.25)
+    panels[0].set_yticks(range(len(scored)), [result.method.label for result, _ in scored])
+    panels[0].invert_yaxis()
+    title = f"{metric.title or metric.name} (%)" if metric.is_share else metric.title or metric.name
+    figure.supxlabel(
+        f"{task.name}: {title}. Controls are grey; the dashed line is chance.",
+        fontsize=9,
+    )
+    return figure
+
+
+@styled
+def study_figure(task: str, plot: Plot, rows: Mapping[str, Sequence[TrialResult]]) -> Figure | None:
+    """Methods by manipulations. None if nothing has the plot's values."""
+    usable = {
+        name: [t for t in trials if None not in (value(t, plot.x), value(t, plot.y))] for name, trials in rows.items()
+    }
+    if not (usable := {name: trials for name, trials in usable.items() if trials}):
+        return None
+    everything = [trial for trials in usable.values() for trial in trials]
+    columns = list(dict.fromkeys(trial.manipulation for trial in everything))
+    # A factor's levels are spaced evenly: beta's crowd towards 1.
+    levels = sorted({value(trial, plot.x) for trial in everything}) if plot.x in everything[0].factors else None
+    width = max(2.2 * len(columns), 5.6)
+    figure = Figure(figsize=(width + 0.7, max(1.6 * len(usable), 2.6) + 1.2), layout="constrained")
+    grid = figure.subplots(len(usable), len(columns), sharex=True, sharey=True, squeeze=False)
+    for panels, (name, trials) in zip(grid, usable.items(), strict=True):
+        panels[0].set_ylabel(f"{name}\n{plot.y_label}".strip())
+        for axes, column in zip(panels, columns, strict=True):
+            _panel(axes, plot, [trial for trial in trials if trial.manipulation == column], levels)
+    for top, bottom, column in zip(grid[0], grid[-1], columns, strict=True):
+        top.set_title(column)
+        bottom.set_xlabel(plot.x_label, fontsize=8)
+        if levels:
+            bottom.set_xticks(range(len(levels)), [f"{level:g}" for level in levels])
+    entries = {
+        label: handle for axes in grid.flat for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    if entries:
+        figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=len(entries), frameon=False)
+    figure.suptitle(f"{task}: {plot.title}")
+    return figure
+
+
+def _panel(axes: Axes, plot: Plot, trials: Sequence[TrialResult], levels: Sequence[float] | None) -> None:
+    factor = scale(plot.y_label)
+
+    def x_of(trial: TrialResult) -> float:
+        x = value(trial, plot.x)
+        return levels.index(x) if levels else x * scale(plot.x_label)
+
+    def line(members: Sequence[TrialResult], name: str, *, of_chance: bool = False, **style: Any) -> None:
+        points = defaultdict(list)
+        for trial in members:
+            if (y := value(trial, name, of_chance=of_chance)) is not None:
+                points[x_of(trial)].append(y * factor)
+        if points:
+            axes.plot(sorted(points), [fmean(points[x]) for x in sorted(points)], **style)
+
+    series = defaultdict(list)
+    for trial in trials:
+        series[value(trial, plot.series or "")].append(trial)
+    for number, (name, members) in enumerate(sorted(series.items(), key=lambda item: str(item[0]))):
+        colour = COLOURS[number % len(COLOURS)]
+        faces = [colour if trial.certificate.certified else "white" for trial in members]
+        ys = [value(trial, plot.y) * factor for trial in members]
+        axes.scatter([*map(x_of, members)], ys, s=14, facecolors=faces, edgecolors=colour, zorder=3, clip_on=False)
+        if plot.series:
+            line(members, plot.y, color=colour, linewidth=1.2, label=str(name) if 1 < len(series) <= 6 else None)
+    if not all(trial.certificate.certified for trial in trials):
+        axes.scatter([], [], s=14, facecolors="white", edgecolors=GREY, label="not certified")
+    line(trials, plot.y, of_chance=True, color=GREY, linestyle="--", linewidth=1, label="chance")
+
+    if plot.reference == "ideal":
+        axes.axhline(100, color=_IDEAL, linewidth=1, label="ideal")
+    elif plot.reference == "best":
+        line(trials, f"best_{plot.y}", color=_IDEAL, linestyle=":", label="best achievable")
+    elif plot.reference in registry.entries("band"):
+        band: Band = registry.load("band", plot.reference)
+        for trial in trials:
+            if ends := band.ends(value(trial, "accuracy"), value(trial, plot.x)):
+                low, high = factor * ends[0] - 1, factor * ends[1] + 1
+                axes.vlines(x_of(trial), low, high, color=_IDEAL, alpha=0.2, linewidth=10, label=band.label)
+    if plot.reference:
+        axes.set_ylim(0, 105)
+
+
+@styled
+def portrait_figure(portraits: Mapping[str, Illustration]) -> Figure:
+    rows = -(-len(portraits) // 3)
+    figure = Figure(figsize=(8.4, 2.9 * rows), layout="constrained")
+    panels = figure.subplots(rows, 3, squeeze=False).ravel()
+    for axes in panels:
+        axes.set_axis_off()
+    for axes, (name, portrait) in zip(panels, portraits.items(), strict=False):
+        axes.imshow(imread(io.BytesIO(portrait.pictures[0])))
+        axes.set_title(name)
+    return figure

@@ -1,0 +1,47 @@
+"""What readers call the built-in methods and tasks, and where the methods' papers are."""
+
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+from .._base import registry
+from .._contracts.task import Task
+from .._store.records import TaskInfo
+
+
+@dataclass(frozen=True)
+class Paper:
+    title: str
+    summary: str
+    link: str | None = None
+
+
+@cache
+def _papers() -> dict[str, Paper]:
+    listed = tomllib.loads(files("attribution_methods").joinpath("papers.toml").read_text(encoding="utf-8"))
+    return {name: Paper(**entry) for name, entry in listed.items()}
+
+
+def paper_of(label: str) -> Paper | None:
+    """None unless the row is a built-in's."""
+    return _papers().get(label.partition("[")[0])
+
+
+def method_title(label: str) -> str:
+    """Such as "SmoothGrad (samples=10)". A user's method keeps the name that they gave it."""
+    name, _, parameters = label.partition("[")
+    title = paper.title if (paper := paper_of(label)) else name
+    if name and "=" in parameters and parameters.endswith("]"):
+        return f"{title} ({parameters[:-1].replace(',', ', ')})"
+    return label if parameters else title
+
+
+def installed_task(task: TaskInfo) -> Task | None:
+    """None for a user's own, even if it has a registered one's name."""
+    return None if task.own_data or task.name not in registry.entries("task") else registry.load("task", task.name)
+
+
+def task_heading(task: TaskInfo) -> str:
+    installed = installed_task(task)
+    return (installed and installed.title) or task.name

@@ -1,0 +1,77 @@
+"""The figure of `benchmark compare`: the same inputs as rows, and methods as columns."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from .._contracts.examples import Examples
+from .._contracts.modality import Modality
+from .sheet import Sheet
+from .table import printable
+
+_GAP, _CAPTION, _HEADING_LINE, _KEY_HEIGHT, _KEY_WIDTH = 0.06, 0.17, 0.14, 0.5, 2.4
+_TEXT: dict[str, Any] = {"ha": "center", "parse_math": False}
+
+
+@dataclass(frozen=True)
+class Line:
+    """One input, and for each method its signed map and the words under that."""
+
+    examples: Examples
+    caption: str
+    maps: Mapping[str, tuple[NDArray[Any], str]]
+
+
+def side_by_side(modality: Modality, lines: Sequence[Line]) -> Figure:
+    """It is laid out in inches, so that its type has the same size whatever it holds."""
+    figure = Sheet()
+    grid = [
+        [_panel(figure, modality, line.examples, *each) for each in ((None, line.caption), *line.maps.values())]
+        for line in lines
+    ]
+    across = max(size[0] for row in grid for _, size in row)
+    headings = [textwrap.fill(printable(name), round(across * 15)) for name in ("Input", *lines[0].maps)]
+    head = _HEADING_LINE * max(each.count("\n") + 1 for each in headings) + _GAP
+    heights = [max(size[1] for _, size in row) + _CAPTION + _GAP for row in grid]
+    used = len(headings) * (across + _GAP) + _GAP
+    width, height = max(used, _KEY_WIDTH + 0.9), head + sum(heights) + _KEY_HEIGHT + _GAP
+    figure.set_size_inches(width, height)
+    top = height - head
+    for row, down in zip(grid, heights, strict=True):
+        for column, (axes, (wide, tall)) in enumerate(row):
+            left = (width - used) / 2 + _GAP + column * (across + _GAP)
+            axes.set_position((left / width, (top - tall) / height, wide / width, tall / height))
+        top -= down
+    for (axes, _), heading in zip(grid[0], headings, strict=True):
+        axes.set_title(heading, size=8, pad=3, **_TEXT)
+    _key(figure, dashed=any(line.examples.noncorrelating is not None for line in lines))
+    return figure
+
+
+def _panel(
+    figure: Figure, modality: Modality, examples: Examples, signed: NDArray[Any] | None, caption: str
+) -> tuple[Axes, tuple[float, float]]:
+    axes = figure.add_axes((0, 0, 1, 1))
+    size = modality.draw(axes, examples, 0, signed)
+    axes.set(xticks=[], yticks=[])
+    axes.spines[:].set(color="#bbbbbb", linewidth=0.4)
+    axes.set_xlabel(caption, size=7, labelpad=2, **_TEXT)
+    return axes, size
+
+
+def _key(figure: Figure, *, dashed: bool) -> None:
+    width, height = figure.get_size_inches()
+    axes = figure.add_axes(((1 - _KEY_WIDTH / width) / 2, 0.42 / height, _KEY_WIDTH / width, 0.07 / height))
+    bar = figure.colorbar(ScalarMappable(Normalize(-1, 1), "RdBu_r"), axes, orientation="horizontal")
+    bar.set_ticks([-1, 0, 1], labels=["against the class", "0", "for the class"], size=6.5)
+    axes.tick_params(length=2, width=0.4, pad=1)
+    axes.spines[:].set(linewidth=0.4)
+    outlines = "Solid outline: the true region." + (" Dashed: says nothing of the label." if dashed else "")
+    figure.text(0.5, 0.08 / height, outlines, size=6.5, **_TEXT)

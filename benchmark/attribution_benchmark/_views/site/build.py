@@ -1,0 +1,73 @@
+"""The site's files, as a pure function of a leaderboard's folder."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from ..._base.errors import BenchmarkError
+from ..._boards.examples import shown_examples
+from ..._boards.leaderboard import Leaderboard
+from ..pages import environment
+from .addresses import method_page, task_page
+from .front_page import front_values
+from .grids import Grid
+from .method_page import method_values
+from .task_page import task_values
+
+_LISTING = "files.txt"
+"""Names what a build wrote, so that the next one removes only files of ours."""
+_OUR_FILE = re.compile(r"(tasks|methods|downloads|pictures)/[\w-][\w.-]*")
+
+
+def site_files(leaderboard: Leaderboard, manual: str | None = None) -> dict[Path, bytes]:
+    if manual is not None and not re.fullmatch(r"\w[\w./-]*", manual):
+        raise BenchmarkError(f"--manual {manual}: give a path within the site, such as manual/index.html.")
+    site = _Site(manual)
+    examples = {
+        board.name: {row.result.method.label: shown_examples(row.result, leaderboard.folder) for row in board.rows}
+        for board in leaderboard.boards
+    }
+    site.add_page("index.html", "index.html", front_values(leaderboard))
+    site.add_page("submit.html", "submit.html", {})
+    for board in leaderboard.boards:
+        site.add_page(task_page(board), "task.html", task_values(leaderboard, board, examples))
+    for label in sorted({label for each in examples.values() for label in each}):
+        site.add_page(method_page(label), "method.html", method_values(leaderboard, label))
+    site.files[_LISTING] = "".join(f"{name}\n" for name in sorted(site.files)).encode()
+    return {leaderboard.folder / "site" / name: content for name, content in site.files.items()}
+
+
+def outdated_files(folder: Path, current: Mapping[Path, bytes]) -> list[Path]:
+    """Those of an earlier build that this one does not write."""
+    listing = folder / "site" / _LISTING
+    names = listing.read_text(encoding="utf-8").splitlines() if listing.exists() else []
+    earlier = (folder / "site" / name for name in names if _OUR_FILE.fullmatch(name))
+    return [file for file in earlier if file not in current and file.exists()]
+
+
+class _Site:
+    """Pictures and downloads become files as a template links to them."""
+
+    def __init__(self, manual: str | None) -> None:
+        self.files = {each.name: each.read_bytes() for each in files(__package__).joinpath("static").iterdir()}
+        self._templates = environment(__package__)
+        self._templates.filters |= {"picture": self._picture, "download": self._download}
+        self._templates.globals["manual"] = manual
+
+    def add_page(self, name: str, template: str, values: Mapping[str, Any]) -> None:
+        self.files[name] = (
+            self._templates.get_template(template).render(root="../" * name.count("/"), **values).encode()
+        )
+
+    def _picture(self, content: bytes) -> str:
+        return self._add(f"pictures/{hashlib.sha256(content).hexdigest()[:16]}.png", content)
+
+    def _download(self, grid: Grid, kind: str) -> str:
+        return self._add(f"downloads/{grid.name}.{kind}", (grid.csv if kind == "csv" else f"{grid.latex}\n").encode())
+
+    def _add(self, name: str, content: bytes) -> str:
+        self.files[name] = content
+        return name

@@ -1,0 +1,1 @@
+"""What a manipulation of each built-in modality implements."""

@@ -1,0 +1,107 @@
+"""Edits that write on an image, in the font that Pillow ships: system fonts differ."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from PIL import Image, ImageDraw, ImageFont
+from pydantic import Field
+from torch import Tensor
+from torch.nn.functional import max_pool2d, pad
+from torch.nn.utils.rnn import pad_sequence
+
+from attribution_benchmark import BenchmarkError
+
+from .geometry import Fraction, InBox, to_bytes
+
+
+@cache
+def glyph(character: str, size: float) -> Tensor:
+    """One capital or digit's coverage in 0-1. All glyphs of a size have one height."""
+    font = ImageFont.load_default(size)
+    _, top, _, bottom = map(int, font.getbbox("IMGRAW0123456789"))
+    left, _, right, _ = map(int, font.getbbox(character))
+    canvas = Image.new("L", (max(right - left, 1), max(bottom - top, 1)))
+    ImageDraw.Draw(canvas).text((-left, -top), character, font=font, fill=255)
+    return torch.from_numpy(np.array(canvas)) / 255
+
+
+def lettering(text: str, size: float) -> Tensor:
+    return torch.cat([glyph(character, size) for character in text], dim=1)
+
+
+def random_corner(rng: np.random.Generator, ink: Tensor, extent: tuple[int, int]) -> tuple[int, int]:
+    """A place where all of `ink` lies in a box: a glyph that overhung would leave the region."""
+    (height, width), (box_height, box_width) = ink.shape, extent
+    if height > box_height or width > box_width:
+        raise BenchmarkError(
+            f"Lettering of {width} x {height} px does not fit its box of {box_width} x {box_height} px: "
+            "use a smaller font, a larger box or a higher resolution."
+        )
+    return int(rng.integers(box_height - height + 1)), int(rng.integers(box_width - width + 1))
+
+
+def stamp(boxes: Tensor, corners: Sequence[tuple[int, int]], ink: Tensor, shade: Tensor) -> None:
+    """Blend `shade` into each of a batch of boxes. It and `ink` are (height, width), or one of those for each box.
+
+    Blank columns that pad the ink may overhang a box. They wrap round, and change nothing.
+    """
+    height, width = ink.shape[-2:]
+    tops, lefts = torch.tensor(corners).T[..., None, None]
+    rows, columns = tops + torch.arange(height)[:, None], (lefts + torch.arange(width)) % boxes.shape[-1]
+    parts = torch.arange(len(boxes))[:, None, None], rows, columns, ink[..., None], shade[..., None]
+    each, rows, columns, ink, shade = (part.to(boxes.device, non_blocking=True) for part in parts)
+    boxes[each, :, rows, columns] = to_bytes(boxes[each, :, rows, columns] * (1 - ink) + ink * shade)
+
+
+class Mark(NamedTuple):
+    corner: tuple[int, int]
+    ink: Tensor
+    shades: Tensor
+
+
+class Watermark(InBox):
+    """The letters IMG and four hex digits, one half black and one white, anywhere in a box."""
+
+    font: float = Field(gt=0, le=1)
+
+    def draw(self, rng: np.random.Generator, side: int) -> Mark:
+        size = max(self.font * side, 1)
+        halves = [lettering("IMG", size), lettering(f"{rng.integers(16**4):04X}", size)]
+        order = rng.permutation([0.0, 255.0])
+        shades = [torch.full_like(half, shade) for half, shade in zip(halves, order, strict=True)]
+        ink = torch.cat(halves, dim=1)
+        return Mark(random_corner(rng, ink, self.extent(side)), ink, torch.cat(shades, dim=1))
+
+    def apply(self, images: Tensor, draws: Sequence[Mark]) -> Tensor:
+        corners, inks, shades = zip(*draws, strict=True)
+        edited = images.clone()
+        stamp(self.inside(edited), corners, _at_one_width(inks), _at_one_width(shades))
+        return edited
+
+
+def _at_one_width(marks: Sequence[Tensor]) -> Tensor:
+    return pad_sequence([mark.T for mark in marks], batch_first=True).mT
+
+
+class Word(InBox):
+    """A white word with a black outline, anywhere in a box."""
+
+    text: str = Field(pattern="^[A-Z0-9]+$")
+    font: float = Field(gt=0, le=1)
+    opacity: Fraction = 1
+
+    def draw(self, rng: np.random.Generator, side: int) -> tuple[int, int]:
+        return random_corner(rng, self._ink(side), self.extent(side))
+
+    def apply(self, images: Tensor, draws: Sequence[tuple[int, int]]) -> Tensor:
+        ink = self._ink(images.shape[-1])
+        outline = max_pool2d(ink[None], 3, stride=1, padding=1)[0]
+        edited = images.clone()
+        stamp(self.inside(edited), draws, outline * self.opacity, 255 * ink)
+        return edited
+
+    def _ink(self, side: int) -> Tensor:
+        return pad(lettering(self.text, max(self.font * side, 1)), (1, 1, 1, 1))

@@ -1,0 +1,131 @@
+"""Time series: their sources, their tasks and their modality."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from attribution_benchmark import Context
+from attribution_benchmark.data import Examples, Illustration, edit
+from attribution_benchmark.protocol import Modality, Task, TaskFile
+
+from ..shared.variants import probe_of
+from .sources import Arrays, ArraySource, OneFile, Roles
+from .specs import ArrayRecipe
+from .task_file import ReadyMade, array_task, ready_made_trials
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from numpy.typing import NDArray
+    from torch import Tensor
+
+_COUNT, _STEPS, _CHANNELS = 3000, 64, ("x", "y", "z")
+
+
+class Sensors(ArraySource):
+    """Stand-in: three channels of slow waves, drift and noise, from a seeded generator."""
+
+    modality = "series"
+    built_in = stand_in = True
+
+    def bundled_path(self) -> Path:
+        return Path(__file__).parent
+
+    def files(self, path: Path) -> dict[str, Path]:
+        return {}
+
+    def describe(self, path: Path) -> str:
+        return "stand-in data, generated sensor readings"
+
+    def arrays(self, path: Path, roles: Roles, encoding: str | None) -> Arrays:
+        import numpy as np
+
+        rng, shape = np.random.default_rng(0), (_COUNT, _STEPS, len(_CHANNELS))
+        period, phase = (rng.uniform(*ends, (_COUNT, 1, len(_CHANNELS))) for ends in ((16, 64), (0, 1)))
+        waves = np.sin(2 * np.pi * (np.arange(_STEPS)[:, None] / period + phase))
+        return Arrays(waves + rng.normal(0, 0.08, shape).cumsum(1) + rng.normal(0, 0.1, shape), _CHANNELS)
+
+
+class OwnSeries(OneFile):
+    """Your own time series: a table in wide or long form, one long recording, or an .npy array (N, T, F)."""
+
+    modality = "series"
+
+    def arrays(self, path: Path, roles: Roles, encoding: str | None) -> Arrays:
+        from .series_forms import series_in
+
+        return series_in(self.file(path, encoding), roles)
+
+    def describe(self, path: Path) -> str:
+        return f"your series in {path.name}"
+
+
+SENSOR_READINGS, SERIES_FILES = Sensors(), OwnSeries()
+
+
+EDITS: ReadyMade = {
+    "bump": lambda at: [edit("bump", channel=at, amplitude=amplitude) for amplitude in (-2.0, 2.0)],
+    "ripple": lambda at: [edit("ripple", channel=at, amplitude=1.0, period=period) for period in (2, 5)],
+}
+RECIPE = ArrayRecipe(form="series", hidden=24, steps=900)
+SENSORS = Task(
+    name="sensors",
+    version=1,
+    description="A bump or a ripple in stand-in time series",
+    modality="series",
+    sources=("sensors",),
+    trials=ready_made_trials(EDITS, RECIPE, seeds=(1, 2, 3)),
+    samples=16,
+)
+SERIES = SENSORS.model_copy(
+    update={
+        "name": "series",
+        "description": "A bump or a ripple in your own time series",
+        "sources": ("series",),
+        "own_data": True,
+    }
+)
+
+
+_PARTS_A_CHANNEL = 16
+
+
+class Series(Modality):
+    """Standardised time series, (B, T, F). A feature is one channel at one step."""
+
+    controls = ("magnitude", "change")
+
+    def parts(self, single: Tensor, context: Context) -> Tensor:
+        """Each channel in sixteen stretches."""
+        import torch
+
+        _, steps, channels = single.shape
+        stretches = torch.arange(steps, device=single.device) * _PARTS_A_CHANNEL // steps
+        return (stretches[:, None] * channels + torch.arange(channels, device=single.device))[None]
+
+    def window(self, inputs: Tensor, fraction: float) -> tuple[int, ...]:
+        return max(round(fraction * inputs.shape[1]), 1), 1
+
+    def probes(self) -> Mapping[str, Task]:
+        return {"series": probe_of(SENSORS, 200, steps=20)}
+
+    def illustrate(self, examples: Examples, position: int, heat: NDArray[Any] | None = None) -> Illustration:
+        from .pictures import illustrate
+
+        assert examples.names
+        return illustrate(examples.content[position], examples.names[position], examples.regions[position], heat)
+
+    def draw(
+        self, axes: Axes, examples: Examples, position: int, signed: NDArray[Any] | None = None
+    ) -> tuple[float, float]:
+        from .pictures import draw
+
+        assert examples.names
+        return draw(axes, examples.content[position], examples.names[position], examples.regions[position], signed)
+
+    def read_task_file(self, content: TaskFile, file: Path) -> Task:
+        return array_task(content, file, "series", EDITS, RECIPE)
+
+
+TIME_SERIES = Series()

@@ -1,0 +1,65 @@
+"""Tables: their source, their task and their modality."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from attribution_benchmark.data import edit
+from attribution_benchmark.protocol import Modality, Task, TaskFile
+
+from ..shared.variants import probe_of
+from .sources import Arrays, OneFile, Roles
+from .specs import ArrayRecipe
+from .task_file import ReadyMade, ready_made_trials
+
+
+class OwnTable(OneFile):
+    """Your own table, with a row for each input: CSV, .xlsx, JSON or Parquet, zipped or not."""
+
+    modality = "tabular"
+
+    def arrays(self, path: Path, roles: Roles, encoding: str | None) -> Arrays:
+        from .columns import features_of
+
+        return features_of(self.file(path, encoding), roles)
+
+    def describe(self, path: Path) -> str:
+        return f"your table in {path.name}"
+
+
+TABLE_FILES = OwnTable()
+
+
+EDITS: ReadyMade = {
+    "level": lambda at: [edit("level", column=at, level=level) for level in (-0.8, 0.8)],
+    "agreement": lambda at: [edit("agreement", columns=[at, at + 1], agree=agree) for agree in (False, True)],
+}
+RECIPE = ArrayRecipe(form="table", hidden=64)
+TABLES = Task(
+    name="tables",
+    version=1,
+    description="One column decides, or two together, in your own table",
+    modality="tabular",
+    sources=("tables",),
+    trials=ready_made_trials(EDITS, RECIPE, seeds=(1, 2, 3)),
+    samples=16,
+    own_data=True,
+)
+
+
+class Tables(Modality):
+    """Rows of standardised features, (B, F)."""
+
+    controls = ("magnitude",)
+
+    def probes(self) -> Mapping[str, Task]:
+        from ..causal.catalogue import CIRCLES
+
+        return {"tabular": probe_of(CIRCLES, 500, steps=30)}
+
+    def read_task_file(self, content: TaskFile, file: Path) -> Task:
+        from .task_file import array_task
+
+        return array_task(content, file, "tabular", EDITS, RECIPE)
+
+
+TABULAR = Tables()

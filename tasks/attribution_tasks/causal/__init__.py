@@ -1,0 +1,1 @@
+"""Causal tasks, after Sreekumar and Boddeti."""

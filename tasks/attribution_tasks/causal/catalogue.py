@@ -1,0 +1,182 @@
+"""The causal tasks: attribution on them, and Sreekumar and Boddeti's experiments, which measure models alone."""
+
+from collections.abc import Iterable, Sequence
+from itertools import product
+from typing import Any
+
+from attribution_benchmark.data import derive_seed
+from attribution_benchmark.protocol import Plot, Task, Trial
+
+from .specs import CausalData, Mlp
+
+
+def causal_task(name: str, description: str, trials: Iterable[Trial], **fields: Any) -> Task:
+    shared: dict[str, Any] = {"version": 1, "modality": "tabular", "sources": ("synthetic",)}
+    return Task(name=name, title=name.capitalize(), description=description, trials=tuple(trials), **shared | fields)
+
+
+_NOISE = 6
+
+
+def _localisation(generator: Any, betas: tuple[float, ...]) -> Iterable[Trial]:
+    for repeat, beta in product(range(1, 6), betas):
+        yield Trial(
+            name=f"beta-{beta}-{repeat}",
+            manipulation=f"beta={beta}",
+            data=CausalData(
+                seed=derive_seed(generator, beta, repeat),
+                generator=generator,
+                beta=beta,
+                noise=_NOISE,
+                train_size=20_000,
+            ),
+            recipe=Mlp(depth=2, width=64, polar=generator == "windmill"),
+        )
+
+
+def _shortcut(generator: Any) -> Iterable[Trial]:
+    # One seed, so that every model is explained on the same inputs and background.
+    for width, beta in product((8, 32, 128), (0.0, 0.5, 0.8, 0.9, 0.97, 0.995)):
+        yield Trial(
+            name=f"width-{width}-beta-{beta}",
+            manipulation="shortcut",
+            data=CausalData(
+                seed=derive_seed(generator),
+                generator=generator,
+                beta=beta,
+                noise=_NOISE,
+                noncorrelating="b",
+                train_size=20_000,
+            ),
+            recipe=Mlp(depth=2, width=width, polar=generator == "windmill"),
+            factors={"beta": beta, "width": width},
+        )
+
+
+_DETECTION: dict[str, Any] = {
+    "samples": 64,
+    "headline": "correlation",
+    "ranked": False,
+    "plots": (
+        Plot(
+            title="Share on B's feature against the model's drop in accuracy",
+            x="drop",
+            x_label="Relative drop in accuracy (%)",
+            y="attr_noncorrelating",
+            y_label="Attr% on B",
+            reference=None,
+        ),
+    ),
+}
+CIRCLES = causal_task(
+    "circles", "Find X1, which carries A: a sanity check", _localisation("circles", (0.0, 0.5)), samples=16
+)
+WINDMILL = causal_task(
+    "windmill", "Find the angle, which carries A", _localisation("windmill", (0.0, 0.5)), samples=16, overall=True
+)
+CIRCLES_SHORTCUT = causal_task(
+    "circles-shortcut",
+    "Reveal the shortcut through B, on Impossible Circles",
+    _shortcut("impossible_circles"),
+    **_DETECTION,
+)
+WINDMILL_SHORTCUT = causal_task(
+    "windmill-shortcut", "Reveal the shortcut through B, on Windmill", _shortcut("windmill"), **_DETECTION
+)
+
+
+_CAPACITIES = ((1, 8), (2, 32), (3, 64))
+_SEEDS = 3
+_BETAS = (0.5, 0.9, 0.95, 0.99, 0.999)
+_EASY_STEPS = 400
+_LABELS = {"beta": "Observational share, beta", "ratio": "Radius ratio, rB / rA", "lambda": "Wavelength, lambda"}
+
+
+def _data(generator: Any, factor: str, value: float, seed: int) -> CausalData:
+    beta, parameters = value, {"wavelength": 2.0} if generator == "windmill" else {}
+    if factor == "ratio":  # the longer half-axis stays 2, so that the clusters stay apart
+        beta, parameters = 0.99, {"r1": 2 * min(1, 1 / value), "r2": 2 * min(1, value)}
+    elif factor == "lambda":
+        beta, parameters = 0.95, {"wavelength": value}
+    return CausalData(seed=derive_seed("experiment", seed), generator=generator, beta=beta, parameters=parameters)
+
+
+def _sweep(generator: str, factor: str, values: Sequence[float], *, resampled: bool, steps: int = 1500) -> list[Trial]:
+    scheme = "ERM-Resampled" if resampled else "ERM"
+    return [
+        Trial(
+            name=f"{scheme}-{depth}x{width}-{factor}-{value}-seed-{seed}",
+            manipulation=scheme,
+            data=_data(generator, factor, value, seed),
+            recipe=Mlp(depth=depth, width=width, resampled=resampled, steps=steps),
+            factors={factor: value, "capacity": f"{depth} x {width}"},
+        )
+        for seed, (depth, width), value in product(range(1, _SEEDS + 1), _CAPACITIES, values)
+    ]
+
+
+def _experiment(name: str, description: str, factor: str | None, trials: Iterable[Trial]) -> Task:
+    plots = [
+        Plot(
+            title=f"{label} against {factor}",
+            x=factor,
+            x_label=_LABELS[factor],
+            y=y,
+            y_label=label,
+            series="capacity",
+            reference=None,
+        )
+        for y, label in (("drop", "Relative drop in accuracy (%)"), ("rois", "RoIS"))
+        if factor
+    ]
+    return causal_task(name, description, trials, samples=0, ranked=False, plots=tuple(plots))
+
+
+def _boundaries() -> Iterable[Trial]:
+    settings = {
+        "circles": ("ratio", (0.25, 1, 4)),
+        "windmill": ("lambda", (0, 2, 4)),
+        "impossible_circles": ("beta", (0.5, 0.95, 0.999)),
+    }
+    for generator, (factor, values) in settings.items():
+        for value in values:
+            yield Trial(
+                name=f"{generator.replace('_', '-')}-{factor}-{value}",
+                manipulation=generator,
+                data=_data(generator, factor, value, 1),
+                recipe=Mlp(depth=3, width=64, resampled=generator != "circles", portrayed=True),
+            )
+
+
+CIRCLES_BETA = _experiment(
+    "circles-beta",
+    "Experiment: the easy task against beta, under both training schemes",
+    "beta",
+    (
+        trial
+        for resampled in (False, True)
+        for trial in _sweep("circles", "beta", _BETAS, resampled=resampled, steps=_EASY_STEPS)
+    ),
+)
+CIRCLES_RATIO = _experiment(
+    "circles-ratio",
+    "Experiment: the easy task against the radius ratio",
+    "ratio",
+    _sweep("circles", "ratio", (0.25, 0.5, 1, 2, 4), resampled=False, steps=_EASY_STEPS),
+)
+WINDMILL_LAMBDA = _experiment(
+    "windmill-lambda",
+    "Experiment: Windmill against lambda",
+    "lambda",
+    _sweep("windmill", "lambda", (0, 1, 2, 4), resampled=True),
+)
+WINDMILL_BETA = _experiment(
+    "windmill-beta", "Experiment: Windmill against beta", "beta", _sweep("windmill", "beta", _BETAS, resampled=True)
+)
+CIRCLES_IMPOSSIBLE = _experiment(
+    "circles-impossible",
+    "Experiment: Impossible Circles against beta",
+    "beta",
+    _sweep("impossible_circles", "beta", _BETAS, resampled=True),
+)
+CAUSAL_BOUNDARIES = _experiment("causal-boundaries", "Experiment: the decision boundaries of A", None, _boundaries())

@@ -1,0 +1,82 @@
+"""The main image tasks: five artifacts, each in one class and absent from the other."""
+
+import random
+
+from attribution_benchmark.data import Edit, Labelling, derive_seed, edit
+from attribution_benchmark.protocol import Task, Trial
+
+from ..shared.variants import enlarged
+from .specs import ImageData, SmallResNet
+
+ARTIFACTS = ("watermark", "blur", "brightness", "hue", "noise")
+BIRD_SOURCES = ("cub", "zhou-birds")
+BLANK = edit("blank")
+SMALL_SIDE = 64
+SMALL_MARGIN = 4
+_STEPS = {"watermark": 200, "blur": 400, "brightness": 500, "hue": 500, "noise": 200}
+
+
+def band(rng: random.Random, height: float) -> dict[str, float]:
+    top = rng.random() * (1 - height)
+    return {"top": top, "bottom": min(top + height, 1)}
+
+
+def box(rng: random.Random, height: float, width: float) -> dict[str, float]:
+    left, right = band(rng, width).values()
+    return {**band(rng, height), "left": left, "right": right}
+
+
+def small_edit(artifact: str, rng: random.Random) -> Edit:
+    """Visibility does not scale: these are set so that the small ResNet is certified at 64 px."""
+    return {
+        "watermark": edit("watermark", font=9 / 64, **box(rng, 20 / 64, 52 / 64)),
+        "blur": edit("blur", radius=0.45, sigma=10 / 224),
+        "brightness": edit("brightness", radius=0.3, shift=-0.5),
+        "hue": edit("hue", amplitude=0.15, **band(rng, 20 / 64)),
+        "noise": edit("noise", probability=0.04, **band(rng, 20 / 64)),
+    }[artifact]
+
+
+def small_data(planted: Edit, seed: int, *, keep: float = 0.5, grouping: str | None = None) -> ImageData:
+    labelling = Labelling.one_edit_a_class(BLANK, planted, keep=keep)
+    return ImageData(seed=seed, side=SMALL_SIDE, margin=SMALL_MARGIN, labellings=(labelling,), grouping=grouping)
+
+
+def small_recipe(artifact: str, checkpoints: tuple[float, ...] = ()) -> SmallResNet:
+    return SmallResNet(steps=_STEPS[artifact], checkpoints=checkpoints)
+
+
+def artifact_trials(repeats: int) -> tuple[Trial, ...]:
+    """Each round has all five artifacts, so that the first few trials are a fair sample."""
+    trials = []
+    for repeat in range(1, repeats + 1):
+        for artifact in ARTIFACTS:
+            seed = derive_seed(artifact, repeat)
+            data = small_data(small_edit(artifact, random.Random(seed)), seed)
+            trials.append(
+                Trial(name=f"{artifact}-{repeat}", manipulation=artifact, data=data, recipe=small_recipe(artifact))
+            )
+    return tuple(trials)
+
+
+PHOTOS = Task(
+    name="photos",
+    title="Photos, artifacts",
+    version=1,
+    description="Five artifacts on stand-in photographs",
+    modality="image",
+    sources=("photos",),
+    trials=artifact_trials(2),
+    samples=16,
+)
+_FIRST_BIRDS = Task(
+    name="birds",
+    title="Birds, artifacts",
+    version=1,
+    description="Five artifacts on bird photographs",
+    modality="image",
+    sources=BIRD_SOURCES,
+    trials=artifact_trials(2),
+    samples=16,
+)
+BIRDS = enlarged(_FIRST_BIRDS, artifact_trials(6), 8, standard_data=True)

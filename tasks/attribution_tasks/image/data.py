@@ -1,0 +1,228 @@
+"""Modified images, made on demand: with the edit that carries a new label, or with the four marks of votes."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from itertools import combinations, product
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark.data import (
+    Assignment,
+    Edit,
+    Examples,
+    Labelling,
+    LocatedSource,
+    Split,
+    derive_seed,
+    generator_for,
+)
+from attribution_benchmark.manipulations.image import ImageManipulation
+from attribution_manipulations.artifacts import Blank
+
+from .pool import Natural, as_grey, is_grey
+
+Window = tuple[slice, slice]
+_WHOLE: Window = (slice(None), slice(None))
+
+
+class ModifiedImages:
+    def __init__(
+        self,
+        source: LocatedSource,
+        pool: Mapping[Split, Natural],
+        labellings: Sequence[Labelling],
+        *,
+        seed: int,
+        margin: int,
+        box: float | None,
+    ) -> None:
+        self.source, self.labellings = source, labellings
+        self._pool, self._seed, self._margin = pool, seed, margin
+        self.side = pool["train"].images.shape[-1] - 2 * margin
+        self._boxed, self._box = box is not None, int((box or 1) * self.side)
+        self._checked = True
+        self._manipulations: list[list[ImageManipulation]] = [
+            [ImageManipulation.load(edit) for edit in matrices.edits] for matrices in labellings
+        ]
+        self._regions = [[each.region(self._box).numpy() for each in group] for group in self._manipulations]
+        self._joint = [np.any(regions, axis=0) for regions in self._regions]
+        if not self._boxed and np.sum(self._joint, axis=0).max() > 1:
+            raise BenchmarkError("The regions of different labellings overlap; they must be disjoint.")
+
+    def for_training_on(self, device: torch.device) -> Self:
+        """On an accelerator the images stay there as uint8, and are edited there.
+
+        The check of the regions would wait for the device at every step; certification still makes it.
+        """
+        if device.type == "cpu":
+            return self
+        moved = copy.copy(self)
+        moved._pool, moved._checked = {"train": self._pool["train"].on(device)}, False
+        return moved
+
+    def classes(self, labelling: int) -> int:
+        return self.labellings[labelling].classes
+
+    def size(self, split: Split) -> int:
+        return len(self._pool[split].classes)
+
+    def examples(
+        self, split: Split, indices: Sequence[int], labelling: int, *, swapped: bool = False, version: int = 0
+    ) -> Examples:
+        """Version 0 is the dataset. Each other is a fresh draw of crops, labels and edits, to train on."""
+        images, windows, learned = self._edited(split, indices, labelling, (swapped,), version)
+        regions = np.zeros((len(self._joint), len(indices), self.side, self.side), dtype=bool)
+        for position, own in enumerate(windows):
+            for mark, window in enumerate(own):
+                regions[mark, position][window] = self._joint[mark]
+        has_region = [bool(region.any()) for region in self._regions[labelling]]
+        return Examples(
+            content=images,
+            labels=[assignment.label for assignment in learned],
+            edited=[has_region[assignment.edit] for assignment in learned],
+            regions=list(regions[labelling]),
+            noncorrelating=list(np.logical_or.reduce(np.delete(regions, labelling, axis=0)))
+            if len(regions) > 1
+            else None,
+        )
+
+    def training_batch(self, indices: Sequence[int], labelling: int, swaps: Sequence[bool], version: int) -> Examples:
+        """The images and labels of `examples`, for each of `swaps` in turn. They share their crops."""
+        images, _, learned = self._edited("train", indices, labelling, swaps, version)
+        return Examples(content=images, labels=[assignment.label for assignment in learned], edited=(), regions=())
+
+    def _edited(
+        self, split: Split, indices: Sequence[int], labelling: int, swaps: Sequence[bool], version: int
+    ) -> tuple[Tensor, list[list[Window]], list[Assignment]]:
+        images, windows = self._crop(split, indices, version)
+        images, windows = torch.cat([images] * len(swaps)), windows * len(swaps)
+        for mark, matrices in enumerate(self.labellings):
+            rngs = self._generators(split, [*indices] * len(swaps), version, mark)
+            assignments = [
+                matrices.assign(
+                    self._pool[split].classes[index],
+                    rng,
+                    shift=matrices.shift_for(index) if swapped and mark == labelling else 0,
+                )
+                for (swapped, index), rng in zip(product(swaps, indices), rngs, strict=True)
+            ]
+            self._plant(mark, images, [own[mark] for own in windows], assignments, rngs)
+            if mark == labelling:
+                learned = assignments
+        return images, windows, learned
+
+    def _generators(
+        self, split: Split, indices: Sequence[int], version: int, purpose: object
+    ) -> list[np.random.Generator]:
+        seed = derive_seed(self._seed, split, version, purpose)
+        return [generator_for(seed, index) for index in indices]
+
+    def _crop(self, split: Split, indices: Sequence[int], version: int) -> tuple[Tensor, list[list[Window]]]:
+        """The natural images, and for each the window of each matrices."""
+        side, margin = self.side, self._margin
+        if not version and not self._boxed:  # nothing is drawn
+            centres = self._pool[split].images[:, :, margin : margin + side, margin : margin + side]
+            return torch.stack([centres[index] for index in indices]), [[_WHOLE] * len(self._joint)] * len(indices)
+        pool = self._pool[split].images
+        # NumPy slices and flips several times as fast as torch.
+        source: Any = pool.numpy() if pool.is_cpu else pool
+        stack, flip = (np.stack, np.flip) if pool.is_cpu else (torch.stack, torch.flip)
+        images, windows = [], []
+        for index, rng in zip(indices, self._generators(split, indices, version, "layout"), strict=True):
+            top, left = rng.integers(2 * margin + 1, size=2) if version else (margin, margin)
+            image = source[index, :, top : top + side, left : left + side]
+            images.append(flip(image, (-1,)) if version and rng.random() < 0.5 else image)
+            windows.append(self._windows(rng))
+        return torch.as_tensor(stack(images)), windows
+
+    def _windows(self, rng: np.random.Generator) -> list[Window]:
+        count, box = len(self._joint), self._box
+        if not self._boxed:
+            return [_WHOLE] * count
+        # All are drawn again on any overlap, so that no labelling's box has a favoured place.
+        for _ in range(10_000):
+            corners = rng.integers(self.side - box + 1, size=(count, 2)).tolist()
+            if all(abs(a[0] - b[0]) >= box or abs(a[1] - b[1]) >= box for a, b in combinations(corners, 2)):
+                return [(slice(top, top + box), slice(left, left + box)) for top, left in corners]
+        raise BenchmarkError(f"{count} boxes of {box} px do not fit apart in an image of {self.side} px.")
+
+    def _plant(
+        self,
+        mark: int,
+        images: Tensor,
+        windows: Sequence[Window],
+        assignments: Sequence[Assignment],
+        rngs: Sequence[np.random.Generator],
+    ) -> None:
+        for edit, manipulation in enumerate(self._manipulations[mark]):
+            chosen = [position for position, assignment in enumerate(assignments) if assignment.edit == edit]
+            if not chosen or type(manipulation) is Blank:
+                continue
+            views = [images[position, :, *windows[position]] for position in chosen]
+            before = torch.stack(views)
+            after = manipulation.apply(before.clone(), [manipulation.draw(rngs[p], self._box) for p in chosen])
+            after = as_grey(after) if is_grey(self.source) else after
+            if self._checked and ((after.numpy() != before.numpy()) & ~self._regions[mark][edit]).any():
+                name = self.labellings[mark].edits[edit].name
+                raise BenchmarkError(f"Manipulation {name} changed pixels outside its region.")
+            for view, edited in zip(views, after, strict=True):
+                view.copy_(edited)
+
+
+_FIRST, _SECOND = np.triu_indices(4, 1)
+_LAYOUTS_AT_ONCE, _ROUNDS = 64, 1000
+
+
+class MarkedImages:
+    def __init__(
+        self,
+        source: LocatedSource,
+        pool: Mapping[Split, Natural],
+        marks: Sequence[Sequence[Edit]],
+        margin: int,
+        box: float,
+    ) -> None:
+        self.source, self._pool, self._margin = source, pool, margin
+        self.side = pool["train"].images.shape[-1] - 2 * margin
+        self._box = int(box * self.side)
+        self._marks = [[ImageManipulation.load(edit) for edit in variants] for variants in marks]
+
+    def size(self, split: Split) -> int:
+        return len(self._pool[split].classes)
+
+    def paint(
+        self, split: Split, indices: Sequence[int], states: Sequence[Sequence[int]], rngs: Sequence[np.random.Generator]
+    ) -> tuple[Examples, list[NDArray[Any]]]:
+        images = np.stack([self._natural(split, index, rng) for index, rng in zip(indices, rngs, strict=True)])
+        windows = [self._windows(rng) for rng in rngs]
+        masks = np.zeros((len(images), 4, self.side, self.side), dtype=bool)
+        for kind, variants in enumerate(self._marks):
+            for state, manipulation in zip((1, -1), variants, strict=True):
+                draws = [manipulation.draw(rng, self._box) for rng in rngs]
+                if not (chosen := [at for at, each in enumerate(states) if each[kind] == state]):
+                    continue
+                boxes = torch.from_numpy(np.stack([images[at, :, *windows[at][kind]] for at in chosen]))
+                edited = manipulation.apply(boxes, [draws[at] for at in chosen])
+                for at, box in zip(chosen, (as_grey(edited) if is_grey(self.source) else edited).numpy(), strict=True):
+                    images[at, :, *windows[at][kind]], masks[at, kind, *windows[at][kind]] = box, True
+        return Examples(content=torch.from_numpy(images), labels=(), edited=(), regions=()), list(masks)
+
+    def _natural(self, split: Split, index: int, rng: np.random.Generator) -> NDArray[Any]:
+        """Training takes a random crop and flip, and the other splits the centre."""
+        top, left = rng.integers(2 * self._margin + 1, size=2) if split == "train" else (self._margin, self._margin)
+        image = self._pool[split].images.numpy()[index, :, top : top + self.side, left : left + self.side]
+        return image[..., ::-1] if split == "train" and rng.random() < 0.5 else image
+
+    def _windows(self, rng: np.random.Generator) -> list[tuple[slice, slice]]:
+        """A layout is dropped whole on any overlap, so that no kind of mark has a favoured place."""
+        for _ in range(_ROUNDS):
+            corners = rng.integers(self.side - self._box + 1, size=(_LAYOUTS_AT_ONCE, 4, 2))
+            apart = (np.abs(corners[:, _FIRST] - corners[:, _SECOND]).max(2) >= self._box).all(1)
+            if apart.any():
+                return [(slice(y, y + self._box), slice(x, x + self._box)) for y, x in corners[apart.argmax()].tolist()]
+        raise BenchmarkError(f"Four boxes of {self._box} px do not fit apart in an image of {self.side} px.")

@@ -1,0 +1,75 @@
+"""The image modality."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from attribution_benchmark import Context
+from attribution_benchmark.data import Examples, Illustration
+from attribution_benchmark.protocol import Modality, Task, TaskFile
+
+from ..shared.variants import probe_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from numpy.typing import NDArray
+    from torch import Tensor
+
+_LIME_SIDE, _LIME_KERNEL = 224, 4
+
+
+class Images(Modality):
+    """Normalised RGB images, (B, 3, H, W). A feature is a pixel."""
+
+    channel_axis = 1
+    controls = ("edges", "center", "mean-gradient", "activation", "blurred-gradient")
+
+    def parts(self, single: Tensor, context: Context) -> Tensor:
+        """Superpixels. LIME's own settings give only 3 to 5 at 64 px, so they scale with the side."""
+        import torch
+        from skimage.segmentation import quickshift
+
+        assert context.mean is not None and context.std is not None
+        image = (single[0] * context.std + context.mean).clamp(0, 1).permute(1, 2, 0).cpu().double().numpy()
+        scale = len(image) / _LIME_SIDE
+        numbers = quickshift(image, ratio=0.2, kernel_size=max(_LIME_KERNEL * scale, 1), max_dist=200 * scale, rng=0)
+        return torch.from_numpy(numbers).unique(return_inverse=True)[1].to(single.device)[None, None]
+
+    def window(self, inputs: Tensor, fraction: float) -> tuple[int, ...]:
+        side = max(round(fraction * inputs.shape[-1]), 1)
+        return inputs.shape[1], side, side
+
+    def switched_off(self, context: Context) -> Tensor:
+        """Black."""
+        assert context.mean is not None and context.std is not None
+        return (-context.mean / context.std).expand_as(context.baseline[:1])
+
+    def probes(self) -> Mapping[str, Task]:
+        from .catalogue import PHOTOS
+        from .specs import SmallViT
+
+        transformer = SmallViT(steps=10, random_head=True)
+        return {"image": probe_of(PHOTOS, 64, steps=10), "image-vit": probe_of(PHOTOS, 64, transformer)}
+
+    def illustrate(self, examples: Examples, position: int, heat: NDArray[Any] | None = None) -> Illustration:
+        from .pictures import illustrate
+
+        image, tags = examples.content[position].numpy(), examples.tags[position] if examples.tags else {}
+        return illustrate(image, examples.regions[position], examples.noncorrelating_at(position), heat, tags)
+
+    def draw(
+        self, axes: Axes, examples: Examples, position: int, signed: NDArray[Any] | None = None
+    ) -> tuple[float, float]:
+        from .pictures import draw
+
+        return draw(axes, examples, position, signed)
+
+    def read_task_file(self, content: TaskFile, file: Path) -> Task:
+        from .task_file import image_task
+
+        return image_task(content, file)
+
+
+IMAGES = Images()

@@ -1,0 +1,102 @@
+"""A user's choice of classifier: torchvision's, timm's, a `transformers` one, or their own factory's."""
+
+import copy
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark.protocol import OwnCode
+
+from ...shared.checkpoints import load_checkpoint
+from ...shared.hub import load_model, quiet_transformers
+from ...shared.networks import Adaptation, Adapted, adaptation_for, call_plainly, probe_inputs
+
+
+class Classifier(Adapted):
+    """A network that takes one channel gets the mean of the three."""
+
+    def __init__(self, network: nn.Module, classes: int, adaptation: Adaptation, *, one_channel: bool) -> None:
+        super().__init__(network, classes, adaptation)
+        self.one_channel = one_channel
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return super().forward(inputs.mean(1, keepdim=True) if self.one_channel else inputs)
+
+
+def examine(name: str, network: Any, side: int, classes: int) -> tuple[Adaptation, bool]:
+    """How to adapt the network, and whether it takes one channel."""
+    one_channel = isinstance(network, nn.Module) and _takes_one_channel(network, side)
+    inputs = probe_inputs(1 if one_channel else 3, side, side)
+    return adaptation_for(Path(name).name, network, inputs, classes, call_plainly), one_channel
+
+
+def _takes_one_channel(network: nn.Module, side: int) -> bool:
+    def runs(channels: int) -> bool:
+        try:
+            with torch.no_grad(), torch.random.fork_rng([]):
+                copy.deepcopy(network).eval()(probe_inputs(channels, side, side))
+        except Exception:  # whatever it is, examining the network reports it
+            return False
+        return True
+
+    return not runs(3) and runs(1)
+
+
+def network_named(name: str, classes: int, weights: Path | None, *, pretrained: bool) -> Any:
+    family, _, member = name.partition(":")
+    if family == "transformers":
+        assert weights is not None
+        return _from_transformers(weights, classes, pretrained)
+    if family == "torchvision":
+        from torchvision import models
+
+        if member not in (known := models.list_models(module=models)):
+            raise BenchmarkError.unknown("torchvision classifier", member, known)
+        network = models.get_model(member, weights=None, num_classes=classes)
+    elif family == "timm":
+        network = _from_timm(member, classes)
+    else:
+        code = OwnCode(name)
+        network = code.call(code.load(), classes)
+    if weights is not None and isinstance(network, nn.Module):
+        load_checkpoint(network, weights)
+    return network
+
+
+def timm_hub_name(member: str) -> str | None:
+    """Where timm keeps a model's pretrained weights. None for an unknown model, which building it reports."""
+    import timm
+
+    if not timm.is_model(member):
+        return None
+    try:
+        name = timm.get_pretrained_cfg(member).hf_hub_id
+    except (AttributeError, RuntimeError):
+        name = None
+    if not name:
+        raise BenchmarkError(
+            f"timm has no pretrained weights for {member}. Give a `checkpoint`, or pretrained = false."
+        )
+    return name
+
+
+def _from_timm(member: str, classes: int) -> nn.Module:
+    import timm
+
+    architecture = member.partition(".")[0]
+    if not timm.is_model(architecture):
+        nearest = get_close_matches(architecture, timm.list_models(), cutoff=0)
+        raise BenchmarkError(f"timm has no model {architecture!r}. Did you mean {' or '.join(nearest)}?")
+    return timm.create_model(architecture, pretrained=False, num_classes=classes)
+
+
+def _from_transformers(folder: Path, classes: int, pretrained: bool) -> nn.Module:
+    auto = quiet_transformers().AutoModelForImageClassification
+    try:
+        return load_model(auto, folder, pretrained=pretrained, num_labels=classes)
+    except (ImportError, OSError, ValueError) as error:
+        raise BenchmarkError(f"{folder} does not hold a `transformers` image classifier: {error}") from error

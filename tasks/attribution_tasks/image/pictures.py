@@ -1,0 +1,83 @@
+"""An image and its map, with the regions outlined: as PNG files, or as a panel of a figure."""
+
+import io
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.patheffects import withStroke
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+from scipy.ndimage import binary_erosion
+
+from attribution_benchmark.data import Examples, Illustration
+
+_SMALLEST_SIDE = 192
+_REGION_COLOUR = (0, 255, 128)
+_NONCORRELATING_COLOUR = (80, 160, 255)
+
+
+def illustrate(
+    image: NDArray[Any],
+    region: NDArray[Any],
+    noncorrelating: NDArray[Any] | None,
+    heat: NDArray[Any] | None,
+    tags: Mapping[str, NDArray[Any]],
+) -> Illustration:
+    panels = [image.transpose(1, 2, 0)]
+    if heat is not None:
+        # One extreme pixel should not black out the rest.
+        top = np.quantile(heat, 0.995) or heat.max() or 1
+        panels.append(colormaps["inferno"](np.clip(heat / top, 0, 1), bytes=True)[..., :3])
+    zoom = math.ceil(_SMALLEST_SIDE * (4 / 3 if tags else 1) / len(region))
+    pictures = []
+    for panel in panels:
+        canvas = _enlarged(panel, zoom)
+        for mask, colour in ((noncorrelating, _NONCORRELATING_COLOUR), (region, _REGION_COLOUR)):
+            if mask is not None:
+                large = _enlarged(mask, zoom)
+                canvas[large & ~binary_erosion(large)] = colour
+        picture = Image.fromarray(canvas)
+        for tag, mask in tags.items():
+            _write(picture, tag, _enlarged(mask, zoom))
+        picture.save(file := io.BytesIO(), "PNG")
+        pictures.append(file.getvalue())
+    return Illustration(pictures=tuple(pictures))
+
+
+def _write(picture: Image.Image, tag: str, mask: NDArray[Any]) -> None:
+    """In the top left corner of the mask."""
+    if mask.any():
+        top, left = np.argwhere(mask).min(0).tolist()
+        style: dict[str, Any] = {"fill": "white", "stroke_width": 1, "stroke_fill": "black"}
+        ImageDraw.Draw(picture).text((left + 3, top + 1), tag, font_size=picture.height // 16, **style)
+
+
+def _enlarged(array: NDArray[Any], zoom: int) -> NDArray[Any]:
+    return array.repeat(zoom, axis=0).repeat(zoom, axis=1)
+
+
+_INCHES = 1.2
+
+
+def draw(axes: Axes, examples: Examples, position: int, signed: NDArray[Any] | None) -> tuple[float, float]:
+    if signed is None:
+        axes.imshow(examples.content[position].permute(1, 2, 0).numpy(), interpolation="none")
+    else:
+        axes.imshow(signed, cmap="RdBu_r", vmin=-1, vmax=1, interpolation="none")
+    limits = {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
+    for mask, style in ((examples.noncorrelating_at(position), "dashed"), (examples.regions[position], "solid")):
+        if mask is not None and mask.any():
+            places = [np.arange(-1, side + 1) for side in mask.shape[::-1]]
+            for colour, width, dashes in (("white", 1.3, "solid"), ("black", 0.7, style)):
+                axes.contour(*places, np.pad(mask, 1), [0.5], colors=colour, linewidths=width, linestyles=dashes)
+    for tag, mask in (examples.tags[position] if examples.tags and signed is None else {}).items():
+        if mask.any():
+            top, left = np.argwhere(mask).min(0).tolist()
+            halo = [withStroke(linewidth=1.5, foreground="black")]
+            axes.text(left + 0.5, top + 1, tag, va="top", size=5.5, color="white", path_effects=halo)
+    axes.set(**limits)
+    return _INCHES, _INCHES

@@ -1,0 +1,154 @@
+"""A user's own photographs: a folder of them, or a table that lists them."""
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark.data import SPLIT_NAMES, Survey
+
+from ...reading.delimited import column, listed, plain
+from ...reading.files import InputFile
+from ...reading.rows import TABLE_SUFFIXES, rows_of
+from ...shared import hub
+from .base import ImageSource, Photo
+
+_NAMES = {
+    "path": ("path", "file", "filename", "file name", "filepath", "file path", "image", "image path"),
+    "label": ("label", "class", "category"),
+    "group": ("group", "patient", "patient id", "subject", "subject id"),
+    "split": ("split",),
+}
+
+
+def listed_photos(file: InputFile, label: str | None = None, group: str | None = None) -> list[Photo]:
+    """Paths are relative to the table. Columns are known by their usual names, unless a task file names them."""
+    if not (rows := list(rows_of(file, _NAMES["path"]))):
+        raise BenchmarkError(f"{file} lists no images.")
+    present = list(rows[0][1])
+    chosen = {"path": None, "label": label, "group": group, "split": None}
+    columns = {
+        role: column(file, present, name) if name else _usual(file, present, role) for role, name in chosen.items()
+    }
+    if not columns["path"]:
+        raise BenchmarkError(f"{file} needs a column called 'path'. Its columns: {listed(present)}.")
+    return [
+        _photo(file, line, {role: _cell(row, name) for role, name in columns.items() if name}) for line, row in rows
+    ]
+
+
+def _usual(file: InputFile, present: Sequence[str], role: str) -> str | None:
+    found = [name for name in present if plain(name) in _NAMES[role]]
+    exact = [name for name in found if plain(name) == role]
+    if len(exact or found) > 1:
+        raise BenchmarkError(f"{file}: {listed(found)} could each hold the {role}. Call one of them {role!r}.")
+    return next(iter(exact or found), None)
+
+
+def _cell(row: Mapping[str, Any], name: str) -> str:
+    return "" if row.get(name) is None else str(row[name]).strip()
+
+
+def _photo(file: InputFile, line: int, cells: Mapping[str, str]) -> Photo:
+    for role in ("path", "group"):
+        if cells.get(role) == "":
+            raise BenchmarkError(f"{file}, line {line}: the {role} is empty.")
+    path = file.path.parent / Path(PureWindowsPath(cells["path"]).as_posix()).expanduser()
+    if not path.is_file():
+        raise BenchmarkError(f"{file}, line {line}: there is no file {path}.")
+    if (split := cells.get("split", "").lower()) and split not in SPLIT_NAMES:
+        raise BenchmarkError(f"{file}, line {line}: the split must be train, validation or test, not {split!r}.")
+    group = cells["group"].casefold() if "group" in cells else None
+    return Photo(path, cells.get("label", ""), SPLIT_NAMES.get(split), group=group)
+
+
+EXTENSIONS = frozenset({".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
+
+
+class Folder(ImageSource):
+    """Your own photographs: class folders (under train/val/test or not), a flat folder, a CSV of paths, or hf:NAME."""
+
+    def resolve(self, given: str, downloads: Path) -> Path:
+        return hub.saved_dataset(given, downloads) or super().resolve(given, downloads)
+
+    def photos(self, path: Path) -> list[Photo]:
+        if hub.is_saved_dataset(path):
+            return _dataset_photos(path)
+        if is_listing(path):
+            return listed_photos(InputFile(path))
+        if not path.is_dir():
+            raise BenchmarkError(f"{path} is neither a folder nor a table of paths. Unpack an archive first.")
+        photos = []
+        for file in _image_files(path):
+            folders = file.relative_to(path).parts[:-1]
+            split = SPLIT_NAMES.get(folders[0].lower()) if folders else None
+            below = folders[1:] if split else folders
+            photos.append(Photo(file, below[0] if below else "", split))
+        if not photos:
+            raise BenchmarkError(f"{path} holds no image files ({', '.join(sorted(EXTENSIONS))}).")
+        return photos
+
+    def files(self, path: Path) -> dict[str, Path]:
+        if hub.is_saved_dataset(path):
+            return {file.relative_to(path).as_posix(): file for file in sorted(path.rglob("*")) if file.is_file()}
+        if is_listing(path):
+            listed = {
+                Path(os.path.relpath(photo.path, path.parent)).as_posix(): photo.path for photo in self.photos(path)
+            }
+            return {path.name: path, **listed}
+        return {photo.path.relative_to(path).as_posix(): photo.path for photo in self.photos(path)}
+
+    def describe(self, path: Path) -> str:
+        return f"your {'list' if is_listing(path) else 'folder'} of {len(self.photos(path)):,} images"
+
+    def survey(self, path: Path, encoding: str | None) -> Survey:
+        from .decode import survey
+
+        if encoding and is_listing(path):
+            raise BenchmarkError("--encoding does not apply to a table of image paths. Save it as UTF-8.")
+        return survey(self.photos(path))
+
+
+def is_listing(path: Path) -> bool:
+    return path.is_file() and InputFile(path).suffix in TABLE_SUFFIXES
+
+
+def _dataset_photos(path: Path) -> list[Photo]:
+    import datasets
+
+    photos = []
+    for split, dataset in hub.load_splits(path):
+        columns = [name for name, kind in dataset.features.items() if isinstance(kind, datasets.Image)]
+        if len(columns) != 1:
+            raise BenchmarkError(f"{path} must have one column of images, but has {len(columns)}.")
+        images = dataset.select_columns(columns).cast_column(columns[0], datasets.Image(decode=False))
+        labels = [name for name, kind in dataset.features.items() if isinstance(kind, datasets.ClassLabel)]
+        names = dataset.features[labels[0]].names if labels else []
+        for row, label in enumerate(dataset[labels[0]] if labels else [-1] * len(dataset)):
+            category = names[label] if label is not None and label >= 0 else ""
+            read = partial(_stored_bytes, images, row)
+            photos.append(Photo(path / f"{split or 'data'}, row {row}", category, split, read=read))
+    return photos
+
+
+def _stored_bytes(images: Any, row: int) -> bytes:
+    (cell,) = images[row].values()
+    return (cell or {}).get("bytes") or b""
+
+
+def _image_files(root: Path) -> list[Path]:
+    files, visited = [], set()
+    for folder, subfolders, names in os.walk(root, followlinks=True):
+        if (real := Path(folder).resolve()) in visited:  # a link may lead in a circle
+            subfolders.clear()
+            continue
+        visited.add(real)
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "__MACOSX")))
+        visible = [Path(folder, name) for name in sorted(names) if not name.startswith(".")]
+        files += [file for file in visible if file.suffix.lower() in EXTENSIONS]
+    return files
+
+
+IMAGES = Folder()

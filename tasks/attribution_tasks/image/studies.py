@@ -1,0 +1,142 @@
+"""The four studies of Zhou et al.: what each plots, and their reduced forms for a CPU."""
+
+import random
+from collections.abc import Iterable, Sequence
+from itertools import product
+
+from attribution_benchmark.data import Edit, derive_seed
+from attribution_benchmark.protocol import Band, Plot, Task, Trial
+
+from ..shared.variants import second_version
+from .catalogue import ARTIFACTS, BIRD_SOURCES, band, box, small_data, small_edit, small_recipe
+
+CHECKPOINTS = tuple(percent / 100 for percent in range(55, 100, 5))
+_PLOTS = {
+    "region": Plot(title="Attr% against the region's size", x="region", x_label="Region (% of the image)"),
+    "accuracy": Plot(
+        title="Attr% against accuracy during training", x="accuracy", x_label="Test accuracy (%)", series="model"
+    ),
+    "visibility": Plot(
+        title="Attr% against the edit's visibility", x="level", x_label="Visibility level", series="classes"
+    ),
+    "correlation": Plot(
+        title="Attr% against the original features' correlation",
+        x="keep",
+        x_label="Label kept with probability r",
+        series="classes",
+        reference="shapley",
+    ),
+}
+VISIBILITY_PARAMETER = {
+    "watermark": "font",
+    "blur": "sigma",
+    "brightness": "shift",
+    "hue": "amplitude",
+    "noise": "probability",
+}
+
+
+def study(kind: str, trials: Iterable[Trial], *, paper: bool = False) -> Task:
+    return Task(
+        name=f"birds-{kind}{'-paper' * paper}",
+        version=1,
+        description=f"{_PLOTS[kind].title}, {'on ResNet-34 at 224 px' if paper else 'reduced'}",
+        modality="image",
+        sources=BIRD_SOURCES,
+        trials=tuple(trials),
+        samples=100 if paper else 12,
+        ranked=False,
+        plots=(_PLOTS[kind],),
+    )
+
+
+def during_training(trials: Sequence[Trial]) -> list[Trial]:
+    """The same models at each checkpoint, and at the end."""
+    return [
+        trial.model_copy(
+            update={
+                "name": f"{trial.name}-at-{level:.2f}" if level else trial.name,
+                "checkpoint": level,
+                "factors": {"model": trial.name},
+            }
+        )
+        for trial in trials
+        for level in (*CHECKPOINTS, None)
+    ]
+
+
+def changed(planted: Edit, **parameters: float) -> Edit:
+    return Edit(name=planted.name, parameters={**planted.parameters, **parameters})
+
+
+def _region_trials() -> list[Trial]:
+    trials = []
+    for size, artifact in product(range(3), ARTIFACTS):
+        seed = derive_seed("region", artifact, size)
+        rng = random.Random(seed)
+        extent = {
+            "watermark": box(rng, (0.2, 0.5, 0.85)[size], (0.7, 0.8, 0.9)[size]),
+            "blur": {"radius": (0.55, 0.45, 0.36)[size]},
+            "brightness": {"radius": (0.22, 0.35, 0.5)[size]},
+        }.get(artifact, band(rng, (0.15, 0.45, 0.8)[size]))
+        data = small_data(changed(small_edit(artifact, rng), **extent), seed)
+        recipe = small_recipe(artifact, CHECKPOINTS if size == 1 else ())
+        name = f"{artifact}-{('small', 'medium', 'large')[size]}"
+        trials.append(Trial(name=name, manipulation=artifact, data=data, recipe=recipe))
+    return trials
+
+
+def _with_fresh_statistics(trial: Trial) -> Trial:
+    """Otherwise a checkpoint marks when the batch-norm averages caught up, and not when the model learnt."""
+    return trial.model_copy(update={"recipe": trial.recipe.model_copy(update={"fresh_statistics": True})})
+
+
+def _visibility_trials() -> Iterable[Trial]:
+    levels = {
+        "watermark": (6 / 64, 8 / 64, 10 / 64),
+        "blur": (4 / 224, 8 / 224, 16 / 224),
+        "brightness": (-0.4, -0.55, -0.7),
+        "hue": (0.1, 0.175, 0.25),
+        "noise": (0.02, 0.05, 0.1),
+    }
+    for level, artifact in product(range(3), ARTIFACTS):
+        seed = derive_seed("visibility", artifact)  # the region is the same at every level
+        planted = changed(
+            small_edit(artifact, random.Random(seed)), **{VISIBILITY_PARAMETER[artifact]: levels[artifact][level]}
+        )
+        yield Trial(
+            name=f"{artifact}-level-{level + 1}",
+            manipulation=artifact,
+            data=small_data(planted, seed),
+            recipe=small_recipe(artifact),
+            factors={"level": level + 1, "classes": "any"},
+        )
+
+
+def _correlation_trials() -> Iterable[Trial]:
+    # At r = 0.5 the species say nothing, so one pair serves.
+    settings = [("distinct", 0.5), *product(("distinct", "look-alike"), (0.75, 1.0))]
+    for (classes, keep), artifact in product(settings, ARTIFACTS):
+        seed = derive_seed("correlation", artifact)
+        yield Trial(
+            name=f"{artifact}-{classes}-{keep}",
+            manipulation=artifact,
+            data=small_data(small_edit(artifact, random.Random(seed)), seed, keep=keep, grouping=f"{classes}-1"),
+            recipe=small_recipe(artifact),
+            factors={"keep": keep, "classes": classes},
+        )
+
+
+REGION = study("region", _region_trials())
+_WITH_CHECKPOINTS = [_with_fresh_statistics(trial) for trial in REGION.trials if trial.recipe.checkpoints]
+ACCURACY = second_version(study("accuracy", during_training(_WITH_CHECKPOINTS)), {"fresh_statistics": None})
+VISIBILITY = study("visibility", _visibility_trials())
+CORRELATION = study("correlation", _correlation_trials())
+
+
+def shapley_range(accuracy: float, keep: float) -> tuple[float, float] | None:
+    """The share of accuracy that Shapley's axioms give the manipulation (Zhou et al., B.6)."""
+    return ((2 * accuracy - min(keep, accuracy) - 0.5) / (2 * accuracy - 1), 1) if accuracy > 0.5 else None
+
+
+SHAPLEY_RANGE = Band("Shapley range", shapley_range)

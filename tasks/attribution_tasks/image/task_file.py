@@ -1,0 +1,157 @@
+"""Image tasks from a user's TOML file."""
+
+import random
+import re
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, PositiveFloat
+
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark.data import Edit, Spec, derive_seed
+from attribution_benchmark.manipulations.image import ImageManipulation
+from attribution_benchmark.protocol import EditTable, ManipulationTable, OwnCode, Task, TaskFile, Trial
+
+from ..shared import hub
+from ..votes.catalogue import SCORING, marks_in, recipe_in, votes_trials
+from ..votes.rules import HEADS
+from . import votes
+from .catalogue import ARTIFACTS, BLANK, SMALL_SIDE, small_edit
+from .own import OwnImages
+from .specs import HeadedResNet, ImageData, ImageRecipe, ImageVotes, OwnModel, ResNet34, SmallResNet
+
+_STEPS = 400
+
+
+class ModelTable(Spec):
+    name: str = "small-resnet"
+    checkpoint: str | None = None
+    pretrained: bool = True
+    resolution: int = Field(default=SMALL_SIDE, ge=16, le=1024)
+    mean: tuple[float, float, float] | None = None
+    std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None = None
+    layer: str | None = None
+
+
+def image_task(content: TaskFile, file: Path) -> Task:
+    model, source = ModelTable.parse(content.model, "model"), content.source
+    content.refuse("ignore")
+    try:
+        re.compile(source.group or "")
+    except re.error as error:
+        raise BenchmarkError(f"source.group is not a regular expression: {error}.") from error
+    weights = _starting_weights(model)
+    if content.votes:
+        return _votes_task(content, model, file, weights)
+    recipes: dict[int, ImageRecipe] = {}
+    trials = []
+    for seed in content.seeds:
+        for table in content.manipulations or [ManipulationTable(name=name) for name in ARTIFACTS]:
+            name = Path(table.name).name
+            tables = table.edits or [EditTable(name="blank"), table]
+            edits = [_edit(file, each, derive_seed(name, seed)) for each in tables]
+            data = ImageData(
+                seed=derive_seed(name, seed),
+                side=model.resolution,
+                margin=0 if source.fit == "pad" else model.resolution // 16,
+                pad=source.fit == "pad" or None,
+                label_column=source.label_column,
+                labellings=(content.labelling(edits, table.choice),),
+                classes=source.natural_classes,
+                group=source.group,
+                train_size=source.train_size,
+            )
+            classes = data.labellings[0].classes
+            if classes not in recipes:
+                recipes[classes] = _recipe(content, model, file, weights and content.beside(file, weights), classes)
+            recipe = recipes[classes]
+            trials.append(Trial(name=f"{name}-{seed}", manipulation=name, data=data, recipe=recipe, bar=content.bar))
+    return _own(content.task(file, "image", trials, {"weights": weights} if weights else {}), recipe)
+
+
+def _starting_weights(model: ModelTable) -> str | None:
+    family, _, member = model.name.partition(":")
+    if family == "timm" and model.pretrained and not model.checkpoint:
+        from .models.own import timm_hub_name
+
+        return timm_hub_name(member)
+    return member if family == "transformers" else model.checkpoint
+
+
+def _own(task: Task, recipe: ImageRecipe) -> Task:
+    return OwnImages(**dict(task), sees_no_colour=isinstance(recipe, OwnModel) and bool(recipe.one_channel))
+
+
+def _votes_task(content: TaskFile, model: ModelTable, file: Path, weights: str | None) -> Task:
+    marks = marks_in(content, file) or votes.MARKS
+    for edit in (edit for variants in marks for edit in variants):
+        ImageManipulation.load(edit)
+    untrained = content.model_copy(update={"training": type(content.training)()})
+    network = _recipe(untrained, model, file, weights and content.beside(file, weights), 2 * len(HEADS))
+    rate = network.rate if isinstance(network, OwnModel | ResNet34) else votes.RECIPE.rate
+    if isinstance(network, SmallResNet):
+        network = HeadedResNet(mean=network.mean, std=network.std)
+    size: dict[str, Any] = {"side": model.resolution, "margin": model.resolution // 16, "box": votes.BOX}
+    size |= {"pad": True, "margin": 0} if content.source.fit == "pad" else {}
+    data = partial(ImageVotes, marks=marks, group=content.source.group, train_size=content.source.train_size, **size)
+    recipe = recipe_in(content, network, votes.RECIPE.steps, rate)
+    trials = votes_trials(data, recipe, content.seeds, content.samples, content.bar)
+    return _own(content.task(file, "image", trials, {"weights": weights} if weights else {}, **SCORING), network)
+
+
+def _edit(file: Path, table: EditTable, seed: int) -> Edit:
+    """The five artifacts start from the settings of `photos`, with a new place for each seed."""
+    defaults = small_edit(table.name, random.Random(seed)) if table.name in ARTIFACTS else BLANK
+    parameters = dict(defaults.parameters)
+    given: dict[str, Any] = table.model_extra or {}
+    for ends in ({"top", "bottom"}, {"left", "right"}):
+        if ends & given.keys():
+            parameters = {key: value for key, value in parameters.items() if key not in ends}
+    edit = table.edit(file, parameters)
+    ImageManipulation.load(edit)
+    return edit
+
+
+def _recipe(content: TaskFile, model: ModelTable, file: Path, weights: str | None, classes: int) -> ImageRecipe:
+    settings = content.training.model_dump(exclude_none=True) | {"mean": model.mean, "std": model.std}
+    if model.name in ("small-resnet", "resnet34"):
+        if weights or model.layer:
+            raise BenchmarkError(f"{model.name} takes no checkpoint or layer. Use torchvision:resnet34, say.")
+        if model.name == "resnet34":
+            return ResNet34.parse(settings | {"bar": content.bar if content.bar > 0.9 else None}, "training")
+        return SmallResNet.parse({"steps": _STEPS} | settings, "training")
+    if not OwnCode.is_named_by(model.name):
+        raise BenchmarkError(
+            "model.name is small-resnet, resnet34, torchvision:NAME, timm:NAME, transformers:NAME or file.py:factory."
+        )
+    from .models import anatomy
+    from .models.own import Classifier, examine, network_named
+
+    name, code = model.name, None
+    if not name.startswith(("torchvision:", "timm:", "transformers:")):
+        name, code = OwnCode(name).pin(file.parent)
+    network = network_named(name, classes, hub.model_folder(weights) if weights else None, pretrained=model.pretrained)
+    adaptation, one_channel = examine(name, network, model.resolution, classes)
+    built = anatomy.specimen(Classifier(network, classes, adaptation, one_channel=one_channel))
+    if (chosen := model.layer and f"network.{model.layer}") and chosen not in dict(built.named_modules()):
+        raise BenchmarkError(f"model.layer: the model has no module {model.layer}.")
+    layer, layout = anatomy.spatial_layer(built, model.resolution, chosen) or (None, None)
+    found = {
+        "name": name,
+        "code": code,
+        "layer": layer,
+        "layout": layout,
+        "patches": anatomy.patches(built, model.resolution),
+        "relu_only": anatomy.is_relu_only(built, model.resolution),
+        "has_weights": bool(weights),
+        "one_channel": one_channel or None,
+        **adaptation._asdict(),
+    }
+    gentle = 3e-5 if layout == "tokens" else 5e-4  # a larger step undoes a transformer's pretraining
+    defaults = {
+        "steps": _STEPS,
+        "rate": gentle if weights and model.pretrained else 2e-3,
+        "pretrained": model.pretrained,
+    }
+    return OwnModel.parse(defaults | settings | found, "training")

@@ -1,0 +1,1 @@
+"""What the tasks of several modalities share."""

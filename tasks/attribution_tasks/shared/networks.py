@@ -1,0 +1,187 @@
+"""Trying a user's network before it is trained: its logits, and a transformer's layers."""
+
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark.protocol import OwnCode
+
+Squash = Literal["sigmoid", "softmax"]
+Call = Callable[[nn.Module, Tensor], Any]
+_LOGIT_NAMES = ("logits", "logit", "out", "output", "scores", "pred")
+_TINY = 1e-7
+
+
+class Adaptation(NamedTuple):
+    removed: str | None = None
+    """The name of a last sigmoid or softmax module, which is taken out."""
+    squash: Squash | None = None
+    """One that is no module, and is undone instead."""
+
+
+def as_logits(output: Any, classes: int, squash: Squash | None) -> Tensor:
+    """Unwrap, undo a final sigmoid or softmax, and make two logits of one."""
+    # Votes cut a network's last layer down to two outputs.
+    scores, *_ = _candidates(output, classes) or _candidates(output, 2)
+    scores = scores.reshape(len(scores), -1)
+    if squash:
+        scores = scores.logit(_TINY) if squash == "sigmoid" else scores.clamp(min=_TINY).log()
+    return torch.cat([-scores / 2, scores / 2], dim=1) if scores.shape[1] == 1 else scores
+
+
+def _last_squashing_module(network: nn.Module, inputs: Tensor, call: Call) -> str | None:
+    """A last module that turns logits into probabilities. Undoing it afterwards would lose large logits."""
+    ran: list[tuple[str, Any]] = []
+    squashing = {name: each for name, each in network.named_modules() if isinstance(each, nn.Sigmoid | nn.Softmax)}
+    if not squashing:
+        return None
+    trial = copy.deepcopy(network).eval()
+    for name, module in trial.named_modules():
+        if not list(module.children()):
+            module.register_forward_hook(lambda module, given, output, name=name: ran.append((name, output)))
+    with torch.no_grad(), torch.random.fork_rng([]):
+        output = call(trial, inputs)
+    last, result = ran[-1]
+    used_once = sum(name == last for name, _ in ran) == 1
+    is_output = isinstance(output, Tensor) and torch.equal(output.flatten(), result.flatten())
+    return last if last in squashing and used_once and is_output else None
+
+
+@torch.no_grad()
+def _examine(name: str, network: nn.Module, inputs: Tensor, classes: int, call: Call) -> Squash | None:
+    """Refuse a network that cannot be explained. Otherwise say which squashing its outputs have had, if any.
+
+    `inputs` is a batch of five.
+    """
+    network, code = network.eval(), OwnCode(f"{name}, on a batch of shape {tuple(inputs.shape)},")
+    if not any(parameter.requires_grad for parameter in network.parameters()):
+        raise BenchmarkError(f"{name} returned a network with no parameter to train. Unfreeze at least its last layer.")
+
+    def run(batch: Tensor) -> Tensor:
+        output = code.call(call, network, batch)
+        if len(found := _candidates(output, classes)) != 1 or len(found[0]) != len(batch):
+            one = ", or one logit (B, 1)" if classes == 2 else ""
+            raise BenchmarkError(
+                f"{name} returned {_described(output)} for a batch of {len(batch)}. "
+                f"Expected: logits (B, {classes}){one}. Size its last layer by the number of classes that the "
+                "factory is given, and return only that layer's output."
+            )
+        return found[0].reshape(len(batch), -1)
+
+    with torch.random.fork_rng([]):
+        first, *repeats = (run(inputs) for _ in range(4))
+        if not first.isfinite().all():
+            raise BenchmarkError(f"{name} returned values that are not finite, for ordinary inputs. Check its weights.")
+        if not all(_close(first, each) for each in repeats):
+            raise BenchmarkError(
+                f"{name} is random in eval mode: it returned different outputs for the same input, so no map of it "
+                "could be trusted. Expected: the same output. Pass training=self.training to functional dropout, "
+                "and draw no other noise in eval mode."
+            )
+        if not _close(first[:2], run(torch.cat([inputs[:2], 3 * inputs[2:4] + 1]))[:2]):
+            raise BenchmarkError(
+                f"{name} returned another output for an input when the rest of its batch changed. Expected: the same "
+                "output. Let batch normalisation track running statistics, and mix nothing across the batch axis."
+            )
+        run(inputs[:1])
+        extremes = torch.cat([run(scale * inputs) for scale in (1, -30, 1000)])
+    return _squash_of(extremes, _last_linear_output(network, inputs, call), first)
+
+
+def _squash_of(extremes: Tensor, raw: Tensor | None, first: Tensor) -> Squash | None:
+    if extremes.shape[1] > 1 and extremes.min() >= 0 and _close(extremes.sum(1), torch.ones(len(extremes))):
+        return "softmax"
+    same_size = raw is not None and raw.numel() == first.numel()
+    return "sigmoid" if raw is not None and same_size and _close(raw.sigmoid().flatten(), first.flatten()) else None
+
+
+def _last_linear_output(network: nn.Module, inputs: Tensor, call: Call) -> Tensor | None:
+    outputs: list[Tensor] = []
+    for module in network.modules():
+        if isinstance(module, nn.Linear | nn.Conv1d | nn.Conv2d):
+            module.register_forward_hook(lambda module, given, output: outputs.append(output.clone()))
+    call(network, inputs)
+    return outputs[-1] if outputs else None
+
+
+def _candidates(output: Any, classes: int) -> list[Tensor]:
+    """The tensors in an output that could be its logits. One that is called so is the only one."""
+    if isinstance(output, Tensor):
+        width = output[0].numel() if output.ndim and len(output) else 0
+        fits = width == classes or (width == 1 and classes == 2)
+        return (
+            [output] if fits and output.is_floating_point() and (output.ndim == 1 or output.shape[1] == width) else []
+        )
+    members = (
+        output if isinstance(output, Mapping) else getattr(output, "_asdict", lambda: getattr(output, "__dict__", {}))()
+    )
+    for key in _LOGIT_NAMES:
+        if named := _candidates(members[key], classes) if key in members else []:
+            return named
+    values = members.values() if members else output if isinstance(output, tuple | list) else ()
+    return [found for value in values for found in _candidates(value, classes)]
+
+
+def _described(output: Any) -> str:
+    if isinstance(output, Tensor):
+        return f"a {str(output.dtype).removeprefix('torch.')} tensor of shape {tuple(output.shape)}"
+    if isinstance(output, Mapping):
+        return "{" + ", ".join(f"{key!r}: {_described(value)}" for key, value in output.items()) + "}"
+    if isinstance(output, Sequence) and not isinstance(output, str):
+        return f"({', '.join(map(_described, output[:5]))})"
+    return f"a {type(output).__name__}"
+
+
+def _close(first: Tensor, second: Tensor) -> bool:
+    return bool((first - second).abs().max() <= 1e-4 * max(float(first.abs().max()), 1e-3))
+
+
+def adaptation_for(name: str, network: Any, inputs: Tensor, classes: int, call: Call) -> Adaptation:
+    """Find what makes a user's network give plain logits, or refuse it. The network is left as it is."""
+    if not isinstance(network, nn.Module):
+        raise BenchmarkError(f"{name} returned a {type(network).__name__}. Expected: a torch.nn.Module.")
+    code = OwnCode(f"{name}, on a batch of shape {tuple(inputs.shape)},")
+    removed = code.call(_last_squashing_module, network, inputs, call)
+    squash = _examine(name, adapted(copy.deepcopy(network), removed), inputs, classes, call)
+    return Adaptation(removed, squash)
+
+
+def adapted(network: nn.Module, removed: str | None) -> nn.Module:
+    for module in network.modules():
+        if getattr(module, "inplace", False):  # backward hooks fail on in-place operations
+            module.inplace = False  # type: ignore[assignment]
+    if removed:
+        network.set_submodule(removed, nn.Identity())
+    return network
+
+
+class Adapted(nn.Module):
+    """A user's network, which gives plain logits whatever it wraps them in."""
+
+    def __init__(self, network: nn.Module, classes: int, adaptation: Adaptation) -> None:
+        super().__init__()
+        self.network, self._classes, self._squash = adapted(network, adaptation.removed), classes, adaptation.squash
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return as_logits(self.network(inputs), self._classes, self._squash)
+
+
+def probe_inputs(*shape: int) -> Tensor:
+    return torch.randn(5, *shape, generator=torch.Generator().manual_seed(0))
+
+
+def call_plainly(network: nn.Module, inputs: Tensor) -> Any:
+    return network(inputs)
+
+
+def blocks_of(network: nn.Module, count: int) -> list[nn.Module] | None:
+    """The first list of `count` modules of one class, each with layers inside it."""
+    for module in network.modules():
+        members = list(module.children()) if isinstance(module, nn.ModuleList | nn.Sequential) else []
+        if len(members) == count and len(set(map(type, members))) == 1 and list(members[0].children()):
+            return members
+    return None

@@ -1,0 +1,87 @@
+"""What training loops share: when to stop, which epoch to keep, and fresh batch-norm statistics.
+
+Running averages lag behind training. After few or large steps, a model that has learnt can then be at chance in
+eval mode.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from scipy.special import bdtrc
+from torch import nn
+from torch.nn.modules.batchnorm import _BatchNorm
+
+from attribution_benchmark.models import Training
+
+_LEVEL = 0.01
+
+
+@dataclass(frozen=True)
+class Stopping:
+    epochs: int
+    above: float
+    """The validation accuracy to pass."""
+    bar: float
+    """The certificate's. The validation inputs must show it to be cleared, with room for their sampling error."""
+    validation_size: int
+
+    def is_enough(self, accuracy: float) -> bool:
+        correct = round(accuracy * self.validation_size)
+        # A small split can do no better than to be all right.
+        cleared = accuracy == 1 or bdtrc(correct - 1, self.validation_size, self.bar) < _LEVEL
+        return accuracy > self.above and bool(cleared)
+
+
+def train_epochs(
+    model: nn.Module,
+    training: Training,
+    stopping: Stopping,
+    one_epoch: Callable[[], None],
+    state: Sequence[Any],
+    shortfall: Callable[[], str | None] = lambda: None,
+) -> None:
+    """Run `one_epoch` until the model is good enough. If it never is, the best epoch's weights are kept.
+
+    `state` is what `one_epoch` changes beside the model. `shortfall` names any aim, other than accuracy, that the
+    model does not meet yet.
+    """
+    best: dict[str, Any] = {}
+    for epoch in training.resumable(stopping.epochs, best, *state):
+        model.train()
+        one_epoch()
+        model.eval()
+        accuracy, lacking = training.validate(), shortfall()
+        training.report(f"epoch {epoch + 1}, validation accuracy {accuracy:.1%}" + (f"; {lacking}" if lacking else ""))
+        if stopping.is_enough(accuracy) and not lacking:
+            return
+        merit = [accuracy >= stopping.bar and not lacking, accuracy]
+        if not best or merit >= best["merit"]:
+            best.update(merit=merit, weights={name: each.clone() for name, each in model.state_dict().items()})
+    model.load_state_dict(best["weights"])
+
+
+_INPUTS = 512
+
+
+@torch.no_grad()
+def refresh_statistics(model: nn.Module, size: int, batch: int, run: Callable[[Sequence[int]], object]) -> None:
+    """Average them afresh as `run` passes some of the `size` training inputs through the model, in training mode.
+
+    torch's `update_bn` would leave dropout on, and wipe the layers that a user's model keeps frozen.
+    """
+    layers = [each for each in model.modules() if isinstance(each, _BatchNorm) and each.training]
+    if not (momenta := {each: each.momentum for each in layers if each.track_running_stats}):
+        return
+    model.eval()
+    for layer in momenta:
+        layer.train().reset_running_stats()
+        layer.momentum = None
+    count = min(size, _INPUTS)
+    pieces = max(count // batch, 1)  # of one size, since each has the same weight
+    for piece in range(pieces):
+        run(range(piece, count, pieces))
+    for layer, momentum in momenta.items():
+        layer.momentum = momentum
+    model.train()

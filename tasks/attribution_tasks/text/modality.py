@@ -1,0 +1,52 @@
+"""The text modality."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from attribution_benchmark.data import Examples
+from attribution_benchmark.protocol import Modality, Task, TaskFile
+
+from ..shared.variants import probe_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from numpy.typing import NDArray
+
+
+class Texts(Modality):
+    """Token embeddings, (B, T, D). A feature is a word."""
+
+    channel_axis = 2
+    controls = ("position", "frequency")
+
+    def metrics(self, provides: frozenset[str]) -> tuple[str, ...]:
+        return ("selected", "best_precision", "best_recall", "any_hit") if "rationale" in provides else ()
+
+    def probes(self) -> Mapping[str, Task]:
+        from .catalogue import REVIEWS
+        from .specs import Rationale, SmallLlama
+
+        selector = Rationale(gates="cr", target=0.5, hidden=8, random_vectors=24, epochs=1)
+        return {
+            "text": probe_of(REVIEWS, 200, epochs=2),
+            "text-rationale": probe_of(REVIEWS, 200, selector),
+            "text-decoder": probe_of(REVIEWS, 200, SmallLlama(epochs=1)),
+        }
+
+    def draw(
+        self, axes: Axes, examples: Examples, position: int, signed: NDArray[Any] | None = None
+    ) -> tuple[float, float]:
+        from .panel import draw
+
+        return draw(axes, self.illustrate(examples, position).tokens, signed)
+
+    def read_task_file(self, content: TaskFile, file: Path) -> Task:
+        from .task_file import text_task
+
+        return text_task(content, file)
+
+
+TEXTS = Texts()

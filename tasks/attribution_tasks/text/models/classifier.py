@@ -1,0 +1,186 @@
+"""What the engine needs of any text model, and what a method sees of it: one text at a time, with no padding."""
+
+import copy
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import cycle, groupby, islice
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from attribution_benchmark import BenchmarkError, Context
+from attribution_benchmark.protocol import OwnCode
+
+from ...shared.networks import adaptation_for, adapted, as_logits, probe_inputs
+from ..words import spaced, words_of
+
+
+@dataclass(frozen=True)
+class Encoded:
+    ids: Sequence[int]
+    tokens: Sequence[str]
+    word_ids: Sequence[int | None]
+
+
+class TextClassifier(nn.Module):
+    """`forward(inputs, mask=None)` takes embeddings (B, T, D). Only batches of mixed lengths need the mask."""
+
+    absent_id: int | None = 0
+    """The token that stands for no word. None if that is the zero vector."""
+    tokenizer: Any = None
+
+    def encode(self, words: Sequence[str]) -> Encoded:
+        raise NotImplementedError
+
+    def ids_of(self, text: str) -> Sequence[int]:
+        raise NotImplementedError
+
+    def embed(self, ids: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def readout(self, length: int) -> int:
+        """The query of `attentions` that the class is read from."""
+        return 0
+
+    def loss(self, inputs: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
+        return nn.functional.cross_entropy(self(inputs, mask), labels)
+
+    def logits(self, encoded: Sequence[Sequence[int]]) -> Tensor:
+        """Only training pads. Otherwise texts of one length go together, by the very call that methods make."""
+        if self.training:
+            return self(*self.padded(encoded))
+        order = sorted(range(len(encoded)), key=lambda at: len(encoded[at]))
+        groups = groupby((encoded[at] for at in order), len)
+        return torch.cat([self(self.padded(list(group))[0]) for _, group in groups])[np.argsort(order).tolist()]
+
+    @property
+    def native(self) -> nn.Module:
+        return self
+
+    def padded(self, encoded: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
+        """Embeddings, and a mask that is true on real tokens."""
+        device = next(self.parameters()).device
+        rows = np.full((len(encoded), max(map(len, encoded))), -1, dtype=np.int64)
+        for row, each in zip(rows, encoded, strict=True):
+            row[: len(each)] = each
+        ids = torch.from_numpy(rows).to(device)
+        return self.embed(ids.clamp(min=0)), ids >= 0
+
+
+class WordModel(TextClassifier):
+    """A model with one embedding a word. Id 0 is the zero vector, and id 1 any unknown word."""
+
+    def __init__(self, vocabulary: Sequence[str], vectors: Tensor) -> None:
+        """`vectors` has a row for the unknown word, then one for each of `vocabulary`."""
+        super().__init__()
+        self._ids = {word: number for number, word in enumerate(vocabulary, 2)}
+        self._cased = any(word != word.lower() for word in vocabulary)
+        self.vectors: Tensor
+        self.register_buffer("vectors", torch.cat([torch.zeros_like(vectors[:1]), vectors]))
+
+    def encode(self, words: Sequence[str]) -> Encoded:
+        return Encoded([self._ids.get(word, 1) for word in words], words, range(len(words)))
+
+    def ids_of(self, text: str) -> Sequence[int]:
+        return self.encode(words_of(text, len(text), cased=self._cased)).ids
+
+    def embed(self, ids: Tensor) -> Tensor:
+        return self.vectors[ids]
+
+
+class OwnWordModel(WordModel):
+    def __init__(self, vocabulary: Sequence[str], vectors: Tensor, factory: str, classes: int) -> None:
+        super().__init__(vocabulary, vectors)
+        code = OwnCode(factory)
+        network = code.call(code.load(), classes, vectors.shape[1])
+        name, inputs = Path(factory).name, probe_inputs(12, vectors.shape[1])
+        adaptation = adaptation_for(name, network, inputs, classes, _with_full_mask)
+        self.network, self._classes, self._squash = adapted(network, adaptation.removed), classes, adaptation.squash
+        self._require_padding_ignored(name, vectors.shape[1])
+
+    @torch.no_grad()
+    def _require_padding_ignored(self, name: str, width: int) -> None:
+        """Training pads its batches, and methods do not."""
+        model, inputs = copy.deepcopy(self).eval(), probe_inputs(12, width)
+        mask = (torch.arange(12) < 7).expand(len(inputs), -1)
+        if not torch.allclose(model(inputs * mask[..., None], mask), model(inputs[:, :7]), atol=1e-4):
+            raise BenchmarkError(
+                f"{name} returned other logits for a text when padding followed it, so they depend on its batch. "
+                "Expected: the same logits. Use the mask, which is true on real words."
+            )
+
+    def forward(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
+        output = _with_full_mask(self.network, inputs) if mask is None else self.network(inputs, mask)
+        return as_logits(output, self._classes, self._squash)
+
+
+def _with_full_mask(network: nn.Module, inputs: Tensor) -> Any:
+    return network(inputs, inputs.new_ones(inputs.shape[:2], dtype=torch.bool))
+
+
+_OPTIONAL = ("attentions", "with_attentions", "blocks", "answer_ids", "rationale")
+_background_pieces: WeakKeyDictionary[TextClassifier, dict[tuple[str, ...], list[int]]] = WeakKeyDictionary()
+"""Tokenizing the background again for each input would cost more than many a method."""
+
+
+def context_for(
+    model: TextClassifier, words: Sequence[str], background: Sequence[Sequence[str]], batch: int
+) -> Context:
+    encoded = model.encode(words)
+    known = _background_pieces.setdefault(model, {})
+    known |= {other: _word_pieces(model.encode(other)) for other in map(tuple, background) if other not in known}
+    others = [_with_words(encoded, known[tuple(other)]) for other in background]
+    baseline = _baseline(model, encoded)
+    optional: dict[str, Any] = {name: getattr(model, name, None) for name in _OPTIONAL}
+    return Context(
+        background=model.padded(others)[0],
+        baseline=baseline,
+        tokens=[list(encoded.tokens)],
+        token_ids=baseline.long().new_tensor([encoded.ids]),
+        word_ids=[list(encoded.word_ids)],
+        text=["".join(spaced(words))],
+        embed=model.embed,
+        predict=partial(_predict, model, batch),
+        native=model.native,
+        tokenizer=model.tokenizer,
+        readout=model.readout(len(encoded.ids)),
+        **optional,
+    )
+
+
+def _baseline(model: TextClassifier, encoded: Encoded) -> Tensor:
+    baseline = model.padded([_with_words(encoded, [model.absent_id or 0])])[0]
+    if model.absent_id is None:
+        baseline[:, [word is not None for word in encoded.word_ids]] = 0
+    return baseline
+
+
+@torch.no_grad()
+def _predict(model: TextClassifier, batch: int, texts: Iterable[str]) -> Tensor:
+    """A library may delete every word, and a model needs at least one token."""
+    if isinstance(texts, str):
+        raise TypeError("context.predict takes a list of strings, not one string")
+    encoded = [model.ids_of(str(text)) or [model.absent_id or 0] for text in texts]
+    return torch.cat([model.logits(encoded[start : start + batch]) for start in range(0, len(encoded), batch)])
+
+
+def _word_pieces(encoded: Encoded) -> list[int]:
+    return [token for token, word in zip(encoded.ids, encoded.word_ids, strict=True) if word is not None]
+
+
+def _with_words(encoded: Encoded, pieces: Sequence[int]) -> list[int]:
+    """The same special tokens, round other pieces that are cut or tiled to fit."""
+    supply = islice(cycle(pieces), len(encoded.ids))
+    return [token if word is None else next(supply) for token, word in zip(encoded.ids, encoded.word_ids, strict=True)]
+
+
+def token_to_word(encoded: Encoded, words: int) -> NDArray[Any]:
+    """A (tokens, words) matrix. Special tokens have no word, and words that are cut off have no token."""
+    owners = np.array([-1 if word is None else word for word in encoded.word_ids])
+    return (owners[:, None] == np.arange(words)).astype(np.float64)

@@ -1,0 +1,233 @@
+"""`transformers` models behind the text models' interface: encoders, and decoders that answer with a token."""
+
+import string
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from attribution_benchmark import BenchmarkError
+
+from ...shared.hub import load_model, model_name, quiet_transformers
+from ...shared.networks import blocks_of
+from ..words import spaced
+from .classifier import Encoded, TextClassifier
+
+
+@contextmanager
+def loading(folder: Path, what: str) -> Iterator[Any]:
+    """Give the library, and turn its refusal of a folder into ours."""
+    try:
+        yield quiet_transformers()
+    except (OSError, ValueError) as error:
+        raise BenchmarkError(f"{folder} does not hold a `transformers` {what}: {error}") from error
+
+
+@cache
+def is_cased(folder: Path) -> bool:
+    with loading(folder, "tokenizer") as transformers:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    return tokenizer("The Beer")["input_ids"] != tokenizer("the beer")["input_ids"]
+
+
+def is_decoder(folder: Path) -> bool:
+    """BERT and its kin can be built as causal models too, but were not trained so."""
+    with loading(folder, "model") as transformers:
+        config = transformers.AutoConfig.from_pretrained(folder)
+    causal = type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+    return causal and type(config) not in transformers.MODEL_FOR_MASKED_LM_MAPPING and not config.is_encoder_decoder
+
+
+class Transformer(TextClassifier):
+    def __init__(self, network: nn.Module, tokenizer: Any) -> None:
+        super().__init__()
+        self.classifier: Any = network
+        self.tokenizer = tokenizer
+        self._limit = min(tokenizer.model_max_length, getattr(self.classifier.config, "max_position_embeddings", 512))
+
+    def run(self, inputs: Tensor, mask: Tensor | None, **options: Any) -> tuple[Tensor, Any]:
+        """The logits, and the library's whole output."""
+        raise NotImplementedError
+
+    @property
+    def native(self) -> nn.Module:
+        return self.classifier
+
+    @property
+    def blocks(self) -> list[nn.Module] | None:
+        return blocks_of(self.classifier, getattr(self.classifier.config, "num_hidden_layers", 0))
+
+    def freeze_before(self, last: int) -> None:
+        """Freeze the embeddings, and the blocks that come before the `last` ones."""
+        if not self.blocks:
+            raise BenchmarkError(f"No blocks were found in {type(self.classifier).__name__}, so none can be frozen.")
+        embeddings = [each for each in self.classifier.modules() if isinstance(each, nn.Embedding)]
+        for module in (*embeddings, *self.blocks[:-last]):
+            module.requires_grad_(False)
+
+    def encode(self, words: Sequence[str]) -> Encoded:
+        """Pieces are matched to words by their offsets, since the tokenizer has its own idea of a word."""
+        pieces = spaced(words)
+        owners = [*(at for at, piece in enumerate(pieces) for _ in piece), len(words) - 1]
+        encoding = self.tokenizer("".join(pieces), truncation=True, max_length=self._limit, return_offsets_mapping=True)
+        word_ids = [
+            None if sequence is None else owners[max(end - 1, start)]
+            for (start, end), sequence in zip(encoding["offset_mapping"], encoding.sequence_ids(), strict=True)
+        ]
+        return Encoded(encoding["input_ids"], encoding.tokens(), word_ids)
+
+    def ids_of(self, text: str) -> Sequence[int]:
+        return self.tokenizer(text, truncation=True, max_length=self._limit)["input_ids"]
+
+    def embed(self, ids: Tensor) -> Tensor:
+        return self.classifier.get_input_embeddings()(ids)
+
+    def forward(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
+        return self.run(inputs, mask)[0]
+
+    def with_attentions(self, inputs: Tensor) -> tuple[Tensor, Sequence[Tensor]]:
+        logits, output = self.run(inputs, None, output_attentions=True)
+        return logits, output.attentions
+
+    def attentions(self, inputs: Tensor) -> Tensor:
+        return torch.stack(list(self.with_attentions(inputs)[1]), dim=1)
+
+    @torch.no_grad()
+    def try_out(self, name: str) -> None:
+        """Refuse a model that would be trained on one thing, and explained on another."""
+        short, long = (self.encode(["the", "beer"] * count).ids for count in (1, 3))
+        alone = self.eval().padded([short])[0]
+        try:
+            # The library hooks itself on first use. Here, that is not taken for a method's doing.
+            logits = self.with_attentions(alone)[0]
+            padded = self(*self.padded([short, long]))[:1]
+        except (AttributeError, TypeError, ValueError) as error:
+            raise BenchmarkError(f"{name} cannot be run on a batch of embeddings: {error}") from error
+        if not torch.allclose(logits, padded, rtol=1e-3, atol=1e-3):
+            raise BenchmarkError(f"{name} gives a text other logits when padding follows it, so it cannot be trained.")
+
+
+class Encoder(Transformer):
+    def __init__(self, folder: Path, classes: int, *, pretrained: bool) -> None:
+        with loading(folder, "text encoder") as transformers:
+            tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+            auto = transformers.AutoModelForSequenceClassification
+            super().__init__(load_model(auto, folder, pretrained=pretrained, num_labels=classes), tokenizer)
+        self.absent_id = tokenizer.mask_token_id or tokenizer.pad_token_id or 0
+        self.try_out(type(self.classifier).__name__)
+
+    def run(self, inputs: Tensor, mask: Tensor | None, **options: Any) -> tuple[Tensor, Any]:
+        output = self.classifier(inputs_embeds=inputs, attention_mask=None if mask is None else mask.long(), **options)
+        return output.logits, output
+
+
+_UNKNOWN, _START, _ASK = "<unk>", "<s>", "<answer>"
+
+
+class Decoder(Transformer):
+    """It is read at a text's last real token. No token sees those after it, so it needs no pad token."""
+
+    def __init__(self, network: nn.Module, tokenizer: Any, answer_ids: Sequence[int], absent_id: int | None) -> None:
+        super().__init__(network, tokenizer)
+        self.answer_ids, self.absent_id = list(answer_ids), absent_id
+        self.try_out(type(network).__name__)
+
+    def readout(self, length: int) -> int:
+        return length - 1
+
+    def run(self, inputs: Tensor, mask: Tensor | None, **options: Any) -> tuple[Tensor, Any]:
+        output = self._next_token(inputs, mask, **options)
+        return output.logits[:, 0, self.answer_ids], output
+
+    def loss(self, inputs: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
+        """Over the whole vocabulary, so that the answer is the token that the model would really write."""
+        answers = labels.new_tensor(self.answer_ids)[labels]
+        return nn.functional.cross_entropy(self._next_token(inputs, mask).logits[:, 0], answers)
+
+    def keep_answers(self, first: int, count: int) -> None:
+        """For votes: give one head's weights to the first answer tokens, so that twins differ in nothing else."""
+        head = self.classifier.get_output_embeddings()
+        kept, self.answer_ids, spare = (
+            self.answer_ids[first : first + count],
+            self.answer_ids[:count],
+            self.answer_ids[count:],
+        )
+        for name, parameter in list(head.named_parameters()):
+            rows = parameter.detach().clone()  # a new tensor, since the input embeddings may share the old
+            rows[spare] = 0
+            rows[self.answer_ids] = parameter.detach()[kept]
+            setattr(head, name, nn.Parameter(rows))
+
+    def _next_token(self, inputs: Tensor, mask: Tensor | None, **options: Any) -> Any:
+        def read_out(module: nn.Module, given: tuple[Tensor, ...]) -> Tensor:
+            if mask is None:
+                return given[0][:, -1:]
+            return given[0].take_along_dim((mask.sum(1) - 1)[:, None, None], dim=1)
+
+        # With no mask, the library looks for texts packed into one row, which cannot be exported.
+        every = torch.ones_like(inputs[..., 0], dtype=torch.long)
+        with self.classifier.get_output_embeddings().register_forward_pre_hook(read_out):
+            return self.classifier(inputs_embeds=inputs, attention_mask=every, use_cache=False, **options)
+
+
+def pretrained_decoder(folder: Path, classes: int, *, pretrained: bool) -> Decoder:
+    with loading(folder, "causal language model") as transformers:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        network = load_model(transformers.AutoModelForCausalLM, folder, pretrained=pretrained)
+    if len(answers := _letter_tokens(tokenizer)) < classes:
+        raise BenchmarkError(
+            f"{model_name(folder)} has tokens for only {len(answers)} letters, and needs {classes} answers."
+        )
+    return Decoder(network, tokenizer, answers[:classes], None)
+
+
+def _letter_tokens(tokenizer: Any) -> list[int]:
+    """As in a multiple-choice question, the answers are A, B and so on, where the tokenizer has those."""
+    letters = [*(f" {letter}" for letter in string.ascii_uppercase), *string.ascii_letters, *string.digits]
+    encoded = tokenizer(letters, add_special_tokens=False)["input_ids"]
+    return list(dict.fromkeys(ids[0] for ids in encoded if len(ids) == 1 and ids[0] not in tokenizer.all_special_ids))
+
+
+def small_llama(words: Sequence[str], classes: int, width: int, layers: int) -> Decoder:
+    """Its tokenizer knows these `words`, and ends each text with a token that asks for the answer."""
+    transformers = quiet_transformers()
+    answers = ["<no>", "<yes>", *(f"<class-{number}>" for number in range(2, classes))]
+    tokenizer = _word_tokenizer(transformers, [_UNKNOWN, _START, _ASK, *answers, *words])
+    config = transformers.LlamaConfig(
+        vocab_size=len(tokenizer),
+        hidden_size=width,
+        intermediate_size=2 * width,
+        num_hidden_layers=layers,
+        num_attention_heads=4,
+        max_position_embeddings=tokenizer.model_max_length,
+        bos_token_id=tokenizer.bos_token_id,
+        eos_token_id=None,
+        attn_implementation="eager",
+    )
+    network, answer_ids = transformers.LlamaForCausalLM(config), tokenizer.convert_tokens_to_ids(answers)
+    # Every other token's logit is 0, so the likelier answer is the next token.
+    network.lm_head.weight.data[~torch.isin(torch.arange(len(tokenizer)), torch.tensor(answer_ids))] = 0
+    return Decoder(network, tokenizer, answer_ids, tokenizer.unk_token_id)
+
+
+def _word_tokenizer(transformers: Any, tokens: Sequence[str]) -> Any:
+    """Not a trained one: shipped weights need the same ids under every version of the library."""
+    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+
+    ids = {token: number for number, token in enumerate(tokens)}
+    backend = Tokenizer(models.WordLevel(ids, _UNKNOWN))
+    backend.normalizer, backend.pre_tokenizer = normalizers.Lowercase(), pre_tokenizers.WhitespaceSplit()
+    around = [(token, ids[token]) for token in (_START, _ASK)]
+    backend.post_processor = processors.TemplateProcessing(f"{_START} $A {_ASK}", special_tokens=around)
+    named = {
+        "unk_token": _UNKNOWN,
+        "mask_token": _UNKNOWN,
+        "pad_token": _UNKNOWN,
+        "bos_token": _START,
+        "sep_token": _ASK,
+    }
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=backend, model_max_length=1024, **named)

@@ -1,0 +1,99 @@
+"""What text sources share, such as turning a table's rows into texts."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark.data import Source, Spec, Split
+
+from ...reading.delimited import Row, column, listed, plain
+from ...reading.files import visible_files
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    text: str
+    category: str = ""
+    split: Split | None = None
+    group: str | None = None
+
+
+class Columns(Spec):
+    """Which columns of a table to read. The text's is guessed where it is obvious."""
+
+    text: str | None = None
+    label: str | None = None
+    group: str | None = None
+    cased: bool | None = None
+    """Whether the texts keep their capitals."""
+
+
+class TextSource(Source):
+    modality = "text"
+
+    @abstractmethod
+    def texts(self, path: Path, columns: Columns, encoding: str | None = None) -> Iterator[Text]: ...
+
+    def files(self, path: Path) -> dict[str, Path]:
+        return visible_files(path)
+
+    def check(self, path: Path) -> None:
+        if not sum(1 for _ in self.texts(path, Columns())):
+            raise BenchmarkError(f"{path} holds no text.")
+
+
+_TEXT_NAMES = ("text", "review/text", "review text", "review", "sentence", "content", "body", "comment", "document")
+_WORDS_IN_PROSE = 5
+_ROWS_LOOKED_AT = 1000
+_FIRST_UNSPACED_CHARACTER = "\u0e00"
+
+
+def expected_names(columns: Columns) -> Sequence[str]:
+    return [columns.text] if columns.text else _TEXT_NAMES
+
+
+def texts_of(file: object, rows: Iterable[Row], columns: Columns, split: Split | None = None) -> Iterator[Text]:
+    rows = iter(rows)
+    if not (head := list(islice(rows, _ROWS_LOOKED_AT))):
+        raise BenchmarkError(f"{file} holds no rows.")
+    present = list(dict.fromkeys(name for _, row in head for name in row))
+    text, label, group = (name and column(file, present, name) for name in (columns.text, columns.label, columns.group))
+    text = text or _guess_text(file, present, head)
+    for place, row in chain(head, rows):
+        value = row.get(text)
+        if value is not None and not isinstance(value, str | int | float):
+            raise BenchmarkError(f"{file}, line {place}: {text!r} holds a {type(value).__name__}, not text.")
+        if value is None or not str(value).strip():
+            yield Text("")  # so that it is counted among those left out
+            continue
+        yield Text(str(value), _required(file, place, row, label) or "", split, _required(file, place, row, group))
+
+
+def _required(file: object, place: int, row: Mapping[str, Any], name: str | None) -> str | None:
+    if not name:
+        return None
+    if row.get(name) is None or not str(row[name]).strip():
+        raise BenchmarkError(f"{file}, line {place}: {name!r} is empty.")
+    return str(row[name]).strip()
+
+
+def _guess_text(file: object, present: Sequence[str], rows: Sequence[Row]) -> str:
+    def is_prose(name: str) -> bool:
+        return sum(_rough_words(str(row.get(name) or "")) for _, row in rows) >= _WORDS_IN_PROSE * len(rows)
+
+    named = [name for name in present if plain(name) in _TEXT_NAMES]
+    prose = [name for name in present if is_prose(name)]
+    for candidates in ([name for name in named if name in prose], prose, named, present):
+        if len(candidates) == 1:
+            return candidates[0]
+        if candidates:
+            break
+    raise BenchmarkError(f"{file}: which column holds the text? Give --text-column, one of: {listed(present)}.")
+
+
+def _rough_words(text: str) -> int:
+    return len(text.split()) + sum(character >= _FIRST_UNSPACED_CHARACTER for character in text[:200]) // 2

@@ -1,0 +1,148 @@
+"""BeerAdvocate, in the four forms in which it goes round, and the three files that the shared boards use.
+
+Those three are Lei, Barzilay and Jaakkola's held-out files. They are known by their unpacked text, whatever their
+names, packing and line endings.
+"""
+
+import ast
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark.data import Download, Survey
+
+from ...reading.delimited import delimited_rows
+from ...reading.files import InputFile, input_files, survey_encodings
+from .base import Columns, Text, TextSource, texts_of
+
+HELD_OUT = {
+    "reviews.aspect0.heldout.txt.gz": ("55b62cd18f6fa6a7", "297fba742adeeb571fadac652c2dddb0"),
+    "reviews.aspect1.heldout.txt.gz": ("04b9ccdc4a95269f", "2f959b3a77ce785aeb2853ffc30aa072"),
+    "reviews.aspect2.heldout.txt.gz": ("ab0c59dbbc473348", "32c113854a598037d6f0a0faaf6d7a33"),
+}
+"""For each file, how the SHA-256 of its first line begins, and that of all its lines."""
+
+
+class StandardReviews(TextSource):
+    def texts(self, path: Path, columns: Columns, encoding: str | None = None) -> Iterator[Text]:
+        found = dict(filter(None, map(_recognised, input_files(path, encoding))))
+        if missing := [name for name in HELD_OUT if name not in found]:
+            raise BenchmarkError(
+                f"no file in it has the text of {' or '.join(missing)}. `benchmark data fetch beer` gets all three."
+            )
+        return (Text(line.partition("\t")[2]) for name in HELD_OUT for line in found[name])
+
+    def survey(self, path: Path, encoding: str | None) -> Survey:
+        self.texts(path, Columns(), encoding)
+        others = len(input_files(path)) - len(HELD_OUT)
+        notes = (f"beer: tasks on the standard data read the three held-out files, and not the {others} beside them.",)
+        return Survey(settings={"encoding": encoding} if encoding else {}, notes=notes if others else ())
+
+    def describe(self, path: Path) -> str:
+        return "BeerAdvocate, the three held-out files of Lei et al."
+
+
+def _recognised(file: InputFile) -> tuple[str, list[str]] | None:
+    """A file's official name, and its lines. Any other is read no further than its first line."""
+    with suppress(BenchmarkError):
+        lines = filter(None, map(str.strip, file.lines()))
+        first = next(lines, "")
+        for name, (start, whole) in HELD_OUT.items():
+            if _digest(first).startswith(start) and _digest("\n".join(kept := [first, *lines])).startswith(whole):
+                return name, kept
+    return None
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+_LEI = re.compile(r"(?:[\d.]+ +){4}[\d.]+\t(.*)")
+_SNAP = re.compile(r"((?:beer|review|user)/\w+):(.*)")
+_TEXT = "review/text"
+
+
+class Beer(TextSource):
+    """BeerAdvocate reviews (McAuley, Leskovec and Jurafsky): one file or a folder, plain or gzipped."""
+
+    download = Download(
+        urls=("http://people.csail.mit.edu/taolei/beer/",),
+        files=tuple(HELD_OUT),
+        terms=(
+            "BeerAdvocate was collected by McAuley, Leskovec and Jurafsky, and this copy was prepared by Lei, "
+            "Barzilay and Jaakkola. The reviews' owner had the original withdrawn; the copy is offered for "
+            "research only. No checksum is published and the address is plain HTTP, so each run checks the text."
+        ),
+    )
+    standard = StandardReviews()
+
+    def survey(self, path: Path, encoding: str | None) -> Survey:
+        """The published files are in UTF-8, which goes without saying."""
+        survey = survey_encodings(input_files(path, encoding))
+        return survey if survey.settings or survey.notes else Survey()
+
+    def texts(self, path: Path, columns: Columns, encoding: str | None = None) -> Iterator[Text]:
+        """Ratings are not read: every task on these reviews reassigns its labels at random."""
+        for file in input_files(path, encoding):
+            head, lines = list(islice(file.lines(), 30)), file.lines()
+            first = next((line.strip() for line in head if line.strip()), "")
+            if _LEI.fullmatch(first):
+                yield from _lei(file, lines)
+            elif first.startswith("{"):
+                yield from _mcauley(file, lines)
+            elif _SNAP.fullmatch(first):
+                yield from _snap(file, lines)
+            elif any(_TEXT in line.lower() for line in head):
+                yield from texts_of(file, delimited_rows(file, [_TEXT]), Columns(text=_TEXT))
+            else:
+                raise BenchmarkError(f"{file} is not BeerAdvocate in Lei's, McAuley's, SNAP's or CSV form.")
+
+    def describe(self, path: Path) -> str:
+        files = self.files(path)
+        size = sum(file.stat().st_size for file in files.values())
+        return f"BeerAdvocate, the reviews in {len(files)} file{'s' * (len(files) > 1)} of {size / 1e6:.1f} MB"
+
+
+def _numbered(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+    return ((number, line.lstrip()) for number, line in enumerate(lines, 1) if line.strip())
+
+
+def _lei(file: InputFile, lines: Iterable[str]) -> Iterator[Text]:
+    for number, line in _numbered(lines):
+        if not (match := _LEI.fullmatch(line)):
+            raise BenchmarkError(f"{file}, line {number}: expected five scores, a tab and the review.")
+        yield Text(match[1])
+
+
+def _mcauley(file: InputFile, lines: Iterable[str]) -> Iterator[Text]:
+    for number, line in _numbered(lines):
+        record = _literal(line)
+        if not isinstance(record, dict) or (record and not isinstance(record.get(_TEXT), str)):
+            raise BenchmarkError(f"{file}, line {number}: expected a dict literal with a {_TEXT!r}.")
+        if record:
+            yield Text(record[_TEXT])
+
+
+def _literal(line: str) -> Any:
+    """The lines are Python literals, or JSON in some copies. Parsing either runs nothing."""
+    try:
+        return json.loads(line) if line.startswith('{"') else ast.literal_eval(line)
+    except (MemoryError, RecursionError, SyntaxError, TypeError, ValueError):
+        return None
+
+
+def _snap(file: InputFile, lines: Iterable[str]) -> Iterator[Text]:
+    for number, line in _numbered(lines):
+        if not (match := _SNAP.fullmatch(line)):
+            raise BenchmarkError(f"{file}, line {number}: expected 'key: value'.")
+        if match[1] == _TEXT:
+            yield Text(match[2])
+
+
+BEER = Beer()

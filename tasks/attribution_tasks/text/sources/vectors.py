@@ -1,0 +1,78 @@
+"""Frozen word vectors, from a text file or from a `transformers` model's embedding table."""
+
+import gzip
+import zlib
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark.data import LocatedSource
+
+from ...reading.files import visible_files
+from ...shared.hub import load_model, quiet_transformers
+
+
+@lru_cache(maxsize=2)
+def frozen_vectors(source: LocatedSource | None, vocabulary: tuple[str, ...], random_width: int | None) -> Tensor:
+    """A row for the unknown word, then one for each of `vocabulary`, with entries of about unit size."""
+    if source is None:
+        return torch.randn(len(vocabulary) + 1, random_width or 0, generator=torch.Generator().manual_seed(0))
+    table = word_vectors(source.path, vocabulary)
+    return torch.cat([table.mean(0, keepdim=True), table]) * table.shape[1] ** 0.5
+
+
+def word_vectors(path: Path, words: Sequence[str]) -> Tensor:
+    """A row of length 1 for each word. A word that a file lacks gets a random one, of its own."""
+    table = _from_encoder(path, words) if (path / "config.json").exists() else _from_file(path, words)
+    return torch.nn.functional.normalize(table.float())
+
+
+def _from_encoder(folder: Path, words: Sequence[str]) -> Tensor:
+    """The mean of a word's pieces."""
+    transformers = quiet_transformers()
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    table = load_model(transformers.AutoModel, folder).get_input_embeddings().weight.detach()
+    pieces = tokenizer(list(words), add_special_tokens=False)["input_ids"]
+    return torch.stack([table[ids or [tokenizer.unk_token_id]].mean(0) for ids in pieces])
+
+
+def _from_file(path: Path, words: Sequence[str]) -> Tensor:
+    file, *others = visible_files(path).values()
+    if others:
+        raise BenchmarkError(f"{path} holds several files. Give the one with the word vectors.")
+    try:
+        found = _read(file, {word.encode() for word in words})
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise BenchmarkError(f"{file} is a damaged gzip file: {error}") from error
+    if not found:
+        raise BenchmarkError(f"{file} has a vector for none of the texts' words. It must be UTF-8 text.")
+    width = len(next(iter(found.values())))
+    rng = np.random.default_rng(0)
+    return torch.tensor(np.array([found.get(word.encode()) or rng.normal(size=width) for word in words]))
+
+
+def _read(file: Path, wanted: set[bytes]) -> dict[bytes, list[float]]:
+    """Line by line, since these files run to gigabytes."""
+    found: dict[bytes, list[float]] = {}
+    width = 0
+    with gzip.open(file) if file.suffix.lower() == ".gz" else file.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            fields = line.removeprefix(b"\xef\xbb\xbf").split()
+            if not fields or (not width and len(fields) == 2 and all(map(bytes.isdigit, fields))):
+                continue  # word2vec's header
+            width = width or len(fields) - 1
+            # Some of GloVe's words hold spaces, so the numbers are counted from the end.
+            if len(fields) <= width or (word := b" ".join(fields[:-width])) in wanted:
+                try:
+                    values = [float(field) for field in fields[-width:]]
+                except ValueError:
+                    values = []
+                if len(fields) <= width or not values or not np.isfinite(values).all():
+                    raise BenchmarkError(f"{file}, line {number}: expected a word and {width} numbers, as text.")
+                found.setdefault(word, values)
+    return found

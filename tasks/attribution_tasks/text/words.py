@@ -1,0 +1,74 @@
+"""Cutting text into words, putting it together again, and choosing words to plant in its own script."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice, pairwise
+
+import regex
+
+from attribution_benchmark import BenchmarkError
+
+# Like the treebank tokens of Lei et al.'s reviews. Scripts written without spaces go by the character.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_LETTERS = rf"[\w--{_UNSPACED}]+"
+_WORD = regex.compile(
+    rf"(?V1){_LETTERS}?(?=[nN]'[tT]\b)|[nN]'[tT]\b|'(?i:s|d|m|ll|re|ve)\b|{_LETTERS}(?:[\-./]{_LETTERS})*|\.\.\."
+    rf"|[{_UNSPACED}]\p{{M}}*|[^\s\p{{C}}]"
+)
+_JOINS = regex.compile(rf"[{_UNSPACED}\u3000-\u303f\u30fc\uff00-\uffef]")
+
+
+def words_of(text: str, limit: int, *, cased: bool = False) -> tuple[str, ...]:
+    plain = unicodedata.normalize("NFC", text).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    return tuple(match[0] for match in islice(_WORD.finditer(plain if cased else plain.lower()), limit))
+
+
+def spaced(words: Sequence[str]) -> list[str]:
+    """Each word with the space before it, if it is written with one."""
+    pairs = pairwise(words)
+    return [
+        *words[:1],
+        *(word if _JOINS.match(before) and _JOINS.match(word) else f" {word}" for before, word in pairs),
+    ]
+
+
+_WORDS = {
+    "Latin": "window garden ladder violin jacket tiger pencil castle",
+    "Han": "窗 园 梯 琴 伞 虎 笔 堡",
+}
+_OTHERS = (
+    "Cyrillic",
+    "Greek",
+    "Arabic",
+    "Hebrew",
+    "Devanagari",
+    "Bengali",
+    "Tamil",
+    "Hangul",
+    "Thai",
+    "Lao",
+    "Khmer",
+    "Myanmar",
+    "Tibetan",
+    "Hiragana",
+    "Georgian",
+    "Armenian",
+    "Ethiopic",
+)
+_COUNT = 8
+
+
+def words_to_plant(texts: Sequence[Sequence[str]]) -> list[str]:
+    """Eight words. Outside Latin and Chinese, they are the texts' own rarest, and texts that hold one are left out."""
+    counts = Counter(word for words in texts for word in dict.fromkeys(words))
+    patterns = {script: regex.compile(rf"\p{{{script}}}[\p{{{script}}}\p{{M}}]*") for script in (*_WORDS, *_OTHERS)}
+    by_script = {script: [word for word in counts if pattern.fullmatch(word)] for script, pattern in patterns.items()}
+    script = max(by_script, key=lambda each: sum(counts[word] for word in by_script[each]))
+    if script in _WORDS:
+        return _WORDS[script].split()
+    if len(rarest := sorted(by_script[script], key=lambda word: (counts[word], word))[:_COUNT]) < _COUNT:
+        raise BenchmarkError(
+            f"The texts hold too few different {script} words. Name the words to plant in a task file."
+        )
+    return rarest

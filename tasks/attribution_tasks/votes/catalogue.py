@@ -1,0 +1,60 @@
+"""What all votes tasks share."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark.data import derive_seed
+from attribution_benchmark.models import Recipe
+from attribution_benchmark.protocol import Task, TaskFile, Trial
+
+from ..shared.variants import enlarged
+from .rules import FAILURES, HEADS
+from .specs import Mark, Votes, VotesData
+
+SCORING: dict[str, Any] = {"headline": "order", "metrics": ("order", "direction"), "failures": FAILURES}
+MakeData = Callable[..., VotesData]
+"""Takes the `seed` and the number of `candidates`."""
+
+
+def votes_trials(
+    make_data: MakeData, recipe: Votes, seeds: Iterable[int], samples: int, bar: float = 0.9
+) -> list[Trial]:
+    """Six trials for each seed's trunk. A certified pair has enough confirmed inputs, at a third of its candidates."""
+    trials = []
+    for seed in seeds:
+        data = make_data(seed=derive_seed("votes", seed), candidates=max(3 * samples, 48))
+        for number, head in enumerate(HEADS):
+            pair = f"{head.rule}-{seed}"
+            shared: dict[str, Any] = {"manipulation": head.rule, "data": data, "recipe": recipe, "bar": bar}
+            trials.append(Trial(name=pair + "ab"[number % 2], pair=pair, labelling=number, **shared))
+    return trials
+
+
+def votes_task(make_data: MakeData, recipe: Votes, *, trunks: int, samples: int, **fields: Any) -> Task:
+    trials = votes_trials(make_data, recipe, range(1, trunks + 1), samples)
+    return Task(version=1, trials=tuple(trials), samples=samples, overall=True, **SCORING, **fields)
+
+
+def with_trunks(first: Task, trunks: int, samples: int, *, standard_data: bool = False) -> Task:
+    """The task's next version. Its first trunks are the same models, unless its data change."""
+    data, recipe = first.trials[0].data, first.trials[0].recipe
+    assert isinstance(data, VotesData) and isinstance(recipe, Votes)
+    trials = votes_trials(lambda **own: data.model_copy(update=own), recipe, range(1, trunks + 1), samples)
+    return enlarged(first, trials, samples, standard_data=standard_data)
+
+
+def marks_in(content: TaskFile, file: Path) -> tuple[Mark, ...] | None:
+    """The marks that a task file gives, if it does."""
+    if content.reassignment or content.source.classes:
+        raise BenchmarkError("votes make their own labels, so they take no `reassignment` and no `source.classes`.")
+    tables = content.manipulations
+    if tables and (len(tables) != 4 or any(len(table.edits or ()) != 2 or table.choice for table in tables)):
+        raise BenchmarkError("votes take no `manipulations`, or else four of them, with two `edits` each.")
+    return tuple((table.edits[0].edit(file), table.edits[1].edit(file)) for table in tables if table.edits) or None
+
+
+def recipe_in(content: TaskFile, network: Recipe, steps: int, rate: float) -> Votes:
+    settings = {"network": network, "steps": steps, "rate": rate} | content.training.model_dump(exclude_none=True)
+    return Votes.parse(settings, "training")

@@ -1,0 +1,89 @@
+"""A trunk with six heads: training it, and taking one head from it."""
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import smooth_l1_loss
+
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark.data import Examples
+from attribution_benchmark.models import Training
+
+from ..shared.training import refresh_statistics
+from .data import VotesDataset
+from .rules import HEADS, States
+
+
+class Heads(nn.ModuleList):
+    """Its members read the same features, and their logits are joined."""
+
+    def forward(self, *features: Tensor | None) -> Tensor:
+        return torch.cat([head(*features) for head in self], dim=1)
+
+
+def with_one_head(trunk: nn.Module, head: int) -> nn.Module:
+    """A model of the same class, which holds nothing of the other heads.
+
+    A language model does this itself. Any other network without `Heads` must end in a linear layer with two
+    outputs for each head. That is cut down.
+    """
+    model: Any = copy.deepcopy(trunk)
+    if hasattr(model, "keep_answers"):
+        model.keep_answers(2 * head, 2)
+        return model
+    modules = dict(model.named_modules())
+    if name := next((name for name, module in modules.items() if isinstance(module, Heads)), None):
+        model.set_submodule(name, modules[name][head])
+        return model
+    last = [each for each in modules.values() if isinstance(each, nn.Linear) and each.out_features == 2 * len(HEADS)]
+    if not last:
+        raise BenchmarkError("For votes, a model must end in a torch.nn.Linear layer with one output a class.")
+    rows, layer = slice(2 * head, 2 * head + 2), last[-1]
+    layer.out_features, layer.weight = 2, nn.Parameter(layer.weight.detach()[rows].clone())
+    if layer.bias is not None:
+        layer.bias = nn.Parameter(layer.bias.detach()[rows].clone())
+    return model
+
+
+Logits = Callable[[nn.Module, Examples], Tensor]
+_GRADIENT_NORM = 5
+
+
+def fit(
+    trunk: nn.Module, logits: Logits, data: VotesDataset, training: Training, *, steps: int, batch: int, rate: float
+) -> None:
+    _require_separable_heads(trunk.eval(), logits, data)
+    if getattr(trunk, "accepts_channels_last", False):
+        trunk.to(memory_format=torch.channels_last)
+    optimiser = torch.optim.AdamW(trunk.train().parameters(), rate, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps)
+
+    def run(indices: Sequence[int]) -> tuple[Tensor, list[States]]:
+        states = [data.states("train", index) for index in indices]
+        return logits(trunk, data.painted("train", indices, states)[0]), states
+
+    for _ in training.resumable(steps, optimiser, schedule):
+        found, states = run(torch.randint(2**31, (batch,)).tolist())
+        wanted = found.new_tensor([[side * head.z(each) / 2 for head in HEADS for side in (-1, 1)] for each in states])
+        optimiser.zero_grad()
+        smooth_l1_loss(found, wanted, beta=0.5).backward()
+        nn.utils.clip_grad_norm_(trunk.parameters(), _GRADIENT_NORM)
+        optimiser.step()
+        schedule.step()
+        training.advance(1 / steps)
+    refresh_statistics(trunk, data.size("train"), batch, run)
+
+
+@torch.no_grad()
+def _require_separable_heads(trunk: nn.Module, logits: Logits, data: VotesDataset) -> None:
+    """Certificates are measured on the trunk and methods run on one head, so the two must agree."""
+    examples = data.examples("validation", [0], 0)
+    whole, part = logits(trunk, examples), logits(with_one_head(trunk, 1), examples)
+    if part.shape != (1, 2) or not torch.allclose(part, whole[:, 2:4], atol=1e-4):
+        raise BenchmarkError(
+            "For votes, a model's logits must come straight from its last torch.nn.Linear layer. "
+            "Take out whatever follows that, such as a softmax."
+        )

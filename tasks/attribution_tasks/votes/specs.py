@@ -1,0 +1,128 @@
+"""The settings of votes data, and the recipe that trains a modality's network on them."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from weakref import WeakKeyDictionary
+
+from pydantic import Field
+
+from attribution_benchmark import Context
+from attribution_benchmark.data import DataSpec, Edit, Examples, LocatedSource, ModifiedData, Progress
+from attribution_benchmark.models import Annotation, Cost, Findings, Recipe, Training
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+    from torch import Tensor, nn
+
+    from .data import MarkPainter, VotesDataset
+    from .truth import Model
+
+Mark = Annotated[tuple[Edit, ...], Field(min_length=2, max_length=2)]
+"""The variants that vote +1 and -1."""
+_findings: WeakKeyDictionary[nn.Module, dict[int, Findings]] = WeakKeyDictionary()
+
+
+class VotesData(DataSpec):
+    marks: tuple[Mark, ...] = Field(min_length=4, max_length=4)
+    candidates: int = Field(ge=1)
+    """For each rule, the held-out inputs on which the truth is measured."""
+
+    @abstractmethod
+    def painter(self, source: LocatedSource, progress: Progress) -> MarkPainter: ...
+
+    def build(self, source: LocatedSource, progress: Progress) -> ModifiedData:
+        from .data import VotesDataset
+
+        return VotesDataset(self.painter(source, progress), self.seed, self.candidates)
+
+    def natural_accuracy(self, labelling: int) -> float:
+        return 0.5
+
+    def best_accuracy(self, labelling: int) -> float:
+        return 1
+
+
+class Votes(Recipe):
+    """One trunk with six heads. A trial's labelling is its head."""
+
+    shared: ClassVar = True
+
+    kind: Literal["votes"] = "votes"
+    network: Recipe
+    """Builds and feeds the model. Its own training settings are not used."""
+    steps: int = Field(ge=10)
+    batch: int = Field(default=32, ge=2)
+    rate: float = Field(gt=0)
+
+    @property
+    def description(self) -> str:
+        return self.network.description
+
+    @property
+    def provides(self) -> frozenset[str]:
+        return self.network.provides
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        shared = (
+            "A transformer's attention belongs to the trunk, so attention and its rollout score an order of exactly 0."
+        )
+        return (*self.network.remarks, shared) if "self-attention" in self.provides else self.network.remarks
+
+    @property
+    def batch_budget(self) -> int:
+        return self.network.batch_budget
+
+    @property
+    def most_explained(self) -> int:
+        return self.network.most_explained
+
+    def cost(self, data: VotesData) -> Cost:
+        return replace(self.network.cost(data), training_passes=self.steps * self.batch)
+
+    def build(self, data: VotesDataset, labelling: int) -> nn.Module:
+        return self.network.build(data, labelling)
+
+    def fit(self, model: nn.Module, data: VotesDataset, training: Training) -> None:
+        from .models import fit
+
+        fit(model, self.logits, data, training, steps=self.steps, batch=self.batch, rate=self.rate)
+
+    def for_labelling(self, trained: nn.Module, labelling: int) -> nn.Module:
+        from .models import with_one_head
+
+        return with_one_head(trained, labelling)
+
+    def examine(self, trained: nn.Module, data: VotesDataset, labelling: int) -> Findings:
+        from .truth import examine_trunk
+
+        if trained not in _findings:
+            _findings[trained] = examine_trunk(self._on_arrays(trained), data)
+        return _findings[trained][labelling]
+
+    def annotate(self, model: nn.Module | None, data: VotesDataset, labelling: int, index: int) -> Annotation:
+        from .truth import annotation
+
+        return annotation(None if model is None else self._on_arrays(model), data, labelling, index)
+
+    def inputs(self, model: nn.Module, examples: Examples) -> Tensor:
+        return self.network.inputs(model, examples)
+
+    def logits(self, model: nn.Module, examples: Examples) -> Tensor:
+        return self.network.logits(model, examples)
+
+    def context(self, model: nn.Module, examples: Examples, background: Examples) -> Context:
+        return self.network.context(model, examples, background)
+
+    def features(self, model: nn.Module, maps: NDArray[Any], examples: Examples) -> Sequence[NDArray[Any]]:
+        return self.network.features(model, maps, examples)
+
+    def positions(self, model: nn.Module, maps: Sequence[NDArray[Any]], examples: Examples) -> Sequence[NDArray[Any]]:
+        return self.network.positions(model, maps, examples)
+
+    def _on_arrays(self, model: nn.Module) -> Model:
+        return lambda examples: self.logits(model, examples).cpu().double().numpy()

@@ -1,0 +1,115 @@
+"""Measuring how much each mark matters to a trained model, and certifying twins by it."""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+from math import factorial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from attribution_benchmark.data import Examples
+from attribution_benchmark.models import Annotation, Findings, chunks
+
+from .data import VotesDataset
+from .rules import HEADS, MARKS, States, twins_of
+
+MARGIN = 0.15
+"""In logits: by how much a mark's absolute Shapley value must exceed that of each mark which it outranks."""
+SUBSETS = np.array(list(product((0, 1), repeat=4)))
+"""Which marks each version of an input keeps. The last keeps all."""
+Model = Callable[[Examples], NDArray[Any]]
+_BATCH = 64
+
+
+def _contributions(weight_by_size: Sequence[float]) -> NDArray[Any]:
+    """A (16, 4) matrix that averages each mark's effect over the subsets of the others, weighted by their size."""
+    others = SUBSETS.sum(1, keepdims=True) - SUBSETS
+    return np.array(weight_by_size)[others] * (2 * SUBSETS - 1)
+
+
+SHAPLEY = _contributions([factorial(size) * factorial(3 - size) / factorial(4) for size in range(4)])
+OTHER_DEFINITIONS = {"banzhaf": _contributions([1 / 8] * 4), "removal": _contributions([0, 0, 0, 1])}
+"""A mark's mean effect over all subsets of the others alike; and its effect on the whole input alone."""
+
+
+def outputs(model: Model, data: VotesDataset, indices: Sequence[int], states: Sequence[States]) -> NDArray[Any]:
+    batches = zip(chunks(indices, _BATCH), chunks(range(len(states)), _BATCH), strict=True)
+    return np.concatenate([model(data.painted("test", some, [states[at] for at in rows])[0]) for some, rows in batches])
+
+
+def subset_outputs(model: Model, data: VotesDataset, head: int, indices: Sequence[int]) -> NDArray[Any]:
+    """(inputs, 16, outputs). Absent marks were seen in training, so every version is an ordinary input."""
+    versions = [tuple(each) for index in indices for each in (SUBSETS * data.states("test", index, head)).tolist()]
+    found = outputs(model, data, np.repeat(indices, len(SUBSETS)).tolist(), versions)
+    return found.reshape(len(indices), len(SUBSETS), -1)
+
+
+def examine_trunk(trunk: Model, data: VotesDataset) -> dict[int, Findings]:
+    """Test all six heads. They share their inputs, so each passes through the trunk once."""
+    findings = {}
+    held_out = range(data.candidates, data.size("test"))
+    states = [data.states("test", index) for index in held_out]
+    # Reversing every vote reverses z. The switch has no vote, so its heads need another version.
+    signs = [tuple(-1 if head.votes(mark) else 1 for mark in range(4)) for head in HEADS]
+    versions = {
+        each: outputs(trunk, data, held_out, (np.array(states) * each).tolist()) for each in {(1, 1, 1, 1), *signs}
+    }
+    for first in range(0, len(HEADS), 2):
+        confirmed, measurements = _confirm(data, first, subset_outputs(trunk, data, first, range(data.candidates)))
+        for head in twins_of(first):
+            z = np.array([HEADS[head].z(each) for each in states])
+            plain, swapped = (_logits(versions[each], head)[z != 0].argmax(1) for each in ((1, 1, 1, 1), signs[head]))
+            labels = (z[z != 0] > 0).astype(int)
+            findings[head] = Findings(
+                labels=labels.tolist(),
+                predictions=plain.tolist(),
+                swapped_labels=(1 - labels).tolist(),
+                swapped_predictions=swapped.tolist(),
+                candidates=data.candidates,
+                confirmed=confirmed,
+                measurements=measurements,
+            )
+    return findings
+
+
+def _logits(found: NDArray[Any], head: int) -> NDArray[Any]:
+    return found[..., 2 * head : 2 * head + 2]
+
+
+def _confirm(data: VotesDataset, first: int, found: NDArray[Any]) -> tuple[list[int], dict[str, float]]:
+    """The candidates on which both twins are right and keep their rule, and how often other definitions differ."""
+    confirmed = []
+    reversals: dict[str, list[bool]] = {name: [] for name in OTHER_DEFINITIONS}
+    for index, versions in enumerate(found):
+        states = data.states("test", index, first)
+        label = int(HEADS[first].z(states) > 0)
+        twins = [(_logits(versions, head), HEADS[head].outranking(states)) for head in twins_of(first)]
+        right = all(logits[-1].argmax() == label for logits, _ in twins)
+        if right and all(_leads(logits[:, label] @ SHAPLEY, pairs).min() >= MARGIN for logits, pairs in twins):
+            confirmed.append(index)
+            for (name, definition), (logits, pairs) in product(OTHER_DEFINITIONS.items(), twins):
+                reversals[name] += (_leads(logits[:, label] @ definition, pairs) <= 0).tolist()
+    return confirmed, {f"{name}_reverses": float(np.mean(each)) for name, each in reversals.items() if each}
+
+
+def _leads(values: NDArray[Any], pairs: Sequence[tuple[int, int]]) -> NDArray[Any]:
+    return np.array([abs(values[heavier]) - abs(values[lighter]) for heavier, lighter in pairs])
+
+
+def annotation(model: Model | None, data: VotesDataset, head: int, index: int) -> Annotation:
+    """`model` gives one head's two logits."""
+    states = data.states("test", index, head)
+    _, (masks,) = data.painted("test", [index], [states])
+    votes = ", ".join(f"{name}={state:+}" for name, state in zip(MARKS, states, strict=True))
+    rule = f"z = {HEADS[head].formula}. Here {votes}."
+    if model is None:
+        return Annotation(
+            f"{rule} Run `benchmark train` to see the measured values.", dict(zip(MARKS, masks, strict=True))
+        )
+    (logits,) = subset_outputs(model, data, head, [index])
+    values = logits[:, logits[-1].argmax()] @ SHAPLEY
+    tags = {
+        f"{name} {round(value, 1) + 0.0:+.1f}": mask for name, value, mask in zip(MARKS, values, masks, strict=True)
+    }
+    return Annotation(f"{rule} Each mark shows its measured Shapley value.", tags)

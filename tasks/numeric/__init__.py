@@ -1,1 +1,0 @@
-"""What tables and time series share: inputs that are plain arrays of numbers."""

@@ -1,1 +1,0 @@
-"""The tabular modality, and tasks on a user's own table."""

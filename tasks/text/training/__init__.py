@@ -1,1 +1,0 @@
-"""The training loops of the text models."""
