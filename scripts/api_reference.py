@@ -14,6 +14,7 @@ MODULES = (
     "",
     ".data",
     ".models",
+    ".truth",
     ".protocol",
     ".metrics",
     ".testing",
@@ -30,7 +31,7 @@ private, and so are the packages `attribution_methods`, `attribution_manipulatio
 [Extending the benchmark](extending.md) shows these parts at work. `python scripts/api_reference.py` writes this page
 from the docstrings."""
 _CONSTANTS = {
-    "CAPABILITIES": "What a recipe may provide, and a method require, with the words that a skip uses for each.",
+    "CAPABILITIES": "What a model may provide, and a method require, with the words that a skip uses for each.",
     "SPLIT_NAMES": "The usual names of splits in datasets, such as `dev`, each with the split that it means.",
     "Split": 'One of "train", "validation" and "test".',
 }
@@ -53,7 +54,7 @@ def _entry(value: Any) -> Iterator[str]:
     elif bases := [
         str(base) for base in found.bases if str(base) not in ("ABC", "BaseModel", "NamedTuple", "Protocol")
     ]:
-        yield f"A subclass of `{bases[0]}`."
+        yield f"A subclass of {' and '.join(f'`{base}`' for base in bases)}."
     yield found.docstring.value
     members = [each for name, each in found.members.items() if not name.startswith("_") and name != "model_config"]
     if members:

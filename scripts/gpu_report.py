@@ -32,7 +32,8 @@ from attribution_benchmark._contracts.task import Task, Trial, evidence_units
 from attribution_benchmark._engine.plan import Request
 from attribution_benchmark._engine.run import Run
 from attribution_benchmark._engine.runtime import device_name, pick_device
-from attribution_benchmark._store.cache import Cache, TrainedModel
+from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.entries import TrainedModel
 from attribution_benchmark._store.records import Result
 from attribution_benchmark._views.console import ConsoleProgress
 

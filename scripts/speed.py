@@ -32,12 +32,13 @@ from attribution_benchmark._engine.open_trial import BACKGROUND_SIZE, OpenTrial
 from attribution_benchmark._engine.plan import Job, Request
 from attribution_benchmark._engine.run import Run
 from attribution_benchmark._engine.runtime import device_name, full_precision
-from attribution_benchmark._engine.train import load_model
+from attribution_benchmark._engine.train import load_whole
 from attribution_benchmark._methods.binding import bind, load
 from attribution_benchmark._methods.reference import registered
 from attribution_benchmark._scores.standard_metrics import STANDARD
-from attribution_benchmark._store.cache import Cache, TrainedModel
-from attribution_benchmark._store.keys import training_key
+from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.entries import TrainedModel
+from attribution_benchmark._store.keys import model_key
 from attribution_benchmark._views.table import Table
 from attribution_tasks.image.modality import IMAGES
 from attribution_tasks.image.training import suits_bfloat16
@@ -184,11 +185,11 @@ def compare(request: Request, store: Cache, device: torch.device) -> tuple[Job, 
     with figures.timed("whole task", "ours"):  # another Progress, so that it decodes for itself
         Run(request=request, progress=Progress(), store=store, device=str(device)).evaluate(list(PAPERS_FIVE))
     for trial in job.trials:
-        data, trained = trial.data.build(job.source, SILENT), store.read(TrainedModel, training_key(trial, job.source))
+        data, trained = trial.data.build(job.source, SILENT), store.read(TrainedModel, model_key(trial, job.source))
         assert trained
         figures.seconds["training", "ours"] += trained.seconds
         compare_training(trial, data, device, figures)
-        model = load_model(trial, data, store.require_weights(trained.weights), device)
+        model = load_whole(trial, data, store, trained.weights, device)
         compare_methods(trial, data, model, job.samples, figures)
     stages = ("decoding", "data", "training", "testing", *PAPERS_FIVE)
     figures.seconds["whole task", "plain"] = sum(figures.seconds[stage, "plain"] for stage in stages)

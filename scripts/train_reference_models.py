@@ -5,6 +5,7 @@ Every published score rests on the weights and the certificates that are there, 
 
 import argparse
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import torch
@@ -14,11 +15,11 @@ from attribution_benchmark._base.files import write_atomically
 from attribution_benchmark._base.tuning import tune_process
 from attribution_benchmark._cli.options import data_paths
 from attribution_benchmark._contracts.task import Trial
-from attribution_benchmark._engine.certify import certify_model
+from attribution_benchmark._engine.establish import establish, to_ship, trial_model
 from attribution_benchmark._engine.plan import Job, Request
-from attribution_benchmark._engine.spot_check import to_ship
-from attribution_benchmark._engine.train import compact_weights, load_trained, train
-from attribution_benchmark._store.cache import Cache, TrainedModel, decode, encode
+from attribution_benchmark._engine.train import compact_weights, load_whole, train
+from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.entries import TrainedModel, decode, encode
 from attribution_benchmark._store.keys import shipped_key
 from attribution_benchmark._views.console import ConsoleProgress
 
@@ -42,15 +43,17 @@ def ship_model(job: Job, key: str, trial: Trial, store: Cache) -> TrainedModel:
     return shipped
 
 
-def ship_certificates(job: Job, key: str, trials: list[Trial], weights: str) -> None:
-    files = {FOLDER / f"{shipped_key(key, trial, weights)}.json": trial for trial in trials}
-    if all(map(Path.exists, files)):
+def ship_truth(job: Job, twins: Sequence[Trial], store: Cache) -> None:
+    keys = [job.model_keys[trial.name] for trial in twins]
+    weights = [ship_model(job, key, trial, store).weights for key, trial in zip(keys, twins, strict=True)]
+    if (file := FOLDER / f"{shipped_key(twins, keys, weights)}.json").exists():
         return
-    data = trials[0].data.build(job.source, PROGRESS)
-    model = load_trained(trials[0], data, (FOLDER / f"{weights}.safetensors").read_bytes(), CPU)
-    for file, trial in files.items():
-        found = certify_model(trial, model, data, weights)
-        write_atomically(file, encode(to_ship(found, trial, model, data)))
+    data = twins[0].data.build(job.source, PROGRESS)
+    loaded = {own: load_whole(trial, data, store, own, CPU) for trial, own in zip(twins, weights, strict=True)}
+    models = [trial_model(trial, loaded[own]) for trial, own in zip(twins, weights, strict=True)]
+    evidence = establish(twins[0], data, models)
+    write_atomically(file, encode(to_ship(evidence, data, models)))
+    for trial, found in zip(twins, evidence, strict=True):
         # One that is not certified ships all the same, and tables count it.
         outcome = found.certificate.reason or f"certified at {found.certificate.accuracy:.1%}"
         PROGRESS.note(f"{job.task.name} {trial.name}: {outcome}")
@@ -67,9 +70,8 @@ def main() -> None:
     for job in Request(tasks=tasks, data=data_paths(given.data)).jobs(store, PROGRESS):
         if not all(each.standard or each.reader.built_in for each in (job.source, *job.source.companions)):
             sys.exit(f"{job.task.name} is not on standard data, so nobody else could use its models.")
-        for key in dict.fromkeys(job.model_keys.values()):
-            trials = [trial for trial in job.trials if job.model_keys[trial.name] == key]
-            ship_certificates(job, key, trials, ship_model(job, key, trials[0], store).weights)
+        for twins in job.groups:
+            ship_truth(job, twins, store)
 
 
 if __name__ == "__main__":

@@ -3,8 +3,8 @@
 from ._base.files import derive_seed
 from ._base.progress import Progress
 from ._base.spec import Spec
-from ._contracts.data import Assignment, LabelledData, Labelling
-from ._contracts.examples import DataSpec, Examples, ModifiedData, Split, generator_for
+from ._contracts.data import Assignment, DataSpec, LabelledData, Labelling
+from ._contracts.examples import Examples, ModifiedData, Split, generator_for
 from ._contracts.illustration import Illustration
 from ._contracts.manipulation import Edit, Manipulation, OwnFunctions, edit
 from ._contracts.source import Download, LocatedSource, Source, Survey

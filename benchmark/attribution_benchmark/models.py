@@ -1,7 +1,19 @@
-"""What a recipe implements. A recipe builds and trains a model, and says what methods may require of it."""
+"""What a model implements: a `Recipe` trains it, and a `Pretrained` loads it."""
 
 from ._contracts.examples import chunks
-from ._contracts.model import CAPABILITIES, Annotation, Cost, Findings, Recipe, Training
+from ._contracts.model import CAPABILITIES, Annotation, Cost, Findings, Model, ModelChecks, Pretrained, Recipe, Training
 from ._contracts.truth import Certificate
 
-__all__ = ["CAPABILITIES", "Annotation", "Certificate", "Cost", "Findings", "Recipe", "Training", "chunks"]
+__all__ = [
+    "CAPABILITIES",
+    "Annotation",
+    "Certificate",
+    "Cost",
+    "Findings",
+    "Model",
+    "ModelChecks",
+    "Pretrained",
+    "Recipe",
+    "Training",
+    "chunks",
+]

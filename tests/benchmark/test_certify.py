@@ -3,14 +3,18 @@ import json
 import pytest
 from scipy.stats import binomtest
 
-from attribution_benchmark._engine.certify import certify
+from attribution_benchmark._contracts.planted import certify
+from attribution_benchmark.models import Certificate, Findings
 from support import command, write
 
 
 def certificate(correct, total, natural):
     predictions = [1] * correct + [0] * (total - correct)
     swapped = {"swapped_labels": [0] * total, "swapped_predictions": [0] * total}
-    return certify(labels=[1] * total, predictions=predictions, natural_accuracy=natural, bar=0.9, **swapped)
+    findings = Findings(
+        labels=[1] * total, predictions=predictions, **swapped, candidates=0, confirmed=(), measurements={}
+    )
+    return certify(findings, natural, 0.9, Certificate.of_checks(total, {}, {}))
 
 
 def test_the_test_is_exact_and_one_sided():

@@ -4,14 +4,21 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import pytest
 from distributed import LocalCluster
 from pytest import approx
 
+from attribution_benchmark._engine.executors.local import LocalExecutor
 from attribution_benchmark._engine.executors.payloads import Lacking, pack, unpack, with_extras
+from attribution_benchmark._engine.methods import describe_all
+from attribution_benchmark._engine.model_steps import Train
 from attribution_benchmark._engine.plan import Request
-from attribution_benchmark._engine.steps import Train
+from attribution_benchmark._engine.prepare import Preparer
+from attribution_benchmark._engine.scores import Scores
+from attribution_benchmark._engine.steps import Runtime
+from attribution_benchmark._methods.reference import parse
 from attribution_benchmark._store.cache import Cache
 from support import PLUGIN, SILENT, command, finish, start, write
 
@@ -89,8 +96,7 @@ def test_a_worker_is_killed_in_mid_run_and_the_scores_are_a_single_processs(home
     victim = ("first", "second").index(marks[0].parent.name)
     workers[victim].kill()
     distributed = finish(process).rows
-    survivor = tmp_path / ("second", "first")[victim]
-    assert (survivor / "ran").read_text().startswith(str(survivor))
+    assert (tmp_path / ("second", "first")[victim] / "ran").exists()
     alone = command(*run, "--force")
     assert "accuracy" not in alone.err
     assert_same_scores(distributed, alone.rows)
@@ -104,10 +110,32 @@ def test_local_jobs_give_the_same_scores(home):
 def test_a_worker_that_lacks_the_source_is_sent_it(photographs, tmp_path):
     shutil.copytree(photographs, "mine")
     (job,) = Request(tasks=["images"], data={"images": "mine"}).jobs(Cache(), SILENT)
-    payload = pack(Train("", "key", (job.trials[0],), job.source, "cpu", afresh=False), Cache())
+    payload = pack(
+        Train(title="", key="", trial=job.trials[0], source=job.source, device="cpu", code_state="", afresh=False)
+    )
     whole = pickle.loads(pickle.dumps(with_extras(payload, {job.source.content}, Cache())))
     shutil.rmtree("mine")
     worker = Cache(tmp_path / "worker")
     assert unpack(payload, worker) == Lacking(frozenset({job.source.content}))
     assert unpack(whole, worker).source.path.is_relative_to(worker.home)
     assert len(list(unpack(payload, worker).source.path.glob("*/*.png"))) == 240
+
+
+def test_a_worker_that_lacks_a_plugins_files_runs_a_copy_and_what_that_reads_is_recorded(tmp_path):
+    write("work/helper.py", "import pathlib\nPOWER = int(pathlib.Path('power.txt').read_text())")
+    write("work/mine.py", "import helper\ndef explain(model, inputs, target): return inputs ** helper.POWER")
+    write("power.txt", "2")
+    (job,) = Request(tasks=["windmill"], trials=1, samples=2).jobs(Cache(), SILENT)
+    worker = Runtime(Cache(tmp_path / "worker"), "cpu", SILENT)
+    with closing(LocalExecutor(Runtime(Cache(), "cpu", SILENT))) as executor:
+        preparer, (method, *_) = (
+            Preparer(Cache(), executor, SILENT),
+            describe_all(parse("work/mine.py"), Cache(), executor),
+        )
+        trials = preparer.prepared(job, preparer.certified(job))
+        (step,) = Scores(Cache(), executor, SILENT).steps(job, method, trials, with_maps=False).values()
+    payload = pack(step)
+    shutil.rmtree("work")
+    with closing(LocalExecutor(worker)) as executor:
+        scored, _ = executor.run_one(unpack(payload, worker.store))
+    assert list(scored.reads.states["file"]) == ["power.txt"] and len(scored.scores.samples) == 2

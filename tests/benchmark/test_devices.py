@@ -7,6 +7,7 @@ import subprocess
 import sys
 import weakref
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -82,9 +83,9 @@ def test_a_cpu_trains_in_bfloat16_only_large_models_and_with_the_instructions(ha
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_it})
     model, seen = torch.nn.Linear(3, 2), []
     model.register_forward_hook(lambda module, inputs, output: seen.append(output.dtype))
-    training.Stepper(None, model, torch.optim.SGD(model.parameters()), large=large)._accumulate(
-        torch.ones(4, 3), torch.tensor([0, 1, 0, 1])
-    )
+    as_it_is = SimpleNamespace(laid_out=lambda inputs: inputs, normalised=lambda inputs, device: inputs)
+    stepper = training.Stepper(as_it_is, model, torch.optim.SGD(model.parameters()), large=large)
+    stepper.step(SimpleNamespace(content=torch.ones(4, 3), labels=[0, 1, 0, 1]))
     assert seen == [torch.bfloat16 if has_it and large else torch.float32]
 
 

@@ -71,7 +71,10 @@ def test_a_repeat_gives_the_same_numbers_and_imports_no_torch():
     first = command(*arguments)
     for each in (["--help"], ["list"], arguments):
         process = subprocess.run(
-            [sys.executable, "-X", "importtime", "-m", "benchmark", *each], capture_output=True, text=True, check=True
+            [sys.executable, "-X", "importtime", "-m", "attribution_benchmark", *each],
+            capture_output=True,
+            text=True,
+            check=True,
         )
         imported = {line.rpartition("|")[2].strip() for line in process.stderr.splitlines()}
         assert "typer" in imported and not {"torch", "shap", "sklearn", "matplotlib"} & imported
@@ -170,7 +173,7 @@ def test_the_python_api_never_caches_a_callable_and_leaves_global_state_alone():
     state = torch.get_rng_state()
     with torch.no_grad():
         evaluations = [benchmark.evaluate(counted, **options, save_maps=True) for _ in range(2)]
-    assert calls == [4, 4] and torch.equal(torch.get_rng_state(), state)
+    assert calls == [4, 1, 1] * 2 and torch.equal(torch.get_rng_state(), state)
     evaluation = evaluations[0]
     frame, samples = evaluation.to_dataframe().set_index("method"), evaluation.to_dataframe(per_sample=True)
     mine = samples[samples.method == "counted"]

@@ -12,10 +12,12 @@ from attribution_benchmark._base import registry
 from attribution_benchmark._base.files import digest
 from attribution_benchmark._boards.agreement import _same_certificate
 from attribution_benchmark._contracts.source import LocatedSource, SourceInfo
-from attribution_benchmark._engine.certify import certify_model
-from attribution_benchmark._engine.train import compacted, expanded, load_trained
-from attribution_benchmark._store.cache import Cache, ShippedCertification, TrainedModel
-from attribution_benchmark._store.keys import shipped_key, training_key
+from attribution_benchmark._contracts.task import twin_groups
+from attribution_benchmark._engine.establish import establish, trial_model
+from attribution_benchmark._engine.train import compacted, expanded, load_whole
+from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.entries import ShippedTruth, TrainedModel
+from attribution_benchmark._store.keys import model_key, shipped_key
 from attribution_benchmark._store.locate import Locator
 from attribution_tasks.shipped import REFERENCE_MODELS
 from support import SILENT, command
@@ -35,10 +37,11 @@ def source_of(task):
 
 def shipped_for(name, position=0):
     task = registry.load("task", name)
-    trial, source = task.trials[position], source_of(task)
-    weights = Cache().read(TrainedModel, key := training_key(trial, source)).weights
-    key = shipped_key(key, trial, weights)
-    return trial, source, key, Cache().read(ShippedCertification, key)
+    twins, source = twin_groups(task)[position], source_of(task)
+    keys = [model_key(trial, source) for trial in twins]
+    weights = [Cache().read(TrainedModel, key).weights for key in keys]
+    key = shipped_key(twins, keys, weights)
+    return twins, source, weights, key, Cache().read(ShippedTruth, key)
 
 
 def test_just_the_ranked_tasks_models_and_certificates_are_shipped(home):
@@ -47,39 +50,41 @@ def test_just_the_ranked_tasks_models_and_certificates_are_shipped(home):
     for task in (registry.load("task", name) for suite in suites for name in suite.tasks):
         if task.ranked and (task.standard_data or registry.load("source", task.sources[0]).built_in):
             source = source_of(task)
-            for trial in (
-                trial for version in (task, *task.earlier[: not task.standard_data]) for trial in version.trials
+            for twins in (
+                each for version in (task, *task.earlier[: not task.standard_data]) for each in twin_groups(version)
             ):
-                weights = Cache().read(TrainedModel, key := training_key(trial, source)).weights
-                expected |= {f"{key}.json", f"{weights}.safetensors", f"{shipped_key(key, trial, weights)}.json"}
-                assert Cache().read(ShippedCertification, shipped_key(key, trial, weights)) and Cache().read_weights(
-                    weights
-                )
+                keys = [model_key(trial, source) for trial in twins]
+                weights = [Cache().read(TrainedModel, key).weights for key in keys]
+                truth = shipped_key(twins, keys, weights)
+                expected |= {*(f"{key}.json" for key in (*keys, truth)), *(f"{each}.safetensors" for each in weights)}
+                assert Cache().read(ShippedTruth, truth) and all(map(Cache().read_weights, weights))
     assert expected | {"NOTICE.txt"} == {file.name for file in REFERENCE_MODELS.iterdir()}
     assert sum(file.stat().st_size for file in REFERENCE_MODELS.iterdir()) <= 35 * 10**6
 
 
-@pytest.mark.parametrize("task", ["windmill", "photos", "reviews", "reviews-decoder"])
-def test_a_shipped_certificate_is_what_a_full_measurement_gives(task):
-    trial, source, _, shipped = shipped_for(task, -1)
-    data, weights = trial.data.build(source, SILENT), shipped.certification.weights
-    model = load_trained(trial, data, Cache().require_weights(weights), torch.device("cpu"))
-    measured = certify_model(trial, model, data, weights)
-    assert _same_certificate(measured.certificate, shipped.certification.certificate)
-    assert (measured.labels, measured.confirmed) == (shipped.certification.labels, shipped.certification.confirmed)
+@pytest.mark.parametrize("task", ["windmill", "photos", "reviews", "reviews-twins", "reviews-decoder"])
+def test_shipped_evidence_is_what_a_full_measurement_gives(task):
+    twins, source, weights, _, shipped = shipped_for(task, -1)
+    data, cpu = twins[0].data.build(source, SILENT), torch.device("cpu")
+    loaded = {own: load_whole(trial, data, Cache(), own, cpu) for trial, own in zip(twins, weights, strict=True)}
+    models = [trial_model(trial, loaded[own]) for trial, own in zip(twins, weights, strict=True)]
+    for measured, theirs in zip(establish(twins[0], data, models), shipped.evidence, strict=True):
+        assert _same_certificate(measured.certificate, theirs.certificate)
+        assert (measured.inputs[:64], measured.targets[:64]) == (theirs.inputs[:64], theirs.targets[:64])
 
 
 def changed(shipped, **changes):
-    return shipped.model_copy(update={"certification": shipped.certification.model_copy(update=changes)})
+    return shipped.model_copy(update={"evidence": (shipped.evidence[0].model_copy(update=changes),)})
 
 
 @pytest.mark.parametrize("fault", [None, "logits", "labels"])
 def test_only_a_mismatch_leads_to_a_full_measurement(home, fault):
-    _, _, key, shipped = shipped_for("windmill")
-    true = shipped.certification.certificate
+    *_, key, shipped = shipped_for("windmill")
+    true, (outputs,) = shipped.evidence[0].certificate, shipped.outputs
     marked = changed(shipped, certificate=true.model_copy(update={"flip_rate": 0.123}))
-    faults = {"logits": tuple(row[::-1] for row in shipped.logits), "labels": tuple(1 - at for at in shipped.labels)}
-    Cache().write(key, marked.model_copy(update={fault: faults[fault]} if fault else {}))
+    faults = {"logits": tuple(row[::-1] for row in outputs.logits), "labels": tuple(1 - at for at in outputs.labels)}
+    outputs = outputs.model_copy(update={fault: faults[fault]} if fault else {})
+    Cache().write(key, marked.model_copy(update={"outputs": (outputs,)}))
     outcome = command("train", "--task", "windmill", "--trials", "1", "--json")
     assert json.loads(outcome.out)["rows"][0]["flip_rate"] == pytest.approx(
         true.flip_rate if fault else 0.123, abs=0.005
@@ -88,9 +93,9 @@ def test_only_a_mismatch_leads_to_a_full_measurement(home, fault):
 
 
 def test_everyone_explains_the_shipped_predictions(home):
-    _, _, key, shipped = shipped_for("windmill")
-    tipped = tuple(1 - each for each in shipped.certification.predictions)
-    Cache().write(key, changed(shipped, predictions=tipped))
+    *_, key, shipped = shipped_for("windmill")
+    tipped = tuple(1 - each for each in shipped.evidence[0].targets)
+    Cache().write(key, changed(shipped, targets=tipped))
     trial = benchmark.load_trial("windmill", samples=4, progress=False)
     (batch,) = trial.batches()
     assert (batch.target != trial.model(batch.inputs).argmax(1)).all()
@@ -110,3 +115,13 @@ def test_compact_weights_are_within_half_a_step_and_frozen_ones_are_exact(seed):
     assert stored["kernel"].dtype == torch.int8 and not stored["vectors"].numel() and found.keys() == trained.keys()
     assert all(torch.equal(found[name], trained[name]) for name in ("bias", "vectors", "count"))
     assert (found["kernel"] - trained["kernel"]).abs().max() <= trained["kernel"].abs().max() / 253
+
+
+def test_retraining_serves_its_own_run_and_later_ones_have_the_shipped_models(home):
+    def weights(*more):
+        return json.loads(command("train", "--task", "windmill", "--trials", "1", "--json", *more).out)["rows"][0][
+            "weights"
+        ]
+
+    shipped = weights()
+    assert weights("--retrain") != shipped == weights()

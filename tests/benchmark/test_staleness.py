@@ -3,19 +3,22 @@
 import dataclasses
 import os
 import py_compile
-import time
 
 import pytest
 
 import attribution_benchmark as benchmark
 from attribution_benchmark._base import registry
+from attribution_benchmark._contracts.truth import Answer
 from attribution_benchmark._engine.plan import Request
-from attribution_benchmark._engine.steps import PreparedTrial, anonymous
-from attribution_benchmark._store.cache import Cache, TrainedModel
-from attribution_benchmark._store.keys import settings_key, step_key, training_key
+from attribution_benchmark._engine.steps import PreparedTrial, Score
+from attribution_benchmark._methods.description import describe
+from attribution_benchmark._methods.reference import parse
+from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.keys import trial_key
 from attribution_benchmark.data import DataSpec
 from attribution_benchmark.models import Recipe
 from attribution_tasks.causal.specs import Mlp
+from attribution_tasks.votes.specs import MeasuredVotes
 from support import SILENT, TABLE, command, write
 
 
@@ -79,24 +82,57 @@ def test_a_library_that_only_another_library_imports(home, monkeypatch):
     assert runs()
 
 
-def test_each_field_of_a_step_is_in_its_key_and_a_trials_name_is_not():
+def test_each_field_of_a_trial_is_in_its_key_unless_only_tables_read_it():
     job, other = job_of("reviews-twins"), job_of("photos")
     trial = job.trials[0]
-    prepared = PreparedTrial(anonymous(trial), "text", job.source, "weights", (1, 2), "cpu")
-    changes = {
-        "trial": anonymous(trial.model_copy(update={"pair": None})),
-        "modality": "image",
-        "source": other.source,
-        "weights": "others",
-        "indices": (2, 1),
-        "device": "cuda",
-        "targets": (0, 1),
+
+    def key(trial=trial, source=job.source, weights="w", device="cpu", state=""):
+        return trial_key(trial, source, weights, device, state)
+
+    deciding = {
+        "data": trial.data.model_copy(update={"seed": 0}),
+        "recipe": trial.recipe.model_copy(update={"hidden": 3}),
+        "truth": MeasuredVotes(),
+        "labelling": 1,
+        "bar": 0.99,
+        "pair": None,
     }
-    assert changes.keys() == {field.name for field in dataclasses.fields(PreparedTrial)}
-    keys = {step_key(dataclasses.replace(prepared, **{name: value})) for name, value in changes.items()}
-    assert len(keys - {step_key(prepared)}) == len(changes)
-    renamed = anonymous(trial.model_copy(update={"name": "x", "pair": "y"}))
-    assert step_key(dataclasses.replace(prepared, trial=renamed)) == step_key(prepared)
+    shown = {"name": "x", "manipulation": "y", "factors": {"z": 1}, "checkpoint": 0.5}  # a checkpoint picks the weights
+    assert {*deciding, *shown} == type(trial).model_fields.keys()
+    keys = {key(trial.model_copy(update={name: value})) for name, value in deciding.items()}
+    keys |= {key(source=other.source), key(weights="v"), key(device="cuda"), key(state="other")}
+    assert len(keys - {key()}) == len(deciding) + 4
+    assert key(trial.model_copy(update=shown | {"pair": "other"})) == key()
+
+
+def test_each_field_of_a_scoring_step_is_in_its_key_unless_it_cannot_change_the_entry():
+    job, (reference,), (other,) = job_of("windmill"), parse("smoothgrad"), parse("smoothgrad[samples=3]")
+    answers = {1: Answer(0, {}, None), 2: Answer(1, {}, None)}
+    known = {"trial": job.trials[0], "source": job.source, "weights": "w", "device": "cpu"}
+    prepared = PreparedTrial(**known, modality="tabular", key="k", answers=answers)
+    step = Score(
+        title="", prepared=prepared, method=reference, description=describe(reference), headline="attr", metrics=()
+    )
+    deciding = {
+        "method": parse("gradient")[0],
+        "description": describe(other),
+        "headline": "precision",
+        "metrics": ("order",),
+        "with_pictures": True,
+        "with_example": True,
+    }
+    assert {*deciding, "prepared", "title", "maps_file", "with_maps"} == {
+        each.name for each in dataclasses.fields(Score)
+    }
+    assert {*known, "modality", "key", "answers"} == {each.name for each in dataclasses.fields(PreparedTrial)}
+    others = [{"modality": "series"}, {"key": "other"}, {"answers": dict(reversed(answers.items()))}]
+    others += [
+        {"answers": answers | {2: each}}
+        for each in (Answer(0, {}, None), Answer(1, {"a": 1}, None), Answer(1, {}, "u"))
+    ]
+    steps = [dataclasses.replace(step, **{name: value}) for name, value in deciding.items()]
+    steps += [dataclasses.replace(step, prepared=dataclasses.replace(prepared, **each)) for each in others]
+    assert len({each.key for each in steps} - {step.key}) == len(steps)
 
 
 def test_a_recipes_class_decides_its_model_and_reaches_a_plugins_process():
@@ -124,21 +160,13 @@ def test_built_in_specs_differ_in_their_kind(base):
     assert len({kind.model_fields["kind"].default for kind in classes}) == len(classes) > 2
 
 
-def test_a_file_that_a_parameter_names_decides_the_model(home):
-    write("logo.txt", "one")
-    write("tag.py", "def region(side): ...\ndef apply(image, rng, *, logo): ...")
-    head = 'format_version = 1\nseeds = [1]\nsource = { name = "photos" }\n'
-    task = write("t.toml", head + 'manipulations = [{ name = "tag.py", logo = "logo.txt" }]')
+@pytest.mark.parametrize("library", ["transformers", "torchvision"])
+def test_a_certificate_is_measured_again_under_another_version_of_its_models_library(home, monkeypatch, library):
+    def checks():
+        task = {"transformers": "reviews-decoder", "torchvision": "photos-vit"}[library]
+        return "spot-checked" in command("train", "--task", task, "--trials", "2").err
 
-    def key_and_model():
-        job = job_of(task)
-        return (key := training_key(job.trials[0], job.source)), Cache().read(TrainedModel, key)
-
-    time.sleep(0.02)  # the file system's clock is coarse
-    earlier = TrainedModel(spec={}, source="", weights="0" * 64, checkpoints={}, seconds=1, device="cpu")
-    Cache().write(settings_key(job_of(task).trials[0], job_of(task).source), earlier)  # as 0.2.0 did
-    first, found = key_and_model()
-    assert found == earlier
-    write("logo.txt", "two")
-    second, found = key_and_model()
-    assert second != first and found is None
+    assert checks() and not checks()
+    installed = registry.installed_version
+    monkeypatch.setattr(registry, "installed_version", lambda name: "99" if name == library else installed(name))
+    assert checks()

@@ -13,7 +13,7 @@ from attribution_benchmark._base import registry
 from attribution_benchmark._boards.review import place_of
 from attribution_benchmark._engine.task_loading import load_task
 from attribution_benchmark._store.cache import Cache
-from attribution_benchmark._store.keys import step_key, training_key
+from attribution_benchmark._store.keys import model_key, trial_key
 from attribution_benchmark._store.locate import Locator
 from attribution_benchmark._store.records import Result
 from attribution_benchmark._store.run_folder import RunFolder, read_record
@@ -56,7 +56,8 @@ def test_a_copy_at_another_size_with_more_species_shares_the_models_but_not_the_
     assert copy.standard and copy.info == original.info and not copy.survey.notes
     assert [photo.path.stem for photo in copy.reader.photos(copy.path)] == [Path(name).name for name in NAMES]
     trial = load_task("birds").trials[0]
-    assert training_key(trial, copy) == training_key(trial, original) and step_key(copy) != step_key(original)
+    assert model_key(trial, copy) == model_key(trial, original)
+    assert trial_key(trial, copy, "", "cpu", "") != trial_key(trial, original, "", "cpu", "")
     assert len({birds(folder, "birds@1").info.digest for folder in ("original", "copy")} - {copy.info.digest}) == 2
 
 

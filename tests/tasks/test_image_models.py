@@ -15,7 +15,7 @@ from attribution_tasks.image.catalogue import BLANK
 from attribution_tasks.image.models.built_in import resnet34
 from attribution_tasks.image.paper import RESNET34
 from attribution_tasks.image.training import Stepper
-from support import PROBES, ROOT, attributor, built
+from support import PROBES, ROOT, attributor, built, command, write
 
 gpu = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")]
 TRAINING = Training(labelling=0, seed=0, advance=lambda amount: None, validate=lambda: 0.0)
@@ -75,21 +75,19 @@ def test_a_method_keeps_to_its_device_and_reads_nothing_back(name, monkeypatch):
     assert maps.is_meta and maps.shape[2:] == inputs.shape[2:]
 
 
-def test_training_that_runs_out_of_memory_takes_the_same_step_in_pieces():
-    trial, data, model = built("photos")
-    examples = data.examples("train", range(16), 0)
+def test_training_that_runs_out_of_memory_stops_and_keeps_no_other_model(home, monkeypatch):
+    usual = torch.nn.BatchNorm2d.forward
 
-    def gradient():
-        Stepper(trial.recipe.encoding(), model, torch.optim.SGD(model.parameters(), 0)).step(examples)
-        return model.fc.weight.grad.clone()
-
-    def cramped(module, arguments):
-        if len(arguments[0]) > 4:
+    def cramped(module, inputs):
+        if module.training and len(inputs) > 8:
             raise torch.OutOfMemoryError
+        return usual(module, inputs)
 
-    whole = gradient()
-    model.register_forward_pre_hook(cramped)
-    torch.testing.assert_close(gradient(), whole)
+    monkeypatch.setattr(torch.nn.BatchNorm2d, "forward", cramped)
+    head = 'format_version = 1\nseeds = [1]\nsource.name = "photos"\nmodel.resolution = 16\ntraining.steps = 10\n'
+    said = command("train", "--task", write("t.toml", head), expect=2).err
+    assert "ran out of memory" in said and "training.batch" in said
+    assert not list(home.glob("models/*.safetensors"))
 
 
 def test_paired_batches_are_used_only_where_the_natural_class_says_nothing(monkeypatch):

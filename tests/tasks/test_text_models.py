@@ -8,11 +8,12 @@ from attribution_benchmark._base import registry
 from attribution_benchmark._boards.verify import _follows
 from attribution_benchmark._contracts.examples import Examples
 from attribution_benchmark._contracts.model import Training
-from attribution_benchmark._engine.certify import certify
+from attribution_benchmark._contracts.planted import certify
 from attribution_benchmark._engine.explain import explain_all
-from attribution_benchmark._engine.observe import score
+from attribution_benchmark._engine.observe import observe_all
 from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import parse
+from attribution_benchmark._scores.measure import score_inputs
 from attribution_tasks.text.models.recurrent import BiLstm
 from attribution_tasks.text.sources.vectors import word_vectors
 from attribution_tasks.text.specs import Rationale
@@ -40,7 +41,7 @@ def test_a_reviews_logits_do_not_depend_on_its_batch_mates(kind, transformer_tas
 def scores(method, trial, data, model, indices):
     shown = subject(trial, data, model)
     explanation = explain_all(bind(method, *parse(method)), shown, indices, lambda amount: None)
-    return score(shown, explanation, ())[0].samples
+    return score_inputs(observe_all(shown, explanation), ())
 
 
 def test_a_reviews_scores_do_not_depend_on_its_batch_mates():

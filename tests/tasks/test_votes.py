@@ -22,7 +22,7 @@ from attribution_tasks.votes.data import VotesDataset
 from attribution_tasks.votes.metrics import direction, order
 from attribution_tasks.votes.models import with_one_head
 from attribution_tasks.votes.rules import HEADS, candidate_states
-from attribution_tasks.votes.truth import OTHER_DEFINITIONS, SHAPLEY, examine_trunk, subset_outputs
+from attribution_tasks.votes.truth import OTHER_DEFINITIONS, SHAPLEY, examine_twins, subset_outputs
 from support import built, code_blocks, command, sentences, write
 
 
@@ -79,11 +79,12 @@ def test_three_marks_that_need_each_other_tell_shapley_from_banzhaf():
 def test_only_twins_that_keep_their_rule_are_confirmed():
     assert all(
         len(found.confirmed) == 24 and found.labels == found.predictions
-        for found in examine_trunk(IDEAL, VOTES).values()
+        for head in (0, 2, 4)
+        for found in examine_twins(IDEAL, VOTES, head).values()
     )
     # The first head is right on every candidate, but weighs b and c alike.
     sloppy = trunk_with(lambda head, s: 3 * s[0] + s[1] + s[2] if head is HEADS[0] else head.z(s))
-    assert [len(found.confirmed) for found in examine_trunk(sloppy, VOTES).values()] == [0, 0, 24, 24, 24, 24]
+    assert [len(examine_twins(sloppy, VOTES, head)[head].confirmed) for head in range(6)] == [0, 0, 24, 24, 24, 24]
 
 
 @pytest.mark.parametrize("first", [0, 2, 4])

@@ -13,11 +13,12 @@ from .._contracts.data import LabelledData, Labelling
 from .._contracts.examples import Examples, ModifiedData
 from .._contracts.manipulation import Edit
 from .._contracts.modality import modality_named
-from .._contracts.task import Task, Trial, trained_labelling
+from .._contracts.planted import PlantedRegions
+from .._contracts.task import Task, Trial, truth_of
 from .._engine.explain import pooled
 from .._engine.open_trial import OpenTrial
 from .._engine.plan import Job, Request
-from .._engine.runtime import seeded
+from .._engine.train import as_built, own_part
 from .._store.cache import Cache
 
 _INPUTS = 8
@@ -30,7 +31,8 @@ def check_task(
 
     Nothing is trained. On a few inputs of each of the first `trials`, it checks that the data are repeatable,
     that an input's class changes nothing outside its region, that regions fit the model's inputs, that the
-    model gives logits which do not depend on the batch, and that an input can be drawn.
+    model gives logits which do not depend on the batch, and that an input can be drawn. Regions are checked only
+    where they are planted.
     """
     (job,) = Request(tasks=[task], data=data, trials=trials).jobs(Cache(), Progress())
     faults = [f"{job.task.name} {trial.name}: {fault}" for trial in job.trials for fault in _faults(job, trial)]
@@ -57,27 +59,34 @@ def check_manipulation(*edits: Edit, modality: str) -> None:
 def _faults(job: Job, trial: Trial) -> Iterator[str]:
     try:
         data, again = (trial.data.build(job.source, Progress()) for _ in range(2))
-        with seeded(0, torch.device("cpu")):
-            trained = trial.recipe.build(data, trained_labelling(trial)).eval()
-        model = trial.recipe.for_labelling(trained, trial.labelling)
+        model = own_part(trial, as_built(trial, data, torch.device("cpu")).eval())
+        planted = isinstance(truth_of(trial), PlantedRegions)
         opened = OpenTrial(trial, modality_named(job.task.modality), data, model)
         for index in range(min(_INPUTS, data.size("test"))):
-            if faults := [*_data_faults(opened, again, index), *_model_faults(opened, index)]:
+            if faults := [
+                *_repeat_faults(opened, again, index),
+                *(_region_faults(opened, index) if planted else ()),
+                *_model_faults(opened, index),
+            ]:
                 yield from faults
                 return
-        opened.illustrate(0, np.ones(_one(opened, 0).regions[0].shape))
+        if planted:
+            opened.illustrate(0, np.ones(_one(opened, 0).regions[0].shape))
     except BenchmarkError as error:
         yield str(error)
 
 
-def _data_faults(opened: OpenTrial, again: ModifiedData, index: int) -> Iterator[str]:
+def _repeat_faults(opened: OpenTrial, again: ModifiedData, index: int) -> Iterator[str]:
+    one, among_others = _one(opened, index), again.examples("test", [int(index == 0), index], opened.trial.labelling)
+    same = np.array_equal(np.asarray(among_others.content[1]), np.asarray(one.content[0]))
+    if not (same and among_others.labels[1] == one.labels[0] and np.array_equal(among_others.regions[1:], one.regions)):
+        yield "an input differs when it is made again, or among others. Draw from generator_for(seed, index)"
+
+
+def _region_faults(opened: OpenTrial, index: int) -> Iterator[str]:
     one, other = _one(opened, index), _one(opened, index, swapped=True)
     region, inputs = one.regions[0], _inputs(opened, one)
-    among_others = again.examples("test", [int(index == 0), index], opened.trial.labelling)
-    same = np.array_equal(np.asarray(among_others.content[1]), np.asarray(one.content[0]))
-    if not (same and among_others.labels[1] == one.labels[0] and np.array_equal(among_others.regions[1], region)):
-        yield "an input differs when it is made again, or among others. Draw from generator_for(seed, index)"
-    elif (shape := _by_feature(opened, inputs, one).shape) != region.shape or region.dtype != bool:
+    if (shape := _by_feature(opened, inputs, one).shape) != region.shape or region.dtype != bool:
         yield f"a region must be a boolean mask of shape {shape}, not {region.dtype} of shape {region.shape}"
     elif not region.any():
         yield "a region is empty. It must cover what any class's edit may change, on unedited inputs too"

@@ -15,7 +15,7 @@ from .._engine.exchange import ID, MANIFEST, MAPS, manifest_id, trial_folder
 from .._engine.executors.local import LocalExecutor
 from .._engine.open_trial import OpenTrial
 from .._engine.plan import Job
-from .._engine.prepare import Models
+from .._engine.prepare import Preparer
 from .._engine.steps import PreparedTrial, Runtime
 from .._engine.train import weights_of
 from .onnx_model import OnnxError, as_onnx
@@ -24,8 +24,8 @@ from .onnx_model import OnnxError, as_onnx
 def export(jobs: Sequence[Job], out: Path, runtime: Runtime) -> Iterator[str]:
     """Yields a line for each task. Nothing is written if that would orphan some maps."""
     with closing(LocalExecutor(runtime)) as executor:
-        models = Models(runtime.store, executor, runtime.progress)
-        planned = [(job, models.prepared_trials(job, models.certifications(job))) for job in jobs]
+        preparer = Preparer(runtime.store, executor, runtime.progress)
+        planned = [(job, preparer.prepared(job, preparer.certified(job))) for job in jobs]
     for job, prepared_trials in planned:
         if not prepared_trials:
             raise BenchmarkError(f"Task {job.task.name} has no certified trial with inputs to explain.")

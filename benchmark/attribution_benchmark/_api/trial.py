@@ -22,14 +22,14 @@ from .._contracts.task import Task
 from .._contracts.truth import Certificate
 from .._engine.exchange import maps_file, read_maps
 from .._engine.executors.local import Failure, LocalExecutor, check_device
-from .._engine.explain import Explanation
 from .._engine.methods import describe_all, parse_all
-from .._engine.observe import as_explanation, score
-from .._engine.open_trial import annotated
+from .._engine.observe import as_explanation, observe_all
+from .._engine.patches import own_patches
 from .._engine.plan import Request
-from .._engine.prepare import Models
+from .._engine.prepare import Preparer
 from .._engine.steps import Explain, PreparedTrial, Runtime
 from .._methods.reference import Reference, parse
+from .._scores.measure import Observation, score_inputs
 from .._scores.metric_lookup import described, input_metrics, task_metrics, users_metrics
 from .._scores.summary import read_alone
 from .._store.cache import Cache
@@ -62,7 +62,7 @@ class LoadedTrial:
         self, task: Task, name: str, certificate: Certificate, prepared: PreparedTrial, runtime: Runtime
     ) -> None:
         self._task, self._name, self._certificate = task, name, certificate
-        self._exhibit, self._runtime = prepared, runtime
+        self._prepared, self._runtime = prepared, runtime
         self._opened = prepared.load(runtime)
 
     @property
@@ -83,7 +83,7 @@ class LoadedTrial:
     def batches(self) -> Iterator[Batch]:
         """Yield the very inputs that `evaluate` explains, in the same order and the same batches."""
         opened = self._opened
-        for indices in opened.batches(self._exhibit.indices, opened.batch_size):
+        for indices in opened.batches(self._prepared.indices, opened.batch_size):
             batch = opened.present(indices)
             context = opened.context(self.model, batch.examples, batch.seeds, opened.batch_size)
             regions = [region.copy() for region in batch.examples.regions]
@@ -103,11 +103,12 @@ class LoadedTrial:
     def _explain(self, reference: Reference) -> list[NDArray[Any]]:
         if reference.maps:
             file = maps_file(reference.maps, self._task.name, self._name)
-            return read_maps(file, self._exhibit.export_id, len(self._exhibit.indices))
-        step = Explain(f"{reference.row_name()} on {self._name}", self._exhibit, reference)
+            return read_maps(file, self._prepared.export_id, len(self._prepared.indices))
+        step = Explain(f"{reference.row_name()} on {self._name}", self._prepared, reference)
         if reference.given is not None:
             try:
-                return step.run(self._runtime)
+                with own_patches(reference.given):
+                    return step.run(self._runtime)
             except MethodError as error:
                 raise MethodFailed(f"Method {reference.text} failed: {error}") from error.__cause__
         with closing(LocalExecutor(self._runtime)) as executor:
@@ -127,8 +128,7 @@ class LoadedTrial:
         import pandas
 
         own = [*input_metrics(task_metrics(self._task)), *users_metrics(as_list(metrics))]
-        scores, _ = score(self._opened, self._explanation(maps), own)
-        return pandas.DataFrame(map(sample_row, scores.samples))
+        return pandas.DataFrame(map(sample_row, score_inputs(self._observed(maps), own)))
 
     def show(self, maps: Sequence[Any] | None = None, *, rows: Sequence[int] | None = None) -> Figure:
         """Draw inputs with their regions, and beside them their maps and scores if `maps` is given.
@@ -137,17 +137,17 @@ class LoadedTrial:
         """
         from .._views.sheet import sheet
 
-        opened, indices = self._opened, self._exhibit.indices
+        opened, indices = self._opened, self._prepared.indices
         chosen = self._rows(rows, 8)
         own = input_metrics(task_metrics(self._task))
-        scores, seen = (None, {}) if maps is None else score(opened, self._explanation(maps), own)
+        seen = {} if maps is None else self._observed(maps)
         known = described(map(info_of, own))
-        scores = scores and read_alone(scores, known.values())
+        samples = read_alone(score_inputs(seen, own), known.values())
         listed = [known[name] for name in (*self._task.metrics, ATTR, PRECISION) if known[name].title]
         cells = []
         for row in chosen:
-            examples = opened.data.examples("test", [indices[row]], opened.trial.labelling)
-            values = scores.samples[row].metrics if scores else {}
+            examples = opened.examples([indices[row]])
+            values = samples[row].metrics if samples else {}
             remarks = [f"{each.title} {shown(values[each.name], each, 0)}" for each in listed if each.name in values]
             heat = seen[indices[row]].heat if seen else None
             caption = ", ".join([f"Row {row}: class {examples.labels[0]}", *remarks])
@@ -170,8 +170,8 @@ class LoadedTrial:
         cells: dict[int, dict[str, tuple[NDArray[Any], str]]] = {row: {} for row in chosen}
         titles = {name: method_title(str(name)) for name in maps}
         for name, each in maps.items():
-            scores, seen = score(opened, self._explanation(each), own)
-            samples = read_alone(scores, known.values()).samples
+            seen = self._observed(each)
+            samples = read_alone(score_inputs(seen, own), known.values())
             title = titles[name] if list(titles.values()).count(titles[name]) == 1 else str(name)
             for row in chosen:
                 values = samples[row].metrics
@@ -180,13 +180,13 @@ class LoadedTrial:
                 cells[row][title] = scaled(seen[samples[row].index].details.signed), caption
         lines = []
         for row in chosen:
-            index = self._exhibit.indices[row]
-            examples, _ = annotated(opened.trial, opened.data, opened.model, index)
+            index = self._prepared.indices[row]
+            examples, _ = opened.annotated(index)
             lines.append(Line(examples, f"Predicted: class {int(opened.present([index]).target[0])}", cells[row]))
         return side_by_side(opened.modality, lines)
 
     def _rows(self, rows: Sequence[int] | None, default: int) -> list[int]:
-        count = len(self._exhibit.indices)
+        count = len(self._prepared.indices)
         chosen = list(range(min(default, count)) if rows is None else rows)
         if not chosen or not all(0 <= row < count for row in chosen):
             raise BenchmarkError(f"rows must be positions from 0 to {count - 1}, not {chosen}.")
@@ -194,16 +194,17 @@ class LoadedTrial:
 
     def __repr__(self) -> str:
         status = "certified" if self._certificate.certified else "not certified"
-        extent = f"accuracy {self._certificate.accuracy:.1%}, {status}, {len(self._exhibit.indices)} inputs"
+        accuracy = "" if self._certificate.accuracy is None else f"accuracy {self._certificate.accuracy:.1%}, "
+        extent = f"{accuracy}{status}, {len(self._prepared.indices)} inputs"
         return f"<Trial {self._name} of {self._task.name}: {extent}>"
 
-    def _explanation(self, maps: Sequence[Any]) -> Explanation:
-        indices = self._exhibit.indices
+    def _observed(self, maps: Sequence[Any]) -> dict[int, Observation]:
+        indices = self._prepared.indices
         if isinstance(maps, str | Mapping) or not hasattr(maps, "__len__"):
             raise BenchmarkError(f"Give a list of maps, as `explain` returns, not a {type(maps).__name__}.")
         if len(maps) != len(indices):
             raise BenchmarkError(f"There are {len(maps)} maps for {len(indices)} inputs. Give one for each, in order.")
-        return as_explanation(self._opened, indices, list(maps), "Map ")
+        return observe_all(self._opened, as_explanation(self._opened, indices, list(maps), "Map "))
 
 
 def load_trial(
@@ -234,10 +235,10 @@ def load_trial(
         raise BenchmarkError.unknown("trial", str(name), groups)
     job = replace(job, groups=[groups[name]])
     with closing(LocalExecutor(runtime)) as executor:
-        models = Models(runtime.store, executor, runtime.progress)
-        certifications = models.certifications(job)
-        prepared_trials = models.prepared_trials(job, certifications, uncertified=True)
-    certificate = certifications[name].certificate
+        preparer = Preparer(runtime.store, executor, runtime.progress)
+        certified = preparer.certified(job)
+        prepared_trials = preparer.prepared(job, certified, uncertified=True)
+    certificate = certified[name].evidence.certificate
     if name not in prepared_trials:
         reason = certificate.reason or "its task studies models alone"
         raise BenchmarkError(f"Trial {name} has no inputs to explain: {reason}.")
@@ -255,7 +256,7 @@ def compare_methods(trial: LoadedTrial, methods: Sequence[str], rows: Sequence[i
     for method in described:
         if method.failure:
             raise MethodFailed(f"Method {method.info.label} failed: {method.failure.reason}")
-        reason = method.description.unsuited_to(trial._task.modality, trial._exhibit.trial.recipe.provides)
+        reason = method.description.unsuited_to(trial._task.modality, trial._prepared.trial.recipe.provides)
         if reason is None:
             suited.append(method)
         elif "all" not in methods or method.reference.text in methods:

@@ -42,3 +42,7 @@ def slug(name: str) -> str:
     """A file name that is safe anywhere, and differs for names that differ, even only in case."""
     plain = re.sub(r"[^a-z0-9_-]+", "-", name.lower()).strip("-")[:60]
     return name if plain == name and name else f"{plain or 'x'}-{digest(name)[:6]}"
+
+
+def files_under(folder: Path) -> list[Path]:
+    return [path for path in folder.rglob("*") if path.is_file()]

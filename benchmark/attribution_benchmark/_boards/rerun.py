@@ -8,6 +8,7 @@ from statistics import fmean, pstdev
 
 from .._base import registry
 from .._base.progress import Progress
+from .._base.registry import DISTRIBUTION
 from .._contracts.task import at_version
 from .._engine.plan import Request
 from .._engine.run import Run
@@ -106,7 +107,10 @@ def _method_faults(claimed: Result, repeated: Result) -> Iterator[str]:
     for name in ("control", "supplied", "parameters"):
         if getattr(claimed.method, name) != getattr(repeated.method, name):
             yield f"its method's {name} is not that of the method that ran again"
-    if claimed.method.identity[1] != repeated.method.identity[1]:
+    # Releases have taken the digest of a user's code in different ways.
+    comparable = claimed.environment.get(DISTRIBUTION) == repeated.environment.get(DISTRIBUTION)
+    comparable |= registry.is_built_in(claimed.method.label.partition("[")[0])
+    if comparable and claimed.method.identity[1] != repeated.method.identity[1]:
         yield "its method's code is not that of the method that ran again, or is another version of it"
 
 

@@ -5,12 +5,11 @@ from itertools import pairwise
 from math import inf, isclose
 from typing import Any
 
-from scipy.special import bdtrc
-
 from .._base import registry
 from .._contracts.metric import ATTR, PRECISION, MetricInfo
-from .._contracts.task import Task, at_version, evidence_units, stored_spec
-from .._contracts.truth import LEAST_CONFIRMED, SIGNIFICANCE, Certificate, out_of_limits
+from .._contracts.planted import LEAST_CONFIRMED, SIGNIFICANCE, PlantedRegions, chance_of
+from .._contracts.task import Task, Trial, at_version, evidence_units, stored_spec, truth_of
+from .._contracts.truth import Certificate, out_of_limits
 from .._methods.reference import base_name, reserved_names
 from .._scores.metric_lookup import across_models, metrics_of, registered_info, task_metrics
 from .._scores.standard_metrics import (
@@ -90,13 +89,14 @@ def _trial_faults(result: Result) -> Iterator[str]:
 def _follows(certificate: Certificate) -> bool:
     within = not out_of_limits(certificate.measurements, certificate.limits)
     if certificate.accuracy is None or certificate.bar is None or certificate.natural_accuracy is None:
-        return certificate.certified == within
+        untested = certificate.accuracy is None and certificate.bar is None and certificate.natural_accuracy is None
+        return untested and certificate.certified == within
     correct, natural = certificate.accuracy * certificate.held_out, certificate.natural_accuracy
     if certificate.held_out < 1 or not (
         0 <= certificate.accuracy <= 1 and isclose(correct, round(correct), abs_tol=1e-6)
     ):
         return False
-    p_value = float(bdtrc(round(correct) - 1, certificate.held_out, natural)) if natural < 1 else 0
+    p_value = chance_of(round(correct), certificate.held_out, natural) or 0
     confirmed = certificate.confirmed is None or certificate.confirmed >= LEAST_CONFIRMED
     earned = certificate.accuracy >= certificate.bar and p_value < SIGNIFICANCE and confirmed and within
     return certificate.certified == earned and isclose(certificate.p_value or 0, p_value, abs_tol=1e-9)
@@ -126,15 +126,12 @@ def _task_faults(result: Result) -> Iterator[str]:
     ):
         yield f"it describes {task.name} wrongly"
     units = evidence_units(task.trials)
-    expected = [
-        (t.name, t.manipulation, t.pair, units[t.name], t.bar, t.data.natural_accuracy(t.labelling), stored_spec(t))
-        for t in task.trials
-    ]
+    expected = [(t.name, t.manipulation, t.pair, units[t.name], *_accuracies(t), stored_spec(t)) for t in task.trials]
     found = [
         (t.name, t.manipulation, t.pair, t.unit, t.certificate.bar, t.certificate.natural_accuracy, t.spec)
         for t in result.trials
     ]
-    limits = {trial.name: trial.recipe.limits for trial in task.trials}
+    limits = {trial.name: truth_of(trial).limits(trial.recipe) for trial in task.trials}
     if any(trial.certificate.limits != limits.get(trial.name, {}) for trial in result.trials):
         yield f"its certificates have other limits than those of {task.name}"
     sizes = {len(trial.scores.samples) for trial in result.trials if trial.counted and trial.scores}
@@ -142,6 +139,12 @@ def _task_faults(result: Result) -> Iterator[str]:
         yield f"it claims to be complete, but its trials or samples are not those of {task.name}"
     elif result.status == "ok" and not claimed.complete and found == expected and sizes == {task.samples}:
         yield f"it claims to be cut down, but it has all the trials and samples of {task.name}"
+
+
+def _accuracies(trial: Trial) -> tuple[float | None, float | None]:
+    """The bar and the natural accuracy that its certificate must state."""
+    planted = isinstance(truth_of(trial), PlantedRegions)
+    return (trial.bar, trial.data.natural_accuracy(trial.labelling)) if planted else (None, None)
 
 
 def _meaning(metric: MetricInfo) -> object:

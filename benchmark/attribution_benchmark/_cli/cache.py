@@ -30,16 +30,22 @@ def clear(
     ] = None,
     debug: options.Debug = False,
 ) -> None:
-    """Delete models and scores. Saved runs and fetched data go only if named."""
+    """Delete models and scores. Saved `runs`, fetched `data` and `imported` models go only if named."""
     from .._store.cache import SECTIONS, Cache
+    from .._store.clearing import IMPORTED, clear
 
     for name in sections or ():
-        if name not in SECTIONS:
-            raise BenchmarkError.unknown("section", name, SECTIONS)
+        if name not in (*SECTIONS, IMPORTED):
+            raise BenchmarkError.unknown("section", name, (*SECTIONS, IMPORTED))
     store = Cache()
     for name in sections or _REBUILDABLE:
-        files, size = store.clear(name)
+        files, size = clear(store, name)
         print(f"Cleared {name}: {files} files, {size / 1e6:,.1f} MB")
+    for name in sections or _REBUILDABLE:
+        if name in ("models", "runs", "data") and (left := store.usage(name)[0]):
+            print(f"Kept {left} files in {store.home / name}, which this cache has no record of making.")
+            if name == "models":
+                print("`benchmark cache clear imported` deletes imported models, and those of earlier releases.")
 
 
 @app.command()
@@ -64,7 +70,8 @@ def export(
         for job in options.request(task, suite, data).jobs(store, progress):
             keys += job.model_keys.values()
             with closing(LocalExecutor(Runtime(store, "auto", progress))) as executor:
-                Models(store, executor, progress).prepare(job, damaged_models(store, job.model_keys.values()))
+                models, damaged = Models(store, executor, progress), damaged_models(store, job.model_keys.values())
+                models.train(job, [trial for trial in job.trials if job.model_keys[trial.name] in damaged])
     else:
         keys = sorted(path.stem for path in (store.home / "models").glob("*.json"))
         if damaged := damaged_models(store, keys):

@@ -39,6 +39,7 @@ def fetch(
 
 def _fetch(source: str, yes: bool) -> None:
     from .._base import registry
+    from .._base.files import files_under
     from .._store.cache import Cache
     from .._store.fetch import fetch
     from .._views.console import ConsoleProgress
@@ -57,4 +58,5 @@ def _fetch(source: str, yes: bool) -> None:
             confirm("Download?", abort=True, err=True)
         Cache().require_writable()
         fetch(found, found.download, destination, ConsoleProgress())
+        Cache().record_making(files_under(destination))
     print(f"{source} is in {destination}: {found.describe(destination)}")

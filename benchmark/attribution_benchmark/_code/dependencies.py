@@ -1,12 +1,10 @@
 """Where code lies, and which files and libraries it depends on."""
 
 import ast
-import inspect
 import sys
 import sysconfig
-import uuid
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
 from importlib.machinery import PathFinder
 from importlib.metadata import packages_distributions
 from importlib.util import find_spec
@@ -15,7 +13,6 @@ from types import ModuleType
 
 from .._base import registry
 from .._base.files import digest, file_digest
-from .._base.spec import IMPORTED_AT, Spec
 
 PACKAGE = "attribution_benchmark"
 OUR_PACKAGES = (PACKAGE, "attribution_manipulations", "attribution_methods", "attribution_tasks")
@@ -81,14 +78,27 @@ def _files_of(modules: Iterable[ModuleType]) -> list[Path]:
     return [Path(name).resolve() for name in names if isinstance(name, str) and Path(name).is_file()]
 
 
-def _imports(file: Path) -> Iterator[tuple[int, list[str]]]:
-    if file.suffix != ".py":
-        return
+def names_used(file: Path) -> tuple[set[str], set[str]]:
+    """The top-level modules that a file imports; and every name that it imports, or takes as an attribute."""
+    imports = list(_imports(file))
+    attributes = {node.attr for node in ast.walk(syntax_of(file)) if isinstance(node, ast.Attribute)}
+    return {parts[0] for level, parts in imports if not level}, attributes | {parts[-1] for _, parts in imports}
+
+
+def syntax_of(file: Path) -> ast.Module:
+    return _parsed(file.read_bytes() if file.suffix == ".py" and file.is_file() else b"")
+
+
+@lru_cache(maxsize=1024)
+def _parsed(source: bytes) -> ast.Module:
     try:
-        tree = ast.parse(file.read_bytes())
+        return ast.parse(source)
     except SyntaxError:  # reported if the method ever imports it
-        return
-    for node in ast.walk(tree):
+        return ast.parse("")
+
+
+def _imports(file: Path) -> Iterator[tuple[int, list[str]]]:
+    for node in ast.walk(syntax_of(file)):
         if isinstance(node, ast.Import):
             yield from ((0, alias.name.split(".")) for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -114,39 +124,11 @@ def _resolve_loaded(parts: list[str]) -> list[Path]:
     return _files_of([package]) + _resolve(parts[1:], list(getattr(package, "__path__", []))) if package else []
 
 
-def loaded_libraries() -> set[str]:
-    """The distributions that this process has imported, directly or not."""
+def loaded_libraries() -> dict[str, str | None]:
+    """The distributions that this process has imported, directly or not, with their versions."""
     packages = {name.partition(".")[0] for name in list(sys.modules)} - set(OUR_PACKAGES)
-    return {name for package in packages for name in _distributions().get(package, ())}
+    names = {name for package in packages for name in _distributions().get(package, ())}
+    return {name: registry.installed_version(name) for name in sorted(names)}
 
 
 _distributions = cache(packages_distributions)
-
-
-def are_current(files: Mapping[str, str], libraries: Mapping[str, str | None]) -> bool:
-    """Whether these files still have these digests, and these libraries these versions."""
-    same_files = all(Path(file).is_file() and file_digest(Path(file)) == content for file, content in files.items())
-    return same_files and all(registry.installed_version(name) == version for name, version in libraries.items())
-
-
-def outside_classes(kind: type) -> list[type]:
-    """The specs in its ancestry that this package does not define."""
-    return [each for each in kind.__mro__ if issubclass(each, Spec) and not is_ours(each.__module__)]
-
-
-@cache
-def class_digest(kind: type) -> str:
-    """A digest of its name and its files, or a random one where no file is known to hold the code that runs.
-
-    That is so for a class from a notebook's cell, and for one whose file was saved while Python ran.
-    """
-    module = sys.modules.get(kind.__module__)
-    files = dependencies(module)[0] if module and _is_named_in_its_module(kind) else set()
-    if not files or any(file.stat().st_mtime > IMPORTED_AT for file in files if not is_installed(file)):
-        return uuid.uuid4().hex
-    return digest(kind.__qualname__, sorted((file.name, file_digest(file)) for file in files))
-
-
-def _is_named_in_its_module(kind: type) -> bool:
-    """A class that a function makes may differ with each call."""
-    return inspect.getattr_static(sys.modules[kind.__module__], kind.__qualname__, None) is kind

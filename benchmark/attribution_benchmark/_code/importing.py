@@ -19,14 +19,10 @@ from types import CodeType, ModuleType
 
 from .._base.files import file_digest
 from .dependencies import FILE_MODULES, is_installed
+from .watching import forget, note_import, reads_of, with_imported
 
 _digests: dict[Path, str] = {}
 _seen: dict[str, dict[Path, str]] = {}
-
-
-def files_run() -> dict[str, str]:
-    """Each user's file that this process has imported, with the digest that it had then."""
-    return {str(file): content for file, content in _digests.items()}
 
 
 def digest_as_run(file: Path) -> str:
@@ -82,15 +78,18 @@ sys.meta_path.insert(0, _FileImporter())
 
 
 def forget_if_edited(name: str, files: Collection[Path]) -> bool:
-    """Drop the modules of the code called `name` if a file was edited since this process imported it.
+    """Drop the modules of the code called `name` if a file was edited since this process imported or read it.
 
     Other code that shares a helper may have imported that again meanwhile, so each name has its own record.
     """
     now = {file: file_digest(file) for file in files}
-    if _seen.setdefault(name, now) == now and all(digest_as_run(file) == now[file] for file in files):
+    unedited = _seen.setdefault(name, now) == now and all(digest_as_run(file) == now[file] for file in files)
+    if unedited and reads_of(files).are_unchanged():
         return False
+    files = with_imported(files)
+    forget(files)
     for key, module in list(sys.modules.items()):
-        if Path(getattr(module, "__dict__", {}).get("__file__") or "/").resolve() in now:
+        if Path(getattr(module, "__dict__", {}).get("__file__") or "/").resolve() in files:
             del sys.modules[key]
     for file in files:
         _digests.pop(file, None)
@@ -106,4 +105,5 @@ def _is_a_librarys(folder: Path) -> bool:
 def _compiled(file: Path) -> CodeType:
     source = file.read_bytes()
     _digests[file] = hashlib.sha256(source).hexdigest()
+    note_import(file, _digests[file])
     return compile(source, file, "exec", dont_inherit=True)

@@ -1,23 +1,50 @@
-"""The two matrices that induce ground truth: one reassigns labels, the other picks manipulations."""
+"""The settings of modified data, and the two matrices that plant a truth: one reassigns labels, one picks edits."""
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from bisect import bisect_right
 from itertools import accumulate
 from math import isclose
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
 from .._base.errors import BenchmarkError
+from .._base.progress import Progress
 from .._base.spec import Spec
-from .examples import DataSpec
+from .examples import ModifiedData
 from .manipulation import Edit
+from .planted import PlantedRegions
+from .source import LocatedSource
+from .truth import Truth
 
 if TYPE_CHECKING:
     from numpy.random import Generator
 
 Matrix = tuple[tuple[float, ...], ...]
+
+
+class DataSpec(Spec):
+    """The settings that decide how a source is modified. Subclasses import torch only in `build`."""
+
+    libraries: ClassVar[tuple[str, ...]] = ("numpy", "torch")
+    """Distributions whose versions can change the built data. Results record them."""
+    truth: ClassVar[Truth] = PlantedRegions()
+    """The truth that these data are made for. A trial has it unless it names another."""
+    seed: int
+
+    @abstractmethod
+    def build(self, source: LocatedSource, progress: Progress) -> ModifiedData:
+        """Make the data. The same spec and source must always give the same inputs."""
+
+    def natural_accuracy(self, labelling: int) -> float | None:
+        """Give the best accuracy that a model can reach without the region. `PlantedRegions` needs this."""
+        return None
+
+    def best_accuracy(self, labelling: int) -> float | None:
+        """Give the best accuracy that a model can reach with the region. `PlantedRegions` needs this."""
+        return None
 
 
 def keep_with_probability(keep: float, classes: int = 2) -> Matrix:

@@ -2,14 +2,9 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
-
-from .._base.progress import Progress
-from .._base.spec import Spec
-from .source import LocatedSource
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -28,8 +23,10 @@ class Examples:
     """Each input's class."""
     edited: Sequence[bool]
     """False where an input was left as it was."""
-    regions: Sequence[NDArray[Any]]
-    """For each input, a boolean mask over its features: all that any of the labelling's edits may change."""
+    regions: Sequence[NDArray[Any]] = ()
+    """For each input, a boolean mask over its features: all that any of the labelling's edits may change.
+
+    Where the truth is measured on the model, `Truth.reveal` sets this and the four fields after it."""
     noncorrelating: Sequence[NDArray[Any]] | None = None
     """Likewise the features that are known to say nothing of the label, if there are any."""
     names: Sequence[Sequence[str]] | None = None
@@ -39,7 +36,7 @@ class Examples:
     ideal: Sequence[NDArray[Any]] | None = None
     """For each input, the signed map that scores best, if that is not just its region."""
     tags: Sequence[Mapping[str, NDArray[Any]]] | None = None
-    """Set by the engine from `Recipe.annotate`, for `Modality.illustrate` to write on the input."""
+    """Set by the engine from `Truth.annotate`, for `Modality.illustrate` to write on the input."""
 
     def noncorrelating_at(self, position: int) -> NDArray[Any] | None:
         """Give one input's non-correlating region, or None."""
@@ -54,26 +51,6 @@ class ModifiedData(Protocol):
 
     def examples(self, split: Split, indices: Sequence[int], labelling: int, *, swapped: bool = False) -> Examples:
         """Make some inputs. With `swapped`, each gets another class of this labelling, and that class's edit."""
-
-
-class DataSpec(Spec):
-    """The settings that decide how a source is modified. Subclasses import torch only in `build`."""
-
-    libraries: ClassVar[tuple[str, ...]] = ("numpy", "torch")
-    """Distributions whose versions can change the built data. Results record them."""
-    seed: int
-
-    @abstractmethod
-    def build(self, source: LocatedSource, progress: Progress) -> ModifiedData:
-        """Make the data. The same spec and source must always give the same inputs."""
-
-    @abstractmethod
-    def natural_accuracy(self, labelling: int) -> float:
-        """Give the best accuracy that a model can reach without the region."""
-
-    @abstractmethod
-    def best_accuracy(self, labelling: int) -> float:
-        """Give the best accuracy that a model can reach with the region."""
 
 
 def chunks(indices: Sequence[int], size: int) -> list[Sequence[int]]:

@@ -9,7 +9,7 @@ from pydantic import Field, JsonValue
 from .._base import registry
 from .._base.errors import BenchmarkError
 from .._base.spec import Spec
-from .._code.own import OwnCode
+from .._code.own import OwnCode, registered_name
 
 
 class Edit(Spec):
@@ -55,8 +55,8 @@ class Manipulation(Spec):
     @classmethod
     def load(cls, edit: Edit) -> Self:
         """Make the manipulation that `edit` names. One that is not of this class is refused."""
-        own = OwnCode.is_named_by(edit.name)
-        found = OwnCode(edit.name).load() if own else registry.load("manipulation", edit.name)
+        own = outside_name(edit.name)
+        found = OwnCode(own).load() if own else registry.load("manipulation", edit.name)
         if inspect.isclass(found) and issubclass(found, Spec):
             made: object = found.parse(edit.parameters, edit.name)
         else:
@@ -70,6 +70,11 @@ class Manipulation(Spec):
     def from_functions(cls, functions: OwnFunctions) -> "Manipulation | None":
         """Wrap a user's plain functions. None, the default, means that they do not suit this modality."""
         return None
+
+
+def outside_name(name: str) -> str | None:
+    """The name by which `OwnCode` loads a manipulation, unless it is a built-in."""
+    return name if OwnCode.is_named_by(name) else registered_name("manipulation", name)
 
 
 def _check_parameters(edit: Edit, namespace: Any) -> None:

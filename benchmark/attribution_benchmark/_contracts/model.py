@@ -1,4 +1,4 @@
-"""The contract of a model and its training, which each modality implements."""
+"""The contract of a model, which is either trained by a recipe or loaded as it is."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ CAPABILITIES = {
     RATIONALE: "a rationale",
     SPECIAL_TOKENS: "special tokens",
 }
-"""What a recipe may provide, and a method require, with the words for it. Any other name works too."""
+"""What a model may provide, and a method require, with the words for it. Any other name works too."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +66,7 @@ class Cost:
 
 @dataclass(frozen=True, kw_only=True)
 class Findings:
-    """What `Recipe.examine` returns. The model is certified only if a third of the candidates are confirmed."""
+    """What `examine` returns. The model is certified only if a third of the candidates are confirmed."""
 
     labels: Sequence[int]
     """The classes of the held-out inputs on which accuracy is tested."""
@@ -83,26 +83,19 @@ class Findings:
 
 @dataclass(frozen=True)
 class Annotation:
-    """What `Recipe.annotate` returns."""
+    """What `annotate` returns."""
 
     caption: str
     tags: Mapping[str, NDArray[Any]]
     """Short texts, each with a mask of the features that it is written on."""
 
 
-class Recipe(Spec):
-    """How a model is built, trained and fed. Its fields are its settings.
+class Model(Spec):
+    """A model as the engine needs it: what it is, and how inputs reach it. Subclass `Recipe` or `Pretrained`.
 
-    `data` below is what the trial's `DataSpec` built. Import torch only inside the methods, so that the
-    cache answers without it.
+    Its fields are its settings. `data` below is what the trial's `DataSpec` built. Import torch only inside the
+    methods, so that the cache answers without it.
     """
-
-    shared: ClassVar[bool] = False
-    """Whether one training serves all the data's labellings. Then `build` and `fit` get labelling 0, the
-    weights are stored once, `for_labelling` takes each trial's model from them, and they are one unit of evidence."""
-
-    checkpoints: tuple[float, ...] = ()
-    """Validation accuracies at which the weights are kept."""
 
     @property
     @abstractmethod
@@ -119,6 +112,10 @@ class Recipe(Spec):
         """Sentences that a reader of the model's scores needs. Results keep them, and tables print them."""
         return ()
 
+    @abstractmethod
+    def cost(self, data: Any) -> Cost:
+        """Guess the cost, for `--dry-run`. Here `data` is the spec, since nothing is built yet."""
+
     @property
     def batch_budget(self) -> int:
         """The most inputs to pass to the model at once, outside training. Methods get more on a GPU."""
@@ -128,18 +125,6 @@ class Recipe(Spec):
     def most_explained(self) -> int:
         """The most inputs in one call of a method. Make it 1 if inputs differ in length."""
         return 16
-
-    @abstractmethod
-    def cost(self, data: Any) -> Cost:
-        """Guess the cost, for `--dry-run`. Here `data` is the spec, since nothing is built yet."""
-
-    @abstractmethod
-    def build(self, data: Any, labelling: int) -> nn.Module:
-        """Make an untrained model, drawn from torch's global generator. It maps `inputs` to logits."""
-
-    @abstractmethod
-    def fit(self, model: nn.Module, data: Any, training: Training) -> None:
-        """Train the model in place, on the "train" split. It is on its device, and the generators are seeded."""
 
     @abstractmethod
     def inputs(self, model: nn.Module, examples: Examples) -> Tensor:
@@ -164,20 +149,9 @@ class Recipe(Spec):
         """Do the reverse of `features`, for the control that is told the answer."""
         return maps
 
-    def for_labelling(self, trained: nn.Module, labelling: int) -> nn.Module:
-        """Take one trial's model from what a `shared` recipe trained. Methods see only this."""
-        return trained
 
-    def examine(self, trained: nn.Module, data: Any, labelling: int) -> Findings | None:
-        """Test the model in the engine's place, where the truth must be measured on each input.
-
-        `trained` is all that `fit` trained. It is the same object for each trial that shares it.
-        """
-        return None
-
-    def annotate(self, model: nn.Module | None, data: Any, labelling: int, index: int) -> Annotation | None:
-        """Say what is true of one held-out input, for previews and reports. `model` is None if none is trained."""
-        return None
+class ModelChecks:
+    """What a recipe can add to the certificate of `PlantedRegions`. Every member has a default that adds nothing."""
 
     def measure(self, model: nn.Module, data: Any, labelling: int) -> dict[str, float]:
         """Take further measurements for the certificate."""
@@ -195,3 +169,53 @@ class Recipe(Spec):
     def portrait(self, model: nn.Module, data: Any) -> Illustration | None:
         """Draw the trained model, for the report."""
         return None
+
+    def examine(self, trained: nn.Module, data: Any, labelling: int) -> Findings | None:
+        """Test the model in place of the usual test of accuracy, where the truth must be measured on each input.
+
+        `trained` is all that `fit` trained. It is the same object for each trial that shares it.
+        """
+        return None
+
+    def annotate(self, model: nn.Module | None, data: Any, labelling: int, index: int) -> Annotation | None:
+        """Say what is true of one held-out input, for previews and reports. `model` is None if none is trained."""
+        return None
+
+
+class Recipe(Model, ModelChecks):
+    """A model that is trained here, on the trial's data. Its weights are kept in the cache."""
+
+    shared: ClassVar[bool] = False
+    """Whether one training serves all the data's labellings. Then `build` and `fit` get labelling 0, the
+    weights are stored once, `for_labelling` takes each trial's model from them, and they are one unit of evidence."""
+
+    checkpoints: tuple[float, ...] = ()
+    """Validation accuracies at which the weights are kept."""
+
+    @abstractmethod
+    def build(self, data: Any, labelling: int) -> nn.Module:
+        """Make an untrained model, drawn from torch's global generator. It maps `inputs` to logits."""
+
+    @abstractmethod
+    def fit(self, model: nn.Module, data: Any, training: Training) -> None:
+        """Train the model in place, on the "train" split. It is on its device, and the generators are seeded."""
+
+    def for_labelling(self, trained: nn.Module, labelling: int) -> nn.Module:
+        """Take one trial's model from what a `shared` recipe trained. Methods see only this."""
+        return trained
+
+
+class Pretrained(Model):
+    """A model that is loaded as it is, and never trained. Its weights are not copied into the cache."""
+
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """Say which weights `load` gives: the digest of their file, or their commit on a hub."""
+
+    @abstractmethod
+    def load(self, data: Any) -> nn.Module:
+        """Give the model, which maps `inputs` to logits. The engine moves it to its device, in eval mode."""
+
+    def cost(self, data: Any) -> Cost:
+        """Guess the cost, for `--dry-run`. The default is about that of a ResNet-18."""
+        return Cost(pass_seconds=0.1, training_passes=0, megabytes=0)

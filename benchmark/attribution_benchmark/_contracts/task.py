@@ -9,10 +9,12 @@ from pydantic import Field, model_validator
 
 from .._base.errors import BenchmarkError
 from .._base.spec import Spec
-from .examples import DataSpec
+from .data import DataSpec
 from .metric import PRECISION
-from .model import Recipe
+from .model import Model, Pretrained, Recipe
+from .planted import PlantedRegions
 from .source import LocatedSource
+from .truth import Truth
 
 
 class Plot(Spec):
@@ -39,13 +41,16 @@ class Band:
 
 
 class Trial(Spec):
-    """One model to train, certify and explain."""
+    """One model to train or load, to certify and to explain."""
 
     name: str
     manipulation: str
     """Its column in tables. Trials that share this are repeats of one experiment."""
     data: DataSpec
-    recipe: Recipe
+    recipe: Model
+    """A `Recipe`, which trains the model, or a `Pretrained`, which loads it."""
+    truth: Truth | None = None
+    """What its maps are scored against, if not the truth that its data are made for."""
     labelling: int = Field(default=0, serialization_alias="label")
     """Data can be labelled in several ways at once. This is the one that the model learns."""
     bar: float = Field(default=0.9, gt=0, le=1)
@@ -56,6 +61,12 @@ class Trial(Spec):
     """One of the recipe's checkpoints, to use in place of the final weights."""
     factors: dict[str, float | str] = Field(default_factory=dict)
     """What a study varies."""
+
+    @model_validator(mode="after")
+    def _refuse_other_models(self) -> Self:
+        if not isinstance(self.recipe, Recipe | Pretrained):
+            raise BenchmarkError(f"Trial {self.name}: its recipe must be a Recipe or a Pretrained.")
+        return self
 
 
 class Task(Spec):
@@ -107,8 +118,15 @@ class Task(Spec):
     @model_validator(mode="after")
     def _refuse_unreachable_bars(self) -> Self:
         for trial in self.trials:
+            if not isinstance(truth_of(trial), PlantedRegions):
+                continue
             best = trial.data.best_accuracy(trial.labelling)
             natural = trial.data.natural_accuracy(trial.labelling)
+            if best is None or natural is None:
+                raise BenchmarkError(
+                    f"Task {self.name}, trial {trial.name}: planted regions need data whose spec gives "
+                    "`natural_accuracy` and `best_accuracy`. Define those, or give the trial another `truth`."
+                )
             if best < trial.bar - 1e-9:
                 raise BenchmarkError(
                     f"Task {self.name}, trial {trial.name}: the matrices allow at most {best:.1%} accuracy, "
@@ -133,8 +151,16 @@ class Suite(Spec):
     tasks: tuple[str, ...]
 
 
+def truth_of(trial: Trial) -> Truth:
+    return trial.truth or trial.data.truth
+
+
+def shares_its_model(trial: Trial) -> bool:
+    return isinstance(trial.recipe, Recipe) and trial.recipe.shared
+
+
 def trained_labelling(trial: Trial) -> int:
-    return 0 if trial.recipe.shared else trial.labelling
+    return 0 if shares_its_model(trial) else trial.labelling
 
 
 def training_spec(trial: Trial) -> dict[str, Any]:
@@ -147,7 +173,8 @@ def training_spec(trial: Trial) -> dict[str, Any]:
 
 
 def stored_spec(trial: Trial) -> dict[str, Any]:
-    return training_spec(trial) | {"label": trial.labelling, "checkpoint": trial.checkpoint}
+    spec = training_spec(trial) | {"label": trial.labelling, "checkpoint": trial.checkpoint}
+    return spec if trial.truth is None else spec | {"truth": [type(trial.truth).__name__, trial.truth.as_json()]}
 
 
 def twin_groups(task: Task, limit: int | None = None) -> list[tuple[Trial, ...]]:
@@ -167,7 +194,7 @@ def evidence_units(trials: Sequence[Trial]) -> dict[str, str]:
         for trial in trials
     }
     last = {model: name for name, model in models.items()}
-    return {trial.name: (not trial.recipe.shared and trial.pair) or last[models[trial.name]] for trial in trials}
+    return {trial.name: (not shares_its_model(trial) and trial.pair) or last[models[trial.name]] for trial in trials}
 
 
 def at_version(task: Task, version: int) -> Task | None:

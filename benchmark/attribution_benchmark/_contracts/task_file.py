@@ -6,13 +6,11 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field, PositiveFloat
 
-from .._base import registry
 from .._base.errors import BenchmarkError
 from .._base.spec import Spec
-from .._code.dependencies import is_ours
 from .._code.own import OwnCode
 from .data import Labelling, Matrix, keep_with_probability
-from .manipulation import Edit
+from .manipulation import Edit, outside_name
 from .task import Task, Trial
 
 
@@ -42,13 +40,10 @@ class EditTable(Spec):
 
     def edit(self, file: Path, defaults: Mapping[str, Any] | None = None) -> Edit:
         """Make the edit. A user's own is looked for beside the task `file`, and carries the digest of its code."""
-        name, parameters = self.name, {**(defaults or {}), **(self.model_extra or {})}
-        if not OwnCode.is_named_by(name):
-            entry = registry.entries("manipulation").get(name)
-            if entry is None or is_ours(entry.module):
-                return Edit(name=name, parameters=parameters)
-            name = entry.value if entry.attr else f"{entry.module}:"
-        name, code = OwnCode(name).pin(file.parent)
+        parameters = {**(defaults or {}), **(self.model_extra or {})}
+        if (outside := outside_name(self.name)) is None:
+            return Edit(name=self.name, parameters=parameters)
+        name, code = OwnCode(outside).pin(file.parent)
         return Edit(name=name, parameters=parameters, code=code)
 
 

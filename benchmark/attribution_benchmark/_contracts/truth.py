@@ -1,15 +1,23 @@
 """The contract of a truth: what is known or measured of a model's reliance, against which maps are scored."""
 
-from collections.abc import Mapping
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from math import nan
+from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import Field
+from pydantic import Field, JsonValue, model_validator
 
+from .._base.errors import BenchmarkError
 from .._base.spec import Spec
+from .examples import Examples
+from .illustration import Illustration
+from .model import Annotation, Model
 
-SIGNIFICANCE = 0.001
-"""The level at which a certified model beats natural features."""
-LEAST_CONFIRMED = 1 / 3
+if TYPE_CHECKING:
+    from torch import Tensor, nn
 
 
 class Certificate(Spec):
@@ -37,6 +45,114 @@ class Certificate(Spec):
     """The range in which some of those measurements must lie."""
     caveats: tuple[str, ...] = ()
 
+    @classmethod
+    def of_checks(
+        cls, held_out: int, measurements: Mapping[str, float], limits: Mapping[str, tuple[float, float]]
+    ) -> Self:
+        """Make one that is certified if each measurement that has limits lies within them."""
+        reason = None
+        if missed := out_of_limits(measurements, limits):
+            name, (least, most) = missed[0], limits[missed[0]]
+            found = measurements.get(name, nan)
+            reason = f"its {name.replace('_', ' ')} is {found:.3f}, and must be from {least:g} to {most:g}"
+        return cls(
+            certified=reason is None,
+            reason=reason,
+            held_out=held_out,
+            measurements=dict(measurements),
+            limits=dict(limits),
+        )
+
 
 def out_of_limits(measurements: Mapping[str, float], limits: Mapping[str, tuple[float, float]]) -> list[str]:
     return [name for name, (least, most) in limits.items() if not least <= measurements.get(name, nan) <= most]
+
+
+class Evidence(Spec):
+    """What a truth finds of one model. It is cached, and ships with a reference model."""
+
+    certificate: Certificate
+    inputs: tuple[int, ...]
+    """The indices, in the "test" split, that may be explained. A run takes the first. Twins must have the same."""
+    targets: tuple[int, ...]
+    """For each of those, the class to explain."""
+    values: tuple[dict[str, JsonValue], ...] = ()
+    """For each, whatever was measured on it. `Truth.reveal` gets this back."""
+    units: tuple[str, ...] = ()
+    """For each, its unit of evidence, over which intervals are taken. By default the model, with its twin, is one."""
+    portrait: Illustration | None = None
+    """A picture of the model, for the report."""
+
+    @model_validator(mode="after")
+    def _refuse_uneven_columns(self) -> Self:
+        columns = [self.targets, *filter(None, (self.values, self.units))]
+        if any(len(column) != len(self.inputs) for column in columns) or len(set(self.inputs)) < len(self.inputs):
+            raise BenchmarkError("Evidence lists each input once, with one entry in `targets`, `values` and `units`.")
+        return self
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class TrialModel:
+    """One trial's model, as a truth gets it: on its device, and in eval mode."""
+
+    recipe: Model
+    module: nn.Module
+    """What methods will explain."""
+    whole: nn.Module
+    """All that was trained or loaded. It differs from `module` only where a recipe is `shared`."""
+    labelling: int
+    bar: float
+    natural_accuracy: float | None
+
+    def logits(self, examples: Examples) -> Tensor:
+        """Run the model on some examples, without gradients."""
+        import torch
+
+        with torch.no_grad():
+            return self.recipe.logits(self.module, examples)
+
+
+class Truth(Spec):
+    """What maps are scored against, and the evidence that it holds for a model. Its fields are its settings."""
+
+    @abstractmethod
+    def establish(self, data: Any, twins: Sequence[TrialModel]) -> Sequence[Evidence]:
+        """Examine one model, or twins together, and give the evidence for each. `data` is what the spec built."""
+
+    def limits(self, recipe: Model) -> Mapping[str, tuple[float, float]]:
+        """Give the limits that its certificates have. `leaderboard verify` holds results to them."""
+        return {}
+
+    def reveal(self, examples: Examples, values: Sequence[Mapping[str, Any]]) -> Examples:
+        """Give the examples with their `regions` and any other arrays to score against, made from `values`.
+
+        The default is for data that hold these arrays already.
+        """
+        return examples
+
+    def annotate(
+        self, recipe: Model, module: nn.Module | None, data: Any, labelling: int, index: int
+    ) -> Annotation | None:
+        """Say what is true of one held-out input, for previews and reports. `module` is None if none is trained."""
+        return None
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One input's row of the evidence."""
+
+    target: int
+    values: Mapping[str, Any]
+    unit: str | None
+
+
+def first_answers(evidence: Evidence, count: int) -> dict[int, Answer]:
+    """By the input's index, in the order in which they are explained."""
+    return {
+        index: Answer(
+            evidence.targets[at],
+            evidence.values[at] if evidence.values else {},
+            evidence.units[at] if evidence.units else None,
+        )
+        for at, index in enumerate(evidence.inputs[:count])
+    }

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from .._contracts.model import Recipe
 from .._contracts.task import Trial
 from .methods import Method
 from .plan import Job
@@ -30,11 +31,15 @@ def estimate_work(job: Job, methods: Sequence[Method] | None, runner: Runner, co
     models: dict[str, Trial] = {job.model_keys[trial.name]: trial for trial in job.trials}
     if methods is not None and not asked:
         models = {}
-    cached = {key for key, trial in models.items() if runner.models.cached(job, trial)}
+    cached = {key for key, trial in models.items() if runner.preparer.models.weights(job, trial)}
     missing = [trial for key, trial in models.items() if key not in cached and key not in counted]
     counted.update(models)
     unscored = [trial for method in asked for trial in runner.unscored(job, method)]
-    training = [(trial.recipe.cost(trial.data), 1 + len(trial.recipe.checkpoints) / 2) for trial in missing]
+    training = [
+        (trial.recipe.cost(trial.data), 1 + len(trial.recipe.checkpoints) / 2)
+        for trial in missing
+        if isinstance(trial.recipe, Recipe)
+    ]
     scoring = sum(trial.recipe.cost(trial.data).pass_seconds for trial in unscored) * job.samples * PASSES_A_SAMPLE
     return WorkEstimate(
         task=job.task.name,

@@ -12,7 +12,7 @@ from .._contracts.examples import Examples
 from .._contracts.illustration import Illustration
 from .._contracts.modality import Modality
 from .._store.records import Example
-from .open_trial import OpenTrial, annotated
+from .open_trial import OpenTrial
 
 _DPI = 160
 
@@ -25,7 +25,7 @@ def scaled(signed: NDArray[Any]) -> NDArray[Any]:
 
 
 def example_of(opened: OpenTrial, index: int, signed: NDArray[Any]) -> Example:
-    examples, caption = annotated(opened.trial, opened.data, opened.model, index)
+    examples, caption = opened.annotated(index)
     ideal = scaled(examples.ideal[0] if examples.ideal else examples.regions[0] * 1.0)
     if (plain := opened.modality.illustrate(examples, 0)).pictures:
         given, true, found = (_picture(opened.modality, examples, each) for each in (None, ideal, scaled(signed)))

@@ -50,12 +50,12 @@ def manifest_id(folder: Path) -> str | None:
 def read_maps(file: Path, expected_id: str, count: int) -> list[Any]:
     """The arrays map_0, map_1 and so on, once they are known to belong to this model and these inputs."""
     arrays = _arrays(file)
-    claimed = [each for each in (_as_text(arrays.pop(ID, None)), manifest_id(file.parent)) if each is not None]
-    if not claimed:
+    if ID not in arrays:
         raise BenchmarkError(
-            f"{file} does not say which export it is for. Keep {MANIFEST} beside it, or copy the array {ID} into it."
+            f"{file} does not say which model and inputs it is for. Copy the array {ID} into it from the inputs.npz "
+            f'that its maps were made from: numpy.savez(file, {ID}=inputs["{ID}"], **maps).'
         )
-    if set(claimed) != {expected_id}:
+    if "".join(np.asarray(arrays.pop(ID)).astype(str).ravel()) != expected_id:
         raise BenchmarkError(
             f"{file} was made for another export: the model or the inputs differ from this run's. "
             "Give `export` and `evaluate` the same --data and --samples, and the same cache or imported models."
@@ -79,10 +79,6 @@ def _arrays(file: Path) -> dict[str, Any]:
             return {name: arrays[name] for name in arrays if name == ID or name.startswith("map_")}
     except (EOFError, MemoryError, ValueError, zipfile.BadZipFile, zlib.error) as error:
         raise BenchmarkError(f"{file} is not an .npz file of plain arrays, as numpy.savez writes: {error}") from error
-
-
-def _as_text(array: Any) -> str | None:
-    return None if array is None else "".join(np.asarray(array).astype(str).ravel())
 
 
 def _folder_name(name: str) -> str:

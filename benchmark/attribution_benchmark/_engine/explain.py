@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, Self
 
 import numpy as np
 import torch
@@ -61,19 +61,31 @@ def pooled(attributions: NDArray[np.float64], channel_axis: int | None) -> NDArr
     return maps
 
 
+Batching = Literal["unknown", "together", "alone"]
+"""Whether a method is known to give the same maps in any batch, or known not to."""
 _PROBE_BATCH = 3
+_BATCH_TOLERANCE = 1e-3
+"""Kernels round differently at different batch sizes."""
 
 
-def count_calls(model: nn.Module, single: Tensor) -> list[int]:
-    """Give a list that gains each batch's size from now on. `single` is a batch of one input.
+class CallCounter:
+    """Counts the inputs that pass through a model, by whichever way they enter it.
 
     Libraries call the unwrapped model, or its `forward`, so the count is taken inside: at the first layer with
-    weights that runs once on the whole batch.
+    weights that runs once on the whole batch. It is a class so that the model can still be pickled.
     """
-    passed: list[int] = []
-    # Outputs are counted, not arguments: Captum's DeepLift passes tuples, and joins them in a hook of its own.
-    _first_layer(model, single).register_forward_hook(lambda module, given, output: passed.append(_rows(output)))
-    return passed
+
+    def __init__(self, model: nn.Module, single: Tensor) -> None:
+        self.count = 0
+        _first_layer(model, single).register_forward_hook(self)
+
+    def __call__(self, module: nn.Module, given: Any, output: Any) -> None:
+        # Outputs are counted, not arguments: Captum's DeepLift passes tuples, and joins them in a hook of its own.
+        self.count += _rows(output)
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        """A copy of the model counts here too."""
+        return self
 
 
 @torch.no_grad()
@@ -113,26 +125,57 @@ class Explanation:
     seconds: float = 0
     fit_seconds: float = 0
     model_calls: int = 0
+    one_at_a_time: bool = False
 
 
-def explain_all(binding: Binding, opened: OpenTrial, indices: Sequence[int], advance: Advance) -> Explanation:
+def explain_all(
+    binding: Binding, opened: OpenTrial, indices: Sequence[int], advance: Advance, batching: Batching = "unknown"
+) -> Explanation:
     """If the GPU's memory runs out, start again at half the batch."""
     batch_size = opened.batch_size
-    attributor: Attributor | None
     while True:
         try:
-            attributor, batches = Attributor(binding, opened, batch_size), []
-            for batch in opened.batches(indices, batch_size):
-                batches.append(attributor.explain(batch))
-                advance(len(batch))
-            return Explanation(batches, attributor.seconds, attributor.fit_seconds, attributor.model_calls)
+            attributor = Attributor(binding, opened, batch_size)
+            return _explain_batches(attributor, opened.batches(indices, batch_size), advance, batching)
         except MethodError as error:
             if not isinstance(error.__cause__, torch.OutOfMemoryError) or batch_size == 1:
                 raise
-        attributor = None
+        attributor = None  # type: ignore[assignment]
         batch_size //= 2
         gc.collect()  # the failed attempt's frames are in a cycle, and hold its tensors
         torch.cuda.empty_cache()
+
+
+def _explain_batches(
+    attributor: "Attributor", batches: Sequence[Sequence[int]], advance: Advance, batching: Batching
+) -> Explanation:
+    """A score must not hang on how inputs are grouped, so a method that minds its batch gets batches of one."""
+    explained = []
+    if batching == "unknown" and len(batches[0]) > 1:
+        explained.append(attributor.explain(batches[0]))
+        with attributor.uncounted():
+            batching = "together" if _ignores_its_batch(attributor, explained[0]) else "alone"
+    if batching == "alone":
+        attributor.start_counting()
+        explained, batches = [], [[index] for batch in batches for index in batch]
+    advance(sum(len(each.indices) for each in explained))
+    for batch in batches[len(explained) :]:
+        explained.append(attributor.explain(batch))
+        advance(len(batch))
+    if batching == "alone" and not any(each.attributions.any() for each in explained):
+        raise MethodError("its map for an input is made from the others in its batch, and is all zero without them")
+    return Explanation(
+        explained, attributor.seconds, attributor.fit_seconds, attributor.model_calls, batching == "alone"
+    )
+
+
+def _ignores_its_batch(attributor: "Attributor", batch: Explained) -> bool:
+    """Tried on the first and the last input, since one of them may be what the others are measured against."""
+    for position in (0, -1):
+        together, alone = batch.attributions[position], attributor.explain([batch.indices[position]]).attributions[0]
+        if together.shape != alone.shape or np.abs(together - alone).sum() > _BATCH_TOLERANCE * np.abs(together).sum():
+            return False
+    return True
 
 
 class Attributor:
@@ -145,11 +188,21 @@ class Attributor:
         self._explain: Any = None
         self._first = opened.data.examples("validation", [0], opened.trial.labelling)
         with full_precision():
-            self._passed = count_calls(self.copy, opened.trial.recipe.inputs(opened.model, self._first))
+            self._calls = CallCounter(self.copy, opened.trial.recipe.inputs(opened.model, self._first))
 
     @property
     def model_calls(self) -> int:
-        return sum(self._passed)
+        return self._calls.count
+
+    @contextmanager
+    def uncounted(self) -> Iterator[None]:
+        """For the engine's own trials of the method, which are no part of its cost."""
+        before = self.seconds, self._calls.count
+        yield
+        self.seconds, self._calls.count = before
+
+    def start_counting(self) -> None:
+        self.seconds, self._calls.count = 0.0, 0
 
     def explain(self, indices: Sequence[int], *, swapped: bool = False, target: int | None = None) -> Explained:
         """The keywords are for `benchmark check`, which changes one thing at a time."""
@@ -180,7 +233,7 @@ class Attributor:
             started = time.perf_counter()
             self._explain = self._binding.start(self.copy, context)
             self.fit_seconds = time.perf_counter() - started
-        self._passed.clear()
+        self.start_counting()
 
     def _context(self, examples: Examples, seeds: tuple[int, ...]) -> Context | None:
         if not self._binding.takes_context:  # a background costs more than many a method

@@ -19,6 +19,7 @@ from .explain import Attributor
 from .open_trial import OpenTrial
 from .remarks import CheckResult
 from .runtime import seeded
+from .train import recipe_of
 
 _INPUTS = 2
 _OFFSET_RATIO = 4
@@ -97,10 +98,9 @@ class MethodCheck:
 
     def _model(self, seed: int) -> nn.Module:
         with seeded(seed, torch.device("cpu")):
-            model = self.trial.recipe.build(self.data, 0)
-            self.trial.recipe.fit(
-                model, self.data, Training(labelling=0, seed=seed, advance=lambda _: None, validate=lambda: 0)
-            )
+            recipe = recipe_of(self.trial)
+            model = recipe.build(self.data, 0)
+            recipe.fit(model, self.data, Training(labelling=0, seed=seed, advance=lambda _: None, validate=lambda: 0))
         return model.to(memory_format=torch.contiguous_format).eval()
 
 

@@ -1,6 +1,6 @@
 """From a method's output, or from maps that were made elsewhere, to what metrics look at."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 
 from .._base.errors import BenchmarkError, MethodError
 from .._contracts.examples import Examples
-from .._contracts.metric import Details, Metric
+from .._contracts.illustration import Illustration
+from .._contracts.metric import Details, Metric, info_of
 from .._contracts.model import RATIONALE, SPECIAL_TOKENS
-from .._scores.measure import Observation, measure
-from .._store.records import Case, SampleScore, TrialScores
+from .._scores.measure import Observation
+from .._scores.summary import read_alone
+from .._store.records import TrialScores
 from .explain import Explained, Explanation, as_array, pooled
 from .open_trial import OpenTrial
-from .runtime import device_name
 
 
 def as_explanation(opened: OpenTrial, indices: Sequence[int], maps: Sequence[Any], name: str) -> Explanation:
@@ -31,7 +32,7 @@ def as_explanation(opened: OpenTrial, indices: Sequence[int], maps: Sequence[Any
                 attributions = _as_batch(given, shape, axis)
             except MethodError as error:
                 raise BenchmarkError(f"{name}{position} {str(error).replace('it returned', 'has')}.") from error
-            examples = opened.data.examples("test", [index], opened.trial.labelling)
+            examples = opened.examples([index])
             boolean = given.dtype in (torch.bool, bool)
             batches.append(Explained([index], examples, [targets[place]], attributions, boolean))
     return Explanation(batches)
@@ -47,34 +48,13 @@ def _as_batch(given: Any, shape: tuple[int, ...], channel_axis: int | None) -> A
     return attributions
 
 
-def score(
-    opened: OpenTrial, explanation: Explanation, metrics: Sequence[Metric]
-) -> tuple[TrialScores, dict[int, Observation]]:
-    """The standard scores and those of `metrics`, and what was measured for each input."""
-    samples, observations = [], {}
-    for batch in explanation.batches:
-        for position, (index, seen) in enumerate(zip(batch.indices, observe(opened, batch), strict=True)):
-            measured = measure(seen, metrics, index)
-            observations[index] = seen
-            samples.append(
-                SampleScore(
-                    index=index,
-                    label=batch.examples.labels[position],
-                    predicted=batch.targets[position],
-                    edited=batch.examples.edited[position],
-                    degenerate=measured.degenerate,
-                    metrics=measured.metrics,
-                    chance=measured.chance,
-                )
-            )
-    scores = TrialScores(
-        samples=tuple(samples),
-        seconds=explanation.seconds,
-        fit_seconds=explanation.fit_seconds,
-        model_calls=explanation.model_calls,
-        device=device_name(opened.device),
-    )
-    return scores, observations
+def observe_all(opened: OpenTrial, explanation: Explanation) -> dict[int, Observation]:
+    """By the input's index."""
+    return {
+        index: seen
+        for batch in explanation.batches
+        for index, seen in zip(batch.indices, observe(opened, batch), strict=True)
+    }
 
 
 def observe(opened: OpenTrial, batch: Explained) -> Iterator[Observation]:
@@ -95,7 +75,17 @@ def observe(opened: OpenTrial, batch: Explained) -> Iterator[Observation]:
             truth=examples.truth[at] if examples.truth else {},
         )
         flat_share = _share_left(flat[at].sum(), counts[at].sum()) if special else None
-        yield Observation(heat, examples.regions[at], details, flat_share)
+        answer = opened.answers.get(batch.indices[at])
+        yield Observation(
+            heat,
+            examples.regions[at],
+            details,
+            flat_share,
+            label=int(examples.labels[at]),
+            predicted=batch.targets[at],
+            edited=bool(examples.edited[at]),
+            unit=answer.unit if answer else None,
+        )
 
 
 def _require_reachable(examples: Examples, at: int, positions: NDArray[Any]) -> None:
@@ -118,12 +108,10 @@ def _share_left(total: float, taken: float) -> float:
     return max(float(1 - taken / total), 0) if total else 0
 
 
-def extreme_cases(
-    opened: OpenTrial, scores: TrialScores, observations: dict[int, Observation], headline: str
-) -> Iterator[Case]:
-    """The best, the median and the worst."""
-    ranked = sorted(scores.samples, key=lambda sample: sample.merit(headline), reverse=True)
-    for position in sorted({0, len(ranked) // 2, len(ranked) - 1}):
-        sample = ranked[position]
-        illustration = opened.illustrate(sample.index, observations[sample.index].heat)
-        yield Case(trial=opened.trial.name, sample=sample, illustration=illustration)
+def extreme_pictures(
+    opened: OpenTrial, scores: TrialScores, seen: Mapping[int, Observation], own: Sequence[Metric], headline: str
+) -> dict[int, Illustration]:
+    """Of the best, the median and the worst map, by the input's index."""
+    ranked = sorted(read_alone(scores.samples, map(info_of, own)), key=lambda each: each.merit(headline), reverse=True)
+    indices = [ranked[position].index for position in sorted({0, len(ranked) // 2, len(ranked) - 1})]
+    return {index: opened.illustrate(index, seen[index].heat) for index in indices}

@@ -1,4 +1,4 @@
-"""What a method is run on, and the inputs and context that it gets."""
+"""A trial with its data built and its model loaded: the inputs and the context that a method gets."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,12 +9,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from .._base.errors import BenchmarkError
 from .._base.files import derive_seed
 from .._contracts.examples import Examples, ModifiedData, chunks
 from .._contracts.illustration import Illustration
 from .._contracts.method import Context
 from .._contracts.modality import Modality
-from .._contracts.task import Trial
+from .._contracts.task import Trial, truth_of
+from .._contracts.truth import Answer
 from .runtime import full_precision
 
 BACKGROUND_SIZE = 100
@@ -34,14 +36,12 @@ class Presented:
 
 @dataclass(frozen=True)
 class OpenTrial:
-    """A trial with its data built and its model loaded."""
-
     trial: Trial
     modality: Modality
     data: ModifiedData
     model: nn.Module
-    targets: Mapping[int, int] = field(default_factory=dict)
-    """By index. Another copy of the data could tip a close prediction, and a board explains one class throughout."""
+    answers: Mapping[int, Answer] = field(default_factory=dict)
+    """By index. An input that has none is explained for its predicted class, against the data's own region."""
 
     @property
     def device(self) -> torch.device:
@@ -55,13 +55,32 @@ class OpenTrial:
     def batches(self, indices: Sequence[int], batch_size: int) -> list[Sequence[int]]:
         return chunks(indices, min(batch_size, self.trial.recipe.most_explained))
 
+    def examples(self, indices: Sequence[int]) -> Examples:
+        """Some held-out inputs, with the arrays that their maps are scored against."""
+        examples = self.data.examples("test", indices, self.trial.labelling)
+        if not self.answers:
+            return examples
+        examples = truth_of(self.trial).reveal(examples, [self.answers[index].values for index in indices])
+        if len(examples.regions) != len(indices):
+            raise BenchmarkError("Each input needs a region. The data must give `regions`, or the truth's `reveal`.")
+        return examples
+
+    def annotated(self, index: int) -> tuple[Examples, str | None]:
+        """One held-out input with its truth's tags, and its truth's caption."""
+        return annotated(self.trial, self.data, self.model, self.examples([index]), index)
+
     def present(self, indices: Sequence[int], *, swapped: bool = False) -> Presented:
-        examples = self.data.examples("test", indices, self.trial.labelling, swapped=swapped)
+        examples = (
+            self.data.examples("test", indices, self.trial.labelling, swapped=True)
+            if swapped
+            else self.examples(indices)
+        )
         inputs = self.trial.recipe.inputs(self.model, examples).detach()
-        with torch.no_grad(), full_precision():
-            target = self.model(inputs).argmax(1)
-        if self.targets and not swapped:
-            target = target.new_tensor([self.targets.get(*pair) for pair in zip(indices, target.tolist(), strict=True)])
+        if self.answers and not swapped:
+            target = torch.tensor([self.answers[index].target for index in indices], device=inputs.device)
+        else:
+            with torch.no_grad(), full_precision():
+                target = self.model(inputs).argmax(1)
         # Seeds come from the data, not the labelling, so that twins get the same ones.
         seeds = tuple(derive_seed("sample", self.trial.data.seed, index) for index in indices)
         return Presented(indices, examples, inputs, target, seeds)
@@ -74,7 +93,7 @@ class OpenTrial:
         return replace(context, seeds=seeds, batch_size=batch_size, train=train, modality=self.modality)
 
     def illustrate(self, index: int, heat: NDArray[Any] | None) -> Illustration:
-        return illustrate(self.trial, self.modality, self.data, self.model, index, heat)
+        return illustrate(self.modality, *self.annotated(index), heat)
 
     @cached_property
     def _background(self) -> Examples:
@@ -87,20 +106,16 @@ class OpenTrial:
             yield self.trial.recipe.inputs(self.model, examples).detach()
 
 
-def illustrate(
-    trial: Trial, modality: Modality, data: ModifiedData, model: nn.Module | None, index: int, heat: NDArray[Any] | None
-) -> Illustration:
-    """One held-out input, with whatever its recipe can say of its truth."""
-    examples, caption = annotated(trial, data, model, index)
+def illustrate(modality: Modality, examples: Examples, caption: str | None, heat: NDArray[Any] | None) -> Illustration:
     drawn = modality.illustrate(examples, 0, heat)
     return drawn if caption is None else drawn.model_copy(update={"caption": caption})
 
 
-def annotated(trial: Trial, data: ModifiedData, model: nn.Module | None, index: int) -> tuple[Examples, str | None]:
-    """One held-out input with its recipe's tags, and the recipe's caption."""
-    examples = data.examples("test", [index], trial.labelling)
+def annotated(
+    trial: Trial, data: ModifiedData, model: nn.Module | None, examples: Examples, index: int
+) -> tuple[Examples, str | None]:
     with torch.no_grad(), full_precision():
-        annotation = trial.recipe.annotate(model, data, trial.labelling, index)
+        annotation = truth_of(trial).annotate(trial.recipe, model, data, trial.labelling, index)
     return (examples, None) if annotation is None else (replace(examples, tags=[annotation.tags]), annotation.caption)
 
 

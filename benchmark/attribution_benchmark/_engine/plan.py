@@ -11,12 +11,13 @@ from .._base import registry
 from .._base.errors import BenchmarkError
 from .._base.files import derive_seed
 from .._base.progress import Progress
+from .._code.watching import begin_run
 from .._contracts.modality import modality_named
 from .._contracts.source import LocatedSource
 from .._contracts.task import Task, Trial, evidence_units, twin_groups
 from .._scores.metric_lookup import across_models, task_metrics
-from .._store.cache import Cache, TrainedModel
-from .._store.keys import files_at, named_paths, outside_code, settings_key, training_key
+from .._store.cache import Cache
+from .._store.keys import code_state, model_key
 from .._store.locate import Locator
 from .._store.records import TaskInfo
 from .task_loading import load_task
@@ -77,7 +78,12 @@ class Job:
     @cached_property
     def model_keys(self) -> dict[str, str]:
         """By trial. Taken once, so that a file which is saved during the run cannot move a model."""
-        return {trial.name: training_key(trial, self.source) for trial in self.trials}
+        return {trial.name: model_key(trial, self.source) for trial in self.trials}
+
+    @cached_property
+    def code_states(self) -> dict[str, str]:
+        """By trial, and likewise taken once, before any of that code has run."""
+        return {trial.name: code_state(trial) for trial in self.trials}
 
     def first_of_each_stratum(self, scored: Collection[str]) -> list[str]:
         """The trials that are drawn, with their twins. Drawing every trial would cost more than a cheap method."""
@@ -132,6 +138,7 @@ class Request:
             raise BenchmarkError(
                 f"Unknown encoding {self.encoding!r}. Use a name such as utf-8, cp1252 or gbk."
             ) from None
+        begin_run()
         names = list(self.tasks)
         if self.suite or not names:
             names = [*registry.load("suite", self.suite or DEFAULT_SUITE).tasks, *names]
@@ -153,7 +160,6 @@ class Request:
             samples = task.samples and (self.samples or task.samples)
             enlarged = task if self.seeds is None else with_models(task, self.seeds)
             jobs.append(Job(task, source, twin_groups(enlarged, self.trials), samples))
-            _adopt_earlier_models(jobs[-1], store)
         for name in locator.unused():
             users = [each for each in registry.entries("task") if name in registry.load("task", each).sources]
             hint = f"Add --task {min(users, key=len)}, or leave it out." if users else "Leave it out."
@@ -161,16 +167,3 @@ class Request:
         for option in locator.unused_options():
             raise BenchmarkError(f"No chosen task's source takes --{option}. Leave it out.")
         return jobs
-
-
-def _adopt_earlier_models(job: Job, store: Cache) -> None:
-    """Release 0.2.0's keys left out the files that parameters name. Its model is good if it is newer than they."""
-    for trial in job.trials:
-        specs = trial.data, trial.recipe
-        files = [file for path in named_paths(specs) for file in files_at(path)]
-        if not files or any(outside_code(specs)) or store.read(TrainedModel, job.model_keys[trial.name]):
-            continue
-        earlier = settings_key(trial, job.source)
-        trained = store.read(TrainedModel, earlier)
-        if trained and max(file.stat().st_ctime for file in files) < store.written_at(TrainedModel, earlier):
-            store.write(job.model_keys[trial.name], trained)

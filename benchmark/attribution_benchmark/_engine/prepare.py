@@ -1,153 +1,219 @@
-"""Getting a job's models, and the truth about them, doing only what the cache lacks."""
+"""Getting a job's models, and then the truth about them, doing only what the cache lacks."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, zip_longest
+from typing import Any
 
 from .._base.errors import BenchmarkError
 from .._base.progress import Progress
-from .._contracts.task import Trial, evidence_units, stored_spec
-from .._store.cache import Cache, Certification, TrainedModel
-from .._store.keys import step_key
+from .._contracts.model import Pretrained
+from .._contracts.task import Trial, evidence_units, shares_its_model, stored_spec, training_spec
+from .._contracts.truth import Certificate, Evidence, first_answers
+from .._store.cache import Cache
+from .._store.entries import Established, Provenance, TrainedModel
+from .._store.keys import is_known_by_its_spec, trial_key, truth_key
+from .._store.models import earlier_key, is_current, is_newer_than, is_whole, keep_model, keep_retrained, stored_model
 from .._store.records import TrialResult
 from .executors.local import Executor, Failure
+from .model_steps import Establish, Rehearse, Train, Twins
 from .plan import Job
-from .steps import Certify, PreparedTrial, Train, anonymous
+from .steps import PreparedTrial
+
+Group = tuple[Trial, ...]
+"""A trial alone, or twins."""
 
 
-def choose_inputs(certifications: Sequence[Certification], count: int) -> tuple[int, ...]:
-    """The first inputs of each class, in turn, for one model or for twins.
+@dataclass(frozen=True)
+class Certified:
+    """One trial's model, with what its truth found."""
 
-    A lone model's mistakes are explained like any other input. Twins keep only the inputs on which
-    their labels agree and their predictions agree, or `target` would tell a method which twin it has.
-    """
-    if certifications[0].confirmed is not None:
-        first, *others = (each.confirmed or () for each in certifications)
-        return tuple(index for index in first if all(index in other for other in others))[:count]
-    by_class = defaultdict(list)
-    for index, label in enumerate(certifications[0].labels):
-        if (
-            len({(certification.labels[index], certification.predictions[index]) for certification in certifications})
-            == 1
-        ):
-            by_class[label].append(index)
-    turns = zip_longest(*(by_class[label] for label in sorted(by_class, reverse=True)))
-    return tuple(index for index in chain.from_iterable(turns) if index is not None)[:count]
-
-
-Certifications = dict[str, Certification]
-"""By the trial's name."""
+    weights: str
+    key: str
+    evidence: Evidence
 
 
 class Models:
+    """Which weights each trial gets. A model is looked up, or trained, once in a run."""
+
     def __init__(self, store: Cache, executor: Executor, progress: Progress, *, retrain: bool = False) -> None:
-        self._store, self._executor, self._progress = store, executor, progress
-        self._retrain = retrain
-        self._fresh: set[str] = set()
+        self._store, self._executor, self._progress, self._retrain = store, executor, progress, retrain
+        self._settled: dict[str, TrainedModel | None] = {}
+        self._fingerprints: dict[str, str] = {}
 
-    def cached(self, job: Job, trial: Trial) -> TrainedModel | None:
+    def weights(self, job: Job, trial: Trial) -> str | None:
+        """None for a model that must be trained first."""
         key = job.model_keys[trial.name]
-        return None if self._is_stale(key) else self._store.read(TrainedModel, key)
+        if isinstance(trial.recipe, Pretrained):
+            if key not in self._fingerprints:
+                self._fingerprints[key] = trial.recipe.fingerprint()
+            return self._fingerprints[key]
+        if key not in self._settled:
+            self._settled[key] = None if self._retrain else self._stored(job, trial, key)
+        trained = self._settled[key]
+        return trained.weights_at(trial.checkpoint) if trained else None
 
-    def cached_certifications(self, job: Job) -> Certifications:
-        return {trial.name: found for trial in job.trials if (found := self._cached_certification(job, trial))}
+    def train(self, job: Job, trials: Iterable[Trial]) -> None:
+        """Train those of their models that the cache does not hold whole."""
+        lacking = {job.model_keys[trial.name]: trial for trial in trials if self.weights(job, trial) is None}
+        steps = [
+            Train(
+                title=model_title(job, key),
+                key=key,
+                trial=trial,
+                source=job.source,
+                device=self._executor.device_kind(),
+                code_state=job.code_states[trial.name],
+                afresh=self._retrain,
+            )
+            for key, trial in lacking.items()
+        ]
+        for step, (trained, provenance) in _outcomes(self._executor, steps):
+            # A cluster's worker has a cache of its own.
+            (keep_retrained if self._retrain else keep_model)(self._store, step.key, trained, provenance)
+            self._settled[step.key] = trained
+            if provenance.reads and provenance.reads.doubt:
+                self._progress.note_once(
+                    f"{job.task.name}'s models are trained again in each run, since your code {provenance.reads.doubt}."
+                )
 
-    def certifications(self, job: Job) -> Certifications:
-        """Train and certify whatever the cache lacks. A model whose weights are damaged is trained again."""
-        known = self.cached_certifications(job)
-        whole = {weights: bool(self._store.read_weights(weights)) for weights in {c.weights for c in known.values()}}
-        if lost := sum(not each for each in whole.values()):
-            self._progress.note(f"Rebuilding {lost} of {job.task.name}'s models, which the cache has lost.")
-        lacking = {
-            job.model_keys[t.name] for t in job.trials if t.name not in known or not whole[known[t.name].weights]
-        }
-        known |= self.prepare(job, lacking)
-        return {trial.name: known[trial.name] for trial in job.trials}
+    def _stored(self, job: Job, trial: Trial, key: str) -> TrainedModel | None:
+        found_at: str | None = key
+        if self._store.read(TrainedModel, key) is None and is_known_by_its_spec(trial, job.source):
+            found_at = earlier_key(self._store, training_spec(trial), job.source.info.digest)
+        if found_at is None or (stored := stored_model(self._store, found_at)) is None:
+            return None
+        if not is_whole(self._store, stored.trained):
+            self._progress.note_once(f"Rebuilding {model_title(job, key)}, whose weights the cache has lost.")
+            return None
+        if stored.shipped:
+            return stored.trained
+        if stored.provenance and stored.provenance.reads is not None:
+            return stored.trained if is_current(stored.provenance, job.code_states[trial.name]) else None
+        # It was imported, or an earlier release trained it. It is good if nothing that it reads has changed since.
+        ((_, reads),) = _outcomes(
+            self._executor, [Rehearse(title=model_title(job, key), trial=trial, source=job.source)]
+        )
+        if not is_newer_than(self._store, found_at, reads):
+            return None
+        origin = stored.provenance.origin if stored.provenance else "unknown"
+        provenance = Provenance(
+            weights=stored.trained.weights, origin=origin, reads=reads, code_state=job.code_states[trial.name]
+        )
+        keep_model(self._store, key, stored.trained, provenance)
+        return stored.trained
 
-    def prepared_trials(
-        self, job: Job, certifications: Certifications, *, uncertified: bool = False
+
+class Preparer:
+    """The model's stage and then the truth's, for each of a job's trials."""
+
+    def __init__(self, store: Cache, executor: Executor, progress: Progress, *, retrain: bool = False) -> None:
+        self.models = Models(store, executor, progress, retrain=retrain)
+        self._store, self._executor, self._progress = store, executor, progress
+        self._established: dict[str, Established] = {}
+        self._trial_keys: dict[tuple[str, str], str] = {}
+
+    def cached(self, job: Job) -> dict[str, Certified]:
+        """By name, the trials that need no work."""
+        found = {}
+        for group in job.groups:
+            twins = self._twins(job, group)
+            if twins and (established := self._cached_truth(twins)):
+                for trial, weights, evidence in zip(group, twins.weights, established.evidence, strict=True):
+                    found[trial.name] = Certified(weights, self._trial_keys[job.task.name, trial.name], evidence)
+        return found
+
+    def certified(self, job: Job) -> dict[str, Certified]:
+        """All the trials. One at a time where that costs nothing, so that each model reports as it is finished."""
+        known, sharing = self.cached(job), defaultdict(list)
+        for group in job.groups:
+            if group[0].name not in known:
+                sharing[tuple(job.model_keys[trial.name] for trial in group)].append(group)
+        batches = list(sharing.values())
+        spot_checked = 0
+        for wave in [batches] if self._executor.is_parallel else [[each] for each in batches]:
+            self.models.train(job, [trial for groups in wave for group in groups for trial in group])
+            spot_checked += self._establish(job, wave)
+        if spot_checked:
+            self._progress.note(f"{job.task.name}: spot-checked the shipped certificates of {spot_checked} trials")
+        return self.cached(job)
+
+    def prepared(
+        self, job: Job, certified: Mapping[str, Certified], *, uncertified: bool = False
     ) -> dict[str, PreparedTrial]:
         """The trials that methods run on. A ranked task leaves out the uncertified; a study plots them."""
-        prepared_trials = {}
+        prepared = {}
         for group in job.groups:
-            twins = [certifications[trial.name] for trial in group]
-            indices = choose_inputs(twins, job.samples)
-            if indices and (uncertified or not job.task.ranked or all(twin.certificate.certified for twin in twins)):
-                for trial, twin in zip(group, twins, strict=True):
-                    shared = job.task.modality, job.source, twin.weights, indices, self._device
-                    fixed = indices if twin.shipped and twin.predictions else ()
-                    prepared_trials[trial.name] = PreparedTrial(
-                        anonymous(trial), *shared, tuple(twin.predictions[at] for at in fixed)
-                    )
-        return prepared_trials
+            if uncertified or not job.task.ranked or _are_certified(group, certified):
+                for trial in group:
+                    own = certified[trial.name]
+                    if answers := first_answers(own.evidence, job.samples):
+                        prepared[trial.name] = PreparedTrial(
+                            trial=trial,
+                            modality=job.task.modality,
+                            source=job.source,
+                            weights=own.weights,
+                            device=self._device,
+                            key=own.key,
+                            answers=answers,
+                        )
+        return prepared
 
     @cached_property
     def _device(self) -> str:
         return self._executor.device_kind()
 
-    def prepare(self, job: Job, keys: Collection[str]) -> Certifications:
-        """Certify these models, and first train any that the cache does not hold whole."""
-        sharing = defaultdict(list)
-        for trial in job.trials:
-            if (key := job.model_keys[trial.name]) in keys:
-                sharing[key].append(trial)
-        steps = [
-            Train(
-                f"{job.task.name} {_model_name(members)} ({number}/{len(sharing)})",
-                key,
-                tuple(members),
-                job.source,
-                self._device,
-                afresh=self._is_stale(key),
-            )
-            for number, (key, members) in enumerate(sharing.items(), 1)
-        ]
-        certifications = {}
-        for position, outcome in self._executor.run(steps):
-            step = steps[position]
-            if isinstance(outcome, Failure):
-                raise BenchmarkError(f"Training {step.title} failed: {outcome.reason}")
-            trained, found = outcome
-            self._store.write(step.key, trained)
-            self._fresh.add(step.key)
-            for trial, certification in zip(step.trials, found, strict=True):
-                self._store.write(self._key(job, trial, certification.weights), certification)
-                certifications[trial.name] = certification
-            if not all(each.shipped for each in found):
-                self._progress.note(f"{step.title}: {_status(found if step.trials[0].recipe.shared else found[-1:])}")
-        if checked := sum(each.shipped for each in certifications.values()):
-            self._progress.note(f"{job.task.name}: spot-checked the shipped certificates of {checked} trials")
-        return certifications
-
-    def _cached_certification(self, job: Job, trial: Trial) -> Certification | None:
-        if (trained := self.cached(job, trial)) is None:
+    def _twins(self, job: Job, group: Group) -> Twins | None:
+        weights = tuple(filter(None, (self.models.weights(job, trial) for trial in group)))
+        if len(weights) < len(group):
             return None
-        return self._store.read(Certification, self._key(job, trial, trained.weights_at(trial.checkpoint)))
+        for trial, own in zip(group, weights, strict=True):
+            if (job.task.name, trial.name) not in self._trial_keys:
+                key = trial_key(trial, job.source, own, self._device, job.code_states[trial.name])
+                self._trial_keys[job.task.name, trial.name] = key
+        key = truth_key([self._trial_keys[job.task.name, trial.name] for trial in group])
+        return Twins(group, tuple(job.model_keys[trial.name] for trial in group), weights, key)
 
-    def _key(self, job: Job, trial: Trial, weights: str) -> str:
-        return step_key(Certify.of(trial, job.source, weights, self._device))
+    def _cached_truth(self, twins: Twins) -> Established | None:
+        if twins.key not in self._established:
+            found = self._store.read(Established, twins.key)
+            if found and found.reads.are_current():
+                self._established[twins.key] = found
+        return self._established.get(twins.key)
 
-    def _is_stale(self, key: str) -> bool:
-        return self._retrain and key not in self._fresh
+    def _establish(self, job: Job, wave: Sequence[Sequence[Group]]) -> int:
+        """Give the number of trials whose shipped evidence held. Equal checkpoints are examined once."""
+        steps = []
+        for groups in wave:
+            every = filter(None, (self._twins(job, group) for group in groups))
+            if distinct := {twins.key: twins for twins in every if not self._cached_truth(twins)}:
+                title = model_title(job, job.model_keys[groups[-1][-1].name])
+                steps.append(
+                    Establish(title=title, groups=(*distinct.values(),), source=job.source, device=self._device)
+                )
+        spot_checked = 0
+        for step, found in _outcomes(self._executor, steps):
+            for twins, established in zip(step.groups, found, strict=True):
+                self._store.write(twins.key, established)
+                self._established[twins.key] = established
+                spot_checked += len(twins.trials) if established.shipped else 0
+            if not all(each.shipped for each in found):
+                final = found if shares_its_model(step.groups[0].trials[0]) else found[-1:]
+                certificates = [evidence.certificate for each in final for evidence in each.evidence]
+                self._progress.note(f"{step.title}: {_status(certificates)}")
+        return spot_checked
 
 
-def _model_name(trials: Sequence[Trial]) -> str:
-    return f"{trials[0].name} to {trials[-1].name}" if trials[0].recipe.shared else trials[-1].name
+def model_title(job: Job, key: str) -> str:
+    trials = [trial for trial in job.trials if job.model_keys[trial.name] == key]
+    name = f"{trials[0].name} to {trials[-1].name}" if shares_its_model(trials[0]) else trials[-1].name
+    keys = list(dict.fromkeys(job.model_keys.values()))
+    return f"{job.task.name} {name} ({keys.index(key) + 1}/{len(keys)})"
 
 
-def _status(found: Sequence[Certification]) -> str:
-    lowest, certified = (
-        min(each.certificate.accuracy or 0 for each in found),
-        sum(each.certificate.certified for each in found),
-    )
-    if len(found) > 1:
-        return f"lowest accuracy {lowest:.1%}, {certified} of its {len(found)} trials certified"
-    return f"accuracy {lowest:.1%}, {'certified' if certified else 'not certified'}"
-
-
-def unscored_trials(job: Job, certifications: Certifications) -> dict[str, TrialResult]:
-    units, across_models = evidence_units(job.trials), job.info.across_models
+def unscored_trials(job: Job, certified: Mapping[str, Certified]) -> dict[str, TrialResult]:
+    units = evidence_units(job.trials)
     return {
         trial.name: TrialResult(
             name=trial.name,
@@ -156,10 +222,32 @@ def unscored_trials(job: Job, certifications: Certifications) -> dict[str, Trial
             unit=units[trial.name],
             factors=trial.factors,
             spec=stored_spec(trial),
-            weights=certifications[trial.name].weights,
-            certificate=certifications[trial.name].certificate,
-            counted=across_models or all(certifications[twin.name].certificate.certified for twin in group),
+            weights=certified[trial.name].weights,
+            certificate=certified[trial.name].evidence.certificate,
+            counted=job.info.across_models or _are_certified(group, certified),
         )
         for group in job.groups
         for trial in group
     }
+
+
+def _are_certified(group: Group, certified: Mapping[str, Certified]) -> bool:
+    return all(certified[trial.name].evidence.certificate.certified for trial in group)
+
+
+def _outcomes(executor: Executor, steps: Sequence[Any]) -> Iterator[tuple[Any, Any]]:
+    """Each step with its outcome, as it ends. These run no method, so a failure ends the run."""
+    for position, outcome in executor.run(steps):
+        if isinstance(outcome, Failure):
+            raise BenchmarkError(f"Preparing {steps[position].title} failed: {outcome.reason}")
+        yield steps[position], outcome
+
+
+def _status(certificates: Sequence[Certificate]) -> str:
+    certified = sum(each.certified for each in certificates)
+    accuracies = [each.accuracy for each in certificates if each.accuracy is not None]
+    if len(certificates) > 1:
+        measured, outcome = "lowest accuracy", f"{certified} of its {len(certificates)} trials certified"
+    else:
+        measured, outcome = "accuracy", "certified" if certified else "not certified"
+    return f"{measured} {min(accuracies):.1%}, {outcome}" if accuracies else outcome

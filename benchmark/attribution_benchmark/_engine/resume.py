@@ -2,7 +2,7 @@
 
 import io
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,6 +24,8 @@ class Resumption:
     advance: Advance
     kept: Sequence[Any]
     """What the engine keeps beside the recipe's own state."""
+    inputs: Callable[[], str]
+    """A digest of what users' code has read."""
     _started: float = field(default_factory=time.monotonic)
 
     @property
@@ -34,9 +36,10 @@ class Resumption:
     def rounds(self, count: int, *state: Any) -> Iterator[int]:
         """Like `range(count)`, less the rounds that an earlier process finished."""
         parts, first = [*self.kept, *state], 0
+        loop = [count, self.device.type, self.inputs(), *(type(part).__name__ for part in parts)]
         if content := self.store.read_unfinished(self.key):
             saved = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
-            if saved["loop"] == self._loop(count, parts):
+            if saved["loop"] == loop:
                 first, self._started = saved["done"], self._started - saved["seconds"]
                 self._restore(parts, saved)
                 self.advance(first / count)
@@ -44,18 +47,15 @@ class Resumption:
         for number in range(first, count):
             yield number
             if (now := time.monotonic()) >= due:
-                self._save(parts, count, number + 1)
+                self._save(parts, loop, number + 1)
                 took = time.monotonic() - now  # a large model is saved less often
                 due = now + took + PATIENCE_SECONDS * max(took, 1)
 
-    def _loop(self, count: int, parts: Sequence[Any]) -> list[Any]:
-        return [count, self.device.type, *(type(part).__name__ for part in parts)]
-
-    def _save(self, parts: Sequence[Any], count: int, done: int) -> None:
+    def _save(self, parts: Sequence[Any], loop: list[Any], done: int) -> None:
         generators = [torch.get_rng_state()]
         if self.device.type != "cpu":
             generators.append(torch.get_device_module(self.device).get_rng_state(self.device))
-        saved = {"loop": self._loop(count, parts), "done": done, "seconds": self.seconds, "generators": generators}
+        saved = {"loop": loop, "done": done, "seconds": self.seconds, "generators": generators}
         torch.save(saved | {"parts": list(map(_state_of, parts))}, file := io.BytesIO())
         self.store.write_unfinished(self.key, file.getvalue())
 

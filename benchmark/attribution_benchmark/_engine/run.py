@@ -18,7 +18,7 @@ from .exchange import require_exported
 from .executors.local import Executor, LocalExecutor, automatic_choice, check_device
 from .methods import Method, describe_all, parse_all
 from .plan import Job, Request
-from .prepare import Models, unscored_trials
+from .prepare import Preparer, unscored_trials
 from .runner import Runner
 from .scores import Scores
 from .steps import Runtime
@@ -66,13 +66,9 @@ class Run:
         with self._prepared(None) as (jobs, _, runner):
             folder = self._begin(jobs, None, runner)
             for job in jobs:
-                certifications = runner.models.certifications(job)
-                trials = tuple(unscored_trials(job, certifications).values())
-                portraits = {
-                    name: certification.portrait
-                    for name, certification in certifications.items()
-                    if certification.portrait
-                }
+                certified = runner.preparer.certified(job)
+                trials = tuple(unscored_trials(job, certified).values())
+                portraits = {name: each.evidence.portrait for name, each in certified.items() if each.evidence.portrait}
                 records.append(Certificates(task=job.info, source=job.source.info, trials=trials, portraits=portraits))
                 folder.save_certificates(records[-1])
         return records, folder.path
@@ -92,9 +88,9 @@ class Run:
                 require_exported(folder, job.task.name)
         with closing(self._executor()) as executor:
             described = None if references is None else describe_all(references, self.store, executor)
-            models = Models(self.store, executor, self.progress, retrain=self.retrain)
+            preparer = Preparer(self.store, executor, self.progress, retrain=self.retrain)
             scores = Scores(self.store, executor, self.progress, self.force)
-            yield jobs, described, Runner(models, scores, self.progress, metrics, self.save_maps)
+            yield jobs, described, Runner(preparer, scores, self.progress, metrics, self.save_maps)
 
     def _begin(self, jobs: Sequence[Job], methods: Sequence[Method] | None, runner: Runner) -> RunFolder:
         folder = RunFolder.create(self.out, self.store)

@@ -12,18 +12,18 @@ from .._base.progress import Progress
 from .._base.registry import DISTRIBUTION, installed_version
 from .._contracts.metric import Metric, info_of
 from .._contracts.task import Trial
-from .._scores import measure as observation
-from .._scores.measure import Observation, measure
-from .._scores.metric_lookup import registered_info
+from .._scores.measure import from_bytes, score_inputs
+from .._scores.metric_lookup import input_metrics, registered_info
 from .._scores.published import published_control
 from .._scores.standard_metrics import SCORING_VERSION
 from .._scores.summary import summarise, with_best_readings
-from .._store.records import COPY, Case, Example, Result, Status, TrialResult, TrialScores
+from .._store.entries import Scored
+from .._store.records import COPY, Case, Example, Result, Status, TrialResult
 from .executors.local import Failure
 from .methods import Method
 from .plan import Job
-from .prepare import Certifications, Models, unscored_trials
-from .scores import Scores
+from .prepare import Certified, Preparer, unscored_trials
+from .scores import Found, Scores
 from .steps import Score
 
 
@@ -40,11 +40,11 @@ class Finished:
 
 @dataclass(frozen=True)
 class Runner:
-    models: Models
+    preparer: Preparer
     scores: Scores
     progress: Progress
     metrics: Sequence[Metric] = ()
-    """The user's own. They are measured here, on maps that the cache keeps, and are never cached themselves."""
+    """The user's own. Their scores are never cached: the maps are, and are measured again."""
     save_maps: bool = False
 
     def run(self, job: Job, methods: Sequence[Method]) -> Iterator[Finished]:
@@ -58,55 +58,81 @@ class Runner:
             elif method.asked_for:
                 yield Finished(self._result(job, method, "skipped", reason))
         if any(method.asked_for for method in runnable):
-            certifications = self.models.certifications(job)
-            yield from (self._score(job, method, certifications) for method in runnable)
+            certified = self.preparer.certified(job)
+            yield from (self._finish(job, method, certified) for method in runnable)
 
     def unscored(self, job: Job, method: Method) -> list[Trial]:
-        certifications = self.models.cached_certifications(job)
-        if len(certifications) < len(job.trials):
+        certified = self.preparer.cached(job)
+        if len(certified) < len(job.trials):
             return job.trials
-        steps = self._steps(job, method, certifications).values()
+        steps = self._steps(job, method, certified).values()
         return [step.prepared.trial for step in steps if self.scores.cached(method, step) is None]
 
-    def _steps(self, job: Job, method: Method, certifications: Certifications) -> dict[str, Score]:
-        with_maps = bool(self._own_metrics(job)) or (self.save_maps and method.asked_for)
-        return self.scores.steps(job, method, self.models.prepared_trials(job, certifications), with_maps=with_maps)
-
-    def _own_metrics(self, job: Job) -> list[Metric]:
-        return [metric for metric in self.metrics if metric.name not in job.info.metrics]
-
-    def _score(self, job: Job, method: Method, certifications: Certifications) -> Finished:
-        unscored = unscored_trials(job, certifications)
-        if not (steps := self._steps(job, method, certifications)):
-            return Finished(self._result(job, method, "skipped", "no trial was certified", [*unscored.values()]))
-        if not (method.asked_for or self._own_metrics(job)):
-            inputs = {name: step.prepared.indices for name, step in steps.items()}
-            if published := published_control(self._result(job, method, "ok", None, [*unscored.values()]), inputs):
-                self.progress.note_once("The controls' scores come from the published boards, where those apply.")
-                return Finished(published)
-        trials, cases, saved, examples = dict(unscored), {}, {}, {}
+    def _finish(self, job: Job, method: Method, certified: Mapping[str, Certified]) -> Finished:
+        unscored = list(unscored_trials(job, certified).values())
+        if not (steps := self._steps(job, method, certified)):
+            return Finished(self._result(job, method, "skipped", "no trial was certified", unscored))
+        if published := self._published(job, method, steps, unscored):
+            return Finished(published)
+        found: dict[str, Found] = {}
         with closing(self.scores.obtain(job, method, steps)) as outcomes:
             for name, outcome in outcomes:
                 if isinstance(outcome, Failure):
-                    return self._failed(job, method, outcome, [*unscored.values()])
-                scored, maps = outcome
-                seen = observation.from_bytes(maps) if maps else {}
-                scores = _with_metrics(scored.scores, seen, self._own_metrics(job))
-                trials[name], cases[name] = trials[name].model_copy(update={"scores": scores}), scored.cases
-                if scored.example:
-                    examples[name] = scored.example.model_copy(update={"trial": name})
-                if self.save_maps and method.asked_for:
-                    saved[name] = _as_safetensors(seen)
-        result = self._result(job, method, "ok", None, [*trials.values()])
-        if result.summary and job.task.headline not in result.summary.metrics:
-            raise BenchmarkError(
-                f"Task {job.task.name}: its headline, {job.task.headline}, does not apply to its inputs."
-            )
+                    return self._failed(job, method, outcome, unscored)
+                found[name] = outcome
+        trials = [self._with_scores(job, trial, found.get(trial.name)) for trial in unscored]
+        result = self._result(job, method, "ok", None, trials)
+        self._check_metrics(job, result)
+        cached = {name: found[name][0] for name in steps}
+        return Finished(
+            result,
+            cases=list(_cases(result, cached)),
+            examples=[each.example.model_copy(update={"trial": name}) for name, each in cached.items() if each.example],
+            maps={
+                name: _as_safetensors(maps) for name, (_, maps) in found.items() if maps and self._saves_maps(method)
+            },
+        )
+
+    def _published(
+        self, job: Job, method: Method, steps: Mapping[str, Score], unscored: Sequence[TrialResult]
+    ) -> Result | None:
+        """A control's scores are the same for everyone."""
+        if method.asked_for or self._own_metrics(job):
+            return None
+        inputs = {name: step.prepared.indices for name, step in steps.items()}
+        published = published_control(self._result(job, method, "ok", None, unscored), inputs)
+        if published:
+            self.progress.note_once("The controls' scores come from the published boards, where those apply.")
+        return published
+
+    def _with_scores(self, job: Job, trial: TrialResult, found: Found | None) -> TrialResult:
+        if found is None:
+            return trial
+        scores, maps = found[0].scores, found[1]
+        if maps and (own := self._own_metrics(job)):
+            samples = score_inputs(from_bytes(maps), [*input_metrics(job.info.metrics), *own])
+            scores = scores.model_copy(update={"samples": samples})
+        return trial.model_copy(update={"scores": scores})
+
+    def _check_metrics(self, job: Job, result: Result) -> None:
+        if result.summary is None:
+            return
+        task = job.task
+        if task.headline not in result.summary.metrics:
+            raise BenchmarkError(f"Task {task.name}: its headline, {task.headline}, does not apply to its inputs.")
         for metric in self._own_metrics(job):
-            if result.summary and metric.name not in result.summary.metrics:
-                self.progress.note_once(f"Warning: the metric {metric.name} returned only None on {job.task.name}.")
-        in_order = [examples[name] for name in steps if name in examples]
-        return Finished(result, list(_final_cases(result, cases)), saved, in_order)
+            if metric.name not in result.summary.metrics:
+                self.progress.note_once(f"Warning: the metric {metric.name} returned only None on {task.name}.")
+
+    def _saves_maps(self, method: Method) -> bool:
+        return self.save_maps and method.asked_for
+
+    def _steps(self, job: Job, method: Method, certified: Mapping[str, Certified]) -> dict[str, Score]:
+        with_maps = bool(self._own_metrics(job)) or self._saves_maps(method)
+        return self.scores.steps(job, method, self.preparer.prepared(job, certified), with_maps=with_maps)
+
+    def _own_metrics(self, job: Job) -> list[Metric]:
+        return [metric for metric in self.metrics if metric.name not in job.info.metrics]
 
     def _failed(self, job: Job, method: Method, failure: Failure, trials: Sequence[TrialResult] = ()) -> Finished:
         return Finished(self._result(job, method, "failed", failure.reason, trials), traceback=failure.traceback)
@@ -134,26 +160,14 @@ class Runner:
         )
 
 
-def _with_metrics(scores: TrialScores, seen: Mapping[int, Observation], metrics: Sequence[Metric]) -> TrialScores:
-    if not metrics:
-        return scores
-    samples = []
-    for sample in scores.samples:
-        more = measure(seen[sample.index], metrics, sample.index)
-        update = {"metrics": sample.metrics | more.metrics, "chance": sample.chance | more.chance}
-        samples.append(sample.model_copy(update=update))
-    return scores.model_copy(update={"samples": tuple(samples)})
-
-
-def _final_cases(result: Result, cases: Mapping[str, Sequence[Case]]) -> Iterator[Case]:
-    """Under their trials' names, and with every metric."""
+def _cases(result: Result, cached: Mapping[str, Scored]) -> Iterator[Case]:
     for trial in result.trials:
         if trial.counted and trial.scores:
             samples = {sample.index: sample for sample in trial.scores.samples}
-            for case in cases[trial.name]:
-                yield case.model_copy(update={"trial": trial.name, "sample": samples[case.sample.index]})
+            for index, picture in cached[trial.name].pictures.items():
+                yield Case(trial=trial.name, sample=samples[index], illustration=picture)
 
 
-def _as_safetensors(seen: Mapping[int, Observation]) -> bytes:
-    tensors = {str(index): each.heat.copy() for index, each in seen.items()}
+def _as_safetensors(maps: bytes) -> bytes:
+    tensors = {str(index): each.heat.copy() for index, each in from_bytes(maps).items()}
     return safetensors.numpy.save(tensors, metadata={"format": "maps", "format_version": "1"})

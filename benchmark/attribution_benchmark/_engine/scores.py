@@ -3,13 +3,11 @@
 from collections import defaultdict
 from collections.abc import Generator, Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .._base.progress import Progress
-from .._code.dependencies import are_current
-from .._code.own import registered_code
-from .._store.cache import Cache, Scored
-from .._store.keys import step_key
+from .._store.cache import Cache
+from .._store.entries import Scored
 from .exchange import maps_file
 from .executors.local import Executor, Failure
 from .methods import Method
@@ -27,38 +25,39 @@ class Scores:
     executor: Executor
     progress: Progress
     force: bool = False
+    _current: dict[str, bool] = field(default_factory=dict)
+    """Whether some reads are current. A method's trials mostly have the same ones."""
 
     def steps(
-        self, job: Job, method: Method, prepared_trials: Mapping[str, PreparedTrial], *, with_maps: bool
+        self, job: Job, method: Method, trials: Mapping[str, PreparedTrial], *, with_maps: bool
     ) -> dict[str, Score]:
         task, folder = job.task, method.reference.maps
-        code = registered_code("modality", task.modality)
-        code += tuple(each for name in job.info.metrics for each in registered_code("metric", name))
-        drawn = job.first_of_each_stratum(prepared_trials) if method.asked_for else []
+        drawn = job.first_of_each_stratum(trials) if method.asked_for else []
         public = drawn[:MOST_EXAMPLES] if job.source.reader.built_in and task.ranked else []
         return {
             name: Score(
                 title=f"{method.info.label} on {task.name} {name}",
                 prepared=prepared,
                 method=method.reference,
-                info=method.renamed("").info,
+                description=method.description,
                 headline=task.headline,
                 metrics=job.info.metrics,
-                registered_code=code,
-                files=method.description.files,
                 maps_file=folder and maps_file(folder, task.name, name),
-                with_cases=name in drawn and not method.reference.control,
+                with_pictures=name in drawn and not method.reference.control,
                 with_example=name in public,
                 with_maps=with_maps,
             )
-            for name, prepared in prepared_trials.items()
+            for name, prepared in trials.items()
         }
 
     def cached(self, method: Method, step: Score) -> Found | None:
         if method.reference.stays_here or (self.force and method.asked_for):
             return None
-        scored = self.store.read(Scored, step_key(step))
-        if scored is None or not are_current(scored.files, scored.libraries):
+        if (scored := self.store.read(Scored, step.key)) is None:
+            return None
+        if (reads := scored.reads.model_dump_json()) not in self._current:
+            self._current[reads] = scored.reads.are_current()
+        if not self._current[reads]:
             return None
         if not step.with_maps:
             return scored, None
@@ -74,18 +73,21 @@ class Scores:
             if found := self.cached(method, step):
                 yield name, found
             else:
-                pending[step_key(step)].append(name)
+                pending[name if step.maps_file else step.key].append(name)
         if pending and method.asked_for:
             self.progress.note(f"Scoring {method.info.label} on {job.task.name}")
         keys = list(pending)
         with closing(self.executor.run([steps[pending[key][0]] for key in keys])) as outcomes:
             for position, outcome in outcomes:
-                # A file that a parameter names may have been read in either form, if it was saved meanwhile.
-                if (
-                    not (isinstance(outcome, Failure) or method.reference.stays_here)
-                    and method.description.is_current()
-                ):
-                    scored, maps = outcome
-                    kept = self.store.write_maps(maps) if maps else None
-                    self.store.write(keys[position], scored.model_copy(update={"maps": kept}))
+                if not (isinstance(outcome, Failure) or method.reference.stays_here):
+                    self._keep(method, keys[position], *outcome)
                 yield from ((name, outcome) for name in pending[keys[position]])
+
+    def _keep(self, method: Method, key: str, scored: Scored, maps: bytes | None) -> None:
+        if scored.reads.doubt:
+            self.progress.note_once(
+                f"{method.info.label} is scored again in each run, since your code {scored.reads.doubt}."
+            )
+        elif method.description.is_current():  # or else a file was saved meanwhile, and either form may have run
+            kept = self.store.write_maps(maps) if maps else None
+            self.store.write(key, scored.model_copy(update={"maps": kept}))

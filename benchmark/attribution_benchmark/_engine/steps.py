@@ -1,42 +1,37 @@
-"""The steps of a run. Each is a picklable value, and running one twice changes nothing.
-
-A step's cache key covers all its fields. `compare=False` marks those that cannot change its outcome.
-"""
+"""What a step is, and the steps that run a method. Each is a picklable value, and running one twice changes nothing."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from functools import lru_cache
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from .._base import registry
 from .._base.errors import BenchmarkError
+from .._base.files import digest
 from .._base.progress import Progress
-from .._code.dependencies import loaded_libraries
-from .._code.importing import files_run
-from .._code.own import blamed_on_the_method
-from .._contracts.examples import ModifiedData
-from .._contracts.metric import info_of
+from .._code.own import blamed_on_the_method, files_of, recording, registered_code, registered_name
 from .._contracts.modality import modality_named
+from .._contracts.model import Recipe
 from .._contracts.source import LocatedSource
 from .._contracts.task import Trial
+from .._contracts.truth import Answer
 from .._methods.binding import Binding, bind, load
 from .._methods.description import Description, describe
 from .._methods.reference import Reference
-from .._scores import measure as observation
+from .._scores.measure import as_bytes, score_inputs
 from .._scores.metric_lookup import input_metrics
-from .._scores.summary import read_alone
-from .._store.cache import Cache, Certification, Scored, ShippedCertification, TrainedModel
-from .._store.keys import shipped_key
-from .._store.records import MethodInfo
+from .._store.cache import Cache
+from .._store.entries import Scored
+from .._store.keys import users_files
+from .._store.records import TrialScores
 from .exchange import export_id, read_maps
 from .remarks import CheckResult
 
 if TYPE_CHECKING:
     import torch
 
-    from .explain import Explanation
+    from .explain import Batching, Explanation
     from .open_trial import OpenTrial
 
 Outcome = TypeVar("Outcome", covariant=True)
@@ -49,6 +44,8 @@ class Runtime:
     store: Cache
     device: str
     progress: Progress
+    unbatched: set[object] = field(default_factory=set, compare=False)
+    """The methods that have been seen to mind their batch, and need not be tried again."""
 
     def pick_device(self, kind: str) -> torch.device:
         from .runtime import pick_device
@@ -64,12 +61,6 @@ class Step(Protocol[Outcome]):
     def run(self, runtime: Runtime) -> Outcome: ...
 
 
-def anonymous(trial: Trial) -> Trial:
-    """Without what only tables read, so that equal work has one key whichever task asks for it."""
-    pair = trial.pair and "twin"
-    return trial.model_copy(update={"name": "", "manipulation": "", "factors": {}, "checkpoint": None, "pair": pair})
-
-
 @dataclass(frozen=True)
 class Describe:
     method: Reference
@@ -83,95 +74,23 @@ class Describe:
             return describe(self.method)
 
 
-@dataclass(frozen=True)
-class Certify:
-    """What a certificate depends on. `Train` does the work, since it has built the data already."""
-
-    trial: Trial
-    source: LocatedSource
-    weights: str
-    device: str
-    libraries: tuple[str | None, ...]
-
-    @classmethod
-    def of(cls, trial: Trial, source: LocatedSource, weights: str, device: str) -> Certify:
-        alone = anonymous(trial).model_copy(update={"pair": None})
-        return cls(alone, source, weights, device, tuple(map(registry.installed_version, trial.data.libraries)))
-
-
-@dataclass(frozen=True)
-class Train:
-    """Train one model unless the store has it, and certify it for each trial that uses it."""
-
-    title: str
-    key: str
-    trials: tuple[Trial, ...]
-    source: LocatedSource
-    device: str
-    afresh: bool
-    method: None = None
-
-    def run(self, runtime: Runtime) -> tuple[TrainedModel, list[Certification]]:
-        from .train import train
-
-        first, store, device = self.trials[0], runtime.store, runtime.pick_device(self.device)
-        data = first.data.build(self.source, runtime.progress)
-        with store.lock(self.key):
-            trained = None if self.afresh else store.read(TrainedModel, self.key)
-            if trained is None or not all(store.read_weights(digest) for digest in trained.all_weights()):
-                with runtime.progress.bar(f"Training {self.title}", 1) as advance:
-                    trained = train(
-                        first,
-                        self.source,
-                        data,
-                        device,
-                        store=store,
-                        key=self.key,
-                        advance=advance,
-                        note=lambda line: runtime.progress.note(f"{self.title}: {line}"),
-                    )
-                store.write(self.key, trained)
-                store.drop_unfinished(self.key)
-        return trained, self._certify(trained, data, runtime, device)
-
-    def _certify(
-        self, trained: TrainedModel, data: ModifiedData, runtime: Runtime, device: torch.device
-    ) -> list[Certification]:
-        from .certify import certify_model
-        from .spot_check import mismatch
-        from .train import load_trained
-
-        store = runtime.store
-        load = lru_cache(1)(lambda weights: load_trained(self.trials[0], data, store.require_weights(weights), device))
-
-        def certification(trial: Trial, weights: str) -> Certification:
-            if shipped := store.read(ShippedCertification, shipped_key(self.key, trial, weights)):
-                if (reason := mismatch(shipped, trial, load(weights), data)) is None:
-                    return shipped.certification
-                runtime.progress.note(
-                    f"{self.title}: the certificate of {trial.name} is measured in full, as {reason}."
-                )
-            return certify_model(trial, load(weights), data, weights)
-
-        # Checkpoints that training never reached have the same weights, and are certified once.
-        wanted = [(trained.weights_at(trial.checkpoint), trial.labelling, trial.bar) for trial in self.trials]
-        distinct = dict(zip(wanted, self.trials, strict=True))
-        found = {key: certification(trial, key[0]) for key, trial in distinct.items()}
-        return [found[key] for key in wanted]
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PreparedTrial:
-    """A trained model, with the held-out inputs that are explained."""
+    """A trial whose model is at hand and whose truth is known."""
 
     trial: Trial
     modality: str
     source: LocatedSource
     weights: str
-    indices: tuple[int, ...]
     device: str
-    targets: tuple[int, ...] = ()
-    """The classes to explain, where a shipped certificate fixes them."""
+    key: str
+    """Covers the trial, the source, the weights and the device."""
+    answers: Mapping[int, Answer]
+    """For the held-out inputs that are explained, by index."""
+
+    @property
+    def indices(self) -> tuple[int, ...]:
+        return tuple(self.answers)
 
     @property
     def export_id(self) -> str:
@@ -179,14 +98,11 @@ class PreparedTrial:
 
     def load(self, runtime: Runtime) -> OpenTrial:
         from .open_trial import OpenTrial
-        from .train import load_model
+        from .train import load_whole, own_part
 
         data = self.trial.data.build(self.source, runtime.progress)
-        model = load_model(
-            self.trial, data, runtime.store.require_weights(self.weights), runtime.pick_device(self.device)
-        )
-        targets = dict(zip(self.indices, self.targets, strict=False))
-        return OpenTrial(self.trial, modality_named(self.modality), data, model, targets)
+        whole = load_whole(self.trial, data, runtime.store, self.weights, runtime.pick_device(self.device))
+        return OpenTrial(self.trial, modality_named(self.modality), data, own_part(self.trial, whole), self.answers)
 
 
 @dataclass(frozen=True)
@@ -198,55 +114,87 @@ class Explain:
     method: Reference
 
     def run(self, runtime: Runtime) -> list[Any]:
-        explanation = _explain(self.title, self.prepared.load(runtime), self.prepared, self.method, runtime)
+        explanation = _explain(self.title, self.prepared.load(runtime), self.method, runtime)
         return [each != 0 if batch.boolean else each for batch in explanation.batches for each in batch.attributions]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Score:
-    title: str = field(compare=False)
+    """Explain one trial's inputs with one method, and measure the maps."""
+
+    title: str
     prepared: PreparedTrial
     method: Reference
-    info: MethodInfo
-    """The method's parameters, and the digest of its code."""
+    description: Description
     headline: str
     metrics: tuple[str, ...]
     """The task's own."""
-    registered_code: tuple[str, ...]
-    """Digests of the modality and of those metrics, where another package defines them."""
-    files: dict[str, str] = field(compare=False)
-    """The method's files, for a worker on another machine. `info` covers their content."""
     maps_file: Path | None = None
     """Where its maps are, if they were supplied."""
-    with_cases: bool = False
+    with_pictures: bool = False
     with_example: bool = False
-    with_maps: bool = field(default=False, compare=False)
+    with_maps: bool = False
+
+    @property
+    def key(self) -> str:
+        prepared, method, info = self.prepared, self.method, self.description.info
+        return digest(
+            "scores",
+            prepared.key,
+            [(index, *astuple(answer)) for index, answer in prepared.answers.items()],
+            [prepared.modality, *registered_code("modality", prepared.modality)],
+            [str(method.file), method.module, method.attribute, *sorted(self.description.files)],
+            [info.code, info.version, info.parameters, info.libraries, info.control],
+            [(name, *registered_code("metric", name)) for name in self.metrics],
+            [self.headline, self.with_pictures, self.with_example],
+        )
+
+    @property
+    def source(self) -> LocatedSource:
+        return self.prepared.source
+
+    @property
+    def stored_weights(self) -> set[str]:
+        return {self.prepared.weights} if isinstance(self.prepared.trial.recipe, Recipe) else set()
 
     def run(self, runtime: Runtime) -> tuple[Scored, bytes | None]:
         """The scores and, if asked for, all that was measured."""
         from .example import example_of
-        from .observe import as_explanation, extreme_cases, score
+        from .observe import as_explanation, extreme_pictures, observe_all
+        from .runtime import device_name
 
-        opened, indices = self.prepared.load(runtime), self.prepared.indices
-        if self.maps_file:
-            maps = read_maps(self.maps_file, self.prepared.export_id, len(indices))
-            explanation = as_explanation(opened, indices, maps, f"{self.maps_file}: map_")
-        else:
-            explanation = _explain(self.title, opened, self.prepared, self.method, runtime)
-        own = input_metrics(self.metrics)
-        scores, observations = score(opened, explanation, own)
-        cases = extreme_cases(opened, read_alone(scores, map(info_of, own)), observations, self.headline)
-        first = observations[indices[0]]
-        # A user's method has a process to itself, so all that was imported there is its own or its task's.
-        found = {} if self.method.built_in else files_run()
+        prepared, own = self.prepared, input_metrics(self.metrics)
+        with recording(self._users_files()) as reads:
+            opened, indices = prepared.load(runtime), prepared.indices
+            if self.maps_file:
+                maps = read_maps(self.maps_file, prepared.export_id, len(indices))
+                explanation = as_explanation(opened, indices, maps, f"{self.maps_file}: map_")
+            else:
+                explanation = _explain(self.title, opened, self.method, runtime)
+            observations = observe_all(opened, explanation)
+            scores = TrialScores(
+                samples=score_inputs(observations, own),
+                seconds=explanation.seconds,
+                fit_seconds=explanation.fit_seconds,
+                model_calls=explanation.model_calls,
+                device=device_name(opened.device),
+            )
+        signed = observations[indices[0]].details.signed
         scored = Scored(
             scores=scores,
-            cases=tuple(cases) if self.with_cases else (),
-            example=example_of(opened, indices[0], first.details.signed) if self.with_example else None,
-            files={file: content for file, content in found.items() if content not in self.files.values()},
-            libraries={name: registry.installed_version(name) for name in sorted(loaded_libraries())},
+            pictures=extreme_pictures(opened, scores, observations, own, self.headline) if self.with_pictures else {},
+            example=example_of(opened, indices[0], signed) if self.with_example else None,
+            reads=reads().without(self.description.files).with_libraries(),
         )
-        return scored, observation.as_bytes(observations) if self.with_maps else None
+        return scored, as_bytes(observations) if self.with_maps else None
+
+    def _users_files(self) -> set[Path]:
+        registered = [registered_name("modality", self.prepared.modality)]
+        registered += [registered_name("metric", name) for name in self.metrics]
+        files = {file for name in filter(None, registered) for file in files_of(name)}
+        if not self.method.built_in:
+            files |= set(map(Path, self.description.files))
+        return files | users_files(self.prepared.trial)
 
 
 @dataclass(frozen=True)
@@ -265,14 +213,19 @@ class Check:
         return MethodCheck(_bind(self.method, runtime), self.trial, modality_named(self.modality), data).run()
 
 
-def _explain(
-    title: str, opened: OpenTrial, prepared: PreparedTrial, method: Reference, runtime: Runtime
-) -> Explanation:
+def _explain(title: str, opened: OpenTrial, method: Reference, runtime: Runtime) -> Explanation:
     from .explain import explain_all
 
-    binding = _bind(method, runtime)
-    with runtime.progress.bar(f"Running {title}", len(prepared.indices)) as advance:
-        return explain_all(binding, opened, prepared.indices, advance)
+    binding, known_as = _bind(method, runtime), (method.row_name(), method.file, id(method.given))
+    batching: Batching = "together" if method.built_in else "alone" if known_as in runtime.unbatched else "unknown"
+    with runtime.progress.bar(f"Running {title}", len(opened.answers)) as advance:
+        explanation = explain_all(binding, opened, list(opened.answers), advance, batching)
+    if explanation.one_at_a_time:
+        runtime.unbatched.add(known_as)
+        runtime.progress.note_once(
+            f"{method.row_name()} gets one input at a time, since its maps change with the rest of their batch."
+        )
+    return explanation
 
 
 def _bind(method: Reference, runtime: Runtime) -> Binding:

@@ -1,4 +1,4 @@
-"""Training a trial's model, and moving weights to and from bytes."""
+"""Training or loading a trial's model, and moving weights to and from bytes."""
 
 from collections.abc import Callable, Mapping
 
@@ -7,13 +7,16 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from .._base.errors import BenchmarkError
 from .._base.files import derive_seed
 from .._base.progress import Advance
-from .._contracts.examples import ModifiedData, Split, chunks
-from .._contracts.model import Training
+from .._contracts.examples import ModifiedData
+from .._contracts.model import Pretrained, Recipe, Training
+from .._contracts.planted import predict
 from .._contracts.source import LocatedSource
 from .._contracts.task import Trial, trained_labelling, training_spec
-from .._store.cache import Cache, TrainedModel
+from .._store.cache import Cache
+from .._store.entries import TrainedModel
 from .resume import PATIENCE_SECONDS, Resumption
 from .runtime import allow_recurrent_gradients, device_name, full_precision, seeded
 
@@ -28,18 +31,24 @@ def train(
     key: str,
     advance: Advance,
     note: Callable[[str], None],
+    inputs: Callable[[], str] = str,
 ) -> TrainedModel:
-    """The weights go into the store: the final ones, and those at each checkpoint that is reached."""
-    labelling = trained_labelling(trial)
+    """The weights go into the store: the final ones, and those at each checkpoint that is reached.
+
+    `inputs` gives a digest of what users' code has read so far. A training resumes only if that is as it was.
+    """
+    recipe, labelling = recipe_of(trial), trained_labelling(trial)
     seed = derive_seed("training", trial.data.seed, labelling)
     checkpoints: dict[str, str] = {}
 
     def validate() -> float:
         was_training = model.training
-        labels, predictions = predict(trial, trial.recipe.for_labelling(model.eval(), labelling), data, "validation")
+        with full_precision():
+            module = recipe.for_labelling(model.eval(), labelling)
+            labels, predictions = predict(recipe, module, data, "validation", trial.labelling)
         model.train(was_training)
         accuracy = float(np.mean(np.equal(labels, predictions)))
-        due = [str(level) for level in trial.recipe.checkpoints if level <= accuracy]
+        due = [str(level) for level in recipe.checkpoints if level <= accuracy]
         if due := [level for level in due if level not in checkpoints]:
             checkpoints.update(dict.fromkeys(due, store.write_weights(weights_of(model))))
         return accuracy
@@ -49,8 +58,8 @@ def train(
             note(line)
 
     with seeded(seed, device):
-        model = trial.recipe.build(data, labelling).to(device)
-        resumption = Resumption(store, key, device, advance, (model, checkpoints))
+        model = recipe.build(data, labelling).to(device)
+        resumption = Resumption(store, key, device, advance, (model, checkpoints), inputs)
         training = Training(
             labelling=labelling,
             seed=seed,
@@ -59,7 +68,14 @@ def train(
             resumable=resumption.rounds,
             report=report,
         )
-        trial.recipe.fit(model, data, training)
+        try:
+            recipe.fit(model, data, training)
+        except torch.OutOfMemoryError as error:
+            # Smaller batches would give other weights, which must not pass for this trial's.
+            raise BenchmarkError(
+                f"Training {trial.name} ran out of memory on {device_name(device)}. Free some, choose another "
+                "--device, or set a smaller `training.batch` in a task file."
+            ) from error
     return TrainedModel(
         spec=training_spec(trial),
         source=source.info.digest,
@@ -70,39 +86,35 @@ def train(
     )
 
 
-def load_trained(trial: Trial, data: ModifiedData, weights: bytes, device: torch.device) -> nn.Module:
-    """All that the recipe trained, which several trials may share."""
-    trained = _untrained(trial, data, device)
-    trained.load_state_dict(expanded(safetensors.torch.load(weights), trained.state_dict()))
-    return allow_recurrent_gradients(trained).to(device).eval().requires_grad_()
+def load_whole(trial: Trial, data: ModifiedData, store: Cache, weights: str, device: torch.device) -> nn.Module:
+    """All that was trained or is loaded, which several trials may share."""
+    whole = as_built(trial, data, device)
+    if isinstance(trial.recipe, Recipe):
+        whole.load_state_dict(expanded(safetensors.torch.load(store.require_weights(weights)), whole.state_dict()))
+    return allow_recurrent_gradients(whole).to(device).eval().requires_grad_()
 
 
 def compact_weights(trial: Trial, data: ModifiedData, weights: bytes) -> bytes:
-    built = _untrained(trial, data, torch.device("cpu")).state_dict()
+    built = as_built(trial, data, torch.device("cpu")).state_dict()
     return safetensors.torch.save(compacted(safetensors.torch.load(weights), built))
 
 
-def _untrained(trial: Trial, data: ModifiedData, device: torch.device) -> nn.Module:
+def as_built(trial: Trial, data: ModifiedData, device: torch.device) -> nn.Module:
+    """A recipe's model before its training, or a loaded model as it is."""
     with seeded(0, device):
-        return trial.recipe.build(data, trained_labelling(trial))
+        if isinstance(trial.recipe, Pretrained):
+            return trial.recipe.load(data)
+        return recipe_of(trial).build(data, trained_labelling(trial))
 
 
-def load_model(trial: Trial, data: ModifiedData, weights: bytes, device: torch.device) -> nn.Module:
-    return trial.recipe.for_labelling(load_trained(trial, data, weights, device), trial.labelling)
+def own_part(trial: Trial, whole: nn.Module) -> nn.Module:
+    """What methods explain."""
+    return trial.recipe.for_labelling(whole, trial.labelling) if isinstance(trial.recipe, Recipe) else whole
 
 
-def predict(
-    trial: Trial, model: nn.Module, data: ModifiedData, split: Split, *, swapped: bool = False
-) -> tuple[list[int], list[int]]:
-    """A split's labels, and the model's predictions."""
-    labels: list[int] = []
-    predictions: list[int] = []
-    with torch.no_grad(), full_precision():
-        for indices in chunks(range(data.size(split)), trial.recipe.batch_budget):
-            examples = data.examples(split, indices, trial.labelling, swapped=swapped)
-            labels += examples.labels
-            predictions += trial.recipe.logits(model, examples).argmax(1).tolist()
-    return labels, predictions
+def recipe_of(trial: Trial) -> Recipe:
+    assert isinstance(trial.recipe, Recipe), "only a recipe trains"
+    return trial.recipe
 
 
 def weights_of(model: nn.Module) -> bytes:

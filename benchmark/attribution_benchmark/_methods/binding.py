@@ -12,6 +12,7 @@ from typing import Any
 
 from .._base.errors import BenchmarkError
 from .._code.importing import import_file
+from .._code.watching import count_as_users
 from .._contracts.method import Context, Declaration, declaration_of
 from .reference import Reference
 
@@ -35,6 +36,7 @@ def load_module(reference: Reference) -> ModuleType:
     if reference.file is not None:
         return import_file(reference.file)
     assert reference.module is not None
+    count_as_users(reference.module)
     if not reference.registered and str(reference.folder) not in sys.path:
         sys.path.insert(0, str(reference.folder))
     try:

@@ -1,19 +1,20 @@
 """What the runner knows of a method. It is cached, so that a repeated command imports no method."""
 
 import json
-import os
 import sys
 from pathlib import Path
 from typing import Any
 
 from .._base import registry
 from .._base.files import digest, file_digest
-from .._code.dependencies import are_current, dependencies, package_digest
+from .._code.dependencies import dependencies, package_digest
 from .._code.importing import digest_as_run
+from .._code.reads import Reads
+from .._code.watching import reads_of
 from .._contracts.method import Declaration, declaration_of
 from .._contracts.modality import modality_named
 from .._contracts.model import CAPABILITIES
-from .._store.cache import Entry
+from .._store.entries import Entry
 from .._store.records import MethodInfo
 from .binding import bind, load, load_module
 from .reference import Reference
@@ -25,9 +26,13 @@ class Description(Entry):
     modalities: tuple[str, ...] | None
     requires: tuple[str, ...]
     files: dict[str, str]
+    """Its source files, with their digests."""
+    reads: Reads = Reads()
+    """What they read as they were imported, which may have set its defaults."""
 
     def is_current(self) -> bool:
-        return are_current(self.files, self.info.libraries)
+        own = Reads(states={"file": self.files}, libraries=self.info.libraries)
+        return own.are_current() and self.reads.are_current()
 
     def unsuited_to(self, modality: str, provides: frozenset[str]) -> str | None:
         if self.modalities is not None and modality not in (suited := [*self.modalities, *self._listed_by()]):
@@ -64,9 +69,6 @@ def describe(reference: Reference) -> Description:
         loaded = [] if reference.built_in else [sys.modules[name] for name in set(sys.modules) - before]
         files, imported = dependencies(load_module(reference), loaded)
         libraries |= imported
-        # A parameter may name a file, such as an explainer's weights.
-        named = [value for value in binding.parameters.values() if isinstance(value, str)]
-        files |= {Path(value).resolve() for value in named if os.path.isfile(value)}  # noqa: PTH113 (never raises)
     contents = {str(file): digest_as_run(file) for file in sorted(files)}
     if reference.built_in:
         code = digest("built-in", reference.name, declared.version)
@@ -84,7 +86,13 @@ def describe(reference: Reference) -> Description:
         libraries={name: registry.installed_version(name) for name in sorted(libraries)},
     )
     requires = (*declared.requires, *binding.requires)
-    return Description(info=info, modalities=declared.modalities, requires=requires, files=contents)
+    return Description(
+        info=info,
+        modalities=declared.modalities,
+        requires=requires,
+        files=contents,
+        reads=Reads() if reference.built_in else reads_of(files),
+    )
 
 
 def bare_description(reference: Reference, *, code: str | None = None, supplied: bool = False) -> Description:

@@ -3,7 +3,7 @@
 import io
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from numbers import Real
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from .._base.errors import BenchmarkError
 from .._code.own import OwnCode
 from .._contracts.metric import Details, Metric, by_reading, is_share
+from .._store.records import SampleScore
 from .standard_metrics import STANDARD
 
 
@@ -26,6 +27,10 @@ class Observation:
     details: Details
     flat_off_features: float | None = None
     """What `details.off_features` would be for a constant map."""
+    label: int = 0
+    predicted: int = 0
+    edited: bool = True
+    unit: str | None = None
 
     @cached_property
     def sizes(self) -> tuple[object, ...]:
@@ -58,8 +63,8 @@ def from_bytes(content: bytes) -> dict[int, Observation]:
                 grouped[int(index)][name] = array if array.ndim else array.item()
     observations = {}
     for number, parts in grouped.items():
-        heat, region, flat = parts.pop("heat"), parts.pop("region"), parts.pop("flat_off_features", None)
-        observations[number] = Observation(heat, region, Details(**parts), flat)
+        details = {field.name: parts.pop(field.name) for field in fields(Details) if field.name in parts}
+        observations[number] = Observation(details=Details(**details), **parts)
     return observations
 
 
@@ -75,6 +80,26 @@ class Measurement:
     metrics: dict[str, float]
     chance: dict[str, float]
     degenerate: bool
+
+
+def score_inputs(observations: Mapping[int, Observation], own: Sequence[Metric]) -> tuple[SampleScore, ...]:
+    """`observations` are by the input's index."""
+    samples = []
+    for index, seen in observations.items():
+        measured = measure(seen, own, index)
+        samples.append(
+            SampleScore(
+                index=index,
+                label=seen.label,
+                predicted=seen.predicted,
+                edited=seen.edited,
+                unit=seen.unit,
+                degenerate=measured.degenerate,
+                metrics=measured.metrics,
+                chance=measured.chance,
+            )
+        )
+    return tuple(samples)
 
 
 def measure(seen: Observation, own: Iterable[Metric] = (), seed: int = 0) -> Measurement:

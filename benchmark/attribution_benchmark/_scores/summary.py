@@ -6,7 +6,7 @@ from math import inf
 from statistics import fmean
 
 from .._contracts.metric import MetricInfo
-from .._store.records import Estimate, Result, SampleScore, Summary, TrialResult, TrialScores
+from .._store.records import Estimate, Result, SampleScore, Summary, TrialResult
 from .intervals import UnitMeans, mean_over_units, stratified_mean
 from .metric_lookup import across_models, described, standard_infos
 
@@ -138,12 +138,19 @@ def _across_models(trials: Sequence[TrialResult], headline: str) -> dict[str, Es
 def with_best_readings(trials: Sequence[TrialResult], metrics: Iterable[MetricInfo]) -> list[TrialResult]:
     """Each sample gets the metric under its own name, copied from the task's best reading."""
     keys = _best_keys(gather(trials), metrics)
-    return [trial.model_copy(update={"scores": trial.scores and _read(trial.scores, keys)}) for trial in trials]
+
+    def read(trial: TrialResult) -> TrialResult:
+        if trial.scores is None or not keys:
+            return trial
+        scores = trial.scores.model_copy(update={"samples": _read(trial.scores.samples, keys)})
+        return trial.model_copy(update={"scores": scores})
+
+    return list(map(read, trials))
 
 
-def read_alone(scores: TrialScores, metrics: Iterable[MetricInfo]) -> TrialScores:
+def read_alone(samples: Sequence[SampleScore], metrics: Iterable[MetricInfo]) -> tuple[SampleScore, ...]:
     """The same by one trial's best reading, which serves only to pick and caption its examples."""
-    return _read(scores, _best_keys({"": {"": list(scores.samples)}}, metrics))
+    return _read(samples, _best_keys({"": {"": list(samples)}}, metrics))
 
 
 def _best_keys(evidence: Evidence, metrics: Iterable[MetricInfo]) -> dict[str, str]:
@@ -151,7 +158,7 @@ def _best_keys(evidence: Evidence, metrics: Iterable[MetricInfo]) -> dict[str, s
     return {name: known[name].key(reading) for name, reading in best_readings(evidence, known.values()).items()}
 
 
-def _read(scores: TrialScores, keys: Mapping[str, str]) -> TrialScores:
+def _read(samples: Sequence[SampleScore], keys: Mapping[str, str]) -> tuple[SampleScore, ...]:
     def read(sample: SampleScore) -> SampleScore:
         parts = {"metrics": sample.metrics, "chance": sample.chance}
         copied = {
@@ -160,7 +167,7 @@ def _read(scores: TrialScores, keys: Mapping[str, str]) -> TrialScores:
         }
         return sample.model_copy(update=copied)
 
-    return scores.model_copy(update={"samples": tuple(map(read, scores.samples))}) if keys else scores
+    return tuple(map(read, samples))
 
 
 def scored_in_order(results: Sequence[Result]) -> list[tuple[Result, Summary]]:

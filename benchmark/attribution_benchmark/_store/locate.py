@@ -5,12 +5,19 @@ from pathlib import Path
 
 from .._base import registry
 from .._base.errors import BenchmarkError
-from .._base.files import digest, file_digest
+from .._base.files import digest, file_digest, files_under
 from .._code.dependencies import package_digest
 from .._code.own import registered_code
 from .._contracts.source import LocatedSource, Source, SourceInfo, Survey
 from .._contracts.task import Task
-from .cache import Cache, Entry, Fingerprints
+from .cache import Cache
+from .entries import Entry
+
+
+class _Fingerprints(Entry):
+    section = "index"
+    state: str
+    content: str
 
 
 class _Surveyed(Entry):
@@ -61,7 +68,7 @@ class Locator:
         paths, options = {**task.paths, **self._given}, {**task.reading, **self._options}
         for name in sorted(names, key=lambda name: name not in paths):
             key = (name, paths.get(name), task.standard_data, digest(options))
-            if key not in self._located and (path := self._path_of(name, paths.get(name))):
+            if key not in self._located and (path := self._path_of(name, paths.get(name), task.standard_data)):
                 read = self._standard_or_whole if task.standard_data else self._open
                 self._located[key] = read(name, path, options)
             if key in self._located:
@@ -70,16 +77,22 @@ class Locator:
         fetch = f"run `benchmark data fetch {name}`, or " if registry.load("source", name).download else ""
         raise BenchmarkError(f"Task {task.name} needs the source {' or '.join(names)}: {fetch}pass --data {name}=PATH.")
 
-    def _path_of(self, name: str, given: str | None) -> Path | None:
+    def _path_of(self, name: str, given: str | None, standard: bool) -> Path | None:
         source: Source = registry.load("source", name)
         fetched = self._store.download_folder(name)
         if given is not None:
+            before = set(fetched.glob("*"))
             path = source.resolve(given, fetched)
+            for downloaded in set(fetched.glob("*")) - before:
+                self._store.record_making(files_under(downloaded))
             if source.built_in and path != (source.bundled_path() or path).resolve():
                 raise BenchmarkError(
                     f"The source {name} is built in, and reads no {given}. See `benchmark list sources`."
                 )
             return path
+        # Where a source has a default, the shared boards are on that, whatever has been fetched beside it.
+        if standard and (default := source.bundled_path()):
+            return default
         return fetched if source.download and fetched.exists() else source.bundled_path()
 
     def _standard_or_whole(self, name: str, path: Path, options: Mapping[str, bool | str]) -> LocatedSource:
@@ -121,8 +134,10 @@ def content_digest(source: Source, path: Path, store: Cache) -> str:
     files = source.files(path)
     stats = {inside: file.stat() for inside, file in files.items()}
     state = digest({inside: (s.st_size, s.st_mtime_ns, s.st_ctime_ns) for inside, s in stats.items()})
-    known = store.read(Fingerprints, key := digest(type(source).__qualname__, str(path)))
+    known = store.read(_Fingerprints, key := digest(type(source).__qualname__, str(path)))
     if known is None or known.state != state:
-        known = Fingerprints(state=state, content=digest({inside: file_digest(file) for inside, file in files.items()}))
+        known = _Fingerprints(
+            state=state, content=digest({inside: file_digest(file) for inside, file in files.items()})
+        )
         store.write(key, known)
     return known.content

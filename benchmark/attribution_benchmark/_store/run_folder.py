@@ -14,14 +14,15 @@ from pydantic import ValidationError
 
 from .._base.errors import BenchmarkError
 from .._base.files import digest, slug, write_atomically
-from .cache import Cache, Entry
+from .cache import Cache
+from .entries import Entry
 from .records import Case, Certificates, Example, ExampleMaps, Gallery, Result
 
 _Record = TypeVar("_Record", Result, Gallery, Certificates, ExampleMaps)
 EXAMPLES = ".examples.json"
 MAX_UNPACKED_BYTES = 64 * 2**20
 _CERTIFICATES = "trials.certificates.json"
-_LATEST = digest("latest run")
+LATEST = digest("latest run")
 
 
 class LatestRun(Entry):
@@ -43,11 +44,11 @@ class RunFolder:
         return cls(path)
 
     def remember(self, store: Cache) -> None:
-        store.write(_LATEST, LatestRun(path=str(self.path)))
+        store.write(LATEST, LatestRun(path=str(self.path)))
 
     @classmethod
     def latest(cls, store: Cache) -> Self:
-        if (latest := store.read(LatestRun, _LATEST)) is None:
+        if (latest := store.read(LatestRun, LATEST)) is None:
             raise BenchmarkError("There is no run yet. Run `benchmark evaluate`, or give a run's folder.")
         return cls(Path(latest.path))
 

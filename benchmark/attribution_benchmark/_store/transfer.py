@@ -9,7 +9,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from .._base.errors import BenchmarkError
-from .cache import Cache, TrainedModel, decode, encode
+from .cache import Cache
+from .entries import Provenance, TrainedModel, decode, encode
+from .models import is_whole, keep_model, stored_model
 
 MAX_MEMBER_BYTES = 4 * 2**30
 _RECORD = re.compile(r"([0-9a-f]{64})\.json")
@@ -28,9 +30,7 @@ def model_files(store: Cache, keys: Iterable[str]) -> Iterator[tuple[str, bytes]
 
 def damaged_models(store: Cache, keys: Iterable[str]) -> set[str]:
     records = {key: store.read(TrainedModel, key) for key in keys}
-    return {
-        key for key, trained in records.items() if trained and not all(map(store.read_weights, trained.all_weights()))
-    }
+    return {key for key, trained in records.items() if trained and not is_whole(store, trained)}
 
 
 def export_models(store: Cache, keys: Iterable[str], file: Path) -> int:
@@ -68,12 +68,13 @@ def import_models(store: Cache, file: Path, *, replace: bool) -> tuple[int, int]
                 raise BenchmarkError(f"{file} holds no models. It must come from `benchmark cache export`.")
             kept = 0
             for key, trained in models.items():
-                if not replace and (ours := store.read(TrainedModel, key)) and ours.weights != trained.weights:
+                ours = stored_model(store, key)
+                if not replace and ours and ours.trained.weights != trained.weights:
                     kept += 1
                     continue
                 for weights in trained.all_weights():
                     store.write_weights(archive.read(f"{weights}.safetensors"))
-                store.write(key, trained)
+                keep_model(store, key, trained, Provenance(weights=trained.weights, origin="imported"))
     except (EOFError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise BenchmarkError(f"{file} is not a whole export of models: {error}") from error
     return len(models) - kept, kept

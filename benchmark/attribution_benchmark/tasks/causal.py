@@ -21,11 +21,14 @@ __all__ = ["Sample", "circles", "impossible_circles", "windmill"]
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """Generated points, with the two causes of each."""
+
     x: NDArray[Any]
     """The observed points, (n, 2)."""
     a: NDArray[Any]
     b: NDArray[Any]
     observational: NDArray[Any]
+    """Whether each point's B follows its A."""
 
 
 def circles(

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import product
 
 from attribution_benchmark.data import Edit, derive_seed
+from attribution_benchmark.models import Recipe
 from attribution_benchmark.protocol import Band, Plot, Task, Trial
 
 from ..shared.variants import second_version
@@ -128,7 +129,11 @@ def _correlation_trials() -> Iterable[Trial]:
 
 
 REGION = study("region", _region_trials())
-_WITH_CHECKPOINTS = [_with_fresh_statistics(trial) for trial in REGION.trials if trial.recipe.checkpoints]
+_WITH_CHECKPOINTS = [
+    _with_fresh_statistics(trial)
+    for trial in REGION.trials
+    if isinstance(trial.recipe, Recipe) and trial.recipe.checkpoints
+]
 ACCURACY = second_version(study("accuracy", during_training(_WITH_CHECKPOINTS)), {"fresh_statistics": None})
 VISIBILITY = study("visibility", _visibility_trials())
 CORRELATION = study("correlation", _correlation_trials())

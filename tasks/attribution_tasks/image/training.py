@@ -1,6 +1,5 @@
 """The training loops of the image recipes."""
 
-import gc
 import math
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -8,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 from torch.nn.functional import cross_entropy
 
 from attribution_benchmark.data import Examples
@@ -43,30 +42,16 @@ class Stepper:
     ) -> None:
         self._encoding, self._model, self._optimiser = encoding, model, optimiser
         self._device = device_of(model)
-        self._pieces = 1
         self._autocast = suits_bfloat16(self._device, large=large)
 
     def step(self, batch: Examples) -> None:
         inputs = self._encoding.laid_out(self._encoding.normalised(batch.content, self._device))
-        labels = torch.tensor(batch.labels)
-        while True:
-            try:
-                self._accumulate(inputs, labels.to(self._device, non_blocking=True))
-                break
-            except torch.OutOfMemoryError:
-                self._pieces *= 2
-                if len(inputs) < 2 * self._pieces:  # batch normalisation needs two
-                    raise
-            gc.collect()  # the failed attempt's frames are in a cycle, and hold its tensors
-        self._optimiser.step()
-
-    def _accumulate(self, inputs: Tensor, labels: Tensor) -> None:
+        labels = torch.tensor(batch.labels).to(self._device, non_blocking=True)
         self._optimiser.zero_grad()
-        # Strided, so that each piece holds a like share of both versions of a paired batch.
-        for piece in range(self._pieces):
-            with torch.autocast(self._device.type, torch.bfloat16) if self._autocast else nullcontext():
-                loss = cross_entropy(self._model(inputs[piece :: self._pieces]), labels[piece :: self._pieces])
-            (loss / self._pieces).backward()
+        with torch.autocast(self._device.type, torch.bfloat16) if self._autocast else nullcontext():
+            loss = cross_entropy(self._model(inputs), labels)
+        loss.backward()
+        self._optimiser.step()
 
 
 def fit_one_cycle(

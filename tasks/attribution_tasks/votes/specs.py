@@ -1,4 +1,4 @@
-"""The settings of votes data, and the recipe that trains a modality's network on them."""
+"""The settings of votes data, their truth, and the recipe that trains a modality's network on them."""
 
 from __future__ import annotations
 
@@ -6,27 +6,53 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
-from weakref import WeakKeyDictionary
 
 from pydantic import Field
 
-from attribution_benchmark import Context
+from attribution_benchmark import BenchmarkError, Context
 from attribution_benchmark.data import DataSpec, Edit, Examples, LocatedSource, ModifiedData, Progress
-from attribution_benchmark.models import Annotation, Cost, Findings, Recipe, Training
+from attribution_benchmark.models import Annotation, Cost, Findings, Model, Recipe, Training
+from attribution_benchmark.truth import PlantedRegions, TrialModel
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
     from torch import Tensor, nn
 
     from .data import MarkPainter, VotesDataset
-    from .truth import Model
+    from .truth import Logits
 
 Mark = Annotated[tuple[Edit, ...], Field(min_length=2, max_length=2)]
 """The variants that vote +1 and -1."""
-_findings: WeakKeyDictionary[nn.Module, dict[int, Findings]] = WeakKeyDictionary()
+
+
+class MeasuredVotes(PlantedRegions):
+    """Each mark's exact Shapley value on each input. An input counts only if both twins keep their rule on it."""
+
+    def examine(self, data: VotesDataset, twins: Sequence[TrialModel]) -> Sequence[Findings]:
+        from .truth import examine_twins
+
+        found = examine_twins(_on_arrays(twins[0].recipe, twins[0].whole), data, twins[0].labelling)
+        if any(twin.whole is not twins[0].whole or twin.labelling not in found for twin in twins):
+            raise BenchmarkError("The twins of a votes task must be the two heads of one rule, on one trunk.")
+        return [found[twin.labelling] for twin in twins]
+
+    def annotate(
+        self, recipe: Model, module: nn.Module | None, data: VotesDataset, labelling: int, index: int
+    ) -> Annotation:
+        from .truth import annotation
+
+        return annotation(None if module is None else _on_arrays(recipe, module), data, labelling, index)
+
+
+def _on_arrays(recipe: Model, module: nn.Module) -> Logits:
+    import torch
+
+    return torch.no_grad()(lambda examples: recipe.logits(module, examples).cpu().double().numpy())
 
 
 class VotesData(DataSpec):
+    truth: ClassVar = MeasuredVotes()
+
     marks: tuple[Mark, ...] = Field(min_length=4, max_length=4)
     candidates: int = Field(ge=1)
     """For each rule, the held-out inputs on which the truth is measured."""
@@ -97,18 +123,6 @@ class Votes(Recipe):
 
         return with_one_head(trained, labelling)
 
-    def examine(self, trained: nn.Module, data: VotesDataset, labelling: int) -> Findings:
-        from .truth import examine_trunk
-
-        if trained not in _findings:
-            _findings[trained] = examine_trunk(self._on_arrays(trained), data)
-        return _findings[trained][labelling]
-
-    def annotate(self, model: nn.Module | None, data: VotesDataset, labelling: int, index: int) -> Annotation:
-        from .truth import annotation
-
-        return annotation(None if model is None else self._on_arrays(model), data, labelling, index)
-
     def inputs(self, model: nn.Module, examples: Examples) -> Tensor:
         return self.network.inputs(model, examples)
 
@@ -123,6 +137,3 @@ class Votes(Recipe):
 
     def positions(self, model: nn.Module, maps: Sequence[NDArray[Any]], examples: Examples) -> Sequence[NDArray[Any]]:
         return self.network.positions(model, maps, examples)
-
-    def _on_arrays(self, model: nn.Module) -> Model:
-        return lambda examples: self.logits(model, examples).cpu().double().numpy()

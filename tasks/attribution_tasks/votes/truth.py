@@ -18,7 +18,7 @@ MARGIN = 0.15
 """In logits: by how much a mark's absolute Shapley value must exceed that of each mark which it outranks."""
 SUBSETS = np.array(list(product((0, 1), repeat=4)))
 """Which marks each version of an input keeps. The last keeps all."""
-Model = Callable[[Examples], NDArray[Any]]
+Logits = Callable[[Examples], NDArray[Any]]
 _BATCH = 64
 
 
@@ -33,43 +33,40 @@ OTHER_DEFINITIONS = {"banzhaf": _contributions([1 / 8] * 4), "removal": _contrib
 """A mark's mean effect over all subsets of the others alike; and its effect on the whole input alone."""
 
 
-def outputs(model: Model, data: VotesDataset, indices: Sequence[int], states: Sequence[States]) -> NDArray[Any]:
+def outputs(model: Logits, data: VotesDataset, indices: Sequence[int], states: Sequence[States]) -> NDArray[Any]:
     batches = zip(chunks(indices, _BATCH), chunks(range(len(states)), _BATCH), strict=True)
     return np.concatenate([model(data.painted("test", some, [states[at] for at in rows])[0]) for some, rows in batches])
 
 
-def subset_outputs(model: Model, data: VotesDataset, head: int, indices: Sequence[int]) -> NDArray[Any]:
+def subset_outputs(model: Logits, data: VotesDataset, head: int, indices: Sequence[int]) -> NDArray[Any]:
     """(inputs, 16, outputs). Absent marks were seen in training, so every version is an ordinary input."""
     versions = [tuple(each) for index in indices for each in (SUBSETS * data.states("test", index, head)).tolist()]
     found = outputs(model, data, np.repeat(indices, len(SUBSETS)).tolist(), versions)
     return found.reshape(len(indices), len(SUBSETS), -1)
 
 
-def examine_trunk(trunk: Model, data: VotesDataset) -> dict[int, Findings]:
-    """Test all six heads. They share their inputs, so each passes through the trunk once."""
-    findings = {}
+def examine_twins(trunk: Logits, data: VotesDataset, head: int) -> dict[int, Findings]:
+    """Test a head and its twin. They share their inputs, so each passes through the trunk once."""
+    first, _ = twins_of(head)
     held_out = range(data.candidates, data.size("test"))
-    states = [data.states("test", index) for index in held_out]
-    # Reversing every vote reverses z. The switch has no vote, so its heads need another version.
-    signs = [tuple(-1 if head.votes(mark) else 1 for mark in range(4)) for head in HEADS]
-    versions = {
-        each: outputs(trunk, data, held_out, (np.array(states) * each).tolist()) for each in {(1, 1, 1, 1), *signs}
-    }
-    for first in range(0, len(HEADS), 2):
-        confirmed, measurements = _confirm(data, first, subset_outputs(trunk, data, first, range(data.candidates)))
-        for head in twins_of(first):
-            z = np.array([HEADS[head].z(each) for each in states])
-            plain, swapped = (_logits(versions[each], head)[z != 0].argmax(1) for each in ((1, 1, 1, 1), signs[head]))
-            labels = (z[z != 0] > 0).astype(int)
-            findings[head] = Findings(
-                labels=labels.tolist(),
-                predictions=plain.tolist(),
-                swapped_labels=(1 - labels).tolist(),
-                swapped_predictions=swapped.tolist(),
-                candidates=data.candidates,
-                confirmed=confirmed,
-                measurements=measurements,
-            )
+    states = np.array([data.states("test", index) for index in held_out])
+    # Reversing every vote reverses z. The switch has no vote.
+    signs = [-1 if HEADS[first].votes(mark) else 1 for mark in range(4)]
+    plain, swapped = (outputs(trunk, data, held_out, each.tolist()) for each in (states, states * signs))
+    confirmed, measurements = _confirm(data, first, subset_outputs(trunk, data, first, range(data.candidates)))
+    findings = {}
+    for twin in twins_of(first):
+        z = np.array([HEADS[twin].z(tuple(each)) for each in states.tolist()])
+        labels = (z[z != 0] > 0).astype(int)
+        findings[twin] = Findings(
+            labels=labels.tolist(),
+            predictions=_logits(plain, twin)[z != 0].argmax(1).tolist(),
+            swapped_labels=(1 - labels).tolist(),
+            swapped_predictions=_logits(swapped, twin)[z != 0].argmax(1).tolist(),
+            candidates=data.candidates,
+            confirmed=confirmed,
+            measurements=measurements,
+        )
     return findings
 
 
@@ -97,7 +94,7 @@ def _leads(values: NDArray[Any], pairs: Sequence[tuple[int, int]]) -> NDArray[An
     return np.array([abs(values[heavier]) - abs(values[lighter]) for heavier, lighter in pairs])
 
 
-def annotation(model: Model | None, data: VotesDataset, head: int, index: int) -> Annotation:
+def annotation(model: Logits | None, data: VotesDataset, head: int, index: int) -> Annotation:
     """`model` gives one head's two logits."""
     states = data.states("test", index, head)
     _, (masks,) = data.painted("test", [index], [states])

@@ -17,7 +17,8 @@ from ..._base.progress import Progress
 from ..._base.registry import DISTRIBUTION, installed_version
 from ..._base.tuning import tune_process
 from ..._store.cache import Cache
-from ..steps import Runtime, Score, Step, Train
+from ..model_steps import Establish, Train
+from ..steps import Runtime, Score, Step
 from .local import Failure, LocalExecutor, best_kind
 from .payloads import Lacking, Payload, pack, unpack, with_extras
 
@@ -36,6 +37,8 @@ class _WorkerSettings:
 
 
 class DaskExecutor:
+    is_parallel = True
+
     def __init__(self, local: LocalExecutor, *, jobs: int, scheduler: str | None) -> None:
         self._local, self._jobs, self._scheduler = local, jobs, scheduler
         self._stack = ExitStack()
@@ -48,7 +51,9 @@ class DaskExecutor:
     def run(self, steps: Sequence[Step[T]]) -> Generator[tuple[int, T | Failure], None, None]:
         # Describing a method reads the client's files, and a callable lives in the client's process.
         remote: list[Any] = [
-            u for u in steps if isinstance(u, Train) or (isinstance(u, Score) and not u.method.stays_here)
+            step
+            for step in steps
+            if isinstance(step, Train | Establish) or (isinstance(step, Score) and not step.method.stays_here)
         ]
         if not steps or len(remote) < len(steps):
             yield from self._local.run(steps)
@@ -66,7 +71,7 @@ class DaskExecutor:
 
         try:
             for position, step in enumerate(remote):
-                submit(position, pack(step, store))
+                submit(position, pack(step))
             with self._local.runtime.progress.bar("Waiting for workers", len(steps)) as advance:
                 for future in finishing:
                     position, payload = waiting.pop(future)
@@ -147,7 +152,7 @@ def _work(payload: Payload, settings: _WorkerSettings) -> tuple[Any, list[bytes]
         if isinstance(step, Lacking):
             return step, [], []
         outcome: Any = executor.run_one(step)
-        new = outcome[0].all_weights() - payload.weights if isinstance(step, Train) and settings.home is None else ()
+        new = outcome[0].all_weights() if isinstance(step, Train) and settings.home is None else ()
         notes, _progress.notes = _progress.notes, []
         return outcome, [store.require_weights(weights) for weights in new], notes
 

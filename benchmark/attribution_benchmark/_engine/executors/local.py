@@ -13,7 +13,8 @@ from typing import Protocol, TypeVar
 from ..._base.errors import BenchmarkError, MethodError
 from ..._base.files import digest
 from ..._base.registry import installed_version
-from ..._store.cache import Cache, Entry
+from ..._store.cache import Cache
+from ..._store.entries import Entry
 from ..steps import Runtime, Step
 from .isolation import ChildProcess
 
@@ -64,6 +65,8 @@ class Failure:
 
 
 class Executor(Protocol):
+    is_parallel: bool
+
     def run(self, steps: Sequence[Step[T]]) -> Generator[tuple[int, T | Failure], None, None]:
         """Yield each step's position and outcome as it ends. Closing the generator drops the rest."""
 
@@ -75,6 +78,8 @@ class Executor(Protocol):
 
 class LocalExecutor:
     """One step at a time. A user's method runs in a child process, so that a crash or a hang is its own."""
+
+    is_parallel = False
 
     def __init__(self, runtime: Runtime, timeout: float | None = None) -> None:
         self.runtime = runtime
@@ -92,10 +97,15 @@ class LocalExecutor:
     def run_one(self, step: Step[T]) -> T | Failure:
         method = step.method
         try:
+            if method is not None and method.given is not None:
+                from ..patches import own_patches
+
+                with own_patches(method.given):
+                    return step.run(self.runtime)
             if method is None or method.stays_here or (method.built_in and self.timeout is None):
                 return step.run(self.runtime)
-            # Two plugins never share a process: each may have its own utils.py.
-            hosts = "built-ins" if method.built_in else (method.file, method.module, method.folder)
+            # Two methods never share a process, even from one file: either may patch a library, or keep some state.
+            hosts = "built-ins" if method.built_in else (method, method.parameters, method.folder)
             if self._child is None or not self._child.alive or self._child_hosts != hosts:
                 self.close()
                 self._child, self._child_hosts = ChildProcess(self.runtime), hosts

@@ -54,7 +54,7 @@ class Vectors(Encoder):
         urls=("http://people.csail.mit.edu/taolei/beer/review+wiki.filtered.200.txt.gz",),
         terms=(
             "Lei, Barzilay and Jaakkola trained these vectors on reviews and Wikipedia, and offer them for "
-            "research. Once fetched, they replace the default, which the shared boards use. No checksum is published."
+            "research. Once fetched, they serve every task but those of the shared boards. No checksum is published."
         ),
     )
 

@@ -1,0 +1,166 @@
+"""The truth of planted edits: where natural features say little, an accurate model must read the region."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import chain, zip_longest
+from typing import TYPE_CHECKING, Any
+
+from .._base.errors import BenchmarkError
+from .examples import ModifiedData, Split, chunks
+from .model import Annotation, Findings, Model, ModelChecks
+from .truth import Certificate, Evidence, TrialModel, Truth
+
+if TYPE_CHECKING:
+    from torch import nn
+
+SIGNIFICANCE = 0.001
+"""The level at which a certified model beats natural features."""
+LEAST_CONFIRMED = 1 / 3
+
+
+class PlantedRegions(Truth):
+    """The data's own regions. A model is certified by its accuracy, on inputs that played no part in its training."""
+
+    def establish(self, data: Any, twins: Sequence[TrialModel]) -> Sequence[Evidence]:
+        """Test each model, and choose the inputs on which nothing tells twins apart."""
+        examined = self.examine(data, twins)
+        if examined is None:
+            found = [_tested(data, twin) for twin in twins]
+            inputs = _agreed_inputs(found)
+            targets = [[each.predictions[index] for index in inputs] for each in found]
+        else:
+            found = list(examined)
+            inputs = [index for index in found[0].confirmed if all(index in each.confirmed for each in found)]
+            targets = [predict(twin.recipe, twin.module, data, "test", twin.labelling, inputs)[1] for twin in twins]
+        return [
+            Evidence(
+                certificate=self._certificate(data, twin, findings),
+                inputs=tuple(inputs),
+                targets=tuple(own),
+                portrait=_checks_of(twin.recipe).portrait(twin.module, data),
+            )
+            for twin, findings, own in zip(twins, found, targets, strict=True)
+        ]
+
+    def examine(self, data: Any, twins: Sequence[TrialModel]) -> Sequence[Findings] | None:
+        """Measure the truth on each input, in place of the usual test. The default asks the recipes."""
+        import torch
+
+        with torch.no_grad():
+            found = [_checks_of(twin.recipe).examine(twin.whole, data, twin.labelling) for twin in twins]
+        return [each for each in found if each] if all(found) else None
+
+    def limits(self, recipe: Model) -> Mapping[str, tuple[float, float]]:
+        return _checks_of(recipe).limits
+
+    def annotate(
+        self, recipe: Model, module: nn.Module | None, data: Any, labelling: int, index: int
+    ) -> Annotation | None:
+        return _checks_of(recipe).annotate(module, data, labelling, index)
+
+    def _certificate(self, data: ModifiedData, twin: TrialModel, findings: Findings) -> Certificate:
+        if twin.natural_accuracy is None:
+            raise BenchmarkError("Planted regions need data whose spec gives `natural_accuracy`.")
+        checks = _checks_of(twin.recipe)
+        measurements = {**checks.measure(twin.module, data, twin.labelling), **findings.measurements}
+        checked = Certificate.of_checks(len(findings.labels), measurements, self.limits(twin.recipe))
+        certificate = certify(findings, twin.natural_accuracy, twin.bar, checked)
+        return certificate.model_copy(update={"caveats": checks.caveats(certificate.accuracy or 0, measurements)})
+
+
+def certify(findings: Findings, natural_accuracy: float, bar: float, checked: Certificate) -> Certificate:
+    """Add the test of accuracy to a certificate of the other checks."""
+    held_out = len(findings.labels)
+    correct = sum(label == predicted for label, predicted in zip(findings.labels, findings.predictions, strict=True))
+    accuracy, p_value = correct / held_out, chance_of(correct, held_out, natural_accuracy)
+    swaps = zip(findings.predictions, findings.swapped_predictions, findings.swapped_labels, strict=True)
+    followed = sum(before != after == wanted for before, after, wanted in swaps)
+    confirmed = len(findings.confirmed) / findings.candidates if findings.candidates else None
+
+    reason = checked.reason
+    if accuracy < bar:
+        reason = f"its accuracy of {accuracy:.1%} is below the bar of {bar:.0%}"
+    elif p_value is not None and p_value >= SIGNIFICANCE:
+        reason = (
+            f"{accuracy:.1%} on {held_out} inputs does not beat the {natural_accuracy:.0%} "
+            f"that natural features allow (p = {p_value:.2g})"
+        )
+    elif confirmed is not None and confirmed < LEAST_CONFIRMED:
+        reason = f"the measured truth held on only {confirmed:.0%} of the candidate inputs, and a third is needed"
+    return Certificate(
+        certified=reason is None,
+        reason=reason,
+        held_out=held_out,
+        accuracy=accuracy,
+        bar=bar,
+        natural_accuracy=natural_accuracy,
+        p_value=p_value,
+        flip_rate=followed / held_out,
+        confirmed=confirmed,
+        measurements=checked.measurements,
+        limits=checked.limits,
+    )
+
+
+def chance_of(correct: int, held_out: int, natural_accuracy: float) -> float | None:
+    """The exact chance of this many correct answers, or more, from natural features alone. None if they allow all."""
+    from scipy.special import bdtrc
+
+    return float(bdtrc(correct - 1, held_out, natural_accuracy)) if natural_accuracy < 1 else None
+
+
+def predict(
+    recipe: Model,
+    module: nn.Module,
+    data: ModifiedData,
+    split: Split,
+    labelling: int,
+    indices: Sequence[int] | None = None,
+    *,
+    swapped: bool = False,
+) -> tuple[list[int], list[int]]:
+    """The labels of some inputs, or of a whole split, and the model's predictions."""
+    import torch
+
+    labels: list[int] = []
+    predictions: list[int] = []
+    with torch.no_grad():
+        for some in chunks(range(data.size(split)) if indices is None else indices, recipe.batch_budget):
+            examples = data.examples(split, some, labelling, swapped=swapped)
+            labels += examples.labels
+            predictions += recipe.logits(module, examples).argmax(1).tolist()
+    return labels, predictions
+
+
+def _checks_of(recipe: Model) -> ModelChecks:
+    return recipe if isinstance(recipe, ModelChecks) else ModelChecks()
+
+
+def _tested(data: ModifiedData, twin: TrialModel) -> Findings:
+    labels, predictions = predict(twin.recipe, twin.module, data, "test", twin.labelling)
+    swapped = predict(twin.recipe, twin.module, data, "test", twin.labelling, swapped=True)
+    return Findings(
+        labels=labels,
+        predictions=predictions,
+        swapped_labels=swapped[0],
+        swapped_predictions=swapped[1],
+        candidates=0,
+        confirmed=(),
+        measurements={},
+    )
+
+
+def _agreed_inputs(twins: Sequence[Findings]) -> list[int]:
+    """The inputs of each class, in turn.
+
+    A lone model's mistakes are explained like any other input. Twins keep only the inputs on which
+    their labels agree and their predictions agree, or `target` would tell a method which twin it has.
+    """
+    by_class = defaultdict(list)
+    for index, label in enumerate(twins[0].labels):
+        if len({(twin.labels[index], twin.predictions[index]) for twin in twins}) == 1:
+            by_class[label].append(index)
+    turns = zip_longest(*(by_class[label] for label in sorted(by_class, reverse=True)))
+    return [index for index in chain.from_iterable(turns) if index is not None]
