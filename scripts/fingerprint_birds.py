@@ -7,7 +7,7 @@ import numpy as np
 
 from attribution_tasks.image.sources.birds import CUB
 from attribution_tasks.image.sources.decode import decode
-from attribution_tasks.image.sources.standard_birds import FINGERPRINTS, mean_colour, name_digest
+from attribution_tasks.image.sources.standard_birds import FINGERPRINTS, appearance, name_digest
 
 SPECIES = {f"species {number}": number for number in range(1, 51)}
 ALIKE, NEAR = 0.95, 12
@@ -22,13 +22,14 @@ def main() -> None:
     thumbnails = np.stack([decode(photo, 16).ravel() for photo in photos]).astype(float)
     alike = zip(*np.nonzero(np.triu(np.corrcoef(thumbnails), 1) > ALIKE), strict=True)
     repeats = {int(b) for a, b in alike if np.sqrt(np.mean((thumbnails[a] - thumbnails[b]) ** 2)) < NEAR}
+    kept = {photo: appearance(photo.path) for at, photo in enumerate(photos) if at not in repeats}
     lines = [
-        f"{SPECIES[photo.category]},{name_digest(photo.path)},{bytes(map(round, mean_colour(photo.path))).hex()}"
-        for at, photo in enumerate(photos)
-        if at not in repeats
+        f"{SPECIES[photo.category]},{name_digest(photo.path)},{bytes(map(round, seen.colour)).hex()},{seen.layout:016x}"
+        for photo, seen in kept.items()
     ]
-    FINGERPRINTS.write_text("\n".join(["species,name,colour", *lines, ""]), encoding="ascii")
+    FINGERPRINTS.write_text("\n".join(["species,name,colour,layout", *lines, ""]), encoding="ascii")
     print(f"Wrote {len(lines):,} fingerprints, and left out {len(repeats)} repeated photographs.")
+    print(f"DETAIL in standard_birds.py is {np.mean([seen.detail for seen in kept.values()]):.2f}.")
 
 
 if __name__ == "__main__":

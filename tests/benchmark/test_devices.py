@@ -26,7 +26,7 @@ from support import ROOT, TABLE, built, command, subject
 SETTINGS = """
 import torch
 from torch.backends import cuda, cudnn, mkldnn
-from attribution_benchmark._training.precision import full_precision
+from attribution_benchmark._engine.runtime import full_precision
 
 def now():
     return [each.fp32_precision for each in (cuda.matmul, cudnn.conv, cudnn.rnn, mkldnn.matmul)] + [cudnn.deterministic]

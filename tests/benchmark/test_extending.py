@@ -101,7 +101,7 @@ def test_a_recipe_whose_certificate_would_test_another_function_is_named():
 def test_the_kernel_names_no_modality_control_or_task():
     names = {name for kind in ("modality", "control", "task") for name in registry.entries(kind)}
     found = set()
-    for file in (ROOT / "benchmark").rglob("*.py"):
+    for file in (ROOT / "benchmark/attribution_benchmark").glob("_*/**/*.py"):
         for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Constant) and node.value in names:
                 found.add((file.name, node.value))

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import sysconfig
 import venv
 import zipfile
 from pathlib import Path
@@ -46,7 +45,7 @@ def test_the_command_works_beside_limes_package_called_benchmark(wheel):
     venv.create("env")
     run(*PIP, "--python", "env/bin/python", "install", "--no-deps", "--no-compile", wheel)
     packages = next(Path("env").glob("lib/*/site-packages"))
-    write(packages / "libraries.pth", sysconfig.get_path("purelib"))
+    write(packages / "libraries.pth", str(Path(pytest.__file__).parents[1]))
     write(packages / "benchmark/__init__.py", "raise SystemExit('this is not ours')")
     assert "windmill" in run("env/bin/benchmark", "list", "tasks")
     assert run("env/bin/python", "-c", GENERATE) == "7\n"

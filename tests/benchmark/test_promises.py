@@ -3,10 +3,15 @@
 import json
 import runpy
 
+import pytest
+
+import attribution_benchmark as benchmark
 from attribution_benchmark._base import registry
 from attribution_benchmark._base.files import digest
 from attribution_benchmark._contracts.task import stored_spec
 from attribution_benchmark._engine.task_loading import load_task
+from attribution_benchmark._store.records import Result
+from attribution_benchmark._store.run_folder import read_record
 from attribution_tasks.shipped import REFERENCE_MODELS
 from support import ROOT, command
 
@@ -40,6 +45,23 @@ def test_version_1_files_still_open(home):
     assert json.loads(command("train", "--task", STORED / "task-v1.toml", "--dry-run", "--json").out)["rows"][0][
         "to_train"
     ]
+
+
+def test_version_2_files_still_open_with_all_that_they_held():
+    assert "4 of 4 results verified" in command("leaderboard", "verify", STORED / "run-v2").out
+    command("report", STORED / "run-v2", "--out", "report")
+    stored = json.loads((STORED / "run-v2/circles-shortcut/gradient.json").read_text())
+    (row,) = (each for each in benchmark.load_run(STORED / "run-v2").rows if each["method"] == "gradient")
+    assert stored["format_version"] == 2 and row["metrics"] == stored["summary"]["metrics"]
+    assert "Correlation" in command("report", STORED / "run-v2", "--format", "text").out
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_stored_rationales_keep_their_own_metrics(version):
+    file = next(ROOT.glob(f"leaderboards/results/beer-rationale-rl-v{version}.*/rationale.json*"))
+    assert "1 of 1 results verified" in command("leaderboard", "verify", file).out
+    result = read_record(Result, file)
+    assert {"selected", "any_hit"} <= {each.name for each in result.metrics} & result.summary.metrics.keys()
 
 
 def test_the_reference_models_are_certified_here():

@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageFilter, ImageOps
 
 import attribution_benchmark as benchmark
 from attribution_benchmark._base import registry
@@ -20,6 +20,7 @@ from attribution_benchmark._store.run_folder import RunFolder, read_record
 from attribution_tasks.image.sources import standard_birds
 from attribution_tasks.text.sources import beer as standard_reviews
 from attribution_tasks.text.sources.base import Columns
+from attribution_tasks.text.sources.pretrained import Encoder
 from support import ROOT, command, photograph, write
 
 NAMES = [f"{species:03}.Bird/Bird_{number}" for species in (1, 2) for number in range(3)]
@@ -41,11 +42,17 @@ def write_birds(folder, names=NAMES, side=144, ending=".jpg", change=lambda imag
 def birds(monkeypatch, home):
     """Six generated photographs stand in for the standard ones."""
     files = sorted(Path(write_birds("original", quality=95)).glob("images/*/*"))
-    colours = [bytes(map(round, standard_birds.mean_colour(file))).hex() for file in files]
+    seen = list(map(standard_birds.appearance, files))
     rows = [
-        {"species": file.parent.name[2], "name": standard_birds.name_digest(file), "colour": colour}
-        for file, colour in zip(files, colours, strict=True)
+        {
+            "species": file.parent.name[2],
+            "name": standard_birds.name_digest(file),
+            "colour": bytes(map(round, each.colour)).hex(),
+            "layout": f"{each.layout:x}",
+        }
+        for file, each in zip(files, seen, strict=True)
     ]
+    monkeypatch.setattr(standard_birds, "DETAIL", sum(each.detail for each in seen) / len(seen))
     monkeypatch.setattr(standard_birds, "_fingerprints", lambda: rows)
     return lambda folder, task="birds": Locator({"cub": folder}, Cache()).source_for(load_task(task))
 
@@ -68,6 +75,8 @@ def test_a_copy_at_another_size_with_more_species_shares_the_models_but_not_the_
         ({"side": 60}, "a side of 60 px"),
         ({"change": ImageOps.grayscale}, "mean colour of Bird_0.jpg"),
         ({"change": lambda image: image.crop((0, 0, 80, 80))}, "mean colour"),
+        ({"change": ImageOps.mirror}, "mirrored"),
+        ({"change": lambda image: image.filter(ImageFilter.GaussianBlur(14))}, "not blurred"),
     ],
 )
 def test_other_birds_start_their_own_board_and_the_run_says_why(birds, options, cause):
@@ -115,6 +124,18 @@ def test_other_word_vectors_start_another_board(reviews):
     task = load_task("beer")
     located = Locator({"beer": "original", "vectors": write("own.txt", "the 1 2\n")}, Cache()).source_for(task)
     assert located.standard and "--data vectors=google/" in located.companions[0].survey.notes[0]
+
+
+def test_fetched_word_vectors_do_not_displace_those_of_the_boards(reviews, home, monkeypatch):
+    default, fetched = (
+        write("default/v.txt", "the 1 2\n").parent.resolve(),
+        write(home / "data/vectors/v.txt", "the 3 4\n").parent,
+    )
+    monkeypatch.setattr(Encoder, "bundled_path", lambda self: default)
+    found = [
+        Locator({"beer": "original"}, Cache()).source_for(load_task(name)) for name in ("beer", "beer-seeds-paper")
+    ]
+    assert [each.companions[0].path for each in found] == [default, fetched]
 
 
 def test_the_real_reviews_are_standard(real_data):

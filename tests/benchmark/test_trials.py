@@ -28,7 +28,10 @@ def scores_of(evaluation, method, trial):
 def add_maps(folder, make=lambda inputs, n: inputs[f"input_{n}"], **more):
     with np.load(folder / "inputs.npz") as inputs:
         count = sum(name.startswith("input_") for name in inputs)
-        np.savez(folder / "maps.npz", **{f"map_{n}": make(inputs, n) for n in range(count)} | more)
+        np.savez(
+            folder / "maps.npz",
+            **{f"map_{n}": make(inputs, n) for n in range(count)} | {"export_id": inputs["export_id"]} | more,
+        )
 
 
 @pytest.mark.parametrize("task", ["photos", "reviews", "windmill", "photos-twins", "reviews-twins"])
@@ -108,6 +111,12 @@ def test_a_saved_run_opens_as_it_was():
 FOLDER = Path("out/windmill/beta-0.0-1")
 
 
+def rewrite_without(name):
+    with np.load(FOLDER / "maps.npz") as maps:
+        kept = {key: array for key, array in maps.items() if key != name}
+    np.savez(FOLDER / "maps.npz", **kept)
+
+
 def from_another_trial():
     command("export", "--task", "windmill", "--trials", "2", "--samples", "4", "--out", "other")
     add_maps(FOLDER, export_id=np.load("other/windmill/beta-0.5-1/inputs.npz")["export_id"])
@@ -123,13 +132,13 @@ def for_other_inputs():
     ("spoil", "cause"),
     [
         (lambda: (FOLDER / "maps.npz").unlink(), "is missing"),
-        (lambda: np.savez(FOLDER / "maps.npz", map_0=np.ones(8)), "lacks map_1"),
+        (lambda: rewrite_without("map_1"), "lacks map_1"),
         (lambda: add_maps(FOLDER, map_4=np.ones(8)), "has map_4"),
         (lambda: add_maps(FOLDER, map_1=np.ones(9)), "map_1 has the shape (9,)"),
         (lambda: add_maps(FOLDER, map_2=np.full(8, np.nan)), "map_2 has 8 non-finite"),
         (lambda: add_maps(FOLDER, map_0=np.array([{}])), "plain arrays"),
         (lambda: write(FOLDER / "maps.npz", "text"), "not an .npz file"),
-        (lambda: (FOLDER / "export.json").unlink(), "which export"),
+        (lambda: rewrite_without("export_id"), "Copy the array export_id"),
         (from_another_trial, "another export"),
         (for_other_inputs, "another export"),
     ],

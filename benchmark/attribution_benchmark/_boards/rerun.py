@@ -13,6 +13,7 @@ from .._contracts.task import at_version
 from .._engine.plan import Request
 from .._engine.run import Run
 from .._scores.metric_lookup import metrics_of
+from .._store.privacy import for_a_leaderboard
 from .._store.records import COPY, Result, SampleScore
 from .agreement import disagreement
 
@@ -104,8 +105,9 @@ def _score_faults(claimed: Result, repeated: Result) -> Iterator[str]:
 
 
 def _method_faults(claimed: Result, repeated: Result) -> Iterator[str]:
+    ours, theirs = (for_a_leaderboard(each).method for each in (claimed, repeated))
     for name in ("control", "supplied", "parameters"):
-        if getattr(claimed.method, name) != getattr(repeated.method, name):
+        if getattr(ours, name) != getattr(theirs, name):
             yield f"its method's {name} is not that of the method that ran again"
     # Releases have taken the digest of a user's code in different ways.
     comparable = claimed.environment.get(DISTRIBUTION) == repeated.environment.get(DISTRIBUTION)

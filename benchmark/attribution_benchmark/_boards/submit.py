@@ -5,14 +5,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from .._base.errors import BenchmarkError
+from .._store.privacy import for_a_leaderboard, is_private
 from .._store.records import ExampleMaps, Result
 from .._store.run_folder import read_record, write_record
 from .examples import examples_beside, store_examples
 from .review import Review, compressed, files_in, place_of, result_files, review
 
 
-def submit(paths: Sequence[Path], folder: Path, *, replace: bool, compress: bool = False) -> Iterator[str]:
-    """Everything is checked before anything is written. Yields the lines to show."""
+def submit(
+    paths: Sequence[Path], folder: Path, *, replace: bool, compress: bool = False, named: bool = False
+) -> Iterator[str]:
+    """Everything is checked before anything is written. Yields the lines to show.
+
+    `named` says that the user chose the folder, which results on their own data need.
+    """
     files = [file for path in paths for file in result_files(path)]
     boards: dict[Path, dict[Path, Review]] = defaultdict(dict)
     for each in review(files, folder):
@@ -20,8 +26,12 @@ def submit(paths: Sequence[Path], folder: Path, *, replace: bool, compress: bool
             raise BenchmarkError(f"{each.file} cannot be submitted: {each.faults[0]}.")
         if each.result.status != "ok":
             yield f"Passed over {_name(each.result)} ({each.result.status}): {each.result.reason}"
+        elif is_private(each.result) and not named:
+            raise BenchmarkError(
+                f"{each.file} is on your own data or task, so it goes only to a leaderboard that you name with --dir."
+            )
         else:
-            place = place_of(each.result, folder)
+            place = place_of(for_a_leaderboard(each.result), folder)
             boards[place.parent][place] = each
     accepted: dict[Path, tuple[Result, ExampleMaps | None, bool]] = {}
     for board, offered in boards.items():
@@ -29,7 +39,7 @@ def submit(paths: Sequence[Path], folder: Path, *, replace: bool, compress: bool
         if whole:  # nothing of the old board is left to agree with
             offered = dict(zip(offered, review([each.file for each in offered.values()], board), strict=True))
         for place, result in _accepted(offered, replace=replace, whole=whole):
-            accepted[place] = result, examples_beside(offered[place].file, result), whole
+            accepted[place] = result, examples_beside(offered[place].file, offered[place].result or result), whole
     for place, (result, example_maps, whole) in accepted.items():
         is_there = place.exists() and _is_at(result, place)
         if example_maps or not is_there:
@@ -45,13 +55,14 @@ def submit(paths: Sequence[Path], folder: Path, *, replace: bool, compress: bool
         yield f"Wrote {file}" + (
             "" if result.task.complete else " (not the task's own size, so `build` will leave it out)"
         )
+    yield from dict.fromkeys(_disclosed(result) for result, *_ in accepted.values() if not result.method.control)
 
 
 def _accepted(offered: Mapping[Path, Review], *, replace: bool, whole: bool) -> Iterator[tuple[Path, Result]]:
     """Other rows rest on a board's controls, so those are replaced only with the `whole` board."""
     for place, each in offered.items():
-        result = each.result
-        assert result is not None
+        assert each.result is not None
+        result = for_a_leaderboard(each.result)
         if each.faults:
             raise BenchmarkError(f"{each.file} cannot be submitted: {each.faults[0]}.")
         if result.method.code is None:
@@ -76,6 +87,17 @@ def _is_at(result: Result, place: Path) -> bool:
         return read_record(Result, place) == result
     except BenchmarkError:  # a damaged file, which --replace overwrites
         return False
+
+
+def _disclosed(result: Result) -> str:
+    """What a reader of the published files learns, beside the scores and the versions of libraries."""
+    method = result.method
+    settings = ", ".join(f"{name}={value}" for name, value in method.parameters.items()) or "none"
+    line = f"The files give the name {method.label}, a digest of its code, and its parameters: {settings}."
+    if is_private(result):
+        line += f" Of your task they name {result.task.name}, its trials and the model {result.task.model}."
+        line += f" Its data are called {result.source.description!r}."
+    return line
 
 
 def _name(result: Result) -> str:

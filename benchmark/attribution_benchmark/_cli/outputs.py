@@ -23,7 +23,7 @@ def report(
     debug: options.Debug = False,
 ) -> None:
     """Turn a run into an HTML report with figures, or into tables for a paper."""
-    from .._base.files import write_atomically
+    from .._base.files import files_under, write_atomically
     from .._store.cache import Cache
     from .._store.run_folder import RunFolder
     from .._views.report import FORMATS, Report
@@ -33,7 +33,10 @@ def report(
     folder = RunFolder(run) if run else RunFolder.latest(Cache())
     made = Report(folder, against)
     if kind == "html":
+        before = set(files_under(folder.path))
         print(f"Wrote {made.write_html(out or folder.path)}, and its figures as PNG and PDF beside it")
+        if out is None and folder.path.is_relative_to(Cache().home / "runs"):
+            Cache().record_making(set(files_under(folder.path)) - before)
     elif out:
         file = out / f"report.{FORMATS[kind]}"
         write_atomically(file, f"{made.tables(kind)}\n".encode())

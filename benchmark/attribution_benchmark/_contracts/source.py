@@ -79,6 +79,10 @@ class Source(ABC):
         """Look at the files as a whole. `encoding` is the user's `--encoding`. The answer is cached."""
         return Survey()
 
+    def revision(self, path: Path) -> str | None:
+        """Say which commit of a hub's repository is at `path`, if it came from one. Results record it."""
+        return None
+
     def check(self, path: Path) -> None:
         """Raise BenchmarkError unless a download is whole."""
         self.files(path)
@@ -95,6 +99,8 @@ class SourceInfo(Spec):
     digest: str
     description: str
     stand_in: bool
+    revisions: dict[str, str] = Field(default_factory=dict)
+    """The commit of each of its parts that came from a hub, by the name of that source."""
 
 
 class LocatedSource(Spec):
@@ -111,7 +117,7 @@ class LocatedSource(Spec):
     """What the models start from, such as word vectors. `info` covers them too."""
 
     def __hash__(self) -> int:
-        return hash((self.info, self.path))  # the default fails on a dict
+        return hash((self.info.digest, self.path))  # the default fails on a dict
 
     @property
     def reader(self) -> Any:

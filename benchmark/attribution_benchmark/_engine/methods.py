@@ -90,7 +90,8 @@ def _with_distinct_names(methods: Sequence[Method]) -> list[Method]:
         name = method.info.label
         if not method.reference.registered:
             if counts[name.casefold()] > 1 or not is_free(name):
-                name = method.reference.text
+                _, bracket, parameters = method.reference.row_name().partition("[")
+                name = method.reference.text.partition("[")[0] + bracket + parameters
             stem, bracket, parameters = name.partition("[")
             name = next(filter(is_free, chain([name], (f"{stem}-{n}{bracket}{parameters}" for n in count(2)))))
             taken.add(name.casefold())

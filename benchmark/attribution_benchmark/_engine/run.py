@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .._base.errors import BenchmarkError
+from .._base.files import files_under
 from .._base.progress import Progress
 from .._contracts.metric import Metric
 from .._scores.metric_lookup import input_metrics, standard_infos, users_metrics
@@ -59,6 +60,7 @@ class Run:
                     results.append(finished.result)
                     if self.debug and finished.traceback:
                         self.progress.note(finished.traceback)
+        self._end(folder)
         return results, folder.path
 
     def train(self) -> tuple[list[Certificates], Path]:
@@ -71,6 +73,7 @@ class Run:
                 portraits = {name: each.evidence.portrait for name, each in certified.items() if each.evidence.portrait}
                 records.append(Certificates(task=job.info, source=job.source.info, trials=trials, portraits=portraits))
                 folder.save_certificates(records[-1])
+        self._end(folder)
         return records, folder.path
 
     def dry_run(self, methods: Sequence[Any] | None) -> list[WorkEstimate]:
@@ -94,6 +97,8 @@ class Run:
 
     def _begin(self, jobs: Sequence[Job], methods: Sequence[Method] | None, runner: Runner) -> RunFolder:
         folder = RunFolder.create(self.out, self.store)
+        for job in jobs if methods else ():
+            folder.require_room_for(job.info, [trial.name for trial in job.trials], job.samples)
         if self.remembered:
             folder.remember(self.store)
         estimates = _estimates_of(jobs, methods, runner)
@@ -105,6 +110,12 @@ class Run:
         if self.device == "auto" and not self.scheduler and any(each.to_train or each.to_score for each in estimates):
             self.progress.note(f"Running on {automatic_choice(self.store).words}.")
         return folder
+
+    def _end(self, folder: RunFolder) -> None:
+        if self.out is None:
+            self.store.record_making(files_under(folder.path))
+        if any(folder.earlier.glob("*/*.json")):
+            self.progress.note(f"The results that this run replaces are kept in {folder.earlier}.")
 
     def _executor(self) -> Executor:
         local = LocalExecutor(Runtime(self.store, self.device, self.progress), self.timeout)

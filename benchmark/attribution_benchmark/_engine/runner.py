@@ -18,6 +18,7 @@ from .._scores.published import published_control
 from .._scores.standard_metrics import SCORING_VERSION
 from .._scores.summary import summarise, with_best_readings
 from .._store.entries import Scored
+from .._store.privacy import without_secrets
 from .._store.records import COPY, Case, Example, Result, Status, TrialResult
 from .executors.local import Failure
 from .methods import Method
@@ -135,7 +136,9 @@ class Runner:
         return [metric for metric in self.metrics if metric.name not in job.info.metrics]
 
     def _failed(self, job: Job, method: Method, failure: Failure, trials: Sequence[TrialResult] = ()) -> Finished:
-        return Finished(self._result(job, method, "failed", failure.reason, trials), traceback=failure.traceback)
+        return Finished(
+            self._result(job, method, "failed", without_secrets(failure.reason), trials), traceback=failure.traceback
+        )
 
     def _result(
         self, job: Job, method: Method, status: Status, reason: str | None, trials: Sequence[TrialResult] = ()

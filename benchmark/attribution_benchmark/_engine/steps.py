@@ -144,7 +144,7 @@ class Score:
             [(index, *astuple(answer)) for index, answer in prepared.answers.items()],
             [prepared.modality, *registered_code("modality", prepared.modality)],
             [str(method.file), method.module, method.attribute, *sorted(self.description.files)],
-            [info.code, info.version, info.parameters, info.libraries, info.control],
+            [info.code, info.version, self.description.settings, info.libraries, info.control],
             [(name, *registered_code("metric", name)) for name in self.metrics],
             [self.headline, self.with_pictures, self.with_example],
         )

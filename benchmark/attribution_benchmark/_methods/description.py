@@ -15,6 +15,7 @@ from .._contracts.method import Declaration, declaration_of
 from .._contracts.modality import modality_named
 from .._contracts.model import CAPABILITIES
 from .._store.entries import Entry
+from .._store.privacy import WITHHELD, is_secret
 from .._store.records import MethodInfo
 from .binding import bind, load, load_module
 from .reference import Reference
@@ -27,6 +28,8 @@ class Description(Entry):
     requires: tuple[str, ...]
     files: dict[str, str]
     """Its source files, with their digests."""
+    settings: str = ""
+    """The digest of its parameters, of which `info` withholds any secret."""
     reads: Reads = Reads()
     """What they read as they were imported, which may have set its defaults."""
 
@@ -76,10 +79,11 @@ def describe(reference: Reference) -> Description:
         named_contents = sorted((Path(file).name, content) for file, content in contents.items())
         entry = reference.file.name if reference.file else reference.module
         code = digest(named_contents, entry, reference.attribute)
+    recorded = {name: _recordable(value) for name, value in binding.parameters.items()}
     info = MethodInfo(
         label=reference.row_name(declared.name),
         control=reference.control,
-        parameters={name: _recordable(value) for name, value in binding.parameters.items()},
+        parameters={name: WITHHELD if is_secret(name, value) else value for name, value in recorded.items()},
         version=declared.version,
         citation=declared.citation,
         code=code,
@@ -91,6 +95,7 @@ def describe(reference: Reference) -> Description:
         modalities=declared.modalities,
         requires=requires,
         files=contents,
+        settings=digest(recorded),
         reads=Reads() if reference.built_in else reads_of(files),
     )
 

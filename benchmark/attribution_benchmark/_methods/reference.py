@@ -3,16 +3,20 @@
 import ast
 import json
 import re
+import tomllib
 import unicodedata
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
+from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from .._base import registry
 from .._base.errors import BenchmarkError
+from .._base.files import digest
 from .._contracts.method import declaration_of
+from .._store.privacy import is_secret
 
 _BRACKETS = re.compile(r"(?P<target>.*?)\[(?P<parameters>\s*(?:\w+\s*=.*|[^\[\]/\\]*))\]", re.DOTALL)
 _FILE = re.compile(r"(?P<file>.+\.py)(?::(?P<attribute>[\w.]+))?")
@@ -49,7 +53,10 @@ class Reference:
 
     def row_name(self, declared_name: str | None = None) -> str:
         name = self.name if self.registered else declared_name or self.name
-        bound = ",".join(f"{key}={value}" for key, value in sorted(self.parameters.items()))
+        shown = {
+            key: f"#{digest(value)[:4]}" if is_secret(key, value) else value for key, value in self.parameters.items()
+        }
+        bound = ",".join(f"{key}={value}" for key, value in sorted(shown.items()))
         return f"{name}[{bound}]" if bound else name
 
 
@@ -97,19 +104,29 @@ def variants(method: str, over: str) -> tuple[str, list[Reference]]:
 
 
 def base_name(row_name: str) -> str:
-    """Without its parameters, and as a reader would take it."""
-    return unicodedata.normalize("NFKC", row_name).partition("[")[0].strip().casefold()
+    """Without its parameters, in brackets or as tables print them, and as a reader would take it."""
+    seen = "".join(each for each in unicodedata.normalize("NFKC", row_name) if unicodedata.category(each) != "Cf")
+    return " ".join(re.split(r"\[|\((?=\w+=)", seen)[0].split()).casefold()
 
 
 def reserved_names() -> dict[str, str]:
-    """The names that only an installed method or control, or a table's last row, may have; by their base name."""
+    """The names that only an installed method or control, or a table's last row, may have; by their base name.
+
+    The titles under which tables show the built-ins are among them.
+    """
     names = [*registry.entries("method"), *registry.entries("control"), "chance"]
     reserved: dict[str, str] = {}
     for name in names:
         if base_name(name) in reserved:
             raise BenchmarkError(f"Two installed methods or controls are called {name!r}. Rename or uninstall one.")
         reserved[base_name(name)] = name
-    return reserved
+    return {base_name(paper["title"]): name for name, paper in built_in_papers().items()} | reserved
+
+
+@cache
+def built_in_papers() -> dict[str, dict[str, str]]:
+    """For each built-in: the `title` that tables print, a `summary`, and perhaps a `link`."""
+    return tomllib.loads(files("attribution_methods").joinpath("papers.toml").read_text(encoding="utf-8"))
 
 
 def registered(name: str, parameters: dict[str, Any] | None = None) -> Reference:

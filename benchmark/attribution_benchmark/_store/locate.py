@@ -51,6 +51,7 @@ class Locator:
         whole = {
             "digest": digest([info.digest for info in infos]),
             "description": "; ".join(info.description for info in infos),
+            "revisions": {name: commit for info in infos for name, commit in info.revisions.items()},
         }
         return main.model_copy(update={"info": main.info.model_copy(update=whole), "companions": companions})
 
@@ -91,9 +92,9 @@ class Locator:
                 )
             return path
         # Where a source has a default, the shared boards are on that, whatever has been fetched beside it.
-        if standard and (default := source.bundled_path()):
+        if standard and (default := _default_path(source, name)):
             return default
-        return fetched if source.download and fetched.exists() else source.bundled_path()
+        return fetched if source.download and fetched.exists() else _default_path(source, name)
 
     def _standard_or_whole(self, name: str, path: Path, options: Mapping[str, bool | str]) -> LocatedSource:
         """Data that are not standard are read whole, and their survey says why."""
@@ -125,8 +126,20 @@ class Locator:
         else:
             identity = digest(content, survey.settings) if survey.settings else content
         described = ", ".join([description, *survey.remarks])
-        info = SourceInfo(name=name, digest=identity, description=described, stand_in=source.stand_in)
+        revisions = {name: commit} if (commit := source.revision(path)) else {}
+        info = SourceInfo(
+            name=name, digest=identity, description=described, stand_in=source.stand_in, revisions=revisions
+        )
         return LocatedSource(info=info, path=path, content=content, survey=survey, standard=standard)
+
+
+def _default_path(source: Source, name: str) -> Path | None:
+    try:
+        return source.bundled_path()
+    except BenchmarkError as error:
+        raise BenchmarkError(
+            f"{str(error).rstrip('.')}. With no network, copy its folder to this machine and pass --data {name}=FOLDER."
+        ) from error
 
 
 def content_digest(source: Source, path: Path, store: Cache) -> str:

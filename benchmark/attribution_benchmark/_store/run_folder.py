@@ -5,8 +5,11 @@ import json
 import tempfile
 import time
 import zlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -16,7 +19,7 @@ from .._base.errors import BenchmarkError
 from .._base.files import digest, slug, write_atomically
 from .cache import Cache
 from .entries import Entry
-from .records import Case, Certificates, Example, ExampleMaps, Gallery, Result
+from .records import Case, Certificates, Example, ExampleMaps, Gallery, Result, TaskInfo
 
 _Record = TypeVar("_Record", Result, Gallery, Certificates, ExampleMaps)
 EXAMPLES = ".examples.json"
@@ -33,6 +36,7 @@ class LatestRun(Entry):
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
+    _read: dict[object, Result] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
     def create(cls, out: Path | None, store: Cache) -> Self:
@@ -52,29 +56,63 @@ class RunFolder:
             raise BenchmarkError("There is no run yet. Run `benchmark evaluate`, or give a run's folder.")
         return cls(Path(latest.path))
 
+    def require_room_for(self, task: TaskInfo, trials: Collection[str], samples: int) -> None:
+        """Refuse a run that is a part of one which the folder holds, since it would take the larger one's place."""
+        for held in self._scored(task.name):
+            names, most = {trial.name for trial in held.trials}, _most_samples(held)
+            if (
+                not task.complete
+                and set(trials) <= names
+                and samples <= most
+                and (set(trials), samples) != (names, most)
+            ):
+                raise BenchmarkError(
+                    f"{self.path} holds a larger run of {task.name}, with {len(names)} trials of {most} samples. "
+                    "Give this one another --out."
+                )
+
     def save(
         self, result: Result, cases: Sequence[Case], maps: Mapping[str, bytes], examples: Sequence[Example] = ()
     ) -> None:
-        if result.status != "ok" and self._holds_scores(self._file(result, ".json")):
-            write_record(self._file(result, f".{result.status}.json"), result)  # a failure replaces no scores
+        """What no longer belongs beside this result is set aside, and nothing is lost."""
+        file, held = self._file(result, ".json"), self._scored(result.task.name)
+        own = next((each for each in held if each.method.label == result.method.label), None)
+        if result.status != "ok" and own and own.method == result.method:
+            write_record(self._file(result, f".{result.status}.json"), result)  # the same code has scores here
             return
-        write_record(self._file(result, ".json"), result)
+        if result.status == "ok" and any(basis_of(each) != basis_of(result) for each in held):
+            self._set_aside(result.task.name, list(file.parent.iterdir()))
+        elif file.exists() and own != result:
+            self._set_aside(result.task.name, list(file.parent.glob(f"{file.stem}.*")))
+        elif not file.exists():
+            self._set_aside(result.task.name, [])  # a report does not show it yet
+        for status in ("failed", "skipped"):
+            self._file(result, f".{status}.json").unlink(missing_ok=True)
+        write_record(file, result)
         ranked = sorted(cases, key=lambda case: case.sample.merit(result.task.headline), reverse=True)
         if ranked:
             chosen = (ranked[0], ranked[len(ranked) // 2], ranked[-1])
             write_record(self._file(result, ".gallery.json"), Gallery(cases=chosen))
         if examples:
             write_record(self._file(result, EXAMPLES), ExampleMaps(examples=tuple(examples)))
-        else:  # an earlier run's would be submitted with these scores
-            self._file(result, EXAMPLES).unlink(missing_ok=True)
         for trial, content in maps.items():
             write_atomically(self._file(result, ".maps") / f"{slug(trial)}.safetensors", content)
 
     def save_certificates(self, certificates: Certificates) -> None:
-        write_record(self.path / slug(certificates.task.name) / _CERTIFICATES, certificates)
+        task, file = certificates.task.name, self.path / slug(certificates.task.name) / _CERTIFICATES
+        weights = {trial.name: trial.weights for trial in certificates.trials}
+        if any(
+            weights.get(trial.name, trial.weights) != trial.weights
+            for each in self._scored(task)
+            for trial in each.trials
+        ):
+            self._set_aside(task, list(file.parent.iterdir()))
+        elif not file.exists() or file.read_bytes() != certificates.model_dump_json().encode() + b"\n":
+            self._set_aside(task, [file] if file.exists() else [])
+        write_record(file, certificates)
 
     def results(self) -> list[Result]:
-        return [read_record(Result, file) for file in sorted(self.path.glob("*/*.json")) if "." not in file.stem]
+        return [read_record(Result, file) for folder in sorted(self.path.glob("*/")) for file in _result_files(folder)]
 
     def certificates(self) -> list[Certificates]:
         return [read_record(Certificates, file) for file in sorted(self.path.glob(f"*/{_CERTIFICATES}"))]
@@ -83,15 +121,47 @@ class RunFolder:
         file = self._file(result, ".gallery.json")
         return read_record(Gallery, file) if file.exists() else None
 
+    def _scored(self, task: str) -> list[Result]:
+        """A damaged file holds no scores."""
+        found = []
+        for file in _result_files(self.path / slug(task)):
+            stamp = file, file.stat().st_mtime_ns, file.stat().st_ino
+            if stamp not in self._read:
+                with suppress(BenchmarkError):
+                    self._read[stamp] = read_record(Result, file)
+            found += [self._read[stamp]] if stamp in self._read else []
+        return [each for each in found if each.status == "ok"]
+
+    def _set_aside(self, task: str, paths: Sequence[Path]) -> None:
+        """Move these of a task's files under earlier/, and with them the report and the plots that showed them."""
+        ours = [path for path in paths if path.name.endswith((".json", ".maps"))]
+        drawn = [self.path / "report.html", *self.path.glob(f"figures/{slug(task)}-*.p[nd][gf]")]
+        for path in filter(Path.exists, [*ours, *drawn]):
+            target = self.earlier / path.relative_to(self.path)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            path.rename(target)
+
+    @cached_property
+    def earlier(self) -> Path:
+        """Where this run keeps what it replaces. It is laid out as a run's folder is."""
+        return next(each for number in count(1) if not (each := self.path / "earlier" / f"run-{number}").exists())
+
     def _file(self, result: Result, ending: str) -> Path:
         return self.path / slug(result.task.name) / f"{slug(result.method.label)}{ending}"
 
-    @staticmethod
-    def _holds_scores(file: Path) -> bool:
-        try:
-            return file.exists() and read_record(Result, file).status == "ok"
-        except BenchmarkError:
-            return False
+
+def basis_of(result: Result) -> object:
+    """Results belong in one table only if this is the same."""
+    trials = [(each.name, each.weights, len(each.scores.samples) if each.scores else 0) for each in result.trials]
+    return result.task.version, result.source.digest, result.scoring_version, trials
+
+
+def _most_samples(result: Result) -> int:
+    return max(len(trial.scores.samples) for trial in result.trials if trial.scores)
+
+
+def _result_files(folder: Path) -> list[Path]:
+    return [file for file in sorted(folder.glob("*.json")) if "." not in file.stem]
 
 
 def read_record(kind: type[_Record], file: Path) -> _Record:

@@ -1,5 +1,7 @@
 """Models and datasets of the Hugging Face hub. Only data files are fetched, and none of them is run."""
 
+import glob
+import re
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -8,18 +10,20 @@ from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import SPLIT_NAMES, Source, Split, derive_seed
 
 MODEL_FILES = ("*.json", "*.safetensors", "*.txt", "*.model")
+_COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
 def model_folder(given: str) -> Path:
-    """A local folder or file, or a model's name. A model that is already here needs no network."""
+    """A local folder or file, or a model as NAME[@REVISION]. A model that is already here needs no network."""
     if (local := Path(given).expanduser()).exists():
         return local.resolve()
     from huggingface_hub import snapshot_download
 
-    name = given.removeprefix("hf:")
+    name, _, revision = given.removeprefix("hf:").partition("@")
+    wanted: dict[str, Any] = {"revision": revision or None, "allow_patterns": list(MODEL_FILES)}
     for offline in (True, False):
         try:
-            folder = Path(snapshot_download(name, allow_patterns=list(MODEL_FILES), local_files_only=offline))
+            folder = Path(snapshot_download(name, local_files_only=offline, **wanted))
         except Exception as error:  # the hub's client raises many unrelated types
             fault = str(error).strip().splitlines()[0]
         else:
@@ -41,6 +45,9 @@ class Pretrained(Source):
         if not any(path.glob("*.safetensors")):
             raise BenchmarkError(f"{path} holds no safetensors weights. Pickles, such as .bin files, are not loaded.")
         return {file.name: file for pattern in MODEL_FILES for file in sorted(path.glob(pattern))}
+
+    def revision(self, path: Path) -> str | None:
+        return path.name if path.parent.name == "snapshots" else None
 
     def describe(self, path: Path) -> str:
         return f"starting from {model_name(path)}"
@@ -72,16 +79,24 @@ def load_model(auto: Any, folder: Path, *, pretrained: bool = True, **settings: 
 
 
 def saved_dataset(given: str, downloads: Path) -> Path | None:
-    """Where `hf:NAME[:CONFIG]` is kept, once it is downloaded. None for anything else."""
+    """Where `hf:NAME[:CONFIG][@REVISION]` is kept, once it is downloaded. None for anything else.
+
+    Each commit has a folder. Where the hub cannot say which commit is meant, the last download of that name serves.
+    """
     if not given.startswith("hf:"):
         return None
-    name, _, config = given.removeprefix("hf:").partition(":")
-    folder = downloads / f"{Path(name).name}-{derive_seed(name, config):08x}"
+    dataset, _, revision = given.removeprefix("hf:").partition("@")
+    name, _, config = dataset.partition(":")
+    stem = f"{Path(name).name}-{derive_seed(name, config, *filter(None, [revision])):08x}"
+    commit = _dataset_commit(name, revision)
+    if commit is None and (earlier := list(downloads.glob(f"{glob.escape(stem)}*"))):
+        return max(earlier, key=lambda folder: folder.stat().st_mtime)
+    folder = downloads / (f"{stem}@{commit}" if commit else stem)
     if not folder.exists():
         import datasets
 
         try:
-            loaded = datasets.load_dataset(name, config or None)
+            loaded = datasets.load_dataset(name, config or None, revision=commit or revision or None)
         except Exception as error:
             raise BenchmarkError(f"The dataset {name} could not be loaded: {error}") from error
         downloads.mkdir(parents=True, exist_ok=True)
@@ -89,6 +104,23 @@ def saved_dataset(given: str, downloads: Path) -> Path | None:
             loaded.save_to_disk(f"{scratch}/saved")
             Path(scratch, "saved").rename(folder)
     return folder
+
+
+def dataset_revision(path: Path) -> str | None:
+    """The commit of a dataset that `saved_dataset` downloaded."""
+    commit = path.name.rpartition("@")[2]
+    return commit if _COMMIT.fullmatch(commit) and is_saved_dataset(path) else None
+
+
+def _dataset_commit(name: str, revision: str) -> str | None:
+    if _COMMIT.fullmatch(revision):
+        return revision
+    from huggingface_hub import dataset_info
+
+    try:
+        return dataset_info(name, revision=revision or None, timeout=20).sha
+    except Exception:  # the hub's client raises many unrelated types
+        return None
 
 
 def is_saved_dataset(path: Path) -> bool:

@@ -1,6 +1,6 @@
 """The photographs of CUB's species 1 to 50, on which the shared boards are defined.
 
-They are known by their names and their mean colours, so a copy at another size or quality is the same data.
+They are known by their names and their appearance, so a copy at another size or quality is the same data.
 """
 
 import csv
@@ -8,6 +8,8 @@ import hashlib
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +27,10 @@ SIDE = 72
 """What the small models' photographs are decoded to. A smaller copy would have to be enlarged."""
 TOLERANCE = 4
 """In grey levels. Reducing a photograph to 224 px moved its mean colour by at most 1.4."""
+LAYOUT_TOLERANCE = 12
+"""In bits. Scaling and re-encoding changed at most 5, and mirroring about 27."""
+DETAIL, DETAIL_TOLERANCE = 11.42, 0.1
+"""The photographs' mean detail. Scaling moved it by at most 9%, and a blur of 1 px in 224 by 13%."""
 _ENDINGS = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")
 
 
@@ -33,9 +39,29 @@ def name_digest(file: Path) -> str:
     return hashlib.sha256(f"{file.parent.name}/{file.stem}".encode(errors="replace")).hexdigest()[:12]
 
 
-def mean_colour(file: Path) -> NDArray[np.float64]:
-    """Of the central square, which is what a model sees."""
-    return decode(Photo(file, ""), SIDE).mean((1, 2))
+class Appearance(NamedTuple):
+    """Of a photograph's central square, which is what a model sees."""
+
+    colour: NDArray[np.float64]
+    layout: int
+    """A digest of 64 bits, of which few change unless the picture's light and dark parts move."""
+    detail: float
+    """The mean step in grey level from one pixel to the next."""
+
+
+def appearance(file: Path) -> Appearance:
+    pixels = decode(Photo(file, ""), SIDE)
+    grey = pixels.mean(0)
+    cells = grey.reshape(8, SIDE // 8, 8, SIDE // 8).mean((1, 3)).ravel()
+    signs = _directions() @ (cells - cells.mean()) > 0
+    detail = (np.abs(np.diff(grey, axis=0)).mean() + np.abs(np.diff(grey, axis=1)).mean()) / 2
+    return Appearance(pixels.mean((1, 2)), int.from_bytes(np.packbits(signs).tobytes()), float(detail))
+
+
+@cache
+def _directions() -> NDArray[np.float64]:
+    """NumPy promises that this older generator's numbers never change."""
+    return np.random.RandomState(0).standard_normal((64, 64))
 
 
 @cache
@@ -65,24 +91,35 @@ class StandardBirds(ImageSource):
         return {photo.path.relative_to(root).as_posix(): photo.path for photo in self.photos(path)}
 
     def survey(self, path: Path, encoding: str | None) -> Survey:
-        for photo, row in zip(self.photos(path), _fingerprints(), strict=True):
-            try:
-                with Image.open(photo.path) as image:
-                    side = min(image.size)
-                gap = np.abs(mean_colour(photo.path) - list(bytes.fromhex(row["colour"]))).max()
-            except UNREADABLE as error:
-                raise BenchmarkError(f"{photo.path} cannot be read ({error}).") from error
-            if side < SIDE:
-                raise BenchmarkError(f"{photo.path.name} has a side of {side} px, and {SIDE} are needed.")
-            if gap > TOLERANCE:
-                raise BenchmarkError(
-                    f"the mean colour of {photo.path.name} is {gap:.0f} levels from the original's, and {TOLERANCE} "
-                    "are allowed. A copy may be scaled and re-encoded, but not cropped, stretched or recoloured."
-                )
+        details = [_checked(photo, row).detail for photo, row in zip(self.photos(path), _fingerprints(), strict=True)]
+        if abs((ratio := fmean(details) / DETAIL) - 1) > DETAIL_TOLERANCE:
+            raise BenchmarkError(
+                f"its photographs have {ratio:.0%} of the originals' fine detail. A copy may be scaled and "
+                "re-encoded, but not blurred or sharpened."
+            )
         return Survey()
 
     def describe(self, path: Path) -> str:
         return "a subset of CUB-200-2011, the photographs of species 1 to 50"
+
+
+def _checked(photo: Photo, original: dict[str, str]) -> Appearance:
+    try:
+        with Image.open(photo.path) as image:
+            side = min(image.size)
+        found = appearance(photo.path)
+    except UNREADABLE as error:
+        raise BenchmarkError(f"{photo.path} cannot be read ({error}).") from error
+    if side < SIDE:
+        raise BenchmarkError(f"{photo.path.name} has a side of {side} px, and {SIDE} are needed.")
+    if (gap := np.abs(found.colour - list(bytes.fromhex(original["colour"]))).max()) > TOLERANCE:
+        raise BenchmarkError(
+            f"the mean colour of {photo.path.name} is {gap:.0f} levels from the original's, and {TOLERANCE} "
+            "are allowed. A copy may be scaled and re-encoded, but not cropped, stretched or recoloured."
+        )
+    if (found.layout ^ int(original["layout"], 16)).bit_count() > LAYOUT_TOLERANCE:
+        raise BenchmarkError(f"{photo.path.name} is not laid out as the original is. It may be mirrored or turned.")
+    return found
 
 
 def _root(path: Path) -> Path:

@@ -10,6 +10,7 @@ from ...reading.files import visible_files
 from ...shared import hub
 
 DEFAULT_MODEL = "google/bert_uncased_L-2_H-128_A-2"
+DEFAULT_REVISION = "30b0a37ccaaa32f332884b96992754e246e48c5f"
 _DEFAULT_FILES = {
     "config.json": "508e1f01aae55d73355cbdd82609be2f",
     "model.safetensors": "7fb69ad9f6866d8983183c930e33828f",
@@ -30,7 +31,7 @@ class StandardEncoder(hub.Pretrained):
     def survey(self, path: Path, encoding: str | None) -> Survey:
         found = {name: hashlib.sha256(file.read_bytes()).hexdigest()[:32] for name, file in self.files(path).items()}
         if found != _DEFAULT_FILES:
-            raise BenchmarkError(f"the shared boards use --data {self._source}={DEFAULT_MODEL}.")
+            raise BenchmarkError(f"the shared boards use --data {self._source}={DEFAULT_MODEL}@{DEFAULT_REVISION}.")
         return Survey()
 
     def describe(self, path: Path) -> str:
@@ -43,7 +44,7 @@ class Encoder(hub.Pretrained):
     standard = StandardEncoder("encoder", "starting from")
 
     def bundled_path(self) -> Path:
-        return hub.model_folder(DEFAULT_MODEL)
+        return hub.model_folder(f"{DEFAULT_MODEL}@{DEFAULT_REVISION}")
 
 
 class Vectors(Encoder):
