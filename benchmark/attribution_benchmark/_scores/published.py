@@ -5,11 +5,13 @@ and spare it the controls, whose scores are the same for everyone.
 """
 
 import gzip
+import zlib
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Literal
 
 from .._base import registry
+from .._base.errors import BenchmarkError
 from .._base.files import slug
 from .._base.spec import Spec
 from .._store.records import Estimate, MethodInfo, Result, TrialResult
@@ -38,7 +40,12 @@ def board_name(result: Result) -> str:
 def published_board(name: str) -> PublishedBoard | None:
     for entry in registry.entries("score_folder").values():
         if (file := entry.load() / f"{name}.json.gz").exists():
-            return PublishedBoard.model_validate_json(gzip.decompress(file.read_bytes()))
+            try:
+                return PublishedBoard.model_validate_json(gzip.decompress(file.read_bytes()))
+            except (EOFError, gzip.BadGzipFile, zlib.error, ValueError) as error:
+                raise BenchmarkError(
+                    f"{file}, which holds published scores, is damaged. Reinstall the package that it came with."
+                ) from error
     return None
 
 
