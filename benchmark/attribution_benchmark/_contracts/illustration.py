@@ -1,14 +1,42 @@
-"""One input made fit to look at."""
+"""One input made fit to look at, and the one painter of its words."""
+
+from __future__ import annotations
 
 import io
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Self
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 from pydantic import ConfigDict
 
 from .._base.spec import Spec
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 Role = Literal["region", "noncorrelating", "other"]
+Outline = Literal["solid", "dashed"]
+_OUTLINES: dict[Role, Outline] = {"region": "solid", "noncorrelating": "dashed"}
+_SCALE = ("053061", "2166ac", "4393c3", "92c5de", "d1e5f0", "f7f7f7", "fddbc7", "f4a582", "d6604d", "b2182b", "67001f")
+"""ColorBrewer's RdBu from -1 to 1, as in matplotlib's `RdBu_r`. Pages are painted without importing that."""
+_FAINT, _DARK = 0.02, 0.6
+_LETTER_WIDTH, _LINE_HEIGHT = 0.602, 1.5
+"""Of DejaVu Sans Mono, as shares of its size."""
+
+
+class Look(NamedTuple):
+    """How a word is shown, on white, in a page or a figure."""
+
+    fill: str | None
+    ink: str
+    outline: Outline | None
+
+
+def colour_of(weight: float) -> str:
+    """From blue at -1 to red at 1."""
+    place = (min(max(weight, -1), 1) + 1) / 2 * (len(_SCALE) - 1)
+    at = min(int(place), len(_SCALE) - 2)
+    pairs = zip(bytes.fromhex(_SCALE[at]), bytes.fromhex(_SCALE[at + 1]), strict=True)
+    return "#" + bytes(round(below + (above - below) * (place - at)) for below, above in pairs).hex()
 
 
 class Token(Spec):
@@ -17,8 +45,19 @@ class Token(Spec):
     text: str
     role: Role
     weight: float | None = None
-    """Its attribution, as a share of the largest in size."""
+    """Its attribution, as a share of the largest in size. It has a sign only if its map was given with signs."""
     tag: str | None = None
+
+    @property
+    def look(self) -> Look:
+        weight = self.weight or 0
+        fill = colour_of(weight) if abs(weight) > _FAINT else None
+        return Look(fill, "white" if abs(weight) > _DARK else "black", _OUTLINES.get(self.role))
+
+
+def weighted(tokens: Sequence[Token], weights: Iterable[Any]) -> tuple[Token, ...]:
+    pairs = zip(tokens, weights, strict=True)
+    return tuple(token.model_copy(update={"weight": round(float(weight), 3)}) for token, weight in pairs)
 
 
 class Illustration(Spec):
@@ -57,3 +96,28 @@ class Illustration(Spec):
             tag = next((tag for tag, mask in (tags or {}).items() if mask.flat[at]), None)
             tokens.append(Token(text=text, role=role, weight=weight, tag=tag))
         return cls(tokens=tuple(tokens))
+
+    def draw_words(
+        self, axes: Axes, signed: Any = None, *, columns: int = 44, points: float = 6
+    ) -> tuple[float, float]:
+        """Write the tokens as running text on bare matplotlib `axes`, and give the width and height that those need.
+
+        It serves a text's `Modality.draw`. A `signed` map takes the place of the tokens' own weights and tags.
+        """
+        from matplotlib.patches import Rectangle
+
+        font: dict[str, Any] = {"family": "DejaVu Sans Mono", "size": points, "va": "baseline", "parse_math": False}
+        line = column = 0
+        for token in self.tokens if signed is None else weighted(self.tokens, signed.flat):
+            tagged = f"{token.text} [{token.tag}]" if token.tag and signed is None else token.text
+            text, look = "".join(each if each.isprintable() else " " for each in tagged[:columns]), token.look
+            if column + len(text) > columns:
+                line, column = line + 1, 0
+            box = Rectangle((column - 0.3, line - 0.45), len(text) + 0.6, 0.9, facecolor=look.fill or "none")
+            if look.outline:
+                box.set(edgecolor="black", linewidth=0.7, linestyle=look.outline)
+            axes.add_patch(box)
+            axes.text(column, line + 0.22, text, color=look.ink, **font)
+            column += len(text) + 1
+        axes.set(xlim=(-0.5, columns + 0.5), ylim=(line + 0.6, -0.6))
+        return (columns + 1) * _LETTER_WIDTH * points / 72, (line + 1.2) * _LINE_HEIGHT * points / 72

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from .._base import registry
 from .examples import Examples
-from .illustration import Illustration, Token
+from .illustration import Illustration, Token, colour_of
 from .method import InputForm
 from .task import Task
 from .task_file import TaskFile
@@ -57,7 +57,7 @@ class Modality(InputForm):
 
         drawn = self.illustrate(examples, position, None if signed is None else abs(signed))
         if not drawn.pictures:
-            return draw_bars(axes, drawn.tokens, signed)
+            return _draw_bars(axes, drawn.tokens, signed)
         axes.imshow(picture := imread(io.BytesIO(drawn.pictures[-1])))
         return 2, 2 * picture.shape[0] / picture.shape[1]
 
@@ -78,14 +78,13 @@ def all_probes() -> dict[str, Task]:
 _MOST_FEATURES, _LONGEST_NAME = 16, 22
 _WIDTH, _ROW_HEIGHT = 1.7, 0.125
 _OUTLINES: dict[str, dict[str, Any]] = {
-    "region": {"linewidth": 0.9, "zorder": 3},
-    "noncorrelating": {"linewidth": 0.3, "linestyle": (0, (6, 6)), "edgecolor": "#999999"},
+    "solid": {"linewidth": 0.9, "zorder": 3},
+    "dashed": {"linewidth": 0.3, "linestyle": (0, (6, 6)), "edgecolor": "#999999"},
 }
 
 
-def draw_bars(axes: Axes, tokens: Sequence[Token], signed: Any) -> tuple[float, float]:
+def _draw_bars(axes: Axes, tokens: Sequence[Token], signed: Any) -> tuple[float, float]:
     """Of many features, those of the regions are shown, and then those with the most attribution."""
-    from matplotlib import colormaps
     from matplotlib.patches import Rectangle
 
     values = [0.0] * len(tokens) if signed is None else signed.ravel().tolist()
@@ -93,9 +92,9 @@ def draw_bars(axes: Axes, tokens: Sequence[Token], signed: Any) -> tuple[float, 
     shown = sorted(interest[:_MOST_FEATURES])
     for row, at in enumerate(shown):
         axes.text(-3.7, row, tokens[at].text[:_LONGEST_NAME], va="center", size=6, parse_math=False)
-        axes.barh(row, values[at], 0.7, color=colormaps["RdBu_r"](0.9 if values[at] > 0 else 0.1))
-        if tokens[at].role != "other":
-            axes.add_patch(Rectangle((-3.76, row - 0.48), 4.84, 0.96, fill=False, **_OUTLINES[tokens[at].role]))
+        axes.barh(row, values[at], 0.7, color=colour_of(0.8 if values[at] > 0 else -0.8))
+        if outline := tokens[at].look.outline:
+            axes.add_patch(Rectangle((-3.76, row - 0.48), 4.84, 0.96, fill=False, **_OUTLINES[outline]))
     if signed is not None:
         axes.axvline(0, color="#777777", linewidth=0.4)
     axes.set(xlim=(-3.8, 1.12), ylim=(len(shown) - 0.4, -0.6))

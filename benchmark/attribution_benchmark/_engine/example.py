@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from .._contracts.examples import Examples
-from .._contracts.illustration import Illustration
+from .._contracts.illustration import Illustration, weighted
 from .._contracts.modality import Modality
 from .._store.records import Example
 from .open_trial import OpenTrial, annotated
@@ -31,14 +31,9 @@ def example_of(opened: OpenTrial, index: int, signed: NDArray[Any]) -> Example:
         given, true, found = (_picture(opened.modality, examples, each) for each in (None, ideal, scaled(signed)))
         truth, shown = Illustration(pictures=(given, true), caption=caption), Illustration(pictures=(found,))
     else:
-        truth, shown = _weighted(plain, ideal, caption), _weighted(plain, scaled(signed), None)
+        truth = Illustration(tokens=weighted(plain.tokens, ideal.flat), caption=caption)
+        shown = Illustration(tokens=weighted(plain.tokens, scaled(signed).flat))
     return Example(trial="", index=index, truth=truth, map=shown)
-
-
-def _weighted(plain: Illustration, signed: NDArray[Any], caption: str | None) -> Illustration:
-    pairs = zip(plain.tokens, signed.flat, strict=True)
-    tokens = tuple(token.model_copy(update={"weight": round(float(value), 2)}) for token, value in pairs)
-    return Illustration(tokens=tokens, caption=caption)
 
 
 def _picture(modality: Modality, examples: Examples, signed: NDArray[Any] | None) -> bytes:

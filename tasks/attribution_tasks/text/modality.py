@@ -39,9 +39,7 @@ class Texts(Modality):
     def draw(
         self, axes: Axes, examples: Examples, position: int, signed: NDArray[Any] | None = None
     ) -> tuple[float, float]:
-        from .panel import draw
-
-        return draw(axes, self.illustrate(examples, position).tokens, signed)
+        return self.illustrate(examples, position).draw_words(axes, signed)
 
     def read_task_file(self, content: TaskFile, file: Path) -> Task:
         from .task_file import text_task
