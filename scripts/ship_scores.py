@@ -5,7 +5,6 @@ from pathlib import Path
 
 from attribution_benchmark._base import registry
 from attribution_benchmark._boards.leaderboard import Board, read_leaderboard
-from attribution_benchmark._scores.comparison import headline_means
 from attribution_benchmark._scores.published import PublishedBoard, PublishedMethod
 
 ROOT = Path(__file__).parents[1]
@@ -14,11 +13,10 @@ FOLDER = ROOT / "tasks/attribution_tasks/published_scores"
 
 def to_ship(board: Board) -> PublishedBoard:
     methods = {
-        row.result.method.label: PublishedMethod.parse({"headline": row.headline, "units": headline_means(row.result)})
-        for row in board.rows
-        if not row.result.method.control
+        row.label: PublishedMethod.parse({"headline": row.score, "units": row.units[0]})
+        for row in board.standings.methods
     }
-    return PublishedBoard(methods=methods, controls=tuple(r.result for r in board.rows if r.result.method.control))
+    return PublishedBoard(methods=methods, controls=tuple(row.result for row in board.standings.scored if row.control))
 
 
 def is_joinable(board: Board) -> bool:

@@ -7,9 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from .._scores.published import published_methods
-from .._scores.summary import headline_of
-from .._store.records import Result
+from .._scores.standings import TaskStandings
 from .._views.names import paper_of
 from . import options
 
@@ -83,38 +81,30 @@ def evaluate(
     elif details:
         print(Evaluation(results, path))
     else:
-        report = Report(RunFolder(path), None, results).write_html(path, with_plots=False)
-        print(screen(results, report, next_command(results, method, data or ())))
+        report = Report(RunFolder(path), None, results)
+        page = report.write_html(path, with_plots=False)
+        print(screen(report.tasks, page, next_command(report.tasks, method, data or ())))
     options.exit_on_failures(results)
 
 
-def next_command(results: Sequence[Result], methods: Sequence[str], data: Sequence[str]) -> list[str]:
+def next_command(tasks: Sequence[TaskStandings], methods: Sequence[str], data: Sequence[str]) -> list[str]:
     """Find a fault; or else look at the maps beside the best published method's, where they fall furthest short."""
-    scored = [result for result in results if result.summary and not result.method.control]
     if len(methods) != 1 or methods[0] == "all":
         return ["benchmark", "report"]
-    if any(result.status == "failed" and not result.method.control for result in results):
+    if any(each.status == "failed" and not each.method.control for task in tasks for each in task.results):
         return ["benchmark", "check", methods[0]]
-    if not (ranked := [result for result in scored if _rival(result)]):
+    gaps = [
+        (rival.score.mean - row.score.mean, rival.label, row.result)
+        for task in tasks
+        for row in task.methods
+        for rival in task.published
+        if rival.score and rival.label != row.label and paper_of(rival.label)  # only a built-in can run here
+    ]
+    if not gaps:
         return ["benchmark", "report"]
-    weakest = max(ranked, key=_gap)
+    _, best, weakest = max(gaps, key=lambda gap: gap[0])
     needed = [f"--data={each}" for each in data if each.partition("=")[0] == weakest.source.name]
-    rival = str(_rival(weakest))
-    return ["benchmark", "compare", "--task", weakest.task.name, "--method", methods[0], "--method", rival, *needed]
-
-
-def _rival(result: Result) -> str | None:
-    """The best published method that is built in, and so can run here."""
-    others = {
-        label: each.headline.mean
-        for label, each in published_methods(result).items()
-        if label != result.method.label and paper_of(label)
-    }
-    return max(others, key=others.__getitem__, default=None)
-
-
-def _gap(result: Result) -> float:
-    return published_methods(result)[str(_rival(result))].headline.mean - headline_of(result).mean
+    return ["benchmark", "compare", "--task", weakest.task.name, "--method", methods[0], "--method", best, *needed]
 
 
 def sweep(
@@ -181,8 +171,7 @@ def train(
     """Train and certify models, without scoring a method."""
     from .._engine.run import Run
     from .._views.console import ConsoleProgress
-    from .._views.score_tables import certificate_table
-    from .._views.studies import experiment_tables
+    from .._views.trial_tables import certificate_table, experiment_tables
 
     run = Run(
         request=options.request(

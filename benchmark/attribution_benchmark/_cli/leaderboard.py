@@ -74,7 +74,7 @@ def verify(
 def build(
     folder: Folder = _FOLDER,
     check: Annotated[
-        bool, Option("--check", help="Write nothing; fail if the published files are out of date.")
+        bool, Option("--check", help="Write nothing; fail if leaderboard.md, or another built file, is out of date.")
     ] = False,
     manual: Annotated[
         str | None, Option("--manual", metavar="PATH", help="Link the site to a manual at this path within it.")
@@ -84,8 +84,8 @@ def build(
     """Write the tables as Markdown, CSV, JSON and LaTeX, and as a static site."""
     from .._base.files import write_atomically
     from .._boards.leaderboard import read_leaderboard
-    from .._views.publish import table_files
-    from .._views.site.build import outdated_files, site_files
+    from .._views.publish import MARKDOWN, table_files
+    from .._views.site.build import is_built, outdated_files, site_files
     from .._views.table import printable
 
     leaderboard = read_leaderboard(folder)
@@ -100,9 +100,11 @@ def build(
         for file, content in changed.items():
             write_atomically(file, content)
         print("\n".join(f"Wrote {file}" for file in [*tables, folder / "site/index.html"]))
-    elif stale := [str(file) for file in [*changed, *outdated]]:
+        return
+    # A repository keeps only the Markdown. The rest may be absent, but a site that was built must be whole.
+    required = {file for file in tables if file.name == MARKDOWN} | (set(site) if is_built(folder) else set())
+    if stale := [str(file) for file in [*changed, *outdated] if file in required or file.exists()]:
         more = f" and {len(stale) - 5} more" if len(stale) > 5 else ""
         print(f"Out of date: {', '.join(stale[:5])}{more}. Run `benchmark leaderboard build`.", file=sys.stderr)
         raise Exit(1)
-    else:
-        print("The published files follow from the results")
+    print("The published files follow from the results")

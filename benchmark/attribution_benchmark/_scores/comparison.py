@@ -63,17 +63,6 @@ Rank = tuple[int, int]
 _LEVEL = 0.05
 
 
-def ranks_on_a_task(results: Sequence[Result]) -> dict[str, Rank]:
-    """By label. Controls are not ranked, nor is anything on a study, nor a row that lacks one of the task's strata."""
-    scores = {
-        result.method.label: headline_means(result)
-        for result in results
-        if result.summary and result.task.ranked and not (result.task.across_models or result.method.control)
-    }
-    strata = {stratum for each in scores.values() for stratum in each}
-    return rank_ranges({label: [each] for label, each in scores.items() if each.keys() == strata})
-
-
 def leaders(ranks: Mapping[str, Rank], top: str) -> set[str]:
     """The method with the `top` score, and those whose ranges are no worse than its own.
 

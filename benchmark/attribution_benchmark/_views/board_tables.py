@@ -1,86 +1,101 @@
-"""The tables of a board, and of an overall score."""
+"""The tables of a leaderboard, and the addresses on its site to which their cells link.
 
-from .._boards.leaderboard import Board, Overall
-from .._scores.comparison import leaders
-from .._scores.intervals import Mean
+Users' names become slugs, so no address can leave the site.
+"""
+
+from collections.abc import Sequence
+
+from .._base.files import slug
+from .._boards.leaderboard import Board, Leaderboard, Overall
+from .._scores.standings import Scored
 from .score_tables import (
-    RANK_LEGEND,
-    breakdown_table,
-    chance_cells,
-    columns_of,
-    headings,
-    percent,
+    BOARD_HEADINGS,
+    board_cells,
+    cost_cells,
+    name_cell,
     rank_cell,
-    score_cells,
-    task_notes,
-    task_title,
+    score_cell,
+    tasks_note,
+    without_blank_columns,
 )
-from .table import Table
+from .table import Cell, Row, Score, Table
 
-MARKS = (
-    RANK_LEGEND,
-    "Beats controls: above the best control that is not told the answer, at 95%.",
-    "Seconds and model calls are for each sample, on the submitter's hardware.",
-)
-ANSWERS = {True: "yes", False: "no", None: ""}
+_INTERVALS = "Brackets hold a 95% interval. A rank is the range of places that the evidence allows."
 
 
-def board_tables(board: Board) -> list[Table]:
-    standard = board.standard
-    assert standard.summary
-    results = [each.result for each in board.rows]
-    metrics = columns_of([standard])
-    ranked = standard.task.ranked
-    rows = [
+def task_page(board: Board) -> str:
+    return f"tasks/{board.name}.html"
+
+
+def method_page(label: str) -> str:
+    return f"methods/{slug(label)}.html"
+
+
+def anchor(label: str) -> str:
+    return f"method-{slug(label)}"
+
+
+def evidence(board: Board, label: str) -> str:
+    """What lies behind one score."""
+    return f"{task_page(board)}#{anchor(label)}"
+
+
+def headline_table(board: Board) -> Table:
+    """The headline, overall and in each part of the task."""
+    standings, metric = board.standings, board.standings.metric
+    rows: list[Row] = [
         [
-            each.result.method.label + (" (maps supplied)" if each.result.method.supplied else ""),
-            *([rank_cell(each.rank)] if ranked else []),
-            *(score_cells(each.result.summary, metrics) if each.result.summary else []),
-            *([ANSWERS[each.beats_controls]] if ranked else []),
-            *([f"{each.cost[0]:.3f}", f"{each.cost[1]:.0f}"] if each.cost else ["-", "-"]),
+            name_cell(row, method_page(row.label)),
+            score_cell(standings, row, evidence(board, row.label)),
+            rank_cell(standings, row),
+            *(Score.of(row.parts.get(name), metric, interval=False) for name in standings.parts),
+            *board_cells(row),
         ]
-        for each in board.rows
+        for row in standings.scored
     ]
-    rows.append(["chance", *[""] * ranked, *chance_cells([standard], metrics), *[""] * (ranked + 2)])
-    notes = [*task_notes(standard, results), f"Board {board.name}{'' if ranked else ', unranked'}."]
-    if any(result.method.supplied for result in results):
-        notes.append("Supplied maps were made outside the benchmark, so their cost is unknown.")
-    header = ["Method", *["Rank"] * ranked, *headings(metrics), *["Beats controls"] * ranked, "Seconds", "Calls"]
-    methods = sum(not result.method.control for result in results)
-    ahead = leaders({each.result.method.label: each.rank for each in board.rows if each.rank}, results[0].method.label)
-    bold = frozenset((at, 0) for at, result in enumerate(results) if result.method.label in ahead)
-    main = Table(header, rows, task_title(standard), notes, rule_before=methods, bold=bold)
-    return [main, *filter(None, [breakdown_table(standard, results)])]
-
-
-def interval_of(overall: Mean) -> list[float] | None:
-    half = overall.half_width
-    return None if half is None else [overall.value - half, min(overall.value + half, 1.0)]
+    header = ["Method", metric.title or metric.name, "Rank", *standings.parts, *BOARD_HEADINGS]
+    title, notes = f"Scores on {standings.task.name}", [_INTERVALS, tasks_note([standings])]
+    return Table(*without_blank_columns(header, rows), title, notes, rule_before=len(standings.methods))
 
 
 def overall_table(overall: Overall) -> Table:
-    def cell(mean: Mean | None) -> str:
-        return "-" if mean is None else percent(mean.value)
-
-    def with_ends(mean: Mean | None) -> str:
-        ends = mean and interval_of(mean)
-        return cell(mean) + (f" ({', '.join(map(percent, ends))})" if ends else "")
-
-    rows = [
-        [
-            label,
-            rank_cell(overall.ranks.get(label)),
-            with_ends(mean),
-            *(cell(overall.scores[label].get(board.name)) for board in overall.boards),
+    standings = overall.standings
+    rows: list[Row] = []
+    for row in standings.rows:
+        page = method_page(row.label)
+        on_boards = [
+            Cell(Score(row.parts[board.name].mean, standings.metric), evidence(board, row.label))
+            if board.name in row.parts
+            else None
+            for board in overall.boards
         ]
-        for label, mean in overall.overall.items()
-    ]
+        rows.append([Cell(row.label, page), score_cell(standings, row, page), rank_cell(standings, row), *on_boards])
+    header = ["Method", "Overall", "Rank", *(board.standard.task.name for board in overall.boards)]
     notes = [
         "Each is (headline - chance) / (1 - chance), as a percentage. A method that lacks a task has no overall score.",
-        "On "
-        + " and ".join(dict.fromkeys(b.standard.source.description.partition(";")[0] for b in overall.boards))
-        + ".",
+        _INTERVALS,
+        f"On {' and '.join(sources_of(overall))}.",
+        tasks_note([board.standings for board in overall.boards]),
     ]
-    header = ["Method", "Rank", "Overall", *(board.standard.task.name for board in overall.boards)]
-    title = f"Suite {overall.suite}, {overall.modality} tasks"
-    return Table(header, rows, title, notes, rule_before=len(rows) - len(overall.controls))
+    title, methods = f"Suite {overall.suite}, {overall.modality} tasks", sum(not row.control for row in standings.rows)
+    return Table(*without_blank_columns(header, rows), title, notes, rule_before=methods)
+
+
+def sources_of(overall: Overall) -> list[str]:
+    return list(dict.fromkeys(board.standard.source.description.partition(";")[0] for board in overall.boards))
+
+
+def method_table(leaderboard: Leaderboard, title: str, on_boards: Sequence[tuple[Board, Scored]]) -> Table:
+    """One method on each of its boards."""
+    rows: list[Row] = [
+        [
+            Cell(leaderboard.heading(board), task_page(board)),
+            score_cell(board.standings, row, evidence(board, row.label)),
+            rank_cell(board.standings, row),
+            board.standings.metric.title or board.standings.metric.name,
+            cost_cells(row)[1],
+        ]
+        for board, row in on_boards
+    ]
+    header = ["Task", "Score", "Rank", "Metric", "Model calls"]
+    return Table(*without_blank_columns(header, rows), f"{title} on each task", [_INTERVALS])

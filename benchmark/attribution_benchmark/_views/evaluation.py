@@ -1,23 +1,24 @@
-"""What `benchmark.evaluate` returns."""
+"""What `benchmark.evaluate` returns, and the records in which `--json` and the CSV files give a result."""
 
 from __future__ import annotations
 
 import html
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .._contracts.metric import ATTR, PRECISION
-from .._scores.comparison import Rank, ranks_on_a_task
-from .._scores.summary import by_task
+from .._scores.standings import TaskStandings, run_standings
 from .._store.records import Result, SampleScore
-from .paper_tables import paper_latex
-from .score_tables import legend, task_tables
+from .score_tables import paper_latex, task_tables
 from .table import Table, printable
-from .verdict import BASIS, verdicts
+from .wording import VERDICT_BASIS, legend, verdict_lines
 
 if TYPE_CHECKING:
     import pandas
+
+_RANKS = ("rank", "rank_with_published")
 
 
 class Evaluation:
@@ -35,7 +36,7 @@ class Evaluation:
     @property
     def rows(self) -> list[dict[str, Any]]:
         """A dictionary for each method and task, controls included, as `--json` prints them."""
-        return [row(result, rank) for result, rank in with_ranks(self._results)]
+        return [record(result, self._standings[result.task.name]) for result in self._results]
 
     @property
     def ok(self) -> bool:
@@ -47,7 +48,7 @@ class Evaluation:
         import pandas
 
         if not per_sample:
-            return pandas.DataFrame([flat_row(result, rank) for result, rank in with_ranks(self._results)])
+            return pandas.DataFrame(list(map(flattened, self.rows)))
         return pandas.DataFrame(
             {"method": result.method.label, "task": result.task.name, "trial": trial.name}
             | {"manipulation": trial.manipulation, "counted": trial.counted}
@@ -59,23 +60,30 @@ class Evaluation:
 
     def to_latex(self) -> str:
         """Give the tables of `benchmark report --format paper`: these methods beside the published ones."""
-        return paper_latex(self._results)
+        return paper_latex(list(self._standings.values()))
 
     def __repr__(self) -> str:
         return "\n\n".join([*(table.text() for table in self._tables()), "\n".join(self._footer())])
 
     def _repr_html_(self) -> str:
+        from .pages import as_html
+
         footer = "<br>".join(map(html.escape, self._footer()))
-        return "".join(table.html() for table in self._tables()) + f"<p>{footer}</p>"
+        return "".join(map(as_html, self._tables())) + f"<p>{footer}</p>"
+
+    @cached_property
+    def _standings(self) -> dict[str, TaskStandings]:
+        return run_standings(self._results)
 
     def _tables(self) -> list[Table]:
-        return [table for results in by_task(self._results).values() for table in task_tables(results)]
+        return [table for task in self._standings.values() for table in task_tables(task)]
 
     def _footer(self) -> list[str]:
-        lines = [*legend(self._results), f"Results saved in {self._path}; `benchmark report` draws them."]
-        for name, results in by_task(self._results).items():
-            if results[0].task.own_data:
-                lines += ["", f"Verdict on {name}. {BASIS}", *(f"  {line}" for line in verdicts(results))]
+        tasks = list(self._standings.values())
+        lines = [*legend(tasks), f"Results saved in {self._path}; `benchmark report` draws them."]
+        for task in tasks:
+            if verdicts := verdict_lines(task):
+                lines += ["", f"Verdict on {task.task.name}. {VERDICT_BASIS}", *(f"  {line}" for line in verdicts)]
         return [printable(line) for line in lines]
 
 
@@ -84,13 +92,11 @@ def sample_row(sample: SampleScore) -> dict[str, Any]:
     return sample.model_dump(exclude={"metrics", "chance"}) | sample.metrics | chances
 
 
-def with_ranks(results: Sequence[Result]) -> list[tuple[Result, Rank | None]]:
-    ranks = {task: ranks_on_a_task(members) for task, members in by_task(results).items()}
-    return [(result, ranks[result.task.name].get(result.method.label)) for result in results]
-
-
-def row(result: Result, rank: Rank | None) -> dict[str, Any]:
+def record(result: Result, standings: TaskStandings) -> dict[str, Any]:
+    """`rank` is among the run's own methods. The rank that tables show is `rank_with_published`, of `out_of`."""
     summary = result.summary.as_json() if result.summary else {"samples": 0, "metrics": {}}
+    row = standings.row_of(result.method.label) if result.summary else None
+    own_rank, rank = (standings.own_ranks.get(row.label), row.rank) if row else (None, None)
     return {
         "method": result.method.label,
         "task": result.task.name,
@@ -100,13 +106,19 @@ def row(result: Result, rank: Rank | None) -> dict[str, Any]:
         "trials": len(result.trials),
         "certified": sum(trial.certificate.certified for trial in result.trials),
         **summary,
-        "rank": rank and list(rank),
+        "rank": own_rank and list(own_rank),
+        "rank_with_published": rank and list(rank),
+        "out_of": rank and standings.out_of,
+        "is_leader": row.leader if row and rank else None,
+        "beats_controls": row and row.beats_controls,
     }
 
 
-def flat_row(result: Result, rank: Rank | None) -> dict[str, Any]:
-    nested = row(result, rank)
-    flat = {key: value for key, value in nested.items() if not isinstance(value, dict) and key != "rank"}
+def flattened(nested: dict[str, Any]) -> dict[str, Any]:
+    """A record with one value for each key."""
+    keys = list(nested)
+    before_ranks, after_ranks = keys[: keys.index(_RANKS[0])], keys[keys.index(_RANKS[-1]) + 1 :]
+    flat = {key: nested[key] for key in before_ranks if not isinstance(nested[key], dict)}
     for name, estimate in nested["metrics"].items():
         if "@" not in name:
             flat |= {name if part == "mean" else f"{name}_{part}": value for part, value in estimate.items()}
@@ -114,4 +126,6 @@ def flat_row(result: Result, rank: Rank | None) -> dict[str, Any]:
     for side in ("present", "absent"):
         estimates = nested.get(side, {})
         flat |= {f"{name}_{side}": estimates[name]["mean"] for name in (ATTR, PRECISION) if name in estimates}
-    return flat | dict(zip(("rank_best", "rank_worst"), rank or (None, None), strict=True))
+    for key in _RANKS:
+        flat[f"{key}_best"], flat[f"{key}_worst"] = nested[key] or (None, None)
+    return flat | {key: nested[key] for key in after_ranks}

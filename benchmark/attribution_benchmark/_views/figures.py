@@ -14,10 +14,9 @@ from matplotlib.image import imread
 from .._base import registry
 from .._contracts.illustration import Illustration
 from .._contracts.task import Band, Plot
-from .._scores.metric_lookup import metrics_of
-from .._scores.summary import scored_in_order
-from .._store.records import Result, TrialResult
-from .studies import scale, value
+from .._scores.standings import TaskStandings
+from .._store.records import TrialResult
+from .trial_tables import scale, trial_value
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 GREY, _IDEAL = "#777777", "#2e9e5b"
@@ -40,39 +39,27 @@ def as_file(figure: Figure, kind: str, dpi: int = 110) -> bytes:
 
 
 @styled
-def ranking_figure(results: Sequence[Result]) -> Figure:
-    """Each method's headline score, overall and on each manipulation."""
-    scored = scored_in_order(results)
-    task, first = scored[0][0].task, scored[0][1]
-    metric = metrics_of(*results)[task.headline]
+def ranking_figure(standings: TaskStandings) -> Figure:
+    """Each method's headline score, overall and in each part of the task."""
+    rows, metric = standings.scored, standings.metric
     factor = 100 if metric.is_share else 1
-    parts = {"all": [summary.metrics for _, summary in scored]}
-    if len(first.by_manipulation) > 1:
-        parts |= {name: [each.by_manipulation.get(name, {}) for _, each in scored] for name in first.by_manipulation}
-    figure = Figure(figsize=(2.4 + 1.5 * max(len(parts), 2), 1.1 + 0.26 * len(scored)), layout="constrained")
-    panels = figure.subplots(1, len(parts), sharex=True, sharey=True, squeeze=False)[0]
-    for axes, (name, part) in zip(panels, parts.items(), strict=True):
-        for row, ((result, _), estimates) in enumerate(zip(scored, part, strict=True)):
-            if estimate := estimates.get(task.headline):
-                colour = GREY if result.method.control else COLOURS[0]
-                axes.plot(factor * estimate.mean, row, "o", color=colour, markersize=5)
-                if name == "all" and estimate.low is not None and estimate.high is not None:
-                    axes.hlines(row, factor * estimate.low, factor * estimate.high, color=colour)
-        axes.axvline(
-            factor * part[0].get(task.headline, first.metrics[task.headline]).chance,
-            color=GREY,
-            linestyle="--",
-            linewidth=1,
-        )
-        axes.set_title(name)
+    chances = [(None, standings.chance[metric.name]), *standings.parts.items()]
+    figure = Figure(figsize=(2.4 + 1.5 * max(len(chances), 2), 1.1 + 0.26 * len(rows)), layout="constrained")
+    panels = figure.subplots(1, len(chances), sharex=True, sharey=True, squeeze=False)[0]
+    for axes, (part, chance) in zip(panels, chances, strict=True):
+        for at, row in enumerate(rows):
+            if estimate := row.score if part is None else row.parts.get(part):
+                colour = GREY if row.control else COLOURS[0]
+                axes.plot(factor * estimate.mean, at, "o", color=colour, markersize=5)
+                if part is None and estimate.low is not None and estimate.high is not None:
+                    axes.hlines(at, factor * estimate.low, factor * estimate.high, color=colour)
+        axes.axvline(factor * chance, color=GREY, linestyle="--", linewidth=1)
+        axes.set_title(part or "all")
         axes.grid(axis="y", alpha=0.25)
-    panels[0].set_yticks(range(len(scored)), [result.method.label for result, _ in scored])
+    panels[0].set_yticks(range(len(rows)), [row.label for row in rows])
     panels[0].invert_yaxis()
     title = f"{metric.title or metric.name} (%)" if metric.is_share else metric.title or metric.name
-    figure.supxlabel(
-        f"{task.name}: {title}. Controls are grey; the dashed line is chance.",
-        fontsize=9,
-    )
+    figure.supxlabel(f"{standings.task.name}: {title}. Controls are grey; the dashed line is chance.", fontsize=9)
     return figure
 
 
@@ -80,14 +67,15 @@ def ranking_figure(results: Sequence[Result]) -> Figure:
 def study_figure(task: str, plot: Plot, rows: Mapping[str, Sequence[TrialResult]]) -> Figure | None:
     """Methods by manipulations. None if nothing has the plot's values."""
     usable = {
-        name: [t for t in trials if None not in (value(t, plot.x), value(t, plot.y))] for name, trials in rows.items()
+        name: [t for t in trials if None not in (trial_value(t, plot.x), trial_value(t, plot.y))]
+        for name, trials in rows.items()
     }
     if not (usable := {name: trials for name, trials in usable.items() if trials}):
         return None
     everything = [trial for trials in usable.values() for trial in trials]
     columns = list(dict.fromkeys(trial.manipulation for trial in everything))
     # A factor's levels are spaced evenly: beta's crowd towards 1.
-    levels = sorted({value(trial, plot.x) for trial in everything}) if plot.x in everything[0].factors else None
+    levels = sorted({trial_value(trial, plot.x) for trial in everything}) if plot.x in everything[0].factors else None
     width = max(2.2 * len(columns), 5.6)
     figure = Figure(figsize=(width + 0.7, max(1.6 * len(usable), 2.6) + 1.2), layout="constrained")
     grid = figure.subplots(len(usable), len(columns), sharex=True, sharey=True, squeeze=False)
@@ -113,24 +101,24 @@ def _panel(axes: Axes, plot: Plot, trials: Sequence[TrialResult], levels: Sequen
     factor = scale(plot.y_label)
 
     def x_of(trial: TrialResult) -> float:
-        x = value(trial, plot.x)
+        x = trial_value(trial, plot.x)
         return levels.index(x) if levels else x * scale(plot.x_label)
 
     def line(members: Sequence[TrialResult], name: str, *, of_chance: bool = False, **style: Any) -> None:
         points = defaultdict(list)
         for trial in members:
-            if (y := value(trial, name, of_chance=of_chance)) is not None:
+            if (y := trial_value(trial, name, of_chance=of_chance)) is not None:
                 points[x_of(trial)].append(y * factor)
         if points:
             axes.plot(sorted(points), [fmean(points[x]) for x in sorted(points)], **style)
 
     series = defaultdict(list)
     for trial in trials:
-        series[value(trial, plot.series or "")].append(trial)
+        series[trial_value(trial, plot.series or "")].append(trial)
     for number, (name, members) in enumerate(sorted(series.items(), key=lambda item: str(item[0]))):
         colour = COLOURS[number % len(COLOURS)]
         faces = [colour if trial.certificate.certified else "white" for trial in members]
-        ys = [value(trial, plot.y) * factor for trial in members]
+        ys = [trial_value(trial, plot.y) * factor for trial in members]
         axes.scatter([*map(x_of, members)], ys, s=14, facecolors=faces, edgecolors=colour, zorder=3, clip_on=False)
         if plot.series:
             line(members, plot.y, color=colour, linewidth=1.2, label=str(name) if 1 < len(series) <= 6 else None)
@@ -145,7 +133,7 @@ def _panel(axes: Axes, plot: Plot, trials: Sequence[TrialResult], levels: Sequen
     elif plot.reference in registry.entries("band"):
         band: Band = registry.load("band", plot.reference)
         for trial in trials:
-            if ends := band.ends(value(trial, "accuracy"), value(trial, plot.x)):
+            if ends := band.ends(trial_value(trial, "accuracy"), trial_value(trial, plot.x)):
                 low, high = factor * ends[0] - 1, factor * ends[1] + 1
                 axes.vlines(x_of(trial), low, high, color=_IDEAL, alpha=0.2, linewidth=10, label=band.label)
     if plot.reference:

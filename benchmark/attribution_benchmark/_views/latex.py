@@ -1,9 +1,8 @@
 """A table as LaTeX that fits a two-column page. It needs the packages booktabs and graphicx."""
 
-import re
 from collections.abc import Iterator, Sequence
 
-from .table import Table, printable
+from .table import Cell, Number, Place, Score, Table, printable
 
 _ESCAPES = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -17,7 +16,6 @@ _ESCAPES = {
     "\N{MULTIPLICATION SIGN}": r"$\times$",
     "±": r"$\pm$",
 }
-_SCORE = re.compile(r"(?P<mean>-?[\d.]+(?:e[+-]\d+)?)(?P<interval> ± \S+| \(.*\))?")
 # In points, at \footnotesize. They are those of the narrowest usual styles.
 _COLUMN, _PAGE, _LETTER, _SMALL_LETTER, _PADDING = 225, 470, 4.3, 3.0, 8
 
@@ -25,8 +23,8 @@ _COLUMN, _PAGE, _LETTER, _SMALL_LETTER, _PADDING = 225, 470, 4.3, 3.0, 8
 def as_latex(table: Table) -> str:
     """One that is wider than a column spans the page, and one that is wider than the page is split."""
     widths = [_width(table, column) for column in range(len(table.header))]
-    parts = list(_parts(widths, table.left))
-    caption = " ".join([f"{table.title}." if table.title else "", *table.notes]).strip()
+    parts = list(_parts(table, widths))
+    caption = " ".join([f"{table.title}." if table.title else "", *table.notes_with_bold]).strip()
     captions = [caption, *[f"{table.title}, continued."] * (len(parts) - 1)]
     return "\n\n".join(
         _float(table, columns, each, wide=sum(widths[column] for column in columns) > _COLUMN)
@@ -42,7 +40,7 @@ def _float(table: Table, columns: Sequence[int], caption: str, *, wide: bool) ->
     def line(cells: Iterator[str]) -> str:
         return " & ".join(cells) + r" \\"
 
-    rows = [line(_cell(table, row, column) for column in columns) for row in range(len(table.rows))]
+    rows = [line(_cell(row[column]) for column in columns) for row in table.cells]
     if table.rule_before and table.rule_before < len(rows):
         rows.insert(table.rule_before, r"\midrule")
     kind = "table*" if wide else "table"
@@ -67,34 +65,35 @@ def _heading(text: str) -> str:
     return r"\begin{tabular}[b]{@{}r@{}}" + r"\\".join([first, *others]) + r"\end{tabular}" if others else first
 
 
-def _cell(table: Table, row: int, column: int) -> str:
-    text, interval = _split(table, table.rows[row][column], column)
-    written = latex_text(text)
-    if column >= table.left:
-        written = "--" if text == "-" else re.sub(r"(?<![\w-])-(?=\d)", "$-$", written)
-    if (row, column) in table.bold:
+def _cell(cell: Cell) -> str:
+    written, small = map(latex_text, cell.pieces)
+    if isinstance(cell.value, Score | Number):
+        written, small = written.replace("-", "$-$"), small.replace("-", "$-$")
+    elif isinstance(cell.value, Place | None):
+        written = written.replace("-", "--")
+    if cell.bold:
         written = rf"\textbf{{{written}}}"
-    small = re.sub(r"(?<!e)-", "$-$", latex_text(interval.replace("± ", "±")))
-    return rf"{written}\,{{\tiny {small}}}" if interval else written
-
-
-def _split(table: Table, text: str, column: int) -> tuple[str, str]:
-    """A score, and its interval if it has one."""
-    match = _SCORE.fullmatch(text) if column >= table.left else None
-    return (match["mean"], (match["interval"] or "").strip()) if match else (text, "")
+    return rf"{written}\,{{\tiny {small}}}" if small else written
 
 
 def _width(table: Table, column: int) -> float:
-    cells = [_split(table, row[column], column) for row in table.rows]
-    cells += [(line, "") for line in table.header[column].split("\n")]
-    return _PADDING + max(_LETTER * len(text) + _SMALL_LETTER * len(interval) for text, interval in cells)
+    pieces = [row[column].pieces for row in table.cells]
+    pieces += [(line, "") for line in table.header[column].split("\n")]
+    return _PADDING + max(_LETTER * len(text) + _SMALL_LETTER * len(small) for text, small in pieces)
 
 
-def _parts(widths: Sequence[float], repeated: int) -> Iterator[list[int]]:
-    part = list(range(repeated))
-    for column in range(repeated, len(widths)):
-        if len(part) > repeated and sum(widths[each] for each in (*part, column)) > _PAGE:
+def _parts(table: Table, widths: Sequence[float]) -> Iterator[list[int]]:
+    """Each repeats the columns of words. A column of ranks stays with the one before it."""
+    groups: list[list[int]] = []
+    for column in range(table.left, len(widths)):
+        if groups and any(isinstance(row[column].value, Place) for row in table.cells):
+            groups[-1].append(column)
+        else:
+            groups.append([column])
+    part = list(range(table.left))
+    for group in groups:
+        if len(part) > table.left and sum(widths[each] for each in (*part, *group)) > _PAGE:
             yield part
-            part = list(range(repeated))
-        part.append(column)
+            part = list(range(table.left))
+        part += group
     yield part

@@ -1,13 +1,14 @@
 """What readers call the built-in methods and tasks, and where the methods' papers are."""
 
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 
 from .._base import registry
 from .._contracts.task import Task
 from .._store.records import TaskInfo
+from .table import Table
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,18 @@ def method_title(label: str) -> str:
     if name and "=" in parameters and parameters.endswith("]"):
         return f"{title} ({parameters[:-1].replace(',', ', ')})"
     return label if parameters else title
+
+
+def with_titles(table: Table) -> Table:
+    """With readable names in place of the methods' labels, save where two rows would read the same."""
+    if table.header[0] != "Method":
+        return table
+    titles = [method_title(str(row[0].value)) for row in table.cells]
+    rows = [
+        [replace(name, value=title) if titles.count(title) == 1 else name, *others]
+        for title, (name, *others) in zip(titles, table.cells, strict=True)
+    ]
+    return replace(table, rows=rows)
 
 
 def installed_task(task: TaskInfo) -> Task | None:

@@ -1,25 +1,29 @@
-"""HTML pages. Templates escape everything that is not a Table, which escapes itself."""
+"""HTML, for the report, the site and notebooks. Templates escape everything but tables and words, which do so here."""
 
 from base64 import b64encode
+from collections.abc import Sequence
+from html import escape
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from .score_tables import shown
+from .._contracts.illustration import Token
+from .table import Cell, Place, Table, printable, shown
 
 
-def environment(package: str) -> Environment:
-    """For the templates of one of our packages."""
+def environment() -> Environment:
     made = Environment(
-        loader=PackageLoader(package),
+        loader=PackageLoader(__package__),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     made.filters |= {
-        "table": lambda table: Markup(table.html()),
+        "table": as_html,
+        "grid": _grid,
+        "words": _words,
         "png": lambda content: f"data:image/png;base64,{b64encode(content).decode()}",
         "shown": shown,
     }
@@ -27,4 +31,68 @@ def environment(package: str) -> Environment:
 
 
 def render(template: str, **values: Any) -> bytes:
-    return environment(__package__).get_template(template).render(**values).encode()
+    return environment().get_template(template).render(**values).encode()
+
+
+def as_html(table: Table) -> Markup:
+    """With its title and its notes."""
+    title = f'<p class="title">{escape(table.title)}</p>' if table.title else ""
+    notes = "".join(f'<p class="note">{escape(note)}</p>' for note in table.notes_with_bold)
+    return Markup(f"{title}{_grid(table)}{notes}")
+
+
+def _grid(table: Table, root: str | None = None) -> Markup:
+    """Cells link only if the way to the site's `root` is given. The controls have a body of their own."""
+
+    def side(column: int) -> str:
+        return ' style="text-align:left"' if column < table.left else ""
+
+    def row(cells: Sequence[Cell]) -> str:
+        written = [f'<th scope="row"{side(0)}>{_cell(cells[0], root)}</th>']
+        for column, cell in enumerate(cells[1:], 1):
+            kind = ' class="rank"' if isinstance(cell.value, Place) else side(column)
+            written.append(f"<td{kind}>{_cell(cell, root)}</td>")
+        return f"<tr>{''.join(written)}</tr>\n"
+
+    head = "".join(f'<th scope="col"{side(at)}>{escape(printable(text))}</th>' for at, text in enumerate(table.header))
+    rule = len(table.rows) if table.rule_before is None else table.rule_before
+    methods, controls = ("".join(map(row, rows)) for rows in (table.cells[:rule], table.cells[rule:]))
+    return Markup(
+        f'<div class="scroll" role="region" aria-label="{escape(table.title)}" tabindex="0"><table>\n'
+        f'<thead><tr>{head}</tr></thead>\n<tbody>\n{methods}</tbody><tbody class="controls">\n{controls}</tbody>'
+        "</table></div>"
+    )
+
+
+def _cell(cell: Cell, root: str | None) -> str:
+    written, small = map(escape, cell.pieces)
+    if cell.bold:
+        written = f"<strong>{written}</strong>"
+    if cell.link and root is not None:
+        written = f'<a href="{escape(root + cell.link)}">{written}</a>'
+    if isinstance(cell.value, Place):
+        written = _rank_bar(cell.value) + written
+    return f"{written} <small>{small}</small>" if small else written
+
+
+def _rank_bar(place: Place) -> str:
+    best, worst = place.rank
+    start, length, dot = (
+        round(100 * places / place.out_of, 1) for places in (best - 1, worst - best + 1, place.by_score - 0.5)
+    )
+    bar = f'<i style="left:{start}%;width:{length}%"></i><b style="left:{dot}%"></b>'
+    return f'<span class="range" aria-hidden="true">{bar}</span>'
+
+
+def _words(tokens: Sequence[Token]) -> Markup:
+    return Markup(f'<p class="words">{" ".join(map(_word, tokens))}</p>')
+
+
+def _word(token: Token) -> str:
+    look, written = token.look, escape(token.text)
+    styles = [f"background:{look.fill};color:{look.ink}"] if look.fill else []
+    if look.outline:
+        styles.append(f"outline-style:{look.outline}")
+    if styles:
+        written = f'<span class="{token.role}" style="{";".join(styles)}">{written}</span>'
+    return f"{written}<sup>{escape(token.tag)}</sup>" if token.tag else written

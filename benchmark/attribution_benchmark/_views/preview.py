@@ -9,14 +9,15 @@ from matplotlib.figure import Figure
 from matplotlib.image import imread
 
 from .._base.files import slug, write_atomically
-from .._contracts.illustration import Illustration
+from .._contracts.illustration import Illustration, Token
 from .figures import as_file
 from .sheet import sheet
 from .table import printable
 
 Shown = tuple[int, Illustration]
 """An input's class, and the input."""
-_MARKS = {"region": "[[{}]]", "noncorrelating": "(({}))", "other": "{}"}
+_MARKS = {"solid": "[[{}]]", "dashed": "(({}))", None: "{}"}
+"""A word's outline, on a terminal."""
 
 
 def preview(task: str, source: str, shown: Mapping[str, Sequence[Shown]], out: Path) -> str:
@@ -39,10 +40,13 @@ def _listing(title: str, shown: Mapping[str, Sequence[Shown]], *, paired: bool) 
     for name, inputs in shown.items():
         lines += ["", name]
         for label, illustration in inputs:
-            words = [_MARKS[t.role].format(f"{t.text}: {t.tag}" if t.tag else t.text) for t in illustration.tokens]
-            lines.append(_indented(" ".join(words), f"  class {label}: "))
+            lines.append(_indented(" ".join(map(_marked, illustration.tokens)), f"  class {label}: "))
             lines += [_indented(illustration.caption, "")] if illustration.caption else []
     return "\n".join(lines)
+
+
+def _marked(token: Token) -> str:
+    return _MARKS[token.look.outline].format(f"{token.text}: {token.tag}" if token.tag else token.text)
 
 
 def _indented(text: str, head: str) -> str:
@@ -63,5 +67,4 @@ def _contact_sheet(title: str, shown: Mapping[str, Sequence[Shown]]) -> bytes:
             axes.imshow(imread(io.BytesIO(illustration.pictures[0])))
             axes.set(xticks=[], yticks=[])
             axes.set_title(f"class {label}", fontsize=9)
-    figure.savefig(file := io.BytesIO(), format="png", dpi=130)
-    return file.getvalue()
+    return as_file(figure, "png", dpi=130)

@@ -1,17 +1,25 @@
 """The published tables, as a pure function of the submitted results."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from .._boards.leaderboard import Board, Leaderboard, Row
-from .board_tables import MARKS, board_tables, interval_of, overall_table
-from .evaluation import flat_row, row
+from .._boards.leaderboard import Board, Leaderboard, Overall
+from .._scores.standings import Scored
+from .board_tables import overall_table
+from .evaluation import flattened, record
 from .latex import as_latex
-from .paper_tables import for_a_paper
-from .score_tables import legend
-from .table import Table, as_csv, markdown_text
+from .names import with_titles
+from .score_tables import metrics_table, part_tables
+from .table import Table, as_csv, markdown_text, rounded
+from .wording import legend
 
+MARKDOWN = "leaderboard.md"
+_BOARD_LEGEND = (
+    "Beats controls: above the best control that is not told the answer, at 95%.",
+    "Seconds and model calls are for each sample, on the submitter's hardware.",
+)
 _LATEX_HEAD = "\n".join(
     [
         r"\documentclass[twocolumn]{article}",
@@ -25,73 +33,74 @@ _LATEX_HEAD = "\n".join(
 def table_files(leaderboard: Leaderboard) -> dict[Path, bytes]:
     boards, overalls = leaderboard.boards, leaderboard.overalls
     sections = [("Overall", [overall_table(each) for each in overalls])] if overalls else []
-    sections += [(leaderboard.heading(board), board_tables(board)) for board in boards]
+    sections += [(leaderboard.heading(board), _board_tables(board)) for board in boards]
     if leaderboard.left_out:
         sections.append(("Left out", [Table(["Method", "Task", "Reason"], leaderboard.left_out, left=3)]))
-    lines = [*legend([board.standard for board in boards]), *MARKS]
+    lines = [*legend([board.standings for board in boards]), *_BOARD_LEGEND]
     markdown = ["# Attribution leaderboard", *map(markdown_text, lines)]
     latex = []
     for name, tables in sections:
         markdown += [f"## {markdown_text(name)}", *(table.markdown() for table in tables)]
-        latex += [*(as_latex(for_a_paper(table)) for table in tables), r"\clearpage"]
+        latex += [*(as_latex(with_titles(table)) for table in tables), r"\clearpage"]
     texts = {
-        "leaderboard.md": "\n\n".join(markdown) + "\n",
+        MARKDOWN: "\n\n".join(markdown) + "\n",
         "leaderboard.tex": "\n".join([_LATEX_HEAD, *latex, "\\end{document}\n"]),
-        "leaderboard.csv": as_csv([each for board in boards for each in csv_rows(board)]),
+        "leaderboard.csv": as_csv([csv_record(board, row) for board in boards for row in board.standings.scored]),
         "leaderboard.json": json.dumps(rounded(_as_json(leaderboard))) + "\n",
     }
     return {leaderboard.folder / "tables" / name: text.encode() for name, text in texts.items()}
 
 
-def csv_rows(board: Board) -> list[dict[str, Any]]:
-    return [rounded(flat_row(each.result, each.rank) | _standing(board, each)) for each in board.rows]
+def _board_tables(board: Board) -> list[Table]:
+    main = metrics_table(board.standings, on_a_board=True)
+    notes = [*main.notes, f"Board {board.name}{'' if board.standard.task.ranked else ', unranked'}."]
+    if any(row.result.method.supplied for row in board.standings.scored):
+        notes.append("Supplied maps were made outside the benchmark, so their cost is unknown.")
+    return [replace(main, notes=notes), *part_tables(board.standings)]
 
 
-def _standing(board: Board, each: Row) -> dict[str, Any]:
-    return {
+def csv_record(board: Board, row: Scored) -> dict[str, Any]:
+    return rounded(flattened(_record(board, row)))
+
+
+def _record(board: Board, row: Scored) -> dict[str, Any]:
+    return record(row.result, board.standings) | {
         "board": board.name,
-        "other_weights": False,  # a released key; such a result is now left out
-        "beats_controls": each.beats_controls,
-        "level_with_leader": each.level_with_leader,
-        "seconds_per_sample": each.cost and each.cost[0],
-        "model_calls_per_sample": each.cost and each.cost[1],
-        "maps_supplied": each.result.method.supplied,
+        "level_with_leader": row.level_with_leader,
+        "seconds_per_sample": row.cost and row.cost.seconds,
+        "model_calls_per_sample": row.cost and row.cost.calls,
+        "maps_supplied": row.result.method.supplied,
     }
 
 
 def _as_json(leaderboard: Leaderboard) -> dict[str, Any]:
-    boards, overalls, left_out = leaderboard.boards, leaderboard.overalls, leaderboard.left_out
     return {
         "format": "leaderboard",
         "format_version": 1,
-        "overall": [
-            {
-                "suite": each.suite,
-                "modality": each.modality,
-                "scores": {label: mean and mean.value for label, mean in each.overall.items()},
-                "intervals": {label: mean and interval_of(mean) for label, mean in each.overall.items()},
-                "ranks": {label: list(rank) for label, rank in each.ranks.items()},
-                "boards": [board.name for board in each.boards],
-            }
-            for each in overalls
-        ],
+        "overall": list(map(_overall_as_json, leaderboard.overalls)),
         "boards": [
             {
                 "board": board.name,
                 "task": board.standard.task.as_json(),
                 "source": board.standard.source.as_json(),
-                "rows": [row(each.result, each.rank) | _standing(board, each) for each in board.rows],
+                "rows": [_record(board, row) for row in board.standings.scored],
             }
-            for board in boards
+            for board in leaderboard.boards
         ],
-        "left_out": [dict(zip(("method", "task", "reason"), each, strict=True)) for each in left_out],
+        "left_out": [dict(zip(("method", "task", "reason"), each, strict=True)) for each in leaderboard.left_out],
     }
 
 
-def rounded(value: Any) -> Any:
-    """So that the files are the same on every machine."""
-    if isinstance(value, dict):
-        return {key: rounded(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return [rounded(each) for each in value]
-    return round(value, 5) + 0.0 if isinstance(value, float) else value
+def _overall_as_json(overall: Overall) -> dict[str, Any]:
+    scores = {row.label: row.score for row in overall.standings.rows}
+    return {
+        "suite": overall.suite,
+        "modality": overall.modality,
+        "scores": {label: score and score.mean for label, score in scores.items()},
+        "intervals": {
+            label: [score.low, score.high] if score and score.low is not None else None
+            for label, score in scores.items()
+        },
+        "ranks": {row.label: list(row.rank) for row in overall.standings.rows if row.rank},
+        "boards": [board.name for board in overall.boards],
+    }

@@ -3,74 +3,24 @@
 import shlex
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from .._contracts.metric import MetricInfo
-from .._scores.metric_lookup import metrics_of
-from .._scores.published import PublishedMethod, published_methods
-from .._scores.standings import best_control, ranks_in, standings
-from .._scores.summary import by_task, headline_of, scored_in_order
-from .._store.records import Estimate, Result
-from .score_tables import certification_notes, rank_cell, shown, with_interval
-from .table import Table, printable
-from .verdict import BASIS, verdicts
-from .weak_spots import main_weak_spots
+from .._scores.standings import Standing, TaskStandings
+from .score_tables import rank_cell, score_cell
+from .table import Row, Score, Table, printable, shown
+from .wording import VERDICT_BASIS, best_published, certification_notes, verdict_lines, weak_spot_lines
 
 WIDTH, HEIGHT = 100, 45
 _LONGEST_NAME = 24
-_RANK = "Rank: the places that the evidence allows, among it and the published methods."
+_RANK = "Rank: the places that the evidence allows, among this run's methods and the published ones."
 _CONTROL = "A control is a map that explains nothing. A good method beats it."
 
 
-@dataclass(frozen=True)
-class _Task:
-    """One task's results."""
-
-    results: Sequence[Result]
-
-    @cached_property
-    def fullest(self) -> Result:
-        return max(self.results, key=lambda result: (result.summary is not None, len(result.trials)))
-
-    @cached_property
-    def metric(self) -> MetricInfo:
-        return metrics_of(self.fullest)[self.fullest.task.headline]
-
-    @cached_property
-    def published(self) -> dict[str, PublishedMethod]:
-        return dict(published_methods(self.fullest))
-
-    def score(self, result: Result) -> str:
-        return with_interval(headline_of(result), self.metric)
-
-    def rank(self, result: Result) -> str:
-        """Among the published methods, or else among the run's."""
-        ranks = ranks_in(standings([result], with_published=True)) if self.published else self._own_ranks
-        label = result.method.label
-        return f"{rank_cell(ranks[label])} of {len(ranks)}" if label in ranks and len(ranks) > 1 else "-"
-
-    @cached_property
-    def _own_ranks(self) -> dict[str, tuple[int, int]]:
-        return ranks_in(standings(self.results))
-
-    def best_published(self, longest: int = WIDTH) -> str:
-        best = max(self.published, key=lambda label: self.published[label].headline.mean, default=None)
-        return "-" if best is None else self._named(best, self.published[best].headline, longest)
-
-    def best_control(self, longest: int) -> str:
-        best = best_control(self.results)
-        return "-" if best is None else self._named(best.method.label, headline_of(best), longest)
-
-    def _named(self, label: str, score: Estimate, longest: int) -> str:
-        return f"{_short(label, longest)} {shown(score.mean, self.metric).rjust(5)}"
-
-
-def screen(results: Sequence[Result], report: Path, next_command: Sequence[str]) -> str:
+def screen(tasks: Sequence[TaskStandings], report: Path, next_command: Sequence[str]) -> str:
     """For one method it keeps to WIDTH and HEIGHT, save for a path or a command, which cannot be broken."""
-    tasks = [_Task(members) for members in by_task(results).values()]
-    scored = [task for task in tasks if task.fullest.summary]
+    scored = [task for task in tasks if task.scored]
+    results = [result for task in tasks for result in task.results]
     methods = list(dict.fromkeys(result.method.label for result in results if not result.method.control))
     alone = len(methods) == 1
     tables = [_one_method(methods[0], scored)] if alone else list(map(_several_methods, scored))
@@ -95,19 +45,20 @@ def _fitted(blocks: Sequence[list[str]], room: int) -> list[list[str]]:
     return kept
 
 
-def _one_method(label: str, tasks: Sequence[_Task]) -> Table:
+def _one_method(label: str, tasks: Sequence[TaskStandings]) -> Table:
     """Names are cut only as far as the width needs."""
     header = ["Task", "Score (95% interval)", "Rank", "Best published", "Best control"]
-    own = [
-        (task, task.score(result), task.rank(result))
-        for task in tasks
-        for result in task.results
-        if result.method.label == label and result.summary
-    ]
     for longest in range(_LONGEST_NAME, 9, -1):
-        rows = [
-            [_short(task.fullest.task.name, longest), *cells, task.best_published(longest), task.best_control(longest)]
-            for task, *cells in own
+        rows: list[Row] = [
+            [
+                _short(task.task.name, longest),
+                score_cell(task, row),
+                rank_cell(task, row) or None,
+                _rival(task, task.published[0] if task.published else None, longest),
+                _rival(task, task.best_control, longest),
+            ]
+            for task in tasks
+            for row in task.methods
         ]
         table = Table(header, rows, _short(f"Method: {label}", WIDTH))
         if max(map(len, table.text().splitlines())) <= WIDTH:
@@ -115,49 +66,52 @@ def _one_method(label: str, tasks: Sequence[_Task]) -> Table:
     return table
 
 
-def _several_methods(task: _Task) -> Table:
-    rows = [
-        [result.method.label, task.score(result), task.rank(result)]
-        for result, _ in scored_in_order(task.results)
-        if not result.method.control or result is best_control(task.results)
-    ]
-    methods = sum(not result.method.control for result, _ in scored_in_order(task.results))
-    notes = [f"Best published: {task.best_published()}"] if task.published else []
-    return Table(["Method", "Score (95% interval)", "Rank"], rows, task.fullest.task.name, notes, rule_before=methods)
+def _rival(task: TaskStandings, row: Standing | None, longest: int) -> str | None:
+    if row is None or row.score is None:
+        return None
+    return f"{_short(row.label, longest)} {shown(row.score.mean, task.metric).rjust(5)}"
 
 
-def _own_metrics(tasks: Sequence[_Task]) -> Iterator[Table]:
+def _several_methods(task: TaskStandings) -> Table:
+    listed = [*task.methods, *filter(None, [task.best_control])]
+    rows: list[Row] = [[row.label, score_cell(task, row), rank_cell(task, row) or None] for row in listed]
+    notes = [best_published(task)] if task.published else []
+    return Table(["Method", "Score (95% interval)", "Rank"], rows, task.task.name, notes, rule_before=len(task.methods))
+
+
+def _own_metrics(tasks: Sequence[TaskStandings]) -> Iterator[Table]:
     """Those that `--metric` added."""
-    results = [result for task in tasks for result in task.results if result.summary and not result.method.control]
-    metrics = {each.name: each for result in results for each in result.metrics if each.name not in result.task.metrics}
-    rows = [
-        [
-            _short(result.task.name),
-            _short(result.method.label),
-            *(with_interval(result.summary.metrics.get(name), metric) for name, metric in metrics.items()),
+    methods = [row for task in tasks for row in task.methods]
+    added = [each for row in methods for each in row.result.metrics if each.name not in row.result.task.metrics]
+    if metrics := {each.name: each for each in added}:
+        rows: list[Row] = [
+            [
+                _short(row.result.task.name),
+                _short(row.label),
+                *(Score.of(row.summary.metrics.get(name), metric) for name, metric in metrics.items()),
+            ]
+            for row in methods
         ]
-        for result in results
-        if result.summary and metrics
-    ]
-    yield Table(["Task", "Method", *(each.title or each.name for each in metrics.values())], rows, left=2)
+        yield Table(["Task", "Method", *(each.title or each.name for each in metrics.values())], rows, left=2)
 
 
-def _legend(tasks: Sequence[_Task]) -> list[str]:
+def _legend(tasks: Sequence[TaskStandings]) -> list[str]:
     users: dict[MetricInfo, list[str]] = {}
     for task in tasks:
-        users.setdefault(task.metric, []).append(task.fullest.task.name)
+        users.setdefault(task.metric, []).append(task.task.name)
     lines = []
     for metric, names in users.items():
         meaning = (metric.legend or "").partition(": ")[2].partition(". ")[0].rstrip(".")
         where = f"On {', '.join(names)}, the" if len(users) > 1 else "The"
         unit = ", in percent" if metric.is_share else ""
-        lines.append(f"{where} score is {metric.name}{unit}{': ' * bool(meaning)}{meaning}.")
+        opening = f"{where} score is {metric.name}{unit}"
+        lines.append(f"{opening}: {meaning}." if meaning else f"{opening}.")
     if any(task.published for task in tasks):
         lines.append(_RANK)
     return _wrapped([*lines, _CONTROL] if tasks else [])
 
 
-def _remarks(tasks: Sequence[_Task]) -> list[str]:
+def _remarks(tasks: Sequence[TaskStandings]) -> list[str]:
     """What was not scored, and what the scores must not be taken for."""
     unscored: dict[tuple[str, str, str | None], list[str]] = {}
     for result in (result for task in tasks for result in task.results):
@@ -167,7 +121,7 @@ def _remarks(tasks: Sequence[_Task]) -> list[str]:
         f"{label} {'failed' if status == 'failed' else 'was skipped'} on {', '.join(names)}: {str(reason).rstrip('.')}."
         for (label, status, reason), names in unscored.items()
     ]
-    records = [task.fullest for task in tasks]
+    records = [task.reference for task in tasks]
     for record in records:
         if record.task.own_data or not record.summary:
             lines += certification_notes(record)
@@ -182,23 +136,18 @@ def _remarks(tasks: Sequence[_Task]) -> list[str]:
     return lines
 
 
-def _weak_spots(label: str, tasks: Sequence[_Task], *, named: bool) -> list[str]:
-    runs = [
-        (result, best_control(task.results))
-        for task in tasks
-        for result in task.results
-        if result.method.label == label and result.summary and result.task.ranked and not result.task.own_data
-    ]
-    if not runs:
+def _weak_spots(label: str, tasks: Sequence[TaskStandings], *, named: bool) -> list[str]:
+    ranked = [task for task in tasks if task.task.ranked and not task.task.own_data]
+    rows = [row for task in ranked for row in task.methods if row.label == label]
+    if not rows:
         return []
-    spots = main_weak_spots(runs) or ["None stands out on these tasks."]
+    spots = weak_spot_lines(rows) or ["None stands out on these tasks."]
     return [printable(f"Weak spots of {label}") if named else "Weak spots", *_wrapped(spots, "- ")]
 
 
-def _verdict(task: _Task) -> list[str]:
-    if not task.fullest.task.own_data:
-        return []
-    return [*_wrapped([f"Verdict on {task.fullest.task.name}. {BASIS}"]), *_wrapped(verdicts(task.results), "  ")]
+def _verdict(task: TaskStandings) -> list[str]:
+    lines = verdict_lines(task)
+    return [*_wrapped([f"Verdict on {task.task.name}. {VERDICT_BASIS}"]), *_wrapped(lines, "  ")] if lines else []
 
 
 def _wrapped(paragraphs: Sequence[str], mark: str = "") -> list[str]:

@@ -1,21 +1,29 @@
-"""Some illustrated inputs as one matplotlib figure."""
+"""Figures of inputs with their maps: a sheet of illustrations, and methods side by side."""
 
 import io
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.image import imread
+from numpy.typing import NDArray
 
-from .._contracts.illustration import Illustration, Token
+from .._contracts.examples import Examples
+from .._contracts.illustration import Illustration
+from .._contracts.modality import Modality
 from .table import printable
+from .wording import illustration_key
 
-Cell = tuple[str, Illustration]
-"""An illustration under its caption."""
-_WIDTH, _LINE_HEIGHT, _CHARACTERS_A_LINE = 9.0, 0.24, 120
-_OUTLINES = {"region": "#00a352", "noncorrelating": "#3c8cff", "other": "none"}
-_KEY = "Green outlines the region that the model must use; blue, one that says nothing of the label."
+Captioned = tuple[str, Illustration]
+_WIDTH, _CHARACTERS_A_LINE = 9.0, 120
+_MARGIN, _TITLE_HEIGHT, _CAPTION_LINE = 0.2, 0.6, 0.17
+_GAP, _CAPTION, _HEADING_LINE, _KEY_HEIGHT, _KEY_WIDTH = 0.06, 0.17, 0.14, 0.5, 2.4
+_TEXT: dict[str, Any] = {"ha": "center", "parse_math": False}
 
 
 class Sheet(Figure):
@@ -25,14 +33,14 @@ class Sheet(Figure):
         return file.getvalue()
 
 
-def sheet(title: str, cells: Sequence[Cell]) -> Figure:
+def sheet(title: str, cells: Sequence[Captioned]) -> Figure:
     cells = [("\n".join(filter(None, [caption, each.caption])), each) for caption, each in cells]
     figure = _pictures(cells) if cells[0][1].pictures else _words(cells)
-    figure.suptitle(f"{title}\n{_KEY}", fontsize=10, parse_math=False)
+    figure.suptitle(f"{title}\n{illustration_key(cells[0][1])}", fontsize=10, parse_math=False)
     return figure
 
 
-def _pictures(cells: Sequence[Cell]) -> Figure:
+def _pictures(cells: Sequence[Captioned]) -> Figure:
     pictures = [[imread(io.BytesIO(each)) for each in illustration.pictures] for _, illustration in cells]
     height, width = pictures[0][0].shape[:2]
     count = len(pictures[0])
@@ -53,20 +61,21 @@ def _pictures(cells: Sequence[Cell]) -> Figure:
     return figure
 
 
-def _words(cells: Sequence[Cell]) -> Figure:
-    placed = [_wrapped(illustration.tokens) for _, illustration in cells]
-    lines = [each[-1][0] + 1 for each in placed]
-    figure = Sheet(
-        figsize=(_WIDTH, _LINE_HEIGHT * sum(lines) + (0.65 if cells[0][1].caption else 0.45) * len(cells) + 0.6),
-        layout="constrained",
-    )
-    panels = figure.subplots(len(cells), squeeze=False, height_ratios=lines)[:, 0]
-    for axes, (caption, _), tokens, count in zip(panels, cells, placed, lines, strict=True):
-        axes.set(xlim=(0, _CHARACTERS_A_LINE), ylim=(count - 0.5, -0.5))
+def _words(cells: Sequence[Captioned]) -> Figure:
+    """It is laid out in inches, so that each word fits its box."""
+    figure, placed, height = Sheet(), [], _TITLE_HEIGHT
+    for caption, illustration in cells:
+        axes = figure.add_axes((0, 0, 1, 1))
+        wide, tall = illustration.draw_words(axes, columns=_CHARACTERS_A_LINE, points=8.5)
+        title = _filled(caption, _CHARACTERS_A_LINE + 10)
+        axes.set_title(title, fontsize=9, loc="left", pad=3, parse_math=False)
         axes.set_axis_off()
-        axes.set_title(_filled(caption, _CHARACTERS_A_LINE + 15), fontsize=9, loc="left", parse_math=False)
-        for line, column, token in tokens:
-            _write(axes, line, column, token)
+        height += _CAPTION_LINE * (title.count("\n") + 2) + tall
+        placed.append((axes, height, wide, tall))
+    height += _MARGIN
+    figure.set_size_inches(_WIDTH, height)
+    for axes, bottom, wide, tall in placed:
+        axes.set_position((_MARGIN / _WIDTH, 1 - bottom / height, wide / _WIDTH, tall / height))
     return figure
 
 
@@ -74,22 +83,58 @@ def _filled(caption: str, width: int) -> str:
     return "\n".join(textwrap.fill(line, width) for line in caption.splitlines())
 
 
-def _wrapped(tokens: Sequence[Token]) -> list[tuple[int, int, Token]]:
-    """Each token with its line and column."""
-    placed, line, column = [], 0, 0
-    for token in tokens:
-        if column and column + len(_text(token)) > _CHARACTERS_A_LINE:
-            line, column = line + 1, 0
-        placed.append((line, column, token))
-        column += len(_text(token)) + 1
-    return placed
+@dataclass(frozen=True)
+class Line:
+    """One input, and for each method its signed map and the words under that."""
+
+    examples: Examples
+    caption: str
+    maps: Mapping[str, tuple[NDArray[Any], str]]
 
 
-def _text(token: Token) -> str:
-    return printable(f"{token.text} [{token.tag}]" if token.tag else token.text)
+def side_by_side(modality: Modality, lines: Sequence[Line]) -> Figure:
+    """It is laid out in inches, so that its type has the same size whatever it holds."""
+    figure = Sheet()
+    grid = [
+        [_panel(figure, modality, line.examples, *each) for each in ((None, line.caption), *line.maps.values())]
+        for line in lines
+    ]
+    across = max(size[0] for row in grid for _, size in row)
+    headings = [textwrap.fill(printable(name), round(across * 15)) for name in ("Input", *lines[0].maps)]
+    head = _HEADING_LINE * max(each.count("\n") + 1 for each in headings) + _GAP
+    heights = [max(size[1] for _, size in row) + _CAPTION + _GAP for row in grid]
+    used = len(headings) * (across + _GAP) + _GAP
+    width, height = max(used, _KEY_WIDTH + 0.9), head + sum(heights) + _KEY_HEIGHT + _GAP
+    figure.set_size_inches(width, height)
+    top = height - head
+    for row, down in zip(grid, heights, strict=True):
+        for column, (axes, (wide, tall)) in enumerate(row):
+            left = (width - used) / 2 + _GAP + column * (across + _GAP)
+            axes.set_position((left / width, (top - tall) / height, wide / width, tall / height))
+        top -= down
+    for (axes, _), heading in zip(grid[0], headings, strict=True):
+        axes.set_title(heading, size=8, pad=3, **_TEXT)
+    _key(figure, dashed=any(line.examples.noncorrelating is not None for line in lines))
+    return figure
 
 
-def _write(axes: Axes, line: int, column: int, token: Token) -> None:
-    box = {"facecolor": (1, 0.55, 0, token.weight or 0), "edgecolor": _OUTLINES[token.role], "pad": 1.5}
-    style = {"family": "monospace", "size": 8.5}
-    axes.text(column, line, _text(token), style, va="center", bbox=box, parse_math=False, in_layout=False)
+def _panel(
+    figure: Figure, modality: Modality, examples: Examples, signed: NDArray[Any] | None, caption: str
+) -> tuple[Axes, tuple[float, float]]:
+    axes = figure.add_axes((0, 0, 1, 1))
+    size = modality.draw(axes, examples, 0, signed)
+    axes.set(xticks=[], yticks=[])
+    axes.spines[:].set(color="#bbbbbb", linewidth=0.4)
+    axes.set_xlabel(caption, size=7, labelpad=2, **_TEXT)
+    return axes, size
+
+
+def _key(figure: Figure, *, dashed: bool) -> None:
+    width, height = figure.get_size_inches()
+    axes = figure.add_axes(((1 - _KEY_WIDTH / width) / 2, 0.42 / height, _KEY_WIDTH / width, 0.07 / height))
+    bar = figure.colorbar(ScalarMappable(Normalize(-1, 1), "RdBu_r"), axes, orientation="horizontal")
+    bar.set_ticks([-1, 0, 1], labels=["against the class", "0", "for the class"], size=6.5)
+    axes.tick_params(length=2, width=0.4, pad=1)
+    axes.spines[:].set(linewidth=0.4)
+    outlines = "Solid outline: the true region." + (" Dashed: says nothing of the label." if dashed else "")
+    figure.text(0.5, 0.08 / height, outlines, size=6.5, **_TEXT)

@@ -1,6 +1,7 @@
 """One method's score and cost at several values of one parameter."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -8,39 +9,54 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from .._base.errors import BenchmarkError
-from .._scores.metric_lookup import metrics_of
-from .._scores.standings import cost_of
-from .._scores.summary import by_task, headline_of
+from .._scores.standings import Cost, Scored, TaskStandings, run_standings
 from .._store.records import Result
 from .figures import COLOURS, GREY, styled
 from .names import task_heading
-from .score_tables import with_interval
-from .table import Table
+from .score_tables import cost_cells
+from .table import Row, Score, Table
 
-Curve = Sequence[Result]
-"""On one task, a result for each value."""
 _DECADE = 10
 
 
+@dataclass(frozen=True)
+class Curve:
+    """On one task, a row for each of the parameter's values."""
+
+    standings: TaskStandings
+    values: Sequence[Any]
+    rows: Sequence[Scored]
+
+    @property
+    def costs(self) -> list[Cost]:
+        """Only supplied maps have none, and those have no parameter."""
+        return [row.cost for row in self.rows if row.cost]
+
+
 def curves_of(results: Sequence[Result], parameter: str) -> list[Curve]:
-    swept = [result for result in results if parameter in result.method.parameters]
-    if not (curves := list(by_task(result for result in swept if result.summary).values())):
+    # The swept rows have parameters in their labels. The controls that join every run have none.
+    swept = [result for result in results if "[" in result.method.label and parameter in result.method.parameters]
+    curves = []
+    for standings in run_standings(swept).values():
+        rows = list(filter(None, (standings.row_of(result.method.label) for result in standings.results)))
+        if all(_is_number(row.result.method.parameters[parameter]) for row in rows):
+            rows.sort(key=lambda row: row.result.method.parameters[parameter])
+        if rows:
+            curves.append(Curve(standings, [row.result.method.parameters[parameter] for row in rows], rows))
+    if not curves:
         reason = swept[0].reason or "no trial was certified"
         raise BenchmarkError(f"Nothing was scored on {swept[0].task.name}, so there is nothing to plot: {reason}.")
-    if all(map(_is_number, _values(parameter, curves[0]))):
-        return [sorted(curve, key=lambda result: result.method.parameters[parameter]) for curve in curves]
-    return list(curves)
+    return curves
 
 
 def sweep_table(parameter: str, curve: Curve) -> Table:
-    task = curve[0].task
-    metric = metrics_of(*curve)[task.headline]
-    rows = [
-        [str(value), with_interval(headline_of(result), metric), f"{cost.calls:.0f}", f"{cost.seconds:.3f}"]
-        for value, result, cost in zip(_values(parameter, curve), curve, map(cost_of, curve), strict=True)
+    metric = curve.standings.metric
+    rows: list[Row] = [
+        [str(value), Score.of(row.score, metric), *reversed(cost_cells(row))]
+        for value, row in zip(curve.values, curve.rows, strict=True)
     ]
     header = [parameter, f"{metric.title or metric.name} (95% interval)", "Model calls", "Seconds"]
-    return Table(header, rows, task.name, ["Calls and seconds are for each input."])
+    return Table(header, rows, curve.standings.task.name, ["Calls and seconds are for each input."])
 
 
 @styled
@@ -48,7 +64,7 @@ def sweep_figure(parameter: str, curves: Sequence[Curve]) -> Figure:
     """A row for each task. Cost is in model calls, or in seconds where the parameter does not change those."""
     figure = Figure(figsize=(6.6, 0.3 + 2.1 * len(curves)), layout="constrained")
     for (left, right), curve in zip(figure.subplots(len(curves), 2, sharey="row", squeeze=False), curves, strict=True):
-        values, costs = _values(parameter, curve), list(map(cost_of, curve))
+        values, costs = curve.values, curve.costs
         numeric = all(map(_is_number, values))
         places = values if numeric else list(range(len(values)))
         by_calls = len({round(cost.calls) for cost in costs}) > 1
@@ -57,16 +73,16 @@ def sweep_figure(parameter: str, curves: Sequence[Curve]) -> Figure:
         left.set_xticks(places, [f"{value:g}" if numeric else str(value) for value in values])
         for value, point in zip(values, _plot(right, spent, curve, joined=numeric and by_calls), strict=True):
             right.annotate(str(value), point, (5, -9), textcoords="offset points", size=7, color=GREY)
-        metric = metrics_of(*curve)[curve[0].task.headline]
+        metric = curve.standings.metric
         left.set(xlabel=parameter, ylabel=(metric.title or metric.name) + (" (%)" if metric.is_share else ""))
-        left.set_title(task_heading(curve[0].task), loc="left", size=9)
+        left.set_title(task_heading(curve.standings.task), loc="left", size=9)
         right.set_xlabel(f"{'Model calls' if by_calls else 'Seconds'} for each input")
     return figure
 
 
 def _plot(axes: Axes, places: Sequence[float], curve: Curve, *, joined: bool) -> list[tuple[float, float]]:
-    factor = 100 if metrics_of(*curve)[curve[0].task.headline].is_share else 1
-    estimates = list(map(headline_of, curve))
+    factor = 100 if curve.standings.metric.is_share else 1
+    estimates = [row.score for row in curve.rows]
     means = [factor * each.mean for each in estimates]
     axes.plot(places, means, "o-" if joined else "o", color=COLOURS[0], markersize=4, linewidth=1)
     for place, each in zip(places, estimates, strict=True):
@@ -79,10 +95,6 @@ def _plot(axes: Axes, places: Sequence[float], curve: Curve, *, joined: bool) ->
     axes.margins(x=0.1)
     axes.grid(axis="y", alpha=0.25)
     return list(zip(places, means, strict=True))
-
-
-def _values(parameter: str, curve: Curve) -> list[Any]:
-    return [result.method.parameters[parameter] for result in curve]
 
 
 def _is_number(value: object) -> bool:

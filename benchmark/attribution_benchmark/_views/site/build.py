@@ -10,12 +10,11 @@ from typing import Any
 from ..._base.errors import BenchmarkError
 from ..._boards.examples import shown_examples
 from ..._boards.leaderboard import Leaderboard
+from ..board_tables import method_page, task_page
+from ..latex import as_latex
 from ..pages import environment
-from .addresses import method_page, task_page
-from .front_page import front_values
-from .grids import Grid
-from .method_page import method_values
-from .task_page import task_values
+from ..table import as_csv
+from .contents import Published, front_contents, method_contents, task_contents
 
 _LISTING = "files.txt"
 """Names what a build wrote, so that the next one removes only files of ours."""
@@ -27,17 +26,21 @@ def site_files(leaderboard: Leaderboard, manual: str | None = None) -> dict[Path
         raise BenchmarkError(f"--manual {manual}: give a path within the site, such as manual/index.html.")
     site = _Site(manual)
     examples = {
-        board.name: {row.result.method.label: shown_examples(row.result, leaderboard.folder) for row in board.rows}
+        board.name: {row.label: shown_examples(row.result, leaderboard.folder) for row in board.standings.scored}
         for board in leaderboard.boards
     }
-    site.add_page("index.html", "index.html", front_values(leaderboard))
+    site.add_page("index.html", "index.html", front_contents(leaderboard))
     site.add_page("submit.html", "submit.html", {})
     for board in leaderboard.boards:
-        site.add_page(task_page(board), "task.html", task_values(leaderboard, board, examples))
+        site.add_page(task_page(board), "task.html", task_contents(leaderboard, board, examples))
     for label in sorted({label for each in examples.values() for label in each}):
-        site.add_page(method_page(label), "method.html", method_values(leaderboard, label))
+        site.add_page(method_page(label), "method.html", method_contents(leaderboard, label))
     site.files[_LISTING] = "".join(f"{name}\n" for name in sorted(site.files)).encode()
     return {leaderboard.folder / "site" / name: content for name, content in site.files.items()}
+
+
+def is_built(folder: Path) -> bool:
+    return (folder / "site" / _LISTING).exists()
 
 
 def outdated_files(folder: Path, current: Mapping[Path, bytes]) -> list[Path]:
@@ -53,20 +56,27 @@ class _Site:
 
     def __init__(self, manual: str | None) -> None:
         self.files = {each.name: each.read_bytes() for each in files(__package__).joinpath("static").iterdir()}
-        self._templates = environment(__package__)
+        self._templates = environment()
+        self.files["site.css"] = self._templates.get_template("style.css").render().encode()
         self._templates.filters |= {"picture": self._picture, "download": self._download}
         self._templates.globals["manual"] = manual
 
     def add_page(self, name: str, template: str, values: Mapping[str, Any]) -> None:
-        self.files[name] = (
-            self._templates.get_template(template).render(root="../" * name.count("/"), **values).encode()
-        )
+        page = self._templates.get_template(f"site/{template}")
+        self.files[name] = page.render(root="../" * name.count("/"), **values).encode()
 
     def _picture(self, content: bytes) -> str:
         return self._add(f"pictures/{hashlib.sha256(content).hexdigest()[:16]}.png", content)
 
-    def _download(self, grid: Grid, kind: str) -> str:
-        return self._add(f"downloads/{grid.name}.{kind}", (grid.csv if kind == "csv" else f"{grid.latex}\n").encode())
+    def _download(self, published: Published, kind: str) -> str:
+        match kind:
+            case "tex":
+                content = f"{as_latex(published.table)}\n"
+            case "csv":
+                content = published.table.csv()
+            case _:
+                content = as_csv(published.records)
+        return self._add(f"downloads/{published.name}.{kind}", content.encode())
 
     def _add(self, name: str, content: bytes) -> str:
         self.files[name] = content

@@ -1,10 +1,12 @@
 """The geometry of the chart of score against cost. A template draws it as SVG, so it is the same on any machine."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import ceil, floor, log10
 
+from ..._scores.standings import Standings
 from ..._store.records import Estimate
+from ..names import method_title
 
 WIDTH, HEIGHT = 480, 380
 _LEFT, _RIGHT, _TOP, _BOTTOM = 44, 472, 14, 336
@@ -43,9 +45,14 @@ class Chart:
     size: tuple[int, int] = (WIDTH, HEIGHT)
 
 
-def cost_chart(entries: Sequence[Entry]) -> Chart | None:
-    """Scores are shares. Cost is in model calls, which do not depend on the submitter's hardware."""
-    if not entries:
+def cost_chart(standings: Standings, link: Callable[[str], str]) -> Chart | None:
+    """Only of shares. Cost is in model calls, which do not depend on the submitter's hardware."""
+    entries = [
+        Entry(method_title(row.label), link(row.label), row.cost.calls, row.score)
+        for row in standings.rows
+        if row.cost and row.score and not row.control
+    ]
+    if not (entries and standings.metric.is_share):
         return None
     decades = max(ceil(log10(max(1, *(entry.calls for entry in entries))) - 0.01), 1)
     least = floor(5 * min(0, *(entry.score.mean for entry in entries))) / 5

@@ -1,0 +1,138 @@
+"""What one method's scores allow us to say of it, as data. `_views/wording.py` puts it into words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from math import ceil
+from statistics import fmean
+
+from .._contracts.method import control_declaration
+from .._store.records import Estimate, Result
+from .comparison import Difference, difference
+from .metric_lookup import metrics_of
+from .standard_metrics import ON_NONCORRELATING
+
+NEGLIGIBLE = 0.1
+"""A lead over a control that is too small to count as finding the edit."""
+_NO_ROOM = 1 - 2 * NEGLIGIBLE
+"""A control that scores this much shows nothing about a method that equals it."""
+_MOST_SAMPLES = 512
+_POOR, _GOOD = 1 / 3, 2 / 3
+
+
+class Outcome(Enum):
+    FOUND = auto()
+    MISSED = auto()
+    TOO_LITTLE_EVIDENCE = auto()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """On one part of a task."""
+
+    part: str
+    outcome: Outcome
+    control: str | None = None
+    """The label of the one that the method did not beat."""
+    samples_needed: int | None = None
+    """With too little evidence. None where more would not help, since the control finds the edit too."""
+
+
+def verdicts(result: Result, controls: Sequence[Result]) -> list[Verdict]:
+    """Against chance and the controls that see only the input. A part that none of them scored gets no verdict."""
+    assert result.summary
+    headline, found = result.task.headline, []
+    for part in result.summary.by_manipulation:
+        rivals = [
+            (control, control.summary.by_manipulation[part][headline].mean)
+            for control in _plainest_first(controls)
+            if control.summary and headline in control.summary.by_manipulation.get(part, ())
+        ]
+        if rivals:
+            found.append(_verdict(result, part, rivals))
+    return found
+
+
+def _plainest_first(controls: Sequence[Result]) -> list[Result]:
+    declared = [(control_declaration(each.method.label), each) for each in controls]
+    declared.sort(key=lambda pair: (pair[0].role != "chance", pair[0].called is None))
+    return [each for declaration, each in declared if declaration.role not in ("truth", "impostor")]
+
+
+def _verdict(result: Result, part: str, rivals: Sequence[tuple[Result, float]]) -> Verdict:
+    unbeaten = []
+    for control, score in rivals:
+        lead = difference(result, control, result.task.headline, manipulation=part)
+        if not lead.is_positive:
+            unbeaten.append((control.method.label, score, lead))
+    if not unbeaten:
+        return Verdict(part, Outcome.FOUND)
+    for label, score, lead in unbeaten:
+        most = NEGLIGIBLE if score < _NO_ROOM else -NEGLIGIBLE
+        if lead.half_width is not None and lead.mean + lead.half_width < most:
+            return Verdict(part, Outcome.MISSED, label)
+    label, score, lead = unbeaten[0]
+    samples = _samples_needed(result, part, lead) if score < _NO_ROOM else None
+    return Verdict(part, Outcome.TOO_LITTLE_EVIDENCE, label, samples)
+
+
+def _samples_needed(result: Result, part: str, lead: Difference) -> int:
+    """Enough to narrow the interval until it leaves 0 or the negligible lead out, if its middle stays put."""
+    now = max(len(trial.scores.samples) for trial in result.trials if trial.manipulation == part and trial.scores)
+    wanted = max(lead.mean, NEGLIGIBLE - lead.mean)
+    factor = 16 if lead.half_width is None else max(2 * (lead.half_width / wanted) ** 2, 2)
+    return max(min(ceil(now * factor), _MOST_SAMPLES), 2 * now)
+
+
+def reliance(result: Result) -> dict[str, float | None]:
+    """For each edit, the share of predictions that change with it. None if no model was certified for it."""
+    rates: dict[str, list[float]] = {}
+    for trial in result.trials:
+        if trial.certificate.flip_rate is not None:
+            counted = rates.setdefault(trial.manipulation, [])
+            if trial.counted:
+                counted.append(trial.certificate.flip_rate)
+    return {part: fmean(each) if each else None for part, each in rates.items()}
+
+
+class Weakness(Enum):
+    FAILS_RULE = auto()
+    """It scores under two thirds in a part for which the task says what a low score means."""
+    REVERSES_RULE = auto()
+    MATCHED_BY_CONTROL = auto()
+    MISSES_PART = auto()
+    """In another part, it gets less than a third of the way from chance to a perfect score."""
+    CREDITS_NONCORRELATING = auto()
+    EMPTY_MAPS = auto()
+
+
+@dataclass(frozen=True)
+class WeakSpot:
+    kind: Weakness
+    name: str = ""
+    """Of the part or the control, where it is about one."""
+    score: Estimate | None = None
+
+
+def weak_spots(result: Result, matched_by: str | None) -> list[WeakSpot]:
+    """`matched_by` is the best control, if the method is not clearly ahead of it."""
+    assert result.summary
+    metric, spots = metrics_of(result)[result.task.headline], []
+    for name, part in result.summary.by_manipulation.items():
+        score = part.get(metric.name)
+        if score is None:
+            continue
+        if name in result.task.failures:
+            if score.mean < _GOOD:
+                kind = Weakness.REVERSES_RULE if score.mean < -_POOR else Weakness.FAILS_RULE
+                spots.append(WeakSpot(kind, name, score))
+        elif metric.range and score.mean - score.chance < _POOR * (metric.range[1] - score.chance):
+            spots.append(WeakSpot(Weakness.MISSES_PART, name, score))
+    if matched_by:
+        spots.append(WeakSpot(Weakness.MATCHED_BY_CONTROL, matched_by))
+    wrong = result.summary.metrics.get(ON_NONCORRELATING)
+    if wrong and wrong.low is not None and wrong.low > wrong.chance:
+        spots.append(WeakSpot(Weakness.CREDITS_NONCORRELATING, score=wrong))
+    if result.summary.degenerate:
+        spots.append(WeakSpot(Weakness.EMPTY_MAPS))
+    return spots

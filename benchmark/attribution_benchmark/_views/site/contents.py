@@ -1,0 +1,191 @@
+"""What each kind of page says: the front page, a task's page and a method's."""
+
+import json
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from ..._base.files import digest, slug
+from ..._boards.examples import may_be_shown
+from ..._boards.leaderboard import Board, Leaderboard, Overall
+from ..._scores.standings import Scored
+from ..._store.records import Example, MethodInfo, Result, SampleScore
+from ..board_tables import (
+    anchor,
+    evidence,
+    headline_table,
+    method_page,
+    method_table,
+    overall_table,
+    sources_of,
+    task_page,
+)
+from ..names import installed_task, method_title, paper_of, with_titles
+from ..publish import csv_record
+from ..score_tables import metrics_table, part_tables, score_cell
+from ..table import Table, shown
+from ..wording import task_notes, weak_spot_lines
+from .chart import cost_chart
+
+Examples = Mapping[str, Mapping[str, Sequence[tuple[Example, SampleScore]]]]
+"""For each board and method, its examples with their scores."""
+_ADDRESS = re.compile(r"https://[^\s<>\"]*[^\s<>\".,;)]")
+
+
+@dataclass(frozen=True)
+class Published:
+    """A table that also downloads."""
+
+    name: str
+    """Of its files."""
+    table: Table
+    records: Sequence[dict[str, Any]] = ()
+    """Its rows of leaderboard.csv."""
+
+
+def front_contents(leaderboard: Leaderboard) -> dict[str, Any]:
+    # Two suites may count the same boards.
+    distinct = {tuple(board.name for board in each.boards): each for each in leaderboard.overalls}
+    overalls = list(map(_overall, sorted(distinct.values(), key=lambda each: -len(each.boards))))
+    real = [each for each in overalls if each["real"]]
+    methods = {row.label: row.control for board in leaderboard.boards for row in board.standings.scored}
+    first = leaderboard.boards[0] if leaderboard.boards and not overalls else None
+    return {
+        "overalls": real or overalls,
+        "others": [each for each in overalls if real and not each["real"]],
+        "first": first and {"name": leaderboard.heading(first), "page": task_page(first), "published": _scores(first)},
+        "tasks": [
+            {
+                "name": leaderboard.heading(board),
+                "page": task_page(board),
+                "real": not may_be_shown(board.standard),
+                "about": _description(board),
+            }
+            for board in leaderboard.boards
+        ],
+        "methods": [
+            {"title": method_title(label), "page": method_page(label), "control": methods[label]}
+            for label in sorted(methods, key=lambda label: method_title(label).casefold())
+        ],
+        "left_out": leaderboard.left_out,
+    }
+
+
+def _overall(overall: Overall) -> dict[str, Any]:
+    real = not any(may_be_shown(board.standard) for board in overall.boards)
+    stand_in = any(board.standard.source.stand_in for board in overall.boards)
+    data = "real data" if real else "stand-in data" if stand_in else "synthetic data"
+    title = f"{overall.modality.capitalize()} tasks, on {data}"
+    name = f"overall-{overall.suite}-{overall.modality}-{digest([board.name for board in overall.boards])[:6]}"
+    table = replace(with_titles(overall_table(overall)), title=f"Overall scores: {title.lower()}")
+    return {
+        "title": title,
+        "real": real,
+        "sources": sources_of(overall),
+        "published": Published(name, table),
+        "chart": cost_chart(overall.standings, method_page),
+    }
+
+
+def _scores(board: Board) -> Published:
+    records = [csv_record(board, row) for row in board.standings.scored]
+    return Published(board.name, with_titles(headline_table(board)), records)
+
+
+def _description(board: Board) -> str:
+    installed = installed_task(board.standard.task)
+    return installed.description if installed else ""
+
+
+def task_contents(leaderboard: Leaderboard, board: Board, examples: Examples) -> dict[str, Any]:
+    standings, metric = board.standings, board.standings.metric
+    first = next(filter(None, examples[board.name].values()), [])
+    return {
+        "name": leaderboard.heading(board),
+        "board": board,
+        "description": _description(board),
+        "metric": metric,
+        "chance": shown(standings.chance[metric.name], metric),
+        "scores": _scores(board),
+        "all_metrics": Published(f"{board.name}-metrics", with_titles(metrics_table(standings, on_a_board=True))),
+        "by_part": list(map(with_titles, part_tables(standings))),
+        "legend": [each.legend for each in standings.columns if each.legend],
+        "notes": task_notes(standings),
+        "chart": cost_chart(standings, partial(evidence, board)),
+        "truths": [example for example, _ in first],
+        "private": not may_be_shown(board.standard),
+        "sections": [_section(leaderboard, board, row, examples) for row in standings.scored],
+    }
+
+
+def _section(leaderboard: Leaderboard, board: Board, row: Scored, examples: Examples) -> dict[str, Any]:
+    label, metric = row.label, board.standings.input_metric
+    stand_in = None if examples[board.name][label] else _stand_in(leaderboard, board, label, examples)
+    return {
+        "id": anchor(label),
+        "title": method_title(label),
+        "page": method_page(label),
+        "control": row.control,
+        "score": score_cell(board.standings, row).text,
+        "weak_spots": weak_spot_lines([row]),
+        "models": [shown(score, board.standings.metric, 0) for score in row.unit_scores],
+        "examples": [
+            (example, f"{metric.title or metric.name} {shown(score.metrics[metric.name], metric, 0)}")
+            for example, score in examples[board.name][label]
+            if metric.name in score.metrics
+        ],
+        "stand_in": stand_in and (stand_in.standard.task.name, evidence(stand_in, label)),
+    }
+
+
+def _stand_in(leaderboard: Leaderboard, board: Board, label: str, examples: Examples) -> Board | None:
+    """A like task on which the method has pictures, with the same model if there is one."""
+    task = board.standard.task
+    alike = [
+        other
+        for other in leaderboard.boards
+        if (other.standard.task.modality, other.standard.task.headline) == (task.modality, task.headline)
+        and examples[other.name].get(label)
+    ]
+    return max(alike, key=lambda other: other.standard.task.model == task.model, default=None)
+
+
+def method_contents(leaderboard: Leaderboard, label: str) -> dict[str, Any]:
+    rows = [(board, row) for board in leaderboard.boards for row in board.standings.scored if row.label == label]
+    rows.sort(key=lambda pair: (not pair[0].standard.task.ranked, may_be_shown(pair[0].standard)))
+    method, title, paper = rows[0][1].result.method, method_title(label), paper_of(label)
+    address = _ADDRESS.search(method.citation or "")
+    current = [row for board, row in rows if board.standard.task.ranked and "@" not in leaderboard.heading(board)]
+    settings: dict[str, list[str]] = {}
+    for board, row in rows:
+        settings.setdefault(_settings(row.result.method), []).append(leaderboard.heading(board))
+    records = [csv_record(board, row) for board, row in rows]
+    return {
+        "title": title,
+        "method": method,
+        "summary": paper and paper.summary,
+        "link": paper.link if paper else address and address[0],
+        "built_in": paper is not None,
+        "settings": settings,
+        "weak_spots": weak_spot_lines(current),
+        "scores": Published(f"method-{slug(label)}", method_table(leaderboard, title, rows), records),
+        "commands": [_command(row.result) for _, row in rows],
+        "downloads": any(not may_be_shown(board.standard) for board, _ in rows),
+    }
+
+
+def _settings(method: MethodInfo) -> str:
+    return ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in method.parameters.items())
+
+
+def _command(result: Result) -> str:
+    """A submitter's code is not on the board, so its file has a placeholder."""
+    method, task = result.method, result.task
+    _, bracket, parameters = method.label.partition("[")
+    own = "maps:DIR" if method.supplied else f"FILE.py{bracket}{parameters}"
+    where = "TASK.toml" if task.own_data else f"{task.name}@{task.version}"
+    given = method.label if paper_of(method.label) else own
+    return shlex.join(["benchmark", "evaluate", "--method", given, "--task", where])

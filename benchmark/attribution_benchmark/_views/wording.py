@@ -1,0 +1,202 @@
+"""The sentences that go with standings: verdicts, weak spots, notes and legends. Each is worded here alone."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import fmean
+
+from .._contracts.illustration import Illustration
+from .._contracts.method import control_declaration
+from .._scores.conclusions import NEGLIGIBLE, Outcome, Verdict, Weakness, WeakSpot, reliance
+from .._scores.metric_lookup import metrics_of
+from .._scores.standings import Scored, TaskStandings
+from .._store.records import Certificates, Estimate, Result, Summary
+from .table import percent, shown
+
+VERDICT_BASIS = (
+    "Found: above chance and the controls that see only the input, at 95% over these samples. "
+    f"Missed: at most {NEGLIGIBLE * 100:.0f} points above one of them."
+)
+_ADVICE = (
+    "To get a trial certified, use a task file to make its edit stronger or larger, to train for longer, "
+    "or to start from pretrained weights. If accuracy is high but does not beat natural features, add data."
+)
+
+
+def verdict_lines(standings: TaskStandings) -> list[str]:
+    """There are none unless the task is on a user's own data."""
+    if not standings.task.own_data:
+        return []
+
+    def named(*parts: str) -> str:
+        return f"the truth under {', '.join(parts)}" if standings.task.failures else ", ".join(parts)
+
+    lines = []
+    for row in standings.methods:
+        if found := [each.part for each in row.verdicts if each.outcome is Outcome.FOUND]:
+            lines.append(f"{row.label} found {named(*found)}.")
+        others = [each for each in row.verdicts if each.outcome is not Outcome.FOUND]
+        lines += [f"{row.label} {_not_found(each, named(each.part))}." for each in others]
+    for result in standings.results:
+        if result.status != "ok" and not result.method.control:
+            lines.append(f"{result.method.label} was not scored: {result.reason}.")
+    return [*lines, *_reliance_lines(standings.reference)]
+
+
+def _not_found(verdict: Verdict, edit: str) -> str:
+    control = control_declaration(str(verdict.control)).called or f"the {verdict.control} control"
+    if verdict.outcome is Outcome.MISSED:
+        return f"missed {edit}: it did no better than {control}"
+    if verdict.samples_needed is None:
+        return f"has too little evidence on {edit}, which {control} finds too. Make the edit fainter in a task file"
+    return f"has too little evidence on {edit}, against {control}. Run it with --samples {verdict.samples_needed}"
+
+
+def _reliance_lines(result: Result) -> Iterator[str]:
+    rates = reliance(result)
+    if tested := [f"{percent(rate, 0)}% for {part}" for part, rate in rates.items() if rate is not None]:
+        yield f"The models' reliance, as the share of predictions that change with the edit: {', '.join(tested)}."
+    if untested := [part for part, rate in rates.items() if rate is None]:
+        yield f"No model was certified for {', '.join(sorted(untested))}, so nothing is known there."
+
+
+def weak_spot_lines(rows: Sequence[Scored]) -> list[str]:
+    """From one method's rows on one task or on several. The gravest come first."""
+    spots: dict[Weakness, list[tuple[Scored, WeakSpot]]] = defaultdict(list)
+    for row in rows:
+        for spot in row.weak_spots:
+            spots[spot.kind].append((row, spot))
+    lines = list(_rule_lines([*spots[Weakness.FAILS_RULE], *spots[Weakness.REVERSES_RULE]]))
+    matched = defaultdict(list)
+    for row, spot in spots[Weakness.MATCHED_BY_CONTROL]:
+        matched[spot.name].append(row.result.task.name)
+    if where := "; ".join(f"{control} on {_listed(tasks)}" for control, tasks in matched.items()):
+        lines.append(f"It is not clearly ahead of a control, which explains nothing: {where}.")
+    if where := _listed(_missed_part(*each) for each in spots[Weakness.MISSES_PART]):
+        lines.append(f"It gets less than a third of the way from chance to a perfect score on {where}.")
+    if where := _listed(_noncorrelating(*each) for each in spots[Weakness.CREDITS_NONCORRELATING]):
+        lines.append(f"It gives features that say nothing of the label more than their share of the input: {where}.")
+    if where := _listed(_empty_maps(row) for row, _ in spots[Weakness.EMPTY_MAPS]):
+        lines.append(f"Some of its maps are all zero, and score chance: {where}.")
+    return lines
+
+
+def _rule_lines(spots: Sequence[tuple[Scored, WeakSpot]]) -> Iterator[str]:
+    scores: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+    for row, spot in spots:
+        task = row.result.task
+        failure = "reverses the truth" if spot.kind is Weakness.REVERSES_RULE else task.failures[spot.name]
+        scores[spot.name, failure][task.name] = _score(spot).mean
+    for (rule, failure), by_task in sorted(scores.items(), key=lambda item: min(item[1].values())):
+        where = _listed(f"{percent(score, 0)} on {task}" for task, score in by_task.items())
+        yield f"It often {failure}: under the rule '{rule}' it scores {where}."
+
+
+def _missed_part(row: Scored, spot: WeakSpot) -> str:
+    task, score = row.result.task, _score(spot)
+    metric = metrics_of(row.result)[task.headline]
+    return f"{spot.name} in {task.name} ({shown(score.mean, metric, 0)}; chance {shown(score.chance, metric, 0)})"
+
+
+def _noncorrelating(row: Scored, spot: WeakSpot) -> str:
+    return f"{percent(_score(spot).mean)}% against {percent(_score(spot).chance)}% on {row.result.task.name}"
+
+
+def _empty_maps(row: Scored) -> str:
+    return f"{row.summary.degenerate} of {row.summary.samples} on {row.result.task.name}"
+
+
+def _score(spot: WeakSpot) -> Estimate:
+    assert spot.score
+    return spot.score
+
+
+def _listed(items: Iterable[str]) -> str:
+    *most, last = list(items) or [""]
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def task_title(record: Result | Certificates) -> str:
+    return f"{record.task.name}: {record.task.model} on {record.source.description}"
+
+
+def task_notes(standings: TaskStandings) -> list[str]:
+    """What stands under a task's main table."""
+    reference = standings.reference
+    notes = [_extent(standings, reference.summary), *reference.task.remarks] if reference.summary else []
+    if standings.published:
+        notes.append(f"Ranks are among this run's methods and the published ones. {best_published(standings)}.")
+    skipped = defaultdict(list)
+    for each in standings.results:
+        if each.status == "failed":
+            notes.append(f"{each.method.label} failed: {each.reason}")
+        elif each.status == "skipped" and not each.method.control:
+            skipped[each.reason].append(each.method.label)
+    notes += [f"Skipped {', '.join(labels)}: {reason}." for reason, labels in skipped.items()]
+    notes += [
+        f"{row.label}: {row.summary.degenerate} of {row.summary.samples} maps were all zero, and score chance."
+        for row in standings.scored
+        if row.summary.degenerate
+    ]
+    return notes + certification_notes(reference)
+
+
+def best_published(standings: TaskStandings) -> str:
+    best = standings.published[0]
+    assert best.score
+    return f"Best published: {best.label} {shown(best.score.mean, standings.metric)}"
+
+
+def _extent(standings: TaskStandings, summary: Summary) -> str:
+    trials = standings.reference.trials
+    certified = sum(trial.certificate.certified for trial in trials)
+    remarks = [f"{certified} of {len(trials)} trials certified; {summary.samples} samples."]
+    if shares := [trial.certificate.confirmed for trial in trials if trial.certificate.confirmed is not None]:
+        pairs = {trial.pair or trial.name: trial.counted for trial in trials}
+        remarks.append(f"{sum(pairs.values())} of {len(pairs)} pairs of twins count.")
+        remarks.append(f"The measured truth held on {percent(fmean(shares), 0)}% of the candidate inputs.")
+    if standings.counts_uncertified:
+        remarks.append("All count here, certified or not.")
+    if summary.interval_over == "samples":
+        remarks.append("Too few trials: intervals are over samples.")
+    if not standings.task.complete:
+        remarks.append("These are not the task's own numbers of trials or samples.")
+    return " ".join(remarks)
+
+
+def certification_notes(record: Result | Certificates) -> list[str]:
+    # A study with plots expects uncertified trials, and draws them.
+    left_out = [trial for trial in record.trials if not trial.counted and not record.task.plots]
+    notes = [f"Trial {t.name} does not count: {t.certificate.reason or 'its twin is not certified'}." for t in left_out]
+    if left_out and record.task.own_data:
+        notes.append(_ADVICE)
+    return notes + [
+        f"Trial {trial.name}: {caveat}."
+        for trial in record.trials
+        if trial.counted
+        for caveat in trial.certificate.caveats
+    ]
+
+
+def legend(tasks: Sequence[TaskStandings]) -> list[str]:
+    metrics = {metric.name: metric for task in tasks for metric in task.columns}.values()
+    if not metrics:
+        return []
+    plain = ", ".join(str(metric.title) for metric in metrics if not metric.is_share)
+    exception = f", except {plain}" if plain else ""
+    lines = [
+        f"Scores are percentages{exception}, with 95% intervals. Higher is better, unless a line below says otherwise.",
+        *(metric.legend for metric in metrics if metric.legend),
+    ]
+    if any(task.out_of > 1 for task in tasks):
+        lines.append("A rank is a range: the places that the evidence allows, at 95%.")
+    return [*lines, "The last rows are controls. A good method beats all but the one that is told the answer."]
+
+
+def illustration_key(illustration: Illustration) -> str:
+    """For one that `Modality.illustrate` made, whose map has no signs."""
+    if illustration.pictures:
+        return "Green outlines the region that the model must use; blue, one that says nothing of the label."
+    key = "A solid outline marks what the model must use; a dashed one, what says nothing of the label."
+    if any(token.weight is not None for token in illustration.tokens):
+        return f"{key} Darker is more attribution, of either sign."
+    return key
