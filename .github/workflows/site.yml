@@ -2,7 +2,6 @@ name: Publish the site
 on:
   push:
     branches: [main]
-    paths: ["leaderboards/**", "docs/**", "*.md"]
   workflow_dispatch:
 permissions:
   contents: read
