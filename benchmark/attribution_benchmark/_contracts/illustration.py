@@ -113,11 +113,12 @@ class Illustration(Spec):
             text, look = "".join(each if each.isprintable() else " " for each in tagged[:columns]), token.look
             if column + len(text) > columns:
                 line, column = line + 1, 0
-            box = Rectangle((column - 0.3, line - 0.45), len(text) + 0.6, 0.9, facecolor=look.fill or "none")
-            if look.outline:
-                box.set(edgecolor="black", linewidth=0.7, linestyle=look.outline)
-            axes.add_patch(box)
+            if look.fill:
+                axes.add_patch(Rectangle((column - 0.2, line - 0.37), len(text) + 0.4, 0.74, facecolor=look.fill))
+            if look.outline:  # apart from the fill, which may be as dark
+                style: dict[str, Any] = {"fill": False, "linewidth": 0.6, "linestyle": look.outline}
+                axes.add_patch(Rectangle((column - 0.45, line - 0.48), len(text) + 0.9, 0.96, **style))
             axes.text(column, line + 0.22, text, color=look.ink, **font)
             column += len(text) + 1
-        axes.set(xlim=(-0.5, columns + 0.5), ylim=(line + 0.6, -0.6))
-        return (columns + 1) * _LETTER_WIDTH * points / 72, (line + 1.2) * _LINE_HEIGHT * points / 72
+        axes.set(xlim=(-0.6, columns + 0.6), ylim=(line + 0.6, -0.6))
+        return (columns + 1.2) * _LETTER_WIDTH * points / 72, (line + 1.2) * _LINE_HEIGHT * points / 72

@@ -74,15 +74,16 @@ def overall_table(overall: Overall) -> Table:
     notes = [
         "Each is (headline - chance) / (1 - chance), as a percentage. A method that lacks a task has no overall score.",
         _INTERVALS,
-        f"On {' and '.join(sources_of(overall))}.",
+        sources_note(overall),
         tasks_note([board.standings for board in overall.boards]),
     ]
     title, methods = f"Suite {overall.suite}, {overall.modality} tasks", sum(not row.control for row in standings.rows)
     return Table(*without_blank_columns(header, rows), title, notes, rule_before=methods)
 
 
-def sources_of(overall: Overall) -> list[str]:
-    return list(dict.fromkeys(board.standard.source.description.partition(";")[0] for board in overall.boards))
+def sources_note(overall: Overall) -> str:
+    sources = dict.fromkeys(board.standard.source.description.partition(";")[0] for board in overall.boards)
+    return f"On {' and '.join(sources).rstrip('.')}."
 
 
 def method_table(leaderboard: Leaderboard, title: str, on_boards: Sequence[tuple[Board, Scored]]) -> Table:

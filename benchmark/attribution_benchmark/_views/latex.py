@@ -18,10 +18,11 @@ _ESCAPES = {
 }
 # In points, at \footnotesize. They are those of the narrowest usual styles.
 _COLUMN, _PAGE, _LETTER, _SMALL_LETTER, _PADDING = 225, 470, 4.3, 3.0, 8
+_LEAST_SCALE = 0.8
 
 
 def as_latex(table: Table) -> str:
-    """One that is wider than a column spans the page, and one that is wider than the page is split."""
+    """One that is wider than a column spans the page, and one that would have to shrink much to fit it is split."""
     widths = [_width(table, column) for column in range(len(table.header))]
     parts = list(_parts(table, widths))
     caption = " ".join([f"{table.title}." if table.title else "", *table.notes_with_bold]).strip()
@@ -92,7 +93,7 @@ def _parts(table: Table, widths: Sequence[float]) -> Iterator[list[int]]:
             groups.append([column])
     part = list(range(table.left))
     for group in groups:
-        if len(part) > table.left and sum(widths[each] for each in (*part, *group)) > _PAGE:
+        if len(part) > table.left and _LEAST_SCALE * sum(widths[each] for each in (*part, *group)) > _PAGE:
             yield part
             part = list(range(table.left))
         part += group

@@ -36,7 +36,8 @@ class Sheet(Figure):
 def sheet(title: str, cells: Sequence[Captioned]) -> Figure:
     cells = [("\n".join(filter(None, [caption, each.caption])), each) for caption, each in cells]
     figure = _pictures(cells) if cells[0][1].pictures else _words(cells)
-    figure.suptitle(f"{title}\n{illustration_key(cells[0][1])}", fontsize=10, parse_math=False)
+    heading = _filled(f"{title}\n{illustration_key(cells[0][1])}", _CHARACTERS_A_LINE)
+    figure.suptitle(heading, fontsize=10, parse_math=False)
     return figure
 
 

@@ -196,7 +196,7 @@ def illustration_key(illustration: Illustration) -> str:
     """For one that `Modality.illustrate` made, whose map has no signs."""
     if illustration.pictures:
         return "Green outlines the region that the model must use; blue, one that says nothing of the label."
-    key = "A solid outline marks what the model must use; a dashed one, what says nothing of the label."
+    key = "Solid outline: the model must use it. Dashed: it says nothing of the label."
     if any(token.weight is not None for token in illustration.tokens):
-        return f"{key} Darker is more attribution, of either sign."
+        return f"{key} Darker: more attribution, of either sign."
     return key

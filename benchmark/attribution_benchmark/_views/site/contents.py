@@ -20,7 +20,7 @@ from ..board_tables import (
     method_page,
     method_table,
     overall_table,
-    sources_of,
+    sources_note,
     task_page,
 )
 from ..names import installed_task, method_title, paper_of, with_titles
@@ -84,7 +84,7 @@ def _overall(overall: Overall) -> dict[str, Any]:
     return {
         "title": title,
         "real": real,
-        "sources": sources_of(overall),
+        "sources": sources_note(overall),
         "published": Published(name, table),
         "chart": cost_chart(overall.standings, method_page),
     }
