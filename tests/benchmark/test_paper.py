@@ -11,7 +11,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import attribution_benchmark as benchmark
 from attribution_benchmark._scores.comparison import leaders
-from support import ROOT, TABLE, command, write
+from boards import built_leaderboard
+from support import TABLE, command, write
 
 STARTS = {"pdf": b"%PDF", "svg": b"<?xml", "png": b"\x89PNG"}
 COMPARE = ("compare", "--task", "windmill", "--method", "gradient")
@@ -67,6 +68,12 @@ def test_a_sweep_gives_each_values_own_score_and_cost():
     assert rows[0][1] == f"{100 * alone['metrics']['precision']['mean']:.1f}" and Path("s.svg").is_file()
 
 
+def test_a_sweep_leaves_out_controls_that_have_a_parameter_of_the_same_name():
+    few = ("--task", "photos", "--trials", "1", "--samples", "4")
+    shown = command("sweep", *few, "--method", "smoothgrad[samples=2]", "--over", "sigma=0.1,0.3", "--out", "s.png").out
+    assert re.findall(r"^([\d.]+) +[\d.]+ \(", shown, re.MULTILINE) == ["0.1", "0.3"]
+
+
 def test_leaders_are_those_no_worse_than_the_best_and_never_the_noisiest():
     assert leaders({"a": (1, 2), "b": (1, 2), "noisy": (1, 4), "d": (3, 4)}, "a") == {"a", "b"}
     assert leaders({"a": (1, 2), "b": (1, 2)}, "a") == set()
@@ -79,8 +86,8 @@ def test_the_papers_table_has_the_published_methods_under_readable_names(tabular
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on the path")
-def test_every_published_table_fits_a_two_column_page():
-    tables = sorted((ROOT / "leaderboards/site/downloads").glob("*.tex"))
+def test_every_published_table_fits_a_two_column_page(tmp_path_factory):
+    tables = sorted((built_leaderboard(tmp_path_factory) / "site/downloads").glob("*.tex"))
     body = "\\clearpage\n".join(file.read_text(encoding="utf-8") for file in tables)
     preamble = r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}"
     write("paper.tex", rf"{preamble}\begin{{document}}{body}\end{{document}}")

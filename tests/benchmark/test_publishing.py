@@ -12,7 +12,7 @@ import attribution_benchmark as benchmark
 from attribution_benchmark._boards.review import place_of
 from attribution_benchmark._store.records import Result
 from attribution_benchmark._store.run_folder import RunFolder, read_record
-from boards import NAMES, add_copy, file_of
+from boards import NAMES, add_copy, built_leaderboard, file_of
 from support import PLUGIN, ROOT, TABLE, command, write
 
 
@@ -94,6 +94,30 @@ def test_submit_replaces_nothing_unasked_and_check_sees_stale_tables(board):
     assert "--replace" in command("leaderboard", "submit", expect=2).err
     add_copy(board, "newcomer")
     assert "Out of date" in command("leaderboard", "build", "--check", expect=1).err
+
+
+def test_check_needs_only_the_markdown_but_holds_every_built_file_to_the_results(board):
+    def stale():
+        return command("leaderboard", "build", "--check", expect=1).err
+
+    assert "leaderboard.md" in stale()
+    command("leaderboard", "build")
+    (board / "site/methods/gradient.html").unlink()
+    assert "gradient.html" in stale()
+    shutil.rmtree(board / "site")
+    for kind in ("tex", "csv", "json"):
+        (board / f"tables/leaderboard.{kind}").unlink()
+    command("leaderboard", "build", "--check")
+    for name in ("tables/leaderboard.csv", "site/index.html", "tables/leaderboard.md"):
+        write(board / name, "old")
+        assert name in stale()
+
+
+def test_the_repositorys_markdown_follows_from_its_results(tmp_path_factory):
+    """If this fails, run `benchmark leaderboard build`."""
+    folders = (ROOT / "leaderboards", built_leaderboard(tmp_path_factory))
+    kept, built = ((folder / "tables/leaderboard.md").read_bytes() for folder in folders)
+    assert kept == built
 
 
 def test_names_stay_text_in_every_table(board):

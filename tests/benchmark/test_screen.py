@@ -1,14 +1,15 @@
 """The screen in which `evaluate` ends, and the published scores behind it."""
 
-import json
 import re
 import shlex
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from attribution_benchmark._base import registry
 from attribution_benchmark._scores.published import published_board
+from attribution_benchmark._scores.standings import board_standings, run_standings
 from attribution_benchmark._store.records import Result
 from attribution_benchmark._store.run_folder import RunFolder, read_record
 from attribution_benchmark._views.screen import screen
@@ -17,9 +18,16 @@ from support import PLUGIN, ROOT, TABLE, command, write
 BOARDS = ROOT / "leaderboards"
 
 
-def published_rows(task):
-    boards = json.loads((BOARDS / "tables/leaderboard.json").read_text(encoding="utf-8"))["boards"]
-    return {row["method"]: row for board in boards for row in board["rows"] if row["task"] == task}
+def results_folder(task):
+    (folder,) = BOARDS.glob(f"results/{task}-v{registry.load('task', task).version}.*")
+    return folder
+
+
+def ranked_rows(task):
+    """By label, from the board's own results."""
+    results = [read_record(Result, file) for file in results_folder(task).iterdir()]
+    control = next(each for each in results if each.method.control)
+    return {row.label: row for row in board_standings(results, control).rows if row.rank}
 
 
 def published_run(suite, method):
@@ -41,7 +49,7 @@ def test_one_method_takes_one_screen_however_long_its_name(suite, method):
         for each in results
     ]
     for run in (results, renamed):
-        lines = screen(run, Path("report.html"), ["benchmark", "report"]).splitlines()
+        lines = screen(list(run_standings(run).values()), Path("report.html"), ["benchmark", "report"]).splitlines()
         assert len(lines) <= 45 and max(map(len, lines)) <= 100
         assert "Weak spots" in lines and lines[-2:] == ["Report: report.html", "Next:   benchmark report"]
         for task in registry.load("suite", suite).tasks:
@@ -50,11 +58,10 @@ def test_one_method_takes_one_screen_however_long_its_name(suite, method):
 
 
 def test_a_published_method_gets_its_published_rank_and_a_new_one_joins_them():
-    rows = published_rows("windmill")
-    ranked = [row for row in rows.values() if row["rank"]]
-    best, worst = rows["occlusion"]["rank"]
+    ranked = ranked_rows("windmill")
+    best, worst = ranked["occlusion"].rank
     shown = command("evaluate", "--method", "occlusion", "--task", "windmill").out
-    assert re.search(rf" {best}{'' if best == worst else f'-{worst}'} of {len(ranked)} +{ranked[0]['method']} ", shown)
+    assert re.search(rf" {best}{'' if best == worst else f'-{worst}'} of {len(ranked)} +{next(iter(ranked))} ", shown)
     write("mine.py", PLUGIN)
     shown = command("evaluate", "--method", "mine.py", "--task", "windmill").out
     assert f" of {len(ranked) + 1} " in shown
@@ -68,6 +75,26 @@ def test_a_smaller_run_is_not_ranked_among_the_published():
     assert not re.search(r"\d of \d", shown) and "not comparable with its board: windmill" in shown
 
 
+def test_a_run_is_not_ranked_among_the_published_if_one_method_had_other_models():
+    results = [read_record(Result, results_folder("windmill") / f"{name}.json.gz") for name in ("random", "gradient")]
+    assert run_standings(results)["windmill"].out_of == len(ranked_rows("windmill"))
+    retrained = tuple(trial.model_copy(update={"weights": "0" * 64}) for trial in results[1].trials)
+    results[1] = results[1].model_copy(update={"trials": retrained})
+    assert run_standings(results)["windmill"].out_of == 1
+
+
+@pytest.mark.parametrize("damage", [lambda whole: whole[:500], lambda whole: whole[:20] + whole[:20:-1], bytes.upper])
+def test_a_damaged_file_of_shipped_scores_is_named(damage, monkeypatch, request):
+    name = f"{results_folder('windmill').name}.json.gz"
+    Path(name).write_bytes(damage((ROOT / "tasks/attribution_tasks/published_scores" / name).read_bytes()))
+    folders, entries = {"published": SimpleNamespace(load=Path.cwd)}, registry.entries
+    monkeypatch.setattr(registry, "entries", lambda kind: folders if kind == "score_folder" else entries(kind))
+    published_board.cache_clear()
+    request.addfinalizer(published_board.cache_clear)
+    error = command("evaluate", "--method", "gradient", *TABLE, expect=2).err
+    assert f"{Path(name).resolve()}, which holds published scores, is damaged" in error
+
+
 def test_a_failed_method_is_sent_to_check():
     write("broken.py", "def explain(model, inputs, target):\n    return inputs[:1, :1]\n")
     shown = command("evaluate", "--method", "broken.py", *TABLE, expect=1).out
@@ -78,10 +105,8 @@ def test_a_failed_method_is_sent_to_check():
 def test_the_shipped_scores_are_the_leaderboards(suite):
     """If this fails, run scripts/ship_scores.py."""
     for task in registry.load("suite", suite).tasks:
-        (folder,) = BOARDS.glob(f"results/{task}-v{registry.load('task', task).version}.*")
-        shipped, rows = published_board(folder.name), published_rows(task)
-        headline = shipped.controls[0].task.headline
-        means = {label: row["metrics"][headline]["mean"] for label, row in rows.items() if row["rank"]}
+        folder = results_folder(task)
+        shipped, means = published_board(folder.name), {label: r.score.mean for label, r in ranked_rows(task).items()}
         assert {label: each.headline.mean for label, each in shipped.methods.items()} == pytest.approx(means, abs=1e-4)
         assert all(each == read_record(Result, folder / f"{each.method.label}.json.gz") for each in shipped.controls)
 

@@ -13,14 +13,18 @@ import pytest
 from attribution_benchmark._boards.examples import may_be_shown
 from attribution_benchmark._store.records import Result
 from attribution_benchmark._store.run_folder import read_record
-from boards import NAMES, add_copy, file_of
+from boards import NAMES, add_copy, built_leaderboard, file_of
 from support import ROOT, command
 
-SITE = ROOT / "leaderboards/site"
 PHONE = {"width": 360, "height": 700}
 
 
-def address(pattern, site=SITE):
+@pytest.fixture
+def site(tmp_path_factory):
+    return built_leaderboard(tmp_path_factory) / "site"
+
+
+def address(pattern, site):
     return next(site.glob(pattern)).resolve().as_uri()
 
 
@@ -28,8 +32,8 @@ def column(table, number, rows="tbody:not(.controls) tr"):
     return [text.strip() for text in table.locator(f"{rows} > :nth-child({number})").all_inner_texts()]
 
 
-def test_every_link_leads_to_a_file_and_a_place_in_it():
-    pages = {page: page.read_text(encoding="utf-8") for page in SITE.rglob("*.html")}
+def test_every_link_leads_to_a_file_and_a_place_in_it(site):
+    pages = {page: page.read_text(encoding="utf-8") for page in site.rglob("*.html")}
     assert len(pages) > 50
     for page, text in pages.items():
         for attribute, target in re.findall(r'\b(href|src)="([^"]*)"', text):
@@ -38,11 +42,11 @@ def test_every_link_leads_to_a_file_and_a_place_in_it():
                 assert parts.scheme == "data" or (parts.scheme, attribute) == ("https", "href"), target
                 continue
             file = (page.parent / parts.path).resolve() if parts.path else page
-            assert file.is_file() and file.is_relative_to(SITE), f"{page.name}: {target}"
+            assert file.is_file() and file.is_relative_to(site), f"{page.name}: {target}"
             assert not parts.fragment or f'id="{parts.fragment}"' in pages[file], f"{page.name}: {target}"
 
 
-def test_real_data_are_never_pictured():
+def test_real_data_are_never_pictured(site):
     real = [
         folder.name
         for folder in (ROOT / "leaderboards/results").iterdir()
@@ -50,7 +54,7 @@ def test_real_data_are_never_pictured():
     ]
     assert {name.partition("-")[0] for name in real} == {"birds", "beer"}
     for name in real:
-        page = (SITE / f"tasks/{name}.html").read_text(encoding="utf-8")
+        page = (site / f"tasks/{name}.html").read_text(encoding="utf-8")
         assert "<img" not in page and 'class="words"' not in page
         assert not (ROOT / "leaderboards/examples" / name).exists()
 
@@ -65,8 +69,8 @@ def test_a_users_own_data_are_not_copied_into_a_leaderboard():
     assert list(Path("leaderboards/results").rglob("gradient.json")) and not Path("leaderboards/examples").exists()
 
 
-def test_tables_sort_by_mouse_and_by_keyboard(browser):
-    browser.goto(address("tasks/photos-votes-*.html"))
+def test_tables_sort_by_mouse_and_by_keyboard(site, browser):
+    browser.goto(address("tasks/photos-votes-*.html", site))
     table = browser.locator("table").first
     controls = set(column(table, 1, "tbody.controls tr"))
     heading = table.get_by_role("button", name="switch")
@@ -78,16 +82,16 @@ def test_tables_sort_by_mouse_and_by_keyboard(browser):
     table.get_by_role("button", name="Method").click()
     assert column(table, 1) == sorted(column(table, 1), key=str.casefold)
     table.get_by_role("button", name="Rank").click()
-    best = [int(text.partition("-")[0]) for text in column(table, 3)]
+    best = [int(re.match(r"\d+", text)[0]) for text in column(table, 3)]
     assert best == sorted(best) and set(column(table, 1, "tbody.controls tr")) == controls
 
 
-def test_a_score_leads_down_to_its_examples(browser):
-    browser.goto(address("index.html"))
+def test_a_score_leads_down_to_its_examples(site, browser):
+    browser.goto(address("index.html", site))
     row = browser.locator("table").first.get_by_role("row").filter(has=browser.get_by_text("Grad-CAM", exact=True))
     row.locator("a[href*='birds-vit']").click()
     browser.get_by_role("link", name="See its maps on photos-vit").filter(visible=True).last.click()
-    browser.wait_for_function("document.querySelector('#method-gradcam').open")
+    browser.wait_for_function("document.querySelector('#method-gradcam')?.open")
     assert browser.locator("h1").inner_text() == "photos-vit"
     section = browser.locator("#method-gradcam")
     assert all(section.get_by_alt_text(name).count() >= 3 for name in ("Input", "Truth", "Its map"))
@@ -97,12 +101,12 @@ def test_a_score_leads_down_to_its_examples(browser):
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_every_kind_of_page_fits_a_phone(browser, scheme):
+def test_every_kind_of_page_fits_a_phone(site, browser, scheme):
     browser.set_viewport_size(PHONE)
     browser.emulate_media(color_scheme=scheme)
     tasks = [f"tasks/{name}-v*.html" for name in ("photos-vit", "reviews-decoder", "windmill")]
     for page in ("index.html", "submit.html", "methods/shap.html", *tasks):
-        browser.goto(address(page))
+        browser.goto(address(page, site))
         browser.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
         assert browser.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], page
         paper = browser.evaluate("getComputedStyle(document.body).backgroundColor")
@@ -123,9 +127,11 @@ def test_a_table_downloads_with_the_scores_that_it_shows(board, browser):
     command("leaderboard", "build")
     browser.goto(address("tasks/windmill-*.html", board / "site"))
     shown = column(browser.locator("table").first, 2)[0].split()[0]
-    files = [browser.get_by_role("link", name=kind).first.get_attribute("href") for kind in ("CSV", "LaTeX")]
-    table, latex = ((board / "site/tasks" / file).read_text(encoding="utf-8") for file in files)
-    assert f"{100 * float(next(csv.DictReader(table.splitlines()))['precision']):.1f}" == shown
+    kinds = ("CSV", "LaTeX", "every number")
+    files = [browser.get_by_role("link", name=kind).first.get_attribute("href") for kind in kinds]
+    table, latex, full = ((board / "site/tasks" / file).read_text(encoding="utf-8") for file in files)
+    for content, key in ((table, "Precision"), (full, "precision")):
+        assert f"{100 * float(next(csv.DictReader(content.splitlines()))[key]):.1f}" == shown
     assert rf"\textbf{{{shown}}}" in latex
 
 

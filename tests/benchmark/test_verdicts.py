@@ -1,21 +1,39 @@
+import re
+
 import numpy as np
 import pytest
 
+from attribution_benchmark._scores.standings import run_standings
 from attribution_benchmark._store.run_folder import RunFolder
-from attribution_benchmark._views.verdict import verdicts
+from attribution_benchmark._views.wording import verdict_lines
 from support import command
 
 
 @pytest.fixture(scope="module")
-def results(tmp_path_factory):
+def run(tmp_path_factory):
     out = tmp_path_factory.mktemp("verdicts") / "run"
     command("evaluate", "--method", "gradient", "--task", "photos", "--out", out)
-    return {result.method.label: result for result in RunFolder(out).results()}
+    return RunFolder(out)
+
+
+@pytest.fixture
+def results(run):
+    """As if they were on a user's own data."""
+    return {
+        each.method.label: each.model_copy(update={"task": each.task.model_copy(update={"own_data": True})})
+        for each in run.results()
+    }
 
 
 def verdict_on(result, results):
     controls = [each for each in results.values() if each.method.control]
-    return "\n".join(verdicts([result.model_copy(update={"method": results["gradient"].method}), *controls]))
+    renamed = result.model_copy(update={"method": results["gradient"].method})
+    return "\n".join(verdict_lines(run_standings([renamed, *controls])["photos"]))
+
+
+def test_a_report_gives_no_verdict_on_a_task_that_is_not_the_users_own(run):
+    page = (run.path / "report.html").read_text(encoding="utf-8")
+    assert "<h3>gradient</h3>" in page and not re.search("gradient (found|missed|has too little)", page)
 
 
 def test_found_and_missed(results):

@@ -1,0 +1,144 @@
+"""Every view of one run, and of one board, gives the same scores, intervals, ranks and leaders."""
+
+import csv
+import html
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from attribution_benchmark._views.names import method_title
+from support import PLUGIN, command, write
+
+LABELS = ("mine", "smoothgrad", "occlusion")
+RUN = ("evaluate", "--method", "mine.py", "--method", "smoothgrad", "--method", "occlusion", "--task", "windmill")
+SCORE = r"(-?[\d.]+) \((-?[\d.]+), (-?[\d.]+)\)"
+RANK = r"(\d+)(?:-(\d+))? of (\d+)"
+
+
+def as_plain_text(page):
+    """A line for each row of a table, with bars between its cells and stars around bold."""
+    page = re.sub(r"</?strong>", "**", re.sub(r"</t[hd]>", " | ", page))
+    return html.unescape(re.sub(r"<[^>]*>", "", page))
+
+
+def latex_as_plain_text(latex):
+    latex = re.sub(r"\\textbf\{(.*?)\}", r"**\1**", re.sub(r"\\,\{\\tiny (.*?)\}", r" \1", latex))
+    return latex.replace("$-$", "-").replace("--", "-").replace("&", "|")
+
+
+def read(text, name, column=0):
+    """From the first row under that name: the score in a column of scores, the rank, and whether it has bold."""
+    line = next(each for each in text.splitlines() if re.match(rf"\W*{re.escape(name)} .*{RANK}", each))
+    best, worst, out_of = re.search(RANK, line).groups()
+    score = re.findall(SCORE, line.replace("**", ""))[column]
+    return tuple(map(float, score)), (int(best), int(worst or best), int(out_of)), "**" in line
+
+
+def from_record(record):
+    score = record["metrics"]["precision"]
+    ends = tuple(100 * score[key] for key in ("mean", "low", "high"))
+    return ends, (*record["rank_with_published"], record["out_of"]), record["is_leader"]
+
+
+def from_csv(text, name, keys):
+    record = next(
+        each for each in csv.DictReader(text.splitlines()) if name in (each.get("method"), each.get("Method"))
+    )
+    leader = record["is_leader"] == "True" if "is_leader" in record else None
+    return tuple(100 * float(record[key]) for key in keys[:3]), tuple(int(record[key]) for key in keys[3:]), leader
+
+
+FULL = (
+    "precision",
+    "precision_low",
+    "precision_high",
+    "rank_with_published_best",
+    "rank_with_published_worst",
+    "out_of",
+)
+SHOWN = ("Precision", "Precision low", "Precision high", "Rank best", "Rank worst", "Rank out of")
+
+
+def assert_same(expected, views, without_bold):
+    for view, (score, rank, leader) in views.items():
+        assert score == pytest.approx(expected[0], abs=0.051), view
+        assert rank == expected[1], view
+        assert view in without_bold or leader == expected[2], view
+
+
+def test_every_view_of_a_run_agrees():
+    write("mine.py", PLUGIN)
+    records = command(*RUN, "--json").rows
+    details, screen = command(*RUN, "--details").out, command(*RUN, "--out", "run").out
+    formats = {kind: command("report", "run", "--format", kind).out for kind in ("markdown", "csv", "latex", "paper")}
+    report = as_plain_text(Path("run/report.html").read_text(encoding="utf-8"))
+    summary, _, metrics = latex_as_plain_text(formats["latex"]).partition(r"\end{tabular}}")
+    for label in LABELS:
+        title = method_title(label)
+        views = {
+            "screen": read(screen, label),
+            "details": read(details, label, 1),
+            "report": read(report, label, 1),
+            "markdown": read(formats["markdown"], label, 1),
+            "csv": from_csv(formats["csv"], label, FULL),
+            "latex summary": read(summary, title),
+            "latex metrics": read(metrics, title, 1),
+            "paper": read(latex_as_plain_text(formats["paper"]), title),
+        }
+        assert_same(from_record(records[label]), views, {"screen", "details"})
+    assert [records[label]["is_leader"] for label in LABELS] == [False, True, False]
+    assert records["mine"]["out_of"] > 3 and records["occlusion"]["rank"] == [3, 3]  # that key is among the run's own
+
+
+def test_the_screen_and_the_report_name_the_same_weak_spots():
+    screen = command("evaluate", "--method", "gradient", "--task", "photos-votes", "--out", "run").out
+    listed = screen.partition("Weak spots\n- ")[2].partition("\n\n")[0].split("\n- ")
+    page = Path("run/report.html").read_text(encoding="utf-8")
+    assert [" ".join(each.split()) for each in listed] == list(map(html.unescape, re.findall("<li>(.*?)</li>", page)))
+    assert len(listed) > 3
+
+
+def test_every_view_of_a_board_agrees():
+    write("mine.py", PLUGIN)
+    command(*RUN)
+    command("leaderboard", "submit")
+    command("leaderboard", "build")
+
+    def text(pattern):
+        (file,) = Path("leaderboards").glob(pattern)
+        return file.read_text(encoding="utf-8")
+
+    published = json.loads(text("tables/leaderboard.json"))
+    (board,), (overall,) = published["boards"], [each for each in published["overall"] if each["suite"] == "causal"]
+    name, records = board["board"], {row["method"]: row for row in board["rows"]}
+    overall_markdown, _, board_markdown = text("tables/leaderboard.md").partition("## windmill")
+    overall_latex, _, board_latex = latex_as_plain_text(text("tables/leaderboard.tex")).partition(r"\clearpage")
+    headline, _, every_metric = as_plain_text(text(f"site/tasks/{name}.html")).partition("Every metric")
+    for label in LABELS:
+        title, expected = method_title(label), from_record(records[label])
+        views = {
+            "markdown": read(board_markdown, label, 1),
+            "csv": from_csv(text("tables/leaderboard.csv"), label, FULL),
+            "latex": read(board_latex, title, 1),
+            "task page": read(headline, title),
+            "every metric": read(every_metric, title, 1),
+            "method page": read(as_plain_text(text(f"site/methods/{label}.html")), "windmill"),
+            "csv download": from_csv(text(f"site/downloads/{name}.csv"), title, SHOWN),
+            "full download": from_csv(text(f"site/downloads/{name}.full.csv"), label, FULL),
+            "latex download": read(latex_as_plain_text(text(f"site/downloads/{name}.tex")), title),
+        }
+        assert_same(expected, views, {"csv download"})
+        assert records[label]["rank"] == records[label]["rank_with_published"]
+
+        keys = [key.replace("Precision", "Overall") for key in SHOWN]
+        views = {
+            "markdown": read(overall_markdown, label),
+            "latex": read(overall_latex, title),
+            "front page": read(as_plain_text(text("site/index.html")), title),
+            "csv download": from_csv(text("site/downloads/overall-*.csv"), title, keys),
+            "latex download": read(latex_as_plain_text(text("site/downloads/overall-*.tex")), title),
+        }
+        score = tuple(100 * each for each in (overall["scores"][label], *overall["intervals"][label]))
+        assert_same((score, (*overall["ranks"][label], len(LABELS)), label == "smoothgrad"), views, {"csv download"})
