@@ -90,7 +90,8 @@ def test_a_score_leads_down_to_its_examples(site, browser):
     browser.goto(address("index.html", site))
     row = browser.locator("table").first.get_by_role("row").filter(has=browser.get_by_text("Grad-CAM", exact=True))
     row.locator("a[href*='birds-vit']").click()
-    browser.get_by_role("link", name="See its maps on photos-vit").filter(visible=True).last.click()
+    browser.locator("#method-gradcam[open]").get_by_role("link", name="See its maps on photos-vit").click()
+    browser.wait_for_url("**/photos-vit-*#method-gradcam")
     browser.wait_for_function("document.querySelector('#method-gradcam')?.open")
     assert browser.locator("h1").inner_text() == "photos-vit"
     section = browser.locator("#method-gradcam")
