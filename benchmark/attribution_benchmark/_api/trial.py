@@ -36,7 +36,7 @@ from .._store.cache import Cache
 from .._views.console import ConsoleProgress
 from .._views.evaluation import sample_row
 from .._views.names import method_title
-from .._views.score_tables import shown
+from .._views.table import shown
 from .evaluation import as_list
 
 if TYPE_CHECKING:
@@ -160,7 +160,7 @@ class LoadedTrial:
         Colours are signed, and each map has its own scale. `rows` are as in `show`; the default is the first four.
         """
         from .._engine.example import scaled
-        from .._views.side_by_side import Line, side_by_side
+        from .._views.sheet import Line, side_by_side
 
         if not (isinstance(maps, Mapping) and maps):
             raise BenchmarkError('Give each list of maps under its name, as in {"shap": trial.explain("shap")}.')

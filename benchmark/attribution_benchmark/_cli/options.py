@@ -103,7 +103,7 @@ def exit_on_failures(results: Sequence["Result"]) -> None:
 
 
 def print_estimates(estimates: Sequence["WorkEstimate"], as_json: bool) -> None:
-    from .._views.outlook_table import outlook_table
+    from .._views.trial_tables import dry_run_table
 
     rows = [asdict(each) for each in estimates]
-    print(json.dumps({"format_version": 1, "rows": rows}) if as_json else outlook_table(estimates).text())
+    print(json.dumps({"format_version": 1, "rows": rows}) if as_json else dry_run_table(estimates).text())

@@ -163,12 +163,6 @@ def _read(scores: TrialScores, keys: Mapping[str, str]) -> TrialScores:
     return scores.model_copy(update={"samples": tuple(map(read, scores.samples))}) if keys else scores
 
 
-def scored_in_order(results: Sequence[Result]) -> list[tuple[Result, Summary]]:
-    scored = [(result, result.summary) for result in results if result.summary]
-    scored.sort(key=lambda pair: pair[0].method.label)
-    return sorted(scored, key=lambda pair: (pair[0].method.control, -pair[1].metrics[pair[0].task.headline].mean))
-
-
 def by_task(results: Iterable[Result]) -> dict[str, list[Result]]:
     grouped: dict[str, list[Result]] = {}
     for result in results:
