@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -57,11 +58,14 @@ def test_the_audio_package_goes_from_check_to_a_board(tmp_path, monkeypatch):
 
 def test_the_guides_python_runs(capsys, monkeypatch):
     monkeypatch.syspath_prepend(".")
-    metric, manipulation, checking, task = code_blocks("docs/extending.md", "python")
+    metric, manipulation, checking, task, truth = code_blocks("docs/extending.md", "python")
     write("my_metrics.py", metric)
     write("corner.py", manipulation)
     runpy.run_path(str(write("guide.py", checking + task)))
     assert "Spill" in (shown := capsys.readouterr().out) and "1 of 1 trials certified" in shown
+    with mock.patch.object(sys, "path", [str(ROOT / "docs/examples"), *sys.path]):
+        runpy.run_path(str(write("with_a_truth.py", truth)))
+    assert re.search(r"input-x-gradient +1 of 2 +.* 100.0 \(100.0, 100.0\)", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize("task", registry.load("suite", "quick").tasks)

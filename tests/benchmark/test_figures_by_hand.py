@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 from pytest import approx
 
-from attribution_benchmark._engine.prepare import choose_inputs
+from attribution_benchmark._contracts.planted import _agreed_inputs
 from attribution_benchmark._scores.comparison import difference
 from attribution_benchmark._scores.summary import summarise
 from attribution_benchmark._store.records import SampleScore, TrialResult, TrialScores
@@ -14,20 +14,19 @@ T1, T2, T3 = 12.706205, 4.302653, 3.182446
 """Student's t at 97.5%, for 1 to 3 degrees of freedom."""
 
 
-def certification(labels=(), predictions=(), confirmed=None):
-    return SimpleNamespace(labels=labels, predictions=predictions, confirmed=confirmed)
+def certification(labels=(), predictions=()):
+    return SimpleNamespace(labels=labels, predictions=predictions)
 
 
 def test_a_lone_models_inputs_are_taken_class_by_class_with_its_mistakes():
     model = certification(labels=(0, 0, 0, 1, 2, 1), predictions=(1, 0, 0, 0, 2, 1))
-    assert choose_inputs([model], 5) == (4, 3, 0, 5, 1) and choose_inputs([model], 9) == (4, 3, 0, 5, 1, 2)
+    assert _agreed_inputs([model]) == [4, 3, 0, 5, 1, 2]
 
 
 def test_twins_keep_only_inputs_on_which_they_agree():
     first = certification(labels=(0, 1, 1, 0, 1), predictions=(0, 1, 1, 1, 1))
     second = certification(labels=(1, 1, 1, 0, 1), predictions=(0, 0, 1, 1, 1))
-    assert choose_inputs([first, second], 9) == (2, 3, 4)
-    assert choose_inputs([certification(confirmed=(5, 1, 2, 7)), certification(confirmed=(7, 5, 2))], 2) == (5, 2)
+    assert _agreed_inputs([first, second]) == [2, 3, 4]
 
 
 def trial(manipulation, unit, values, *, name=None, counted=True, weights="w"):

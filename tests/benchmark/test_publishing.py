@@ -174,7 +174,8 @@ def test_report_formats_and_paired_differences(tabular_run):
 
 def test_a_report_refuses_results_that_do_not_belong_together(tabular_run):
     shutil.copytree(tabular_run, "mixed")
-    command("evaluate", "--method", "smoothgrad", *TABLE, "--out", "mixed")
+    command("evaluate", "--method", "smoothgrad", *TABLE, "--out", "other")
+    shutil.copy("other/windmill/smoothgrad.json", "mixed/windmill")
     assert "different data, versions, trials or samples" in command("report", "mixed", expect=2).err
 
 

@@ -24,8 +24,14 @@ def results_folder(task):
 
 
 def ranked_rows(task):
-    """By label, from the board's own results."""
+    """By label, from the board's own results. A method that was submitted since the release has not shipped yet."""
+    shipped = published_board(results_folder(task).name).methods
     results = [read_record(Result, file) for file in results_folder(task).iterdir()]
+    results = [
+        each
+        for each in results
+        if each.method.control or each.method.label in shipped or registry.is_built_in(each.method.label)
+    ]
     control = next(each for each in results if each.method.control)
     return {row.label: row for row in board_standings(results, control).rows if row.rank}
 

@@ -65,7 +65,7 @@ def test_a_users_own_data_are_not_copied_into_a_leaderboard():
     )
     own = ["--task", "tables", "--data", "tables=mine.csv", "--trials", "1", "--samples", "2"]
     command("evaluate", "--method", "gradient", *own, "--out", "run")
-    command("leaderboard", "submit", "run")
+    command("leaderboard", "submit", "run", "--dir", "leaderboards")
     assert list(Path("leaderboards/results").rglob("gradient.json")) and not Path("leaderboards/examples").exists()
 
 

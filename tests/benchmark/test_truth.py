@@ -10,10 +10,13 @@ import torch
 
 import attribution_benchmark as benchmark
 from attribution_benchmark._api.preview import preview_job
+from attribution_benchmark._base import registry
 from attribution_benchmark._engine.plan import Request
 from attribution_benchmark._engine.steps import Runtime
 from attribution_benchmark._store.cache import Cache
+from attribution_benchmark.models import Findings
 from attribution_benchmark.testing import check_task
+from attribution_tasks.causal.specs import Mlp
 from support import PLUGIN, ROOT, SILENT, command, write
 
 EXAMPLE = ROOT / "docs/examples/linear_truth.py"
@@ -91,6 +94,31 @@ def test_shipped_evidence_is_not_taken_for_another_truth_on_the_same_model(examp
             certificate = example.Certificate.of_checks(1, {"luck": 0}, {"luck": (1, 1)})
             return [example.Evidence(certificate=certificate, inputs=(), targets=())]
 
-    task = benchmark.load_trial("windmill", progress=False)._task
+    task = registry.load("task", "windmill")
     trial = task.trials[0].model_copy(update={"truth": Nothing()})
     assert rows_of(task.model_copy(update={"trials": (trial,)}), "gradient")["gradient"]["certified"] == 0
+
+
+def test_a_recipe_may_examine_its_own_model_and_twins_keep_the_inputs_that_both_confirm():
+    class Examining(Mlp):
+        confirmed: tuple[int, ...]
+
+        def fit(self, model, data, training): ...
+
+        def examine(self, trained, data, labelling):
+            right = dict.fromkeys(("labels", "predictions"), [0, 1] * 20)
+            swapped = dict.fromkeys(("swapped_labels", "swapped_predictions"), [1, 0] * 20)
+            return Findings(**right, **swapped, candidates=8, confirmed=self.confirmed, measurements={"own": 1})
+
+    task = registry.load("task", "circles")
+    twins = [
+        task.trials[0].model_copy(
+            update={"name": name, "pair": "p", "recipe": Examining(depth=1, width=4, confirmed=own)}
+        )
+        for name, own in {"a": (5, 1, 2, 7), "b": (7, 5, 2)}.items()
+    ]
+    done = benchmark.evaluate(
+        "gradient", task=task.model_copy(update={"trials": tuple(twins)}), samples=2, progress=False
+    )
+    frame = done.to_dataframe(per_sample=True)
+    assert frame[frame.method == "gradient"]["index"].tolist() == [5, 2, 5, 2] and done.rows[0]["certified"] == 2

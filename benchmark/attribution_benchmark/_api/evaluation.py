@@ -11,10 +11,9 @@ from .._engine.plan import Request
 from .._engine.run import Run
 from .._scores.summary import by_task
 from .._store.cache import Cache
-from .._store.run_folder import RunFolder
+from .._store.run_folder import RunFolder, require_comparable
 from .._views.console import ConsoleProgress
 from .._views.evaluation import Evaluation
-from .._views.report import require_comparable
 
 
 def evaluate(

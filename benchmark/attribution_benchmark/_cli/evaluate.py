@@ -50,10 +50,10 @@ def evaluate(
 ) -> None:
     """Score methods, training whatever models the cache lacks."""
     from .._engine.run import Run
-    from .._store.run_folder import RunFolder
+    from .._scores.standings import run_standings
     from .._views.console import ConsoleProgress
     from .._views.evaluation import Evaluation
-    from .._views.report import Report
+    from .._views.report import write_run_report
     from .._views.screen import screen
 
     run = Run(
@@ -76,14 +76,17 @@ def evaluate(
         options.print_estimates(run.dry_run(method), as_json)
         return
     results, path = run.evaluate(method)
+    # A folder that the user names may hold other runs too. One in the cache gets a report only if the screen names it.
+    page = write_run_report(path, results, run.progress) if out or not (as_json or details) else None
+    if page and out is None:
+        run.store.record_making([page])
     if as_json:
         print(json.dumps({"format_version": 1, "path": str(path), "rows": Evaluation(results, path).rows}))
     elif details:
         print(Evaluation(results, path))
-    else:
-        report = Report(RunFolder(path), None, results)
-        page = report.write_html(path, with_plots=False)
-        print(screen(report.tasks, page, next_command(report.tasks, method, data or ())))
+    elif page:
+        tasks = list(run_standings(results).values())
+        print(screen(tasks, page, next_command(tasks, method, data or ())))
     options.exit_on_failures(results)
 
 

@@ -16,7 +16,12 @@ def submit(
     runs: Annotated[
         list[Path] | None, Argument(metavar="[RUN]...", help="Runs' folders or result files. Default: the latest run.")
     ] = None,
-    folder: Folder = _FOLDER,
+    folder: Annotated[
+        Path | None,
+        Option(
+            "--dir", metavar="DIR", help="The leaderboard's folder. Default: leaderboards, but never for your own data."
+        ),
+    ] = None,
     replace: Annotated[
         bool, Option("--replace", help="Overwrite results of the same name. Controls go only with their whole board.")
     ] = False,
@@ -29,7 +34,10 @@ def submit(
     from .._store.run_folder import RunFolder
     from .._views.table import printable
 
-    for line in submit(runs or [RunFolder.latest(Cache()).path], folder, replace=replace, compress=compress):
+    if not runs:
+        runs = [RunFolder.latest(Cache()).path]
+        print(printable(f"Submitting the latest run, {runs[0]}"))
+    for line in submit(runs, folder or _FOLDER, replace=replace, compress=compress, named=folder is not None):
         print(printable(line))
 
 

@@ -19,6 +19,7 @@ from .standard_metrics import STANDARD
 _RESERVED = frozenset(
     {"method", "task", "trial", "manipulation", "counted", "index", "label", "predicted", "edited", "degenerate"}
     | {"control", "status", "reason", "trials", "certified", "samples", "interval_over", "board"}
+    | {"unit", "out_of", "is_leader", "beats_controls"}
 )
 _SUFFIXES = ("_chance", "_low", "_high", "_present", "_absent", "_difference")
 

@@ -80,7 +80,7 @@ class RunFolder:
         if result.status != "ok" and own and own.method == result.method:
             write_record(self._file(result, f".{result.status}.json"), result)  # the same code has scores here
             return
-        if result.status == "ok" and any(basis_of(each) != basis_of(result) for each in held):
+        if result.status == "ok" and not all(_on_the_same_models(each, result) for each in held):
             self._set_aside(result.task.name, list(file.parent.iterdir()))
         elif file.exists() and own != result:
             self._set_aside(result.task.name, list(file.parent.glob(f"{file.stem}.*")))
@@ -152,8 +152,13 @@ class RunFolder:
 
 def basis_of(result: Result) -> object:
     """Results belong in one table only if this is the same."""
-    trials = [(each.name, each.weights, len(each.scores.samples) if each.scores else 0) for each in result.trials]
+    trials = [(each.name, len(each.scores.samples) if each.scores else 0) for each in result.trials]
     return result.task.version, result.source.digest, result.scoring_version, trials
+
+
+def _on_the_same_models(first: Result, second: Result) -> bool:
+    weights = [[trial.weights for trial in each.trials] for each in (first, second)]
+    return basis_of(first) == basis_of(second) and weights[0] == weights[1]
 
 
 def _most_samples(result: Result) -> int:
@@ -202,3 +207,14 @@ def _content_of(file: Path) -> bytes:
 def write_record(file: Path, record: Result | Gallery | Certificates | ExampleMaps) -> None:
     content = record.model_dump_json().encode() + b"\n"
     write_atomically(file, gzip.compress(content, mtime=0) if file.suffix == ".gz" else content)
+
+
+def require_comparable(results: Sequence[Result]) -> None:
+    """Files that were copied together, or that an earlier release saved together, may not belong in one table."""
+    scored = [result for result in results if result.status == "ok"]
+    for other in scored:
+        if basis_of(other) != basis_of(scored[0]):
+            raise BenchmarkError(
+                f"On {other.task.name}, {scored[0].method.label} and {other.method.label} were run with different "
+                "data, versions, trials or samples. Evaluate them in one command, with a new --out."
+            )

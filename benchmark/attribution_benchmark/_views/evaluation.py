@@ -89,7 +89,7 @@ class Evaluation:
 
 def sample_row(sample: SampleScore) -> dict[str, Any]:
     chances = {f"{name}_chance": value for name, value in sample.chance.items()}
-    return sample.model_dump(exclude={"metrics", "chance"}) | sample.metrics | chances
+    return sample.model_dump(exclude={"metrics", "chance"}, exclude_none=True) | sample.metrics | chances
 
 
 def record(result: Result, standings: TaskStandings) -> dict[str, Any]:

@@ -1,12 +1,11 @@
 """What readers call the built-in methods and tasks, and where the methods' papers are."""
 
-import tomllib
 from dataclasses import dataclass, replace
 from functools import cache
-from importlib.resources import files
 
 from .._base import registry
 from .._contracts.task import Task
+from .._methods.reference import built_in_papers
 from .._store.records import TaskInfo
 from .table import Table
 
@@ -20,8 +19,7 @@ class Paper:
 
 @cache
 def _papers() -> dict[str, Paper]:
-    listed = tomllib.loads(files("attribution_methods").joinpath("papers.toml").read_text(encoding="utf-8"))
-    return {name: Paper(**entry) for name, entry in listed.items()}
+    return {name: Paper(**entry) for name, entry in built_in_papers().items()}
 
 
 def paper_of(label: str) -> Paper | None:

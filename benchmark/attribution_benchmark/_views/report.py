@@ -7,12 +7,14 @@ from typing import Any
 
 from .._base.errors import BenchmarkError
 from .._base.files import slug, write_atomically
+from .._base.progress import Progress
 from .._contracts.metric import ATTR
 from .._scores.metric_lookup import metrics_of
 from .._scores.standings import TaskStandings, run_standings
 from .._scores.summary import by_task
+from .._store.privacy import for_a_report
 from .._store.records import Certificates, Result
-from .._store.run_folder import RunFolder
+from .._store.run_folder import RunFolder, require_comparable
 from .evaluation import flattened, record
 from .latex import as_latex
 from .names import with_titles
@@ -35,15 +37,18 @@ class _Section:
 
 class Report:
     def __init__(self, folder: RunFolder, against: str | None, results: Sequence[Result] | None = None) -> None:
-        """Of all that the folder holds, unless `results` are given."""
-        self._folder, self._against = folder, against
-        trained = {each.task.name: each for each in folder.certificates()} if results is None else {}
-        results = folder.results() if results is None else results
+        """Of all that the folder holds, unless `results` are given. People send it on, so it has no path or secret."""
+        trained = {each.task.name: for_a_report(each) for each in folder.certificates()} if results is None else {}
+        saved = folder.results() if results is None else results
+        results = list(map(for_a_report, saved))
+        labels = {own.method.label: shown.method.label for own, shown in zip(saved, results, strict=True)}
+        self._folder, self._against = folder, against and labels.get(against, against)
+        self._saved = {(shown.task.name, shown.method.label): own for own, shown in zip(saved, results, strict=True)}
         scored = by_task(results)
         for members in scored.values():
             require_comparable(members)
         standings = run_standings(results)
-        self.tasks = list(standings.values())
+        self._tasks = list(standings.values())
         self._sections = []
         for name in sorted({*scored, *trained}):
             records: list[Result | Certificates] = [*scored.get(name, []), *filter(None, [trained.get(name)])]
@@ -51,18 +56,18 @@ class Report:
             self._sections.append(_Section(fullest, standings.get(name), trained.get(name)))
         if not self._sections:
             raise BenchmarkError(f"{folder.path} holds no results. Give the folder that `evaluate` or `train` names.")
-        labels = {row.label for task in self.tasks for row in task.scored}
-        if against is not None and against not in labels:
-            raise BenchmarkError.unknown("method", against, labels)
+        with_scores = {result.method.label for result in saved if result.summary}
+        if against is not None and against not in with_scores:
+            raise BenchmarkError.unknown("method", against, with_scores)
 
     def tables(self, kind: str) -> str:
         if kind == "csv":
             return as_csv([row for section in self._sections for row in self._rows(section)]).rstrip("\n")
         if kind == "paper":
-            return paper_latex(self.tasks)
+            return paper_latex(self._tasks)
         tables = [table for section in self._sections for table in self._tables(section)]
         if kind == "latex":
-            summaries = paper_tables(self.tasks, with_published=False)
+            summaries = paper_tables(self._tasks, with_published=False)
             return "\n\n".join(as_latex(with_titles(table)) for table in [*summaries, *tables])
         return "\n\n".join(getattr(table, kind)() for table in tables)
 
@@ -75,7 +80,7 @@ class Report:
             for section in self._sections
         ]
         page = render(
-            "report.html", sections=sections, legend=legend(self.tasks), basis=VERDICT_BASIS, plots=with_plots
+            "report.html", sections=sections, legend=legend(self._tasks), basis=VERDICT_BASIS, plots=with_plots
         )
         write_atomically(out / "report.html", page)
         return out / "report.html"
@@ -143,7 +148,8 @@ class Report:
         methods, key = [], None
         for result in standings.results:
             if result.status == "ok" and not result.method.control:
-                row, gallery = standings.row_of(result.method.label), self._folder.gallery(result)
+                row = standings.row_of(result.method.label)
+                gallery = self._folder.gallery(self._saved[result.task.name, result.method.label])
                 spots = weak_spot_lines([row]) if row else []
                 methods.append({"label": result.method.label, "weak_spots": spots, "gallery": gallery})
                 if gallery and gallery.cases:
@@ -154,21 +160,11 @@ class Report:
         return {"methods": methods, "key": key, "case_metrics": shown}
 
 
-def require_comparable(results: Sequence[Result]) -> None:
-    """A folder that is given as --out twice may hold results that do not belong in one table."""
-    kinds = {
-        (
-            r.task.version,
-            r.source.digest,
-            r.scoring_version,
-            tuple((t.name, t.scores and len(t.scores.samples)) for t in r.trials),
-        ): r
-        for r in results
-        if r.status == "ok"
-    }
-    if len(kinds) > 1:
-        first, second, *_ = kinds.values()
-        raise BenchmarkError(
-            f"On {first.task.name}, {first.method.label} and {second.method.label} were run with different data, "
-            "versions, trials or samples. Evaluate them in one command, with a new --out."
-        )
+def write_run_report(path: Path, results: Sequence[Result], progress: Progress) -> Path:
+    """Of the whole folder. If other files there are at fault, the run that has just ended still gets its report."""
+    try:
+        report = Report(RunFolder(path), None)
+    except BenchmarkError as error:
+        progress.note(f"The report shows this run alone. {error}")
+        report = Report(RunFolder(path), None, results)
+    return report.write_html(path, with_plots=False)
