@@ -49,7 +49,7 @@ def test_damaged_entries_are_noticed_and_rebuilt(home):
     (weights,) = home.glob("models/*.safetensors")
     weights.write_bytes(weights.read_bytes()[:-1] + b"\x7f")
     repaired = command(*run)
-    assert "Rebuilding 1" in repaired.err and numbers(repaired) == expected
+    assert "Rebuilding windmill-shortcut" in repaired.err and numbers(repaired) == expected
     for file in [*home.glob("models/*.json"), *home.glob("index/*.json")]:
         file.write_bytes(file.read_bytes()[:50])
     assert numbers(command(*run)) == expected

@@ -79,11 +79,9 @@ def test_a_report_holds_no_secret_and_no_path(study):
 
 
 def test_a_run_on_private_data_goes_only_to_a_named_board_and_says_nothing_of_them(study):
-    rows = [
-        f"{a:.3f},{b:.3f},{c:.3f},{('benign', 'malignant')[at % 2]}"
-        for at, (a, b, c) in enumerate(np.random.default_rng(0).normal(size=(300, 3)))
-    ]
-    write(study.with_name("clinic.csv"), "\n".join(["radius,texture,girth,diagnosis", *rows]))
+    numbers = np.random.default_rng(0).normal(size=(300, 4)).round(3).tolist()
+    rows = [",".join([*map(str, row), ("benign", "malignant")[at % 2]]) for at, row in enumerate(numbers)]
+    write(study.with_name("clinic.csv"), "\n".join(["radius,texture,girth,depth,diagnosis", *rows]))
     write(study.with_name("net.py"), "import torch\ndef build(classes, width): return torch.nn.Linear(width, classes)")
     edit = "def apply(values, rng, *, level):\n    values[0] = level\n    return values, numpy.arange(len(values)) == 0"
     write(study.with_name("edit.py"), f"import numpy\n{edit}")
