@@ -34,6 +34,7 @@ WAYS = {
     "each file of a list": "sum(float(Path(each).read_text()) for each in ['first.txt', 'second.txt'])",
     "a folder's listing": "len(list(Path('folder').glob('*.flag')))",
     "a file that may not be there": "float(os.path.exists('optional.txt'))",
+    "a link that is moved": "float(Path('latest').resolve().joinpath('level.txt').read_text())",
     "a variable": "float(os.environ['LEVEL'])",
     "a file that is read on import": "AT_IMPORT",
     "a module that is imported by name": "importlib.import_module('by_' + 'name').LEVEL",
@@ -94,6 +95,7 @@ def change(home, monkeypatch, tmp_path):
     others = {
         "a folder's listing": lambda value: write(f"folder/{value}.flag", ""),
         "a file that may not be there": lambda value: value > 1 and write("optional.txt", ""),
+        "a link that is moved": move_link,
         "a variable": lambda value: monkeypatch.setenv("LEVEL", str(value)),
         "a default from the environment": lambda value: monkeypatch.setenv("DEFAULT", str(value)),
         "a module that is imported by name": lambda value: write("code/by_name.py", f"LEVEL = {value}"),
@@ -116,6 +118,11 @@ def change(home, monkeypatch, tmp_path):
     np.savetxt("table.csv", np.random.default_rng(0).normal(size=(300, 4)), "%.3f", ",", header="a,b,c,d", comments="")
     write("task.toml", TASK)
     return change
+
+
+def move_link(value):
+    Path("latest").unlink(missing_ok=True)
+    Path("latest").symlink_to(write(f"version-{value}/level.txt", str(value)).parent)
 
 
 def in_turn(run, ways, change, monkeypatch):

@@ -48,7 +48,9 @@ class Reads(Spec):
         return self.model_copy(update={"states": self.states | {"file": files}})
 
     def paths(self) -> list[Path]:
-        return [Path(name) for kind in ("file", "folder") for name in self.states.get(kind, ())]
+        """The files that were read, and the folders that were listed."""
+        files = [path for path in map(Path, self.states.get("file", ())) if not path.is_dir()]
+        return [*files, *map(Path, self.states.get("folder", ()))]
 
 
 def reads_with(states: Mapping[tuple[Kind, str], str], doubt: str | None = None) -> Reads:
@@ -65,7 +67,10 @@ def state_of(kind: Kind, name: str) -> str:
     try:
         found = Path(name).stat()
         if stat.S_ISDIR(found.st_mode):
-            return digest(sorted(each.name for each in Path(name).iterdir())) if kind == "folder" else "folder"
+            # A folder that was only passed through counts by where it lies, since a link to it may be moved.
+            return digest(
+                sorted(each.name for each in Path(name).iterdir()) if kind == "folder" else str(Path(name).resolve())
+            )
         if not stat.S_ISREG(found.st_mode):
             return "special"
         if found.st_size < _LARGE_BYTES:

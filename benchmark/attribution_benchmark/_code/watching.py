@@ -21,7 +21,7 @@ from types import FrameType
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
-from .dependencies import OUR_PACKAGES, is_installed, is_ours, names_used
+from .dependencies import FILE_MODULES, OUR_PACKAGES, is_installed, is_ours, names_used
 from .reads import ALL_VARIABLES, WORKER_MARKER, Kind, Reads, reads_with, state_of
 
 _KNOWN_LIBRARIES = {
@@ -37,7 +37,7 @@ _KNOWN_LIBRARIES = {
 """Libraries that open files through Python, each with its functions that do not."""
 _BOOKKEEPING = re.compile(r"importlib\.(_bootstrap|metadata|util)|(linecache|inspect|platform|uuid|ctypes\.util)$")
 """Modules that look at code or at the machine, and never at a user's data."""
-_NOT_DATA = ("/proc/", "/sys/", "/dev/null", "/dev/urandom", "/dev/shm")
+_NOT_DATA = ("/proc/", "/sys/", "/dev/null", "/dev/urandom")
 _STARTS_A_PROCESS = frozenset({"subprocess.Popen", "os.system", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn"})
 _CHANGED = "changed between two reads"
 
@@ -82,7 +82,7 @@ def begin_run() -> None:
 def count_as_users(module: str) -> None:
     """For a plugin that is installed, and so lies among the libraries."""
     package = module.partition(".")[0]
-    if package not in (*OUR_PACKAGES, *_KNOWN_LIBRARIES, *sys.stdlib_module_names):
+    if package not in (*_users_packages, *OUR_PACKAGES, *_KNOWN_LIBRARIES, *sys.stdlib_module_names):
         _users_packages.add(package)
         _role.cache_clear()
 
@@ -168,12 +168,12 @@ def _callers(*, importing: bool = False) -> _Callers:
 def _role(module: str, file: str) -> Path | Literal["engine", "bookkeeping", "library", "neutral"]:
     """Whose a frame is. A user's is given as its file."""
     package = module.partition(".")[0]
-    if module in (__name__, f"{__package__}.importing") and Path(file).parent == Path(__file__).parent:
-        return "bookkeeping" if module != __name__ else "neutral"
+    if module == __name__:
+        return "neutral"
+    if module == FILE_MODULES or _BOOKKEEPING.match(module) or file.startswith("<frozen importlib"):
+        return "bookkeeping"
     if is_ours(module):
         return "engine"
-    if _BOOKKEEPING.match(module) or file.startswith("<frozen importlib"):
-        return "bookkeeping"
     if file.startswith("<") and package != "__main__":
         return "neutral"
     if package in _users_packages or not is_installed(Path(file).resolve()):
@@ -237,7 +237,7 @@ def _doubt(reason: str, harmless: Iterable[str] = ()) -> None:
     callers = _callers()
     if not callers.through.intersection(harmless):
         for owner in callers.owners:
-            _records[owner].doubt = reason
+            _records[owner].doubt = _records[owner].doubt or reason
 
 
 _HANDLERS: dict[str, Callable[..., None]] = {
@@ -278,7 +278,9 @@ def _install() -> None:
             _handle(_HANDLERS[event], *arguments)
 
     sys.addaudithook(audit)
-    _wrap(os, "stat", lambda path, *more: _path_read("file", path))
+    for name in ("stat", "lstat"):
+        _wrap(os, name, lambda path, *more: _path_read("file", path))
+    _wrap(os, "getcwd", lambda: _path_read("file", "."))
     _wrap(type(os.environ), "__getitem__", lambda environment, name: _variable_read(name))
     _wrap(type(os.environ), "__iter__", lambda environment: _variable_read(ALL_VARIABLES))
     _wrap(threading.Thread, "start", lambda thread: _started_by.setdefault(thread, _callers().owners))

@@ -14,8 +14,7 @@ from .._store.locate import Locator
 from .estimate import duration
 from .executors.local import Failure, LocalExecutor
 from .methods import describe, parse_all
-from .remarks import CheckResult
-from .steps import Check, Runtime
+from .steps import Check, CheckResult, Runtime
 
 _ESTIMATED_SUITES = ("quick", "standard")
 

@@ -150,8 +150,8 @@ def _explain_batches(
     attributor: "Attributor", batches: Sequence[Sequence[int]], advance: Advance, batching: Batching
 ) -> Explanation:
     """A score must not hang on how inputs are grouped, so a method that minds its batch gets batches of one."""
-    explained = []
-    if batching == "unknown" and len(batches[0]) > 1:
+    explained, given, tried = [], batches, batching == "unknown"
+    if tried and len(batches[0]) > 1:
         explained.append(attributor.explain(batches[0]))
         with attributor.uncounted():
             batching = "together" if _ignores_its_batch(attributor, explained[0]) else "alone"
@@ -163,6 +163,9 @@ def _explain_batches(
         explained.append(attributor.explain(batch))
         advance(len(batch))
     if batching == "alone" and not any(each.attributions.any() for each in explained):
+        if not tried:  # what was seen on another trial may not be the cause here
+            attributor.start_counting()
+            return _explain_batches(attributor, given, lambda amount: None, "unknown")
         raise MethodError("its map for an input is made from the others in its batch, and is all zero without them")
     return Explanation(
         explained, attributor.seconds, attributor.fit_seconds, attributor.model_calls, batching == "alone"

@@ -17,8 +17,8 @@ from .._contracts.task import Trial
 from .._methods.binding import Binding
 from .explain import Attributor
 from .open_trial import OpenTrial
-from .remarks import CheckResult
 from .runtime import seeded
+from .steps import CheckResult
 from .train import recipe_of
 
 _INPUTS = 2

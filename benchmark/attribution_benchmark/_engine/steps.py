@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
@@ -26,7 +26,6 @@ from .._store.entries import Scored
 from .._store.keys import users_files
 from .._store.records import TrialScores
 from .exchange import export_id, read_maps
-from .remarks import CheckResult
 
 if TYPE_CHECKING:
     import torch
@@ -195,6 +194,16 @@ class Score:
         if not self.method.built_in:
             files |= set(map(Path, self.description.files))
         return files | users_files(self.prepared.trial)
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """What `benchmark check` finds on one probe."""
+
+    faults: Sequence[str]
+    warnings: Sequence[str] = ()
+    seconds: float | None = None
+    """For each sample."""
 
 
 @dataclass(frozen=True)
