@@ -8,13 +8,13 @@ from .._base.errors import BenchmarkError
 from .._base.progress import Progress
 from .._contracts.modality import all_probes
 from .._contracts.task import Task
-from .._methods.description import Description
+from .._methods.description import CheckResult, Description
 from .._store.cache import Cache
 from .._store.locate import Locator
 from .estimate import duration
 from .executors.local import Failure, LocalExecutor
 from .methods import describe, parse_all
-from .steps import Check, CheckResult, Runtime
+from .steps import Check, Runtime
 
 _ESTIMATED_SUITES = ("quick", "standard")
 

@@ -15,10 +15,10 @@ from .._contracts.modality import Modality
 from .._contracts.model import Training
 from .._contracts.task import Trial
 from .._methods.binding import Binding
+from .._methods.description import CheckResult
 from .explain import Attributor
 from .open_trial import OpenTrial
 from .runtime import seeded
-from .steps import CheckResult
 from .train import recipe_of
 
 _INPUTS = 2

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
@@ -17,7 +17,7 @@ from .._contracts.source import LocatedSource
 from .._contracts.task import Trial
 from .._contracts.truth import Answer
 from .._methods.binding import Binding, bind, load
-from .._methods.description import Description, describe
+from .._methods.description import CheckResult, Description, describe
 from .._methods.reference import Reference
 from .._scores.measure import as_bytes, score_inputs
 from .._scores.metric_lookup import input_metrics
@@ -194,16 +194,6 @@ class Score:
         if not self.method.built_in:
             files |= set(map(Path, self.description.files))
         return files | users_files(self.prepared.trial)
-
-
-@dataclass(frozen=True)
-class CheckResult:
-    """What `benchmark check` finds on one probe."""
-
-    faults: Sequence[str]
-    warnings: Sequence[str] = ()
-    seconds: float | None = None
-    """For each sample."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 import json
 import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -126,3 +128,13 @@ def _recordable(value: Any) -> Any:
         return json.loads(json.dumps(value, allow_nan=False))
     except (TypeError, ValueError):
         return f"<{type(value).__name__}>"
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """What `benchmark check` finds on one probe."""
+
+    faults: Sequence[str]
+    warnings: Sequence[str] = ()
+    seconds: float | None = None
+    """For each sample."""
