@@ -49,7 +49,7 @@ def test_a_described_metric_sees_signs_and_may_skip_inputs():
         return -1 if details.signed[region].sum() < 0 else None
 
     def alternating(model, inputs, target):
-        return np.array([[-1.0], [1], [-1], [1]]).repeat(8, axis=1)
+        return np.where(target[:, None] == 1, -1.0, 1).repeat(8, axis=1)
 
     evaluation = benchmark.evaluate(alternating, metrics=[sign, lambda heat, region: heat.sum()], **FEW)
     found = evaluation.rows[0]["metrics"]

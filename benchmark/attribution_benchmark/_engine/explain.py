@@ -173,12 +173,13 @@ def _explain_batches(
 
 
 def _ignores_its_batch(attributor: "Attributor", batch: Explained) -> bool:
-    """Tried on the first and the last input, since one of them may be what the others are measured against."""
-    for position in (0, -1):
-        together, alone = batch.attributions[position], attributor.explain([batch.indices[position]]).attributions[0]
-        if together.shape != alone.shape or np.abs(together - alone).sum() > _BATCH_TOLERANCE * np.abs(together).sum():
-            return False
-    return True
+    """Its last and its first input are explained again, in other places and with fewer beside them."""
+    positions = [-1, 0] if len(batch.indices) > 2 else [-1]
+    before, again = batch.attributions[positions], attributor.explain([batch.indices[at] for at in positions])
+    if before.shape != again.attributions.shape:
+        return False
+    pairs = zip(before, again.attributions, strict=True)
+    return all(np.abs(first - second).sum() <= _BATCH_TOLERANCE * np.abs(first).sum() for first, second in pairs)
 
 
 class Attributor:
