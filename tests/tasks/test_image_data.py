@@ -106,7 +106,7 @@ def test_every_form_decodes_as_the_clean_one(tmp_path_factory, name, seed, width
 def test_transparency_goes_on_white_and_a_huge_image_is_refused(tmp_path, monkeypatch):
     Image.new("RGBA", (20, 20), (9, 9, 9, 0)).save(file := tmp_path / "clear.png")
     assert decoding.decode(Photo(file, ""), 16).min() == 255
-    monkeypatch.setattr(decoding, "MAX_PIXELS", 399)
+    monkeypatch.setattr("attribution_tasks.image.sources.base.MAX_PIXELS", 399)
     with pytest.raises(ValueError, match="over the limit"):
         decoding.decode(Photo(file, ""), 16)
 
@@ -121,7 +121,7 @@ def test_stray_files_change_nothing_and_bad_ones_are_named(photographs):
     write(messy / "cats/broken.JPG", "junk")
     shutil.copytree(messy / "dogs", messy / "copies")
     found = pool(messy, notes := Notes())
-    assert "1 unreadable" in notes.said and "broken.JPG" in notes.said
+    assert "1 unreadable" in notes.said and "broken.JPG" in notes.said and "Duplicates left out: 120." in notes.said
     assert sum(len(split.classes) for split in found.values()) == 240
 
 

@@ -4,7 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+import tifffile
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageOps
 
 from attribution_benchmark import BenchmarkError
 from attribution_tasks.image.sources.base import Photo
@@ -26,6 +29,110 @@ def test_deep_images_share_one_scale(tmp_path, black, white, kind):
     assert f"from {black} to {white}" in survey.remarks[0]
     bright, dim = (decode(photo, 16, survey.settings.get("scale")) for photo in IMAGES.photos(tmp_path))
     assert np.abs(bright - 255 * RAMP).max() <= 1 and np.abs(dim - 127.5 * RAMP).max() <= 1
+
+
+def surveyed(folder):
+    """The folder's survey, and its images as (side, side, 3)."""
+    survey = IMAGES.survey(Path(folder), None)
+    images = [decode(photo, 16, survey.settings.get("scale")) for photo in IMAGES.photos(Path(folder))]
+    return survey, [image.transpose(1, 2, 0) for image in images]
+
+
+@given(
+    seed=st.integers(0, 999),
+    depth=st.sampled_from([(np.uint8, 1), (np.uint16, 257), (np.float32, 1 / 255)]),
+    planes=st.sampled_from(["contig", "separate"]),
+    fourth=st.sampled_from([None, "unspecified", "unassalpha"]),
+    compression=st.sampled_from([None, "zlib"]),
+    byteorder=st.sampled_from("<>"),
+    tile=st.sampled_from([None, (16, 16)]),
+)
+def test_a_tiff_in_any_layout_gives_its_picture(
+    tmp_path_factory, seed, depth, planes, fourth, compression, byteorder, tile
+):
+    bands = np.random.default_rng(seed).integers(256, size=(16, 16, 4 if fourth else 3))
+    stored = (bands * depth[1]).astype(depth[0])
+    tifffile.imwrite(
+        (folder := tmp_path_factory.mktemp("tiff")) / "a.tif",
+        stored.transpose(2, 0, 1) if planes == "separate" else stored,
+        photometric="rgb",
+        planarconfig=planes,
+        extrasamples=[fourth] if fourth else None,
+        compression=compression,
+        byteorder=byteorder,
+        tile=tile,
+    )
+    survey, (image,) = surveyed(folder)
+    assert (image == bands[..., :3]).all() and any("bands are left out" in note for note in survey.notes) == bool(
+        fourth
+    )
+
+
+@pytest.mark.parametrize("compression", ["raw", "tiff_lzw", "packbits"])
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "L", "LA", "P", "1", "CMYK"])
+@pytest.mark.parametrize("orientation", [1, 6])
+def test_a_tiff_from_an_editor_looks_as_it_did_there(mode, compression, orientation):
+    image = photograph(0, 16).convert(mode)
+    upright = np.asarray(image.convert("RGB"))
+    stored = image.transpose(Image.Transpose.ROTATE_90) if orientation == 6 else image
+    stored.save("a.tif", compression=compression, tiffinfo={274: orientation})
+    assert (surveyed(".")[1][0] == upright).all()
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation_of_a_tiff(orientation):
+    image = photograph(0, 16)
+    tifffile.imwrite("a.tif", np.asarray(image), extratags=[(274, "H", 1, orientation, True)])
+    image.getexif()[274] = orientation
+    assert (surveyed(".")[1][0] == np.asarray(ImageOps.exif_transpose(image))).all()
+
+
+def test_real_transparency_in_a_tiff_goes_on_white():
+    cut_out = np.array(photograph(0, 16).convert("RGBA"))
+    cut_out[:12, :, 3] = 0
+    tifffile.imwrite("a.tif", cut_out, extrasamples=["unassalpha"])
+    (image,) = surveyed(".")[1]
+    assert (image[:12] == 255).all() and (image[12:] == cut_out[12:, :, :3]).all()
+
+
+@pytest.mark.parametrize(
+    ("value", "pixels", "tag"),
+    [(-9999, 90, "-9999"), (np.finfo("f4").min, 90, "-3.4028234663852886e+38"), (np.nan, 90, "nan"), (-9999, 1, None)],
+)
+def test_no_data_and_an_outlying_pixel_do_not_set_the_scale(value, pixels, tag):
+    holed = (40 * RAMP).astype(np.float32)
+    holed.ravel()[:pixels] = value
+    tifffile.imwrite("a.tif", holed, extratags=[(42113, "s", 0, tag, True)] if tag else [])
+    tifffile.imwrite("b.tif", (40 * RAMP).astype(np.float32))
+    survey, (first, second) = surveyed(".")
+    assert survey.settings["scale"] == [0, 40] and np.abs(second[..., 0] - 255 * RAMP).max() <= 1
+    assert not first.reshape(-1, 3)[:pixels].any() and (first[8:] == second[8:]).all()
+
+
+def test_a_hot_pixel_leaves_twelve_bits_at_twelve():
+    hot = (4095 * RAMP).astype(np.uint16)
+    hot[3, 3] = 65535
+    tifffile.imwrite("a.tif", hot)
+    assert surveyed(".")[0].settings["scale"] == [0, 4095]
+
+
+def test_a_set_that_comes_out_blank_is_refused():
+    undeclared = np.random.default_rng(0).uniform(0, 40, (16, 16)).astype(np.float32)
+    undeclared[:4] = -9999
+    Path("tiles").mkdir(), Path("masks").mkdir()
+    tifffile.imwrite("tiles/a.tif", undeclared)
+    Image.fromarray(RAMP.round().astype(np.uint8)).save("masks/a.png")
+    for folder in ("tiles", "masks"):
+        with pytest.raises(BenchmarkError, match="nearly blank"):
+            surveyed(folder)
+
+
+def test_a_stack_is_no_picture_and_other_files_are_counted():
+    tifffile.imwrite("stack.tif", np.zeros((5, 16, 16), np.uint8), photometric="minisblack")
+    with pytest.raises(ValueError, match="a stack of pictures"):
+        decode(Photo(Path("stack.tif"), ""), 16)
+    write("a.heic", ""), write("b.HEIC", "")
+    assert IMAGES.survey(Path(), None).notes == ("Files left out as hidden or not images, '.heic': 2.",)
 
 
 def test_edits_of_a_grey_set_stay_grey():

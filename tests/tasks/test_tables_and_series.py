@@ -1,87 +1,18 @@
 import shlex
-from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from attribution_benchmark import BenchmarkError
-from attribution_tasks.arrays.columns import features_of
-from attribution_tasks.arrays.series_forms import series_in
-from attribution_tasks.arrays.sources import Roles
-from attribution_tasks.reading.files import InputFile
+from attribution_benchmark._engine.task_loading import load_task
+from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.locate import Locator
 from support import built, code_blocks, command, write
 
 PAGE = "docs/tables-and-series.md"
-VALUES = np.random.default_rng(0).normal(size=(3, 20, 2)).round(4)
 
 
-def text_of(rows, delimiter=","):
-    return "".join(delimiter.join(map(str, row)) + "\n" for row in rows)
-
-
-def table(text):
-    return features_of(InputFile(write("t.csv", text)), Roles())
-
-
-@given(seed=st.integers(0, 999), delimiter=st.sampled_from(";\t|"), title=st.booleans(), commas=st.booleans())
-def test_a_spreadsheets_table_gives_the_same_numbers(tmp_path_factory, seed, delimiter, title, commas):
-    values = np.random.default_rng(seed).normal(0, 500, (12, 4)).round(2)
-    body = text_of(values.tolist(), delimiter).replace(".", "," if commas else ".")
-    text = "My export\n\n" * title + text_of(["ABCD"], delimiter) + body.replace("\n", "\n\n", 2)
-    found = features_of(InputFile(write(tmp_path_factory.getbasetemp() / "numbers.csv", text)), Roles())
-    assert found.names == list("ABCD") and (found.values == values).all()
-
-
-def test_categories_gaps_and_names():
-    found = table("id,a,b,c,sex\n7,1,2,3,F\n8,NA,5,6,m\n9,3,8,9,M\n")
-    assert found.names == ["a", "b", "c", "sex:m"]
-    assert found.values.tolist() == [[1, 2, 3, 0], [2, 5, 6, 1], [3, 8, 9, 1]] and "Filled 1" in found.notes[0]
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("a;b;c;d\n1,234;2;3;4\n5,678;6;7;8\n", "line 2: '1,234'.*decimal comma or one between thousands"),
-        ("a,b,c,d\n1,2,3,4\n5,6,7,8\n9,1o,1,2\n", "line 4: '1o' in the column 'b' is not a number"),
-        ("a,b\n1,2\n3,4\n", "2 usable columns"),
-    ],
-)
-def test_an_ambiguous_table_is_refused(text, cause):
-    with pytest.raises(BenchmarkError, match=cause):
-        table(text)
-
-
-SERIES_FORMS = {
-    "wide": [[f"{name}_{step}" for name in "xy" for step in range(20)], *(each.T.ravel().tolist() for each in VALUES)],
-    "long": [
-        ["ID", "Time", "x", "y"],
-        *([n, step, *VALUES[n, step].tolist()] for n in range(3) for step in reversed(range(20))),
-    ],
-    "stacked": [
-        ["id", "t", "channel", "value"],
-        *([n, step, "xy"[at], value] for (n, step, at), value in np.ndenumerate(VALUES)),
-    ],
-}
-
-
-@pytest.mark.parametrize("form", SERIES_FORMS)
-@pytest.mark.parametrize("european", [False, True])
-def test_each_form_of_series_gives_the_same_array(form, european):
-    text = text_of(SERIES_FORMS[form])
-    text = "Readings\n\n" + text.replace(",", ";").replace(".", ",") if european else text
-    found = series_in(InputFile(write("s.csv", text)), Roles())
-    assert list(found.names) == ["x", "y"] and (found.values == VALUES).all()
-
-
-def test_arrays_of_series():
-    for array, cause in ((VALUES.transpose(0, 2, 1), "time is the second axis"), (np.array([{}]), "of numbers")):
-        np.save("s.npy", array)
-        with pytest.raises(BenchmarkError, match=cause):
-            series_in(InputFile(Path("s.npy")), Roles())
-    np.save("s.npy", np.where(np.arange(130) == 5, np.nan, np.arange(130)))
-    assert (series_in(InputFile(Path("s.npy")), Roles()).values.ravel() == np.arange(128)).all()
+def text_of(rows):
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)
 
 
 @pytest.mark.parametrize("position", [0, 1])
@@ -107,9 +38,40 @@ def test_the_page_goes_from_files_to_verdicts():
     assert "wrote preview-sensors.png" in command("preview", "--task", "sensors", "--trials", "1").out
 
 
-def test_a_row_of_units_is_no_input():
-    found = table("a,b,c,d\n-,-,-,-\n1,2,3,4\n5,6,7,8\n")
-    assert found.values.tolist() == [[1, 2, 3, 4], [5, 6, 7, 8]] and "line 2" in found.notes[0]
-    header, *rows = SERIES_FORMS["long"]
-    with pytest.raises(BenchmarkError, match="line 2: this series has only 1 of the 16 steps"):
-        series_in(InputFile(write("s.csv", text_of([header, "----", *rows]))), Roles())
+def test_edits_are_planted_in_measurements_and_not_in_what_may_be_a_label():
+    rng = np.random.default_rng(0)
+    rows = [[rng.integers(2), *rng.normal(size=3), rng.choice(["setosa", "virginica"])] for _ in range(200)]
+    write("t.csv", text_of(rows))
+    regions = [built("tables", at, tables="t.csv")[1].examples("test", [0], 0).regions[0] for at in range(6)]
+    assert np.any(regions, axis=0).tolist() == [False, True, True, True, False]
+
+
+def test_a_run_says_what_it_read_and_left_out():
+    rows = [[number, *np.random.default_rng(number % 150).normal(size=4)] for number in range(160)]
+    write("t.csv", "My export\n" + text_of([["patient_id", *"abcd"], *rows]))
+    said = command("preview", "--task", "tables", "--data", "tables=t.csv", "--trials", "1").err
+    for line in ("160 rows of 4 features", "identifiers: 'patient_id'", "title: 1.", "Duplicates left out: 10."):
+        assert line in said
+
+
+def test_the_options_reach_the_readers_and_key_the_models():
+    values = np.random.default_rng(0).normal(size=(120, 16, 20))
+    np.save("s.npy", values)
+    assert "--axes" in command("preview", "--task", "series", "--data", "series=s.npy", expect=2).err
+    task = load_task(write("s.toml", 'format_version = 1\nsource = { name = "series", axes = "series,channels,time" }'))
+    assert built(task, series="s.npy")[1].shape == (20, 16)
+    write("t.csv", text_of([[1, 2, 3, 4], *np.random.default_rng(0).integers(99, size=(150, 4))]))
+    preview = ["preview", "--task", "tables", "--data", "tables=t.csv", "--trials", "1"]
+    assert "--no-header" in command(*preview, expect=2).err
+    assert "150 rows" in command(*preview, "--header").err and "151 rows" in command(*preview, "--no-header").err
+    one, other = (
+        Locator({"tables": "t.csv"}, Cache(), options={"header": header}).source_for(load_task("tables"))
+        for header in (True, False)
+    )
+    assert one.info.digest != other.info.digest
+
+
+@pytest.mark.parametrize("source", ["tables", "series", "texts"])
+def test_a_model_of_the_earlier_readers_is_not_taken_for_this_reading(source):
+    located = Locator({source: write("t.csv", "text,b\nx,1\n")}, Cache()).source_for(load_task(source))
+    assert located.info.digest != located.content

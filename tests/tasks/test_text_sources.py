@@ -112,7 +112,12 @@ def test_parquet_saved_datasets_and_hub_names(tmp_path, monkeypatch):
     ("name", "content", "cause"),
     [
         ("a.csv", b"id,text\n1,fine\n2,one, two\n", "line 3: 3 values under 2 columns"),
-        ("a.csv", b'id,text\n1,"never closed\n2,x\n', "line 2: unexpected end"),
+        ("a.csv", b'id,text\n1,"never closed\n2,x\n', "line 2: a quotation mark does not close"),
+        ("a.csv", b'id,text\n1,"Great\n2,fair\n3,a 12"\n', "line 2: a quotation mark does not close"),
+        ("a.csv", b'text\nfine\n"Great\nhe said "hi" to me\n', "line 3: a quotation mark does not close"),
+        ("a.csv", b"it was a very good beer\nit was not so good\n", "line 1: .*--no-header"),
+        ("a.txt", "Le café était très bon\n".encode() * 30 + b"\x92", "encoding is unclear. Give --encoding"),
+        ("a.xls", b"\xd0\xcf", "not read from .xls files"),
         ("a.csv", b"pros,cons\nit is very good indeed,it is very bad indeed\n", "--text-column"),
         ("a.csv", b"", "holds no rows"),
         ("a.jsonl", b'{"text": "x"}\n{"text": \n', "line 2: not JSON"),
@@ -134,6 +139,34 @@ def test_a_bad_file_is_named_with_its_line_and_cause(monkeypatch, name, content,
     Path(name).write_bytes(content)
     with pytest.raises(BenchmarkError, match=f"^{name}.*{cause}"):
         read(name)
+
+
+@pytest.mark.parametrize("closing", ['the glass was 12"', 'he said "hi" to me', "no mark closes it"])
+def test_a_stray_quotation_mark_between_tabs_is_text(closing):
+    texts = ['"Great beer, he said', "second review here", closing, "fourth review here"]
+    write("t.tsv", "text\tlabel\n" + "".join(f"{text}\t{at % 2}\n" for at, text in enumerate(texts)))
+    assert [text.text for text in TEXTS.texts(Path("t.tsv"), Columns())] == texts
+
+
+def test_no_file_is_passed_over_for_its_name():
+    for name in ("licensed_pubs.txt", "readme.txt", "shops.txt", ".DS_Store"):
+        write(f"notes/{name}", f"from {name}")
+    how = reading.Reading()
+    texts = [text.text for text in TEXTS.texts(Path("notes"), Columns(), how)]
+    assert texts == ["from licensed_pubs.txt", "from readme.txt", "from shops.txt"]
+    assert "Hidden files left out: 1." in how.notes() and len(TEXTS.files(Path("notes"))) == 3
+
+
+def test_texts_without_a_header_keep_their_first_row():
+    write("t.tsv", "ham\tsee you at the station\nspam\tyou have won a prize today\nham\tcall me when you are home\n")
+    assert [words[0] for words in read("t.tsv")] == ["see", "you", "call"]
+
+
+def test_a_column_of_json_lines_may_first_appear_late():
+    write("t.jsonl", '{"title": "a"}\n' * 1200 + '{"review": "late"}\n')
+    assert read("t.jsonl", text="review") == [("late",)]
+    with pytest.raises(BenchmarkError, match=r"line 1201: no 'title', but 'review'"):
+        read("t.jsonl")
 
 
 def test_the_four_forms_of_beeradvocate():

@@ -1,7 +1,9 @@
 """From a table's columns to features, setting aside those that are not inputs."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any
 
@@ -10,87 +12,128 @@ from numpy.typing import NDArray
 
 from attribution_benchmark import BenchmarkError
 
-from ..reading.delimited import column, listed, plain
 from ..reading.files import InputFile
-from ..reading.numbers import Table, is_missing, read_table
-from .sources import Arrays, Roles
+from ..reading.header import MISSING, column, listed, plain
+from ..reading.numbers import Table, numbers_in, read_table
+from .sources import MOST_CATEGORIES, Arrays, Roles
 
-_ROW_NAMES = ("", "id", "index", "unnamed: 0")
+IDENTIFIER = re.compile(r"id\b.*|.*\b(id|uuid)|index( level \d+)?|idx|row( ?(no|num|number))?|unnamed: \d+")
+_LABEL = re.compile(r"(.* )?(labels?|target|outcome)|class")
+_CLOCK = re.compile(r"\b(time|timer|clock|elapsed|epoch|seconds)\b")
+_DATE_NAME = re.compile(r"\b(date|datetime|timestamp)\b")
+_DATE = re.compile(r"(\d{1,4}([-./ ])(\d\d?|[A-Za-z]{3,9})\2\d{1,4}|(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d)([T ].*)?")
+_FEWEST_FEATURES = 4
 
 
-@dataclass(frozen=True)
+@dataclass
 class Columns:
+    """A table, and which of its columns may still be inputs."""
+
     table: Table
-    inputs: Sequence[str]
-    """The columns that are left."""
-    labels: Sequence[str] | None
-    groups: Sequence[str] | None
-    notes: list[str]
+    inputs: list[str]
+    labels: Sequence[str] | None = None
+    groups: Sequence[str] | None = None
+    left_out: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    """By the reason."""
+
+    def leave_out(self, names: Sequence[str], reason: str) -> None:
+        unwanted = set(names)
+        self.left_out[reason] += [name for name in self.inputs if name in unwanted]
+        self.inputs = [name for name in self.inputs if name not in unwanted]
+
+    def named(self, pattern: re.Pattern[str]) -> list[str]:
+        return [name for name in self.inputs if pattern.fullmatch(words_in(name))]
+
+    def dated(self) -> list[str]:
+        """The inputs that hold dates, whether as text or as numbers such as 20240131."""
+        present = {name: set(self.table.columns[name][:200]) - {""} for name in self.inputs}
+        return [name for name, cells in present.items() if cells and all(map(_DATE.fullmatch, cells))]
+
+    def notes(self) -> list[str]:
+        cut = [f"Only the first {len(self.table.places):,} rows are read."] if self.table.cut else []
+        return cut + [f"Columns left out {why}: {listed(names)}." for why, names in self.left_out.items() if names]
 
 
-def read_columns(
-    file: InputFile, roles: Roles, expected: Collection[str] = (), as_text: Collection[str] = ()
-) -> Columns:
-    named = [name for name in (roles.label, roles.group, *roles.ignore) if name]
-    table = read_table(file, [*expected, *named], {*as_text, *_ROW_NAMES, *map(plain, named)})
-    present = list(table.columns)
-    aside = {column(file, present, name) for name in named}
-    inputs = [name for name in present if name not in aside and plain(name) not in _ROW_NAMES]
-    notes = [f"Only its first {len(table.lines):,} rows are read."] if table.cut else []
-    labels, groups = (
-        _filled(table, column(file, present, name)) if name else None for name in (roles.label, roles.group)
-    )
-    return Columns(table, inputs, labels, groups, notes)
+def words_in(name: str) -> str:
+    """A heading's words, so that PassengerId and passenger_id are alike. A unit in brackets is dropped."""
+    return plain(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\w)\.(?=\D)| ?[(\[].*", " ", name))
+
+
+def read_columns(files: Sequence[InputFile], roles: Roles) -> Columns:
+    table = read_table(files)
+    # A separator at the end of each line makes a column with neither name nor values.
+    found = Columns(table, [name for name, cells in table.columns.items() if any(cells) or "Unnamed: " not in name])
+    named = {name: column(files[0], table.columns, name) for name in (roles.label, roles.group, *roles.ignore) if name}
+    found.labels, found.groups = (_filled(table, named[name]) if name else None for name in (roles.label, roles.group))
+    found.leave_out(list(named.values()), "as the task file says")
+    found.leave_out(found.named(_LABEL), "as labels")
+    found.leave_out([name for name in found.inputs if not any(table.columns[name])], "as empty")
+    return found
 
 
 def _filled(table: Table, name: str) -> Sequence[str]:
-    cells = table.columns[name]
-    if "" in cells:
-        raise BenchmarkError(f"{table.file}, line {table.lines[cells.index('')]}: {name!r} is empty.")
-    return cells
+    if "" in table.columns[name]:
+        raise table.fault(table.columns[name].index(""), name, "is empty, and every row needs one")
+    return table.columns[name]
 
 
-_MOST_CATEGORIES, _FEWEST_FEATURES = 12, 4
+def rows_of_data(file: InputFile, numbers: Mapping[str, NDArray[Any]], count: int) -> NDArray[np.bool_]:
+    """Which rows are inputs: not a row of units or a remark, and not a last row that sums the others."""
+    kept = np.ones(count, dtype=bool)
+    if len(numbers) > 1:
+        values = np.stack(list(numbers.values()), axis=1)
+        kept &= ~np.isnan(values).all(1)
+        file.reading.counts["Rows left out that hold no number"] += int((~kept).sum())
+        rows = values[kept]
+        is_sum = np.isclose(np.nansum(rows[:-1], axis=0), rows[-1], rtol=1e-4) & (rows[-1] != 0)
+        if len(rows) > 3 and is_sum.sum() > max(np.isfinite(rows[-1]).sum() / 2, 1):
+            kept[np.flatnonzero(kept)[-1]] = False
+            file.reading.counts["Rows left out as the sum of those above"] += 1
+    return kept
 
 
-def features_of(file: InputFile, roles: Roles) -> Arrays:
-    """Numbers stay as they are, and a column of a few categories becomes a feature for each."""
-    found = read_columns(file, roles)
-    kept = _rows_with_a_number(found)
+def is_clock(name: str, values: NDArray[Any]) -> bool:
+    """Whether a column runs one way as a clock or a counter does, and not just because the rows are sorted by it."""
+    moves = np.diff(values)
+    if len(values) < 10 or not moves.any() or not ((moves >= 0).all() or (moves <= 0).all()):
+        return False
+    ticks = np.abs(moves[moves != 0])
+    steady = np.isclose(ticks, np.median(ticks), rtol=0.2, atol=0).mean() > 0.8
+    counts = len(ticks) == len(moves) and (values % 1 == 0).all()
+    return bool(_CLOCK.search(words_in(name)) or counts or (steady and len(ticks) > len(moves) / 2))
+
+
+def _numbers_rows(values: NDArray[Any]) -> bool:
+    """Whether these are row numbers, in any order."""
+    return len(values) >= 10 and bool((np.diff(np.sort(values)) == 1).all())
+
+
+def features_of(files: Sequence[InputFile], roles: Roles) -> Arrays:
+    """Numbers stay as they are, and a column of a few categories becomes a feature for each but the first."""
+    found, file = read_columns(files, roles), files[0]
+    found.leave_out(found.named(IDENTIFIER), "as identifiers")
+    found.leave_out([*found.dated(), *(name for name in found.inputs if _DATE_NAME.search(words_in(name)))], "as dates")
+    numbers = numbers_in(found.table, found.inputs)
+    kept = rows_of_data(file, numbers, len(found.table.places))
+    numbers = {name: values[kept] for name, values in numbers.items()}
+    counters = [name for name, values in numbers.items() if is_clock(name, values) or _numbers_rows(values)]
+    found.leave_out(counters, "as row numbers or clocks")
     features: dict[str, NDArray[Any]] = {}
-    left_out, gaps = [], 0
     for name in found.inputs:
-        if name in found.table.numbers:
-            values = found.table.numbers[name][kept]
-            gaps += int(np.isnan(values).sum())
-            features[name] = np.nan_to_num(values, nan=np.nanmedian(values))
+        if name in numbers:
+            file.reading.counts["Gaps filled with their column's median"] += int(np.isnan(numbers[name]).sum())
+            features[name] = np.nan_to_num(numbers[name], nan=np.nanmedian(numbers[name]))
             continue
-        cells = ["" if is_missing(cell) else cell.casefold() for cell in compress(found.table.columns[name], kept)]
-        if 1 < len(categories := sorted(set(cells))) <= _MOST_CATEGORIES:
+        folded = map(str.casefold, compress(found.table.columns[name], kept))
+        cells = ["" if cell in MISSING else cell for cell in folded]
+        if 1 < len(categories := sorted(set(cells))) <= MOST_CATEGORIES:
             features |= {f"{name}:{each}": np.array([cell == each for cell in cells]) for each in categories[1:]}
         else:
-            left_out.append(name)
+            found.leave_out([name], f"as neither numbers nor 2 to {MOST_CATEGORIES} categories")
     if len(features) < _FEWEST_FEATURES:
-        raise BenchmarkError(
-            f"{file} has {len(features)} usable columns, and needs {_FEWEST_FEATURES} of numbers or of a few "
-            f"categories. Its columns: {listed(list(found.table.columns))}."
-        )
-    if left_out:
-        found.notes.append(f"Left out {listed(left_out)}: neither numbers nor 2 to {_MOST_CATEGORIES} categories.")
-    if gaps:
-        found.notes.append(f"Filled {gaps:,} missing values with their columns' medians.")
+        need = f"{file} has {len(features)} usable columns, and needs {_FEWEST_FEATURES} of numbers or of categories."
+        raise BenchmarkError(" ".join([need, *found.notes()]))
     values = np.stack(list(features.values()), axis=1).astype(np.float64)
     labels, groups = (cells and list(compress(cells, kept)) for cells in (found.labels, found.groups))
-    return Arrays(values, list(features), labels, groups, found.notes)
-
-
-def _rows_with_a_number(found: Columns) -> NDArray[np.bool_]:
-    """A row with none in several columns of numbers is no input, but a row of units or a remark."""
-    numbers = [found.table.numbers[name] for name in found.inputs if name in found.table.numbers]
-    kept: NDArray[np.bool_] = (
-        np.asarray(~np.isnan(numbers).all(0)) if len(numbers) > 1 else np.ones(len(found.table.lines), dtype=bool)
-    )
-    if not kept.all():
-        line = found.table.lines[int(kept.argmin())]
-        found.notes.append(f"Left out the rows that hold no number: {(~kept).sum():,}, from line {line}.")
-    return kept
+    read = f"Read {len(values):,} rows of {len(features):,} features: {listed(features, 8)}."
+    return Arrays(values, list(features), labels, groups, [read, *found.notes()])

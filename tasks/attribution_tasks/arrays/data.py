@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import (
+    Edit,
     Examples,
     Labelling,
     LocatedSource,
@@ -22,8 +23,8 @@ from attribution_benchmark.data import (
 )
 from attribution_benchmark.manipulations.arrays import ArrayManipulation
 
-from ..reading.files import chosen_encoding
-from .sources import Arrays, Roles
+from ..reading.files import Reading
+from .sources import MOST_CATEGORIES, Arrays, Roles
 
 _FEWEST: dict[Split, int] = {"train": 48, "validation": 6, "test": 24}
 _HELD_OUT, _VALIDATION = 1000, 200
@@ -54,16 +55,21 @@ def load_pool(
 ) -> Pool:
     """Freed of duplicates, dealt into splits, and standardised by the training split."""
     with progress.bar(f"Reading {source.info.name}", None):
-        arrays: Arrays = source.reader.arrays(source.path, roles, chosen_encoding(source))
+        arrays: Arrays = source.reader.arrays(source.path, roles, reading := Reading.of(source))
     labels = arrays.labels or [""] * len(arrays.values)
     classes = natural_classes(set(labels), wanted, count)
     distinct = sorted({each.tobytes(): row for row, each in reversed(list(enumerate(arrays.values)))}.values())
-    repeats = [f"Left out {len(labels) - len(distinct):,} duplicates."] if len(distinct) < len(labels) else []
-    for note in (*arrays.notes, *repeats):
-        progress.note_once(f"{source.path.name}: {note}")
     items = [_Item(row, arrays.groups[row] if arrays.groups else None) for row in distinct if labels[row] in classes]
     rows = {split: [item.row for item in members] for split, members in deal(items, _HELD_OUT, _VALIDATION).items()}
+    counts = {
+        "Duplicates left out": len(labels) - len(distinct),
+        "Inputs left out that are of none of the classes": len(distinct) - len(items),
+        "Inputs left out past source.train_size": max(len(rows["train"]) - most, 0),
+    }
     rows["train"] = rows["train"][:most]
+    reading.counts.update(counts)
+    if not source.reader.built_in:
+        progress.note_once("\n  ".join([f"{source.path.name}: {arrays.notes[0]}", *arrays.notes[1:], *reading.notes()]))
     for split, fewest in _FEWEST.items():
         if len(rows[split]) < fewest:
             raise BenchmarkError(
@@ -79,10 +85,26 @@ def load_pool(
     )
 
 
+def _in_measurements(edit: Edit, rows: NDArray[Any]) -> Edit:
+    """A number past the last column wraps round among the columns of many values, since one of few may be a label."""
+    if edit.name not in ("level", "agreement"):
+        return edit
+    measured = [at for at in range(rows.shape[-1]) if len(np.unique(rows[..., at])) > MOST_CATEGORIES]
+
+    def placed(wanted: Any) -> Any:
+        if isinstance(wanted, list):
+            return [placed(each) for each in wanted]
+        wraps = isinstance(wanted, int) and wanted >= rows.shape[-1] and len(measured) > 1
+        return measured[wanted % len(measured)] if wraps else wanted
+
+    columns = {key: placed(value) for key, value in edit.parameters.items() if key in ("column", "columns")}
+    return edit.model_copy(update={"parameters": edit.parameters | columns})
+
+
 class ModifiedArrays:
     def __init__(self, pool: Pool, matrices: Labelling, kind: type[ArrayManipulation], seed: int) -> None:
         self._pool, self._matrices, self._seed = pool, matrices, seed
-        self._manipulations = [kind.load(edit) for edit in matrices.edits]
+        self._manipulations = [kind.load(_in_measurements(edit, pool.values["train"])) for edit in matrices.edits]
         self.shape = pool.values["train"].shape[1:]
 
     def classes(self, labelling: int) -> int:

@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from attribution_benchmark import Context
+from attribution_benchmark import BenchmarkError, Context
 from attribution_benchmark.data import Examples, Illustration, edit
 from attribution_benchmark.protocol import Modality, Task, TaskFile
 
+from ..reading.files import Reading, input_files
 from ..shared.variants import probe_of
-from .sources import Arrays, ArraySource, OneFile, Roles
+from .sources import Arrays, ArraySource, OwnArrays, Roles
 from .specs import ArrayRecipe
 from .task_file import ReadyMade, array_task, ready_made_trials
 
@@ -38,7 +39,7 @@ class Sensors(ArraySource):
     def describe(self, path: Path) -> str:
         return "stand-in data, generated sensor readings"
 
-    def arrays(self, path: Path, roles: Roles, encoding: str | None) -> Arrays:
+    def arrays(self, path: Path, roles: Roles, reading: Reading) -> Arrays:
         import numpy as np
 
         rng, shape = np.random.default_rng(0), (_COUNT, _STEPS, len(_CHANNELS))
@@ -47,15 +48,19 @@ class Sensors(ArraySource):
         return Arrays(waves + rng.normal(0, 0.08, shape).cumsum(1) + rng.normal(0, 0.1, shape), _CHANNELS)
 
 
-class OwnSeries(OneFile):
-    """Your own time series: a table in wide or long form, one long recording, or an .npy array (N, T, F)."""
+class OwnSeries(OwnArrays):
+    """Your own time series: a table in wide or long form, one long recording, a .ts file or an .npy array."""
 
     modality = "series"
+    options = ("header", "axes")
 
-    def arrays(self, path: Path, roles: Roles, encoding: str | None) -> Arrays:
+    def arrays(self, path: Path, roles: Roles, reading: Reading) -> Arrays:
         from .series_forms import series_in
 
-        return series_in(self.file(path, encoding), roles)
+        file, *others = input_files(path, reading)
+        if others:
+            raise BenchmarkError(f"{path} holds several files. Give the one to read.")
+        return series_in(file, roles)
 
     def describe(self, path: Path) -> str:
         return f"your series in {path.name}"

@@ -1,10 +1,8 @@
-"""The forms in which time series are saved, each read into an array (N, T, F)."""
+"""From the forms in which time series are saved to one array (N, T, F)."""
 
-import re
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,34 +10,54 @@ from numpy.typing import NDArray
 
 from attribution_benchmark import BenchmarkError
 
-from ..reading.delimited import listed, plain
 from ..reading.files import InputFile
+from ..reading.header import listed
 from ..reading.numbers import MAX_CELLS
-from .columns import Columns, read_columns
-from .sources import Arrays, Roles
+from ..reading.ts_format import ts_series
+from .series_tables import series_in_table
+from .sources import FEWEST_STEPS, WINDOW, Arrays, Recordings, Roles
 
-FEWEST_STEPS, MOST_STEPS, MOST_CHANNELS, WINDOW = 16, 4096, 256, 64
-_IDS = ("id", "series", "series id", "unique id", "instance", "sample")
-_TIMES = ("time", "t", "step", "timestamp", "date", "datetime", "ds")
-_CHANNELS = ("channel", "variable", "sensor")
-_LABELS = ("label", "class", "target")
-_STEP_HEADING = re.compile(r"(.*?)[ _.-]?(\d+)")
+MOST_STEPS, MOST_CHANNELS, _MOST_VALUES = 4096, 256, 4 * MAX_CELLS
+_AXES = ("series", "time", "channels")
+_USUAL_AXES = {1: ["time"], 2: ["series", "time"], 3: ["series", "time", "channels"]}
 
 
 def series_in(file: InputFile, roles: Roles) -> Arrays:
-    found = _from_array(file, roles) if file.suffix == ".npy" else _from_table(file, roles)
-    count, steps, channels = found.values.shape
-    if not (FEWEST_STEPS <= steps <= MOST_STEPS and channels <= MOST_CHANNELS):
-        raise BenchmarkError(
-            f"{file} reads as {count:,} series of {steps:,} steps and {channels:,} channels. A series needs "
-            f"{FEWEST_STEPS} to {MOST_STEPS:,} steps, and at most {MOST_CHANNELS} channels. "
-            "In an array, time is the second axis."
-        )
-    read = f"Read {count:,} series of {steps} steps, with the channels {listed(found.names)}."
-    return _without_gaps(file, replace(found, notes=[read, *found.notes]))
+    axes = _stated_axes(file)
+    if file.suffix == ".npy":
+        found = _from_array(file, roles, axes)
+    elif file.suffix == ".ts":
+        found = _from_ts(file, roles)
+    else:
+        found = series_in_table(file, roles, axes)
+        if found.wide and not axes:
+            _refuse_doubtful_axes(file, np.stack(found.series[:1000])[..., 0], _USUAL_AXES[2])
+    found = _windows(file, found) if found.whole else found
+    found = _keep(file, found, [len(each) >= FEWEST_STEPS for each in found.series], f"under {FEWEST_STEPS} steps")
+    shortest, longest = min(map(len, found.series)), max(map(len, found.series))
+    _require_within_limits(file, shortest, len(found.names))
+    cut = f"Series cut from up to {longest:,} steps to the shortest's {shortest:,}"
+    file.reading.counts[cut] = sum(len(each) > shortest for each in found.series)
+    found = replace(found, series=[each[:shortest] for each in found.series])
+    usable = [np.isnan(each).mean() <= 0.5 and not np.isnan(each).all(0).any() for each in found.series]
+    found = _keep(file, found, usable, "gaps at most steps, or a channel with no value")
+    values = _without_gaps(file, np.stack(found.series))
+    read = f"Read {len(values):,} series of {shortest:,} steps ({found.form}). Channels: {listed(found.names, 8)}."
+    return Arrays(values, found.names, found.labels, found.groups, [read, *found.notes])
 
 
-def _from_array(file: InputFile, roles: Roles) -> Arrays:
+def _stated_axes(file: InputFile) -> list[str] | None:
+    if file.reading.axes is None:
+        return None
+    axes = [name.strip() for name in file.reading.axes.lower().split(",")]
+    if "time" not in axes or len(set(axes) & set(_AXES)) < len(axes):
+        raise BenchmarkError(f"--axes {file.reading.axes}: name each axis once, as series, channels or time.")
+    if file.suffix == ".ts" or (file.suffix != ".npy" and axes not in (["series", "time"], ["time", "channels"])):
+        raise BenchmarkError(f"{file}: --axes is series,time or time,channels for a table, and a .ts file needs none.")
+    return axes
+
+
+def _from_array(file: InputFile, roles: Roles, stated: list[str] | None) -> Recordings:
     if roles != Roles():
         raise BenchmarkError(f"{file} has no columns to name as a label, as a group or to ignore.")
     if file.member:
@@ -50,134 +68,97 @@ def _from_array(file: InputFile, roles: Roles) -> Arrays:
         raise BenchmarkError(f"{file} is not a whole .npy array of numbers: {error}") from error
     if not isinstance(array, np.ndarray) or array.dtype.kind not in "biuf" or not (1 <= array.ndim <= 3 and array.size):
         raise BenchmarkError(f"{file} must hold numbers in the shape (N, T, F), (N, T) or (T,).")
-    kept = np.array(array[: max(4 * MAX_CELLS // array[0].size, 1)], dtype=np.float64)
-    if np.isinf(kept).any():
+    if len(axes := stated or _USUAL_AXES[array.ndim]) != array.ndim:
+        raise BenchmarkError(f"{file} has the shape {array.shape}, so --axes needs {array.ndim} names.")
+    if not stated:
+        _refuse_doubtful_axes(file, array, axes)
+    padded = [*axes, *(name for name in _AXES if name not in axes)]
+    array = array[(..., *[None] * (3 - len(axes)))].transpose([padded.index(name) for name in _AXES])
+    whole = "series" not in axes
+    _require_within_limits(file, WINDOW if whole else array.shape[1], array.shape[2])
+    kept = array[:, : _MOST_VALUES // array.shape[2]] if whole else array[: _MOST_VALUES // array[0].size]
+    file.reading.counts[f"Values left out past the limit of {_MOST_VALUES:,}"] = array.size - kept.size
+    series = list(np.array(kept, dtype=np.float64))
+    return Recordings(series, _numbered(array.shape[2]), f"the axes are {','.join(axes)}", whole=whole)
+
+
+def _refuse_doubtful_axes(file: InputFile, array: NDArray[Any], axes: Sequence[str]) -> None:
+    """Time is in doubt if the channels could be steps and outnumber them, or if only another axis is smooth."""
+    if array.ndim == 1:
+        return
+    corner = np.nan_to_num(np.array(array[(slice(200),) * array.ndim], dtype=np.float64), posinf=0, neginf=0)
+    others = [axis for axis, length in enumerate(array.shape) if axis != 1 and length >= FEWEST_STEPS]
+    in_time = _roughness(corner, 1)
+    smoother = in_time > 0.2 and any(_roughness(corner, axis) < in_time / 2 for axis in others)
+    if smoother or array.shape[1] < FEWEST_STEPS or (2 in others and array.shape[2] >= array.shape[1]):
+        other = "series,channels,time" if array.ndim == 3 else "time,channels"
+        raise BenchmarkError(
+            f"{file} has the shape {array.shape}, and which axis is time is in doubt. Give --axes {other} or "
+            f"--axes {','.join(axes)}, or source.axes in a task file."
+        )
+
+
+def _roughness(values: NDArray[Any], axis: int) -> float:
+    """About 1 if neighbours along the axis are unrelated, and near 0 if they are alike."""
+    variance = values.var(axis).mean()
+    return float(np.square(np.diff(values, axis=axis)).mean() / (2 * variance)) if variance else 1
+
+
+def _from_ts(file: InputFile, roles: Roles) -> Recordings:
+    if roles.group or roles.ignore:
+        raise BenchmarkError(f"{file} has no columns to name as a group or to ignore.")
+    series, labels, size, notes = [], [], 0, []
+    for values, label in ts_series(file):
+        if (size := size + values.size) > _MOST_VALUES:
+            notes.append(f"Only the first {len(series):,} series are read.")
+            break
+        series.append(values)
+        labels.append(label)
+    if not series:
+        raise BenchmarkError(f"{file} holds no series under @data.")
+    names = _numbered(series[0].shape[1])
+    return Recordings(series, names, "a line for each series", labels if roles.label else None, notes=notes)
+
+
+def _numbered(channels: int) -> list[str]:
+    return [f"channel {number}" for number in range(1, channels + 1)]
+
+
+def _require_within_limits(file: InputFile, steps: int, channels: int) -> None:
+    if steps > MOST_STEPS or channels > MOST_CHANNELS:
+        raise BenchmarkError(
+            f"{file} reads as series of {steps:,} steps and {channels:,} channels, and the limits are {MOST_STEPS:,} "
+            f"and {MOST_CHANNELS}. If these are the wrong way round, give --axes."
+        )
+
+
+def _windows(file: InputFile, found: Recordings) -> Recordings:
+    (recording,) = found.series
+    if not (count := len(recording) // WINDOW):
+        raise BenchmarkError(f"{file} reads as one recording of {len(recording)} steps, and one window needs {WINDOW}.")
+    if found.labels or found.groups:
+        raise BenchmarkError(f"{file} is one recording, whose windows have no label or group. Use source.ignore.")
+    file.reading.counts["Steps left out after the last whole window"] = len(recording) % WINDOW
+    windows = list(recording[: count * WINDOW].reshape(count, WINDOW, -1))
+    return replace(found, series=windows, form=f"windows of one recording; {found.form}")
+
+
+def _keep(file: InputFile, found: Recordings, kept: Sequence[bool], fault: str) -> Recordings:
+    """A few faulty series are left out. If most are faulty, the file means something else."""
+    if sum(kept) < len(kept) / 2:
+        cause = f"{file}: {len(kept) - sum(kept):,} of its {len(kept):,} series ({found.form}) have {fault}."
+        raise BenchmarkError(" ".join([cause, *found.notes, *file.reading.notes()]))
+    file.reading.counts[f"Series left out that have {fault}"] = len(kept) - sum(kept)
+    labels, groups = (cells and list(compress(cells, kept)) for cells in (found.labels, found.groups))
+    return replace(found, series=list(compress(found.series, kept)), labels=labels, groups=groups)
+
+
+def _without_gaps(file: InputFile, values: NDArray[Any]) -> NDArray[Any]:
+    if np.isinf(values).any():
         raise BenchmarkError(f"{file} holds infinite values. Make them NaN, which counts as missing.")
-    notes = [f"Only its first {len(kept):,} rows are read."] if len(kept) < len(array) else []
-    if kept.ndim == 1:
-        return _windows(kept[:, None], ["channel 1"], notes)
-    values = np.atleast_3d(kept)
-    return Arrays(values, [f"channel {number}" for number in range(1, values.shape[2] + 1)], notes=notes)
-
-
-def _from_table(file: InputFile, roles: Roles) -> Arrays:
-    found = read_columns(file, roles, (*_IDS, *_TIMES), (*_IDS, *_CHANNELS, *_LABELS))
-    identity, time, channel = (_named(found, names) for names in (_IDS, _TIMES, _CHANNELS))
-    numeric = [name for name in found.inputs if name in found.table.numbers and name != time]
-    if others := [name for name in found.inputs if name not in (*numeric, identity, time, channel)]:
-        found.notes.append(f"Left out {listed(others)}, as labels or not numbers.")
-    if not numeric:
-        raise BenchmarkError(f"{file} has no column of numbers. Its columns: {listed(list(found.table.columns))}.")
-    ids = [cell.casefold() for cell in found.table.columns[identity]] if identity else []
-    if len(set(ids)) < len(ids) or channel:
-        return _long(found, numeric, ids, time, channel)
-    if len(numeric) >= FEWEST_STEPS and not time:
-        return _wide(found, numeric)
-    if identity and not time:
-        raise BenchmarkError(
-            f"{file} has a row for each {identity!r}, but only {len(numeric)} steps. A series needs {FEWEST_STEPS}."
-        )
-    return _long(found, numeric, [], time, None)
-
-
-def _named(found: Columns, names: Collection[str]) -> str | None:
-    matching = [
-        name for name in found.table.columns if plain(name) in names and (name in found.inputs or names is _IDS)
-    ]
-    if len(matching) > 1:
-        raise BenchmarkError(f"{found.table.file}: {listed(matching)} could play the same part. Rename all but one.")
-    return next(iter(matching), None)
-
-
-def _wide(found: Columns, numeric: Sequence[str]) -> Arrays:
-    """A row for each series. Headings such as x_0 and y_0 tell channels apart."""
-    numbers = found.table.numbers
-    first, second = (len(np.unique(numbers[name])) for name in numeric[:2])
-    if numeric[0] == "column 1" and (numbers[numeric[0]] % 1 == 0).all() and 4 * first < second:
-        found.notes.append("Left out the first column, which seems to hold labels.")
-        numeric = numeric[1:]
-    channels: dict[str, list[tuple[int, str]]] = defaultdict(list)
-    for position, name in enumerate(numeric):
-        heading = _STEP_HEADING.fullmatch(name)
-        channels[plain(heading[1]) if heading else ""].append((int(heading[2]) if heading else position, name))
-    steps = [[name for _, name in sorted(members)] for members in channels.values()]
-    if max(map(len, steps)) < FEWEST_STEPS:  # headings such as dates
-        steps, channels = [list(numeric)], {"": []}
-    if len(set(map(len, steps))) > 1:
-        sizes = ", ".join(f"{len(each)} like {each[0]!r}" for each in steps[:5])
-        raise BenchmarkError(
-            f"{found.table.file} has channels of different lengths: {sizes}. Remove those that are no channel."
-        )
-    values = np.array([[numbers[name] for name in each] for each in steps]).T
-    names = list(channels) if len(channels) > 1 else ["value"]
-    return Arrays(values, names, found.labels, found.groups, found.notes)
-
-
-def _long(found: Columns, numeric: Sequence[str], ids: Sequence[str], time: str | None, channel: str | None) -> Arrays:
-    """A row for each step, or for each step of each channel. Without ids it is one recording."""
-    table = found.table
-    moments, values = _moments(found, time), np.stack([table.numbers[name] for name in numeric], axis=1)
-    rows: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for row in range(len(table.lines)):
-        rows[ids[row] if ids else ""][plain(table.columns[channel][row]) if channel else ""].append(row)
-    if table.cut and len(rows) > 1:
-        rows.popitem()  # it may be cut short
-    kinds, series = sorted({kind for members in rows.values() for kind in members}), []
-    for members in rows.values():
-        ordered = [sorted(members[kind], key=moments.__getitem__) for kind in kinds]
-        line = table.lines[min(row for each in ordered for row in each)]
-        if len(set(map(len, ordered))) > 1 or any(len(set(moments[each].tolist())) < len(each) for each in ordered):
-            raise BenchmarkError(
-                f"{table.file}, line {line}: this series repeats a time, or its channels differ in length. "
-                "Name the columns that tell series and channels apart 'id' and 'channel'."
-            )
-        if len(ordered[0]) < FEWEST_STEPS:
-            raise BenchmarkError(
-                f"{table.file}, line {line}: this series has only {len(ordered[0])} of the {FEWEST_STEPS} steps that "
-                "one needs. Remove its rows."
-            )
-        series.append(np.concatenate([values[each] for each in ordered], axis=1))
-    names = [
-        " ".join(filter(None, (kind, name if len(numeric) > 1 or not kind else "")))
-        for kind in kinds
-        for name in numeric
-    ]
-    if not ids:
-        return _windows(series[0], names, found.notes)
-    shortest, longest = min(map(len, series)), max(map(len, series))
-    if shortest < longest:
-        found.notes.append(f"Series of up to {longest} steps are cut to the shortest, of {shortest}.")
-    firsts = [min(min(each) for each in members.values()) for members in rows.values()]
-    labels, groups = (cells and [cells[row] for row in firsts] for cells in (found.labels, found.groups))
-    return Arrays(np.stack([each[:shortest] for each in series]), names, labels, groups, found.notes)
-
-
-def _moments(found: Columns, time: str | None) -> NDArray[Any]:
-    """What orders the rows. A date such as 01/02/2024 is ambiguous, so then the file's own order stands."""
-    table = found.table
-    if time and time in table.numbers and not np.isnan(table.numbers[time]).any():
-        return table.numbers[time]
-    try:
-        if time:
-            return np.array(
-                [datetime.fromisoformat(cell).replace(tzinfo=None) for cell in table.columns[time]], "datetime64[us]"
-            )
-    except ValueError:
-        found.notes.append(f"{time!r} holds neither numbers nor ISO dates, so the rows are taken in their order.")
-    return np.arange(len(table.lines))
-
-
-def _windows(recording: NDArray[Any], names: Sequence[str], notes: Sequence[str]) -> Arrays:
-    count = len(recording) // WINDOW
-    cut = f"It is one recording of {len(recording):,} steps, which is cut into windows of {WINDOW}."
-    return Arrays(recording[: count * WINDOW].reshape(count, WINDOW, len(names)), names, notes=[*notes, cut])
-
-
-def _without_gaps(file: InputFile, found: Arrays) -> Arrays:
-    missing, steps = np.isnan(found.values), np.arange(found.values.shape[1])
+    missing, steps = np.isnan(values), np.arange(values.shape[1])
     for row, channel in np.argwhere(missing.any(1)):
-        if not (known := ~missing[row, :, channel]).any():
-            raise BenchmarkError(f"{file}: series {row + 1} has no value at all for {found.names[channel]!r}.")
-        found.values[row, :, channel] = np.interp(steps, steps[known], found.values[row, known, channel])
-    filled = [f"Filled {missing.sum():,} missing values from their neighbours in time."] if missing.any() else []
-    return replace(found, notes=[*found.notes, *filled])
+        known = ~missing[row, :, channel]
+        values[row, :, channel] = np.interp(steps, steps[known], values[row, known, channel])
+    file.reading.counts["Gaps filled from their neighbours in time"] = int(missing.sum())
+    return values

@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import Source, Spec, Survey
 
-from ..reading.files import InputFile, input_files, survey_encodings
+from ..reading.files import READER_VERSION, InputFile, Reading, input_files, survey_encodings, visible_files
+from ..reading.rows import rows_of
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+MOST_CATEGORIES, FEWEST_STEPS, WINDOW = 12, 16, 64
 
 
 class Roles(Spec):
@@ -36,21 +38,42 @@ class Arrays:
     notes: Sequence[str] = ()
 
 
+@dataclass(frozen=True)
+class Recordings:
+    """Series as a file holds them: each (T, F), of any length, with NaN for a gap."""
+
+    series: Sequence[NDArray[Any]]
+    names: Sequence[str]
+    form: str
+    """How the file was taken, such as "a row for each series"."""
+    labels: Sequence[str] | None = None
+    groups: Sequence[str] | None = None
+    notes: Sequence[str] = ()
+    whole: bool = False
+    """Whether it is one recording, to be cut into windows."""
+    wide: bool = False
+    """Whether a table's columns were taken for steps."""
+
+
 class ArraySource(Source):
     @abstractmethod
-    def arrays(self, path: Path, roles: Roles, encoding: str | None) -> Arrays: ...
+    def arrays(self, path: Path, roles: Roles, reading: Reading) -> Arrays: ...
 
 
-class OneFile(ArraySource):
-    """A user's single file, which may be zipped."""
-
-    def file(self, path: Path, encoding: str | None) -> InputFile:
-        if not path.is_file() or len(files := input_files(path, encoding)) > 1:
-            raise BenchmarkError(f"{path} holds several files. Give the one to read.")
-        return files[0]
+class OwnArrays(ArraySource):
+    """A user's files, which may be zipped."""
 
     def files(self, path: Path) -> dict[str, Path]:
-        return {path.name: self.file(path, None).path}
+        files = visible_files(path, readmes=True)
+        for file in files.values():
+            InputFile(file).require_within_limit(file.stat().st_size)
+        return files
 
-    def survey(self, path: Path, encoding: str | None) -> Survey:
-        return survey_encodings([self.file(path, encoding)])
+    def survey(
+        self, path: Path, encoding: str | None, *, header: bool | None = None, axes: str | None = None
+    ) -> Survey:
+        files = input_files(path, Reading(encoding, header))
+        for file in files:
+            if file.suffix not in (".npy", ".ts"):
+                next(rows_of(file), None)  # refuses too many columns at once, before any large library is loaded
+        return survey_encodings(files, reader=READER_VERSION, header=header, axes=axes)

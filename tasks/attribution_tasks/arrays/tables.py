@@ -6,21 +6,23 @@ from pathlib import Path
 from attribution_benchmark.data import edit
 from attribution_benchmark.protocol import Modality, Task, TaskFile
 
+from ..reading.files import Reading, input_files
 from ..shared.variants import probe_of
-from .sources import Arrays, OneFile, Roles
+from .sources import Arrays, OwnArrays, Roles
 from .specs import ArrayRecipe
 from .task_file import ReadyMade, ready_made_trials
 
 
-class OwnTable(OneFile):
+class OwnTable(OwnArrays):
     """Your own table, with a row for each input: CSV, .xlsx, JSON or Parquet, zipped or not."""
 
     modality = "tabular"
+    options = ("header",)
 
-    def arrays(self, path: Path, roles: Roles, encoding: str | None) -> Arrays:
+    def arrays(self, path: Path, roles: Roles, reading: Reading) -> Arrays:
         from .columns import features_of
 
-        return features_of(self.file(path, encoding), roles)
+        return features_of(input_files(path, reading), roles)
 
     def describe(self, path: Path) -> str:
         return f"your table in {path.name}"

@@ -15,10 +15,9 @@ from torch import Tensor
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import LocatedSource, Progress, Split, deal, natural_classes
 
-from ..reading.files import InputFile
 from .sources.base import HELD_OUT, VALIDATION, ImageSource, Photo
 from .sources.decode import UNREADABLE, decode
-from .sources.folder import is_listing, listed_photos
+from .sources.folder import Folder, is_listing, listed_photos
 
 # Held-out first: a photograph that stands in two splits is dropped from the later one.
 _MOST: dict[Split, int] = {"test": HELD_OUT, "validation": VALIDATION, "train": 2000}
@@ -55,11 +54,8 @@ class Wanted:
 def load_pool(located: LocatedSource, wanted: Wanted, progress: Progress) -> Mapping[Split, Natural]:
     source: ImageSource = located.reader
     listing, scale = is_listing(located.path), located.survey.settings.get("scale")
-    photos = (
-        listed_photos(InputFile(located.path), wanted.label_column, wanted.group)
-        if listing
-        else source.photos(located.path)
-    )
+    photos = listed_photos(located.path, wanted.label_column, wanted.group) if listing else source.photos(located.path)
+    given = len(photos)
     black_and_white: Any = tuple(scale) if isinstance(scale, list) else None
     named = wanted.classes or source.named_classes(wanted.grouping)
     classes = natural_classes({photo.category for photo in photos}, named, wanted.class_count)
@@ -75,6 +71,7 @@ def load_pool(located: LocatedSource, wanted: Wanted, progress: Progress) -> Map
     pool: dict[Split, Natural] = {}
     seen: set[bytes] = set()
     unreadable: list[str] = []
+    duplicates = 0
     total = sum(min(len(splits[split]), most) for split, most in sizes.items())
     with progress.bar(f"Reading {located.info.name}", total) as advance:
         for split, most in sizes.items():
@@ -91,10 +88,23 @@ def load_pool(located: LocatedSource, wanted: Wanted, progress: Progress) -> Map
                     images.append(image)
                     labels.append(classes[photo.category])
                     advance(1)
+                else:
+                    duplicates += 1
                 if len(images) == most:
                     break
             stacked = np.array(images, dtype=np.uint8).reshape(-1, 3, side, side)
             pool[split] = Natural(torch.from_numpy(np.ascontiguousarray(stacked)), tuple(labels))
+    if isinstance(source, Folder):
+        counts = {
+            "Images left out that are of none of the classes": given - len(photos),
+            "Duplicates left out": duplicates,
+            "Images left out as more than a split or a class needs": len(photos)
+            - len(seen)
+            - duplicates
+            - len(unreadable),
+        }
+        read = f"{located.path.name}: Read {len(seen):,} images, at {side} x {side} px."
+        progress.note_once("\n  ".join([read, *(f"{what}: {count:,}." for what, count in counts.items() if count)]))
     if unreadable:
         progress.note_once(f"Left out {len(unreadable)} unreadable files:\n  " + "\n  ".join(unreadable))
     for split, fewest in _FEWEST.items():

@@ -5,21 +5,46 @@ import gzip
 import io
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any, Self
 
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import LocatedSource, Survey
 
+READER_VERSION = 2
+"""Part of a survey's settings. Raise it when a file comes to mean other inputs, so that models are trained again."""
 MAX_FILE_BYTES = 2 * 2**30
 MAX_LINE_CHARACTERS = 1_000_000
+UNREAD_SUFFIXES = (".xls", ".ods", ".arff", ".tsf", ".npz", ".mat", ".h5", ".pkl", ".feather")
 _DETECTED_FROM_BYTES = 2**20
+_LEAST_CONFIDENCE = 0.05
+"""chardet gives 0.1 or more to a few lines of prose, and under 0.03 to the wrong guesses that one stray byte causes."""
 _USUAL = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 """Those that every release has read alike, so that models trained on them are still found."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The user's options for reading some files, and what was left out or filled in as they were read."""
+
+    encoding: str | None = None
+    header: bool | None = None
+    axes: str | None = None
+    counts: Counter[str] = field(default_factory=Counter, compare=False)
+    """By what is counted, such as "Rows left out above the header"."""
+
+    @classmethod
+    def of(cls, source: LocatedSource) -> Self:
+        settings: dict[str, Any] = source.survey.settings
+        return cls(settings.get("encoding"), settings.get("header"), settings.get("axes"))
+
+    def notes(self) -> list[str]:
+        return [f"{what}: {count:,}." for what, count in self.counts.items() if count]
 
 
 @dataclass(frozen=True)
@@ -28,8 +53,7 @@ class InputFile:
 
     path: Path
     member: str | None = None
-    encoding: str | None = None
-    """The user's choice. Without one it is detected."""
+    reading: Reading = field(default_factory=Reading)
 
     def __str__(self) -> str:
         return f"{self.path}/{self.member}" if self.member else str(self.path)
@@ -68,11 +92,17 @@ class InputFile:
     def codec(self) -> str:
         import chardet
 
-        with self.open() as stream:
-            head = stream.read(_DETECTED_FROM_BYTES)
-        if not (name := self.encoding or chardet.detect(head, max_bytes=_DETECTED_FROM_BYTES)["encoding"]):
-            raise BenchmarkError(f"{self} is not text in any known encoding. If it is text, give --encoding.")
-        found = codecs.lookup(name).name
+        if self.reading.encoding:
+            found = codecs.lookup(self.reading.encoding).name
+        else:
+            with self.open() as stream:
+                head = stream.read(_DETECTED_FROM_BYTES)
+            guess = chardet.detect(head, max_bytes=_DETECTED_FROM_BYTES, encoding_era=chardet.EncodingEra.MODERN_WEB)
+            if not guess["encoding"] or guess["confidence"] < _LEAST_CONFIDENCE:
+                raise BenchmarkError(
+                    f"{self} is not text, or its encoding is unclear. Give --encoding, such as cp1252."
+                )
+            found = codecs.lookup(guess["encoding"]).name
         return "utf-8" if found == "ascii" else found
 
     @contextmanager
@@ -99,51 +129,49 @@ class InputFile:
                 yield line.removeprefix("\ufeff")
 
 
-def visible_files(path: Path) -> dict[str, Path]:
-    """One file, or those of a folder that are neither hidden nor notes about the others."""
+def visible_files(path: Path, *, readmes: bool = False) -> dict[str, Path]:
+    """One file, or those of a folder that are not hidden. A published data set's notes and licence are not its data."""
     if path.is_file():
         return {path.name: path}
-    found = {file.relative_to(path).as_posix(): file for file in sorted(path.rglob("*"))}
-    if not (files := {name: file for name, file in found.items() if file.is_file() and _is_data(name)}):
+    found = {file.relative_to(path).as_posix(): file for file in sorted(path.rglob("*")) if file.is_file()}
+    if not (files := {name: file for name, file in found.items() if _is_data(name, readmes)}):
         raise BenchmarkError(f"{path} holds no files.")
     return files
 
 
-def input_files(path: Path, encoding: str | None = None) -> list[InputFile]:
+def input_files(path: Path, reading: Reading, *, readmes: bool = True) -> list[InputFile]:
     """Those of `visible_files`, with each zip file opened."""
-    files = []
-    for file in visible_files(path).values():
-        members = _members(file) if file.suffix.lower() == ".zip" else [None]
-        files += [InputFile(file, member, encoding) for member in members]
+    files, visible = [], visible_files(path, readmes=readmes)
+    if path.is_dir():
+        reading.counts["Hidden files left out"] = sum(file.is_file() for file in path.rglob("*")) - len(visible)
+    for file in visible.values():
+        members = _members(file, readmes) if file.suffix.lower() == ".zip" else [None]
+        files += [InputFile(file, member, reading) for member in members]
     return files
 
 
-def chosen_encoding(source: LocatedSource) -> str | None:
-    chosen = source.survey.settings.get("encoding")
-    return chosen if isinstance(chosen, str) else None
-
-
-def survey_encodings(files: Iterable[InputFile]) -> Survey:
-    texts = [file for file in files if file.suffix not in (".parquet", ".xlsx", ".npy", ".xls", ".ods")]
-    if not (used := list(dict.fromkeys(file.codec() for file in texts))):
-        return Survey()
-    remarks = (f"read as {' and '.join(used)}",)
-    if texts[0].encoding:
-        return Survey(settings={"encoding": used[0]}, remarks=remarks)
-    unusual = [each for each in used if each not in _USUAL]
-    guessed = [each for each in used if not each.startswith("utf")]
-    notes = (
-        (f"{texts[0].path.name} seems to be in {guessed[0]}. If its text looks wrong, give --encoding.",)
-        if guessed
-        else ()
+def survey_encodings(files: Iterable[InputFile], **settings: Any) -> Survey:
+    """Say how the files are decoded. `settings` are whatever else decides their reading; None is left out."""
+    texts = [file for file in files if file.suffix not in (".parquet", ".xlsx", ".npy", *UNREAD_SUFFIXES)]
+    used = list(dict.fromkeys(file.codec() for file in texts))
+    notes = []
+    if used and texts[0].reading.encoding:
+        settings["encoding"] = used[0]
+    else:
+        settings["detected"] = " ".join(each for each in used if each not in _USUAL) or None
+        guessed = [each for each in used if not each.startswith("utf")]
+        notes = [f"Some text seems to be in {each}. If it looks wrong, give --encoding." for each in guessed]
+    return Survey(
+        settings={name: value for name, value in settings.items() if value is not None},
+        remarks=(f"read as {' and '.join(used)}",) if used else (),
+        notes=tuple(notes),
     )
-    return Survey(settings={"detected": " ".join(unusual)} if unusual else {}, remarks=remarks, notes=notes)
 
 
-def _members(file: Path) -> list[str | None]:
+def _members(file: Path, readmes: bool) -> list[str | None]:
     try:
         with zipfile.ZipFile(file) as archive:
-            members = [each for each in archive.infolist() if not each.is_dir() and _is_data(each.filename)]
+            members = [each for each in archive.infolist() if not each.is_dir() and _is_data(each.filename, readmes)]
     except (NotImplementedError, ValueError, zipfile.BadZipFile) as error:
         raise BenchmarkError(f"{file} is a damaged zip file: {error}") from error
     if not members or any(each.flag_bits & 1 for each in members):
@@ -152,6 +180,6 @@ def _members(file: Path) -> list[str | None]:
     return [*sorted(each.filename for each in members)]
 
 
-def _is_data(name: str) -> bool:
+def _is_data(name: str, readmes: bool) -> bool:
     hidden = "/." in f"/{name}" or "__MACOSX/" in name
-    return not hidden and not PurePosixPath(name).name.lower().startswith(("readme", "licen"))
+    return not hidden and (readmes or not PurePosixPath(name).name.lower().startswith(("readme", "licen")))

@@ -1,116 +1,98 @@
 """A table's columns, and the numbers in them however they are spelt."""
 
-import math
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from attribution_benchmark import BenchmarkError
 
-from .delimited import plain
 from .files import InputFile
+from .header import MISSING, plain, require_few_columns
 from .rows import rows_of
 
-MAX_CELLS, MAX_COLUMNS = 8_000_000, 5000
-_MISSING = frozenset({"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"})
-_DECORATION = str.maketrans(
-    {"\N{MINUS SIGN}": "-", "(": "-"} | dict.fromkeys(" \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}'$€£¥%)")
-)
-_NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
-_GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}({re.escape(mark)}\d{{3}})+") for mark in ".,"}
-_OTHER = {".": ",", ",": "."}
+MAX_CELLS = 8_000_000
+_MOST_SLIPS = 0.05
+"""A column with a greater share of other words is not one of numbers."""
+_SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+_DECORATIONS = {f"[{_SPACES}]?[$€£¥%][{_SPACES}]?": "", "\N{MINUS SIGN}": "-", r"^\((.+)\)$|^(.+)-$": r"-\1\2"}
 
 
 @dataclass(frozen=True)
 class Table:
-    file: InputFile
-    lines: Sequence[int]
+    places: Sequence[tuple[InputFile, int]]
+    """Each row's file and line."""
     columns: Mapping[str, Sequence[str]]
-    """Each cell as it is written. A column of numbers is in `numbers` too."""
-    numbers: Mapping[str, NDArray[np.float64]]
-    """A missing value is NaN."""
+    """Each cell as it is written."""
     cut: bool
-    """Whether the file has more rows than are read."""
+    """Whether there are more rows than are read."""
+
+    def fault(self, row: int, name: str, cause: str) -> BenchmarkError:
+        file, line = self.places[row]
+        return BenchmarkError(f"{file}, line {line}: {self.columns[name][row]!r} in the column {name!r} {cause}.")
 
 
-def read_table(file: InputFile, expected: Collection[str] = (), as_text: Collection[str] = ()) -> Table:
-    """Columns whose plain name is in `as_text` are never taken for numbers."""
-    rows, lines = rows_of(file, expected), []
-    if (first := next(rows, None)) is None:
-        raise BenchmarkError(f"{file} holds no rows.")
-    columns: dict[str, list[str]] = {name: [] for name in first[1]}
-    if len(columns) > MAX_COLUMNS:
-        raise BenchmarkError(f"{file} has {len(columns):,} columns, and the limit is {MAX_COLUMNS:,}.")
-    for line, row in chain([first], islice(rows, MAX_CELLS // len(columns) - 1)):
-        if plain(next(iter(row.values()), "")) in ("total", "sum"):  # a spreadsheet's last row
-            continue
-        lines.append(line)
-        for name, cells in columns.items():
-            cells.append("" if row.get(name) is None else str(row[name]).strip())
-    bare = {name: _bare(cells) for name, cells in columns.items() if plain(name) not in as_text}
-    numeric = {name: cells for name, cells in bare.items() if _is_mostly_numbers(cells)}
-    marks = {name: _decimal_marks(cells) for name, cells in numeric.items()}
-    in_file = set().union(*marks.values())
-    numbers = {
-        name: _parsed(file, lines, name, columns[name], cells, marks[name] or in_file)
-        for name, cells in numeric.items()
-    }
-    return Table(file, lines, columns, numbers, cut=next(rows, None) is not None)
+def read_table(files: Sequence[InputFile]) -> Table:
+    """The columns are those of all rows. A row has an empty cell in each that it lacks."""
+    places: list[tuple[InputFile, int]] = []
+    columns: dict[str, list[str]] = {}
+    spellings: dict[str, str] = {}
+    for file in files:
+        start, layout = len(places), None
+        for line, row in rows_of(file):
+            if len(places) * len(columns) >= MAX_CELLS:
+                return Table(places, columns, cut=True)
+            if layout != (layout := list(row)):
+                names = [spellings.setdefault(plain(name), name) for name in layout]
+                if 0 < start == len(places) and not columns.keys() & names:
+                    raise BenchmarkError(f"{file} shares no column with {files[0].name}. Give the one file to read.")
+                require_few_columns(file, len(spellings))
+                columns |= {name: [""] * len(places) for name in names if name not in columns}
+            values = dict(zip(names, row.values(), strict=True))
+            for name, cells in columns.items():
+                cells.append("" if values.get(name) is None else str(values[name]).strip())
+            places.append((file, line))
+        file.reading.counts["Files left out that hold no rows"] += start == len(places)
+    if not places:
+        raise BenchmarkError(f"{files[0]} holds no rows.")
+    return Table(places, columns, cut=False)
 
 
-def is_missing(cell: str) -> bool:
-    return cell.casefold() in _MISSING
+def numbers_in(table: Table, names: Iterable[str]) -> dict[str, NDArray[np.float64]]:
+    """The columns that hold numbers, with NaN for a gap. A column's cells, or else all, show its decimal mark."""
+    readings, marks = {}, {}
+    for name in names:
+        cells = pa.array(table.columns[name], pa.string())
+        present = ~np.asarray(pc.is_in(pc.utf8_lower(cells), pa.array(MISSING)))
+        for decoration, bare in _DECORATIONS.items():
+            cells = pc.replace_substring_regex(cells, decoration, bare)
+        point, comma = _parsed(cells, ".", ","), _parsed(cells, ",", ".")
+        slips = (present & np.isnan(point) & np.isnan(comma)).sum()
+        if slips < present.sum() / 2 and slips <= max(_MOST_SLIPS * present.sum(), 1):
+            readings[name] = {".": point, ",": comma}, present
+            only = {".": np.isnan(comma) > np.isnan(point), ",": np.isnan(point) > np.isnan(comma)}
+            marks[name] = sorted((mark for mark in only if only[mark].any()), key=lambda mark: -only[mark].sum())
+    in_table, numbers = list({mark for each in marks.values() for mark in each}), {}
+    for name, (by_mark, present) in readings.items():
+        if not marks[name] and len(in_table) != 1:
+            for row in (row for row, cell in enumerate(table.columns[name]) if "," in cell):
+                cause = "may have a decimal comma or one between thousands. Save numbers with a point and no separator"
+                raise table.fault(row, name, cause)
+        numbers[name] = by_mark[(marks[name] or (in_table if len(in_table) == 1 else "."))[0]]
+        for row in np.flatnonzero(present & ~np.isfinite(numbers[name])).tolist():
+            raise table.fault(row, name, "is not a number, as the others are. Correct it, or leave the cell empty")
+    return numbers
 
 
-def _bare(cells: Sequence[str]) -> list[str]:
-    """Without signs of currency and the like. Accountants' brackets become a minus."""
-    return ["" if is_missing(cell) else cell.translate(_DECORATION) for cell in cells]
-
-
-def _is_mostly_numbers(cells: Sequence[str]) -> bool:
-    """Dates such as 31.12.2024 are made of the same characters, and are none."""
-    present = list(islice(filter(None, cells), 2000))
-    numbers = sum(
-        bool(_NUMBER.fullmatch(cell)) and any(_value(cell, mark) is not None for mark in ".,") for cell in present
-    )
-    return numbers > len(present) / 2
-
-
-def _decimal_marks(cells: Sequence[str]) -> set[str]:
-    """Those for which some cell is evidence, in that it cannot be read with the other."""
-    marked = islice((cell for cell in cells if "," in cell or "." in cell), 2000)
-    readable = ([mark for mark in ".," if _value(cell, mark) is not None] for cell in marked)
-    return {marks[0] for marks in readable if len(marks) == 1}
-
-
-def _value(cell: str, mark: str) -> float | None:
-    whole, _, fraction = cell.partition(mark)
-    if _OTHER[mark] in cell:
-        if not _GROUPED[_OTHER[mark]].fullmatch(whole) or _OTHER[mark] in fraction:
-            return None
-        cell = cell.replace(_OTHER[mark], "")
-    try:
-        value = float(cell.replace(mark, "."))
-    except ValueError:
-        return None
-    return value if math.isfinite(value) else None
-
-
-def _parsed(
-    file: InputFile, lines: Sequence[int], name: str, written: Sequence[str], cells: Sequence[str], marks: set[str]
-) -> NDArray[Any]:
-    def fault(at: int, cause: str) -> BenchmarkError:
-        return BenchmarkError(f"{file}, line {lines[at]}: {written[at]!r} in the column {name!r} {cause}.")
-
-    if len(marks) != 1 and (at := next((at for at, cell in enumerate(cells) if "," in cell), None)) is not None:
-        raise fault(at, "may have a decimal comma or one between thousands. Save numbers with a point and no separator")
-    mark = next(iter(marks)) if len(marks) == 1 else "."
-    values = [_value(cell, mark) if cell else math.nan for cell in cells]
-    if None in values:
-        raise fault(values.index(None), "is not a number, as the others are. Correct it, or leave the cell empty")
-    return np.array(values)
+def _parsed(cells: Any, decimal: str, thousands: str) -> NDArray[np.float64]:
+    """NaN for each cell that is no number with these marks."""
+    separator, mark = f"[{thousands}'{_SPACES}]", re.escape(decimal)
+    whole = rf"(\d+|[1-9]\d{{0,2}}({separator}\d{{3}})+)"
+    valid = pc.match_substring_regex(cells, rf"^[-+]?({whole}({mark}\d*)?|{mark}\d+)([eE][-+]?\d+)?$")
+    bare = pc.replace_substring_regex(pc.if_else(valid, cells, None), separator, "")
+    return pc.cast(pc.replace_substring(bare, decimal, "."), pa.float64()).to_numpy(zero_copy_only=False)

@@ -7,18 +7,19 @@ from typing import Any
 
 from attribution_benchmark import BenchmarkError
 
-from .delimited import Cells, Row, delimited_rows, rows_under_header
-from .files import InputFile
+from .delimited import delimited_rows
+from .files import UNREAD_SUFFIXES, InputFile
+from .header import Cells, Row, require_few_columns, rows_under_header
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".ndjson")
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl", ".ndjson")
 
 
 def rows_of(file: InputFile, expected: Collection[str] = ()) -> Iterator[Row]:
-    """`expected` are names that help to find the header. An unknown ending is read as a delimited file."""
-    if file.suffix in (".xls", ".ods"):
-        raise BenchmarkError(f"{file} is in a spreadsheet format that is not read. Save it as .xlsx or CSV.")
+    """`expected` are names that mark the header of a table of words. An unknown ending is read as a delimited file."""
+    if file.suffix in (*UNREAD_SUFFIXES, ".npy", ".ts"):
+        raise BenchmarkError(f"{file}: a table is not read from {file.suffix} files. Save it as CSV, .xlsx or Parquet.")
     if file.suffix == ".xlsx":
-        return rows_under_header(file, _sheet(file), expected, "Give each column a heading.")
+        return rows_under_header(file, _sheet(file), expected)
     if file.suffix == ".parquet":
         return _parquet(file)
     if file.suffix in (".json", ".jsonl", ".ndjson"):
@@ -53,8 +54,9 @@ def _parquet(file: InputFile) -> Iterator[Row]:
 
     with file.open() as stream:
         try:
-            batches = pyarrow.parquet.ParquetFile(stream).iter_batches(4096)
-            yield from enumerate((row for batch in batches for row in batch.to_pylist()), 1)
+            table = pyarrow.parquet.ParquetFile(stream)
+            require_few_columns(file, len(table.schema_arrow))
+            yield from enumerate((row for batch in table.iter_batches(1024) for row in batch.to_pylist()), 1)
         except pyarrow.ArrowException as error:
             raise BenchmarkError(f"{file} is not a readable Parquet file: {error}") from error
 
@@ -66,7 +68,9 @@ def _json(file: InputFile) -> Iterator[Row]:
     for place, value in _array_items(file) if is_array else _line_values(file):
         if not isinstance(value, dict | str):
             raise BenchmarkError(f"{file}, {'item' if is_array else 'line'} {place}: expected an object or a string.")
-        yield place, value if isinstance(value, dict) else {"text": value}
+        row = value if isinstance(value, dict) else {"text": value}
+        require_few_columns(file, len(row))
+        yield place, row
 
 
 def _array_items(file: InputFile) -> Iterator[tuple[int, Any]]:

@@ -6,7 +6,7 @@ from typing import Self
 from attribution_benchmark.data import Edit, LocatedSource
 from attribution_benchmark.protocol import Task, Trial
 
-from ..reading.files import chosen_encoding
+from ..reading.files import Reading
 from .catalogue import OFFLINE, SMALL, trial
 from .sources.base import Columns
 from .specs import TextData, TextVotes
@@ -19,7 +19,7 @@ _TEXTS_LOOKED_AT = 2000
 def first_texts(source: LocatedSource, columns: Columns) -> list[tuple[str, ...]]:
     from .words import words_of
 
-    texts = source.reader.texts(source.path, columns, chosen_encoding(source))
+    texts = source.reader.texts(source.path, columns, Reading.of(source))
     return [words_of(text.text, SMALL["max_words"]) for text in islice(texts, _TEXTS_LOOKED_AT)]
 
 

@@ -11,7 +11,7 @@ from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import Edit, LocatedSource, Progress, Split, deal, natural_classes
 from attribution_benchmark.manipulations.text import TextManipulation
 
-from ..reading.files import chosen_encoding
+from ..reading.files import Reading
 from .sources.base import Columns, Text
 from .words import words_of
 
@@ -86,7 +86,7 @@ def documents(source: LocatedSource, columns: Columns, max_words: int, progress:
     distinct: dict[tuple[str, ...], Document] = {}
     total = 0
     with progress.bar(f"Reading {name}", None):
-        texts = source.reader.texts(source.path, columns, chosen_encoding(source))
+        texts = source.reader.texts(source.path, columns, reading := Reading.of(source))
         if isinstance(most, int):
             texts, read = _sample(texts, most)
             if read > most:
@@ -95,6 +95,8 @@ def documents(source: LocatedSource, columns: Columns, max_words: int, progress:
             total += 1
             if words := tuple(map(sys.intern, words_of(text.text, max_words, cased=bool(columns.cased)))):
                 distinct.setdefault(words, Document(words, text.category, text.split, text.group))
+    if notes := reading.notes():
+        progress.note_once(f"{source.path.name}: " + "\n  ".join(notes))
     if total > len(distinct):
         progress.note_once(f"{name}: left out {total - len(distinct):,} of {total:,} texts as duplicates or empty.")
     return list(distinct.values())

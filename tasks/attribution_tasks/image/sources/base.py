@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import Source, Split
@@ -22,6 +22,36 @@ class Photo:
     group: str | None = None
     read: Callable[[], bytes] | None = None
     """For an image that has no file of its own."""
+
+
+@dataclass(frozen=True)
+class Pixels:
+    """An image as it is stored, before it is put on a scale."""
+
+    values: Any
+    """An array (height, width, 1 or 3), with NaN where there is no data."""
+    opacity: Any = None
+    """An array (height, width) from 0 to 1, if it has one."""
+    whole: bool = True
+    """Whether it is stored in whole numbers."""
+    extra_bands: int = 0
+    """How many are left out."""
+
+
+MAX_PIXELS = 100_000_000
+ORIENTATION = 0x0112
+
+
+def require_few_pixels(width: int, height: int, bands: int = 1) -> None:
+    if width * height * max(bands / 4, 1) > MAX_PIXELS:
+        raise ValueError(f"{width} x {height} px is over the limit of {MAX_PIXELS // 10**6} megapixels of 4 bands")
+
+
+def upright(values: Any, orientation: int) -> Any:
+    """Turn an array (height, width, bands) as its orientation tag says."""
+    values = values.swapaxes(0, 1) if orientation > 4 else values
+    values = values[::-1] if orientation in (3, 4, 7, 8) else values
+    return values[:, ::-1] if orientation in (2, 3, 6, 7) else values
 
 
 HELD_OUT = 800

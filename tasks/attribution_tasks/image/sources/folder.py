@@ -1,6 +1,7 @@
 """A user's own photographs: a folder of them, or a table that lists them."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path, PureWindowsPath
@@ -9,8 +10,8 @@ from typing import Any
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import SPLIT_NAMES, Survey
 
-from ...reading.delimited import column, listed, plain
-from ...reading.files import InputFile
+from ...reading.files import InputFile, Reading
+from ...reading.header import column, listed, plain
 from ...reading.rows import TABLE_SUFFIXES, rows_of
 from ...shared import hub
 from .base import ImageSource, Photo
@@ -23,11 +24,12 @@ _NAMES = {
 }
 
 
-def listed_photos(file: InputFile, label: str | None = None, group: str | None = None) -> list[Photo]:
+def listed_photos(path: Path, label: str | None = None, group: str | None = None) -> list[Photo]:
     """Paths are relative to the table. Columns are known by their usual names, unless a task file names them."""
+    file = InputFile(path, reading=Reading(header=True))
     if not (rows := list(rows_of(file, _NAMES["path"]))):
         raise BenchmarkError(f"{file} lists no images.")
-    present = list(rows[0][1])
+    present = list(dict.fromkeys(name for _, row in rows for name in row))
     chosen = {"path": None, "label": label, "group": group, "split": None}
     columns = {
         role: column(file, present, name) if name else _usual(file, present, role) for role, name in chosen.items()
@@ -77,11 +79,11 @@ class Folder(ImageSource):
         if hub.is_saved_dataset(path):
             return _dataset_photos(path)
         if is_listing(path):
-            return listed_photos(InputFile(path))
+            return listed_photos(path)
         if not path.is_dir():
             raise BenchmarkError(f"{path} is neither a folder nor a table of paths. Unpack an archive first.")
         photos = []
-        for file in _image_files(path):
+        for file in filter(_is_image, _files_under(path)):
             folders = file.relative_to(path).parts[:-1]
             split = SPLIT_NAMES.get(folders[0].lower()) if folders else None
             below = folders[1:] if split else folders
@@ -104,10 +106,15 @@ class Folder(ImageSource):
         return f"your {'list' if is_listing(path) else 'folder'} of {len(self.photos(path)):,} images"
 
     def survey(self, path: Path, encoding: str | None) -> Survey:
-        from .decode import survey
+        from .survey import survey
 
         if encoding and is_listing(path):
             raise BenchmarkError("--encoding does not apply to a table of image paths. Save it as UTF-8.")
+        others = Counter(file.suffix.lower() or file.name for file in _files_under(path) if not _is_image(file))
+        if others and not hub.is_saved_dataset(path):
+            return survey(
+                self.photos(path), f"Files left out as hidden or not images, {listed(others)}: {others.total():,}."
+            )
         return survey(self.photos(path))
 
 
@@ -138,7 +145,11 @@ def _stored_bytes(images: Any, row: int) -> bytes:
     return (cell or {}).get("bytes") or b""
 
 
-def _image_files(root: Path) -> list[Path]:
+def _is_image(file: Path) -> bool:
+    return file.suffix.lower() in EXTENSIONS and not file.name.startswith(".")
+
+
+def _files_under(root: Path) -> list[Path]:
     files, visited = [], set()
     for folder, subfolders, names in os.walk(root, followlinks=True):
         if (real := Path(folder).resolve()) in visited:  # a link may lead in a circle
@@ -146,8 +157,7 @@ def _image_files(root: Path) -> list[Path]:
             continue
         visited.add(real)
         subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "__MACOSX")))
-        visible = [Path(folder, name) for name in sorted(names) if not name.startswith(".")]
-        files += [file for file in visible if file.suffix.lower() in EXTENSIONS]
+        files += [Path(folder, name) for name in sorted(names)]
     return files
 
 

@@ -10,8 +10,8 @@ from typing import Any
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import Source, Spec, Split
 
-from ...reading.delimited import Row, column, listed, plain
-from ...reading.files import visible_files
+from ...reading.files import Reading, visible_files
+from ...reading.header import Row, column, listed, plain
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,7 @@ class TextSource(Source):
     modality = "text"
 
     @abstractmethod
-    def texts(self, path: Path, columns: Columns, encoding: str | None = None) -> Iterator[Text]: ...
+    def texts(self, path: Path, columns: Columns, reading: Reading | None = None) -> Iterator[Text]: ...
 
     def files(self, path: Path) -> dict[str, Path]:
         return visible_files(path)
@@ -56,14 +56,25 @@ def expected_names(columns: Columns) -> Sequence[str]:
     return [columns.text] if columns.text else _TEXT_NAMES
 
 
-def texts_of(file: object, rows: Iterable[Row], columns: Columns, split: Split | None = None) -> Iterator[Text]:
+def texts_of(
+    file: object, rows: Iterable[Row], columns: Columns, reading: Reading, split: Split | None = None
+) -> Iterator[Text]:
     rows = iter(rows)
     if not (head := list(islice(rows, _ROWS_LOOKED_AT))):
         raise BenchmarkError(f"{file} holds no rows.")
-    present = list(dict.fromkeys(name for _, row in head for name in row))
+    present = dict.fromkeys(name for _, row in head for name in row)
+    # In JSON, a column that the user names may first appear in any row.
+    while columns.text and plain(columns.text) not in map(plain, present) and (later := next(rows, None)):
+        present |= dict.fromkeys(later[1])
+        reading.counts["Rows left out that lack the column of texts"] += len(head)
+        head = [later]
     text, label, group = (name and column(file, present, name) for name in (columns.text, columns.label, columns.group))
-    text = text or _guess_text(file, present, head)
+    text = text or _guess_text(file, list(present), head)
+    read = f"Rows read, with their text in the column {text!r}"
     for place, row in chain(head, rows):
+        if text not in row and not columns.text and (others := row.keys() - present):
+            raise BenchmarkError(f"{file}, line {place}: no {text!r}, but {listed(others)}. Give --text-column.")
+        reading.counts[read] += 1
         value = row.get(text)
         if value is not None and not isinstance(value, str | int | float):
             raise BenchmarkError(f"{file}, line {place}: {text!r} holds a {type(value).__name__}, not text.")

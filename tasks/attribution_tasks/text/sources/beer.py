@@ -18,7 +18,7 @@ from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import Download, Survey
 
 from ...reading.delimited import delimited_rows
-from ...reading.files import InputFile, input_files, survey_encodings
+from ...reading.files import InputFile, Reading, input_files, survey_encodings
 from .base import Columns, Text, TextSource, texts_of
 
 HELD_OUT = {
@@ -30,8 +30,8 @@ HELD_OUT = {
 
 
 class StandardReviews(TextSource):
-    def texts(self, path: Path, columns: Columns, encoding: str | None = None) -> Iterator[Text]:
-        found = dict(filter(None, map(_recognised, input_files(path, encoding))))
+    def texts(self, path: Path, columns: Columns, reading: Reading | None = None) -> Iterator[Text]:
+        found = dict(filter(None, map(_recognised, _files(path, reading))))
         if missing := [name for name in HELD_OUT if name not in found]:
             raise BenchmarkError(
                 f"no file in it has the text of {' or '.join(missing)}. `benchmark data fetch beer` gets all three."
@@ -39,13 +39,17 @@ class StandardReviews(TextSource):
         return (Text(line.partition("\t")[2]) for name in HELD_OUT for line in found[name])
 
     def survey(self, path: Path, encoding: str | None) -> Survey:
-        self.texts(path, Columns(), encoding)
-        others = len(input_files(path)) - len(HELD_OUT)
+        self.texts(path, Columns(), Reading(encoding))
+        others = len(_files(path, None)) - len(HELD_OUT)
         notes = (f"beer: tasks on the standard data read the three held-out files, and not the {others} beside them.",)
         return Survey(settings={"encoding": encoding} if encoding else {}, notes=notes if others else ())
 
     def describe(self, path: Path) -> str:
         return "BeerAdvocate, the three held-out files of Lei et al."
+
+
+def _files(path: Path, reading: Reading | None) -> list[InputFile]:
+    return input_files(path, Reading(reading.encoding if reading else None), readmes=False)
 
 
 def _recognised(file: InputFile) -> tuple[str, list[str]] | None:
@@ -84,12 +88,12 @@ class Beer(TextSource):
 
     def survey(self, path: Path, encoding: str | None) -> Survey:
         """The published files are in UTF-8, which goes without saying."""
-        survey = survey_encodings(input_files(path, encoding))
+        survey = survey_encodings(_files(path, Reading(encoding)))
         return survey if survey.settings or survey.notes else Survey()
 
-    def texts(self, path: Path, columns: Columns, encoding: str | None = None) -> Iterator[Text]:
+    def texts(self, path: Path, columns: Columns, reading: Reading | None = None) -> Iterator[Text]:
         """Ratings are not read: every task on these reviews reassigns its labels at random."""
-        for file in input_files(path, encoding):
+        for file in _files(path, reading):
             head, lines = list(islice(file.lines(), 30)), file.lines()
             first = next((line.strip() for line in head if line.strip()), "")
             if _LEI.fullmatch(first):
@@ -99,7 +103,7 @@ class Beer(TextSource):
             elif _SNAP.fullmatch(first):
                 yield from _snap(file, lines)
             elif any(_TEXT in line.lower() for line in head):
-                yield from texts_of(file, delimited_rows(file, [_TEXT]), Columns(text=_TEXT))
+                yield from texts_of(file, delimited_rows(file, [_TEXT]), Columns(text=_TEXT), file.reading)
             else:
                 raise BenchmarkError(f"{file} is not BeerAdvocate in Lei's, McAuley's, SNAP's or CSV form.")
 

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from attribution_benchmark.data import SPLIT_NAMES, Survey
 
-from ...reading.delimited import Row
-from ...reading.files import InputFile, input_files, survey_encodings
+from ...reading.files import READER_VERSION, UNREAD_SUFFIXES, Reading, input_files, survey_encodings, visible_files
 from ...reading.rows import TABLE_SUFFIXES, rows_of
 from ...shared import hub
 from .base import Columns, Text, TextSource, expected_names, texts_of
@@ -19,38 +18,47 @@ MOST_TEXTS = 100_000
 class OwnTexts(TextSource):
     """Your own texts: CSV, .xlsx, JSON, Parquet or one text a line, zipped or not; a `datasets` folder; or hf:NAME."""
 
+    options = ("header",)
+
     def resolve(self, given: str, downloads: Path) -> Path:
         return hub.saved_dataset(given, downloads) or super().resolve(given, downloads)
 
-    def survey(self, path: Path, encoding: str | None) -> Survey:
-        survey = Survey() if hub.is_saved_dataset(path) else survey_encodings(input_files(path, encoding))
+    def files(self, path: Path) -> dict[str, Path]:
+        return visible_files(path, readmes=not hub.is_saved_dataset(path))
+
+    def survey(self, path: Path, encoding: str | None, *, header: bool | None = None) -> Survey:
+        files = [] if hub.is_saved_dataset(path) else input_files(path, Reading(encoding))
         packed = (".gz", ".zip", ".xlsx", ".parquet")
         size = sum(
             file.stat().st_size * (4 if file.suffix.lower() in packed else 1) for file in self.files(path).values()
         )
-        if size <= _LARGE_BYTES:
-            return survey
-        return survey.model_copy(update={"settings": survey.settings | {"most_texts": MOST_TEXTS}})
+        read_as_ever = all(file.suffix not in TABLE_SUFFIXES and not file.member for file in files)
+        return survey_encodings(
+            files,
+            reader=None if read_as_ever else READER_VERSION,
+            header=header,
+            most_texts=MOST_TEXTS if size > _LARGE_BYTES else None,
+        )
 
-    def texts(self, path: Path, columns: Columns, encoding: str | None = None) -> Iterator[Text]:
+    def texts(self, path: Path, columns: Columns, reading: Reading | None = None) -> Iterator[Text]:
+        reading = reading or Reading()
         if hub.is_saved_dataset(path):
             for split, dataset in hub.load_splits(path):
-                yield from texts_of(path, enumerate(dataset, 1), columns, split)
+                yield from texts_of(path, enumerate(dataset, 1), columns, reading, split)
             return
-        files = input_files(path, encoding)
+        files = input_files(path, reading)
         for file in files:
             named_by_split = path.is_dir() or len(files) > 1
             split = SPLIT_NAMES.get(file.name.lower().partition(".")[0]) if named_by_split else None
-            yield from texts_of(file, _rows(file, columns), columns, split)
+            if file.suffix in (*TABLE_SUFFIXES, *UNREAD_SUFFIXES):
+                rows = rows_of(file, expected_names(columns))
+            else:
+                rows = ((number, {"text": line}) for number, line in enumerate(file.lines(), 1) if line.strip())
+            yield from texts_of(file, rows, columns, reading, split)
+            reading.counts["Files read"] += 1
 
     def describe(self, path: Path) -> str:
         return f"your texts in {path.name}"
-
-
-def _rows(file: InputFile, columns: Columns) -> Iterator[Row]:
-    if file.suffix in TABLE_SUFFIXES:
-        return rows_of(file, expected_names(columns))
-    return ((number, {"text": line}) for number, line in enumerate(file.lines(), 1) if line.strip())
 
 
 TEXTS = OwnTexts()

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
 
+from ...reading.files import Reading
 from .base import Columns, Text, TextSource
 
 _GRAMMAR = Path(__file__).with_suffix(".toml")
@@ -24,7 +25,7 @@ class Reviews(TextSource):
     def describe(self, path: Path) -> str:
         return "stand-in data, generated beer reviews"
 
-    def texts(self, path: Path, columns: Columns, encoding: str | None = None) -> Iterator[Text]:
+    def texts(self, path: Path, columns: Columns, reading: Reading | None = None) -> Iterator[Text]:
         grammar = tomllib.loads(_GRAMMAR.read_text(encoding="utf-8"))
         words = {slot: choices.split() for slot, choices in grammar["words"].items()}
         # Early words in a list are the commonest, as in real text.

@@ -1,0 +1,150 @@
+"""Telling whether a table has a header, and reading its rows under their columns' names."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, islice, pairwise, zip_longest
+from statistics import mode
+from typing import Any
+
+from attribution_benchmark import BenchmarkError
+
+from .files import InputFile
+
+Row = tuple[int, dict[str, Any]]
+"""Where it stands in its file, and its values by column."""
+Cells = tuple[int, Sequence[str]]
+MAX_COLUMNS, HEAD_ROWS = 5000, 100
+MISSING = ("", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none")
+_NUMBER = re.compile(r"[-+\N{MINUS SIGN}($€£¥]*(?!0\d)(\d[\d.,'\s]*|[.,]\d+)([eE][-+]?\d+)?[%€)]?")
+_WORDS_IN_A_HEADING = 3
+
+
+def rows_under_header(
+    file: InputFile, rows: Iterable[Cells], expected: Collection[str], *, whole_rows: bool = False
+) -> Iterator[Row]:
+    """Without a header, the columns are called "column 1" and so on. `whole_rows` refuses a row that ends early."""
+    rows = ((line, [cell.strip() for cell in cells]) for line, cells in rows if any(map(str.strip, cells)))
+    head: list[Cells] = []
+    for line, cells in islice(rows, HEAD_ROWS):
+        require_few_columns(file, _extent(cells))
+        head.append((line, cells))
+    if not head:
+        return
+    start, has_header = _start(file, head, expected)
+    first_line, first = head[start]
+    if has_header:
+        names = [name or f"Unnamed: {at}" for at, name in enumerate(first)]
+    else:
+        width = max(len(first), mode(len(cells) for _, cells in head))
+        names = [f"column {at + 1}" for at in range(width)]
+    name, uses = Counter(map(plain, names)).most_common(1)[0]
+    if uses > 1:
+        raise BenchmarkError(f"{file}, line {first_line}: two columns are called {name!r}.")
+    counts, fewest = file.reading.counts, _extent(first)
+    counts["Rows left out above the table, as its title"] += start
+    for line, cells in chain(head[start + has_header :], rows):
+        if any(cells[len(names) :]) or (whole_rows and len(cells) < len(names)):
+            raise BenchmarkError(
+                f"{file}, line {line}: {len(cells)} values under {len(names)} columns, which begin at line "
+                f"{first_line}. Give each value a column, and put quotes round any text that holds the separator."
+            )
+        if has_header and cells == first:
+            counts["Rows left out as repeats of the header"] += 1
+            continue
+        counts["Rows that end early, whose last cells count as empty"] += len(cells) < fewest
+        yield line, dict(zip_longest(names, cells[: len(names)], fillvalue=""))
+
+
+def _start(file: InputFile, head: Sequence[Cells], expected: Collection[str]) -> tuple[int, bool]:
+    """Where the table starts, below any title, and whether that row is a header."""
+    rows, wanted = [cells for _, cells in head], set(map(plain, expected))
+    # pandas leaves the headings of an index empty.
+    filled = [len(cells) if all(cells[len(cells) // 2 :]) else sum(map(bool, cells)) for cells in rows]
+    usual = mode(reversed(filled))
+    below_title = next(at for at, count in enumerate(filled) if count >= min(usual, 2))
+    if file.reading.header is False:
+        return below_title, False
+    start = next(at for at, count in enumerate(filled) if count >= max(usual - 1, min(usual, 2)))
+    for at, cells in enumerate(rows[below_title : start + 3], below_title):
+        if wanted.intersection(map(plain, cells)) and _is_header(cells, rows[at + 1 :]) is not False:
+            return at, True
+    is_header = file.reading.header or _is_header(rows[start], rows[start + 1 :])
+    if is_header is None or (start and not is_header):
+        raise BenchmarkError(
+            f"{file}, line {head[start][0]}: {listed(rows[start], 6)} could be a header or a row of data. "
+            "Give --header or --no-header, or source.header in a task file."
+        )
+    return start, is_header
+
+
+def _is_header(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool | None:
+    """Judged by whether each cell is like those under it. None if that leaves a doubt."""
+    below = [cells for cells in below if cells != first]
+    words, numbers, recurs, unlike = 0, [], False, []
+    for cell, *others in zip_longest(first, *below, fillvalue=""):
+        others = [each for each in others if each.casefold() not in MISSING]
+        if cell.casefold() in MISSING:
+            continue
+        if sum(map(is_number, others)) <= len(others) / 2:
+            recurs |= cell in others
+        elif is_number(cell):
+            numbers.append(cell)
+            unlike.append(_is_whole(cell) and not all(map(_is_whole, others)))
+        else:
+            words += 1
+    if _is_a_scale(numbers):  # such as years, time steps or pandas's 0, 1, 2
+        return True if words or sum(unlike) > len(unlike) / 2 else None
+    if words:
+        return True if words >= len(numbers) else None
+    if numbers or recurs:
+        return None if len(unlike) > 1 and all(unlike) else False
+    return True if all(len(cell.split()) <= _WORDS_IN_A_HEADING for cell in first) else None
+
+
+def _is_whole(cell: str) -> bool:
+    return cell.lstrip("-").isdigit()
+
+
+def _is_a_scale(cells: Sequence[str]) -> bool:
+    """Whether numbers are evenly spaced in any order, or are in order and either many or years."""
+    try:
+        values = [float(cell.replace(",", ".")) for cell in cells]
+    except ValueError:
+        return False
+    ordered = sorted(set(values))
+    even = len({round(after - before, 9) for before, after in pairwise(ordered)}) == 1
+    telling = len(values) > 7 or all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells)
+    return len(values) == len(ordered) > 2 and (even or (telling and values in (ordered, ordered[::-1])))
+
+
+def _extent(cells: Sequence[str]) -> int:
+    """The number of cells, without the empty ones at the end."""
+    return next((at for at in range(len(cells), 0, -1) if cells[at - 1]), 0)
+
+
+def require_few_columns(file: object, count: int) -> None:
+    if count > MAX_COLUMNS:
+        raise BenchmarkError(f"{file} has {count:,} columns, and the limit is {MAX_COLUMNS:,}.")
+
+
+def is_number(cell: str) -> bool:
+    """In any country's spelling. With a leading zero, as in 01.02, it is a code or a date."""
+    return bool(_NUMBER.fullmatch(cell))
+
+
+def plain(name: object) -> str:
+    """A column's name, without what differs from one person's file to another's."""
+    return " ".join(str(name).casefold().replace("_", " ").split()).removeprefix("# ")
+
+
+def column(file: object, present: Collection[str], wanted: str) -> str:
+    for name in present:
+        if plain(name) == plain(wanted):
+            return name
+    raise BenchmarkError(f"{file} has no column {wanted!r}. Its columns: {listed(present)}.")
+
+
+def listed(names: Collection[str], most: int = 12) -> str:
+    shown = ", ".join(repr(name[:40]) for name in islice(names, most))
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown

@@ -1,0 +1,40 @@
+"""The .ts format of the UCR and UEA archives. Its own libraries, aeon and sktime, are too heavy for one reader."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from attribution_benchmark import BenchmarkError
+
+from .files import InputFile
+
+
+def ts_series(file: InputFile) -> Iterator[tuple[NDArray[np.float64], str]]:
+    """Each series as (T, F), with NaN for a gap, and its label, which is empty if the file has none."""
+    lines = ((number, line.strip()) for number, line in enumerate(file.lines(), 1))
+    lines = ((number, line) for number, line in lines if line and not line.startswith(("#", "%")))
+    stated = set()
+    for number, line in lines:
+        if not line.startswith("@"):
+            raise BenchmarkError(f"{file}, line {number}: a .ts file has only lines that begin with @ before @data.")
+        if line.lower() == "@data":
+            break
+        stated.add(" ".join(line.lower().split()[:2]))
+    if "@timestamps true" in stated:
+        raise BenchmarkError(f"{file} has time stamps, which are not read. Save a CSV with the columns id and time.")
+    labelled, width = stated & {"@classlabel true", "@targetlabel true"}, None
+    for number, line in lines:
+        channels = line.split(":")
+        label = channels.pop().strip() if labelled else ""
+        width = width or len(channels)
+        try:
+            values = np.array([each.replace("?", "nan").split(",") for each in channels], dtype=np.float64)
+        except ValueError:
+            values = np.empty(0)
+        if not values.size or len(channels) != width:
+            raise BenchmarkError(
+                f"{file}, line {number}: expected {width or 1} channels of equally many numbers, with a colon after "
+                "each but the last, and before the label if the file states one."
+            )
+        yield values.T, label
