@@ -127,6 +127,14 @@ def test_a_set_that_comes_out_blank_is_refused():
             surveyed(folder)
 
 
+@pytest.mark.parametrize("length", [6, 30, 400])
+def test_a_tiff_that_is_cut_short_is_unreadable(length):
+    tifffile.imwrite("a.tif", np.asarray(photograph(0)), compression="zlib")
+    Path("a.tif").write_bytes(Path("a.tif").read_bytes()[:length])
+    with pytest.raises(ValueError):
+        decode(Photo(Path("a.tif"), ""), 16)
+
+
 def test_a_stack_is_no_picture_and_other_files_are_counted():
     tifffile.imwrite("stack.tif", np.zeros((5, 16, 16), np.uint8), photometric="minisblack")
     with pytest.raises(ValueError, match="a stack of pictures"):

@@ -102,6 +102,7 @@ TIMES = {
     "named months": DAYS.strftime("%d %b %Y"),
     "months": pd.date_range("2023-01", periods=20, freq="MS").strftime("%b %Y"),
     "no year": pd.date_range("2024-02-20", periods=20).strftime("%d.%m"),
+    "named, no year": pd.date_range("2024-07-20", periods=20).strftime("%b %d"),
     "summer time": HOURS.astype(str),
     "times of day": [f"{hour:02}:00" for hour in range(20)],
 }
@@ -148,6 +149,11 @@ def test_one_recording_keeps_its_order_and_its_clock_is_no_channel(name):
     assert found.names == ["pulse"] and found.values.ravel().tolist() == pulse.tolist()
 
 
+def test_the_column_that_repeats_tells_series_apart():
+    frame = {"id": range(60), "patient_id": np.repeat([7, 8, 9], 20), "time": [*range(20)] * 3, "x": RAMPS.ravel()}
+    assert saved(frame)[0].values[..., 0].tolist() == RAMPS.tolist()
+
+
 def test_channels_are_aligned_by_time():
     rows = [(0, time, name, time) for name, start in (("a", 0), ("b", 5)) for time in range(start, start + 25)]
     found, said = saved(pd.DataFrame(rows, columns=["id", "time", "channel", "value"]).drop(index=10))
@@ -173,6 +179,8 @@ def test_a_gap_is_filled_and_a_long_pause_is_left_out():
         ({"time": np.repeat(range(99), 2), "store": ["a", "b"] * 99, "x": range(198)}, "repeats for each 'store'"),
         ({"id": 0, "time": [*range(9), *range(90, 99)], "x": range(18)}, "gaps at most steps"),
         ({f"{letter}z": np.arange(99.0) for letter in "abcdefghijklmnop"}, "--axes time,channels"),
+        ({"date": DAYS} | {f"h{at}": np.arange(20.0) % 3 for at in range(24)}, "could be steps or channels"),
+        ({f"V{at}": np.sin(np.arange(300) / 9 + at**2) for at in range(22)}, "in doubt"),
         ({f"ch{at}": np.sin(np.arange(300) / 9 + at**2) for at in range(22)}, "--axes time,channels"),
         ({f"{name}{at}": [1, 2] for name in "xy" for at in range(16 if name == "x" else 17)}, "differ in steps"),
     ],

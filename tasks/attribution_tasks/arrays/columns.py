@@ -93,9 +93,10 @@ def rows_of_data(file: InputFile, numbers: Mapping[str, NDArray[Any]], count: in
 
 
 def is_clock(name: str, values: NDArray[Any]) -> bool:
-    """Whether a column runs one way as a clock or a counter does, and not just because the rows are sorted by it."""
+    """Whether a column runs one way, but for rare resets, and not just because the rows are sorted by it."""
+    values = values[np.isfinite(values)]
     moves = np.diff(values)
-    if len(values) < 10 or not moves.any() or not ((moves >= 0).all() or (moves <= 0).all()):
+    if len(values) < 10 or not moves.any() or min((moves > 0).sum(), (moves < 0).sum()) > (moves != 0).sum() / 50:
         return False
     ticks = np.abs(moves[moves != 0])
     steady = np.isclose(ticks, np.median(ticks), rtol=0.2, atol=0).mean() > 0.8

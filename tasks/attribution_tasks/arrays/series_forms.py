@@ -107,7 +107,8 @@ def _roughness(values: NDArray[Any], axis: int) -> float:
 def _from_ts(file: InputFile, roles: Roles) -> Recordings:
     if roles.group or roles.ignore:
         raise BenchmarkError(f"{file} has no columns to name as a group or to ignore.")
-    series, labels, size, notes = [], [], 0, []
+    series: list[NDArray[Any]] = []
+    labels, size, notes = [], 0, []
     for values, label in ts_series(file):
         if (size := size + values.size) > _MOST_VALUES:
             notes.append(f"Only the first {len(series):,} series are read.")
@@ -136,11 +137,9 @@ def _windows(file: InputFile, found: Recordings) -> Recordings:
     (recording,) = found.series
     if not (count := len(recording) // WINDOW):
         raise BenchmarkError(f"{file} reads as one recording of {len(recording)} steps, and one window needs {WINDOW}.")
-    if found.labels or found.groups:
-        raise BenchmarkError(f"{file} is one recording, whose windows have no label or group. Use source.ignore.")
     file.reading.counts["Steps left out after the last whole window"] = len(recording) % WINDOW
     windows = list(recording[: count * WINDOW].reshape(count, WINDOW, -1))
-    return replace(found, series=windows, form=f"windows of one recording; {found.form}")
+    return replace(found, series=windows, labels=None, groups=None, form=f"windows of one recording; {found.form}")
 
 
 def _keep(file: InputFile, found: Recordings, kept: Sequence[bool], fault: str) -> Recordings:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import reduce
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -26,37 +27,45 @@ _STEP_HEADING = re.compile(r"(?P<before>.*?)(?P<step>[-+]?\d+(\.\d+)?)(?P<after>
 
 def series_in_table(file: InputFile, roles: Roles, axes: Sequence[str] | None) -> Recordings:
     found = read_columns([file], roles)
-    identity = _series_column(file, found, roles)
-    channel = _only(file, found.named(_CHANNEL), "channel")
+    columns = found.table.columns
+    identities, channels = _series_columns(found, roles), found.named(_CHANNEL)
     lagged = found.named(re.compile(r"t[-+]1"))  # then t is a step
     timed = [name for name in found.named(_TIME) if not (lagged and plain(name) == "t")] or found.dated()
-    found.leave_out([name for name in found.named(IDENTIFIER) if name not in (identity, *timed)], "as identifiers")
-    numbers = numbers_in(found.table, [name for name in found.inputs if name not in (identity, channel, *timed)])
+    found.leave_out([name for name in found.named(IDENTIFIER) if name not in (*identities, *timed)], "as identifiers")
+    numbers = numbers_in(found.table, [name for name in found.inputs if name not in (*identities, *channels, *timed)])
     if not numbers:
-        raise BenchmarkError(f"{file} has no column of readings. Its columns: {listed(found.table.columns)}.")
+        raise BenchmarkError(" ".join([f"{file} has no readings among {listed(columns)}.", *found.notes()]))
     rows = np.flatnonzero(rows_of_data(file, numbers, len(found.table.places)))
+    repeating = [name for name in identities if len(set(columns[name])) < len(columns[name])]
     steps = _step_headings(file, list(numbers)) if len(numbers) >= FEWEST_STEPS else {}
-    numbered = not steps or next(iter(steps.values()))[0] != "time"
-    if axes[0] == "series" if axes else steps and not channel and not (timed and numbered):
+    heading = next(iter(steps.values()))[0] if steps else ""
+    heads_channels = bool(re.search(r"\b(ch|channel|sensor)$", heading))
+    if axes:
+        wide = axes[0] == "series"
+    elif channels or (repeating and (timed or heads_channels or not steps)):
+        wide = False
+    elif steps and not heads_channels and (heading == "time" or not timed):
+        wide = True
+    elif (timed and (heads_channels or not steps)) or not (identities or len(numbers) >= FEWEST_STEPS):
+        wide = False
+    else:
+        raise BenchmarkError(
+            f"{file}: its {len(numbers)} columns of numbers could be steps or channels. Give --axes series,time if "
+            "each row is a series, or --axes time,channels if each row is a step."
+        )
+    if wide:
         found.leave_out([name for name in found.inputs if name not in numbers], "as no step")
         return _wide(file, found, {name: values[rows] for name, values in numbers.items()}, steps, rows)
-    ids = found.table.columns[identity] if identity else []
-    if len(set(ids)) == len(ids) and not channel:
-        if not (axes or timed) and (ids or len(numbers) >= FEWEST_STEPS):
-            raise BenchmarkError(
-                f"{file} has {len(numbers)} columns of numbers, and no {FEWEST_STEPS} headings that name steps. Give "
-                "--axes series,time if each row is a series, or --axes time,channels if each row is a step."
-            )
-        found.leave_out([identity or ""], "as identifiers")
-        identity = None
-    return _long(file, found, numbers, rows, identity, channel, timed)
+    identity = _only(file, [name for name in repeating if plain(name) == "id"] or repeating, "series")
+    found.leave_out([name for name in identities if name != identity], "as identifiers")
+    return _long(file, found, numbers, rows, identity, _only(file, channels, "channel"), timed)
 
 
-def _series_column(file: InputFile, found: Columns, roles: Roles) -> str | None:
-    """It may be the group's column too."""
-    names = found.named(_ID) or [name for name in found.table.columns if plain(name) == plain(roles.group)]
-    names = [name for name in names if plain(name) == "id"] or names
-    return _only(file, names, "series")
+def _series_columns(found: Columns, roles: Roles) -> list[str]:
+    """Those that may tell series apart. A task file may have set one aside, as the group's column for example."""
+    names = [name for name in found.table.columns if plain(name) == "id"]
+    names += [name for name in found.named(_ID) if name not in names]
+    return names or [name for name in found.table.columns if roles.group and plain(name) == plain(roles.group)]
 
 
 def _only(file: InputFile, names: Sequence[str], part: str) -> str | None:
@@ -67,11 +76,11 @@ def _only(file: InputFile, names: Sequence[str], part: str) -> str | None:
 
 def _step_headings(file: InputFile, names: Sequence[str]) -> dict[str, tuple[str, float]]:
     """The channel and the time that each heading states. Dates and times of day are of the one channel "time"."""
-    timed = [name for name in names if name[0].isdigit() or re.search(r"\d{4}$", name)]
-    if len(timed) >= FEWEST_STEPS and not _are_plain_numbers(timed):
-        seconds = seconds_of(timed, f"{file}, the header")
-        if seconds is not None and np.isfinite(seconds).all():
-            return {name: ("time", second) for name, second in zip(timed, seconds, strict=True)}
+    shapes = [re.sub(r"\d+", "0", re.sub(r"[A-Za-z]+", "a", name)) for name in names]
+    usual = mode(shapes)
+    alike = [name for name, shape in zip(names, shapes, strict=True) if shape == usual]
+    if not _are_plain_numbers(alike) and (seconds := seconds_of(alike, f"{file}, the header")) is not None:
+        return {name: ("time", second) for name, second in zip(alike, seconds, strict=True) if np.isfinite(second)}
     channels: dict[str, dict[str, float]] = defaultdict(dict)
     for name in names:
         if heading := _STEP_HEADING.fullmatch(re.sub(r"(?<![a-z])t(?=\)?$)", "t+0", plain(name))):
@@ -79,7 +88,7 @@ def _step_headings(file: InputFile, names: Sequence[str]) -> dict[str, tuple[str
             if re.search(r"(?<![a-z])lag$", before):
                 step = -abs(step)
             channels[before + heading["after"]][name] = step
-    steps = {}
+    steps: dict[str, tuple[str, float]] = {}
     for channel, members in channels.items():
         # In t-3 the hyphen is a minus, and in day-3 it is not, unless the headings count down.
         counts_down = list(members.values()) == sorted(members.values())
@@ -185,7 +194,7 @@ def _refuse_mixed_series(
 ) -> None:
     """Times may repeat because a clock is coarse, but not because another column tells several series apart."""
     most = np.unique(times, return_counts=True)[1].max()
-    for name in found.inputs if most > 1 else ():
+    for name in [*found.inputs, *found.left_out["as identifiers"]] if most > 1 else ():
         cells = [found.table.columns[name][row] for row in rows]
         if len(set(cells)) <= 2 * most and len(set(zip(times.tolist(), cells, strict=True))) == len(rows):
             raise BenchmarkError(

@@ -81,12 +81,15 @@ def _records(file: InputFile, delimiter: str, width: int) -> Iterator[Cells]:
             cells = taken[0].split(delimiter)
             put_back.extendleft(reversed(taken[1:]))
             del taken[1:]
+        file.reading.counts["Rows with a quoted cell of several lines"] += len(taken) > 1
         yield number, cells
         number += len(taken)
 
 
 def _are_rows(lines: Sequence[str], delimiter: str, width: int) -> bool:
     """Whether the lines of one quoted cell are each a whole row, with numbers in the same columns."""
-    separator = "\t" if delimiter == "\t" else rf"{re.escape(delimiter)}(?! )"  # in prose, a space follows
+    if delimiter == "\t":
+        return width > 1 and all(line.count("\t") == width - 1 for line in lines if line)
+    separator = rf"{re.escape(delimiter)}(?! )"  # in prose, a space follows
     shapes = {tuple(map(is_number, re.split(separator, line))) for line in lines if line}
     return width > 1 and len(shapes) == 1 and len(shapes.pop()) == width

@@ -125,7 +125,7 @@ class InputFile:
                         f"{self}, line {number}: longer than the limit of {MAX_LINE_CHARACTERS:,} characters."
                     )
                 if "\0" in line:
-                    raise BenchmarkError(f"{self} is not text in {text.encoding}. If it is text, give --encoding.")  # type: ignore[attr-defined]
+                    raise BenchmarkError(f"{self}, line {number}: a NUL character. Remove it, or give --encoding.")
                 yield line.removeprefix("\ufeff")
 
 

@@ -26,9 +26,9 @@ def rows_under_header(
     """Without a header, the columns are called "column 1" and so on. `whole_rows` refuses a row that ends early."""
     rows = ((line, [cell.strip() for cell in cells]) for line, cells in rows if any(map(str.strip, cells)))
     head: list[Cells] = []
-    for line, cells in islice(rows, HEAD_ROWS):
-        require_few_columns(file, _extent(cells))
-        head.append((line, cells))
+    for row in islice(rows, HEAD_ROWS):
+        require_few_columns(file, _extent(row[1]))
+        head.append(row)
     if not head:
         return
     start, has_header = _start(file, head, expected)

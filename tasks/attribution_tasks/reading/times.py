@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from attribution_benchmark import BenchmarkError
 
 _DAY = 86_400
-_DAY_AND_MONTH = r"\d\d?[-./]\d\d?\.?"
+_DAY_AND_MONTH = r"\d\d?[-./]\d\d?\.?|\d\d?[- ][A-Za-z]+|[A-Za-z]+ \d\d?"
 _CLOCK = r"(\d+ days? )?\d+:\d\d(:\d\d(\.\d+)?)?"
 _DATES = ("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d/%b/%Y", "%d/%b/%y", "%d/%B/%Y", "%b/%d/%Y", "%B/%d/%Y")
 _MONTHS = ("%m/%Y", "%b/%Y", "%B/%Y", "%b/%y")
@@ -30,10 +30,11 @@ def seconds_of(cells: Sequence[str], where: str) -> NDArray[np.float64] | None:
         seconds = lengths.dt.total_seconds().to_numpy()
         return _past_the_turn(seconds, _DAY) if seconds.max() < _DAY else seconds
     if re.match(r"\d{4}[-./]\d|\d{8}($|[T ])", cells[0]):
-        return _seconds(written, "ISO8601")
+        seconds = _seconds(written, "ISO8601")
+        return seconds if np.isfinite(seconds[0]) else None
     yearless = written.str.fullmatch(_DAY_AND_MONTH).all()
     written = written.str.replace(r"\W+", "/", regex=True).str.strip("/")
-    leap = yearless and written.str.fullmatch("29/0?2|0?2/29").any()
+    leap = yearless and written.str.fullmatch("29/(0?2|feb.*)|(0?2|feb.*)/29", case=False).any()
     if yearless:
         written += "/2000" if leap else "/2001"
     forms = [*map("".join, product(_DATES, _HOURS)), *_MONTHS]

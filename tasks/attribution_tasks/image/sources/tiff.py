@@ -1,6 +1,8 @@
 """TIFF files, read as their tags say."""
 
 import io
+import struct
+import zlib
 from typing import Any
 
 import numpy as np
@@ -16,13 +18,16 @@ _ALPHAS = (tifffile.EXTRASAMPLE.ASSOCALPHA, tifffile.EXTRASAMPLE.UNASSALPHA)
 
 def read_tiff(content: bytes) -> Pixels:
     """The first three bands, or the first of two. Raises ValueError if the file is not one picture."""
-    with tifffile.TiffFile(io.BytesIO(content)) as file:
-        if not file.series or len(file.series[0].pages) != 1:
-            raise ValueError("it holds a stack of pictures, or none; save one picture a file")
-        page: Any = file.series[0].keyframe
-        require_few_pixels(page.imagewidth, page.imagelength, page.samplesperpixel)
-        bands, premultiplied = _bands(page, content)
-        no_data = page.tags.valueof(_GDAL_NO_DATA)
+    try:
+        with tifffile.TiffFile(io.BytesIO(content)) as file:
+            if not file.series or len(file.series[0].pages) != 1:
+                raise ValueError("it holds a stack of pictures, or none; save one picture a file")
+            page: Any = file.series[0].keyframe
+            require_few_pixels(page.imagewidth, page.imagelength, page.samplesperpixel)
+            bands, premultiplied = _bands(page, content)
+            no_data = page.tags.valueof(_GDAL_NO_DATA)
+    except (tifffile.TiffFileError, ArithmeticError, LookupError, TypeError, struct.error, zlib.error) as error:
+        raise ValueError(f"it is a damaged TIFF: {error}") from error
     colours = 3 if bands.shape[2] >= 3 else 1
     values, extra = bands[..., :colours], bands[..., colours:]
     if no_data is not None:
@@ -37,7 +42,7 @@ def read_tiff(content: bytes) -> Pixels:
     if extra.size and page.extrasamples[:1] and page.extrasamples[0] in _ALPHAS:
         alpha = extra[..., 0] / (np.iinfo(extra.dtype).max if extra.dtype.kind in "iu" else 1)
         # GDAL tags any fourth band as alpha. Real transparency leaves most of what can be seen opaque.
-        if (alpha == 1).sum() >= (alpha > 0).sum() / 2 or premultiplied:
+        if (alpha == 1).sum() >= (alpha > 0).sum() / 2:
             opacity, extra = alpha, extra[..., 1:]
     if premultiplied and opacity is not None:
         values = (values / np.maximum(opacity, 1e-6)[..., None]).astype(values.dtype)
@@ -52,8 +57,9 @@ def _bands(page: Any, content: bytes) -> tuple[Any, bool]:
         bands = np.moveaxis(planes[:, 0], 0, -1).reshape(page.imagelength, page.imagewidth, -1)
         premultiplied = page.extrasamples[:1] == (tifffile.EXTRASAMPLE.ASSOCALPHA,)
         return upright(bands, page.tags.valueof(ORIENTATION, 1)), premultiplied
-    if page.bitspersample > 8 and page.samplesperpixel > 1:
-        raise ValueError("to unpack its bands of over 8 bits, run `pip install imagecodecs`, or save them as plain RGB")
+    deep_bands = page.bitspersample > 8 and page.samplesperpixel > 1
+    if deep_bands or (page.photometric == _PLAIN[0] and page.samplesperpixel > 2):
+        raise ValueError("to unpack its bands, run `pip install imagecodecs`, or save it with Deflate compression")
     # Pillow knows palettes, inks and the codecs that tifffile lacks, and is exact on one band or on 8 bits.
     with Image.open(io.BytesIO(content)) as file:
         image = ImageOps.exif_transpose(file)
