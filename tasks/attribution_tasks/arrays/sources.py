@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from attribution_benchmark.data import Source, Spec, Survey
 
-from ..reading.files import READER_VERSION, InputFile, Reading, input_files, survey_encodings, visible_files
+from ..reading.files import READER_VERSION, Reading, input_files, own_files, survey_encodings
 from ..reading.rows import rows_of
 
 if TYPE_CHECKING:
@@ -64,10 +64,7 @@ class OwnArrays(ArraySource):
     """A user's files, which may be zipped."""
 
     def files(self, path: Path) -> dict[str, Path]:
-        files = visible_files(path, readmes=True)
-        for file in files.values():
-            InputFile(file).require_within_limit(file.stat().st_size)
-        return files
+        return own_files(path)
 
     def survey(
         self, path: Path, encoding: str | None, *, header: bool | None = None, axes: str | None = None

@@ -139,6 +139,14 @@ def visible_files(path: Path, *, readmes: bool = False) -> dict[str, Path]:
     return files
 
 
+def own_files(path: Path) -> dict[str, Path]:
+    """A user's files, of any name. One past the limit is refused before time is spent on its digest."""
+    files = visible_files(path, readmes=True)
+    for file in files.values():
+        InputFile(file).require_within_limit(file.stat().st_size)
+    return files
+
+
 def input_files(path: Path, reading: Reading, *, readmes: bool = True) -> list[InputFile]:
     """Those of `visible_files`, with each zip file opened."""
     files, visible = [], visible_files(path, readmes=readmes)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attribution_benchmark.data import SPLIT_NAMES, Survey
 
-from ...reading.files import READER_VERSION, UNREAD_SUFFIXES, Reading, input_files, survey_encodings, visible_files
+from ...reading.files import READER_VERSION, UNREAD_SUFFIXES, Reading, input_files, own_files, survey_encodings
 from ...reading.rows import TABLE_SUFFIXES, rows_of
 from ...shared import hub
 from .base import Columns, Text, TextSource, expected_names, texts_of
@@ -24,7 +24,7 @@ class OwnTexts(TextSource):
         return hub.saved_dataset(given, downloads) or super().resolve(given, downloads)
 
     def files(self, path: Path) -> dict[str, Path]:
-        return visible_files(path, readmes=not hub.is_saved_dataset(path))
+        return super().files(path) if hub.is_saved_dataset(path) else own_files(path)
 
     def survey(self, path: Path, encoding: str | None, *, header: bool | None = None) -> Survey:
         files = [] if hub.is_saved_dataset(path) else input_files(path, Reading(encoding))
