@@ -31,6 +31,7 @@ def table(text, **options):
 WRITERS = {
     "plain.csv": lambda frame, file: frame.to_csv(file, index=False),
     "indexed.csv.gz": lambda frame, file: frame.to_csv(file),
+    "saved-twice.csv": lambda frame, file: frame.reset_index(names="Unnamed: 0").to_csv(file),
     "packed.zip": lambda frame, file: frame.to_csv(file, index=False, compression={"method": "zip"}),
     "european.csv": lambda frame, file: frame.to_csv(file, index=False, sep=";", decimal=",", encoding="utf-8-sig"),
     "unicode.txt": lambda frame, file: frame.to_csv(file, sep="\t", encoding="utf-16", lineterminator="\r\n"),

@@ -17,7 +17,7 @@ from ..reading.header import MISSING, column, listed, plain
 from ..reading.numbers import Table, numbers_in, read_table
 from .sources import MOST_CATEGORIES, Arrays, Roles
 
-IDENTIFIER = re.compile(r"id\b.*|.*\b(id|uuid)|index( level \d+)?|idx|row( ?(no|num|number))?|unnamed: \d+")
+IDENTIFIER = re.compile(r"id\b.*|.*\b(id|uuid)|index( level \d+)?|idx|row( ?(no|num|number))?|unnamed.*")
 _LABEL = re.compile(r"(.* )?(labels?|target|outcome)|class")
 _CLOCK = re.compile(r"\b(time|timer|clock|elapsed|epoch|seconds)\b")
 _DATE_NAME = re.compile(r"\b(date|datetime|timestamp)\b")
@@ -62,7 +62,7 @@ def words_in(name: str) -> str:
 def read_columns(files: Sequence[InputFile], roles: Roles) -> Columns:
     table = read_table(files)
     # A separator at the end of each line makes a column with neither name nor values.
-    found = Columns(table, [name for name, cells in table.columns.items() if any(cells) or "Unnamed: " not in name])
+    found = Columns(table, [name for name, cells in table.columns.items() if any(cells) or "unnamed" not in name])
     named = {name: column(files[0], table.columns, name) for name in (roles.label, roles.group, *roles.ignore) if name}
     found.labels, found.groups = (_filled(table, named[name]) if name else None for name in (roles.label, roles.group))
     found.leave_out(list(named.values()), "as the task file says")
@@ -136,5 +136,5 @@ def features_of(files: Sequence[InputFile], roles: Roles) -> Arrays:
         raise BenchmarkError(" ".join([need, *found.notes()]))
     values = np.stack(list(features.values()), axis=1).astype(np.float64)
     labels, groups = (cells and list(compress(cells, kept)) for cells in (found.labels, found.groups))
-    read = f"Read {len(values):,} rows of {len(features):,} features: {listed(features, 8)}."
+    read = f"Read {len(values):,} rows of {len(features):,} features: {listed(features, 3)}."
     return Arrays(values, list(features), labels, groups, [read, *found.notes()])

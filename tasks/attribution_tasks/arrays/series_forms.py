@@ -42,7 +42,7 @@ def series_in(file: InputFile, roles: Roles) -> Arrays:
     usable = [np.isnan(each).mean() <= 0.5 and not np.isnan(each).all(0).any() for each in found.series]
     found = _keep(file, found, usable, "gaps at most steps, or a channel with no value")
     values = _without_gaps(file, np.stack(found.series))
-    read = f"Read {len(values):,} series of {shortest:,} steps ({found.form}). Channels: {listed(found.names, 8)}."
+    read = f"Read {len(values):,} series of {shortest:,} steps ({found.form}). Channels: {listed(found.names, 4)}."
     return Arrays(values, found.names, found.labels, found.groups, [read, *found.notes])
 
 

@@ -34,7 +34,7 @@ def rows_under_header(
     start, has_header = _start(file, head, expected)
     first_line, first = head[start]
     if has_header:
-        names = [name or f"Unnamed: {at}" for at, name in enumerate(first)]
+        names = [name or f"unnamed column {at + 1}" for at, name in enumerate(first)]
     else:
         width = max(len(first), mode(len(cells) for _, cells in head))
         names = [f"column {at + 1}" for at in range(width)]
