@@ -32,7 +32,7 @@ from attribution_benchmark._contracts.task import Task, Trial, evidence_units
 from attribution_benchmark._engine.plan import Request
 from attribution_benchmark._engine.run import Run
 from attribution_benchmark._engine.runtime import device_name, pick_device
-from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.entries import TrainedModel
 from attribution_benchmark._store.records import Result
 from attribution_benchmark._views.console import ConsoleProgress
@@ -129,7 +129,7 @@ def texts(setting: Setting) -> Figures:
 
 def _trained_and_scored(setting: Setting, task: Task, methods: Sequence[str]) -> Figures:
     results = setting.scored(task, methods)
-    (job,) = Request(tasks=[task]).jobs(store := Cache(), setting.progress)
+    (job,) = Request(tasks=[task]).jobs(store := Store(), setting.progress)
     trials = {}
     for trial in results[0].trials:
         trained = store.read(TrainedModel, job.model_keys[trial.name])
@@ -166,7 +166,7 @@ def ratios(setting: Setting) -> Figures:
     task = setting.task("photos" if setting.tiny else "birds-resnet34")
     request = speed.EqualWork(tasks=[task], trials=1, samples=min(task.samples, 8))
     with tempfile.TemporaryDirectory() as home:
-        _, figures = speed.compare(request, Cache(Path(home)), setting.device)
+        _, figures = speed.compare(request, Store(Path(home)), setting.device)
     return {"table": speed.as_table(figures, task.name).text().splitlines()}
 
 

@@ -36,7 +36,7 @@ from attribution_benchmark._engine.train import load_whole
 from attribution_benchmark._methods.binding import bind, load
 from attribution_benchmark._methods.reference import registered
 from attribution_benchmark._scores.standard_metrics import STANDARD
-from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.entries import TrainedModel
 from attribution_benchmark._store.keys import model_key
 from attribution_benchmark._views.table import Table
@@ -71,7 +71,7 @@ class Figures:
 class EqualWork(Request):
     """No early stopping, and every trial is explained, certified or not."""
 
-    def jobs(self, store: Cache, progress: Progress) -> list[Job]:
+    def jobs(self, store: Store, progress: Progress) -> list[Job]:
         (job,) = super().jobs(store, progress)
         fixed = {"epochs": RESNET34_EPOCHS, "stop_above": 1} if hasattr(job.trials[0].recipe, "epochs") else {}
         groups = [(each.model_copy(update={"recipe": each.recipe.model_copy(update=fixed)}),) for each in job.trials]
@@ -177,7 +177,7 @@ def _mean_scores(attributions: list[Any], regions: Any) -> Any:
     return np.array([fmean(metric(*pair) or 0 for pair in pairs) for metric in metrics])
 
 
-def compare(request: Request, store: Cache, device: torch.device) -> tuple[Job, Figures]:
+def compare(request: Request, store: Store, device: torch.device) -> tuple[Job, Figures]:
     figures, (job,) = Figures(), request.jobs(store, SILENT)
     torch.optim.AdamW([torch.zeros(1)])  # seconds of imports, which would fall to whichever pipeline came first
     with figures.timed("decoding", "plain"):
@@ -230,7 +230,7 @@ def main() -> None:
     warnings.filterwarnings("ignore", "Setting (forward, )?backward hooks")
     request = EqualWork(tasks=[given.task], data={"cub": given.cub}, trials=given.trials, samples=given.samples)
     with tempfile.TemporaryDirectory() as home:
-        job, figures = compare(request, Cache(Path(home)), given.device)
+        job, figures = compare(request, Store(Path(home)), given.device)
     title = f"{len(job.trials)} trials of {job.task.name}, {job.samples} samples each, on {device_name(given.device)}"
     print(as_table(figures, title).markdown())
     if max(figures.gaps.values()) > TOLERANCE:

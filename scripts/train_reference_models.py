@@ -18,7 +18,7 @@ from attribution_benchmark._contracts.task import Trial
 from attribution_benchmark._engine.establish import establish, to_ship, trial_model
 from attribution_benchmark._engine.plan import Job, Request
 from attribution_benchmark._engine.train import compact_weights, load_whole, train
-from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.entries import TrainedModel, decode, encode
 from attribution_benchmark._store.keys import shipped_key
 from attribution_benchmark._views.console import ConsoleProgress
@@ -27,7 +27,7 @@ FOLDER = Path(__file__).parents[1] / "tasks/attribution_tasks/reference_models"
 CPU, PROGRESS = torch.device("cpu"), ConsoleProgress()
 
 
-def ship_model(job: Job, key: str, trial: Trial, store: Cache) -> TrainedModel:
+def ship_model(job: Job, key: str, trial: Trial, store: Store) -> TrainedModel:
     """A model is trained into the cache, and so is resumed after a kill."""
     if (record := FOLDER / f"{key}.json").exists():
         shipped = decode(TrainedModel, record.read_bytes())
@@ -43,7 +43,7 @@ def ship_model(job: Job, key: str, trial: Trial, store: Cache) -> TrainedModel:
     return shipped
 
 
-def ship_truth(job: Job, twins: Sequence[Trial], store: Cache) -> None:
+def ship_truth(job: Job, twins: Sequence[Trial], store: Store) -> None:
     keys = [job.model_keys[trial.name] for trial in twins]
     weights = [ship_model(job, key, trial, store).weights for key, trial in zip(keys, twins, strict=True)]
     if (file := FOLDER / f"{shipped_key(twins, keys, weights)}.json").exists():
@@ -66,7 +66,7 @@ def main() -> None:
     given = parser.parse_args()
     tune_process()
     offline = [name for suite in ("quick", "causal") for name in registry.load("suite", suite).tasks]
-    tasks, store = given.task or [name for name in offline if registry.load("task", name).ranked], Cache()
+    tasks, store = given.task or [name for name in offline if registry.load("task", name).ranked], Store()
     for job in Request(tasks=tasks, data=data_paths(given.data)).jobs(store, PROGRESS):
         if not all(each.standard or each.reader.built_in for each in (job.source, *job.source.companions)):
             sys.exit(f"{job.task.name} is not on standard data, so nobody else could use its models.")

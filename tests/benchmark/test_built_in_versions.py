@@ -15,7 +15,7 @@ import attribution_benchmark as benchmark
 from attribution_benchmark._base import registry
 from attribution_benchmark._methods.description import describe
 from attribution_benchmark._methods.reference import parse
-from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.locate import Locator
 from attribution_benchmark._store.records import Result
 from attribution_benchmark._store.run_folder import read_record
@@ -31,7 +31,7 @@ TOLERANCE = 0.02
 def probe(name):
     """With weights from NumPy's older generator, whose numbers are the same in every release."""
     (trial,) = PROBES[name].trials
-    data = trial.data.build(Locator({}, Cache()).source_for(PROBES[name]), SILENT)
+    data = trial.data.build(Locator({}, Store()).source_for(PROBES[name]), SILENT)
     model, rng = trial.recipe.build(data, 0).eval(), np.random.RandomState(0)
     for _, weights in sorted(model.named_parameters()):
         centre, spread = (1, 0.1) if weights.ndim == 1 else (0, weights[0].numel() ** -0.5)

@@ -19,7 +19,7 @@ from attribution_benchmark._engine.prepare import Preparer
 from attribution_benchmark._engine.scores import Scores
 from attribution_benchmark._engine.steps import Runtime
 from attribution_benchmark._methods.reference import parse
-from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.cache import Store
 from support import PLUGIN, SILENT, command, finish, start, write
 
 TOLERANCE = 1e-4
@@ -109,13 +109,13 @@ def test_local_jobs_give_the_same_scores(home):
 
 def test_a_worker_that_lacks_the_source_is_sent_it(photographs, tmp_path):
     shutil.copytree(photographs, "mine")
-    (job,) = Request(tasks=["images"], data={"images": "mine"}).jobs(Cache(), SILENT)
+    (job,) = Request(tasks=["images"], data={"images": "mine"}).jobs(Store(), SILENT)
     payload = pack(
         Train(title="", key="", trial=job.trials[0], source=job.source, device="cpu", code_state="", afresh=False)
     )
-    whole = pickle.loads(pickle.dumps(with_extras(payload, {job.source.content}, Cache())))
+    whole = pickle.loads(pickle.dumps(with_extras(payload, {job.source.content}, Store())))
     shutil.rmtree("mine")
-    worker = Cache(tmp_path / "worker")
+    worker = Store(tmp_path / "worker")
     assert unpack(payload, worker) == Lacking(frozenset({job.source.content}))
     assert unpack(whole, worker).source.path.is_relative_to(worker.home)
     assert len(list(unpack(payload, worker).source.path.glob("*/*.png"))) == 240
@@ -125,15 +125,15 @@ def test_a_worker_that_lacks_a_plugins_files_runs_a_copy_and_what_that_reads_is_
     write("work/helper.py", "import pathlib\nPOWER = int(pathlib.Path('power.txt').read_text())")
     write("work/mine.py", "import helper\ndef explain(model, inputs, target): return inputs ** helper.POWER")
     write("power.txt", "2")
-    (job,) = Request(tasks=["windmill"], trials=1, samples=2).jobs(Cache(), SILENT)
-    worker = Runtime(Cache(tmp_path / "worker"), "cpu", SILENT)
-    with closing(LocalExecutor(Runtime(Cache(), "cpu", SILENT))) as executor:
+    (job,) = Request(tasks=["windmill"], trials=1, samples=2).jobs(Store(), SILENT)
+    worker = Runtime(Store(tmp_path / "worker"), "cpu", SILENT)
+    with closing(LocalExecutor(Runtime(Store(), "cpu", SILENT))) as executor:
         preparer, (method, *_) = (
-            Preparer(Cache(), executor, SILENT),
-            describe_all(parse("work/mine.py"), Cache(), executor),
+            Preparer(Store(), executor, SILENT),
+            describe_all(parse("work/mine.py"), Store(), executor),
         )
         trials = preparer.prepared(job, preparer.certified(job))
-        (step,) = Scores(Cache(), executor, SILENT).steps(job, method, trials, with_maps=False).values()
+        (step,) = Scores(Store(), executor, SILENT).steps(job, method, trials, with_maps=False).values()
     payload = pack(step)
     shutil.rmtree("work")
     with closing(LocalExecutor(worker)) as executor:

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 import attribution_benchmark as benchmark
-from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.cache import Store
 from support import TABLE, command, finish, start, write
 
 # Children that leave in each way: an executor's, a plain one, and a daemon with a session and environment of its own.
@@ -179,7 +179,7 @@ def test_every_command_trains_damaged_weights_again(home):
     for arguments in (["train", *task], ["cache", "export", "m.zip", *task]):
         weights.write_bytes(b"")
         command(*arguments)
-        assert Cache().read_weights(weights.stem)
+        assert Store().read_weights(weights.stem)
     weights.write_bytes(b"")
     assert "With --task, they are trained again" in command("cache", "export", "m.zip", expect=2).err
 

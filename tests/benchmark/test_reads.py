@@ -21,7 +21,7 @@ import torch
 import attribution_benchmark as benchmark
 from attribution_benchmark._code.own import OwnCode, recording
 from attribution_benchmark._code.watching import begin_run
-from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.entries import TrainedModel
 from attribution_benchmark._store.models import provenance_key
 from support import TABLE, command, finish, start, write
@@ -261,7 +261,7 @@ def test_a_model_from_an_earlier_release_is_kept_while_it_is_newer_than_all_that
     change, home, key_with_guesses
 ):
     def as_it_was_stored():
-        (record,) = (file for file in home.glob("models/*.json") if Cache().read(TrainedModel, file.stem))
+        (record,) = (file for file in home.glob("models/*.json") if Store().read(TrainedModel, file.stem))
         record.with_stem(provenance_key(record.stem)).unlink()
         time.sleep(0.02)  # the file system's clock is coarse
         os.utime(record)

@@ -15,7 +15,7 @@ from attribution_benchmark._contracts.source import LocatedSource, SourceInfo
 from attribution_benchmark._contracts.task import twin_groups
 from attribution_benchmark._engine.establish import establish, trial_model
 from attribution_benchmark._engine.train import compacted, expanded, load_whole
-from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.entries import ShippedTruth, TrainedModel
 from attribution_benchmark._store.keys import model_key, shipped_key
 from attribution_benchmark._store.locate import Locator
@@ -26,7 +26,7 @@ from support import SILENT, command
 def source_of(task):
     """Standard data are named by their description, so no copy is needed."""
     if not task.standard_data:
-        return Locator({}, Cache()).source_for(task)
+        return Locator({}, Store()).source_for(task)
     names = (task.sources[0], *task.companions)
     parts = [digest("standard", registry.load("source", name).standard.describe(None)) for name in names]
     info = SourceInfo(
@@ -39,9 +39,9 @@ def shipped_for(name, position=0):
     task = registry.load("task", name)
     twins, source = twin_groups(task)[position], source_of(task)
     keys = [model_key(trial, source) for trial in twins]
-    weights = [Cache().read(TrainedModel, key).weights for key in keys]
+    weights = [Store().read(TrainedModel, key).weights for key in keys]
     key = shipped_key(twins, keys, weights)
-    return twins, source, weights, key, Cache().read(ShippedTruth, key)
+    return twins, source, weights, key, Store().read(ShippedTruth, key)
 
 
 def test_just_the_ranked_tasks_models_and_certificates_are_shipped(home):
@@ -54,10 +54,10 @@ def test_just_the_ranked_tasks_models_and_certificates_are_shipped(home):
                 each for version in (task, *task.earlier[: not task.standard_data]) for each in twin_groups(version)
             ):
                 keys = [model_key(trial, source) for trial in twins]
-                weights = [Cache().read(TrainedModel, key).weights for key in keys]
+                weights = [Store().read(TrainedModel, key).weights for key in keys]
                 truth = shipped_key(twins, keys, weights)
                 expected |= {*(f"{key}.json" for key in (*keys, truth)), *(f"{each}.safetensors" for each in weights)}
-                assert Cache().read(ShippedTruth, truth) and all(map(Cache().read_weights, weights))
+                assert Store().read(ShippedTruth, truth) and all(map(Store().read_weights, weights))
     assert expected | {"NOTICE.txt"} == {file.name for file in REFERENCE_MODELS.iterdir()}
     assert sum(file.stat().st_size for file in REFERENCE_MODELS.iterdir()) <= 35 * 10**6
 
@@ -66,7 +66,7 @@ def test_just_the_ranked_tasks_models_and_certificates_are_shipped(home):
 def test_shipped_evidence_is_what_a_full_measurement_gives(task):
     twins, source, weights, _, shipped = shipped_for(task, -1)
     data, cpu = twins[0].data.build(source, SILENT), torch.device("cpu")
-    loaded = {own: load_whole(trial, data, Cache(), own, cpu) for trial, own in zip(twins, weights, strict=True)}
+    loaded = {own: load_whole(trial, data, Store(), own, cpu) for trial, own in zip(twins, weights, strict=True)}
     models = [trial_model(trial, loaded[own]) for trial, own in zip(twins, weights, strict=True)]
     for measured, theirs in zip(establish(twins[0], data, models), shipped.evidence, strict=True):
         assert _same_certificate(measured.certificate, theirs.certificate)
@@ -84,7 +84,7 @@ def test_only_a_mismatch_leads_to_a_full_measurement(home, fault):
     marked = changed(shipped, certificate=true.model_copy(update={"flip_rate": 0.123}))
     faults = {"logits": tuple(row[::-1] for row in outputs.logits), "labels": tuple(1 - at for at in outputs.labels)}
     outputs = outputs.model_copy(update={fault: faults[fault]} if fault else {})
-    Cache().write(key, marked.model_copy(update={"outputs": (outputs,)}))
+    Store().write(key, marked.model_copy(update={"outputs": (outputs,)}))
     outcome = command("train", "--task", "windmill", "--trials", "1", "--json")
     assert json.loads(outcome.out)["rows"][0]["flip_rate"] == pytest.approx(
         true.flip_rate if fault else 0.123, abs=0.005
@@ -95,7 +95,7 @@ def test_only_a_mismatch_leads_to_a_full_measurement(home, fault):
 def test_everyone_explains_the_shipped_predictions(home):
     *_, key, shipped = shipped_for("windmill")
     tipped = tuple(1 - each for each in shipped.evidence[0].targets)
-    Cache().write(key, changed(shipped, targets=tipped))
+    Store().write(key, changed(shipped, targets=tipped))
     trial = benchmark.load_trial("windmill", samples=4, progress=False)
     (batch,) = trial.batches()
     assert (batch.target != trial.model(batch.inputs).argmax(1)).all()
@@ -117,11 +117,12 @@ def test_compact_weights_are_within_half_a_step_and_frozen_ones_are_exact(seed):
     assert (found["kernel"] - trained["kernel"]).abs().max() <= trained["kernel"].abs().max() / 253
 
 
-def test_retraining_serves_its_own_run_and_later_ones_have_the_shipped_models(home):
+def test_retraining_serves_its_own_run_and_later_ones_have_the_shipped_models(home, monkeypatch):
     def weights(*more):
         return json.loads(command("train", "--task", "windmill", "--trials", "1", "--json", *more).out)["rows"][0][
             "weights"
         ]
 
     shipped = weights()
+    monkeypatch.setattr("attribution_tasks.causal.specs.Mlp.fit", lambda *given: None)  # as another machine differs
     assert weights("--retrain") != shipped == weights()

@@ -13,7 +13,7 @@ from attribution_benchmark._engine.plan import Request
 from attribution_benchmark._engine.steps import PreparedTrial, Score
 from attribution_benchmark._methods.description import describe
 from attribution_benchmark._methods.reference import parse
-from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.keys import trial_key
 from attribution_benchmark.data import DataSpec
 from attribution_benchmark.models import Recipe
@@ -28,7 +28,7 @@ def attr(method, *more):
 
 
 def job_of(task):
-    return Request(tasks=[task]).jobs(Cache(), SILENT)[0]
+    return Request(tasks=[task]).jobs(Store(), SILENT)[0]
 
 
 def test_a_plugin_that_is_saved_while_it_is_imported():

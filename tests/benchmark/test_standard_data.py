@@ -12,7 +12,7 @@ import attribution_benchmark as benchmark
 from attribution_benchmark._base import registry
 from attribution_benchmark._boards.review import place_of
 from attribution_benchmark._engine.task_loading import load_task
-from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.keys import model_key, trial_key
 from attribution_benchmark._store.locate import Locator
 from attribution_benchmark._store.records import Result
@@ -54,7 +54,7 @@ def birds(monkeypatch, home):
     ]
     monkeypatch.setattr(standard_birds, "DETAIL", sum(each.detail for each in seen) / len(seen))
     monkeypatch.setattr(standard_birds, "_fingerprints", lambda: rows)
-    return lambda folder, task="birds": Locator({"cub": folder}, Cache()).source_for(load_task(task))
+    return lambda folder, task="birds": Locator({"cub": folder}, Store()).source_for(load_task(task))
 
 
 def test_a_copy_at_another_size_with_more_species_shares_the_models_but_not_the_scores(birds):
@@ -99,7 +99,7 @@ def reviews(monkeypatch, home):
         Path("original").mkdir(exist_ok=True)
         Path("original", name).write_bytes(gzip.compress("\n".join(lines).encode()))
     task = load_task("beer-decoder").model_copy(update={"standard_data": True})
-    return lambda folder: Locator({"beer": folder}, Cache()).source_for(task)
+    return lambda folder: Locator({"beer": folder}, Store()).source_for(task)
 
 
 def test_reviews_are_known_by_their_unpacked_text(reviews):
@@ -122,7 +122,7 @@ def test_one_changed_review_starts_another_board(reviews):
 
 def test_other_word_vectors_start_another_board(reviews):
     task = load_task("beer")
-    located = Locator({"beer": "original", "vectors": write("own.txt", "the 1 2\n")}, Cache()).source_for(task)
+    located = Locator({"beer": "original", "vectors": write("own.txt", "the 1 2\n")}, Store()).source_for(task)
     assert located.standard and "--data vectors=google/" in located.companions[0].survey.notes[0]
 
 
@@ -133,7 +133,7 @@ def test_fetched_word_vectors_do_not_displace_those_of_the_boards(reviews, home,
     )
     monkeypatch.setattr(Encoder, "bundled_path", lambda self: default)
     found = [
-        Locator({"beer": "original"}, Cache()).source_for(load_task(name)) for name in ("beer", "beer-seeds-paper")
+        Locator({"beer": "original"}, Store()).source_for(load_task(name)) for name in ("beer", "beer-seeds-paper")
     ]
     assert [each.companions[0].path for each in found] == [default, fetched]
 

@@ -8,7 +8,7 @@ from attribution_benchmark._base import registry
 from attribution_benchmark._contracts.task import evidence_units
 from attribution_benchmark._engine import resume, train
 from attribution_benchmark._engine.plan import with_models
-from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.locate import Locator
 from attribution_benchmark.models import Training
 from attribution_tasks.image.models.built_in import small_resnet
@@ -46,8 +46,8 @@ LOOPS = {
 def test_training_resumes_after_a_kill_and_ends_with_the_same_weights(loop, tmp_path, monkeypatch):
     for module in (resume, train):
         monkeypatch.setattr(module, "PATIENCE_SECONDS", 0)
-    task, store = LOOPS[loop], Cache(tmp_path)
-    source = Locator({}, Cache()).source_for(task)
+    task, store = LOOPS[loop], Store(tmp_path)
+    source = Locator({}, Store()).source_for(task)
     data = task.trials[0].data.build(source, SILENT)
 
     def run(key, killed_at=2):
@@ -74,7 +74,7 @@ def test_training_resumes_after_a_kill_and_ends_with_the_same_weights(loop, tmp_
 
 
 def test_a_damaged_state_is_not_resumed(tmp_path):
-    (store := Cache(tmp_path)).write_unfinished("a" * 64, b"state")
+    (store := Store(tmp_path)).write_unfinished("a" * 64, b"state")
     assert store.read_unfinished("a" * 64) == b"state"
     (file,) = tmp_path.glob("models/*")
     file.write_bytes(file.read_bytes()[:-1])

@@ -13,7 +13,7 @@ from attribution_benchmark._api.preview import preview_job
 from attribution_benchmark._base import registry
 from attribution_benchmark._engine.plan import Request
 from attribution_benchmark._engine.steps import Runtime
-from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.cache import Store
 from attribution_benchmark.models import Findings
 from attribution_benchmark.testing import check_task
 from attribution_tasks.causal.specs import Mlp
@@ -78,8 +78,8 @@ def test_it_can_be_opened_and_previewed(example):
     task = example.linear_task("linear.safetensors")
     trial = benchmark.load_trial(task, progress=False)
     assert trial.score(trial.explain("input-x-gradient")).precision.min() == 1 and "certified" in repr(trial)
-    (job,) = Request(tasks=[task], samples=3).jobs(Cache(), SILENT)
-    assert preview_job(job, Path(), Runtime(Cache(), "cpu", SILENT)).count("[[") == 3 + 1  # and one in the key
+    (job,) = Request(tasks=[task], samples=3).jobs(Store(), SILENT)
+    assert preview_job(job, Path(), Runtime(Store(), "cpu", SILENT)).count("[[") == 3 + 1  # and one in the key
 
 
 def test_planted_regions_are_refused_on_data_that_plant_nothing(example):

@@ -27,7 +27,7 @@ from attribution_benchmark._methods.binding import bind, load
 from attribution_benchmark._methods.reference import parse
 from attribution_benchmark._scores.measure import Observation, measure
 from attribution_benchmark._scores.metric_lookup import input_metrics
-from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.locate import Locator
 from attribution_benchmark.metrics import Details
 
@@ -124,7 +124,7 @@ def built(task, position=0, **data):
     """A trial, its data and an untrained model."""
     task = registry.load("task", task) if isinstance(task, str) else task
     trial = task.trials[position]
-    modified = trial.data.build(Locator(data, Cache()).source_for(task), SILENT)
+    modified = trial.data.build(Locator(data, Store()).source_for(task), SILENT)
     with seeded(0, torch.device("cpu")):
         return trial, modified, trial.recipe.build(modified, trial.labelling).eval()
 

@@ -9,7 +9,7 @@ import pytest
 
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark._engine.task_loading import load_task
-from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.locate import Locator
 from attribution_tasks.text.sources.pretrained import DEFAULT_REVISION
 from support import command, sentences, write
@@ -24,7 +24,7 @@ def test_our_model_is_pinned_and_a_users_may_be(monkeypatch, encoder, tmp_path, 
 
     def revisions(**data):
         task = load_task("beer-transformer@1").model_copy(update={"sources": ("reviews",)})
-        return Locator(data, Cache()).source_for(task).info.revisions
+        return Locator(data, Store()).source_for(task).info.revisions
 
     monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
     assert revisions() == {"encoder": DEFAULT_REVISION} and revisions(encoder=encoder) == {}
@@ -36,7 +36,7 @@ def test_a_dataset_follows_the_hub_unless_it_is_pinned_and_is_kept_for_when_ther
     head, texts = [FIRST], {FIRST: sentences(300), SECOND: sentences(301)}
 
     def located(name):
-        return Locator({"texts": name}, Cache()).source_for(load_task("texts")).info
+        return Locator({"texts": name}, Store()).source_for(load_task("texts")).info
 
     def load(name, config, *, revision):
         return datasets.DatasetDict(train=datasets.Dataset.from_dict({"text": texts[revision]}))

@@ -13,7 +13,7 @@ from attribution_benchmark import BenchmarkError
 from attribution_benchmark._base import registry
 from attribution_benchmark._base.progress import Progress
 from attribution_benchmark._contracts.task import training_spec
-from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.locate import Locator
 from attribution_benchmark.manipulations.image import ImageManipulation
 from attribution_manipulations.lettering import lettering
@@ -34,7 +34,7 @@ class Notes(Progress):
 
 
 def pool(folder, progress=None, **wanted):
-    source = Locator({"images": folder}, Cache()).source_for(IMAGES)
+    source = Locator({"images": folder}, Store()).source_for(IMAGES)
     fields = {"side": 16, "class_count": 2, "grouping": None, "classes": None, "group": None, "train_size": None}
     return load_pool(source, Wanted(**fields | wanted), progress or Progress())
 

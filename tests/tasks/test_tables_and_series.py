@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from attribution_benchmark._engine.task_loading import load_task
-from attribution_benchmark._store.cache import Cache
+from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.locate import Locator
 from support import built, code_blocks, command, write
 
@@ -65,7 +65,7 @@ def test_the_options_reach_the_readers_and_key_the_models():
     assert "--no-header" in command(*preview, expect=2).err
     assert "150 rows" in command(*preview, "--header").err and "151 rows" in command(*preview, "--no-header").err
     one, other = (
-        Locator({"tables": "t.csv"}, Cache(), options={"header": header}).source_for(load_task("tables"))
+        Locator({"tables": "t.csv"}, Store(), options={"header": header}).source_for(load_task("tables"))
         for header in (True, False)
     )
     assert one.info.digest != other.info.digest
@@ -73,5 +73,5 @@ def test_the_options_reach_the_readers_and_key_the_models():
 
 @pytest.mark.parametrize("source", ["tables", "series", "texts"])
 def test_a_model_of_the_earlier_readers_is_not_taken_for_this_reading(source):
-    located = Locator({source: write("t.csv", "text,b\nx,1\n")}, Cache()).source_for(load_task(source))
+    located = Locator({source: write("t.csv", "text,b\nx,1\n")}, Store()).source_for(load_task(source))
     assert located.info.digest != located.content

@@ -101,7 +101,9 @@ def test_parquet_saved_datasets_and_hub_names(tmp_path, monkeypatch):
     dataset = datasets.Dataset.from_dict({"sentence": SAMPLE, "label": [0, 1, 0]})
     dataset.to_parquet("t.parquet")
     monkeypatch.setattr(
-        datasets, "load_dataset", lambda name, config: {"owner/set": datasets.DatasetDict(train=dataset)}[name]
+        datasets,
+        "load_dataset",
+        lambda name, config, revision: {"owner/set": datasets.DatasetDict(train=dataset)}[name],
     )
     assert read("t.parquet") == read(TEXTS.resolve("hf:owner/set", tmp_path)) == as_words(SAMPLE)
     with pytest.raises(BenchmarkError, match="could not be loaded"):

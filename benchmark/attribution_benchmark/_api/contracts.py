@@ -19,7 +19,7 @@ from .._engine.explain import pooled
 from .._engine.open_trial import OpenTrial
 from .._engine.plan import Job, Request
 from .._engine.train import as_built, own_part
-from .._store.cache import Cache
+from .._store.cache import Store
 
 _INPUTS = 8
 
@@ -34,7 +34,7 @@ def check_task(
     model gives logits which do not depend on the batch, and that an input can be drawn. Regions are checked only
     where they are planted.
     """
-    (job,) = Request(tasks=[task], data=data, trials=trials).jobs(Cache(), Progress())
+    (job,) = Request(tasks=[task], data=data, trials=trials).jobs(Store(), Progress())
     faults = [f"{job.task.name} {trial.name}: {fault}" for trial in job.trials for fault in _faults(job, trial)]
     if faults:
         raise AssertionError("\n".join(faults))

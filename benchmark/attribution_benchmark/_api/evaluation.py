@@ -10,7 +10,7 @@ from .._contracts.task import Task
 from .._engine.plan import Request
 from .._engine.run import Run
 from .._scores.summary import by_task
-from .._store.cache import Cache
+from .._store.cache import Store
 from .._store.run_folder import RunFolder, require_comparable
 from .._views.console import ConsoleProgress
 from .._views.evaluation import Evaluation
@@ -77,7 +77,7 @@ def evaluate(
 
 def load_run(path: str | Path | None = None) -> Evaluation:
     """Open a saved run from its folder, or else the latest run. Nothing is computed again."""
-    folder = RunFolder.latest(Cache()) if path is None else RunFolder(Path(path).expanduser())
+    folder = RunFolder.latest(Store()) if path is None else RunFolder(Path(path).expanduser())
     if not (results := folder.results()):
         raise BenchmarkError(f"{folder.path} holds no results. Give the folder that `evaluate` names.")
     for members in by_task(results).values():

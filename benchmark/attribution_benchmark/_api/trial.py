@@ -32,7 +32,7 @@ from .._methods.reference import Reference, parse
 from .._scores.measure import Observation, score_inputs
 from .._scores.metric_lookup import described, input_metrics, task_metrics, users_metrics
 from .._scores.summary import read_alone
-from .._store.cache import Cache
+from .._store.cache import Store
 from .._views.console import ConsoleProgress
 from .._views.evaluation import sample_row
 from .._views.names import method_title
@@ -225,7 +225,7 @@ def load_trial(
     The keywords are those of `evaluate`. A trial that is not certified opens too, with a warning.
     """
     check_device(str(device))
-    runtime = Runtime(Cache(), str(device), ConsoleProgress() if progress else Progress())
+    runtime = Runtime(Store(), str(device), ConsoleProgress() if progress else Progress())
     request = Request(
         tasks=[task], data=data, text_column=text_column, encoding=encoding, header=header, axes=axes, samples=samples
     )

@@ -14,10 +14,10 @@ _REBUILDABLE = ("models", "scores", "index")
 @app.command()
 def info(debug: options.Debug = False) -> None:
     """Show where the cache is, and what it holds."""
-    from .._store.cache import SECTIONS, Cache
+    from .._store.cache import SECTIONS, Store
     from .._views.table import Table
 
-    store = Cache()
+    store = Store()
     usage = {name: store.usage(name) for name in SECTIONS}
     rows = [[name, SECTIONS[name], str(files), f"{size / 1e6:,.1f}"] for name, (files, size) in usage.items()]
     print(Table(["Section", "Holds", "Files", "MB"], rows, f"The cache is in {store.home}", left=2).text())
@@ -31,13 +31,13 @@ def clear(
     debug: options.Debug = False,
 ) -> None:
     """Delete models and scores. Saved `runs`, fetched `data` and `imported` models go only if named."""
-    from .._store.cache import SECTIONS, Cache
+    from .._store.cache import SECTIONS, Store
     from .._store.clearing import IMPORTED, clear
 
     for name in sections or ():
         if name not in (*SECTIONS, IMPORTED):
             raise BenchmarkError.unknown("section", name, (*SECTIONS, IMPORTED))
-    store = Cache()
+    store = Store()
     for name in sections or _REBUILDABLE:
         files, size = clear(store, name)
         print(f"Cleared {name}: {files} files, {size / 1e6:,.1f} MB")
@@ -60,11 +60,11 @@ def export(
     from .._engine.executors.local import LocalExecutor
     from .._engine.prepare import Models
     from .._engine.steps import Runtime
-    from .._store.cache import Cache
+    from .._store.cache import Store
     from .._store.transfer import damaged_models, export_models
     from .._views.console import ConsoleProgress
 
-    store, progress = Cache(), ConsoleProgress()
+    store, progress = Store(), ConsoleProgress()
     if task or suite:
         keys: list[str] = []
         for job in options.request(task, suite, data).jobs(store, progress):
@@ -89,8 +89,8 @@ def import_(
     debug: options.Debug = False,
 ) -> None:
     """Add exported models to the cache. They are certified here when first used."""
-    from .._store.cache import Cache
+    from .._store.cache import Store
     from .._store.transfer import import_models
 
-    imported, kept = import_models(Cache(), file, replace=replace)
+    imported, kept = import_models(Store(), file, replace=replace)
     print(f"Imported {imported} models" + f"; kept the cache's own for {kept} others (see --replace)" * bool(kept))

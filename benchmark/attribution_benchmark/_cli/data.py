@@ -20,7 +20,7 @@ def fetch(
 ) -> None:
     """Show a source's terms, then download, verify and unpack it into the cache."""
     from .._base import registry
-    from .._store.cache import Cache
+    from .._store.cache import Store
     from .._store.locate import Locator
 
     if source is not None:
@@ -29,7 +29,7 @@ def fetch(
     tasks = [registry.load("task", name) for name in registry.load("suite", "standard").tasks]
     for name in dict.fromkeys(task.sources[0] for task in tasks):
         _fetch(name, yes)
-    locator = Locator({}, Cache())
+    locator = Locator({}, Store())
     located = [locator.source_for(task) for task in tasks]  # this also fetches what their models start from
     for note in dict.fromkeys(
         note for main in located for each in (main, *main.companions) for note in each.survey.notes
@@ -40,7 +40,7 @@ def fetch(
 def _fetch(source: str, yes: bool) -> None:
     from .._base import registry
     from .._base.files import files_under
-    from .._store.cache import Cache
+    from .._store.cache import Store
     from .._store.fetch import fetch
     from .._views.console import ConsoleProgress
 
@@ -48,7 +48,7 @@ def _fetch(source: str, yes: bool) -> None:
     if found.download is None:
         how = "it is built in" if found.built_in else f"pass --data {source}=PATH"
         raise BenchmarkError(f"The source {source} has nothing to download: {how}.")
-    destination = Cache().download_folder(source)
+    destination = Store().download_folder(source)
     if destination.exists():
         print(f"Keeping what was fetched before. To fetch it again, move {destination} away.", file=sys.stderr)
     else:
@@ -56,7 +56,7 @@ def _fetch(source: str, yes: bool) -> None:
         # A script has nobody to ask; it has been shown the terms.
         if not yes and sys.stdin.isatty():
             confirm("Download?", abort=True, err=True)
-        Cache().require_writable()
+        Store().require_writable()
         fetch(found, found.download, destination, ConsoleProgress())
-        Cache().record_making(files_under(destination))
+        Store().record_making(files_under(destination))
     print(f"{source} is in {destination}: {found.describe(destination)}")

@@ -30,12 +30,12 @@ def submit(
 ) -> None:
     """Copy a run's results into the leaderboard, ready for a pull request."""
     from .._boards.submit import submit
-    from .._store.cache import Cache
+    from .._store.cache import Store
     from .._store.run_folder import RunFolder
     from .._views.table import printable
 
     if not runs:
-        runs = [RunFolder.latest(Cache()).path]
+        runs = [RunFolder.latest(Store()).path]
         print(printable(f"Submitting the latest run, {runs[0]}"))
     for line in submit(runs, folder or _FOLDER, replace=replace, compress=compress, named=folder is not None):
         print(printable(line))

@@ -24,19 +24,19 @@ def report(
 ) -> None:
     """Turn a run into an HTML report with figures, or into tables for a paper."""
     from .._base.files import files_under, write_atomically
-    from .._store.cache import Cache
+    from .._store.cache import Store
     from .._store.run_folder import RunFolder
     from .._views.report import FORMATS, Report
 
     if kind not in FORMATS:
         raise BenchmarkError.unknown("format", kind, FORMATS)
-    folder = RunFolder(run) if run else RunFolder.latest(Cache())
+    folder = RunFolder(run) if run else RunFolder.latest(Store())
     made = Report(folder, against)
     if kind == "html":
         before = set(files_under(folder.path))
         print(f"Wrote {made.write_html(out or folder.path)}, and its figures as PNG and PDF beside it")
-        if out is None and folder.path.is_relative_to(Cache().home / "runs"):
-            Cache().record_making(set(files_under(folder.path)) - before)
+        if out is None and folder.path.is_relative_to(Store().home / "runs"):
+            Store().record_making(set(files_under(folder.path)) - before)
     elif out:
         file = out / f"report.{FORMATS[kind]}"
         write_atomically(file, f"{made.tables(kind)}\n".encode())
@@ -102,16 +102,19 @@ def preview(
     debug: options.Debug = False,
 ) -> None:
     """Show a task's modified data, with the regions marked. Trains nothing."""
-    from .._api.preview import preview_job
     from .._engine.steps import Runtime
-    from .._store.cache import Cache
+    from .._store.cache import Store
     from .._views.console import ConsoleProgress
 
-    runtime = Runtime(Cache(), "cpu", ConsoleProgress())
+    runtime = Runtime(Store(), "cpu", ConsoleProgress())
     request = options.request(
         task, suite, data, text_column, trials, samples, encoding=encoding, header=header, axes=axes
     )
-    print("\n\n".join(preview_job(job, out, runtime) for job in request.jobs(runtime.store, runtime.progress)))
+    jobs = request.jobs(runtime.store, runtime.progress)
+
+    from .._api.preview import preview_job  # it imports torch, for which bad input should not wait
+
+    print("\n\n".join(preview_job(job, out, runtime) for job in jobs))
 
 
 def export(
@@ -132,11 +135,11 @@ def export(
     from .._api.export import export
     from .._engine.executors.local import check_device
     from .._engine.steps import Runtime
-    from .._store.cache import Cache
+    from .._store.cache import Store
     from .._views.console import ConsoleProgress
 
     check_device(device)
-    runtime = Runtime(Cache(), device, ConsoleProgress())
+    runtime = Runtime(Store(), device, ConsoleProgress())
     jobs = options.request(
         task, suite, data, text_column, trials, samples, encoding=encoding, header=header, axes=axes
     ).jobs(runtime.store, runtime.progress)

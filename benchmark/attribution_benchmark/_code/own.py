@@ -88,7 +88,7 @@ class OwnCode:
     def pin(self, folder: Path) -> tuple[str, str]:
         """Give the name with its path resolved from `folder`, and the digest of the code.
 
-        Cache both in a spec, so that editing the code trains the model again.
+        Store both in a spec, so that editing the code trains the model again.
         """
         (place, attribute), name = self._parts(), self.name
         if place.endswith(".py"):

@@ -9,7 +9,7 @@ from .._base.progress import Progress
 from .._contracts.modality import all_probes
 from .._contracts.task import Task
 from .._methods.description import CheckResult, Description
-from .._store.cache import Cache
+from .._store.cache import Store
 from .._store.locate import Locator
 from .estimate import duration
 from .executors.local import Failure, LocalExecutor
@@ -24,7 +24,7 @@ def check(text: str, timeout: float | None) -> tuple[list[str], bool]:
     reference, *others = parse_all([text])
     if others:
         raise BenchmarkError("Check one method at a time.")
-    store = Cache()
+    store = Store()
     store.require_writable()
     with closing(LocalExecutor(Runtime(store, "cpu", Progress()), timeout)) as executor:
         method = describe(reference, store, executor)

@@ -10,7 +10,7 @@ from .._base import registry
 from .._base.errors import BenchmarkError
 from .._methods.description import Description, bare_description, description_key
 from .._methods.reference import Reference, base_name, parse, registered, reserved_names
-from .._store.cache import Cache
+from .._store.cache import Store
 from .._store.records import MethodInfo
 from .executors.local import Executor, Failure
 from .plan import Job
@@ -49,7 +49,7 @@ def parse_all(methods: Sequence[Any]) -> list[Reference]:
     return references
 
 
-def describe_all(asked: Sequence[Reference], store: Cache, executor: Executor) -> list[Method]:
+def describe_all(asked: Sequence[Reference], store: Store, executor: Executor) -> list[Method]:
     """The methods that were asked for, then the controls."""
     controls = [registered(name) for name in registry.entries("control")]
     unasked = [control for control in controls if not any(_same(control, reference) for reference in asked)]
@@ -58,7 +58,7 @@ def describe_all(asked: Sequence[Reference], store: Cache, executor: Executor) -
     return _with_distinct_names(methods)
 
 
-def describe(reference: Reference, store: Cache, executor: Executor) -> Method:
+def describe(reference: Reference, store: Store, executor: Executor) -> Method:
     key = None if reference.stays_here else description_key(reference)
     if key and (known := store.read(Description, key)) and known.is_current():
         return Method(reference, known, asked_for=True)

@@ -16,7 +16,7 @@ from .._contracts.modality import modality_named
 from .._contracts.source import LocatedSource
 from .._contracts.task import Task, Trial, evidence_units, twin_groups
 from .._scores.metric_lookup import across_models, task_metrics
-from .._store.cache import Cache
+from .._store.cache import Store
 from .._store.keys import code_state, model_key
 from .._store.locate import Locator
 from .._store.records import TaskInfo
@@ -126,7 +126,7 @@ class Request:
     header: bool | None = None
     axes: str | None = None
 
-    def jobs(self, store: Cache, progress: Progress) -> list[Job]:
+    def jobs(self, store: Store, progress: Progress) -> list[Job]:
         for name, number in {"samples": self.samples, "trials": self.trials}.items():
             if number is not None and number < 1:
                 raise BenchmarkError(f"The number of {name} must be at least 1, not {number}.")

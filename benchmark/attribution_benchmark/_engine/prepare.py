@@ -11,7 +11,7 @@ from .._base.progress import Progress
 from .._contracts.model import Pretrained
 from .._contracts.task import Trial, evidence_units, shares_its_model, stored_spec, training_spec
 from .._contracts.truth import Certificate, Evidence, first_answers
-from .._store.cache import Cache
+from .._store.cache import Store
 from .._store.entries import Established, Provenance, TrainedModel
 from .._store.keys import is_known_by_its_spec, trial_key, truth_key
 from .._store.models import earlier_key, is_current, is_newer_than, is_whole, keep_model, keep_retrained, stored_model
@@ -37,7 +37,7 @@ class Certified:
 class Models:
     """Which weights each trial gets. A model is looked up, or trained, once in a run."""
 
-    def __init__(self, store: Cache, executor: Executor, progress: Progress, *, retrain: bool = False) -> None:
+    def __init__(self, store: Store, executor: Executor, progress: Progress, *, retrain: bool = False) -> None:
         self._store, self._executor, self._progress, self._retrain = store, executor, progress, retrain
         self._settled: dict[str, TrainedModel | None] = {}
         self._fingerprints: dict[str, str] = {}
@@ -108,7 +108,7 @@ class Models:
 class Preparer:
     """The model's stage and then the truth's, for each of a job's trials."""
 
-    def __init__(self, store: Cache, executor: Executor, progress: Progress, *, retrain: bool = False) -> None:
+    def __init__(self, store: Store, executor: Executor, progress: Progress, *, retrain: bool = False) -> None:
         self.models = Models(store, executor, progress, retrain=retrain)
         self._store, self._executor, self._progress = store, executor, progress
         self._established: dict[str, Established] = {}

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from .._base.progress import Advance
-from .._store.cache import Cache
+from .._store.cache import Store
 
 PATIENCE_SECONDS = 20
 """Training that lasts longer than this reports on itself, and is saved at most this often."""
@@ -18,7 +18,7 @@ PATIENCE_SECONDS = 20
 
 @dataclass
 class Resumption:
-    store: Cache
+    store: Store
     key: str
     device: torch.device
     advance: Advance

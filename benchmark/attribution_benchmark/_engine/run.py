@@ -11,7 +11,7 @@ from .._base.files import files_under
 from .._base.progress import Progress
 from .._contracts.metric import Metric
 from .._scores.metric_lookup import input_metrics, standard_infos, users_metrics
-from .._store.cache import Cache
+from .._store.cache import Store
 from .._store.records import Certificates, Result
 from .._store.run_folder import RunFolder
 from .estimate import BASIS, LONG_RUN_SECONDS, WorkEstimate, duration, estimate_work
@@ -29,7 +29,7 @@ from .steps import Runtime
 class Run:
     request: Request
     progress: Progress
-    store: Cache = field(default_factory=Cache)
+    store: Store = field(default_factory=Store)
     device: str = "auto"
     jobs: int = 1
     scheduler: str | None = None

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from .._base.progress import Progress
-from .._store.cache import Cache
+from .._store.cache import Store
 from .._store.entries import Scored
 from .exchange import maps_file
 from .executors.local import Executor, Failure
@@ -21,7 +21,7 @@ Found = tuple[Scored, bytes | None]
 
 @dataclass(frozen=True)
 class Scores:
-    store: Cache
+    store: Store
     executor: Executor
     progress: Progress
     force: bool = False

@@ -21,7 +21,7 @@ from .._methods.description import CheckResult, Description, describe
 from .._methods.reference import Reference
 from .._scores.measure import as_bytes, score_inputs
 from .._scores.metric_lookup import input_metrics
-from .._store.cache import Cache
+from .._store.cache import Store
 from .._store.entries import Scored
 from .._store.keys import users_files
 from .._store.records import TrialScores
@@ -40,7 +40,7 @@ Outcome = TypeVar("Outcome", covariant=True)
 class Runtime:
     """What belongs to the machine that runs a step, not to the step."""
 
-    store: Cache
+    store: Store
     device: str
     progress: Progress
     unbatched: set[object] = field(default_factory=set, compare=False)

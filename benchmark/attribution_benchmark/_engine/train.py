@@ -15,7 +15,7 @@ from .._contracts.model import Pretrained, Recipe, Training
 from .._contracts.planted import predict
 from .._contracts.source import LocatedSource
 from .._contracts.task import Trial, trained_labelling, training_spec
-from .._store.cache import Cache
+from .._store.cache import Store
 from .._store.entries import TrainedModel
 from .resume import PATIENCE_SECONDS, Resumption
 from .runtime import allow_recurrent_gradients, device_name, full_precision, seeded
@@ -27,7 +27,7 @@ def train(
     data: ModifiedData,
     device: torch.device,
     *,
-    store: Cache,
+    store: Store,
     key: str,
     advance: Advance,
     note: Callable[[str], None],
@@ -86,7 +86,7 @@ def train(
     )
 
 
-def load_whole(trial: Trial, data: ModifiedData, store: Cache, weights: str, device: torch.device) -> nn.Module:
+def load_whole(trial: Trial, data: ModifiedData, store: Store, weights: str, device: torch.device) -> nn.Module:
     """All that was trained or is loaded, which several trials may share."""
     whole = as_built(trial, data, device)
     if isinstance(trial.recipe, Recipe):

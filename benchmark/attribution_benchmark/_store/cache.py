@@ -26,7 +26,7 @@ MADE = "files-made.jsonl"
 _CHOOSE_A_HOME = "Set BENCHMARK_HOME to a folder that you can write to."
 
 
-class Cache:
+class Store:
     def __init__(self, home: Path | None = None) -> None:
         try:
             chosen = home or os.environ.get("BENCHMARK_HOME") or user_cache_path("attribution-benchmark")

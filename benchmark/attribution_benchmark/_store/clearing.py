@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .._base.files import write_atomically
-from .cache import MADE, Cache
+from .cache import MADE, Store
 from .entries import TrainedModel, checked_content
 from .models import provenance_key, provenance_of
 from .run_folder import LATEST
@@ -16,7 +16,7 @@ IMPORTED = "imported"
 _LARGEST_ENTRY = 2**26
 
 
-def clear(store: Cache, section: str) -> tuple[int, int]:
+def clear(store: Store, section: str) -> tuple[int, int]:
     """Delete what the cache made in one section. Give the number of files and of bytes."""
     made = _recorded(store)
     if section == IMPORTED:
@@ -35,7 +35,7 @@ def clear(store: Cache, section: str) -> tuple[int, int]:
     return len(sizes), sum(sizes)
 
 
-def _recorded(store: Cache) -> set[Path]:
+def _recorded(store: Store) -> set[Path]:
     files = set()
     listing = store.home / MADE
     for line in listing.read_bytes().splitlines() if listing.exists() else ():
@@ -53,7 +53,7 @@ def _entries(folder: Path) -> Iterator[Path]:
             yield file
 
 
-def _model_files(store: Cache, *, imported: bool) -> Iterator[Path]:
+def _model_files(store: Store, *, imported: bool) -> Iterator[Path]:
     folder = store.home / "models"
     for file in _entries(folder):
         if trained := store.read(TrainedModel, file.stem):
@@ -63,7 +63,7 @@ def _model_files(store: Cache, *, imported: bool) -> Iterator[Path]:
                 yield from (folder / f"{weights}.safetensors" for weights in trained.all_weights())
 
 
-def _remove_emptied(store: Cache, deleted: Iterable[Path]) -> None:
+def _remove_emptied(store: Store, deleted: Iterable[Path]) -> None:
     """The folders that held them, below the sections' own."""
     folders = {store.home / each for file in deleted for each in file.relative_to(store.home).parents[:-2]}
     for folder in sorted(folders, reverse=True):

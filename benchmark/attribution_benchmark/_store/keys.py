@@ -1,4 +1,4 @@
-"""Cache keys, each written out from the fields that decide its entry.
+"""Store keys, each written out from the fields that decide its entry.
 
 A key covers code by its digest. What users' code reads as it runs is in no key: the entry records it.
 """

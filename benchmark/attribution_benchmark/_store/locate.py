@@ -10,7 +10,7 @@ from .._code.dependencies import package_digest
 from .._code.own import registered_code
 from .._contracts.source import LocatedSource, Source, SourceInfo, Survey
 from .._contracts.task import Task
-from .cache import Cache
+from .cache import Store
 from .entries import Entry
 
 
@@ -29,7 +29,7 @@ class Locator:
     def __init__(
         self,
         given: Mapping[str, str | Path],
-        store: Cache,
+        store: Store,
         encoding: str | None = None,
         options: Mapping[str, bool | str] | None = None,
     ) -> None:
@@ -142,7 +142,7 @@ def _default_path(source: Source, name: str) -> Path | None:
         ) from error
 
 
-def content_digest(source: Source, path: Path, store: Cache) -> str:
+def content_digest(source: Source, path: Path, store: Store) -> str:
     """Of the files' bytes, since decoders differ in the last bit. Untouched files are not read again."""
     files = source.files(path)
     stats = {inside: file.stat() for inside, file in files.items()}

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from .._base.files import digest
 from .._code.reads import Reads
-from .cache import Cache
+from .cache import Store
 from .entries import Provenance, TrainedModel
 
 
@@ -16,7 +16,7 @@ class StoredModel:
     shipped: bool = False
 
 
-def stored_model(store: Cache, key: str) -> StoredModel | None:
+def stored_model(store: Store, key: str) -> StoredModel | None:
     """A shipped model comes before one that was trained here, so that only an import can take its place."""
     own, provenance = store.read(TrainedModel, key), provenance_of(store, key)
     if own is None:
@@ -29,7 +29,7 @@ def stored_model(store: Cache, key: str) -> StoredModel | None:
     return StoredModel(own, provenance)
 
 
-def provenance_of(store: Cache, key: str) -> Provenance | None:
+def provenance_of(store: Store, key: str) -> Provenance | None:
     return store.read(Provenance, provenance_key(key))
 
 
@@ -37,23 +37,23 @@ def provenance_key(key: str) -> str:
     return digest("provenance", key)
 
 
-def keep_model(store: Cache, key: str, trained: TrainedModel, provenance: Provenance) -> None:
+def keep_model(store: Store, key: str, trained: TrainedModel, provenance: Provenance) -> None:
     store.write(provenance_key(key), provenance)
     store.write(key, trained)
 
 
-def keep_retrained(store: Cache, key: str, trained: TrainedModel, provenance: Provenance) -> None:
+def keep_retrained(store: Store, key: str, trained: TrainedModel, provenance: Provenance) -> None:
     """An imported model cannot be made again, so one that `--retrain` makes in its place only serves its run."""
     earlier = provenance_of(store, key)
     if earlier is None or earlier.origin != "imported":
         keep_model(store, key, trained, provenance)
 
 
-def is_whole(store: Cache, trained: TrainedModel) -> bool:
+def is_whole(store: Store, trained: TrainedModel) -> bool:
     return all(map(store.read_weights, trained.all_weights()))
 
 
-def is_newer_than(store: Cache, key: str, reads: Reads) -> bool:
+def is_newer_than(store: Store, key: str, reads: Reads) -> bool:
     """Whether a model with no record of its reads was stored after the last change to all that it reads now."""
     if reads.doubt or reads.states.get("variable"):  # nothing says when those changed
         return False
@@ -61,7 +61,7 @@ def is_newer_than(store: Cache, key: str, reads: Reads) -> bool:
     return all(path.stat().st_ctime < stored_at for path in reads.paths() if path.exists())
 
 
-def earlier_key(store: Cache, spec: dict[str, object], source: str) -> str | None:
+def earlier_key(store: Store, spec: dict[str, object], source: str) -> str | None:
     """Of the latest model with these settings and no record of its reads. Release 0.4.0 put guesses in keys."""
     keys = [file.stem for file in (store.home / "models").glob("*.json")]
     for key in sorted(keys, key=lambda key: -store.written_at(TrainedModel, key)):

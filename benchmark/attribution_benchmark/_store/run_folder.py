@@ -17,7 +17,7 @@ from pydantic import ValidationError
 
 from .._base.errors import BenchmarkError
 from .._base.files import digest, slug, write_atomically
-from .cache import Cache
+from .cache import Store
 from .entries import Entry
 from .records import Case, Certificates, Example, ExampleMaps, Gallery, Result, TaskInfo
 
@@ -39,7 +39,7 @@ class RunFolder:
     _read: dict[object, Result] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
-    def create(cls, out: Path | None, store: Cache) -> Self:
+    def create(cls, out: Path | None, store: Store) -> Self:
         """Made before the work starts, so that a bad --out costs nothing."""
         parent = out.expanduser().absolute() if out else store.home / "runs"
         parent.mkdir(parents=True, exist_ok=True)
@@ -47,11 +47,11 @@ class RunFolder:
         path = parent if out else Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=parent))
         return cls(path)
 
-    def remember(self, store: Cache) -> None:
+    def remember(self, store: Store) -> None:
         store.write(LATEST, LatestRun(path=str(self.path)))
 
     @classmethod
-    def latest(cls, store: Cache) -> Self:
+    def latest(cls, store: Store) -> Self:
         if (latest := store.read(LatestRun, LATEST)) is None:
             raise BenchmarkError("There is no run yet. Run `benchmark evaluate`, or give a run's folder.")
         return cls(Path(latest.path))

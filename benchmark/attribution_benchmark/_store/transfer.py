@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from .._base.errors import BenchmarkError
-from .cache import Cache
+from .cache import Store
 from .entries import Provenance, TrainedModel, decode, encode
 from .models import is_whole, keep_model, stored_model
 
@@ -17,7 +17,7 @@ MAX_MEMBER_BYTES = 4 * 2**30
 _RECORD = re.compile(r"([0-9a-f]{64})\.json")
 
 
-def model_files(store: Cache, keys: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+def model_files(store: Store, keys: Iterable[str]) -> Iterator[tuple[str, bytes]]:
     """Certificates do not travel: a file from anyone could claim anything."""
     sent: set[str] = set()
     for key in dict.fromkeys(keys):
@@ -28,12 +28,12 @@ def model_files(store: Cache, keys: Iterable[str]) -> Iterator[tuple[str, bytes]
                 yield f"{weights}.safetensors", store.require_weights(weights)
 
 
-def damaged_models(store: Cache, keys: Iterable[str]) -> set[str]:
+def damaged_models(store: Store, keys: Iterable[str]) -> set[str]:
     records = {key: store.read(TrainedModel, key) for key in keys}
     return {key for key, trained in records.items() if trained and not is_whole(store, trained)}
 
 
-def export_models(store: Cache, keys: Iterable[str], file: Path) -> int:
+def export_models(store: Store, keys: Iterable[str], file: Path) -> int:
     partial = file.with_name(f".{uuid.uuid4().hex}.partial")
     file.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -49,7 +49,7 @@ def export_models(store: Cache, keys: Iterable[str], file: Path) -> int:
     return count
 
 
-def import_models(store: Cache, file: Path, *, replace: bool) -> tuple[int, int]:
+def import_models(store: Store, file: Path, *, replace: bool) -> tuple[int, int]:
     """How many were imported, and how many the cache keeps other weights for."""
     store.require_writable()
     try:

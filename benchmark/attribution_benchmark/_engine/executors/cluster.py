@@ -16,7 +16,7 @@ from ..._base.errors import BenchmarkError
 from ..._base.progress import Progress
 from ..._base.registry import DISTRIBUTION, installed_version
 from ..._base.tuning import tune_process
-from ..._store.cache import Cache
+from ..._store.cache import Store
 from ..model_steps import Establish, Train
 from ..steps import Runtime, Score, Step
 from .local import Failure, LocalExecutor, best_kind
@@ -170,5 +170,5 @@ def _executor_for(settings: _WorkerSettings) -> LocalExecutor:
             os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(settings.threads)  # for children
             if device in ("auto", "cuda") and (count := torch.cuda.device_count()):
                 device = f"cuda:{get_worker().name % count}"
-        _current[settings] = LocalExecutor(Runtime(Cache(settings.home), device, _progress), settings.timeout)
+        _current[settings] = LocalExecutor(Runtime(Store(settings.home), device, _progress), settings.timeout)
     return _current[settings]

@@ -13,7 +13,7 @@ from typing import Protocol, TypeVar
 from ..._base.errors import BenchmarkError, MethodError
 from ..._base.files import digest
 from ..._base.registry import installed_version
-from ..._store.cache import Cache
+from ..._store.cache import Store
 from ..._store.entries import Entry
 from ..steps import Runtime, Step
 from .isolation import ChildProcess
@@ -30,11 +30,11 @@ def check_device(name: str) -> None:
         raise BenchmarkError(f"Unknown device {name!r}. Valid: auto, cpu, cuda, cuda:N, mps.")
 
 
-def device_kind(name: str, store: Cache) -> str:
+def device_kind(name: str, store: Store) -> str:
     return automatic_choice(store).kind if name == "auto" else name.partition(":")[0]
 
 
-def automatic_choice(store: Cache) -> _Choice:
+def automatic_choice(store: Store) -> _Choice:
     machine = platform.node(), os.environ.get("CUDA_VISIBLE_DEVICES"), sorted(map(str, Path("/dev").glob("nvidia*")))
     key = digest("device", machine, sys.prefix, installed_version("torch"))
     if (choice := store.read(_Choice, key)) is None:

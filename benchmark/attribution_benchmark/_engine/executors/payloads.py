@@ -12,7 +12,7 @@ from ..._base.files import digest
 from ..._code.reads import Reads
 from ..._contracts.source import LocatedSource
 from ..._methods.reference import Reference
-from ..._store.cache import Cache
+from ..._store.cache import Store
 from ..._store.locate import content_digest
 from ..model_steps import Establish, Train
 from ..steps import Score
@@ -46,7 +46,7 @@ def pack(step: Portable) -> Payload:
     return Payload(step, {file.relative_to(root).as_posix(): file.read_bytes() for file in files}, root)
 
 
-def with_extras(payload: Payload, lacking: Collection[str], store: Cache) -> Payload:
+def with_extras(payload: Payload, lacking: Collection[str], store: Store) -> Payload:
     extras: dict[str, Files] = {
         each: {"": store.require_weights(each)} for each in payload.step.stored_weights if each in lacking
     }
@@ -57,7 +57,7 @@ def with_extras(payload: Payload, lacking: Collection[str], store: Cache) -> Pay
     return replace(payload, extras={**payload.extras, **extras})
 
 
-def unpack(payload: Payload, store: Cache) -> Portable | Lacking:
+def unpack(payload: Payload, store: Store) -> Portable | Lacking:
     """On the worker: the same step, pointing at the worker's own copies."""
     for weights in payload.step.stored_weights & payload.extras.keys():
         store.write_weights(payload.extras[weights][""])
@@ -93,7 +93,7 @@ def _moved(step: Score, root: Path, folder: Path) -> Score:
     return replace(step, method=method, description=step.description.model_copy(update={"files": files}))
 
 
-def _local_path(source: LocatedSource, sent: Files | None, store: Cache) -> Path | None:
+def _local_path(source: LocatedSource, sent: Files | None, store: Store) -> Path | None:
     folder = store.home / "data" / source.content
     if sent is not None:
         _written(store, source.content, sent)
@@ -110,7 +110,7 @@ def _local_path(source: LocatedSource, sent: Files | None, store: Cache) -> Path
     return None
 
 
-def _written(store: Cache, name: str, files: Files) -> Path:
+def _written(store: Store, name: str, files: Files) -> Path:
     folder = store.home / "data" / name
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)

@@ -23,6 +23,9 @@ class OwnTexts(TextSource):
     def resolve(self, given: str, downloads: Path) -> Path:
         return hub.saved_dataset(given, downloads) or super().resolve(given, downloads)
 
+    def revision(self, path: Path) -> str | None:
+        return hub.dataset_revision(path)
+
     def files(self, path: Path) -> dict[str, Path]:
         return super().files(path) if hub.is_saved_dataset(path) else own_files(path)
 
