@@ -14,6 +14,7 @@ from attribution_benchmark._engine.observe import observe_all
 from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import parse
 from attribution_benchmark._scores.measure import score_inputs
+from attribution_benchmark.models import Certificate, Findings
 from attribution_tasks.text.models.recurrent import BiLstm
 from attribution_tasks.text.sources.vectors import word_vectors
 from attribution_tasks.text.specs import Rationale
@@ -81,7 +82,8 @@ def test_a_rationale_model_is_certified_only_if_it_selects(rate, empty, reason):
     labels, measured = [0, 1] * 50, {"selection_rate": rate, "share_of_empty_selections": empty}
     limits = rationale_task("cr").trials[0].recipe.limits
     outcomes = dict.fromkeys(["labels", "predictions", "swapped_labels", "swapped_predictions"], labels)
-    found = certify(**outcomes, natural_accuracy=0.5, bar=0.9, measurements=measured, limits=limits)
+    findings = Findings(**outcomes, candidates=0, confirmed=(), measurements={})
+    found = certify(findings, 0.5, 0.9, Certificate.of_checks(100, measured, limits))
     assert found.certified == (reason is None) and (reason or "") in (found.reason or "")
     assert _follows(found) and not _follows(found.model_copy(update={"certified": not found.certified}))
 

@@ -75,6 +75,9 @@ class Folder(ImageSource):
     def resolve(self, given: str, downloads: Path) -> Path:
         return hub.saved_dataset(given, downloads) or super().resolve(given, downloads)
 
+    def revision(self, path: Path) -> str | None:
+        return hub.dataset_revision(path)
+
     def photos(self, path: Path) -> list[Photo]:
         if hub.is_saved_dataset(path):
             return _dataset_photos(path)
