@@ -79,5 +79,6 @@ def on_the_input(by_token: Tensor, inputs: Tensor, context: Context) -> Tensor:
     """A text's tokens stay as they are. An image's patches are enlarged, and its other tokens are dropped."""
     if context.grid is None:
         return by_token
-    patches = by_token[:, None, context.prefix_tokens :].unflatten(2, context.grid)
+    rows, columns = context.grid
+    patches = by_token[:, None, context.prefix_tokens :][..., : rows * columns].unflatten(2, context.grid)
     return interpolate(patches, inputs.shape[2:], mode="bilinear")

@@ -44,6 +44,17 @@ def test_found_and_missed(results):
     assert "gradient found" in oracle and "missed" not in oracle and "% for watermark" in oracle
 
 
+def test_maps_that_are_all_zero_get_no_verdict(results):
+    def emptied(trial):
+        samples = tuple(each.model_copy(update={"degenerate": True}) for each in trial.scores.samples)
+        return trial.model_copy(update={"scores": trial.scores.model_copy(update={"samples": samples})})
+
+    chance = results["random"]
+    verdict = verdict_on(chance.model_copy(update={"trials": tuple(map(emptied, chance.trials))}), results)
+    assert re.search(r"no verdict on watermark: (\d+) of its \1 maps are all zero", verdict)
+    assert "missed" not in verdict and "too little" not in verdict
+
+
 def test_a_wide_interval_is_too_little_evidence_and_no_miss(results):
     def erratic(trial):
         values = np.resize([0.0, 1.0], 4).tolist()

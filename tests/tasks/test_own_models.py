@@ -15,7 +15,7 @@ from support import built, write
 HEAD = 'format_version = 1\nseeds = [1]\nsource = { name = "photos" }\n'
 
 
-def task_with(returns="y", outputs="classes", channels=3):
+def task_with(returns="y", outputs="classes", channels=3, then=""):
     write(
         "net.py",
         f"""
@@ -27,7 +27,7 @@ def task_with(returns="y", outputs="classes", channels=3):
                 return {returns}
         def build(classes):
             head = nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(4, {outputs})
-            return Net(nn.Conv2d({channels}, 4, 3), nn.ReLU(), *head)
+            return Net(nn.Conv2d({channels}, 4, 3), nn.ReLU(), *head){then}
         """,
     )
     return load_task(write("t.toml", HEAD + 'model = { name = "net.py:build", resolution = 16 }'))
@@ -52,6 +52,40 @@ def test_what_is_unambiguous_gives_the_networks_own_probabilities(returns, outpu
     torch.testing.assert_close(model(inputs).softmax(1)[:, 1], expected)
 
 
+@pytest.mark.parametrize(
+    ("returns", "outputs", "scale"),
+    [
+        ("torch.sigmoid(y)", 1, 1),
+        ("y.clone().sigmoid_()[:, 0]", 1, 1),
+        ("1 / (1 + (-y).exp())", 1, 1),
+        ("nn.functional.sigmoid(3 * y)", 1, 3),
+        ("torch.cat([1 - y.sigmoid(), y.sigmoid()], 1)", 1, 1),
+        ("{'out': nn.functional.softmax(y / 2, dim=1)}", 2, 0.5),
+        ("y.log_softmax(1).exp()", 2, 1),
+        ("(e := (y - y.amax(1, keepdim=True)).exp()) / e.sum(1, keepdim=True)", 2, 1),
+    ],
+)
+def test_a_confident_network_keeps_its_logits_however_it_squashes_them(returns, outputs, scale):
+    _, _, model = built(task_with(returns, outputs))
+    model.network[-1].bias.data[-1] = 60
+    inputs = torch.randn(3, 3, 16, 16, requires_grad=True)
+    raw = nn.Sequential.forward(model.network, inputs)
+    expected, found = scale * (raw if outputs == 1 else raw.diff()), model(inputs).diff()
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(each.sum(), inputs)[0] for each in (found, expected)))
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("then", [".half()", ".bfloat16()"])
+def test_a_network_in_half_precision_runs_in_float32(then, channels):
+    _, _, model = built(task_with(then=then, channels=channels))
+    assert model(torch.randn(2, 3, 16, 16)).dtype == torch.float32
+
+
+def test_a_part_that_is_detached_is_harmless_beside_one_that_is_not():
+    assert task_with("y + 0.1 * y.detach()").trials
+
+
 def test_a_model_of_one_channel_gets_no_edit_of_colour():
     from support import command
 
@@ -69,6 +103,9 @@ def test_a_model_of_one_channel_gets_no_edit_of_colour():
         ("y", 7, r"shape \(5, 7\).*Expected: logits \(B, 2\)"),
         ("y, 2 * y", 2, r"\(a float32 tensor.*return only"),
         ("y / 0", 2, "not finite"),
+        ("y.abs() / y.abs().sum(1, keepdim=True)", 2, "returned probabilities.*Return the logits"),
+        ("self[-1](torch.no_grad()(nn.Sequential(*list(self)[:-1]).forward)(x))", 2, "no gradient.*requires_grad_"),
+        ("super().forward(x.detach())", 2, "no gradient.*requires_grad_"),
     ],
 )
 def test_a_model_that_cannot_be_explained_is_refused(returns, outputs, cause):

@@ -13,7 +13,8 @@ import attribution_benchmark as benchmark
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark._engine.task_loading import load_task
 from attribution_tasks.image.models import anatomy
-from attribution_tasks.text.models.transformer import Encoder
+from attribution_tasks.image.models.layouts import Tokens
+from attribution_tasks.text.models.transformer import Encoder, pretrained_decoder
 from support import ROOT, attributor, built, code_blocks, subject, write
 
 SMALL = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "image_size": 32, "patch_size": 8}
@@ -77,7 +78,7 @@ class Rearranged(nn.Module):
 )
 def test_a_layers_axes_are_found_by_test(order, expected):
     torch.manual_seed(0)
-    assert anatomy.spatial_layer(Rearranged(order), 32, None) == expected
+    assert anatomy.spatial_layer(Rearranged(order), 32, None, Tokens()) == expected
 
 
 def test_gradcam_on_a_channels_last_layer_is_gradcam_on_its_right_axes():
@@ -101,6 +102,80 @@ def test_gradcam_on_a_channels_last_layer_is_gradcam_on_its_right_axes():
     assert found.any() and found == pytest.approx(expected.detach().numpy(), abs=1e-6)
     (row, *_) = benchmark.evaluate("gradcam", task=image_task("net.py:build", 'layer = "2"'), progress=False).rows
     assert row["status"] == "skipped" and "spatial signal" in row["reason"]
+
+
+VIT = """
+import torch
+from torch import nn
+class Tiny(nn.Module):
+    def __init__(self, classes, before, batch_first):
+        super().__init__()
+        self.before, self.batch_first, self.cut = before, batch_first, nn.Conv2d(3, 16, 4, stride=4)
+        self.places, self.extra = nn.Parameter(torch.randn(64, 16)), nn.Parameter(torch.randn(1, 5, 16))
+        options = dict(batch_first=batch_first, norm_first=True)
+        self.blocks = nn.Sequential(*(nn.TransformerEncoderLayer(16, 2, 16, 0.0, **options) for _ in range(2)))
+        self.norm, self.head = nn.LayerNorm(16), nn.Linear(16, classes)
+    def forward(self, x):
+        patches, extra = self.cut(x).flatten(2).mT + self.places, self.extra.expand(len(x), -1, -1)
+        tokens = torch.cat([extra[:, :self.before], patches, extra[:, self.before:]], 1)
+        tokens = self.blocks(tokens) if self.batch_first else self.blocks(tokens.transpose(0, 1)).transpose(0, 1)
+        return self.head(self.norm(tokens[:, 0 if self.before else 64]))
+def build(classes):
+    torch.manual_seed(0)
+    return Tiny(classes, %d, %s)
+"""
+
+
+@pytest.mark.parametrize(("before", "batch_first"), [(0, True), (1, True), (0, False)])
+def test_the_same_function_gets_the_same_maps_wherever_its_other_tokens_lie(before, batch_first):
+    names = ["attention", "attention-rollout", "attention-gradient", *["legrad", "layercam"] * batch_first]
+
+    def maps(*form):
+        parts = built(image_task(f"{write(f'net{form[0]}.py', VIT % form)}:build"))
+        return [attributor(name, *parts).explain(range(4), target=0).attributions for name in names]
+
+    for name, expected, found in zip(names, maps(5, True), maps(before, batch_first), strict=True):
+        assert expected.any() and found == pytest.approx(expected, abs=1e-4 * expected.max()), name
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, (1, 0, 0)),
+        ({"reg_tokens": 4}, (5, 0, 0)),
+        ({"global_pool": "avg"}, (1, 0, None)),
+        ({"global_pool": "avg", "pool_include_prefix": True}, (1, 0, None)),
+        ({"global_pool": "avg", "class_token": False, "reg_tokens": 4}, (4, 0, None)),
+        ({"global_pool": "avg", "class_token": False}, (0, 0, None)),
+    ],
+)
+def test_a_token_that_is_not_read_is_not_the_readout(options, expected):
+    from timm.models.vision_transformer import VisionTransformer
+
+    torch.manual_seed(0)
+    model = VisionTransformer(32, 8, num_classes=2, embed_dim=16, depth=2, num_heads=2, **options)
+    assert anatomy.tokens(anatomy.specimen(model), 32) == expected
+
+
+@pytest.mark.parametrize(("pooling", "readout"), [("cls", 0), ("mean", None)])
+def test_a_text_encoder_that_pools_has_no_readout(encoder, pooling, readout):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(encoder)
+    tokenizer.save_pretrained("model")
+    ids = dict.fromkeys(["pad_token_id", "bos_token_id", "eos_token_id", "cls_token_id", "sep_token_id"], 0)
+    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 16}
+    config = transformers.ModernBertConfig(vocab_size=len(tokenizer), classifier_pooling=pooling, **sizes, **ids)
+    transformers.AutoModelForSequenceClassification.from_config(config).save_pretrained("model")
+    assert Encoder(Path("model"), 2, pretrained=True).readout(7) == readout
+
+
+@pytest.mark.parametrize("build", [Encoder, pretrained_decoder])
+def test_a_model_with_no_length_limit_is_refused_only_for_what_it_cannot_do(encoder, build):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(encoder)
+    tokenizer.save_pretrained("model")
+    config = transformers.XLNetConfig(vocab_size=len(tokenizer), d_model=16, n_layer=1, n_head=2)
+    transformers.XLNetForSequenceClassification(config).save_pretrained("model")
+    with pytest.raises(BenchmarkError, match="other logits when padding follows"):
+        build(Path("model"), 2, pretrained=True)
 
 
 def decoder_task(pad_token, more=""):

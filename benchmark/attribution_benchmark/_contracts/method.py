@@ -79,7 +79,7 @@ class Context:
     with_attentions: Callable[[Tensor], tuple[Tensor, Sequence[Tensor]]] | None = None
     """Transformers: the logits, and each layer's weights (B, heads, T, T) from the same pass, to differentiate by."""
     readout: int | None = None
-    """The position that the output is read from: 0 in an encoder, the last in a decoder. None if all are pooled."""
+    """The position that the output is read from: a class token's, or a decoder's last. None if all are pooled."""
     blocks: Sequence[nn.Module] | None = None
     """Transformers: the layers, in order."""
     grid: tuple[int, int] | None = None

@@ -7,6 +7,7 @@ from typing import Any
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
+from .._base.errors import MethodError
 from .._contracts.method import Context
 
 SUPPLIED = frozenset({"target", "baselines", "internal_batch_size", "perturbations_per_eval"})
@@ -24,6 +25,8 @@ def requirements(captum_class: type) -> tuple[str, ...]:
 def explain_with_captum(
     captum_class: Any, making: Mapping[str, Any], attributing: Mapping[str, Any]
 ) -> Callable[..., Tensor]:
+    if "FeaturePermutation" in _lineage(captum_class):
+        raise MethodError("its map for an input is made from the others in its batch, and is all zero without them")
     accepted = inspect.signature(captum_class.attribute).parameters
 
     def explain(model: nn.Module, inputs: Tensor, target: Tensor, context: Context) -> Tensor:

@@ -24,6 +24,8 @@ class Outcome(Enum):
     FOUND = auto()
     MISSED = auto()
     TOO_LITTLE_EVIDENCE = auto()
+    EMPTY_MAPS = auto()
+    """Most maps are all zero, which says nothing of what the method can find."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Verdict:
     """The label of the one that the method did not beat."""
     samples_needed: int | None = None
     """With too little evidence. None where more would not help, since the control finds the edit too."""
+    empty: tuple[int, int] | None = None
+    """With empty maps: how many, and out of how many."""
 
 
 def verdicts(result: Result, controls: Sequence[Result]) -> list[Verdict]:
@@ -67,6 +71,10 @@ def _verdict(result: Result, part: str, rivals: Sequence[tuple[Result, float]]) 
             unbeaten.append((control.method.label, score, lead))
     if not unbeaten:
         return Verdict(part, Outcome.FOUND)
+    counted = [trial.scores for trial in result.trials if trial.manipulation == part and trial.counted and trial.scores]
+    empty = [sample.degenerate for scores in counted for sample in scores.samples]
+    if 2 * sum(empty) > len(empty):
+        return Verdict(part, Outcome.EMPTY_MAPS, empty=(sum(empty), len(empty)))
     for label, score, lead in unbeaten:
         most = NEGLIGIBLE if score < _NO_ROOM else -NEGLIGIBLE
         if lead.half_width is not None and lead.mean + lead.half_width < most:

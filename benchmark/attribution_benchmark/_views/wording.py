@@ -43,6 +43,11 @@ def verdict_lines(standings: TaskStandings) -> list[str]:
 
 
 def _not_found(verdict: Verdict, edit: str) -> str:
+    if verdict.empty:
+        return (
+            f"gets no verdict on {edit}: {verdict.empty[0]} of its {verdict.empty[1]} maps are all zero. "
+            "Look for a flat output in the model, or for a step of the method that leaves nothing"
+        )
     control = control_declaration(str(verdict.control)).called or f"the {verdict.control} control"
     if verdict.outcome is Outcome.MISSED:
         return f"missed {edit}: it did no better than {control}"

@@ -14,7 +14,7 @@ from attribution_benchmark.data import Examples, LabelledData, LocatedSource, Mo
 from attribution_benchmark.models import Cost, Recipe, Training
 
 from ..votes.specs import VotesData
-from .models.layouts import Layout, as_map, remark_on
+from .models.layouts import Layout, Tokens, as_map, remark_on
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -235,8 +235,8 @@ class SmallViT(OneCycle):
     def context(self, model: nn.Module, examples: Examples, background: Examples) -> Context:
         from .models.attention import with_patches
 
-        context = replace(super().context(model, examples, background), as_map=partial(as_map, "tokens"))
-        return with_patches(context, model, self.layers, self.across, 1)
+        context = replace(super().context(model, examples, background), as_map=partial(as_map, "tokens", 0))
+        return with_patches(context, model, self.layers, self.across, Tokens(before=1, readout=0))
 
 
 class ResNet34(ImageRecipe):
@@ -284,7 +284,9 @@ class OwnModel(OneCycle):
     layer: str | None
     layout: Layout = None
     patches: tuple[int, int, int] | None = None
-    """Of a vision transformer: its blocks, its patches along a side, and the tokens that come before them."""
+    """Of a vision transformer: its blocks, its patches along a side, and the number of its other tokens."""
+    tokens: Tokens = Field(Tokens(), exclude=True)
+    """It has no bearing on the weights, and so is not in their key."""
     relu_only: bool
     one_channel: bool | None = None
     removed: str | None = None
@@ -326,8 +328,9 @@ class OwnModel(OneCycle):
         from .models.attention import with_patches
 
         context = super().context(model, examples, background)
-        context = replace(context, native=model.get_submodule("network"), as_map=partial(as_map, self.layout))
-        return with_patches(context, model, *self.patches) if self.patches else context
+        laid_out = partial(as_map, self.layout, self.tokens.after)
+        context = replace(context, native=model.get_submodule("network"), as_map=laid_out)
+        return with_patches(context, model, *self.patches[:2], self.tokens) if self.patches else context
 
     def build(self, data: ModifiedImages, labelling: int) -> nn.Module:
         from ..shared.networks import Adaptation

@@ -136,13 +136,15 @@ def _recipe(content: TaskFile, model: ModelTable, file: Path, weights: str | Non
     built = anatomy.specimen(Classifier(network, classes, adaptation, one_channel=one_channel))
     if (chosen := model.layer and f"network.{model.layer}") and chosen not in dict(built.named_modules()):
         raise BenchmarkError(f"model.layer: the model has no module {model.layer}.")
-    layer, layout = anatomy.spatial_layer(built, model.resolution, chosen) or (None, None)
+    tokens = anatomy.tokens(built, model.resolution)
+    layer, layout = anatomy.spatial_layer(built, model.resolution, chosen, tokens) or (None, None)
     found = {
         "name": name,
         "code": code,
         "layer": layer,
         "layout": layout,
-        "patches": anatomy.patches(built, model.resolution),
+        "patches": anatomy.patches(built, model.resolution, tokens),
+        "tokens": tokens,
         "relu_only": anatomy.is_relu_only(built, model.resolution),
         "has_weights": bool(weights),
         "one_channel": one_channel or None,

@@ -2,44 +2,54 @@
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.protocol import OwnCode
 
+from .squashing import BeforeSquashing
+
 Squash = Literal["sigmoid", "softmax"]
 Call = Callable[[nn.Module, Tensor], Any]
 _LOGIT_NAMES = ("logits", "logit", "out", "output", "scores", "pred")
-_TINY = 1e-7
 
 
 class Adaptation(NamedTuple):
     removed: str | None = None
     """The name of a last sigmoid or softmax module, which is taken out."""
     squash: Squash | None = None
-    """One that is no module, and is undone instead."""
+    """One that is no module. The logits are taken from before it."""
 
 
-def as_logits(output: Any, classes: int, squash: Squash | None) -> Tensor:
-    """Unwrap, undo a final sigmoid or softmax, and make two logits of one."""
+def logits_of(run: Callable[[], Any], classes: int, squash: Squash | None) -> Tensor:
+    """`run` calls a network. Its output is unwrapped, or taken from before a final sigmoid or softmax."""
+    before = BeforeSquashing(classes)
+    with before if squash else nullcontext():
+        output = run()
+    output = before.last if squash else output
     # Votes cut a network's last layer down to two outputs.
     scores, *_ = _candidates(output, classes) or _candidates(output, 2)
+    return _one_for_each_class(scores)
+
+
+def _one_for_each_class(scores: Tensor) -> Tensor:
     scores = scores.reshape(len(scores), -1)
-    if squash:
-        scores = scores.logit(_TINY) if squash == "sigmoid" else scores.clamp(min=_TINY).log()
     return torch.cat([-scores / 2, scores / 2], dim=1) if scores.shape[1] == 1 else scores
 
 
 def _last_squashing_module(network: nn.Module, inputs: Tensor, call: Call) -> str | None:
-    """A last module that turns logits into probabilities. Undoing it afterwards would lose large logits."""
+    """A last module that turns logits into probabilities."""
     ran: list[tuple[str, Any]] = []
     squashing = {name: each for name, each in network.named_modules() if isinstance(each, nn.Sigmoid | nn.Softmax)}
     if not squashing:
         return None
-    trial = copy.deepcopy(network).eval()
+    trial = without_half_precision(copy.deepcopy(network)).eval()
     for name, module in trial.named_modules():
         if not list(module.children()):
             module.register_forward_hook(lambda module, given, output, name=name: ran.append((name, output)))
@@ -89,23 +99,47 @@ def _examine(name: str, network: nn.Module, inputs: Tensor, classes: int, call: 
             )
         run(inputs[:1])
         extremes = torch.cat([run(scale * inputs) for scale in (1, -30, 1000)])
-    return _squash_of(extremes, _last_linear_output(network, inputs, call), first)
+        with BeforeSquashing(classes) as before:
+            run(inputs)
+        _require_a_gradient(name, run, inputs)
+    return _squash_of(name, extremes, before.last, first)
 
 
-def _squash_of(extremes: Tensor, raw: Tensor | None, first: Tensor) -> Squash | None:
+def _squash_of(name: str, extremes: Tensor, raw: Tensor | None, first: Tensor) -> Squash | None:
+    def gives_the_output(squashed: Tensor) -> bool:
+        return squashed.numel() == first.numel() and _close(squashed.flatten(), first.flatten())
+
     if extremes.shape[1] > 1 and extremes.min() >= 0 and _close(extremes.sum(1), torch.ones(len(extremes))):
+        if raw is None or not gives_the_output(_one_for_each_class(raw).softmax(1)):
+            raise BenchmarkError(
+                f"{name} returned probabilities, and the logits behind them were not found. A confident model's "
+                "probabilities are flat, so its maps would be zero. Return the logits."
+            )
         return "softmax"
-    same_size = raw is not None and raw.numel() == first.numel()
-    return "sigmoid" if raw is not None and same_size and _close(raw.sigmoid().flatten(), first.flatten()) else None
+    return "sigmoid" if raw is not None and gives_the_output(raw.sigmoid()) else None
 
 
-def _last_linear_output(network: nn.Module, inputs: Tensor, call: Call) -> Tensor | None:
-    outputs: list[Tensor] = []
-    for module in network.modules():
-        if isinstance(module, nn.Linear | nn.Conv1d | nn.Conv2d):
-            module.register_forward_hook(lambda module, given, output: outputs.append(output.clone()))
-    call(network, inputs)
-    return outputs[-1] if outputs else None
+class _CutsGradients(TorchFunctionMode):
+    seen = False
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
+    ) -> Any:
+        self.seen |= func in (Tensor.detach, torch.detach) or not torch.is_grad_enabled()
+        return func(*args, **(kwargs or {}))
+
+
+@torch.enable_grad()
+def _require_a_gradient(name: str, run: Callable[[Tensor], Tensor], inputs: Tensor) -> None:
+    """A network that is discrete by nature may pass none, since methods that only call it are still right."""
+    inputs = inputs.clone().requires_grad_()
+    with _CutsGradients() as cut:
+        total = run(inputs).sum()
+    if cut.seen and (not total.requires_grad or torch.autograd.grad(total, inputs, allow_unused=True)[0] is None):
+        raise BenchmarkError(
+            f"{name} passes no gradient to its input, since a part of it runs under torch.no_grad() or is detached. "
+            "Freeze that part with requires_grad_(False) instead."
+        )
 
 
 def _candidates(output: Any, classes: int) -> list[Tensor]:
@@ -156,7 +190,12 @@ def adapted(network: nn.Module, removed: str | None) -> nn.Module:
             module.inplace = False  # type: ignore[assignment]
     if removed:
         network.set_submodule(removed, nn.Identity())
-    return network
+    return without_half_precision(network)
+
+
+def without_half_precision(network: nn.Module) -> nn.Module:
+    is_half = any(parameter.dtype in (torch.float16, torch.bfloat16) for parameter in network.parameters())
+    return network.float() if is_half else network
 
 
 class Adapted(nn.Module):
@@ -167,7 +206,7 @@ class Adapted(nn.Module):
         self.network, self._classes, self._squash = adapted(network, adaptation.removed), classes, adaptation.squash
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return as_logits(self.network(inputs), self._classes, self._squash)
+        return logits_of(partial(self.network, inputs), self._classes, self._squash)
 
 
 def probe_inputs(*shape: int) -> Tensor:

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 
 from ...shared.networks import blocks_of
 from .attention import with_attentions
-from .layouts import Layout, as_map
+from .layouts import Layout, Tokens, as_map
+from .tokens import tokens_of
 
-_MOST_PREFIX_TOKENS = 8
 _LEAST_SHIFT = 0.01
 """As a share of the side: how far a layer's response must move when a change moves to the image's other half."""
 
@@ -43,8 +43,12 @@ def _outputs(model: nn.Module, inputs: Tensor) -> tuple[Tensor, list[tuple[str, 
     return logits, finished
 
 
+def tokens(model: nn.Module, side: int) -> Tokens:
+    return tokens_of(model, _noise(3, side))
+
+
 @torch.enable_grad()
-def spatial_layer(model: nn.Module, side: int, chosen: str | None) -> tuple[str, Layout] | None:
+def spatial_layer(model: nn.Module, side: int, chosen: str | None, extra: Tokens) -> tuple[str, Layout] | None:
     """The last layer, or else the `chosen` one, that has a place for each part of the image and feeds the logits.
 
     In a vision transformer that reads its class token, the patches of the last block feed nothing. The search
@@ -64,23 +68,23 @@ def spatial_layer(model: nn.Module, side: int, chosen: str | None) -> tuple[str,
         # Between its normalisations, a transformer's tokens may be keys or values, or stand in windows.
         if output.ndim == 3 and not (chosen or "norm" in type(module).__name__.lower()):
             continue
-        for layout in (layouts := _possible_layouts(output, len(inputs))):
+        for layout in (layouts := _possible_layouts(output, len(inputs), extra)):
             # Each place in a deep convolution's coarse map sees the whole image, so only its shape can tell.
             if (layouts == [None] and output.shape[-1] in convolved) or _follows_the_image(
-                as_map(layout, output.detach())
+                as_map(layout, extra.after, output.detach())
             ):
                 (gradient,) = torch.autograd.grad(logits[:, 0].sum(), output, retain_graph=True, allow_unused=True)
-                if gradient is not None and as_map(layout, gradient).any():
+                if gradient is not None and as_map(layout, extra.after, gradient).any():
                     return name, layout
     return None
 
 
-def _possible_layouts(output: Tensor, batch: int) -> list[Layout]:
+def _possible_layouts(output: Tensor, batch: int, extra: Tokens) -> list[Layout]:
     size = output.shape[1:] if output.ndim and len(output) == batch else ()
     fits: dict[Layout, bool] = {
         None: len(size) == 3 and size[1] == size[2] > 1,
         "channels-last": len(size) == 3 and size[0] == size[1] > 1,
-        "tokens": len(size) == 2 and size[0] >= 4 and size[0] - isqrt(size[0]) ** 2 <= _MOST_PREFIX_TOKENS,
+        "tokens": len(size) == 2 and size[0] >= 4 and size[0] - isqrt(size[0]) ** 2 in (0, extra.before + extra.after),
     }
     return [layout for layout, possible in fits.items() if possible]
 
@@ -96,8 +100,8 @@ def _follows_the_image(maps: Tensor) -> bool:
 
 
 @torch.no_grad()
-def patches(model: nn.Module, side: int) -> tuple[int, int, int] | None:
-    """If each block attends over the whole image: the blocks, the patches along a side, and the tokens before them."""
+def patches(model: nn.Module, side: int, extra: Tokens) -> tuple[int, int, int] | None:
+    """If each block attends over the whole image: the blocks, the patches along a side, and the other tokens."""
     inputs = _noise(2, side)
     expected, finished = _outputs(model, inputs)
     logits, weights = with_attentions(model, inputs)
@@ -105,10 +109,10 @@ def patches(model: nn.Module, side: int) -> tuple[int, int, int] | None:
     maps = [output for _, module, output in finished if isinstance(module, nn.Conv2d)]
     if len(shapes) != 1 or not blocks_of(model, len(weights)) or not torch.allclose(logits, expected, atol=1e-3):
         return None
-    ((batch, queries, tokens),) = shapes
-    across = maps[-1].shape[-1] if maps else isqrt(tokens)
-    whole = batch == len(inputs) and queries == tokens and 0 <= tokens - across**2 <= _MOST_PREFIX_TOKENS
-    return (len(weights), across, tokens - across**2) if whole else None
+    ((batch, queries, keys),) = shapes
+    across, others = maps[-1].shape[-1] if maps else isqrt(keys), extra.before + extra.after
+    whole = batch == len(inputs) and queries == keys == across**2 + others
+    return (len(weights), across, others) if whole else None
 
 
 @torch.no_grad()

@@ -18,21 +18,22 @@ from torch.overrides import TorchFunctionMode
 from attribution_benchmark import Context
 
 from ...shared.networks import blocks_of
+from .layouts import Tokens
 
 _SOFTMAXES = (functional.softmax, torch.softmax, Tensor.softmax)
 _MULTI_HEAD = inspect.signature(functional.multi_head_attention_forward)
 _UNUSUAL = ("bias_k", "key_padding_mask", "attn_mask", "q_proj_weight", "static_k", "static_v")
 
 
-def with_patches(context: Context, model: nn.Module, layers: int, across: int, prefix: int) -> Context:
+def with_patches(context: Context, model: nn.Module, layers: int, across: int, tokens: Tokens) -> Context:
     return replace(
         context,
         attentions=partial(attentions, model),
         with_attentions=partial(with_attentions, model),
-        readout=0 if prefix else None,
+        readout=tokens.readout,
         blocks=blocks_of(model, layers),
         grid=(across, across),
-        prefix_tokens=prefix,
+        prefix_tokens=tokens.before,
     )
 
 

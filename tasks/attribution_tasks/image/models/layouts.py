@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from math import isqrt
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -13,11 +13,21 @@ Layout = Literal["channels-last", "tokens"] | None
 _WORDS: dict[Layout, str] = {None: "channels first", "channels-last": "channels last", "tokens": "one token a patch"}
 
 
-def as_map(layout: Layout, output: Tensor) -> Tensor:
-    """Give (B, C, H, W). Tokens are a square grid of patches, after any that are not patches."""
+class Tokens(NamedTuple):
+    """Of a vision transformer: how many tokens come before its patches and after them, and which one is read."""
+
+    before: int = 0
+    after: int = 0
+    readout: int | None = None
+    """None if the model pools its tokens."""
+
+
+def as_map(layout: Layout, after: int, output: Tensor) -> Tensor:
+    """Give (B, C, H, W). Tokens hold a square grid of patches. Of any others among them, `after` come last."""
     if layout == "tokens":
         side = isqrt(output.shape[1])
-        return output[:, -(side**2) :].mT.unflatten(2, (side, side))
+        end = max(output.shape[1] - after, side**2)
+        return output[:, end - side**2 : end].mT.unflatten(2, (side, side))
     return output.movedim(-1, 1) if layout == "channels-last" else output
 
 

@@ -13,7 +13,7 @@ from attribution_benchmark.protocol import OwnCode
 
 from ...shared.checkpoints import load_checkpoint
 from ...shared.hub import load_model, quiet_transformers
-from ...shared.networks import Adaptation, Adapted, adaptation_for, call_plainly, probe_inputs
+from ...shared.networks import Adaptation, Adapted, adaptation_for, call_plainly, probe_inputs, without_half_precision
 
 
 class Classifier(Adapted):
@@ -38,7 +38,7 @@ def _takes_one_channel(network: nn.Module, side: int) -> bool:
     def runs(channels: int) -> bool:
         try:
             with torch.no_grad(), torch.random.fork_rng([]):
-                copy.deepcopy(network).eval()(probe_inputs(channels, side, side))
+                without_half_precision(copy.deepcopy(network)).eval()(probe_inputs(channels, side, side))
         except Exception:  # whatever it is, examining the network reports it
             return False
         return True

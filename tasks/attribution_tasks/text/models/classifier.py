@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from attribution_benchmark import BenchmarkError, Context
 from attribution_benchmark.protocol import OwnCode
 
-from ...shared.networks import adaptation_for, adapted, as_logits, probe_inputs
+from ...shared.networks import adaptation_for, adapted, logits_of, probe_inputs
 from ..words import spaced, words_of
 
 
@@ -44,8 +44,8 @@ class TextClassifier(nn.Module):
     def embed(self, ids: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def readout(self, length: int) -> int:
-        """The query of `attentions` that the class is read from."""
+    def readout(self, length: int) -> int | None:
+        """The query of `attentions` that the class is read from. None if all are pooled."""
         return 0
 
     def loss(self, inputs: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
@@ -116,8 +116,8 @@ class OwnWordModel(WordModel):
             )
 
     def forward(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
-        output = _with_full_mask(self.network, inputs) if mask is None else self.network(inputs, mask)
-        return as_logits(output, self._classes, self._squash)
+        run = partial(_with_full_mask, self.network, inputs) if mask is None else partial(self.network, inputs, mask)
+        return logits_of(run, self._classes, self._squash)
 
 
 def _with_full_mask(network: nn.Module, inputs: Tensor) -> Any:

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from attribution_benchmark import BenchmarkError
 
 from ...shared.hub import load_model, model_name, quiet_transformers
-from ...shared.networks import blocks_of
+from ...shared.networks import blocks_of, probe_inputs
 from ..words import spaced
 from .classifier import Encoded, TextClassifier
 
@@ -47,7 +47,8 @@ class Transformer(TextClassifier):
         super().__init__()
         self.classifier: Any = network
         self.tokenizer = tokenizer
-        self._limit = min(tokenizer.model_max_length, getattr(self.classifier.config, "max_position_embeddings", 512))
+        places = getattr(self.classifier.config, "max_position_embeddings", None) or -1
+        self._limit = min(tokenizer.model_max_length, places if places > 0 else 512)  # -1 stands for no limit
 
     def run(self, inputs: Tensor, mask: Tensor | None, **options: Any) -> tuple[Tensor, Any]:
         """The logits, and the library's whole output."""
@@ -101,10 +102,12 @@ class Transformer(TextClassifier):
         """Refuse a model that would be trained on one thing, and explained on another."""
         short, long = (self.encode(["the", "beer"] * count).ids for count in (1, 3))
         alone = self.eval().padded([short])[0]
+        batch, mask = self.padded([short, long])
+        batch[~mask] = probe_inputs(batch.shape[2])[0].to(batch)  # new embeddings are too small to show a leak
         try:
             # The library hooks itself on first use. Here, that is not taken for a method's doing.
             logits = self.with_attentions(alone)[0]
-            padded = self(*self.padded([short, long]))[:1]
+            padded = self(batch, mask)[:1]
         except (AttributeError, TypeError, ValueError) as error:
             raise BenchmarkError(f"{name} cannot be run on a batch of embeddings: {error}") from error
         if not torch.allclose(logits, padded, rtol=1e-3, atol=1e-3):
@@ -119,6 +122,19 @@ class Encoder(Transformer):
             super().__init__(load_model(auto, folder, pretrained=pretrained, num_labels=classes), tokenizer)
         self.absent_id = tokenizer.mask_token_id or tokenizer.pad_token_id or 0
         self.try_out(type(self.classifier).__name__)
+        self._read = self._position_read()
+
+    @torch.enable_grad()
+    def _position_read(self) -> int | None:
+        """0 or -1, if that is the only query of the last attention to reach the logits."""
+        inputs = self.padded([self.encode(["the", "beer"] * 3).ids])[0]
+        logits, layers = self.with_attentions(inputs.detach().requires_grad_())
+        (gradient,) = torch.autograd.grad(logits[0, 0], layers[-1], materialize_grads=True)
+        queries = gradient.any(3).any(1)[0]
+        return next((end for end in (0, -1) if queries[end] and queries.sum() == 1), None)
+
+    def readout(self, length: int) -> int | None:
+        return None if self._read is None else self._read % length
 
     def run(self, inputs: Tensor, mask: Tensor | None, **options: Any) -> tuple[Tensor, Any]:
         output = self.classifier(inputs_embeds=inputs, attention_mask=None if mask is None else mask.long(), **options)

@@ -70,7 +70,7 @@ def texts_of(
         head = [later]
     text, label, group = (name and column(file, present, name) for name in (columns.text, columns.label, columns.group))
     text = text or _guess_text(file, list(present), head)
-    read = f"Rows read, with their text in the column {text!r}"
+    read = f"Rows read, with their text in the column {text!r}" if len(present) > 1 else "Texts read"
     for place, row in chain(head, rows):
         if text not in row and not columns.text and (others := row.keys() - present):
             raise BenchmarkError(f"{file}, line {place}: no {text!r}, but {listed(others)}. Give --text-column.")
