@@ -92,7 +92,15 @@ def test_every_form_reads_as_the_clean_one(name):
 )
 def test_tables_survive_any_delimiter_and_encoding(tmp_path_factory, texts, delimiter, encoding):
     (file := tmp_path_factory.getbasetemp() / "t.csv").write_bytes(table(texts, delimiter=delimiter).encode(encoding))
-    assert read(file) == as_words(texts)
+    try:
+        assert read(file) == as_words(texts)
+    except BenchmarkError as error:
+        assert "could be one quoted cell" in str(error) and any({"\t", "\n"} <= set(text) for text in texts)
+
+
+def test_a_quoted_cell_that_looks_like_rows_stops_the_run():
+    with pytest.raises(BenchmarkError, match="line 2: this could be one quoted cell that holds tabs, or 2 rows"):
+        read(write("t.tsv", 'id\ttext\n0\t"first line\n\tindented line"\n1\tanother text\n'))
 
 
 def test_parquet_saved_datasets_and_hub_names(tmp_path, monkeypatch):

@@ -68,10 +68,16 @@ def _records(file: InputFile, delimiter: str, width: int) -> Iterator[Cells]:
         try:
             cells = next(csv.reader(iter(next_line, None), delimiter=delimiter, strict=True, skipinitialspace=True), [])
             stray = len(taken) > 1 and _are_rows(taken, delimiter, width)
+            in_doubt = stray and len(_shapes(taken, delimiter)) > 1
         except csv.Error:
-            stray = True
+            stray, in_doubt = True, False
         if not taken:
             return
+        if in_doubt:
+            raise BenchmarkError(
+                f"{file}, line {number}: this could be one quoted cell that holds tabs, or {len(taken)} rows with "
+                "stray quotation marks. Remove the marks, or the tabs between them."
+            )
         if stray and delimiter != "\t":
             raise BenchmarkError(
                 f"{file}, line {number}: a quotation mark does not close with its cell, and would swallow what "
@@ -90,6 +96,11 @@ def _are_rows(lines: Sequence[str], delimiter: str, width: int) -> bool:
     """Whether the lines of one quoted cell are each a whole row, with numbers in the same columns."""
     if delimiter == "\t":
         return width > 1 and all(line.count("\t") == width - 1 for line in lines if line)
-    separator = rf"{re.escape(delimiter)}(?! )"  # in prose, a space follows
-    shapes = {tuple(map(is_number, re.split(separator, line))) for line in lines if line}
+    shapes = _shapes(lines, delimiter)
     return width > 1 and len(shapes) == 1 and len(shapes.pop()) == width
+
+
+def _shapes(lines: Sequence[str], delimiter: str) -> set[tuple[bool, ...]]:
+    """For each line, which of its cells are numbers."""
+    separator = "\t" if delimiter == "\t" else rf"{re.escape(delimiter)}(?! )"  # in prose, a space follows
+    return {tuple(map(is_number, re.split(separator, line))) for line in lines if line}
