@@ -54,7 +54,8 @@ def test_submit_names_no_file_that_it_left_alone(board, tabular_run):
     file_of(board).unlink()
     lines = command("leaderboard", "submit", tabular_run).out.splitlines()
     assert [line for line in lines if line.startswith("Wrote")] == [f"Wrote {file_of(board)}"]
-    assert sum(line.endswith("holds this result already") for line in lines) == 3 == len(lines) - 1
+    assert sum(line.endswith("holds this result already") for line in lines) == 3
+    assert sum(line.startswith("The files give the name") for line in lines) == 2 == len(lines) - 4
 
 
 def test_a_plugin_is_run_again_only_when_its_code_is_given():
