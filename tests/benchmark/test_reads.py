@@ -243,13 +243,13 @@ if __name__ == "__main__":
 def test_a_recipe_in_a_script_that_reads_before_the_engine_can_watch(home):
     def run():
         done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, check=True)
-        return done.stdout, len(list(home.glob("models/*.safetensors"))), "accuracy" in done.stderr
+        return done.stdout, len(list(home.glob("models/*.safetensors"))), "(1/1): accuracy" in done.stderr
 
     os.utime(write("script.py", RECIPE), (0, 0))
     write("more.txt", "1")
     torch.save(torch.tensor(1), "scale.pt")
-    first, count, _ = run()
-    assert run() == (first, count, False)
+    first, count, trained_first = run()
+    assert trained_first and run() == (first, count, False)
     torch.save(torch.tensor(2), "scale.pt")
     doubled, *_ = run()
     write("more.txt", "0.5")
