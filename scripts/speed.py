@@ -35,6 +35,7 @@ from attribution_benchmark._engine.runtime import device_name, full_precision
 from attribution_benchmark._engine.train import load_whole
 from attribution_benchmark._methods.binding import bind, load
 from attribution_benchmark._methods.reference import registered
+from attribution_benchmark._methods.settings import presets_for
 from attribution_benchmark._scores.standard_metrics import STANDARD
 from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.entries import TrainedModel
@@ -117,8 +118,9 @@ def profile_steps(recipe: Any, model: nn.Module, data: Any, steps: int, figures:
             optimiser.step()
 
 
-def compare_methods(trial: Trial, data: ModifiedData, model: nn.Module, samples: int, figures: Figures) -> None:
-    examples, recipe = data.examples("test", range(samples), 0), trial.recipe
+def compare_methods(job: Job, trial: Trial, data: ModifiedData, model: nn.Module, figures: Figures) -> None:
+    samples, recipe = job.samples, trial.recipe
+    examples = data.examples("test", range(samples), 0)
     inputs = recipe.inputs(model, examples)
     subject = OpenTrial(trial, IMAGES, data, model)
     budget = subject.batch_size
@@ -127,7 +129,7 @@ def compare_methods(trial: Trial, data: ModifiedData, model: nn.Module, samples:
         model, replace(recipe.context(model, examples, background), modality=IMAGES, batch_size=budget)
     )
     for name in METHODS:
-        reference = registered(name)
+        reference = replace(registered(name), presets=presets_for(registered(name), job.task))
         attributor = Attributor(bind(load(reference), reference), subject, budget)
         attributor.explain([0])
         # Each is repeated in turn with its floor, so that the machine's drift touches both alike.
@@ -190,7 +192,7 @@ def compare(request: Request, store: Store, device: torch.device) -> tuple[Job, 
         figures.seconds["training", "ours"] += trained.seconds
         compare_training(trial, data, device, figures)
         model = load_whole(trial, data, store, trained.weights, device)
-        compare_methods(trial, data, model, job.samples, figures)
+        compare_methods(job, trial, data, model, figures)
     stages = ("decoding", "data", "training", "testing", *PAPERS_FIVE)
     figures.seconds["whole task", "plain"] = sum(figures.seconds[stage, "plain"] for stage in stages)
     return job, figures

@@ -1,19 +1,13 @@
-"""What several methods share: batches of points or of coalitions, made on the device, and maps from tokens."""
+"""What several methods share: their size, batches of points, and maps from tokens."""
 
 from collections.abc import Callable, Iterator
+from math import ceil
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
 from attribution_benchmark import Context
-
-
-def one_at_a_time(inputs: Tensor, target: Tensor, context: Context) -> Iterator[tuple[Tensor, int]]:
-    """Each input as a batch of one, with its class, and with torch's generator set from its own seed."""
-    for position, seed in enumerate(context.seeds):
-        torch.manual_seed(seed)
-        yield inputs[position : position + 1], int(target[position])
 
 
 def in_quick_layout(model: nn.Module, batch: Tensor) -> Tensor:
@@ -33,7 +27,14 @@ def require_positive(**parameters: float) -> None:
             raise ValueError(f"{name} must be positive, not {value}")
 
 
-def passes(inputs: int, samples: int, batch_size: int) -> Iterator[tuple[slice, slice]]:
+def affordable(budget: int, each: float = 1, *, fixed: float = 0) -> int:
+    """How many samples fit in a budget, if `each` takes so many passes and `fixed` more are needed once."""
+    if (count := int((budget - fixed) / each + 1e-9)) < 1:
+        raise ValueError(f"it needs a budget of at least {ceil(fixed + each)} passes on this model, and has {budget}")
+    return count
+
+
+def in_batches(inputs: int, samples: int, batch_size: int) -> Iterator[tuple[slice, slice]]:
     """Which inputs, and which of their samples, go through the model together."""
     together = max(batch_size // samples, 1)
     for first in range(0, inputs, together):
@@ -52,22 +53,6 @@ def gradients_at(model: nn.Module, points: Tensor, target: Tensor) -> Tensor:
 def spread_over(numbers: Tensor, points: Tensor) -> Tensor:
     """With axes appended, so that each number scales the whole of its input or its point."""
     return numbers.reshape(*numbers.shape, *[1] * (points.ndim - numbers.ndim))
-
-
-@torch.no_grad()
-def logits_with(model: nn.Module, single: Tensor, off: Tensor, parts: Tensor, kept: Tensor, batch_size: int) -> Tensor:
-    """`kept` has a row of 0s and 1s for each version, and a column for each part. The result is on the host."""
-    single, off = in_quick_layout(model, single), in_quick_layout(model, off)
-    # Gathering in the order of the input's memory gives a batch that needs no further copy.
-    order = sorted(range(1, single.ndim), key=single.stride, reverse=True)
-    owners = parts.expand_as(single).permute(0, *order)
-    restore = [0, *(order.index(axis) + 1 for axis in range(1, single.ndim))]
-    shape, owners = owners.shape[1:], owners.reshape(1, -1)
-    logits = []
-    for some in kept.to(single).split(batch_size):
-        shares = some.gather(1, owners.expand(len(some), -1)).unflatten(1, shape).permute(restore)
-        logits.append(model(torch.lerp(off, single, shares, out=shares)))
-    return torch.cat(logits).cpu()
 
 
 def read_out(by_query: Tensor, context: Context) -> Tensor:

@@ -102,6 +102,20 @@ def blurred_gradient(model: nn.Module, inputs: Tensor, target: Tensor, *, sigma:
     return gaussian_filter(gradients.abs().sum(1).cpu().numpy(), sigma * inputs.shape[-1], axes=(1, 2))
 
 
+@control("impostor", version=1)
+def quadrants(model: nn.Module, inputs: Tensor, target: Tensor, *, context: Context) -> Tensor:
+    """Images: the logit when each quarter is shown alone. It shows what a map of four values can buy."""
+    import torch
+
+    from ._removal import logits_with, parts_of
+
+    parts, alone = parts_of(inputs[:1], context, 2), np.eye(4)
+    logits = (
+        logits_with(model, single, context.baseline[:1], parts, alone, context.batch_size) for single in inputs.split(1)
+    )
+    return torch.cat([each[parts.cpu(), predicted] for each, predicted in zip(logits, target.tolist(), strict=True)])
+
+
 @control("input", version=1)
 def position(model: nn.Module, inputs: Tensor, target: Tensor) -> Tensor:
     """Text: the earlier a token, the higher its score."""

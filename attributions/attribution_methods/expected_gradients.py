@@ -4,12 +4,18 @@ from torch import Tensor, nn
 
 import attribution_benchmark as benchmark
 
-from ._common import gradients_at, in_quick_layout, passes, require_positive, spread_over
+from ._common import affordable, gradients_at, in_batches, in_quick_layout, require_positive, spread_over
 
 
 @benchmark.method(version=1, citation="Lundberg and Lee (2017)")
 def expected_gradients(
-    model: nn.Module, inputs: Tensor, target: Tensor, *, context: benchmark.Context, samples: int = 200
+    model: nn.Module,
+    inputs: Tensor,
+    target: Tensor,
+    *,
+    context: benchmark.Context,
+    budget: int | None = None,
+    samples: int = 200,
 ) -> Tensor:
     """The values of the shap library's GradientExplainer, with held-out inputs as its background.
 
@@ -17,11 +23,12 @@ def expected_gradients(
     difference. The library builds its samples one by one, through the host; this builds the same ones in batches.
     """
     require_positive(samples=samples)
+    samples = samples if budget is None else affordable(budget, context.gradient_passes)
     inputs, background = in_quick_layout(model, inputs), in_quick_layout(model, context.background)
     draws = np.array([_draws(seed, samples, len(background)) for seed in context.seeds])
     chosen, shares = torch.from_numpy(draws[..., 0]).to(target), torch.from_numpy(draws[..., 1]).to(inputs)
     total = torch.zeros_like(inputs)
-    for some, drawn in passes(len(inputs), samples, context.batch_size):
+    for some, drawn in in_batches(len(inputs), samples, context.batch_size):
         starts = background[chosen[some, drawn]]
         differences = inputs[some, None] - starts
         points = starts.addcmul_(spread_over(shares[some, drawn], starts), differences)

@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 
 import torch
+from scipy.ndimage import gaussian_filter
 from torch import Tensor, nn
 from torch.nn.functional import interpolate, pad, unfold
-from torchvision.transforms.functional import gaussian_blur
 
 import attribution_benchmark as benchmark
 
-from ._common import quickly, require_positive
+from ._common import affordable, quickly, require_positive
 
 # The paper's settings. Its lengths are for 224 px.
 _STEPS, _CELLS, _RATE, _MOMENTUM = 800, 32, 0.01, 0.9
@@ -27,29 +27,34 @@ def extremal_perturbation(
     target: Tensor,
     *,
     context: benchmark.Context,
+    budget: int | None = None,
     areas: Sequence[float] = (0.05, 0.1, 0.2),
     steps: int = 100,
     cells: int = 16,
+    rate: float | None = None,
 ) -> Tensor:
     """Images: for each area, the smooth mask that best keeps the logit while the rest is blurred.
 
     The map is their mean. The paper takes 800 steps on 32 x 32 cells. With fewer of either, the step's size is
-    scaled to match.
+    scaled to match, unless `rate` gives it. Below about 50 steps the scaled one overshoots.
     """
     require_positive(steps=steps, cells=cells, areas=min(areas, default=0))
+    steps = steps if budget is None else affordable(budget, len(areas) * context.gradient_passes)
+    rate = _RATE * _STEPS / steps * (cells / _CELLS) ** 2 if rate is None else rate
     pyramids = _pyramids(inputs)
     owners = torch.arange(len(inputs), device=inputs.device).repeat_interleave(len(areas))
     wanted = inputs.new_tensor(areas).repeat(len(inputs))
     masks = [
-        _optimised(model, pyramids[some], target[some], shares, steps, cells)
+        _optimised(model, pyramids[some], target[some], shares, steps, cells, rate)
         for some, shares in zip(owners.split(context.batch_size), wanted.split(context.batch_size), strict=True)
     ]
     return torch.cat(masks).unflatten(0, (len(inputs), -1)).mean(1)
 
 
-def _optimised(model: nn.Module, pyramids: Tensor, target: Tensor, areas: Tensor, steps: int, cells: int) -> Tensor:
+def _optimised(
+    model: nn.Module, pyramids: Tensor, target: Tensor, areas: Tensor, steps: int, cells: int, rate: float
+) -> Tensor:
     parameters = pyramids.new_ones(len(pyramids), 1, cells, cells, requires_grad=True)
-    rate = _RATE * _STEPS / steps * (cells / _CELLS) ** 2
     optimiser = torch.optim.SGD([parameters], rate, momentum=_MOMENTUM, dampening=_MOMENTUM)
     # Sorting measures the area. Each cell counts as a spread of values, or the first near-tie would place the mask.
     dither, count = torch.linspace(-_DITHER, _DITHER, _SHARES, device=areas.device), cells**2 * _SHARES
@@ -81,10 +86,11 @@ def _smooth_maximum(parameters: Tensor) -> Tensor:
 
 def _pyramids(inputs: Tensor) -> Tensor:
     """(B, levels, C, H, W), from the most blurred to the image itself."""
-    levels = []
+    levels, on_the_host = [], inputs.cpu().numpy()
     for level in range(_LEVELS - 1, 0, -1):
         sigma = _MOST_BLUR * inputs.shape[-1] * level / (_LEVELS - 1)
-        levels.append(gaussian_blur(inputs, 2 * math.ceil(3 * sigma) + 1, sigma))
+        blurred = gaussian_filter(on_the_host, sigma, mode="mirror", radius=math.ceil(3 * sigma), axes=(2, 3))
+        levels.append(torch.from_numpy(blurred).to(inputs))
     return torch.stack([*levels, inputs], dim=1)
 
 

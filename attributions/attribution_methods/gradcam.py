@@ -9,13 +9,15 @@ import attribution_benchmark as benchmark
 from ._common import quickly
 
 
-@benchmark.method(version=1, modalities="image", requires="spatial-layer", citation="Selvaraju et al. (2017)")
-def gradcam(model: nn.Module, inputs: Tensor, target: Tensor, *, context: benchmark.Context) -> Tensor:
+@benchmark.method(version=2, modalities="image", requires="spatial-layer", citation="Selvaraju et al. (2017)")
+def gradcam(
+    model: nn.Module, inputs: Tensor, target: Tensor, *, context: benchmark.Context, bicubic: bool = False
+) -> Tensor:
     """Images: a late layer's activations, weighted by each channel's mean gradient."""
     activations, gradients = _at_the_layer(model, inputs, target, context)
     coarse = (gradients.mean((2, 3), keepdim=True) * activations).sum(1, keepdim=True).relu()
     # Bicubic upsampling undershoots, and the engine would count a negative value as attribution.
-    return interpolate(coarse, inputs.shape[2:], mode="bicubic").clamp(min=0)
+    return interpolate(coarse, inputs.shape[2:], mode="bicubic" if bicubic else "bilinear").clamp(min=0)
 
 
 @benchmark.method(

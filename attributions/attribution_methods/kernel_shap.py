@@ -1,42 +1,48 @@
+import warnings
+from functools import partial
 from itertools import combinations
 from math import comb
-from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 import attribution_benchmark as benchmark
 
-from ._common import logits_with, require_positive
+from ._common import require_positive
+from ._removal import Array, Game, rows_within
 
-Coalitions = tuple[list[NDArray[Any]], list[float]]
+Coalitions = tuple[list[Array], list[float]]
 """Which parts each keeps, and its weight in the regression."""
 
 
-@benchmark.method(version=1, citation="Lundberg and Lee (2017)")
+@benchmark.method(version=2, citation="Lundberg and Lee (2017)")
 def kernel_shap(
-    model: nn.Module, inputs: Tensor, target: Tensor, *, context: benchmark.Context, samples: int = 200
+    model: nn.Module,
+    inputs: Tensor,
+    target: Tensor,
+    *,
+    context: benchmark.Context,
+    budget: int | None = None,
+    samples: int = 200,
+    cells: int | None = None,
+    features: int | None = None,
+    background: int = 25,
 ) -> Tensor:
-    """The values of shap's KernelExplainer, as superpixels, tokens or features are replaced by the baseline.
+    """The values of shap's KernelExplainer, as superpixels, tokens or features are removed.
 
-    It draws `samples` coalitions beyond two for each part, which the regression needs to be determined, and keeps
-    every part's value. The library builds its samples one by one; this builds the same ones in batches.
+    It draws `samples` coalitions beyond two for each part, which the regression needs to be determined. With
+    `features`, only so many parts get a value. The library builds its samples one by one; this builds the same
+    ones in batches.
     """
     require_positive(samples=samples)
     maps = []
     for single, predicted, seed in zip(inputs.split(1), target.tolist(), context.seeds, strict=True):
-        parts = context.modality.parts(single, context)
-        count = int(parts.max()) + 1
-        rows, weights = _coalitions(count, min(samples + 2 * count, 2**count - 2), np.random.RandomState(seed))
-        kept = torch.from_numpy(np.array([np.zeros(count, bool), np.ones(count, bool), *rows]))
-        logits = logits_with(model, single, context.baseline[:1], parts, kept, context.batch_size)[
-            :, predicted
-        ].double()
-        gains = logits - logits[0]
-        values = _shapley(kept[2:].double(), gains[2:], torch.tensor(weights, dtype=torch.float64), gains[1])
-        maps.append(values.to(inputs)[parts])
+        game = Game(model, single, predicted, context, cells, rows_within(budget, background))
+        wanted = samples + 2 * game.players if budget is None else game.coalitions_within(budget)
+        rows, weights = _coalitions(game.players, min(wanted, 2**game.players - 2), np.random.RandomState(seed))
+        kept = np.array(rows, dtype=bool).reshape(-1, game.players)
+        maps.append(game.solved(kept, partial(_shapley, kept * 1.0, np.array(weights), features)))
     return torch.cat(maps)
 
 
@@ -46,22 +52,22 @@ def _coalitions(count: int, budget: int, rng: np.random.RandomState) -> Coalitio
     sides = np.where(2 * sizes == count, 1, 2)  # a size stands for its complement's too
     mass = sides / (sizes * (count - sizes))
     mass /= mass.sum()
-    rows: list[NDArray[Any]] = []
+    rows: list[Array] = []
     weights: list[float] = []
     for at, size in enumerate(sizes.tolist()):
         members = int(sides[at]) * comb(count, size)
         if (budget - len(rows)) * mass[at] / mass[at:].sum() < members * (1 - 1e-8):
             drawn, times = _drawn(count, budget - len(rows), sizes[at:], (mass / sides)[at:], rng)
             return rows + drawn, weights + [each * mass[at:].sum() / sum(times) for each in times]
-        chosen: Any = np.eye(count, dtype=bool)[list(combinations(range(count), size))].any(1)
+        chosen = np.eye(count, dtype=bool)[list(combinations(range(count), size))].sum(1) > 0
         rows += [*chosen, *~chosen][:members]
         weights += [mass[at] / members] * members
     return rows, weights
 
 
-def _drawn(count: int, budget: int, sizes: NDArray[Any], odds: NDArray[Any], rng: np.random.RandomState) -> Coalitions:
+def _drawn(count: int, budget: int, sizes: Array, odds: Array, rng: np.random.RandomState) -> Coalitions:
     """Distinct coalitions, each with its complement, and how often each came up, in the library's order."""
-    rows: list[NDArray[Any]] = []
+    rows: list[Array] = []
     times: list[float] = []
     places: dict[bytes, range] = {}
     for size in sizes[rng.choice(len(sizes), 4 * budget, p=odds / odds.sum())].tolist():
@@ -79,9 +85,23 @@ def _drawn(count: int, budget: int, sizes: NDArray[Any], odds: NDArray[Any], rng
     return rows, times
 
 
-def _shapley(kept: Tensor, gains: Tensor, weights: Tensor, whole: Tensor) -> Tensor:
+def _shapley(kept: Array, weights: Array, features: int | None, gains: Array, whole: float) -> Array:
     """A weighted regression whose slopes must add up to `whole`, so the last is what the others leave."""
-    features, values = kept[:, :-1] - kept[:, -1:], gains - kept[:, -1] * whole
-    weighted = features.T * weights
-    slopes = torch.linalg.lstsq(weighted @ features, (weighted @ values)[:, None], driver="gelsy").solution[:, 0]
-    return torch.cat([slopes, (whole - slopes.sum())[None]])
+    values = np.zeros(kept.shape[1])
+    few = features is not None and features < len(values)
+    if chosen := _first_on_the_path(kept, weights, features, gains, whole) if few else list(range(len(values))):
+        last, roots = kept[:, chosen[-1]], np.sqrt(weights)
+        others = (kept[:, chosen[:-1]] - last[:, None]) * roots[:, None]
+        slopes = np.linalg.lstsq(others, (gains - last * whole) * roots)[0]
+        values[chosen] = [*slopes, whole - slopes.sum()]
+    return values
+
+
+def _first_on_the_path(kept: Array, weights: Array, features: int | None, gains: Array, whole: float) -> list[int]:
+    """The parts that least-angle regression takes first. Each coalition counts from the empty and the full one."""
+    from sklearn.linear_model import lars_path
+
+    roots = np.sqrt(np.concatenate([weights * (1 - kept).sum(1), weights * kept.sum(1)]))
+    design, values = np.concatenate([kept, kept - 1]), np.concatenate([gains, gains - whole])
+    with warnings.catch_warnings(action="ignore"):  # few coalitions cannot tell some parts apart
+        return list(lars_path(design * roots[:, None], values * roots, max_iter=features)[1])

@@ -1,43 +1,63 @@
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 import attribution_benchmark as benchmark
 
-from ._common import logits_with, one_at_a_time, require_positive
+from ._common import affordable, require_positive
+from ._removal import Array, logits_with, parts_of
 
 
-@benchmark.method(version=1, citation="Ribeiro, Singh and Guestrin (2016)")
+@benchmark.method(version=2, citation="Ribeiro, Singh and Guestrin (2016)")
 def lime(
     model: nn.Module,
     inputs: Tensor,
     target: Tensor,
     *,
     context: benchmark.Context,
+    budget: int | None = None,
     samples: int = 200,
+    cells: int | None = None,
     kernel_width: float = 0.25,
     ridge: float = 1.0,
+    black: bool = False,
+    coins: bool = False,
 ) -> Tensor:
-    """A local linear model of the class's probability, as superpixels or words are switched off.
+    """A local linear model of the class's probability, as superpixels or words are replaced by the baseline.
 
-    These are the values of Captum's Lime with a ridge regression. Captum builds and weighs its samples one by one;
-    this builds the same ones in batches.
+    `black` fills an image with black instead. `coins` tosses one for every part of every sample, as Captum does.
     """
     require_positive(samples=samples, kernel_width=kernel_width)
-    off, maps = context.modality.switched_off(context), []
-    for single, predicted in one_at_a_time(inputs, target, context):
-        parts = context.modality.parts(single, context)
-        kept = torch.full((samples, int(parts.max()) + 1), 0.5).bernoulli()
+    samples = samples if budget is None else affordable(budget)
+    off, maps = context.modality.switched_off(context) if black else context.baseline[:1], []
+    for single, predicted, seed in zip(inputs.split(1), target.tolist(), context.seeds, strict=True):
+        parts = parts_of(single, context, cells)
+        generator, shape = torch.Generator().manual_seed(seed), (samples, int(parts.max()) + 1)
+        kept = _tossed(shape, generator) if coins else _as_its_authors(shape, generator, context.tokens is not None)
         probabilities = logits_with(model, single, off, parts, kept, context.batch_size).softmax(1)[:, predicted]
-        cosine_distance = 1 - kept.mean(1).sqrt()
-        weights = torch.exp(-0.5 * (cosine_distance / kernel_width) ** 2)
-        maps.append(_ridge(kept.double(), probabilities.double(), weights.double(), ridge).to(inputs)[parts])
+        cosine_distance = 1 - np.sqrt(kept.mean(1))
+        weights = np.exp(-0.5 * (cosine_distance / kernel_width) ** 2)
+        maps.append(torch.from_numpy(_ridge(kept, probabilities.numpy(), weights, ridge)).to(inputs)[parts])
     return torch.cat(maps)
 
 
-def _ridge(features: Tensor, values: Tensor, weights: Tensor, penalty: float) -> Tensor:
+def _tossed(shape: tuple[int, int], generator: torch.Generator) -> Array:
+    return torch.full(shape, 0.5).bernoulli(generator=generator).double().numpy()
+
+
+def _as_its_authors(shape: tuple[int, int], generator: torch.Generator, is_text: bool) -> Array:
+    """The first sample is the input itself. A text loses from one word to all, each number being as likely."""
+    if is_text:
+        removed = torch.randint(1, shape[1] + 1, (shape[0], 1), generator=generator)
+        kept = (torch.rand(shape, generator=generator).argsort(1) >= removed).double().numpy()
+    else:
+        kept = _tossed(shape, generator)
+    kept[0] = 1
+    return kept
+
+
+def _ridge(features: Array, values: Array, weights: Array, penalty: float) -> Array:
     """The slopes of a weighted regression, whose intercept is not penalised."""
     features, values = (each - weights @ each / weights.sum() for each in (features, values))
     weighted = features.T * weights
-    normal = weighted @ features + penalty * torch.eye(len(weighted))
-    solve = torch.linalg.solve if penalty > 0 else lambda matrix, vector: matrix.pinverse() @ vector
-    return solve(normal, weighted @ values)
+    return np.linalg.lstsq(weighted @ features + penalty * np.eye(len(weighted)), weighted @ values)[0]

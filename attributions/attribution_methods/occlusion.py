@@ -1,31 +1,78 @@
-from captum.attr import Occlusion
+from collections.abc import Sequence
+from math import ceil, prod
+
+import numpy as np
+import torch
 from torch import Tensor, nn
 
 import attribution_benchmark as benchmark
 
-from ._common import quickly, require_positive
+from ._common import affordable, require_positive
+from ._removal import Array, logits_with
+
+_WINDOW, _IMAGE_WINDOW = 0.125, 0.3125
 
 
-@benchmark.method(version=1, citation="Zeiler and Fergus (2014)")
+@benchmark.method(version=2, citation="Zeiler and Fergus (2014)")
 def occlusion(
     model: nn.Module,
     inputs: Tensor,
     target: Tensor,
     *,
     context: benchmark.Context,
-    window: float = 0.125,
+    budget: int | None = None,
+    window: float | None = None,
     stride: float = 0.0625,
 ) -> Tensor:
-    """The logit's drop as a patch, a token or a feature is replaced by the baseline.
+    """The logit's mean drop under the windows that hide a feature, by replacing it with the baseline.
 
-    `window` and `stride` are fractions of an image's side. Most other modalities hide one feature at a time.
+    `window` and `stride` are fractions of an image's side or of a series' length. Elsewhere a window hides one
+    feature. A budget spreads as many windows as it allows evenly, and widens them if they would leave gaps.
     """
+    window = window if window is not None else _IMAGE_WINDOW if context.modality.channel_axis == 1 else _WINDOW
     require_positive(window=window, stride=stride)
-    return Occlusion(quickly(model)).attribute(
-        inputs,
-        sliding_window_shapes=context.modality.window(inputs, window),
-        strides=context.modality.window(inputs, stride),
-        baselines=context.baseline,
-        target=target,
-        perturbations_per_eval=max(context.batch_size // len(inputs), 1),
-    )
+    sizes, widths = inputs.shape[1:], context.modality.window(inputs, window)
+    if budget is None:
+        along = list(map(_strided, sizes, widths, context.modality.window(inputs, stride)))
+    else:
+        places = [max(size - width, 0) + 1 for size, width in zip(sizes, widths, strict=True)]
+        along = list(map(_spread, sizes, widths, _shared_out(affordable(budget, fixed=1), places)))
+    hidden, parts = _windows(along, inputs.device)
+    kept, covering = np.concatenate([np.ones((1, hidden.shape[1]), bool), ~hidden]), np.maximum(hidden.sum(0), 1)
+    maps = []
+    for single, predicted in zip(inputs.split(1), target.tolist(), strict=True):
+        logits = logits_with(model, single, context.baseline[:1], parts, kept, context.batch_size)[:, predicted].numpy()
+        maps.append(torch.from_numpy((logits[0] - logits[1:]) @ hidden / covering).to(inputs)[parts].expand_as(single))
+    return torch.cat(maps)
+
+
+def _strided(size: int, width: int, stride: int) -> Array:
+    """Along one axis: for each window, which places it covers. The last may stick out, as Captum's does."""
+    return _covered(size, width, np.arange(0, max(size - width, 0) + stride, stride))
+
+
+def _spread(size: int, width: int, count: int) -> Array:
+    width = max(width, ceil(size / count))
+    return _covered(size, width, np.linspace(0, max(size - width, 0), count).round())
+
+
+def _covered(size: int, width: int, starts: Array) -> Array:
+    offsets = np.arange(size) - starts[:, None]
+    return (offsets >= 0) & (offsets < width)
+
+
+def _shared_out(windows: int, places: Sequence[int]) -> list[int]:
+    """How many windows lie along each axis: about as many on each, save where an axis has fewer places."""
+    counts = [1] * len(places)
+    for done, axis in enumerate(np.argsort(places)):
+        counts[axis] = min(places[axis], int((windows // prod(counts)) ** (1 / (len(places) - done)) + 1e-9))
+    return counts
+
+
+def _windows(along: Sequence[Array], device: torch.device) -> tuple[Array, Tensor]:
+    """Which parts each window hides, and each feature's part. Features that are always hidden together are one part."""
+    hidden, parts = np.ones((1, 1), bool), np.zeros(1, int)
+    for covered in along:
+        distinct, owners = np.unique(covered, axis=1, return_inverse=True)
+        hidden, parts = np.kron(hidden, distinct), parts[..., None] * distinct.shape[1] + owners.ravel()
+    return hidden, torch.from_numpy(parts).to(device)

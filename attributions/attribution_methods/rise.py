@@ -1,45 +1,80 @@
 import math
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 import attribution_benchmark as benchmark
 
-from ._common import in_quick_layout, require_positive
+from ._common import affordable, in_quick_layout, require_positive
+from ._removal import Array
 
 
-@benchmark.method(version=1, modalities="image", citation="Petsiuk, Das and Saenko (2018)")
-@torch.no_grad()
+@benchmark.method(version=2, modalities="image", citation="Petsiuk, Das and Saenko (2018)")
 def rise(
     model: nn.Module,
     inputs: Tensor,
     target: Tensor,
     *,
     context: benchmark.Context,
+    budget: int | None = None,
     samples: int = 1000,
     cells: int = 7,
     keep: float = 0.5,
 ) -> Tensor:
-    """Images: the mean of smooth random masks, each weighted by the class's probability under it.
+    """Images: the mean of smooth random masks, each weighted by the class's probability under it."""
+    samples = samples if budget is None else affordable(budget)
+    return _mean_mask(model, inputs, target, context, samples, cells, keep, centred=False)
 
-    The mean probability is subtracted first. That only shifts the map's expectation, so that zero means irrelevant.
-    """
+
+@benchmark.method(version=1, modalities="image", citation="Our variant of Petsiuk, Das and Saenko (2018)")
+def rise_centred(
+    model: nn.Module,
+    inputs: Tensor,
+    target: Tensor,
+    *,
+    context: benchmark.Context,
+    budget: int | None = None,
+    samples: int = 1000,
+    cells: int = 7,
+    keep: float = 0.5,
+) -> Tensor:
+    """Images: RISE with the mean probability subtracted first, so that zero means irrelevant and noise is less."""
+    samples = samples if budget is None else affordable(budget)
+    return _mean_mask(model, inputs, target, context, samples, cells, keep, centred=True)
+
+
+@torch.no_grad()
+def _mean_mask(
+    model: nn.Module,
+    inputs: Tensor,
+    target: Tensor,
+    context: benchmark.Context,
+    samples: int,
+    cells: int,
+    keep: float,
+    *,
+    centred: bool,
+) -> Tensor:
     require_positive(samples=samples, cells=cells, keep=keep)
-    inputs, maps = in_quick_layout(model, inputs), []
-    for single, predicted, seed in zip(inputs.split(1), target, context.seeds, strict=True):
+    off, maps = context.baseline[:1], []
+    for single, predicted, seed in zip(inputs.split(1), target.tolist(), context.seeds, strict=True):
         generator = torch.Generator().manual_seed(seed)
-        grids = (torch.rand(samples, cells, cells, generator=generator) < keep).to(inputs)
-        rows, columns = (_enlargers(side, cells, samples, generator).to(inputs) for side in inputs.shape[2:])
-        left = rows @ grids  # a mask is left @ columns.mT, and all of them at once would be large
-        batches = zip(left.split(context.batch_size), columns.split(context.batch_size), strict=True)
-        logits = torch.cat([model(in_quick_layout(model, single * (a @ b.mT)[:, None])) for a, b in batches])
-        scores = logits.softmax(1)[:, predicted]
-        maps.append(torch.einsum("n,nyc,nxc->yx", scores - scores.mean(), left, columns))
+        grids = (torch.rand(samples, cells, cells, generator=generator) < keep).float().numpy()
+        rows, columns = (_enlargers(side, cells, samples, generator) for side in inputs.shape[2:])
+        left, logits = rows @ grids, []  # a mask is left @ columns.mT, and all of them at once would be large
+        for start in range(0, samples, context.batch_size):
+            some = slice(start, start + context.batch_size)
+            masks = torch.from_numpy(left[some] @ columns[some].mT).to(inputs)[:, None]
+            logits.append(model(in_quick_layout(model, torch.addcmul(off, masks, single - off))))
+        scores = torch.cat(logits).cpu().double().softmax(1)[:, predicted].numpy()
+        weighted = (scores - centred * scores.mean())[:, None, None] * left
+        maps.append(torch.from_numpy(np.tensordot(weighted, columns, ((0, 2), (0, 2)))))
     return torch.stack(maps) / (samples * keep)
 
 
-def _enlargers(side: int, cells: int, samples: int, generator: torch.Generator) -> Tensor:
+def _enlargers(side: int, cells: int, samples: int, generator: torch.Generator) -> Array:
     """(samples, side, cells): each stretches an axis of a grid by one cell too many, and crops it at random."""
     cell = math.ceil(side / cells)
     stretch = nn.functional.interpolate(torch.eye(cells)[None], (cells + 1) * cell, mode="linear")[0].T
-    return stretch[torch.randint(cell, (samples, 1), generator=generator) + torch.arange(side)]
+    return stretch[torch.randint(cell, (samples, 1), generator=generator) + torch.arange(side)].numpy()

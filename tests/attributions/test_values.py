@@ -1,13 +1,15 @@
 """That each method computes what it claims, and avoids its library's traps."""
 
 from dataclasses import replace
+from itertools import product
+from math import comb
 
 import numpy as np
 import pytest
 import shap
 import torch
 from captum._utils.models.linear_model import SkLearnRidge
-from captum.attr import LayerGradCam, Lime, NoiseTunnel, Saliency
+from captum.attr import LayerGradCam, Lime, NoiseTunnel, Occlusion, Saliency
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
@@ -15,7 +17,8 @@ from torch import nn
 
 from attribution_benchmark import Context
 from attribution_benchmark._base import registry
-from attribution_methods._common import passes
+from attribution_methods._common import in_batches
+from attribution_methods.hsic import dependence
 from attribution_tasks.image.models.built_in import resnet34, small_resnet
 from support import PROBES, attributor, built, measured, subject
 
@@ -55,6 +58,7 @@ def linear():
         "occlusion",
         "shap",
         "kernel-shap",
+        "leverage-shap",
     ],
 )
 def test_on_a_linear_model_the_scores_are_those_worked_on_paper(name, linear):
@@ -62,7 +66,7 @@ def test_on_a_linear_model_the_scores_are_those_worked_on_paper(name, linear):
     times_input = name not in ("gradient", "smoothgrad")
     expected = (WEIGHTS * INPUT[0] if times_input else WEIGHTS).numpy()
     assert found[0] == approx(expected, rel=1e-3)
-    assert found[1] == approx((2 if name == "smoothgrad" else -2) * expected, rel=1e-3)
+    assert found[1] == approx(-2 * expected, rel=1e-3)
     # The weights sum to 78. Times the input, feature 0 has 12 of 89, and ties with feature 11 for the top.
     scores = measured(np.abs(found[0]).round(3), np.arange(12) == 0).metrics
     assert (scores["attr"], scores["precision"]) == approx((12 / 89, 0.5) if times_input else (1 / 78, 0), abs=1e-4)
@@ -85,6 +89,7 @@ def by_captums_noise_tunnel(model, single, target, seed, context):
         nt_samples_batch_size=context.batch_size,
         stdevs=0.15 * float(single.max() - single.min()),
         target=target,
+        abs=False,
     )
 
 
@@ -129,14 +134,26 @@ def by_shaps_kernel_explainer(model, single, target, seed, context, samples=40):
     return torch.from_numpy(values)[parts]
 
 
+def by_captums_occlusion(model, single, target, seed, context):
+    window, stride = (context.modality.window(single, share) for share in (0.3, 0.2))
+    return Occlusion(model).attribute(single, window, stride, context.baseline, target)
+
+
 @pytest.mark.parametrize("task", ["photos", "reviews", "windmill"])
-@pytest.mark.parametrize(("name", "library"), [("lime", by_captums_lime), ("kernel-shap", by_shaps_kernel_explainer)])
-def test_the_batched_regressions_give_their_libraries_values(name, library, task):
+@pytest.mark.parametrize(
+    ("name", "settings", "library"),
+    [
+        ("lime", {"samples": 40, "black": True, "coins": True}, by_captums_lime),
+        ("kernel-shap", {"samples": 40, "background": 0}, by_shaps_kernel_explainer),
+        ("occlusion", {"window": 0.3, "stride": 0.2}, by_captums_occlusion),
+    ],
+)
+def test_the_methods_that_remove_features_give_their_libraries_values(name, settings, library, task):
     trial, data, model = built(task)
     shown = subject(trial, data, model)
     batch = shown.present([3])
     context = shown.context(model, batch.examples, batch.seeds, 16)
-    ours = registry.load("method", name)(model, batch.inputs, batch.target, context=context, samples=40)
+    ours = registry.load("method", name)(model, batch.inputs, batch.target, context=context, **settings)
     theirs = library(model, batch.inputs, int(batch.target), batch.seeds[0], context)
     assert (ours - theirs).abs().sum() < 1e-3 * theirs.abs().sum()
 
@@ -150,10 +167,74 @@ def test_kernel_shap_lists_and_draws_the_librarys_coalitions(parts, samples):
     assert call("kernel-shap", model, single, [0], samples=samples) == approx(theirs.numpy(), abs=1e-5)
 
 
+@pytest.mark.parametrize("features", [None, 3])
+def test_on_a_table_kernel_shap_takes_absent_features_from_the_background_as_its_library_does(features):
+    torch.manual_seed(0)
+    model, (single, background) = (
+        nn.Sequential(nn.Linear(9, 8), nn.Tanh(), nn.Linear(8, 1)),
+        torch.randn(31, 9).split([1, 30]),
+    )
+    explainer = shap.KernelExplainer(
+        lambda rows: model(torch.tensor(rows).float())[:, 0].detach().numpy(), background[:25].numpy()
+    )
+    np.random.seed(0)
+    selection = features and f"num_features({features})"
+    theirs = explainer.shap_values(single.numpy(), nsamples=78, l1_reg=selection or False, silent=True)
+    assert call("kernel-shap", model, single, [0], background, samples=60, features=features) == approx(
+        theirs, abs=1e-5
+    )
+
+
+def exact_shapley_values(model, single):
+    players = single.shape[1]
+    kept = torch.tensor(list(product([0.0, 1], repeat=players)))
+    worth = dict(zip(map(tuple, kept.tolist()), model(kept * single)[:, 0].tolist(), strict=True))
+    return [
+        sum(
+            (worth[*others[:at], 1, *others[at + 1 :]] - worth[others]) / comb(players - 1, int(sum(others))) / players
+            for others in worth
+            if not others[at]
+        )
+        for at in range(players)
+    ]
+
+
+def random_game(players):
+    torch.manual_seed(players)
+    return nn.Sequential(nn.Linear(players, 8), nn.Tanh(), nn.Linear(8, 1)), 3 * torch.randn(1, players)
+
+
+@pytest.mark.parametrize("players", range(1, 9))
+def test_with_every_coalition_leverage_shap_is_exact(players):
+    model, single = random_game(players)
+    assert call("leverage-shap", model, single, [0])[0] == approx(exact_shapley_values(model, single), abs=1e-5)
+
+
+def test_leverage_shap_closes_in_on_the_exact_values_and_always_shares_out_the_whole_gain():
+    model, single = random_game(12)
+    exact, errors = np.array(exact_shapley_values(model, single)), []
+    for samples in (60, 1000):
+        found = call("leverage-shap", model, single.repeat(20, 1), [0] * 20, samples=samples).numpy()
+        assert found.sum(1) == approx(exact.sum(), abs=1e-5)
+        errors.append(np.abs(found - exact).mean() / np.abs(exact).mean())
+    assert errors[1] < errors[0] / 3 and errors[1] < 0.05
+
+
+@given(masks=st.integers(4, 30), seed=st.integers(0, 99))
+def test_hsic_is_the_trace_of_its_papers_formula(masks, seed):
+    rng = np.random.default_rng(seed)
+    kept, outputs = rng.integers(2, size=(masks, 3)), rng.random(masks)
+    centring = np.eye(masks) - 1 / masks
+    of_outputs = np.exp(-((outputs[:, None] - outputs) ** 2) / (2 * np.median(outputs) ** 2))
+    of_cells = [1 + (0.5 - (cell[:, None] - cell) ** 2) for cell in kept.T]
+    expected = [np.trace(each @ centring @ of_outputs @ centring) / (masks - 1) ** 2 for each in of_cells]
+    assert dependence(kept, outputs) == approx(expected, abs=1e-12)
+
+
 @given(inputs=st.integers(1, 20), samples=st.integers(1, 60), batch_size=st.integers(1, 200))
-def test_passes_hold_each_sample_once_and_keep_to_the_budget(inputs, samples, batch_size):
+def test_batches_hold_each_sample_once_and_keep_to_their_size(inputs, samples, batch_size):
     counts = np.zeros((inputs, samples))
-    for some, drawn in passes(inputs, samples, batch_size):
+    for some, drawn in in_batches(inputs, samples, batch_size):
         counts[some, drawn] += 1
         assert 0 < counts[some, drawn].size <= batch_size
     assert (counts == 1).all()
@@ -165,13 +246,14 @@ def test_lime_keeps_small_weights(linear):
     assert np.corrcoef(found, WEIGHTS * INPUT[0])[0, 1] > 0.99 and (found > 0).all()
 
 
-def test_smoothgrad_takes_absolute_values_first_and_noise_by_each_inputs_range():
+def test_smoothgrad_is_signed_unless_told_otherwise_and_its_noise_goes_by_each_inputs_range():
     class Square(nn.Module):
         def forward(self, x):
             return (x**2 / 2).sum(1, keepdim=True)
 
     inputs = torch.tensor([[0.0, 1], [0, 10]])
-    found = call("smoothgrad", Square(), inputs, [0, 0], samples=2000)[:, 0]
+    assert call("smoothgrad", Square(), inputs, [0, 0], samples=2000) == approx(inputs.numpy(), abs=0.1)
+    found = call("smoothgrad", Square(), inputs, [0, 0], samples=2000, absolute=True)[:, 0]
     assert found == approx(0.15 * np.sqrt(2 / np.pi) * np.array([1, 10]), rel=0.06)
 
 
@@ -214,7 +296,7 @@ def test_the_class_activation_maps_are_their_libraries():
         attributor(name, trial, data, model).explain([0], target=1).attributions for name in ("gradcam", "layercam")
     )
     coarse = LayerGradCam(model, layer).attribute(inputs, 1, relu_attributions=True).detach()
-    assert grad.any() and grad == approx(nn.functional.interpolate(coarse, 64, mode="bicubic").relu().numpy(), abs=1e-6)
+    assert grad.any() and grad == approx(nn.functional.interpolate(coarse, 64, mode="bilinear").numpy(), abs=1e-6)
     library = pytest.importorskip("pytorch_grad_cam", exc_type=ImportError)
     with library.LayerCAM(model, [layer]) as cam:
         theirs = cam(inputs, [lambda logits: logits[1]])
@@ -229,10 +311,32 @@ class Corners(nn.Module):
         return torch.stack([0 * logit + 2, logit], dim=1)
 
 
-def test_rise_ranks_places_by_their_weight_and_zero_means_irrelevant():
-    (found,) = call("rise", Corners(), torch.ones(1, 3, 32, 32), [1], samples=3000)
+def test_rise_is_the_mean_probability_under_the_masks_that_show_a_place():
+    """So even a model that ignores its input gets a map that is not zero."""
+    ignores = nn.Sequential(nn.Flatten(), nn.Linear(3 * 32 * 32, 2))
+    ignores[1].weight.data[:], ignores[1].bias.data = 0, torch.tensor([0.2, 0.8]).log()
+    published, centred = (
+        call(name, ignores, torch.ones(1, 3, 32, 32), [1], samples=4000) for name in ("rise", "rise-centred")
+    )
+    assert published == approx(0.8, abs=0.05) and centred == approx(0, abs=1e-6)
+
+
+def test_centred_rise_ranks_places_by_their_weight_and_zero_means_irrelevant():
+    (found,) = call("rise-centred", Corners(), torch.ones(1, 3, 32, 32), [1], samples=3000)
     heavy, light, unused = found[4:12, 4:12].mean(), found[20:28, 20:28].mean(), found[4:12, 20:28].mean()
     assert heavy / light == approx(3, rel=0.3) and abs(unused) < 0.1 * heavy
+
+
+@pytest.mark.parametrize("name", ["rise", "hsic", "lime", "kernel-shap", "leverage-shap", "occlusion"])
+def test_a_method_that_removes_features_fills_with_the_baseline(name):
+    seen = []
+    model = Corners()
+    model.register_forward_pre_hook(lambda module, given: seen.append(given[0].clone()))
+    trial, data, built_model = built("photos")
+    context = subject(trial, data, built_model).context(built_model, data.examples("test", [0], 0), (0,), 50)
+    context = replace(context, baseline=torch.full((1, 3, 32, 32), 2.0))
+    registry.load("method", name)(model, torch.ones(1, 3, 32, 32), torch.tensor([1]), context=context, budget=50)
+    assert (torch.cat(seen).min(), torch.cat(seen).max()) == approx((1, 2), abs=1e-6)
 
 
 def test_an_extremal_mask_has_its_area_and_keeps_what_counts_most():
@@ -252,8 +356,8 @@ def test_lrp_conserves_the_logit_where_no_bias_takes_a_share():
 
 def test_gradcam_is_never_negative_and_superpixels_scale():
     trial, data, model = built("photos")
-    maps = attributor("gradcam", trial, data, model).explain(range(8), target=0).attributions
-    others = attributor("gradcam", trial, data, model).explain(range(8), target=1).attributions
+    maps = attributor("gradcam[bicubic=True]", trial, data, model).explain(range(8), target=0).attributions
+    others = attributor("gradcam[bicubic=True]", trial, data, model).explain(range(8), target=1).attributions
     assert min(maps.min(), others.min()) == 0 < max(maps.max(), others.max())
     examples = data.examples("test", range(8), 0)
     context = subject(trial, data, model).context(model, examples, (), 1)

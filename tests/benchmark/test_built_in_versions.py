@@ -14,7 +14,7 @@ import torch
 import attribution_benchmark as benchmark
 from attribution_benchmark._base import registry
 from attribution_benchmark._methods.description import describe
-from attribution_benchmark._methods.reference import parse
+from attribution_benchmark._methods.reference import built_in_papers, parse
 from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.locate import Locator
 from attribution_benchmark._store.records import Result
@@ -23,6 +23,8 @@ from support import PROBES, ROOT, SILENT, attributor
 
 FILE = ROOT / "tests/stored/built_in_maps.json"
 BUILT_INS = [name for kind in ("method", "control") for name in registry.entries(kind) if registry.is_built_in(name)]
+LABELS = [*BUILT_INS, *(f"{name}[budget=20]" for name, paper in built_in_papers().items() if "sized_by" in paper)]
+CHOSEN = json.loads((ROOT / "attributions/attribution_methods/settings.json").read_text(encoding="utf-8"))
 TOLERANCE = 0.02
 """As a share of a map's norm. Processors round differently, and a few methods amplify that."""
 
@@ -39,26 +41,50 @@ def probe(name):
     return trial, data, model
 
 
-def sketches(name):
+def sketches(label):
     """For each kind of model that it runs on: its map's norm, and a few random projections as shares of that."""
-    description, found = describe(*parse(name)), {}
+    description, found = describe(*parse(label)), {}
     for kind, task in PROBES.items():
         if not description.unsuited_to(task.modality, task.trials[0].recipe.provides):
-            values = attributor(name, *probe(kind)).explain([1], target=1).attributions.ravel()
+            values = attributor(label, *probe(kind)).explain([1], target=1).attributions.ravel()
             norm = np.linalg.norm(values) or 1
             projections = np.random.RandomState(0).standard_normal((4, values.size)) @ values / norm
             found[kind] = [round(float(each), 4) for each in (np.log(norm), *projections)]
-    return f"{name}@{description.info.version}", {"parameters": description.info.parameters, "maps": found}
+    entry = {"parameters": description.info.parameters, "maps": found}
+    return f"{label}@{description.info.version}", entry
+
+
+def chosen_settings(name):
+    return f"{name}@{describe(*parse(name)).info.version} with a budget", CHOSEN[name]
+
+
+def stored_entries():
+    return json.loads(FILE.read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("name", LABELS)
+def test_its_maps_and_settings_are_those_of_its_version(name):
+    """A version may gain a parameter, if its default leaves the maps as they were."""
+    (key, found), stored = sketches(name), stored_entries()
+    assert key in stored, f"{key} is new: run this file as a script"
+    assert found["maps"] and found["parameters"] | stored[key]["parameters"] == found["parameters"], (
+        f"raise the version of {name}"
+    )
+    for kind, expected in stored[key]["maps"].items():
+        assert found["maps"][kind] == pytest.approx(expected, abs=TOLERANCE), f"raise the version of {name}"
+
+
+@pytest.mark.parametrize("name", CHOSEN)
+def test_the_settings_that_were_chosen_for_it_are_those_of_its_version(name):
+    key, found = chosen_settings(name)
+    assert stored_entries().get(key) == found, f"raise the version of {name}, and run this file as a script"
 
 
 @pytest.mark.parametrize("name", BUILT_INS)
-def test_its_maps_and_settings_are_those_of_its_version(name):
-    key, found = sketches(name)
-    stored = json.loads(FILE.read_text(encoding="utf-8"))
-    assert key in stored, f"{key} is new: run this file as a script"
-    assert found["maps"] and found["parameters"] == stored[key]["parameters"], f"raise the version of {name}"
-    for kind, expected in stored[key]["maps"].items():
-        assert found["maps"][kind] == pytest.approx(expected, abs=TOLERANCE), f"raise the version of {name}"
+def test_boards_know_its_version_and_what_a_budget_replaces(name):
+    info, paper = describe(*parse(name)).info, built_in_papers()[name]
+    assert str(paper.get("version", 1)) == str(info.version)
+    assert paper["sized_by"] in info.parameters if "budget" in info.parameters else "sized_by" not in paper
 
 
 def test_a_small_change_to_a_method_shows(monkeypatch):
@@ -75,9 +101,6 @@ def test_moving_or_editing_its_file_leaves_a_built_in_the_same_method():
 
 
 if __name__ == "__main__":
-    known = json.loads(FILE.read_text(encoding="utf-8")) if FILE.exists() else {}
-    lines = [
-        f"{json.dumps(key)}: {json.dumps(entry)}"
-        for key, entry in sorted((dict(map(sketches, BUILT_INS)) | known).items())
-    ]
+    entries = dict(map(sketches, LABELS)) | dict(map(chosen_settings, CHOSEN)) | stored_entries()
+    lines = [f"{json.dumps(key)}: {json.dumps(entry)}" for key, entry in sorted(entries.items())]
     FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")

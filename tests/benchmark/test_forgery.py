@@ -70,7 +70,7 @@ def test_a_forgery_is_rejected_and_changes_no_other_row(name):
     task, forge, cause = FORGERIES[name]
     (published,) = ROOT.glob(f"leaderboards/results/{task}-v[0-9]*")
     (board := Path("leaderboards/results", published.name)).mkdir(parents=True)
-    for method in ("gradient", "shap", "random", "oracle"):
+    for method in ("gradient", "input-x-gradient", "random", "oracle"):
         (board / f"{method}.json").write_bytes(gzip.decompress((published / f"{method}.json.gz").read_bytes()))
     honest, _ = built_rows()
     forge(content := json.loads((board / "gradient.json").read_text()))

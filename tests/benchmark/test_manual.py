@@ -1,5 +1,6 @@
 """The manual's pages, run as they are printed."""
 
+import json
 import re
 import runpy
 import shlex
@@ -11,6 +12,8 @@ import nbclient
 import nbformat
 import pytest
 
+from attribution_benchmark._base import registry
+from attribution_benchmark._scores.divisions import CAPS
 from support import ROOT, TABLE, code_blocks, command, write
 
 
@@ -38,7 +41,7 @@ def test_the_tutorial_from_an_empty_folder():
 
 
 def test_the_page_on_figures_and_tables():
-    assert "Model calls" in run_commands("docs/paper.md")
+    assert "Passes" in run_commands("docs/paper.md")
     assert {file.stem for file in Path().glob("*.png")} == {"images", "texts", "tables", "series", "sweep"}
     assert Path("tables/report.tex").is_file()
 
@@ -49,6 +52,12 @@ def test_the_page_on_writing_a_method():
     command("check", "mine.py")
     rows = command("evaluate", "--method", "mine.py[draws=32]", *TABLE, "--json").rows
     assert rows["Random path[draws=32]"]["metrics"]["attr"]["mean"] > 0
+    assert (
+        command("evaluate", "--method", "mine.py", "--budget", "50", *TABLE, "--json").rows["Random path[budget=50]"][
+            "passes"
+        ]
+        == 50
+    )
 
 
 def test_the_notebook():
@@ -63,6 +72,19 @@ def test_the_notebook():
 def test_the_manuals_python_runs(page, capsys):
     runpy.run_path(str(write("example.py", "".join(code_blocks(page, "python")))))
     assert capsys.readouterr().out
+
+
+def test_the_page_on_methods_has_every_built_in_and_its_chosen_settings():
+    _, departures, chosen = re.split(
+        "## Built-ins|### Settings under a budget", (ROOT / "docs/methods.md").read_text("utf-8")
+    )
+    names = "".join(line.split("|")[1] for line in departures.splitlines() if line.startswith("|"))
+    assert all(f"`{name}`" in names for name in registry.entries("method") if registry.is_built_in(name))
+    settings = json.loads((ROOT / "attributions/attribution_methods/settings.json").read_text("utf-8"))
+    for name, by_modality in settings.items():
+        for modality, by_budget in by_modality.items():
+            cells = [",".join(f"{key}={value}" for key, value in by_budget[str(cap)].items()) for cap in CAPS]
+            assert f"| `{name}` | {modality} | `{'` | `'.join(cells)}` |" in chosen
 
 
 def test_the_manuals_links_lead_somewhere():

@@ -203,7 +203,7 @@ def test_preview(tmp_path):
 @pytest.mark.parametrize("task", ["photos", "reviews", "windmill"])
 def test_every_built_in_still_gives_its_published_scores(task):
     """On the first inputs of the first shipped model, within the tolerance that docs/leaderboard.md states."""
-    run = benchmark.evaluate("all", task=task, trials=1, samples=4, progress=False)
+    run = benchmark.evaluate("all", task=task, trials=1, samples=4, budget=50, progress=False)
     scored = [result for result in RunFolder(run.path).results() if result.status == "ok"]
     assert run.ok and len(scored) >= 10
     for result in scored:

@@ -59,7 +59,7 @@ def test_just_the_ranked_tasks_models_and_certificates_are_shipped(home):
                 expected |= {*(f"{key}.json" for key in (*keys, truth)), *(f"{each}.safetensors" for each in weights)}
                 assert Store().read(ShippedTruth, truth) and all(map(Store().read_weights, weights))
     assert expected | {"NOTICE.txt"} == {file.name for file in REFERENCE_MODELS.iterdir()}
-    assert sum(file.stat().st_size for file in REFERENCE_MODELS.iterdir()) <= 35 * 10**6
+    assert sum(file.stat().st_size for file in REFERENCE_MODELS.iterdir()) <= 42 * 10**6
 
 
 @pytest.mark.parametrize("task", ["windmill", "photos", "reviews", "reviews-twins", "reviews-decoder"])

@@ -8,6 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from attribution_benchmark._base import registry
+from attribution_benchmark._methods.reference import base_name
+from attribution_benchmark._scores.divisions import CAPS
 from attribution_benchmark._scores.published import published_board
 from attribution_benchmark._scores.standings import board_standings, run_standings
 from attribution_benchmark._store.records import Result
@@ -23,30 +25,29 @@ def results_folder(task):
     return folder
 
 
-def ranked_rows(task):
+def ranked_rows(task, cap):
     """By label, from the board's own results. A method that was submitted since the release has not shipped yet."""
     shipped = published_board(results_folder(task).name).methods
     results = [read_record(Result, file) for file in results_folder(task).iterdir()]
     results = [
         each
         for each in results
-        if each.method.control or each.method.label in shipped or registry.is_built_in(each.method.label)
+        if each.method.control or each.method.label in shipped or registry.is_built_in(base_name(each.method.label))
     ]
     control = next(each for each in results if each.method.control)
-    return {row.label: row for row in board_standings(results, control).rows if row.rank}
+    return {row.label: row for row in board_standings(results, control)[1][cap].rows if row.rank}
 
 
 def published_run(suite, method):
     """A method's published results with the controls', as if one run had made them."""
     files = []
     for name in registry.load("suite", suite).tasks:
-        folder = f"results/{name}-v{registry.load('task', name).version}.*"
         for label in (method, *registry.entries("control")):
-            files += BOARDS.glob(f"{folder}/{label}.json.gz")
+            files += results_folder(name).glob(f"{label}.json.gz")
     return [read_record(Result, file) for file in files]
 
 
-@pytest.mark.parametrize(("suite", "method"), [("quick", "gradient"), ("standard", "occlusion")])
+@pytest.mark.parametrize(("suite", "method"), [("quick", "gradient"), ("standard", "occlusion-budget-50-*")])
 def test_one_method_takes_one_screen_however_long_its_name(suite, method):
     results = published_run(suite, method)
     renamed = [
@@ -60,14 +61,16 @@ def test_one_method_takes_one_screen_however_long_its_name(suite, method):
         assert "Weak spots" in lines and lines[-2:] == ["Report: report.html", "Next:   benchmark report"]
         for task in registry.load("suite", suite).tasks:
             (row,) = [line for line in lines if re.match(rf"{task} +-?\d", line)]
-            assert re.search(r"\(.+, .+\) +\d+(-\d+)? of \d+ +\S+ +[\d.]+ +\S+ +-?[\d.]+$", row)
+            assert re.search(r"\(.+, .+\) +[\d.]+ +\d+(-\d+)? of \d+ +\S+ +[\d.]+ +\S+ +-?[\d.]+$", row)
 
 
 def test_a_published_method_gets_its_published_rank_and_a_new_one_joins_them():
-    ranked = ranked_rows("windmill")
-    best, worst = ranked["occlusion"].rank
-    shown = command("evaluate", "--method", "occlusion", "--task", "windmill").out
-    assert re.search(rf" {best}{'' if best == worst else f'-{worst}'} of {len(ranked)} +{next(iter(ranked))} ", shown)
+    ranked = ranked_rows("windmill", 5)
+    best, worst = ranked["gradient"].rank
+    shown = command("evaluate", "--method", "gradient", "--task", "windmill").out
+    leader = base_name(next(iter(ranked)))
+    assert re.search(rf" {best}{'' if best == worst else f'-{worst}'} of {len(ranked)} +{leader} ", shown)
+    assert "gradient is in the divisions of at most 5, 50 and 500 passes." in shown
     write("mine.py", PLUGIN)
     shown = command("evaluate", "--method", "mine.py", "--task", "windmill").out
     assert f" of {len(ranked) + 1} " in shown
@@ -83,7 +86,7 @@ def test_a_smaller_run_is_not_ranked_among_the_published():
 
 def test_a_run_is_not_ranked_among_the_published_if_one_method_had_other_models():
     results = [read_record(Result, results_folder("windmill") / f"{name}.json.gz") for name in ("random", "gradient")]
-    assert run_standings(results)["windmill"].out_of == len(ranked_rows("windmill"))
+    assert run_standings(results)["windmill"].out_of == len(ranked_rows("windmill", 5))
     retrained = tuple(trial.model_copy(update={"weights": "0" * 64}) for trial in results[1].trials)
     results[1] = results[1].model_copy(update={"trials": retrained})
     assert run_standings(results)["windmill"].out_of == 1
@@ -112,8 +115,11 @@ def test_the_shipped_scores_are_the_leaderboards(suite):
     """If this fails, run scripts/ship_scores.py."""
     for task in registry.load("suite", suite).tasks:
         folder = results_folder(task)
-        shipped, means = published_board(folder.name), {label: r.score.mean for label, r in ranked_rows(task).items()}
-        assert {label: each.headline.mean for label, each in shipped.methods.items()} == pytest.approx(means, abs=1e-4)
+        shipped = published_board(folder.name)
+        for cap in CAPS:
+            means = {label: each.headline.mean for label, each in shipped.methods.items() if cap in each.divisions}
+            expected = {label: row.score.mean for label, row in ranked_rows(task, cap).items()}
+            assert means == pytest.approx(expected, abs=1e-4)
         assert all(each == read_record(Result, folder / f"{each.method.label}.json.gz") for each in shipped.controls)
 
 

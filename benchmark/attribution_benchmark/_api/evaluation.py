@@ -39,6 +39,7 @@ def evaluate(
     progress: bool = True,
     metrics: Any = (),
     seeds: int | None = None,
+    budget: int | None = None,
 ) -> Evaluation:
     """Score one method, or a list of them, as `benchmark evaluate` does; the keywords are its options.
 
@@ -62,6 +63,7 @@ def evaluate(
             seeds=seeds,
         ),
         progress=ConsoleProgress() if progress else Progress(),
+        budget=budget,
         device=str(device),
         jobs=jobs,
         scheduler=scheduler,

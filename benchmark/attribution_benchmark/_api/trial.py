@@ -29,6 +29,7 @@ from .._engine.plan import Request
 from .._engine.prepare import Preparer
 from .._engine.steps import Explain, PreparedTrial, Runtime
 from .._methods.reference import Reference, parse
+from .._methods.settings import check_budget, presets_for
 from .._scores.measure import Observation, score_inputs
 from .._scores.metric_lookup import described, input_metrics, task_metrics, users_metrics
 from .._scores.summary import read_alone
@@ -104,6 +105,8 @@ class LoadedTrial:
         if reference.maps:
             file = maps_file(reference.maps, self._task.name, self._name)
             return read_maps(file, self._prepared.export_id, len(self._prepared.indices))
+        check_budget(reference)
+        reference = replace(reference, presets=presets_for(reference, self._task))
         step = Explain(f"{reference.row_name()} on {self._name}", self._prepared, reference)
         if reference.given is not None:
             try:

@@ -1,16 +1,17 @@
 """What a leaderboard's folder holds, verified and ranked: boards of one task each, and overall scores."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
 from .._base import registry
 from .._contracts.task import Task
+from .._scores.divisions import CAPS
 from .._scores.published import board_name
 from .._scores.standard_metrics import SCORING_VERSION
-from .._scores.standings import Standings, TaskStandings, board_standings, overall_standings
+from .._scores.standings import Scored, Standings, TaskStandings, board_standings, overall_standings, with_repeats
 from .._store.records import Result
 from .review import Review, place_of, result_files, review
 
@@ -21,6 +22,18 @@ _SUITES_IN_ORDER = ("quick", "causal", "standard")
 class Board:
     name: str
     standings: TaskStandings
+    """All its rows, without ranks."""
+    divisions: Mapping[int, TaskStandings]
+
+    def home(self, label: str) -> TaskStandings:
+        """The cheapest division in which a row is ranked, or else all the rows."""
+        ranking = (each for each in self.divisions.values() if (row := each.row_of(label)) and row.rank)
+        return next(ranking, self.standings)
+
+    @property
+    def rows(self) -> list[Scored]:
+        """Each as it stands at its `home`."""
+        return [self.home(row.label).row_of(row.label) or row for row in self.standings.scored]
 
     @property
     def standard(self) -> Result:
@@ -33,7 +46,7 @@ class Overall:
     suite: str
     modality: str
     boards: Sequence[Board]
-    standings: Standings
+    divisions: Mapping[int, Standings]
 
 
 def why_left_out(result: Result) -> str | None:
@@ -49,7 +62,7 @@ def boards_of(accepted: Sequence[Review]) -> list[Board]:
         grouped[board_name(each.result)].append(each.result)
         standards[board_name(each.result)] = each.standard
     order = [task for name in _SUITES_IN_ORDER for task in registry.load("suite", name).tasks]
-    boards = [Board(name, board_standings(members, standards[name])) for name, members in sorted(grouped.items())]
+    boards = [Board(name, *board_standings(members, standards[name])) for name, members in sorted(grouped.items())]
     return sorted(boards, key=lambda board: [*order, board.standard.task.name].index(board.standard.task.name))
 
 
@@ -63,8 +76,13 @@ def overall_scores(boards: Sequence[Board]) -> Iterator[Overall]:
         for modality in dict.fromkeys(task.modality for task in tasks if task.overall):
             choices = [_current(task, boards) for task in tasks if task.overall and task.modality == modality]
             for chosen in product(*choices):
-                standings = overall_standings({board.name: board.standings for board in chosen})
-                yield Overall(suite, modality, chosen, standings)
+                divisions = {
+                    cap: overall_standings({board.name: board.divisions[cap] for board in chosen}, cap)
+                    for cap in CAPS
+                    if all(cap in board.divisions for board in chosen)
+                }
+                if divisions:
+                    yield Overall(suite, modality, chosen, with_repeats(divisions))
 
 
 def _current(task: Task, boards: Sequence[Board]) -> list[Board]:

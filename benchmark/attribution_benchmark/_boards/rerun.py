@@ -1,8 +1,10 @@
 """Running a submitted method again, and comparing all that it stored."""
 
+import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from math import isclose
 from pathlib import Path
 from statistics import fmean, pstdev
 
@@ -12,7 +14,10 @@ from .._base.registry import DISTRIBUTION
 from .._contracts.task import at_version
 from .._engine.plan import Request
 from .._engine.run import Run
+from .._methods.reference import BUDGET
+from .._scores.divisions import cost_of, divisions_of
 from .._scores.metric_lookup import metrics_of
+from .._scores.proxy_metrics import PROXIES
 from .._store.privacy import for_a_leaderboard
 from .._store.records import COPY, Result, SampleScore
 from .agreement import disagreement
@@ -25,6 +30,8 @@ OTHER_COPY_TOLERANCE = 0.03
 """For the gap between the means, on another copy of the standard data, where single maps differ more.
 
 Three standard errors are allowed if that is more, since a copy can move a method's superpixels."""
+COST_TOLERANCE = 0.05
+"""Another device has other kernels."""
 
 
 def rerun_faults(
@@ -51,13 +58,15 @@ def rerun_faults(
         own = {trial.name for trial in task.trials}
         most = _most_models(claimed) if any(t.name not in own for t in claimed.trials) else None
         request = replace(request, trials=len(claimed.trials), samples=samples, seeds=most)
+    budget = re.search(rf"[\[,]{BUDGET}=([1-9]\d*)[,\]]", claimed.method.label)
     with tempfile.TemporaryDirectory() as scratch:
         run = Run(
             request=request,
             progress=progress,
+            budget=int(budget[1]) if budget else None,
             device=device,
             force=True,
-            metrics=metrics,
+            metrics=[*metrics, *(each.name for each in claimed.metrics if each.name in PROXIES - {*metrics})],
             out=Path(scratch),
             remembered=False,
         )
@@ -75,7 +84,7 @@ def compare(claimed: Result, repeated: Result) -> list[str]:
         return [f"the second run {repeated.status}: {repeated.reason}"]
     if differs := disagreement(claimed, repeated):
         return [f"it does not agree with a second run: {differs}"]
-    return [*_score_faults(claimed, repeated), *_method_faults(claimed, repeated)]
+    return [*_score_faults(claimed, repeated), *_cost_faults(claimed, repeated), *_method_faults(claimed, repeated)]
 
 
 def _score_faults(claimed: Result, repeated: Result) -> Iterator[str]:
@@ -102,6 +111,19 @@ def _score_faults(claimed: Result, repeated: Result) -> Iterator[str]:
         yield "a second run has other all-zero maps"
     if exact and [trial.certificate for trial in claimed.trials] != [trial.certificate for trial in repeated.trials]:
         yield "a second run's certificates differ"
+
+
+def _cost_faults(claimed: Result, repeated: Result) -> Iterator[str]:
+    """A result that states no cost gains nothing by that, since it has no rank."""
+    stated, found = cost_of(claimed), cost_of(repeated)
+    if not (stated and found) or stated.passes is None:
+        return
+    if found.passes is None:
+        yield f"it states a cost of {stated.passes:g} passes, and a second run's could not be measured"
+    elif divisions_of(stated) != divisions_of(found) or not isclose(
+        stated.passes, found.passes, rel_tol=COST_TOLERANCE, abs_tol=0.05
+    ):
+        yield f"it states a cost of {stated.passes:g} passes, and a second run's is {found.passes:g}"
 
 
 def _method_faults(claimed: Result, repeated: Result) -> Iterator[str]:

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
+from .._scores.divisions import without_budget
 from .._scores.standings import TaskStandings
 from .._views.names import paper_of
 from . import options
@@ -29,8 +30,15 @@ def evaluate(
     encoding: options.Encoding = None,
     header: options.Header = None,
     axes: options.Axes = None,
+    budget: Annotated[
+        int | None,
+        Option("--budget", metavar="N", help="Size each method that takes a budget to N passes for each input."),
+    ] = None,
     metric: Annotated[
-        list[str] | None, Option("--metric", metavar="METRIC", help="Add a column: file.py:function, or a name.")
+        list[str] | None,
+        Option(
+            "--metric", metavar="METRIC", help="Add a column: deletion, insertion, another name, or file.py:function."
+        ),
     ] = None,
     samples: options.Samples = None,
     trials: options.Trials = None,
@@ -61,6 +69,7 @@ def evaluate(
             task, suite, data, text_column, trials, samples, encoding=encoding, header=header, axes=axes, seeds=seeds
         ),
         progress=ConsoleProgress(),
+        budget=budget,
         device=device,
         jobs=jobs,
         scheduler=scheduler,
@@ -101,13 +110,22 @@ def next_command(tasks: Sequence[TaskStandings], methods: Sequence[str], data: S
         for task in tasks
         for row in task.methods
         for rival in task.published
-        if rival.score and rival.label != row.label and paper_of(rival.label)  # only a built-in can run here
+        if rival.score
+        and without_budget(rival.label) != without_budget(row.label)
+        and paper_of(rival.label)  # only a built-in can run here
     ]
     if not gaps:
         return ["benchmark", "report"]
     _, best, weakest = max(gaps, key=lambda gap: gap[0])
     needed = [f"--data={each}" for each in data if each.partition("=")[0] == weakest.source.name]
-    return ["benchmark", "compare", "--task", weakest.task.name, "--method", methods[0], "--method", best, *needed]
+    own = methods[0]
+    if (
+        (budget := weakest.method.parameters.get("budget"))
+        and "budget=" in weakest.method.label
+        and "budget=" not in own
+    ):
+        own = f"{own[:-1]},budget={budget}]" if own.endswith("]") else f"{own}[budget={budget}]"
+    return ["benchmark", "compare", "--task", weakest.task.name, "--method", own, "--method", best, *needed]
 
 
 def sweep(

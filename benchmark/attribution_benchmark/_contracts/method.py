@@ -56,6 +56,8 @@ class Context:
     """One for each input. Using them keeps an input's map independent of its batch."""
     batch_size: int = 1
     """The most inputs to pass to the model at once."""
+    gradient_passes: float = 2.0
+    """What one gradient costs on this model, with its forward pass. It is measured for a method that has a `budget`."""
     train: Iterable[Tensor] = ()
     """Batches of modified training inputs. It can be iterated more than once."""
     layer: nn.Module | None = None

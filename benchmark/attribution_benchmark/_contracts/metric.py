@@ -58,6 +58,9 @@ class Details:
     """The map's share on positions that belong to no feature, such as special tokens, if the model has any."""
     truth: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     """Whatever else the task knows about this input: its entry in `Examples.truth`."""
+    deletion: float | None = None
+    """The area under the map's deletion curve, if the run has the metric `deletion` or `insertion`."""
+    insertion: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +85,9 @@ class Metric:
     the one with the highest mean over a whole task is the method's score there."""
     for_selections: bool = False
     """Whether it applies only to maps that select some features outright. Those get a table of their own."""
+    below_chance: str | None = None
+    """For a task's metric: what it shows of a method that scores significantly below chance, as in "it ...".
+    Such a method gets no rank."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[^\W\d][\w@%-]*", self.name):

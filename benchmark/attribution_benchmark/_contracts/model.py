@@ -112,6 +112,11 @@ class Model(Spec):
         """Sentences that a reader of the model's scores needs. Results keep them, and tables print them."""
         return ()
 
+    @property
+    def inapplicable(self) -> Mapping[str, str]:
+        """The methods whose score this kind of model fixes, by name, each with the reason. They are not scored."""
+        return {}
+
     @abstractmethod
     def cost(self, data: Any) -> Cost:
         """Guess the cost, for `--dry-run`. Here `data` is the spec, since nothing is built yet."""
@@ -146,7 +151,7 @@ class Model(Spec):
         return list(maps)
 
     def positions(self, model: nn.Module, maps: Sequence[NDArray[Any]], examples: Examples) -> Sequence[NDArray[Any]]:
-        """Do the reverse of `features`, for the control that is told the answer."""
+        """Do the reverse of `features`: give each position the value of its feature, or 0 if it has none."""
         return maps
 
 

@@ -101,6 +101,8 @@ class Task(Spec):
     """A ranked task scores only certified trials. An unranked study scores all, since it plots them."""
     overall: bool = False
     """Whether it counts in a suite's overall score. Only a task that no control can win should."""
+    paper_settings: bool = False
+    """Whether it follows the protocol of Zhou et al., whose five methods then keep their settings unless budgeted."""
     failures: dict[str, str] = Field(default_factory=dict)
     """For some of the trials' `manipulation`s, what a low headline there means, as in "it ...". Tables print it."""
     plots: tuple[Plot, ...] = ()
@@ -153,6 +155,10 @@ class Suite(Spec):
 
 def truth_of(trial: Trial) -> Truth:
     return trial.truth or trial.data.truth
+
+
+def inapplicable_on(task: Task) -> dict[str, str]:
+    return {name: reason for trial in task.trials for name, reason in trial.recipe.inapplicable.items()}
 
 
 def shares_its_model(trial: Trial) -> bool:

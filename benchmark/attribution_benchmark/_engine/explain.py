@@ -5,9 +5,9 @@ import gc
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -22,6 +22,8 @@ from .._code.own import blamed_on_the_method
 from .._contracts.examples import Examples
 from .._contracts.method import Context
 from .._methods.binding import Binding
+from .._methods.reference import BUDGET
+from .arithmetic import gradient_passes
 from .open_trial import OpenTrial
 from .runtime import full_precision, seeded
 
@@ -126,6 +128,7 @@ class Explanation:
     fit_seconds: float = 0
     model_calls: int = 0
     one_at_a_time: bool = False
+    batch_size: int = 1
 
 
 def explain_all(
@@ -168,7 +171,12 @@ def _explain_batches(
             return _explain_batches(attributor, given, lambda amount: None, "unknown")
         raise MethodError("its map for an input is made from the others in its batch, and is all zero without them")
     return Explanation(
-        explained, attributor.seconds, attributor.fit_seconds, attributor.model_calls, batching == "alone"
+        explained,
+        attributor.seconds,
+        attributor.fit_seconds,
+        attributor.model_calls,
+        batching == "alone",
+        attributor.batch_size,
     )
 
 
@@ -185,10 +193,17 @@ def _ignores_its_batch(attributor: "Attributor", batch: Explained) -> bool:
 class Attributor:
     """One method on one model. The method works on a copy; predictions come from the original."""
 
-    def __init__(self, binding: Binding, opened: OpenTrial, batch_size: int) -> None:
+    def __init__(
+        self,
+        binding: Binding,
+        opened: OpenTrial,
+        batch_size: int,
+        around: Callable[[], AbstractContextManager[None]] = nullcontext,
+    ) -> None:
+        """`around` is entered for the fitting, and for each batch."""
         self.seconds = self.fit_seconds = 0.0
         self.copy = copy.deepcopy(opened.model)
-        self._binding, self._opened, self._batch_size = binding, opened, batch_size
+        self._binding, self._opened, self.batch_size, self._around = binding, opened, batch_size, around
         self._explain: Any = None
         self._first = opened.data.examples("validation", [0], opened.trial.labelling)
         with full_precision():
@@ -242,10 +257,23 @@ class Attributor:
     def _context(self, examples: Examples, seeds: tuple[int, ...]) -> Context | None:
         if not self._binding.takes_context:  # a background costs more than many a method
             return None
-        return self._opened.context(self.copy, examples, seeds, self._batch_size)
+        opened = self._opened
+        context = opened.context(self.copy, examples, seeds, self.batch_size)
+        if self._binding.parameters.get(BUDGET) is None:
+            return context
+        return replace(
+            context,
+            gradient_passes=gradient_passes(opened.model, opened.trial.recipe.inputs(opened.model, examples)[:1]),
+        )
 
     @contextmanager
     def _method_runs(self, seed: int) -> Iterator[None]:
         # What a method prints must not end up among the tables.
-        with blamed_on_the_method(), redirect_stdout(sys.stderr), seeded(seed, self._opened.device), full_precision():
+        with (
+            self._around(),
+            blamed_on_the_method(),
+            redirect_stdout(sys.stderr),
+            seeded(seed, self._opened.device),
+            full_precision(),
+        ):
             yield

@@ -8,8 +8,11 @@ from typing import Any
 
 from .._base import registry
 from .._base.errors import BenchmarkError
+from .._base.files import digest
+from .._contracts.task import inapplicable_on
 from .._methods.description import Description, bare_description, description_key
-from .._methods.reference import Reference, base_name, parse, registered, reserved_names
+from .._methods.reference import BUDGET, Reference, base_name, parse, registered, reserved_names
+from .._methods.settings import check_budget, presets_for, replaced_by_a_budget
 from .._store.cache import Store
 from .._store.records import MethodInfo
 from .executors.local import Executor, Failure
@@ -32,18 +35,36 @@ class Method:
     def unsuited_to(self, job: Job) -> str | None:
         if not job.samples:
             return "this task studies models alone: use `benchmark train`"
+        if self.reference.registered and (reason := inapplicable_on(job.task).get(self.reference.name)):
+            return f"it does not apply, since {reason}"
         return self.description.unsuited_to(job.task.modality, job.provides)
+
+    def set_for(self, job: Job) -> "Method":
+        """With the settings that it has on this task, which its results then record."""
+        reference, description = self.reference, self.description
+        presets = presets_for(reference, job.task)
+        parameters = self.info.parameters | {
+            name: presets[name] for name in presets.keys() - reference.parameters.keys()
+        }
+        if parameters.get(BUDGET) is not None:
+            parameters.pop(replaced_by_a_budget(reference) or "", None)
+        info = self.info.model_copy(update={"parameters": parameters})
+        changes = {"info": info, "settings": digest(description.settings, presets)}
+        return replace(
+            self, reference=replace(reference, presets=presets), description=description.model_copy(update=changes)
+        )
 
     def renamed(self, name: str) -> "Method":
         info = self.info.model_copy(update={"label": name})
         return replace(self, description=self.description.model_copy(update={"info": info}))
 
 
-def parse_all(methods: Sequence[Any]) -> list[Reference]:
+def parse_all(methods: Sequence[Any], budget: int | None = None) -> list[Reference]:
     if not methods:
         raise BenchmarkError("Give at least one method, such as --method shap. `benchmark list methods` has them all.")
     references: list[Reference] = []
-    for reference in (reference for method in methods for reference in parse(method)):
+    for reference in (replace(each, offered_budget=budget) for method in methods for each in parse(method)):
+        check_budget(reference)
         if not any(_same(reference, other) for other in references):
             references.append(reference)
     return references
@@ -52,7 +73,7 @@ def parse_all(methods: Sequence[Any]) -> list[Reference]:
 def describe_all(asked: Sequence[Reference], store: Store, executor: Executor) -> list[Method]:
     """The methods that were asked for, then the controls."""
     controls = [registered(name) for name in registry.entries("control")]
-    unasked = [control for control in controls if not any(_same(control, reference) for reference in asked)]
+    unasked = [control for control in controls if not any(control == each and not each.parameters for each in asked)]
     methods = [describe(reference, store, executor) for reference in asked]
     methods += [replace(describe(control, store, executor), asked_for=False) for control in unasked]
     return _with_distinct_names(methods)
@@ -61,19 +82,25 @@ def describe_all(asked: Sequence[Reference], store: Store, executor: Executor) -
 def describe(reference: Reference, store: Store, executor: Executor) -> Method:
     key = None if reference.stays_here else description_key(reference)
     if key and (known := store.read(Description, key)) and known.is_current():
-        return Method(reference, known, asked_for=True)
+        return _described(reference, known)
     ((_, outcome),) = executor.run([Describe(reference)])
     if isinstance(outcome, Failure):
         return Method(reference, bare_description(reference), True, outcome)
     if key:
         store.write(key, outcome)
-    return Method(reference, outcome, asked_for=True)
+    return _described(reference, outcome)
+
+
+def _described(reference: Reference, description: Description) -> Method:
+    return Method(
+        reference.sized() if BUDGET in description.info.parameters else reference, description, asked_for=True
+    )
 
 
 def _same(first: Reference, second: Reference) -> bool:
     if first.given is not None or second.given is not None:
         return first is second
-    return first == second and first.parameters == second.parameters
+    return first == second and first.sized().parameters == second.sized().parameters
 
 
 def _with_distinct_names(methods: Sequence[Method]) -> list[Method]:

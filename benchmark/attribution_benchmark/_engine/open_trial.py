@@ -42,6 +42,11 @@ class OpenTrial:
     model: nn.Module
     answers: Mapping[int, Answer] = field(default_factory=dict)
     """By index. An input that has none is explained for its predicted class, against the data's own region."""
+    sibling: "OpenTrial | None" = None
+    """Another head of its trunk, whose background inputs are the same."""
+
+    def for_head(self, trial: Trial, model: nn.Module, answers: Mapping[int, Answer]) -> "OpenTrial":
+        return OpenTrial(trial, self.modality, self.data, model, answers, sibling=self)
 
     @property
     def device(self) -> torch.device:
@@ -97,6 +102,8 @@ class OpenTrial:
 
     @cached_property
     def _background(self) -> Examples:
+        if self.sibling:
+            return self.sibling._background
         size = min(BACKGROUND_SIZE, self.data.size("validation"))
         return self.data.examples("validation", range(size), self.trial.labelling)
 

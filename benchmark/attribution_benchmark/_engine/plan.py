@@ -86,7 +86,7 @@ class Job:
         return {trial.name: code_state(trial) for trial in self.trials}
 
     def first_of_each_stratum(self, scored: Collection[str]) -> list[str]:
-        """The trials that are drawn, with their twins. Drawing every trial would cost more than a cheap method."""
+        """The trials, with their twins, on which pictures are drawn and costs are counted. Both take time."""
         first: dict[str, tuple[Trial, ...]] = {}
         for group in self.groups:
             if group[0].name in scored:

@@ -11,6 +11,7 @@ from .._base.files import files_under
 from .._base.progress import Progress
 from .._contracts.metric import Metric
 from .._scores.metric_lookup import input_metrics, standard_infos, users_metrics
+from .._scores.proxy_metrics import PROXIES
 from .._store.cache import Store
 from .._store.records import Certificates, Result
 from .._store.run_folder import RunFolder
@@ -30,6 +31,7 @@ class Run:
     request: Request
     progress: Progress
     store: Store = field(default_factory=Store)
+    budget: int | None = None
     device: str = "auto"
     jobs: int = 1
     scheduler: str | None = None
@@ -47,6 +49,8 @@ class Run:
         check_device(self.device)
         if self.jobs < 1 or (self.timeout is not None and not self.timeout > 0):
             raise BenchmarkError("The number of jobs and the timeout must be positive.")
+        if self.budget is not None and (type(self.budget) is not int or self.budget < 1):
+            raise BenchmarkError(f"A budget is a whole number of passes, and at least 1, not {self.budget!r}.")
         if self.jobs > 1 and self.scheduler:
             raise BenchmarkError("Give --jobs or --scheduler, not both: a scheduler has its own workers.")
 
@@ -82,7 +86,7 @@ class Run:
 
     @contextmanager
     def _prepared(self, methods: Sequence[Any] | None) -> Iterator[tuple[list[Job], list[Method] | None, Runner]]:
-        references = None if methods is None else parse_all(methods)
+        references = None if methods is None else parse_all(methods, self.budget)
         metrics = users_metrics(self.metrics)
         jobs = self.request.jobs(self.store, self.progress)
         for job in jobs if references else ():
@@ -132,6 +136,8 @@ def _check_metrics(job: Job, metrics: Sequence[Metric]) -> None:
     for metric in metrics:
         if own.setdefault(metric.name, metric).compute is not metric.compute:
             raise BenchmarkError(f"Task {task.name} has a metric called {metric.name} already. Rename yours.")
+    if task.headline in PROXIES:
+        raise BenchmarkError(f"Task {task.name}: {task.headline} needs no truth, so methods are never ranked by it.")
     if task.headline not in (known := [*standard_infos(), *job.info.metrics, *own]):
         raise BenchmarkError(f"Task {task.name}: {BenchmarkError.unknown('headline', task.headline, known)}")
 

@@ -14,6 +14,7 @@ from .._contracts.metric import Metric, info_of
 from .._contracts.task import Trial
 from .._scores.measure import from_bytes, score_inputs
 from .._scores.metric_lookup import input_metrics, registered_info
+from .._scores.proxy_metrics import PROXIES
 from .._scores.published import published_control
 from .._scores.standard_metrics import SCORING_VERSION
 from .._scores.summary import summarise, with_best_readings
@@ -51,7 +52,7 @@ class Runner:
     def run(self, job: Job, methods: Sequence[Method]) -> Iterator[Finished]:
         """Nothing is trained unless a method that was asked for can use it."""
         runnable = []
-        for method in methods:
+        for method in (each.set_for(job) for each in methods):
             if method.failure:
                 yield self._failed(job, method, method.failure)
             elif (reason := method.unsuited_to(job)) is None:
@@ -66,7 +67,7 @@ class Runner:
         certified = self.preparer.cached(job)
         if len(certified) < len(job.trials):
             return job.trials
-        steps = self._steps(job, method, certified).values()
+        steps = self._steps(job, method.set_for(job), certified).values()
         return [step.prepared.trial for step in steps if self.scores.cached(method, step) is None]
 
     def _finish(self, job: Job, method: Method, certified: Mapping[str, Certified]) -> Finished:
@@ -130,7 +131,9 @@ class Runner:
 
     def _steps(self, job: Job, method: Method, certified: Mapping[str, Certified]) -> dict[str, Score]:
         with_maps = bool(self._own_metrics(job)) or self._saves_maps(method)
-        return self.scores.steps(job, method, self.preparer.prepared(job, certified), with_maps=with_maps)
+        with_curves = not PROXIES.isdisjoint([*job.info.metrics, *(metric.name for metric in self.metrics)])
+        trials = self.preparer.prepared(job, certified)
+        return self.scores.steps(job, method, trials, with_maps=with_maps, with_curves=with_curves)
 
     def _own_metrics(self, job: Job) -> list[Metric]:
         return [metric for metric in self.metrics if metric.name not in job.info.metrics]

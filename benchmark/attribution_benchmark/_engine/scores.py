@@ -29,10 +29,11 @@ class Scores:
     """Whether some reads are current. A method's trials mostly have the same ones."""
 
     def steps(
-        self, job: Job, method: Method, trials: Mapping[str, PreparedTrial], *, with_maps: bool
+        self, job: Job, method: Method, trials: Mapping[str, PreparedTrial], *, with_maps: bool, with_curves: bool
     ) -> dict[str, Score]:
         task, folder = job.task, method.reference.maps
-        drawn = job.first_of_each_stratum(trials) if method.asked_for else []
+        first = job.first_of_each_stratum(trials)
+        drawn = first if method.asked_for else []
         public = drawn[:MOST_EXAMPLES] if job.source.reader.built_in and task.ranked else []
         return {
             name: Score(
@@ -45,7 +46,9 @@ class Scores:
                 maps_file=folder and maps_file(folder, task.name, name),
                 with_pictures=name in drawn and not method.reference.control,
                 with_example=name in public,
+                with_cost=name in first,
                 with_maps=with_maps,
+                with_curves=with_curves,
             )
             for name, prepared in trials.items()
         }
@@ -53,7 +56,7 @@ class Scores:
     def cached(self, method: Method, step: Score) -> Found | None:
         if method.reference.stays_here or (self.force and method.asked_for):
             return None
-        if (scored := self.store.read(Scored, step.key)) is None:
+        if (scored := self.store.read(Scored, step.key)) is None or step.with_curves > scored.with_curves:
             return None
         if (reads := scored.reads.model_dump_json()) not in self._current:
             self._current[reads] = scored.reads.are_current()

@@ -14,7 +14,7 @@ from .._code.own import blamed_on_the_method, files_of, recording, registered_co
 from .._contracts.modality import modality_named
 from .._contracts.model import Recipe
 from .._contracts.source import LocatedSource
-from .._contracts.task import Trial
+from .._contracts.task import Trial, shares_its_model, training_spec
 from .._contracts.truth import Answer
 from .._methods.binding import Binding, bind, load
 from .._methods.description import CheckResult, Description, describe
@@ -29,7 +29,9 @@ from .exchange import export_id, read_maps
 
 if TYPE_CHECKING:
     import torch
+    from torch import nn
 
+    from .curves import Areas
     from .explain import Batching, Explanation
     from .open_trial import OpenTrial
 
@@ -45,6 +47,10 @@ class Runtime:
     progress: Progress
     unbatched: set[object] = field(default_factory=set, compare=False)
     """The methods that have been seen to mind their batch, and need not be tried again."""
+    trunks: dict[str, tuple[nn.Module, OpenTrial]] = field(default_factory=dict, compare=False)
+    """The last trunk that was loaded, with its first head to be opened. Its other heads mostly come next."""
+    chance_areas: dict[str, dict[int, Areas]] = field(default_factory=dict, compare=False)
+    """Those of deletion and insertion, by the trial's key."""
 
     def pick_device(self, kind: str) -> torch.device:
         from .runtime import pick_device
@@ -99,9 +105,20 @@ class PreparedTrial:
         from .open_trial import OpenTrial
         from .train import load_whole, own_part
 
-        data = self.trial.data.build(self.source, runtime.progress)
-        whole = load_whole(self.trial, data, runtime.store, self.weights, runtime.pick_device(self.device))
-        return OpenTrial(self.trial, modality_named(self.modality), data, own_part(self.trial, whole), self.answers)
+        trial = self.trial
+        # A user's code runs for each trial, so that each records what it reads.
+        shared = shares_its_model(trial) and not users_files(trial)
+        trunk = shared and digest(training_spec(trial), self.source.model_dump_json(), self.weights, self.device)
+        if trunk and trunk in runtime.trunks:
+            whole, sibling = runtime.trunks[trunk]
+            return sibling.for_head(trial, own_part(trial, whole), self.answers)
+        runtime.trunks.clear()
+        data = trial.data.build(self.source, runtime.progress)
+        whole = load_whole(trial, data, runtime.store, self.weights, runtime.pick_device(self.device))
+        opened = OpenTrial(trial, modality_named(self.modality), data, own_part(trial, whole), self.answers)
+        if trunk:
+            runtime.trunks[trunk] = whole, opened
+        return opened
 
 
 @dataclass(frozen=True)
@@ -132,7 +149,9 @@ class Score:
     """Where its maps are, if they were supplied."""
     with_pictures: bool = False
     with_example: bool = False
+    with_cost: bool = False
     with_maps: bool = False
+    with_curves: bool = False
 
     @property
     def key(self) -> str:
@@ -145,7 +164,7 @@ class Score:
             [str(method.file), method.module, method.attribute, *sorted(self.description.files)],
             [info.code, info.version, self.description.settings, info.libraries, info.control],
             [(name, *registered_code("metric", name)) for name in self.metrics],
-            [self.headline, self.with_pictures, self.with_example],
+            [self.headline, self.with_pictures, self.with_example, self.with_cost],
         )
 
     @property
@@ -158,31 +177,40 @@ class Score:
 
     def run(self, runtime: Runtime) -> tuple[Scored, bytes | None]:
         """The scores and, if asked for, all that was measured."""
+        from .cost import measure_cost
+        from .curves import with_curves
         from .example import example_of
         from .observe import as_explanation, extreme_pictures, observe_all
         from .runtime import device_name
 
         prepared, own = self.prepared, input_metrics(self.metrics)
         with recording(self._users_files()) as reads:
-            opened, indices = prepared.load(runtime), prepared.indices
+            opened, indices, cost = prepared.load(runtime), prepared.indices, None
             if self.maps_file:
                 maps = read_maps(self.maps_file, prepared.export_id, len(indices))
                 explanation = as_explanation(opened, indices, maps, f"{self.maps_file}: map_")
             else:
                 explanation = _explain(self.title, opened, self.method, runtime)
             observations = observe_all(opened, explanation)
+            if self.with_cost and not self.maps_file:
+                cost = measure_cost(_bind(self.method, runtime), opened, indices, explanation)
+            if self.with_curves:
+                chances = runtime.chance_areas.setdefault(prepared.key, {})
+                observations = {at: with_curves(opened, at, seen, chances) for at, seen in observations.items()}
             scores = TrialScores(
                 samples=score_inputs(observations, own),
                 seconds=explanation.seconds,
                 fit_seconds=explanation.fit_seconds,
                 model_calls=explanation.model_calls,
                 device=device_name(opened.device),
+                cost=cost,
             )
         signed = observations[indices[0]].details.signed
         scored = Scored(
             scores=scores,
             pictures=extreme_pictures(opened, scores, observations, own, self.headline) if self.with_pictures else {},
             example=example_of(opened, indices[0], signed) if self.with_example else None,
+            with_curves=self.with_curves,
             reads=reads().without(self.description.files).with_libraries(),
         )
         return scored, as_bytes(observations) if self.with_maps else None

@@ -5,7 +5,7 @@ import importlib
 import inspect
 import sys
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from types import ModuleType
 from typing import Any
@@ -14,7 +14,7 @@ from .._base.errors import BenchmarkError
 from .._code.importing import import_file
 from .._code.watching import count_as_users
 from .._contracts.method import Context, Declaration, declaration_of
-from .reference import Reference
+from .reference import BUDGET, Reference
 
 
 def load(reference: Reference) -> Any:
@@ -76,9 +76,14 @@ class Binding:
     requires: tuple[str, ...] = ()
     takes_context: bool = True
     told_the_truth: bool = False
+    built_in: bool = False
 
 
 def bind(target: Any, reference: Reference) -> Binding:
+    return replace(_bind(target, reference), built_in=reference.built_in)
+
+
+def _bind(target: Any, reference: Reference) -> Binding:
     if inspect.isclass(target) and hasattr(target, "attribute") and not hasattr(target, "explain"):
         return _bind_captum(target, reference)
     if hasattr(target, "explain"):
@@ -155,7 +160,7 @@ def _values(reference: Reference, *signatures: _Signature) -> dict[str, Any]:
             )
         if isinstance(defaults.get(name), int | float) and isinstance(value, str):
             raise BenchmarkError(f"Method {reference.row_name()}: {name} must be like {defaults[name]}, not {value!r}.")
-    values = defaults | reference.parameters
+    values = defaults | reference.presets | (reference.sized() if BUDGET in defaults else reference).parameters
     for name, value in values.items():
         if value is inspect.Parameter.empty:
             bare = reference.text.partition("[")[0]

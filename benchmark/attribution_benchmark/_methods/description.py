@@ -20,7 +20,7 @@ from .._store.entries import Entry
 from .._store.privacy import WITHHELD, is_secret
 from .._store.records import MethodInfo
 from .binding import bind, load, load_module
-from .reference import Reference
+from .reference import BUDGET, Reference
 
 
 class Description(Entry):
@@ -56,7 +56,9 @@ def description_key(reference: Reference) -> str:
     # What an import finds depends on the environment, and for a user's module on the working folder.
     places = [] if reference.built_in else [*sys.path, str(reference.folder)]
     target = [reference.name, str(reference.file), reference.module, reference.attribute]
-    return digest(target, reference.parameters, places, package_digest(), __file__, sys.prefix)
+    return digest(
+        target, reference.parameters, reference.offered_budget, places, package_digest(), __file__, sys.prefix
+    )
 
 
 def describe(reference: Reference) -> Description:
@@ -66,6 +68,7 @@ def describe(reference: Reference) -> Description:
     target = load(reference)
     binding = bind(target, reference)
     declared = declaration_of(target) or Declaration()
+    reference = reference.sized() if BUDGET in binding.parameters else reference
 
     files: set[Path] = set()
     libraries = {"numpy", "torch"}

@@ -21,6 +21,7 @@ from .._store.privacy import is_secret
 _BRACKETS = re.compile(r"(?P<target>.*?)\[(?P<parameters>\s*(?:\w+\s*=.*|[^\[\]/\\]*))\]", re.DOTALL)
 _FILE = re.compile(r"(?P<file>.+\.py)(?::(?P<attribute>[\w.]+))?")
 _MODULE = re.compile(r"(?P<module>[\w.]+):(?P<attribute>[\w.]+)")
+BUDGET = "budget"
 _MAPS = "maps:"
 _WORDS = {"true": True, "false": False, "none": None}
 
@@ -39,6 +40,10 @@ class Reference:
     given: Any = field(default=None, compare=False)
     maps: Path | None = None
     parameters: dict[str, Any] = field(default_factory=dict, compare=False)
+    presets: dict[str, Any] = field(default_factory=dict, compare=False)
+    """A built-in's settings on one task. They yield to `parameters`, and are no part of its name."""
+    offered_budget: int | None = field(default=None, compare=False)
+    """It joins `parameters` if the method turns out to take one."""
     registered: bool = False
     control: bool = False
 
@@ -50,6 +55,11 @@ class Reference:
     def stays_here(self) -> bool:
         """Whether it runs in this very process, and is never cached."""
         return self.given is not None or self.maps is not None
+
+    def sized(self) -> "Reference":
+        """For a method that takes a budget. One in its brackets counts for more than the run's."""
+        offered = {} if self.offered_budget is None else {BUDGET: self.offered_budget}
+        return replace(self, parameters=offered | self.parameters)
 
     def row_name(self, declared_name: str | None = None) -> str:
         name = self.name if self.registered else declared_name or self.name
@@ -124,8 +134,8 @@ def reserved_names() -> dict[str, str]:
 
 
 @cache
-def built_in_papers() -> dict[str, dict[str, str]]:
-    """For each built-in: the `title` that tables print, a `summary`, and perhaps a `link`."""
+def built_in_papers() -> dict[str, dict[str, Any]]:
+    """For each built-in, what can be known without importing it, such as the `title` that tables print."""
     return tomllib.loads(files("attribution_methods").joinpath("papers.toml").read_text(encoding="utf-8"))
 
 

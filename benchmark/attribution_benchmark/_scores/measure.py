@@ -26,7 +26,9 @@ class Observation:
     region: NDArray[Any]
     details: Details
     flat_off_features: float | None = None
-    """What `details.off_features` would be for a constant map."""
+    """What `details.off_features` would be for a constant map; and likewise the next two."""
+    flat_deletion: float | None = None
+    flat_insertion: float | None = None
     label: int = 0
     predicted: int = 0
     edited: bool = True
@@ -138,7 +140,9 @@ def _chance(metric: Metric, seen: Observation, seed: int) -> float | None:
         return metric.chance
     rng = np.random.default_rng(seed)
     maps = [np.ones(seen.region.shape)] if metric.chance == "flat" else [_noise(seen, rng) for _ in range(NOISE_MAPS)]
-    blind = replace(seen.details, off_features=seen.flat_off_features)
+    blind = replace(
+        seen.details, off_features=seen.flat_off_features, deletion=seen.flat_deletion, insertion=seen.flat_insertion
+    )
     values = [_value(metric, heat, seen.region, replace(blind, signed=_signs(heat, metric, rng))) for heat in maps]
     found = [value for value in values if value is not None]
     return fmean(found) if found else None

@@ -19,7 +19,7 @@ from .standard_metrics import STANDARD
 _RESERVED = frozenset(
     {"method", "task", "trial", "manipulation", "counted", "index", "label", "predicted", "edited", "degenerate"}
     | {"control", "status", "reason", "trials", "certified", "samples", "interval_over", "board"}
-    | {"unit", "out_of", "is_leader", "beats_controls"}
+    | {"unit", "out_of", "is_leader", "beats_controls", "passes", "fit_passes", "division", "divisions", "unranked"}
 )
 _SUFFIXES = ("_chance", "_low", "_high", "_present", "_absent", "_difference")
 

@@ -22,6 +22,8 @@ class PublishedMethod(Spec):
     headline: Estimate
     units: Mapping[str, Mapping[str, float]]
     """For each stratum, each unit's mean headline. Ranks are paired over these."""
+    divisions: tuple[int, ...] = ()
+    """Those in which it stands for its method."""
 
 
 class PublishedBoard(Spec):

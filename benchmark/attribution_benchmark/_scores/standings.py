@@ -5,26 +5,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
-from typing import NamedTuple
+from typing import TypeVar
 
 from .._contracts.method import control_declaration
 from .._contracts.metric import PRECISION, MetricInfo
 from .._store.records import Estimate, Result, Summary, TaskInfo
 from .comparison import Difference, Rank, difference, headline_means, leaders, rank_ranges
 from .conclusions import Verdict, WeakSpot, verdicts, weak_spots
+from .divisions import CAPS, Apart, Cause, Cost, cost_of, divisions_of, standing_in, why_apart, without_budget
 from .intervals import Mean, UnitMeans, mean_of, mean_over_units
 from .metric_lookup import metrics_of
 from .published import published_methods
 from .summary import by_task, headline_of
 
 OVERALL = MetricInfo(name="overall", title="Overall", range=(-1, 1))
-
-
-class Cost(NamedTuple):
-    """Of explaining one input."""
-
-    seconds: float
-    calls: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +59,8 @@ class Scored(Standing):
     summary: Summary
     beats_controls: bool | None = None
     """Whether it is ahead of the best control, at 95%. None for a control, and on a task that is not ranked."""
+    apart: Apart | None = None
+    """Set if it has no rank in any division, though its task is ranked."""
     level_with_leader: bool | None = None
     """Whether the first method is not ahead of it, at 95%. None too if that method's result is not at hand."""
     verdicts: Sequence[Verdict] = ()
@@ -77,11 +73,21 @@ class Standings:
     metric: MetricInfo
     rows: Sequence[Standing]
     """The best first, and the controls last."""
+    cap: int | None = None
+    """The division in which they are ranked."""
+    same_as: int | None = None
+    """The cheapest division that has the very same rows, if that is another."""
 
     @cached_property
     def out_of(self) -> int:
         """The number of methods that are ranked."""
         return sum(row.rank is not None for row in self.rows)
+
+    @property
+    def tied(self) -> list[Standing]:
+        """The methods that may be first, if the evidence leaves several."""
+        first = [row for row in self.rows if row.rank and row.rank[0] == 1]
+        return first if len(first) > 1 else []
 
     def place_by_score(self, row: Standing) -> int:
         """Among the ranked methods, from 1."""
@@ -104,7 +110,7 @@ class TaskStandings(Standings):
     chance: Mapping[str, float]
     """For each of those."""
     published: Sequence[Standing]
-    """The best first. In `rows`, a method of the run takes the place of its own published row."""
+    """The division's, the best first. In `rows`, a method of the run takes the place of its own published row."""
 
     @property
     def task(self) -> TaskInfo:
@@ -160,11 +166,14 @@ class TaskStandings(Standings):
         }
 
 
+Divided = TypeVar("Divided", bound=Standings)
+
+
 def ranked(rows: Iterable[Standing]) -> list[Standing]:
     """The rows in order, with their ranks and their leaders among themselves."""
     ordered = sorted(rows, key=_order)
     ranks = rank_ranges({row.label: row.units for row in ordered if row.contends})
-    ahead = leaders(ranks, ordered[0].label) if ordered else set()
+    ahead = leaders(ranks, next(iter(ranks))) if ranks else set()
     return [replace(row, rank=ranks.get(row.label), leader=row.label in ahead) for row in ordered]
 
 
@@ -174,25 +183,70 @@ def _order(row: Standing) -> tuple[bool, bool, float, str]:
 
 
 def run_standings(results: Iterable[Result]) -> dict[str, TaskStandings]:
-    """By task. The published methods join wherever the run used their very models and inputs."""
+    """By task, in the cheapest division that holds all the run's methods that have one.
+
+    That division's published methods join wherever the run used their very models and inputs.
+    """
     standings = {}
     for name, members in by_task(results).items():
         fullest = max(members, key=lambda result: (result.summary is not None, len(result.trials)))
-        standings[name] = _task_standings(members, [fullest, *members], _published(members))
+        own = _scored(members)
+        cap = max((divisions_of(row.cost)[0] for row in own if row.contends), default=None)
+        published, run = (
+            _published(members, cap or CAPS[-1]),
+            {without_budget(row.label) for row in own if row.contends},
+        )
+        labels = {row.label for row in own}
+        others = [row for row in published if without_budget(row.label) not in run and row.label not in labels]
+        standings[name] = _task_standings([*own, *others], members, [fullest, *members], published, cap)
     return standings
 
 
-def board_standings(results: Sequence[Result], standard: Result) -> TaskStandings:
-    """Columns and chance levels come from the `standard` alone, so that no submitter can change them."""
-    return _task_standings(results, [standard], [])
+def board_standings(results: Sequence[Result], standard: Result) -> tuple[TaskStandings, dict[int, TaskStandings]]:
+    """All the rows without ranks, and then each division that has a method, by its cap.
+
+    Columns and chance levels come from the `standard` alone, so that no submitter can change them.
+    """
+    rows = _scored(results)
+    standing = {cap: standing_in(cap, (row.result for row in rows if row.contends)) for cap in CAPS}
+    divisions = {}
+    for cap, labels in standing.items():
+        if labels:
+            members = [row for row in rows if row.control or row.label in labels]
+            divisions[cap] = _task_standings(members, [row.result for row in members], [standard], [], cap)
+    displaced = {row.label for row in rows if row.contends}.difference(*standing.values())
+    unranked = [
+        replace(row, contends=False, apart=Apart(Cause.ANOTHER_ROW) if row.label in displaced else row.apart)
+        for row in rows
+    ]
+    return _task_standings(unranked, results, [standard], [], None), with_repeats(divisions)
+
+
+def with_repeats(divisions: Mapping[int, Divided]) -> dict[int, Divided]:
+    cheapest: dict[frozenset[str], int] = {}
+    marked = {}
+    for cap in sorted(divisions):
+        first = cheapest.setdefault(frozenset(row.label for row in divisions[cap].rows), cap)
+        marked[cap] = replace(divisions[cap], same_as=first if first != cap else None)
+    return marked
+
+
+def leading_first(divisions: Mapping[int, Divided]) -> dict[int, Divided]:
+    """First the dearest of the divisions that best tell their leaders apart, and then the others from the cheapest."""
+    caps = sorted(divisions)
+    distinct = [cap for cap in caps if not divisions[cap].same_as]
+    leading = min(reversed(distinct), key=lambda cap: len(divisions[cap].tied), default=None)
+    return {cap: divisions[cap] for cap in sorted(caps, key=lambda cap: cap != leading)}
 
 
 def _task_standings(
-    results: Sequence[Result], describing: Sequence[Result], published: Sequence[Standing]
+    unordered: Sequence[Standing],
+    results: Sequence[Result],
+    describing: Sequence[Result],
+    published: Sequence[Standing],
+    cap: int | None,
 ) -> TaskStandings:
-    reference, own = describing[0], _scored(results)
-    labels = {row.label for row in own}
-    rows = ranked([*own, *(row for row in published if row.label not in labels)])
+    reference, rows = describing[0], ranked(unordered)
     known, chance = metrics_of(*describing), dict[str, float]()
     for result in describing:
         for name, estimate in result.summary.metrics.items() if result.summary else ():
@@ -205,18 +259,19 @@ def _task_standings(
         columns=[each for each in known.values() if each.title and each.name in chance and not each.for_selections],
         chance=chance,
         published=published,
+        cap=cap,
     )
 
 
 def _scored(results: Sequence[Result]) -> list[Scored]:
-    """Controls do not contend, nor does anything on a study, nor a row that lacks one of the task's strata."""
+    """Controls do not contend, nor does anything on a study, nor a row that stands apart or lacks a stratum."""
     rows = [
         Scored(
             label=result.method.label,
             score=headline_of(result),
             control=result.method.control,
             parts=_parts(result),
-            cost=_cost(result),
+            cost=cost_of(result),
             units=[] if result.task.across_models else [headline_means(result)],
             result=result,
             summary=result.summary,
@@ -226,7 +281,8 @@ def _scored(results: Sequence[Result]) -> list[Scored]:
     ]
     strata = {row.label: set(row.units[0]) for row in rows if _is_compared(row)}
     every = set().union(*strata.values())
-    return [replace(row, contends=strata.get(row.label) == every) for row in rows]
+    rows = [replace(row, apart=why_apart(row.result, row.cost)) if _is_compared(row) else row for row in rows]
+    return [replace(row, contends=strata.get(row.label) == every and not row.apart) for row in rows]
 
 
 def _is_compared(row: Scored) -> bool:
@@ -238,21 +294,14 @@ def _parts(result: Result) -> dict[str, Estimate]:
     return {name: part[headline] for name, part in parts.items() if headline in part}
 
 
-def _cost(result: Result) -> Cost | None:
-    if result.method.supplied:
-        return None
-    scores = [trial.scores for trial in result.trials if trial.scores]
-    samples = sum(len(each.samples) for each in scores)
-    return Cost(sum(each.seconds for each in scores) / samples, sum(each.model_calls for each in scores) / samples)
-
-
-def _published(results: Sequence[Result]) -> list[Standing]:
+def _published(results: Sequence[Result], cap: int) -> list[Standing]:
     found = [published_methods(result) for result in results if result.summary]
     if not (found and all(found)):
         return []
     rows = [
         Standing(label=label, score=each.headline, units=[each.units], contends=True)
         for label, each in found[0].items()
+        if cap in each.divisions
     ]
     return sorted(rows, key=_order)
 
@@ -267,12 +316,12 @@ def _concluded(row: Scored, rows: Sequence[Standing]) -> Scored:
     if row.control or task.across_models:
         return row
     controls = [each for each in rows if isinstance(each, Scored) and each.control]
-    first, rival = rows[0], _best_control(controls)
+    first, rival = next((each for each in rows if each.rank), None), _best_control(controls)
     beats = level = matched_by = None
     if task.ranked and rival:
         beats = difference(row.result, rival.result, task.headline).is_positive
         matched_by = None if beats else rival.label
-    if task.ranked and isinstance(first, Scored):
+    if row.rank and isinstance(first, Scored):
         level = not difference(first.result, row.result, task.headline).is_positive
     return replace(
         row,
@@ -283,14 +332,14 @@ def _concluded(row: Scored, rows: Sequence[Standing]) -> Scored:
     )
 
 
-def overall_standings(boards: Mapping[str, TaskStandings]) -> Standings:
-    """Each method's mean score above chance, over boards that are given by name."""
+def overall_standings(boards: Mapping[str, TaskStandings], cap: int) -> Standings:
+    """Each method's mean score above chance, over one division of the boards that are given by name."""
     rows: dict[str, dict[str, Scored]] = defaultdict(dict)
     for name, board in boards.items():
         for row in board.scored:
             rows[row.label][name] = row
     chances = {name: board.chance[board.metric.name] for name, board in boards.items()}
-    return Standings(metric=OVERALL, rows=ranked(_overall(label, own, chances) for label, own in rows.items()))
+    return Standings(metric=OVERALL, rows=ranked(_overall(label, own, chances) for label, own in rows.items()), cap=cap)
 
 
 def _overall(label: str, rows: Mapping[str, Scored], chances: Mapping[str, float]) -> Standing:
@@ -300,7 +349,7 @@ def _overall(label: str, rows: Mapping[str, Scored], chances: Mapping[str, float
     # Skipping a task, or changing the method between tasks, earns no overall score.
     whole = len(rows) == len(chances) and len(configurations) == 1
     control = any(row.control for row in rows.values())
-    costs = [row.cost for row in rows.values() if row.cost]
+    costs = [row.cost for row in rows.values() if row.cost and row.cost.passes is not None]
     return Standing(
         label=label,
         score=_share(mean_of(means)) if whole else None,

@@ -80,6 +80,8 @@ class Scored(Entry):
     """Of the best, the median and the worst map, by the input's index."""
     example: Example | None = None
     reads: Reads
+    with_curves: bool = False
+    """Whether its maps come with their areas of deletion and insertion."""
     maps: Digest | None = None
     """Names the file of its maps, if they were kept."""
 

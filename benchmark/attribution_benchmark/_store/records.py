@@ -33,6 +33,18 @@ class SampleScore(Spec):
         return self.metrics.get(headline, self.metrics[PRECISION]), self.metrics[ATTR]
 
 
+class Counted(Spec):
+    """A method's cost for one input, as it was measured on a trial's first few."""
+
+    passes: float | None = Field(ge=0, allow_inf_nan=False)
+    """None if some of its work escaped the count. Then `reason` says how."""
+    fit_passes: float = 0
+    """For the whole trial."""
+    calls: float = 0
+    """Inputs passed through the model. `model_calls` has the same count over all the trial's inputs."""
+    reason: str | None = None
+
+
 class TrialScores(Spec):
     samples: tuple[SampleScore, ...]
     seconds: float
@@ -40,6 +52,8 @@ class TrialScores(Spec):
     model_calls: int
     """Inputs passed through the model, fitting apart."""
     device: str
+    cost: Counted | None = None
+    """Only the first trials of each part of a task have it."""
 
     # Stored as columns, which is a fifth of the size: leaderboards keep these files in git.
     @field_serializer("samples")

@@ -7,18 +7,20 @@ from collections.abc import Sequence
 
 from .._base.files import slug
 from .._boards.leaderboard import Board, Leaderboard, Overall
-from .._scores.standings import Scored
+from .._scores.divisions import Apart, Cause, inapplicable, without_budget
+from .._scores.standings import Scored, Standing, Standings, TaskStandings, leading_first
 from .score_tables import (
     BOARD_HEADINGS,
     board_cells,
-    cost_cells,
     name_cell,
+    passes_cell,
     rank_cell,
     score_cell,
     tasks_note,
     without_blank_columns,
 )
-from .table import Cell, Row, Score, Table
+from .table import Cell, Row, Score, Table, Value
+from .wording import apart_words, division_name, division_notes
 
 _INTERVALS = "Brackets hold a 95% interval. A rank is the range of places that the evidence allows."
 
@@ -28,7 +30,8 @@ def task_page(board: Board) -> str:
 
 
 def method_page(label: str) -> str:
-    return f"methods/{slug(label)}.html"
+    """A method's budgets share it."""
+    return f"methods/{slug(without_budget(label))}.html"
 
 
 def anchor(label: str) -> str:
@@ -40,45 +43,89 @@ def evidence(board: Board, label: str) -> str:
     return f"{task_page(board)}#{anchor(label)}"
 
 
-def headline_table(board: Board) -> Table:
-    """The headline, overall and in each part of the task."""
-    standings, metric = board.standings, board.standings.metric
+def board_tables(board: Board) -> dict[str, Table]:
+    """The headline in each division, the leading one first, and then the rows that have no rank.
+
+    Each is under the ending of its files' names.
+    """
+    if not board.standard.task.ranked or board.standard.task.across_models:
+        return {"": _headline_table(board, board.standings, f"Scores on {board.standard.task.name}")}
+    tables = {
+        f"-{cap}": _headline_table(board, each, f"{board.standard.task.name}: {division_name(cap)}")
+        for cap, each in leading_first(board.divisions).items()
+    }
+    return tables | ({"-apart": apart} if (apart := _apart_table(board)).rows else {})
+
+
+def _headline_table(board: Board, standings: TaskStandings, title: str) -> Table:
+    """Overall, and in each part of the task."""
+    metric = standings.metric
     rows: list[Row] = [
         [
             name_cell(row, method_page(row.label)),
             score_cell(standings, row, evidence(board, row.label)),
             rank_cell(standings, row),
+            passes_cell(row),
             *(Score.of(row.parts.get(name), metric, interval=False) for name in standings.parts),
             *board_cells(row),
         ]
         for row in standings.scored
     ]
-    header = ["Method", metric.title or metric.name, "Rank", *standings.parts, *BOARD_HEADINGS]
-    title, notes = f"Scores on {standings.task.name}", [_INTERVALS, tasks_note([standings])]
+    header = ["Method", metric.title or metric.name, "Rank", "Passes", *standings.parts, *BOARD_HEADINGS]
+    notes = [*division_notes(standings), _INTERVALS, tasks_note([standings])]
     return Table(*without_blank_columns(header, rows), title, notes, rule_before=len(standings.methods))
 
 
-def overall_table(overall: Overall) -> Table:
-    standings = overall.standings
-    rows: list[Row] = []
-    for row in standings.rows:
-        page = method_page(row.label)
-        on_boards = [
-            Cell(Score(row.parts[board.name].mean, standings.metric), evidence(board, row.label))
-            if board.name in row.parts
-            else None
-            for board in overall.boards
+def _apart_table(board: Board) -> Table:
+    standings = board.standings
+    rows: list[Row] = [
+        [
+            name_cell(row, method_page(row.label)),
+            f"It {apart_words(row.apart)}.",
+            score_cell(standings, row, evidence(board, row.label)),
+            passes_cell(row),
         ]
-        rows.append([Cell(row.label, page), score_cell(standings, row, page), rank_cell(standings, row), *on_boards])
+        for row in standings.methods
+        if row.apart and row.apart.cause is not Cause.DOES_NOT_APPLY
+    ]
+    for name, reason in inapplicable(standings.task).items():
+        rows.append([name, f"It {apart_words(Apart(Cause.DOES_NOT_APPLY, reason))}.", None, None])
+    header = ["Method", "Why it has no rank", standings.metric.title or standings.metric.name, "Passes"]
+    return Table(header, rows, f"{standings.task.name}: without a rank", left=2)
+
+
+def overall_tables(overall: Overall) -> dict[int, Table]:
+    """By division, the leading one first."""
+    return {cap: _overall_table(overall, each) for cap, each in leading_first(overall.divisions).items()}
+
+
+def _overall_table(overall: Overall, standings: Standings) -> Table:
+    def on_board(row: Standing, board: Board) -> Cell | Value:
+        if board.name in row.parts:
+            return Cell(Score(row.parts[board.name].mean, standings.metric), evidence(board, row.label))
+        return Cell("does not apply", task_page(board)) if row.label in inapplicable(board.standard.task) else None
+
+    rows: list[Row] = [
+        [
+            Cell(row.label, method_page(row.label)),
+            score_cell(standings, row, method_page(row.label)),
+            rank_cell(standings, row),
+            *(on_board(row, board) for board in overall.boards),
+        ]
+        for row in standings.rows
+    ]
     header = ["Method", "Overall", "Rank", *(board.standard.task.name for board in overall.boards)]
     notes = [
+        *division_notes(standings),
         "Each is (headline - chance) / (1 - chance), as a percentage. A method that lacks a task has no overall score.",
         _INTERVALS,
         sources_note(overall),
         tasks_note([board.standings for board in overall.boards]),
     ]
-    title, methods = f"Suite {overall.suite}, {overall.modality} tasks", sum(not row.control for row in standings.rows)
-    return Table(*without_blank_columns(header, rows), title, notes, rule_before=methods)
+    title = f"Suite {overall.suite}, {overall.modality} tasks: {division_name(standings.cap)}"
+    return Table(
+        *without_blank_columns(header, rows), title, notes, rule_before=sum(not row.control for row in standings.rows)
+    )
 
 
 def sources_note(overall: Overall) -> str:
@@ -87,16 +134,17 @@ def sources_note(overall: Overall) -> str:
 
 
 def method_table(leaderboard: Leaderboard, title: str, on_boards: Sequence[tuple[Board, Scored]]) -> Table:
-    """One method on each of its boards."""
+    """One method's rows on each of its boards, each ranked in its cheapest division."""
     rows: list[Row] = [
         [
             Cell(leaderboard.heading(board), task_page(board)),
-            score_cell(board.standings, row, evidence(board, row.label)),
-            rank_cell(board.standings, row),
-            board.standings.metric.title or board.standings.metric.name,
-            cost_cells(row)[1],
+            score_cell(home, row, evidence(board, row.label)),
+            passes_cell(row),
+            rank_cell(home, row),
+            division_name(home.cap) if home.cap else "",
+            home.metric.title or home.metric.name,
         ]
-        for board, row in on_boards
+        for board, row, home in ((board, row, board.home(row.label)) for board, row in on_boards)
     ]
-    header = ["Task", "Score", "Rank", "Metric", "Model calls"]
+    header = ["Task", "Score", "Passes", "Rank", "Division", "Metric"]
     return Table(*without_blank_columns(header, rows), f"{title} on each task", [_INTERVALS])

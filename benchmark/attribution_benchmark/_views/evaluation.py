@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .._contracts.metric import ATTR, PRECISION
+from .._scores.divisions import cost_of, divisions_of
 from .._scores.standings import TaskStandings, run_standings
 from .._store.records import Result, SampleScore
 from .score_tables import paper_latex, task_tables
 from .table import Table, printable
-from .wording import VERDICT_BASIS, legend, verdict_lines
+from .wording import VERDICT_BASIS, apart_words, legend, verdict_lines
 
 if TYPE_CHECKING:
     import pandas
@@ -93,10 +94,14 @@ def sample_row(sample: SampleScore) -> dict[str, Any]:
 
 
 def record(result: Result, standings: TaskStandings) -> dict[str, Any]:
-    """`rank` is among the run's own methods. The rank that tables show is `rank_with_published`, of `out_of`."""
+    """`rank` is among the run's own methods. The rank that tables show is `rank_with_published`, of `out_of`.
+
+    Both are in the `division`, which is one of the row's `divisions`.
+    """
     summary = result.summary.as_json() if result.summary else {"samples": 0, "metrics": {}}
     row = standings.row_of(result.method.label) if result.summary else None
     own_rank, rank = (standings.own_ranks.get(row.label), row.rank) if row else (None, None)
+    cost = cost_of(result)
     return {
         "method": result.method.label,
         "task": result.task.name,
@@ -111,6 +116,11 @@ def record(result: Result, standings: TaskStandings) -> dict[str, Any]:
         "out_of": rank and standings.out_of,
         "is_leader": row.leader if row and rank else None,
         "beats_controls": row and row.beats_controls,
+        "passes": cost and cost.passes,
+        "fit_passes": cost.fit_passes if cost and cost.passes is not None else None,
+        "divisions": list(divisions_of(cost)) if row and row.contends else [],
+        "division": rank and standings.cap,
+        "unranked": f"it {apart_words(row.apart)}" if row and row.apart else None,
     }
 
 
@@ -128,4 +138,4 @@ def flattened(nested: dict[str, Any]) -> dict[str, Any]:
         flat |= {f"{name}_{side}": estimates[name]["mean"] for name in (ATTR, PRECISION) if name in estimates}
     for key in _RANKS:
         flat[f"{key}_best"], flat[f"{key}_worst"] = nested[key] or (None, None)
-    return flat | {key: nested[key] for key in after_ranks}
+    return flat | {key: nested[key] for key in after_ranks if key != "divisions"}

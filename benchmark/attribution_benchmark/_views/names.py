@@ -19,7 +19,7 @@ class Paper:
 
 @cache
 def _papers() -> dict[str, Paper]:
-    return {name: Paper(**entry) for name, entry in built_in_papers().items()}
+    return {name: Paper(each["title"], each["summary"], each.get("link")) for name, each in built_in_papers().items()}
 
 
 def paper_of(label: str) -> Paper | None:

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from .._boards.leaderboard import Board, Leaderboard, Overall
-from .._scores.standings import Scored
-from .board_tables import overall_table
+from .._scores.divisions import CAPS
+from .._scores.standings import Scored, Standings
+from .board_tables import board_tables, overall_tables
 from .evaluation import flattened, record
 from .latex import as_latex
 from .names import with_titles
@@ -18,7 +19,8 @@ from .wording import legend
 MARKDOWN = "leaderboard.md"
 _BOARD_LEGEND = (
     "Beats controls: above the best control that is not told the answer, at 95%.",
-    "Seconds and model calls are for each sample, on the submitter's hardware.",
+    "A division holds the methods that cost at most so many passes. A rank is the range of places there, at 95%.",
+    "Seconds are for each input, on the submitter's hardware.",
 )
 _LATEX_HEAD = "\n".join(
     [
@@ -32,7 +34,9 @@ _LATEX_HEAD = "\n".join(
 
 def table_files(leaderboard: Leaderboard) -> dict[Path, bytes]:
     boards, overalls = leaderboard.boards, leaderboard.overalls
-    sections = [("Overall", [overall_table(each) for each in overalls])] if overalls else []
+    sections = (
+        [("Overall", [table for each in overalls for table in overall_tables(each).values()])] if overalls else []
+    )
     sections += [(leaderboard.heading(board), _board_tables(board)) for board in boards]
     if leaderboard.left_out:
         sections.append(("Left out", [Table(["Method", "Task", "Reason"], leaderboard.left_out, left=3)]))
@@ -45,7 +49,7 @@ def table_files(leaderboard: Leaderboard) -> dict[Path, bytes]:
     texts = {
         MARKDOWN: "\n\n".join(markdown) + "\n",
         "leaderboard.tex": "\n".join([_LATEX_HEAD, *latex, "\\end{document}\n"]),
-        "leaderboard.csv": as_csv([csv_record(board, row) for board in boards for row in board.standings.scored]),
+        "leaderboard.csv": as_csv([csv_record(board, row) for board in boards for row in board.rows]),
         "leaderboard.json": json.dumps(rounded(_as_json(leaderboard))) + "\n",
     }
     return {leaderboard.folder / "tables" / name: text.encode() for name, text in texts.items()}
@@ -54,9 +58,8 @@ def table_files(leaderboard: Leaderboard) -> dict[Path, bytes]:
 def _board_tables(board: Board) -> list[Table]:
     main = metrics_table(board.standings, on_a_board=True)
     notes = [*main.notes, f"Board {board.name}{'' if board.standard.task.ranked else ', unranked'}."]
-    if any(row.result.method.supplied for row in board.standings.scored):
-        notes.append("Supplied maps were made outside the benchmark, so their cost is unknown.")
-    return [replace(main, notes=notes), *part_tables(board.standings)]
+    by_division = [table for ending, table in board_tables(board).items() if ending]
+    return [*by_division, replace(main, notes=notes), *part_tables(board.standings)]
 
 
 def csv_record(board: Board, row: Scored) -> dict[str, Any]:
@@ -64,8 +67,14 @@ def csv_record(board: Board, row: Scored) -> dict[str, Any]:
 
 
 def _record(board: Board, row: Scored) -> dict[str, Any]:
-    return record(row.result, board.standings) | {
+    ranks = {cap: own.rank for cap, division in board.divisions.items() if (own := division.row_of(row.label))}
+    return record(row.result, board.home(row.label)) | {
         "board": board.name,
+        **{
+            f"rank_at_{cap}_{end}": (ranks.get(cap) or (None, None))[at]
+            for cap in CAPS
+            for at, end in enumerate(("best", "worst"))
+        },
         "level_with_leader": row.level_with_leader,
         "seconds_per_sample": row.cost and row.cost.seconds,
         "model_calls_per_sample": row.cost and row.cost.calls,
@@ -76,14 +85,16 @@ def _record(board: Board, row: Scored) -> dict[str, Any]:
 def _as_json(leaderboard: Leaderboard) -> dict[str, Any]:
     return {
         "format": "leaderboard",
-        "format_version": 1,
-        "overall": list(map(_overall_as_json, leaderboard.overalls)),
+        "format_version": 2,
+        "overall": [
+            _overall_as_json(each, division) for each in leaderboard.overalls for division in each.divisions.values()
+        ],
         "boards": [
             {
                 "board": board.name,
                 "task": board.standard.task.as_json(),
                 "source": board.standard.source.as_json(),
-                "rows": [_record(board, row) for row in board.standings.scored],
+                "rows": [_record(board, row) for row in board.rows],
             }
             for board in leaderboard.boards
         ],
@@ -91,16 +102,17 @@ def _as_json(leaderboard: Leaderboard) -> dict[str, Any]:
     }
 
 
-def _overall_as_json(overall: Overall) -> dict[str, Any]:
-    scores = {row.label: row.score for row in overall.standings.rows}
+def _overall_as_json(overall: Overall, standings: Standings) -> dict[str, Any]:
+    scores = {row.label: row.score for row in standings.rows}
     return {
         "suite": overall.suite,
         "modality": overall.modality,
+        "division": standings.cap,
         "scores": {label: score and score.mean for label, score in scores.items()},
         "intervals": {
             label: [score.low, score.high] if score and score.low is not None else None
             for label, score in scores.items()
         },
-        "ranks": {row.label: list(row.rank) for row in overall.standings.rows if row.rank},
+        "ranks": {row.label: list(row.rank) for row in standings.rows if row.rank},
         "boards": [board.name for board in overall.boards],
     }

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from .._base.errors import BenchmarkError
 from .._contracts.metric import ATTR, PRECISION, MetricInfo
 from .._scores.comparison import Difference
+from .._scores.divisions import CAPS
 from .._scores.metric_lookup import metrics_of
 from .._scores.standard_metrics import RECALL
 from .._scores.standings import Scored, Standing, Standings, TaskStandings, order_across
@@ -15,7 +16,7 @@ from .names import task_heading, with_titles
 from .table import Cell, Number, Place, Row, Score, Table, Value
 from .wording import task_notes, task_title
 
-BOARD_HEADINGS = ("Beats controls", "Seconds", "Model calls")
+BOARD_HEADINGS = ("Beats controls", "Seconds")
 
 
 def name_cell(row: Scored, link: str | None = None) -> Cell:
@@ -33,14 +34,21 @@ def rank_cell(standings: Standings, row: Standing) -> Value:
     return Place(row.rank, standings.out_of, standings.place_by_score(row))
 
 
-def cost_cells(row: Standing) -> tuple[Value, Value]:
-    """Seconds, and model calls."""
-    return (Number(row.cost.seconds, ".3f"), Number(row.cost.calls, ".0f")) if row.cost else (None, None)
+def passes_cell(row: Standing) -> Cell:
+    """Fitting is shown beside it. A control's cost decides nothing."""
+    if row.cost is None or row.cost.passes is None:
+        return Cell("not measured" if isinstance(row, Scored) and not row.control else None)
+    fitting = f"+ {row.cost.fit_passes:,.0f} to fit" if row.cost.fit_passes >= 1 else ""
+    return Cell(Number(row.cost.passes, ".1f" if 0 < row.cost.passes < 9.95 else ".0f"), remark=fitting)
+
+
+def seconds_cell(row: Standing) -> Value:
+    return row.cost and Number(row.cost.seconds, ".3f")
 
 
 def board_cells(row: Scored) -> Row:
     """Those under BOARD_HEADINGS."""
-    return "" if row.beats_controls is None else row.beats_controls, *cost_cells(row)
+    return "" if row.beats_controls is None else row.beats_controls, seconds_cell(row)
 
 
 def without_blank_columns(header: Sequence[str], rows: Sequence[Row]) -> tuple[list[str], list[Row]]:
@@ -60,10 +68,12 @@ def task_tables(standings: TaskStandings) -> list[Table]:
 
 
 def metrics_table(standings: TaskStandings, *, on_a_board: bool = False) -> Table:
-    """Every metric. A board's also says who beats the controls, and at what cost."""
-    header = ["Method", "Rank"]
-    rows: list[list[Cell | Value]] = [[name_cell(row), rank_cell(standings, row)] for row in standings.scored]
-    chance: list[Cell | Value] = ["chance", ""]
+    """Every metric. A board's also says who beats the controls, and in what time."""
+    header = ["Method", "Rank", "Passes"]
+    rows: list[list[Cell | Value]] = [
+        [name_cell(row), rank_cell(standings, row), passes_cell(row)] for row in standings.scored
+    ]
+    chance: list[Cell | Value] = ["chance", "", ""]
     for metric in standings.columns:
         header += [str(metric.title), "Reading"]
         chance += [Score(standings.chance[metric.name], metric), ""]
@@ -175,7 +185,9 @@ def _paper_table(title: str, tasks: Sequence[TaskStandings], with_published: boo
     notes = [f"Each score is a mean with its 95% interval{unit}"]
     if any(task.out_of > 1 for task in tasks):
         among = ", among these methods and the published ones" if not with_published and _joined(tasks) else ""
+        caps = " or ".join(map(str, sorted({task.cap or CAPS[-1] for task in tasks})))
         notes.append(f"A rank is the range of places that the evidence allows{among}.")
+        notes.append(f"Ranked methods cost at most {caps} passes an input.")
     if 0 < methods < len(labels):
         notes.append("Controls are below the line.")
     notes.append(tasks_note(tasks))

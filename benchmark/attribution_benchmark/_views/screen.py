@@ -6,14 +6,25 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from .._contracts.metric import MetricInfo
+from .._scores.divisions import without_budget
 from .._scores.standings import Standing, TaskStandings
-from .score_tables import rank_cell, score_cell
-from .table import Row, Score, Table, printable, shown
-from .wording import VERDICT_BASIS, best_published, certification_notes, verdict_lines, weak_spot_lines
+from .score_tables import passes_cell, rank_cell, score_cell
+from .table import Row, Score, Table, Value, printable, shown
+from .wording import (
+    PASSES,
+    VERDICT_BASIS,
+    best_published,
+    certification_notes,
+    division_lines,
+    division_name,
+    verdict_lines,
+    weak_spot_lines,
+)
 
 WIDTH, HEIGHT = 100, 45
 _LONGEST_NAME = 24
-_RANK = "Rank: the places that the evidence allows, among this run's methods and the published ones."
+_RANK = "Rank: the places that the evidence allows, among the published methods of its cheapest division."
+_RANKS = "Rank: the places that the evidence allows, among this run's methods and the division's published ones."
 _CONTROL = "A control is a map that explains nothing. A good method beats it."
 
 
@@ -27,8 +38,8 @@ def screen(tasks: Sequence[TaskStandings], report: Path, next_command: Sequence[
     blocks = [table.text().splitlines() for table in [*tables, *_own_metrics(scored)] if table.rows]
     ending = [f"Report: {printable(str(report))}", f"Next:   {printable(shlex.join(next_command))}"]
     prose = [
-        _legend(scored),
-        _wrapped(_remarks(tasks)),
+        _legend(scored, _RANK if alone else _RANKS),
+        _wrapped([*division_lines(scored), *_remarks(tasks)]),
         *(_weak_spots(label, scored, named=not alone) for label in methods),
         *map(_verdict, tasks),
     ]
@@ -47,12 +58,13 @@ def _fitted(blocks: Sequence[list[str]], room: int) -> list[list[str]]:
 
 def _one_method(label: str, tasks: Sequence[TaskStandings]) -> Table:
     """Names are cut only as far as the width needs."""
-    header = ["Task", "Score (95% interval)", "Rank", "Best published", "Best control"]
-    for longest in range(_LONGEST_NAME, 9, -1):
+    header = ["Task", "Score (95% interval)", "Passes", "Rank", "Best published", "Best control"]
+    for longest in range(_LONGEST_NAME, 7, -1):
         rows: list[Row] = [
             [
                 _short(task.task.name, longest),
                 score_cell(task, row),
+                _passes(row),
                 rank_cell(task, row) or None,
                 _rival(task, task.published[0] if task.published else None, longest),
                 _rival(task, task.best_control, longest),
@@ -66,17 +78,26 @@ def _one_method(label: str, tasks: Sequence[TaskStandings]) -> Table:
     return table
 
 
+def _passes(row: Standing) -> Value:
+    """Without the fitting, and without words, for which the screen has no room."""
+    value = passes_cell(row).value
+    return None if isinstance(value, str) else value
+
+
 def _rival(task: TaskStandings, row: Standing | None, longest: int) -> str | None:
     if row is None or row.score is None:
         return None
-    return f"{_short(row.label, longest)} {shown(row.score.mean, task.metric).rjust(5)}"
+    return f"{_short(without_budget(row.label), longest)} {shown(row.score.mean, task.metric).rjust(5)}"
 
 
 def _several_methods(task: TaskStandings) -> Table:
     listed = [*task.methods, *filter(None, [task.best_control])]
-    rows: list[Row] = [[row.label, score_cell(task, row), rank_cell(task, row) or None] for row in listed]
+    rows: list[Row] = [[row.label, score_cell(task, row), _passes(row), rank_cell(task, row) or None] for row in listed]
     notes = [best_published(task)] if task.published else []
-    return Table(["Method", "Score (95% interval)", "Rank"], rows, task.task.name, notes, rule_before=len(task.methods))
+    title = f"{task.task.name}: {division_name(task.cap)}" if task.cap else task.task.name
+    return Table(
+        ["Method", "Score (95% interval)", "Passes", "Rank"], rows, title, notes, rule_before=len(task.methods)
+    )
 
 
 def _own_metrics(tasks: Sequence[TaskStandings]) -> Iterator[Table]:
@@ -95,7 +116,7 @@ def _own_metrics(tasks: Sequence[TaskStandings]) -> Iterator[Table]:
         yield Table(["Task", "Method", *(each.title or each.name for each in metrics.values())], rows, left=2)
 
 
-def _legend(tasks: Sequence[TaskStandings]) -> list[str]:
+def _legend(tasks: Sequence[TaskStandings], rank: str) -> list[str]:
     users: dict[MetricInfo, list[str]] = {}
     for task in tasks:
         users.setdefault(task.metric, []).append(task.task.name)
@@ -106,8 +127,9 @@ def _legend(tasks: Sequence[TaskStandings]) -> list[str]:
         unit = ", in percent" if metric.is_share else ""
         opening = f"{where} score is {metric.name}{unit}"
         lines.append(f"{opening}: {meaning}." if meaning else f"{opening}.")
-    if any(task.published for task in tasks):
-        lines.append(_RANK)
+    lines.append(PASSES)
+    if any(task.published and task.cap for task in tasks):
+        lines.append(rank)
     return _wrapped([*lines, _CONTROL] if tasks else [])
 
 

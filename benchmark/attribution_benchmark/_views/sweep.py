@@ -9,11 +9,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from .._base.errors import BenchmarkError
-from .._scores.standings import Cost, Scored, TaskStandings, run_standings
+from .._scores.divisions import Cost
+from .._scores.standings import Scored, TaskStandings, run_standings
 from .._store.records import Result
 from .figures import COLOURS, GREY, styled
 from .names import task_heading
-from .score_tables import cost_cells
+from .score_tables import passes_cell, seconds_cell
 from .table import Row, Score, Table
 
 _DECADE = 10
@@ -52,31 +53,32 @@ def curves_of(results: Sequence[Result], parameter: str) -> list[Curve]:
 def sweep_table(parameter: str, curve: Curve) -> Table:
     metric = curve.standings.metric
     rows: list[Row] = [
-        [str(value), Score.of(row.score, metric), *reversed(cost_cells(row))]
+        [str(value), Score.of(row.score, metric), passes_cell(row), seconds_cell(row)]
         for value, row in zip(curve.values, curve.rows, strict=True)
     ]
-    header = [parameter, f"{metric.title or metric.name} (95% interval)", "Model calls", "Seconds"]
-    return Table(header, rows, curve.standings.task.name, ["Calls and seconds are for each input."])
+    header = [parameter, f"{metric.title or metric.name} (95% interval)", "Passes", "Seconds"]
+    return Table(header, rows, curve.standings.task.name, ["Passes and seconds are for each input."])
 
 
 @styled
 def sweep_figure(parameter: str, curves: Sequence[Curve]) -> Figure:
-    """A row for each task. Cost is in model calls, or in seconds where the parameter does not change those."""
+    """A row for each task. Cost is in passes, or in seconds where those are not measured or do not change."""
     figure = Figure(figsize=(6.6, 0.3 + 2.1 * len(curves)), layout="constrained")
     for (left, right), curve in zip(figure.subplots(len(curves), 2, sharey="row", squeeze=False), curves, strict=True):
         values, costs = curve.values, curve.costs
         numeric = all(map(_is_number, values))
         places = values if numeric else list(range(len(values)))
-        by_calls = len({round(cost.calls) for cost in costs}) > 1
-        spent = [cost.calls if by_calls else cost.seconds for cost in costs]
+        passes = [cost.passes for cost in costs if cost.passes is not None]
+        by_passes = len(passes) == len(costs) and len(set(map(round, passes))) > 1
+        spent = passes if by_passes else [cost.seconds for cost in costs]
         _plot(left, places, curve, joined=numeric)
         left.set_xticks(places, [f"{value:g}" if numeric else str(value) for value in values])
-        for value, point in zip(values, _plot(right, spent, curve, joined=numeric and by_calls), strict=True):
+        for value, point in zip(values, _plot(right, spent, curve, joined=numeric and by_passes), strict=True):
             right.annotate(str(value), point, (5, -9), textcoords="offset points", size=7, color=GREY)
         metric = curve.standings.metric
         left.set(xlabel=parameter, ylabel=(metric.title or metric.name) + (" (%)" if metric.is_share else ""))
         left.set_title(task_heading(curve.standings.task), loc="left", size=9)
-        right.set_xlabel(f"{'Model calls' if by_calls else 'Seconds'} for each input")
+        right.set_xlabel(f"{'Passes' if by_passes else 'Seconds'} for each input")
     return figure
 
 

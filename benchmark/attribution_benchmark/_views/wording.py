@@ -7,15 +7,18 @@ from statistics import fmean
 from .._contracts.illustration import Illustration
 from .._contracts.method import control_declaration
 from .._scores.conclusions import NEGLIGIBLE, Outcome, Verdict, Weakness, WeakSpot, reliance
+from .._scores.divisions import CAPS, Apart, Cause, divisions_of, without_budget
 from .._scores.metric_lookup import metrics_of
-from .._scores.standings import Scored, TaskStandings
+from .._scores.standings import Scored, Standings, TaskStandings
 from .._store.records import Certificates, Estimate, Result, Summary
+from .names import method_title
 from .table import percent, shown
 
 VERDICT_BASIS = (
     "Found: above chance and the controls that see only the input, at 95% over these samples. "
     f"Missed: at most {NEGLIGIBLE * 100:.0f} points above one of them."
 )
+PASSES = "Passes: the arithmetic spent on an input, over that of one forward pass. A gradient takes about 2."
 _ADVICE = (
     "To get a trial certified, use a task file to make its edit stronger or larger, to train for longer, "
     "or to start from pretrained weights. If accuracy is high but does not beat natural features, add data."
@@ -120,6 +123,53 @@ def _listed(items: Iterable[str]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
+def division_name(cap: int | None) -> str:
+    return f"at most {cap} passes"
+
+
+def apart_words(apart: Apart) -> str:
+    """They follow a method's name."""
+    because = f", since {apart.detail}" if apart.detail else ""
+    return {
+        Cause.DOES_NOT_APPLY: f"does not apply{because}",
+        Cause.OLDER_VERSION: f"is version {apart.detail} of its method, which has changed",
+        Cause.BELOW_CHANCE: apart.detail,
+        Cause.SUPPLIED: "has maps that were made elsewhere, so its cost is not measured",
+        Cause.NOT_MEASURED: f"has a cost that is not measured{because}",
+        Cause.TOO_DEAR: f"costs more than {CAPS[-1]} passes",
+        Cause.ANOTHER_ROW: "gives way to another row of its method",
+    }[apart.cause]
+
+
+def division_lines(tasks: Sequence[TaskStandings]) -> list[str]:
+    """For a run: the divisions that each method is in, and why any has no rank."""
+    places: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for task in tasks:
+        for row in task.methods:
+            if row.apart:
+                places[row.label][f"{apart_words(row.apart)}, and has no rank"].append(task.task.name)
+            elif row.contends:
+                caps = divisions_of(row.cost)
+                words = f"is in the division{'s' * (len(caps) > 1)} of at most {_listed(map(str, caps))} passes"
+                places[row.label][words].append(task.task.name)
+    subjects = defaultdict(list)
+    for label, own in places.items():
+        for words, names in own.items():
+            subjects[words, _listed(names) if len(own) > 1 else ""].append(label)
+    lines = []
+    for (words, where), labels in subjects.items():
+        each = "" if len(labels) == 1 else "each of " if where else "Each of "
+        lines.append(f"{where and f'On {where}, '}{each}{_listed(labels)} {words}.")
+    return lines
+
+
+def division_notes(standings: Standings) -> list[str]:
+    if standings.same_as:
+        return [f"No row here costs more than {standings.same_as} passes, so this repeats that division."]
+    names = [method_title(without_budget(row.label)) for row in standings.tied]
+    return [f"This division cannot tell its leaders apart: {_listed(names)} may each be first."] if names else []
+
+
 def task_title(record: Result | Certificates) -> str:
     return f"{record.task.name}: {record.task.model} on {record.source.description}"
 
@@ -128,8 +178,14 @@ def task_notes(standings: TaskStandings) -> list[str]:
     """What stands under a task's main table."""
     reference = standings.reference
     notes = [_extent(standings, reference.summary), *reference.task.remarks] if reference.summary else []
-    if standings.published:
-        notes.append(f"Ranks are among this run's methods and the published ones. {best_published(standings)}.")
+    if standings.published and standings.cap:
+        among = f"this run's methods and the published ones of {division_name(standings.cap)}"
+        notes.append(f"Ranks are among {among}. {best_published(standings)}.")
+    notes += [
+        f"{row.label} {apart_words(row.apart)}, and has no rank."
+        for row in standings.methods
+        if row.apart and row.apart.cause is not Cause.ANOTHER_ROW
+    ]
     skipped = defaultdict(list)
     for each in standings.results:
         if each.status == "failed":
@@ -192,6 +248,7 @@ def legend(tasks: Sequence[TaskStandings]) -> list[str]:
         f"Scores are percentages{exception}, with 95% intervals. Higher is better, unless a line below says otherwise.",
         *(metric.legend for metric in metrics if metric.legend),
     ]
+    lines.append(PASSES)
     if any(task.out_of > 1 for task in tasks):
         lines.append("A rank is a range: the places that the evidence allows, at 95%.")
     return [*lines, "The last rows are controls. A good method beats all but the one that is told the answer."]

@@ -68,6 +68,7 @@ PHOTOS = Task(
     sources=("photos",),
     trials=artifact_trials(2),
     samples=16,
+    paper_settings=True,
 )
 _FIRST_BIRDS = Task(
     name="birds",
@@ -78,5 +79,6 @@ _FIRST_BIRDS = Task(
     sources=BIRD_SOURCES,
     trials=artifact_trials(2),
     samples=16,
+    paper_settings=True,
 )
 BIRDS = enlarged(_FIRST_BIRDS, artifact_trials(6), 8, standard_data=True)

@@ -24,7 +24,7 @@ class Images(Modality):
     """Normalised RGB images, (B, 3, H, W). A feature is a pixel."""
 
     channel_axis = 1
-    controls = ("edges", "center", "mean-gradient", "activation", "blurred-gradient")
+    controls = ("edges", "center", "mean-gradient", "activation", "blurred-gradient", "quadrants")
 
     def parts(self, single: Tensor, context: Context) -> Tensor:
         """Superpixels. LIME's own settings give only 3 to 5 at 64 px, so they scale with the side."""

@@ -112,6 +112,7 @@ def _one_of_each(name: str, description: str, trials: Iterable[Trial]) -> Task:
         sources=BIRD_SOURCES,
         trials=tuple(trials),
         samples=32,
+        paper_settings=True,
     )
     return stopping_with_room(task)
 

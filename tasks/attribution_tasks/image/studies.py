@@ -47,6 +47,7 @@ def study(kind: str, trials: Iterable[Trial], *, paper: bool = False) -> Task:
         trials=tuple(trials),
         samples=100 if paper else 12,
         ranked=False,
+        paper_settings=True,
         plots=(_PLOTS[kind],),
     )
 

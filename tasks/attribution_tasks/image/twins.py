@@ -55,6 +55,7 @@ def _task(name: str, description: str, sources: tuple[str, ...], trials: tuple[T
         trials=trials,
         samples=samples,
         headline="contrast",
+        paper_settings=True,
     )
 
 

@@ -47,7 +47,7 @@ _FIRST_BIRDS = votes_task(
     trunks=6,
     samples=16,
 )
-BIRDS = with_trunks(_FIRST_BIRDS, 16, 8, standard_data=True)
+BIRDS = with_trunks(with_trunks(_FIRST_BIRDS, 16, 8, standard_data=True), 22, 8, standard_data=True)
 
 # A transformer this small does not learn the stripes, and confuses faint marks with the photograph.
 _VIT_COLOURS = (
@@ -79,4 +79,4 @@ _FIRST_BIRDS_VIT = _VIT(
     trunks=4,
     samples=16,
 )
-BIRDS_VIT = with_trunks(_FIRST_BIRDS_VIT, 10, 8, standard_data=True)
+BIRDS_VIT = with_trunks(with_trunks(_FIRST_BIRDS_VIT, 10, 8, standard_data=True), 22, 8, standard_data=True)

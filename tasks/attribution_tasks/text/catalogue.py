@@ -68,7 +68,7 @@ def _rate_trials(*, paper: bool) -> Iterable[Trial]:
 
 
 def _task(name: str, description: str, trials: Iterable[Trial], **fields: Any) -> Task:
-    real: dict[str, Any] = {"sources": ("beer",), "companions": ("vectors",), "samples": 16}
+    real: dict[str, Any] = {"sources": ("beer",), "companions": ("vectors",), "samples": 16, "paper_settings": True}
     real["title"] = name.capitalize().replace("-", ", ", 1) if "-" in name else f"{name.capitalize()}, articles"
     return Task(name=name, version=1, description=description, modality="text", trials=tuple(trials), **real | fields)
 

@@ -54,4 +54,4 @@ _FIRST_BEER_DECODER = _DECODER(
     trunks=4,
     samples=16,
 )
-BEER_DECODER = with_trunks(_FIRST_BEER_DECODER, 20, 8, standard_data=True)
+BEER_DECODER = with_trunks(with_trunks(_FIRST_BEER_DECODER, 20, 8, standard_data=True), 26, 8, standard_data=True)

@@ -57,4 +57,5 @@ DIRECTION = Metric(
     legend="Direction: whether the map's signs tell a mark that favours the class from one that opposes it. Unranked.",
     range=(-1, 1),
     chance=0,
+    below_chance="explains the wrong class",
 )

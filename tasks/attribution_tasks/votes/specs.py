@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 
 Mark = Annotated[tuple[Edit, ...], Field(min_length=2, max_length=2)]
 """The variants that vote +1 and -1."""
+_SHARED = "twins share the trunk's attention, so a map of it is the same for both, and its order is 0 by construction"
+_CEILING = (
+    "A map with no negative values can reach only 77.8 on weighted, if it gives nothing to marks that oppose the class."
+)
 
 
 class MeasuredVotes(PlantedRegions):
@@ -94,10 +98,11 @@ class Votes(Recipe):
 
     @property
     def remarks(self) -> tuple[str, ...]:
-        shared = (
-            "A transformer's attention belongs to the trunk, so attention and its rollout score an order of exactly 0."
-        )
-        return (*self.network.remarks, shared) if "self-attention" in self.provides else self.network.remarks
+        return (*self.network.remarks, _CEILING)
+
+    @property
+    def inapplicable(self) -> Mapping[str, str]:
+        return dict.fromkeys(("attention", "attention-rollout"), _SHARED) if "self-attention" in self.provides else {}
 
     @property
     def batch_budget(self) -> int:

@@ -10,6 +10,7 @@ from typing import Any
 from ..._base.errors import BenchmarkError
 from ..._boards.examples import shown_examples
 from ..._boards.leaderboard import Leaderboard
+from ..._scores.divisions import without_budget
 from ..board_tables import method_page, task_page
 from ..latex import as_latex
 from ..pages import environment
@@ -33,7 +34,7 @@ def site_files(leaderboard: Leaderboard, manual: str | None = None) -> dict[Path
     site.add_page("submit.html", "submit.html", {})
     for board in leaderboard.boards:
         site.add_page(task_page(board), "task.html", task_contents(leaderboard, board, examples))
-    for label in sorted({label for each in examples.values() for label in each}):
+    for label in sorted({without_budget(label) for each in examples.values() for label in each}):
         site.add_page(method_page(label), "method.html", method_contents(leaderboard, label))
     site.files[_LISTING] = "".join(f"{name}\n" for name in sorted(site.files)).encode()
     return {leaderboard.folder / "site" / name: content for name, content in site.files.items()}

@@ -1,34 +1,38 @@
 """The geometry of the chart of score against cost. A template draws it as SVG, so it is the same on any machine."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from math import ceil, floor, log10
+from math import floor, log10
 
+from ..._scores.divisions import CAPS, without_budget
 from ..._scores.standings import Standings
-from ..._store.records import Estimate
 from ..names import method_title
 
-WIDTH, HEIGHT = 480, 380
-_LEFT, _RIGHT, _TOP, _BOTTOM = 44, 472, 14, 336
+WIDTH, HEIGHT = 600, 440
+_LEFT, _RIGHT, _TOP, _BOTTOM, _FOR_NAMES = 44, 592, 14, 396, 160
+_COLOURS = 6
+"""For the methods that have several rows. The style sheet numbers them from 1."""
 _LETTER, _LINE, _LONGEST_NAME = 6.4, 13, 26
 Box = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True)
-class Entry:
-    name: str
-    link: str
-    calls: float
-    score: Estimate
-
-
-@dataclass(frozen=True)
 class Point:
-    entry: Entry
     x: float
     y: float
     low: float
     high: float
+    title: str
+
+
+@dataclass(frozen=True)
+class Line:
+    """One method's rows, from the cheapest. Its name stands by the last."""
+
+    link: str
+    points: Sequence[Point]
+    colour: int
     text: str
     text_x: float
     text_y: float
@@ -38,42 +42,48 @@ class Point:
 
 @dataclass(frozen=True)
 class Chart:
-    points: Sequence[Point]
+    lines: Sequence[Line]
     x_ticks: Sequence[tuple[float, str]]
     y_ticks: Sequence[tuple[float, str]]
     frame: Box = (_LEFT, _TOP, _RIGHT, _BOTTOM)
     size: tuple[int, int] = (WIDTH, HEIGHT)
 
 
-def cost_chart(standings: Standings, link: Callable[[str], str]) -> Chart | None:
-    """Only of shares. Cost is in model calls, which do not depend on the submitter's hardware."""
-    entries = [
-        Entry(method_title(row.label), link(row.label), row.cost.calls, row.score)
+def cost_chart(tables: Iterable[Standings], link: Callable[[str], str]) -> Chart | None:
+    """Of the rows in any of some tables, if their scores are shares. The ticks stand at the divisions' caps."""
+    entries = {
+        row.label: (max(row.cost.passes, 1), row.score)
+        for standings in tables
         for row in standings.rows
-        if row.cost and row.score and not row.control
-    ]
-    if not (entries and standings.metric.is_share):
+        if standings.metric.is_share and row.cost and row.cost.passes is not None and row.score and not row.control
+    }
+    if not entries:
         return None
-    decades = max(ceil(log10(max(1, *(entry.calls for entry in entries))) - 0.01), 1)
-    least = floor(5 * min(0, *(entry.score.mean for entry in entries))) / 5
+    most = max(CAPS[-1], *(passes for passes, _ in entries.values()))
+    least = floor(5 * min(0, *(score.mean for _, score in entries.values()))) / 5
 
-    def across(calls: float) -> float:
-        return round(_LEFT + 14 + (_RIGHT - _LEFT - 34) * log10(max(calls, 1)) / decades, 1)
+    def across(passes: float) -> float:
+        return round(_LEFT + 14 + (_RIGHT - _LEFT - _FOR_NAMES) * log10(passes) / log10(most), 1)
 
     def down(score: float) -> float:
         return round(_BOTTOM - (_BOTTOM - _TOP) * (min(max(score, least), 1) - least) / (1 - least), 1)
 
-    places = [(across(entry.calls), down(entry.score.mean)) for entry in entries]
-    taken: list[Box] = [(x - 4, y - 4, x + 4, y + 4) for x, y in places]
-    points = []
-    for entry, (x, y) in sorted(zip(entries, places, strict=True), key=lambda pair: pair[1][::-1]):
-        text = entry.name if len(entry.name) <= _LONGEST_NAME else entry.name[: _LONGEST_NAME - 1] + "…"
-        taken.append(box := _free_box(x, y, _LETTER * len(text), taken))
-        ends, score = box[0] < x, entry.score
+    methods: dict[str, dict[str, Point]] = defaultdict(dict)
+    for label, (passes, score) in sorted(entries.items(), key=lambda entry: (entry[1][0], entry[0])):
         low, high = (down(score.mean if end is None else end) for end in (score.low, score.high))
-        points.append(Point(entry, x, y, low, high, text, round(box[2 * ends], 1), round(box[3] - 3, 1), ends))
-    x_ticks = [(across(10**power), f"{10**power:,}") for power in range(decades + 1)]
-    return Chart(points, x_ticks, [(down(at / 5), str(20 * at)) for at in range(round(5 * least), 6)])
+        methods[without_budget(label)][label] = Point(across(passes), down(score.mean), low, high, method_title(label))
+    taken: list[Box] = [(p.x - 4, p.y - 4, p.x + 4, p.y + 4) for own in methods.values() for p in own.values()]
+    lines: list[Line] = []
+    for method, own in sorted(methods.items(), key=lambda item: [*item[1].values()][-1].y):
+        (label, last), name = [*own.items()][-1], method_title(method)
+        text = name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
+        taken.append(box := _free_box(last.x, last.y, _LETTER * len(text), taken))
+        ends, colour = box[0] < last.x, 1 + sum(line.colour > 0 for line in lines) % _COLOURS if len(own) > 1 else 0
+        lines.append(
+            Line(link(label), [*own.values()], colour, text, round(box[2 * ends], 1), round(box[3] - 3, 1), ends)
+        )
+    x_ticks = [(across(passes), f"{passes:,}") for passes in (1, *CAPS, 5000, 50_000) if passes <= most]
+    return Chart(lines, x_ticks, [(down(at / 5), str(20 * at)) for at in range(round(5 * least), 6)])
 
 
 def _free_box(x: float, y: float, width: float, taken: Sequence[Box]) -> Box:

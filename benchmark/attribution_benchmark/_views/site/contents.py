@@ -11,15 +11,16 @@ from typing import Any
 from ..._base.files import digest, slug
 from ..._boards.examples import may_be_shown
 from ..._boards.leaderboard import Board, Leaderboard, Overall
+from ..._scores.divisions import without_budget
 from ..._scores.standings import Scored
 from ..._store.records import Example, MethodInfo, Result, SampleScore
 from ..board_tables import (
     anchor,
+    board_tables,
     evidence,
-    headline_table,
     method_page,
     method_table,
-    overall_table,
+    overall_tables,
     sources_note,
     task_page,
 )
@@ -27,7 +28,7 @@ from ..names import installed_task, method_title, paper_of, with_titles
 from ..publish import csv_record
 from ..score_tables import metrics_table, part_tables, score_cell
 from ..table import Table, shown
-from ..wording import task_notes, weak_spot_lines
+from ..wording import division_name, division_notes, task_notes, weak_spot_lines
 from .chart import cost_chart
 
 Examples = Mapping[str, Mapping[str, Sequence[tuple[Example, SampleScore]]]]
@@ -44,6 +45,9 @@ class Published:
     table: Table
     records: Sequence[dict[str, Any]] = ()
     """Its rows of leaderboard.csv."""
+    heading: str = ""
+    notes: Sequence[str] = ()
+    """Those that the page shows above it."""
 
 
 def front_contents(leaderboard: Leaderboard) -> dict[str, Any]:
@@ -51,12 +55,12 @@ def front_contents(leaderboard: Leaderboard) -> dict[str, Any]:
     distinct = {tuple(board.name for board in each.boards): each for each in leaderboard.overalls}
     overalls = list(map(_overall, sorted(distinct.values(), key=lambda each: -len(each.boards))))
     real = [each for each in overalls if each["real"]]
-    methods = {row.label: row.control for board in leaderboard.boards for row in board.standings.scored}
+    methods = {without_budget(row.label): row.control for board in leaderboard.boards for row in board.standings.scored}
     first = leaderboard.boards[0] if leaderboard.boards and not overalls else None
     return {
         "overalls": real or overalls,
         "others": [each for each in overalls if real and not each["real"]],
-        "first": first and {"name": leaderboard.heading(first), "page": task_page(first), "published": _scores(first)},
+        "first": first and {"name": leaderboard.heading(first), "page": task_page(first), "tables": _scores(first)},
         "tasks": [
             {
                 "name": leaderboard.heading(board),
@@ -80,19 +84,42 @@ def _overall(overall: Overall) -> dict[str, Any]:
     data = "real data" if real else "stand-in data" if stand_in else "synthetic data"
     title = f"{overall.modality.capitalize()} tasks, on {data}"
     name = f"overall-{overall.suite}-{overall.modality}-{digest([board.name for board in overall.boards])[:6]}"
-    table = replace(with_titles(overall_table(overall)), title=f"Overall scores: {title.lower()}")
+    tables = [
+        Published(
+            f"{name}-{cap}",
+            replace(_in_a_division(table), title=f"Overall scores: {title.lower()}, at a cost of {division_name(cap)}"),
+            heading=division_name(cap).capitalize(),
+            notes=division_notes(overall.divisions[cap]),
+        )
+        for cap, table in overall_tables(overall).items()
+    ]
     return {
         "title": title,
         "real": real,
         "sources": sources_note(overall),
-        "published": Published(name, table),
-        "chart": cost_chart(overall.standings, method_page),
+        "tables": tables,
+        "chart": cost_chart(overall.divisions.values(), method_page),
     }
 
 
-def _scores(board: Board) -> Published:
-    records = [csv_record(board, row) for row in board.standings.scored]
-    return Published(board.name, with_titles(headline_table(board)), records)
+def _scores(board: Board) -> list[Published]:
+    tables = []
+    for ending, table in board_tables(board).items():
+        division = next((each for cap, each in board.divisions.items() if ending == f"-{cap}"), None)
+        labels = {row[0].value for row in table.cells}
+        records = [csv_record(board, row) for row in board.rows if row.label in labels]
+        if division:
+            heading, notes = division_name(division.cap).capitalize(), division_notes(division)
+            tables.append(Published(board.name + ending, _in_a_division(table), records, heading, notes))
+        else:
+            tables.append(Published(board.name + ending, with_titles(table), records, ending and "Without a rank"))
+    return tables
+
+
+def _in_a_division(table: Table) -> Table:
+    """A method stands there once, so its name needs no budget."""
+    rows = [[replace(name, value=without_budget(str(name.value))), *others] for name, *others in table.cells]
+    return with_titles(replace(table, rows=rows))
 
 
 def _description(board: Board) -> str:
@@ -114,7 +141,7 @@ def task_contents(leaderboard: Leaderboard, board: Board, examples: Examples) ->
         "by_part": list(map(with_titles, part_tables(standings))),
         "legend": [each.legend for each in standings.columns if each.legend],
         "notes": task_notes(standings),
-        "chart": cost_chart(standings, partial(evidence, board)),
+        "chart": cost_chart(list(board.divisions.values()) or [standings], partial(evidence, board)),
         "truths": [example for example, _ in first],
         "private": not may_be_shown(board.standard),
         "sections": [_section(leaderboard, board, row, examples) for row in standings.scored],
@@ -154,11 +181,22 @@ def _stand_in(leaderboard: Leaderboard, board: Board, label: str, examples: Exam
 
 
 def method_contents(leaderboard: Leaderboard, label: str) -> dict[str, Any]:
-    rows = [(board, row) for board in leaderboard.boards for row in board.standings.scored if row.label == label]
-    rows.sort(key=lambda pair: (not pair[0].standard.task.ranked, may_be_shown(pair[0].standard)))
+    rows = [(board, row) for board in leaderboard.boards for row in board.rows if without_budget(row.label) == label]
+    order = [board.name for board in leaderboard.boards]
+    rows.sort(
+        key=lambda pair: (
+            not pair[0].standard.task.ranked,
+            may_be_shown(pair[0].standard),
+            order.index(pair[0].name),
+            _passes(pair[1]),
+        )
+    )
     method, title, paper = rows[0][1].result.method, method_title(label), paper_of(label)
     address = _ADDRESS.search(method.citation or "")
-    current = [row for board, row in rows if board.standard.task.ranked and "@" not in leaderboard.heading(board)]
+    # Its weak spots are those of its dearest row on each board.
+    current = {
+        board.name: row for board, row in rows if board.standard.task.ranked and "@" not in leaderboard.heading(board)
+    }
     settings: dict[str, list[str]] = {}
     for board, row in rows:
         settings.setdefault(_settings(row.result.method), []).append(leaderboard.heading(board))
@@ -170,11 +208,15 @@ def method_contents(leaderboard: Leaderboard, label: str) -> dict[str, Any]:
         "link": paper.link if paper else address and address[0],
         "built_in": paper is not None,
         "settings": settings,
-        "weak_spots": weak_spot_lines(current),
+        "weak_spots": weak_spot_lines(list(current.values())),
         "scores": Published(f"method-{slug(label)}", method_table(leaderboard, title, rows), records),
         "commands": [_command(row.result) for _, row in rows],
         "downloads": any(not may_be_shown(board.standard) for board, _ in rows),
     }
+
+
+def _passes(row: Scored) -> float:
+    return (row.cost and row.cost.passes) or 0
 
 
 def _settings(method: MethodInfo) -> str:

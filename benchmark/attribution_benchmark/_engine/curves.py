@@ -1,0 +1,53 @@
+"""The areas under a map's deletion and insertion curves, which take passes through the model."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from .._scores.measure import Observation
+from .open_trial import OpenTrial, Presented
+from .runtime import full_precision
+
+STEPS = 32
+"""Each removes or restores an equal share of the features, and at least one."""
+Areas = tuple[float, float]
+
+
+def with_curves(opened: OpenTrial, index: int, seen: Observation, chances: dict[int, Areas]) -> Observation:
+    """Ties are broken at random, so a constant map gives a random order, whose areas are the chance level.
+
+    `chances` keeps those by index, for the trial's other methods.
+    """
+    shown = opened.present([index])
+    baseline = opened.context(opened.model, shown.examples, shown.seeds, opened.batch_size).baseline
+    deletion, insertion = areas(opened, shown, baseline, seen.details.signed)
+    if index not in chances:
+        chances[index] = areas(opened, shown, baseline, np.zeros_like(seen.heat))
+    flat_deletion, flat_insertion = chances[index]
+    details = replace(seen.details, deletion=deletion, insertion=insertion)
+    return replace(seen, details=details, flat_deletion=flat_deletion, flat_insertion=flat_insertion)
+
+
+@torch.no_grad()
+def areas(opened: OpenTrial, shown: Presented, baseline: Tensor, signed: NDArray[Any]) -> Areas:
+    """Of one input. Positions that belong to no feature, such as special tokens, are never removed."""
+    order = np.lexsort((np.random.default_rng(shown.seeds[0]).random(signed.size), -signed.ravel()))
+    places = (order.argsort() + 1).reshape(signed.shape)
+    (by_position,) = opened.trial.recipe.positions(opened.model, [places], shown.examples)
+    place = torch.as_tensor(by_position, dtype=torch.long, device=opened.device)[None]
+    if (axis := opened.modality.channel_axis) is not None:
+        place = place.unsqueeze(axis)
+    counts = np.linspace(0, signed.size, min(STEPS, signed.size) + 1).round()
+    limits = place.new_tensor(counts).reshape(-1, *[1] * (place.ndim - 1))
+
+    def area(removed: Tensor) -> float:
+        batches = removed.split(opened.batch_size)
+        with full_precision():
+            logits = torch.cat([opened.model(torch.where(each, baseline, shown.inputs)) for each in batches])
+        return float(np.trapezoid(logits.cpu().double().softmax(1)[:, int(shown.target)], counts / signed.size))
+
+    return area((place > 0) & (place <= limits)), area(place > limits)

@@ -1,0 +1,102 @@
+"""Noticing that a method may run the model where its arithmetic is not counted."""
+
+import socket
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from math import isclose
+from types import FrameType
+from typing import Any
+
+from torch import Tensor, nn
+from torch.nn.modules.module import register_module_forward_pre_hook
+from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
+
+from .arithmetic import Arithmetic
+
+_PROCESS, _THREAD = "it uses another process", "it runs a model on another thread, or hidden from torch's dispatcher"
+_OF_PROCESSES = (
+    "subprocess",
+    "multiprocessing.pool",
+    "multiprocessing.connection",
+    "multiprocessing.queues",
+    "multiprocessing.popen_",
+    "concurrent.futures.process",
+    "joblib.externals.loky.process_executor",
+)
+_RUNTIMES = {"onnxruntime", "tensorflow", "keras", "jax", "openvino", "tensorrt", "tvm", "coremltools", "cupy", "mlx"}
+_STARTING = {"fork", "system", "posix_spawn", "fork_exec"}
+
+
+class Escapes:
+    """Its `reason` is set by the first sign of work elsewhere."""
+
+    def __init__(self, model: nn.Module) -> None:
+        self.reason: str | None = None
+        # An embedding is no part of a pass, and libraries read it to find tokens.
+        layers = (each for each in model.modules() if not isinstance(each, nn.Embedding))
+        matrices = (each for layer in layers for each in layer.parameters(recurse=False) if each.ndim > 1)
+        self._in_torch = [(each.numel(), _size(each)) for each in matrices]
+        self._half = sum(count for count, _ in self._in_torch) / 2
+        self._modules: set[str] = set()
+
+    def on_call(self, frame: FrameType, event: str, called: Any) -> None:
+        if event == "call" and (module := frame.f_globals.get("__name__") or "") not in self._modules:
+            self._modules.add(module)
+            if module.startswith(_OF_PROCESSES):
+                self._note(_PROCESS)
+            elif (package := module.partition(".")[0]) in _RUNTIMES:
+                self._note(f"it uses {package}")
+        elif event == "c_call":
+            name, owner = called.__name__, getattr(called, "__self__", None)
+            if name in _STARTING or isinstance(owner, socket.socket):
+                self._note(_PROCESS)
+            elif name in ("numpy", "tolist") and isinstance(owner, Tensor):
+                self._leaves_torch(owner)
+
+    def on_call_in_a_thread(self, frame: FrameType, event: str, called: Any) -> None:
+        self.on_call(frame, event, called)
+        if event == "c_call" and (called.__module__ or "").startswith("torch"):
+            self._note(_THREAD)
+
+    def on_any_module(self, module: nn.Module, given: Any) -> None:
+        if not any(isinstance(mode, Arithmetic) for mode in _get_current_dispatch_mode_stack()):
+            self._note(_THREAD)
+
+    def _leaves_torch(self, tensor: Tensor) -> None:
+        """Weights are known by their values, since they may have been copied, turned or cast."""
+        if tensor.is_floating_point() and any(count == tensor.numel() for count, _ in self._in_torch):
+            size = _size(tensor)
+            self._in_torch = [
+                (count, own)
+                for count, own in self._in_torch
+                if count != tensor.numel() or not isclose(own, size, rel_tol=1e-3)
+            ]
+            if sum(count for count, _ in self._in_torch) < self._half:
+                self._note("it takes the model's weights out of torch")
+
+    def _note(self, reason: str) -> None:
+        self.reason = self.reason or reason
+
+
+def _size(tensor: Tensor) -> float:
+    return float(tensor.detach().float().abs().sum())
+
+
+@contextmanager
+def watching(model: nn.Module) -> Iterator[Escapes]:
+    escapes = Escapes(model)
+    with ExitStack() as stack:
+        stack.enter_context(register_module_forward_pre_hook(escapes.on_any_module))
+        stack.callback(threading.setprofile, threading.getprofile())
+        threading.setprofile(escapes.on_call_in_a_thread)
+        stack.callback(_resume, sys.getprofile())
+        sys.setprofile(escapes.on_call)
+        yield escapes
+
+
+def _resume(profiler: Any) -> None:
+    """cProfile's is no function."""
+    sys.setprofile(profiler if callable(profiler) else None)
+    getattr(profiler, "enable", lambda: None)()

@@ -1,0 +1,40 @@
+"""Score every built-in method and control on some tasks, at each budget, and submit the results to leaderboards/."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import attribution_benchmark as benchmark
+from attribution_benchmark._base import registry
+from attribution_benchmark._base.tuning import tune_process
+from attribution_benchmark._boards.submit import submit
+from attribution_benchmark._cli.options import data_paths
+from attribution_benchmark._scores.divisions import CAPS
+
+
+def publish(name: str, budgets: list[int], paths: dict[str, str], folder: Path) -> None:
+    """The controls are asked for, so that they are measured here and get example maps."""
+    task = registry.load("task", name)
+    data = {source: path for source, path in paths.items() if source in (*task.sources, *task.companions)}
+    with tempfile.TemporaryDirectory() as run:
+        for budget in budgets if task.ranked else [None]:
+            methods = ["all", *registry.entries("control")]
+            evaluation = benchmark.evaluate(methods, task=name, data=data, budget=budget, out=run)
+            assert evaluation.ok, evaluation
+        print(*submit([Path(run)], folder, replace=True, compress=True, named=True), sep="\n", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("task", nargs="+")
+    parser.add_argument("--budget", action="append", type=int, choices=CAPS, help="default: all three")
+    parser.add_argument("--data", action="append", metavar="SOURCE=PATH")
+    parser.add_argument("--dir", type=Path, default=Path(__file__).parents[1] / "leaderboards")
+    given = parser.parse_args()
+    tune_process()
+    for name in given.task:
+        publish(name, given.budget or list(CAPS), data_paths(given.data), given.dir)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,109 @@
+"""Which rows are ranked against which, and which stand apart."""
+
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+
+from attribution_benchmark._boards.leaderboard import read_leaderboard
+from attribution_benchmark._boards.rerun import compare
+from attribution_benchmark._scores.divisions import CAPS, Cause, Cost, cost_of, divisions_of, standing_in, why_apart
+from attribution_benchmark._scores.standings import leading_first
+from attribution_benchmark._store.records import Counted, Result
+from attribution_benchmark._store.run_folder import read_record
+from support import ROOT, command
+
+
+@pytest.fixture(scope="module")
+def gradient():
+    return read_record(Result, next(ROOT.glob("leaderboards/results/windmill-v1*/gradient.json*")))
+
+
+def costing(result, passes, label="mine", **parameters):
+    def at_that_cost(trial):
+        counted = Counted(passes=passes, calls=1)
+        return trial.model_copy(update={"scores": trial.scores.model_copy(update={"cost": counted})})
+
+    method = result.method.model_copy(update={"label": label, "parameters": parameters})
+    return result.model_copy(update={"method": method, "trials": tuple(map(at_that_cost, result.trials))})
+
+
+@pytest.mark.parametrize(
+    ("passes", "caps"), [(0, CAPS), (5, CAPS), (5.4, CAPS), (6, (50, 500)), (500, (500,)), (501, ()), (None, ())]
+)
+def test_a_row_is_in_every_division_whose_cap_it_meets(passes, caps):
+    assert divisions_of(Cost(0, 0, passes)) == caps
+
+
+def test_a_method_stands_once_by_its_row_for_that_budget_or_else_its_dearest(gradient):
+    rows = [
+        costing(gradient, 4, "mine[budget=5]", budget=5),
+        costing(gradient, 45, "mine[budget=50]", budget=50),
+        costing(gradient, 49, "mine[steps=49]", steps=49),
+        costing(gradient, 300, "mine"),
+        costing(gradient, 900, "mine[steps=900]", steps=900),
+        gradient,
+    ]
+    assert [standing_in(cap, rows) - {"gradient"} for cap in CAPS] == [
+        {"mine[budget=5]"},
+        {"mine[budget=50]"},
+        {"mine"},
+    ]
+    assert all("gradient" in standing_in(cap, rows) for cap in CAPS)
+
+
+def test_a_method_that_spends_more_on_the_inputs_that_are_not_counted_pays_for_them(gradient):
+    def with_more_calls(trial):
+        scores = trial.scores.model_copy(update={"model_calls": 30 * trial.scores.model_calls})
+        return trial.model_copy(update={"scores": scores})
+
+    assert cost_of(gradient.model_copy(update={"trials": tuple(map(with_more_calls, gradient.trials))})).passes == 60
+
+
+def test_a_second_run_checks_the_cost(gradient):
+    assert compare(gradient, gradient) == []
+    (fault,) = compare(costing(gradient, 1, "gradient"), gradient)
+    assert "states a cost of 1 passes, and a second run's is 2" in fault
+
+
+def test_a_board_ranks_each_division_by_itself_and_lists_the_rest_apart():
+    methods = ["gradient", "shap[budget=5]", "shap[budget=50]", "lime[budget=50]", "smoothgrad[samples=300]"]
+    command("evaluate", *(part for name in methods for part in ("--method", name)), "--task", "windmill")
+    command("leaderboard", "submit")
+    command("leaderboard", "build")
+    leaderboard = read_leaderboard(Path("leaderboards"))
+    (board,), (overall,) = leaderboard.boards, leaderboard.overalls
+    dearer = {"gradient", "shap[budget=50]", "lime[budget=50]"}
+    for divisions in (board.divisions, overall.divisions):
+        ranked = {cap: {row.label for row in each.rows if row.rank} for cap, each in divisions.items()}
+        assert ranked == {5: {"gradient", "shap[budget=5]"}, 50: dearer, 500: dearer}
+    tables = Path("leaderboards/tables/leaderboard.md").read_text(encoding="utf-8")
+    assert [each.same_as for each in board.divisions.values()] == [None, None, 50] and "repeats that division" in tables
+    assert next(iter(leading_first(board.divisions))) != 500
+    assert "It costs more than 500 passes." in tables.partition("without a rank")[2]
+
+
+def test_a_row_of_the_last_release_opens_and_stands_apart():
+    """Its LIME is an older version, and nothing measured its gradient's cost."""
+    causes = {}
+    for file in ROOT.glob("tests/stored/published-0.4.0/*.json.gz"):
+        assert json.loads(gzip.decompress(file.read_bytes()))["format_version"] < 3
+        result = read_record(Result, file)
+        causes[result.method.label] = why_apart(result, cost_of(result)).cause
+    assert causes == {"lime": Cause.OLDER_VERSION, "gradient": Cause.NOT_MEASURED}
+
+
+def test_attention_in_a_shared_trunk_does_not_apply():
+    methods = ["--method", "attention", "--method", "attention-rollout", "--method", "attention-gradient"]
+    rows = command("evaluate", *methods, "--task", "reviews-decoder", "--trials", "2", "--samples", "1", "--json").rows
+    assert rows["attention-gradient"]["status"] == "ok"
+    for name in ("attention", "attention-rollout"):
+        assert rows[name]["status"] == "skipped" and "does not apply" in rows[name]["reason"]
+
+
+def test_a_method_that_explains_the_wrong_class_is_listed_as_such():
+    methods = ["--method", f"{ROOT}/scripts/cheap_maps.py:wrong_class", "--method", "input-x-gradient"]
+    rows = command("evaluate", *methods, "--task", "reviews-votes", "--samples", "4", "--json").rows
+    wrong = rows["cheap_maps:wrong_class"]
+    assert wrong["rank"] is None and "wrong class" in wrong["unranked"] and rows["input-x-gradient"]["rank"]
