@@ -133,7 +133,9 @@ def test_a_worker_that_lacks_a_plugins_files_runs_a_copy_and_what_that_reads_is_
             describe_all(parse("work/mine.py"), Store(), executor),
         )
         trials = preparer.prepared(job, preparer.certified(job))
-        (step,) = Scores(Store(), executor, SILENT).steps(job, method, trials, with_maps=False).values()
+        (step,) = (
+            Scores(Store(), executor, SILENT).steps(job, method, trials, with_maps=False, with_curves=False).values()
+        )
     payload = pack(step)
     shutil.rmtree("work")
     with closing(LocalExecutor(worker)) as executor:

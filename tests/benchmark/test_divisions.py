@@ -73,7 +73,7 @@ def test_a_board_ranks_each_division_by_itself_and_lists_the_rest_apart():
     command("leaderboard", "submit")
     command("leaderboard", "build")
     leaderboard = read_leaderboard(Path("leaderboards"))
-    (board,), (overall,) = leaderboard.boards, leaderboard.overalls
+    (board,), overall = leaderboard.boards, leaderboard.overalls[0]
     dearer = {"gradient", "shap[budget=50]", "lime[budget=50]"}
     for divisions in (board.divisions, overall.divisions):
         ranked = {cap: {row.label for row in each.rows if row.rank} for cap, each in divisions.items()}

@@ -113,5 +113,5 @@ def test_the_kernel_names_no_modality_control_or_task():
                 found.add((file.name, node.name))
     # The same words with other meanings: an output format, tables of scores, a kind of chance level and an alignment.
     homonyms = {("report.py", "text"), ("report.py", "tables"), ("publish.py", "tables"), ("metric.py", "random")}
-    homonyms |= {(file, "center") for file in ("sheet.py", "modality.py")}
+    homonyms |= {(file, "center") for file in ("sheet.py", "modality.py")} | {("contents.py", "tables")}
     assert found == homonyms

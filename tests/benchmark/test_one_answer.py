@@ -101,8 +101,11 @@ def test_the_screen_and_the_report_name_the_same_weak_spots():
 
 
 def test_every_view_of_a_board_agrees():
+    """In its leading division, which holds all three methods."""
     write("mine.py", PLUGIN)
-    command(*RUN)
+    write("blind.py", "def explain(model, inputs, target):\n    return inputs * model(inputs).sum()\n")
+    labels = ("mine", "gradient", "blind")
+    command("evaluate", "--method", "mine.py", "--method", "gradient", "--method", "blind.py", "--task", "windmill")
     command("leaderboard", "submit")
     command("leaderboard", "build")
 
@@ -111,23 +114,23 @@ def test_every_view_of_a_board_agrees():
         return file.read_text(encoding="utf-8")
 
     published = json.loads(text("tables/leaderboard.json"))
-    (board,), (overall,) = published["boards"], [each for each in published["overall"] if each["suite"] == "causal"]
+    (board,) = published["boards"]
+    (overall,) = [each for each in published["overall"] if (each["suite"], each["division"]) == ("causal", 5)]
     name, records = board["board"], {row["method"]: row for row in board["rows"]}
     overall_markdown, _, board_markdown = text("tables/leaderboard.md").partition("## windmill")
     overall_latex, _, board_latex = latex_as_plain_text(text("tables/leaderboard.tex")).partition(r"\clearpage")
-    headline, _, every_metric = as_plain_text(text(f"site/tasks/{name}.html")).partition("Every metric")
-    for label in LABELS:
+    headline = as_plain_text(text(f"site/tasks/{name}.html"))
+    for label in labels:
         title, expected = method_title(label), from_record(records[label])
         views = {
-            "markdown": read(board_markdown, label, 1),
+            "markdown": read(board_markdown, label),
             "csv": from_csv(text("tables/leaderboard.csv"), label, FULL),
-            "latex": read(board_latex, title, 1),
+            "latex": read(board_latex, title),
             "task page": read(headline, title),
-            "every metric": read(every_metric, title, 1),
             "method page": read(as_plain_text(text(f"site/methods/{label}.html")), "windmill"),
-            "csv download": from_csv(text(f"site/downloads/{name}.csv"), title, SHOWN),
-            "full download": from_csv(text(f"site/downloads/{name}.full.csv"), label, FULL),
-            "latex download": read(latex_as_plain_text(text(f"site/downloads/{name}.tex")), title),
+            "csv download": from_csv(text(f"site/downloads/{name}-5.csv"), title, SHOWN),
+            "full download": from_csv(text(f"site/downloads/{name}-5.full.csv"), label, FULL),
+            "latex download": read(latex_as_plain_text(text(f"site/downloads/{name}-5.tex")), title),
         }
         assert_same(expected, views, {"csv download"})
         assert records[label]["rank"] == records[label]["rank_with_published"]
@@ -137,8 +140,8 @@ def test_every_view_of_a_board_agrees():
             "markdown": read(overall_markdown, label),
             "latex": read(overall_latex, title),
             "front page": read(as_plain_text(text("site/index.html")), title),
-            "csv download": from_csv(text("site/downloads/overall-*.csv"), title, keys),
-            "latex download": read(latex_as_plain_text(text("site/downloads/overall-*.tex")), title),
+            "csv download": from_csv(text("site/downloads/overall-*-5.csv"), title, keys),
+            "latex download": read(latex_as_plain_text(text("site/downloads/overall-*-5.tex")), title),
         }
         score = tuple(100 * each for each in (overall["scores"][label], *overall["intervals"][label]))
-        assert_same((score, (*overall["ranks"][label], len(LABELS)), label == "smoothgrad"), views, {"csv download"})
+        assert_same((score, (*overall["ranks"][label], len(labels)), label == "gradient"), views, {"csv download"})

@@ -61,8 +61,8 @@ def test_a_bad_request_names_its_cause_and_writes_no_figure(arguments, cause):
 
 def test_a_sweep_gives_each_values_own_score_and_cost():
     shown = command("sweep", *TABLE, "--method", "integrated-gradients", "--over", "steps=8,2", "--out", "s.svg").out
-    rows = re.findall(r"^(\d+) +([\d.]+) \(.*\) +(\d+) ", shown, re.MULTILINE)
-    assert [(steps, calls) for steps, _, calls in rows] == [("2", "2"), ("8", "8")]
+    rows = re.findall(r"^(\d+) +([\d.]+) \(.*\) +([\d.]+) ", shown, re.MULTILINE)
+    assert [(steps, passes) for steps, _, passes in rows] == [("2", "4.0"), ("8", "16")]
     label = "integrated-gradients[steps=2]"
     alone = command("evaluate", *TABLE, "--method", label, "--json").rows[label]
     assert rows[0][1] == f"{100 * alone['metrics']['precision']['mean']:.1f}" and Path("s.svg").is_file()
@@ -81,7 +81,7 @@ def test_leaders_are_those_no_worse_than_the_best_and_never_the_noisiest():
 
 def test_the_papers_table_has_the_published_methods_under_readable_names(tabular_run):
     paper, own = (command("report", tabular_run, "--format", kind).out for kind in ("paper", "latex"))
-    assert "Integrated Gradients &" in paper and "Integrated" not in own and r"\textbf" in paper
+    assert "Integrated Gradients (budget=50) &" in paper and "Integrated" not in own and r"\textbf" in paper
     assert benchmark.load_run(tabular_run).to_latex().strip() == paper.strip()
 
 

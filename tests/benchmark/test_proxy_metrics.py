@@ -24,14 +24,14 @@ def test_both_areas_are_those_of_quantus_pixel_flipping():
     flipping = quantus.PixelFlipping(
         features_in_step=batch.inputs.numel() // STEPS, perturb_baseline=0.0, normalise=False, disable_warnings=True
     )
-    whole = trial.model(batch.inputs).softmax(1)[0, batch.target].item()
-    theirs = [
-        np.trapezoid([whole, *curve], dx=1 / STEPS)
-        for order in (signed, -signed)
-        for curve in flipping(
-            trial.model, batch.inputs.numpy(), batch.target.numpy(), order[None, None], softmax=True, device="cpu"
-        )
-    ]
+    # It wants a step that divides one channel, so the channels lie side by side.
+    model = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Unflatten(1, (3, 64, 64)), trial.model).eval()
+    inputs, whole = batch.inputs.reshape(1, 1, 192, 64), trial.model(batch.inputs).softmax(1)[0, batch.target].item()
+    theirs = []
+    for order in (signed, -signed):
+        given = inputs.numpy(), batch.target.numpy(), np.tile(order, (1, 1, 3, 1))
+        (curve,) = flipping(model, *given, channel_first=True, softmax=True, device="cpu")
+        theirs.append(np.trapezoid([whole, *curve], dx=1 / STEPS))
     assert ours(trial._opened, signed) == approx(theirs, abs=1e-5) and theirs[0] < theirs[1] - 0.05
 
 
@@ -42,7 +42,7 @@ def test_on_a_linear_model_the_areas_are_those_worked_on_paper():
     model.weight.data = torch.stack([torch.zeros(width), torch.arange(1.0, width + 1) / inputs[0]])
     shares = torch.arange(width, 0.0, -1)
     restored = torch.cat([torch.zeros(1), shares.cumsum(0)])
-    expected = [torch.trapezoid(each.sigmoid(), dx=1 / width) for each in (shares.sum() - restored, restored)]
+    expected = [torch.trapezoid(each.sigmoid(), dx=1 / width).item() for each in (shares.sum() - restored, restored)]
     assert ours(subject(trial, data, model), np.arange(width) * 1.0) == approx(expected, abs=1e-6)
 
 

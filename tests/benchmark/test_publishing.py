@@ -81,7 +81,7 @@ def test_standings(board):
     reasons = {each["method"]: each["reason"] for each in found["left_out"]}
     assert reasons.keys() == {"retrained", "smoothgrad"} and reasons.keys().isdisjoint(rows)
     assert "numbers of trials" in reasons["smoothgrad"] and "other weights" in reasons["retrained"]
-    (overall,) = [each["scores"] for each in found["overall"] if each["suite"] == "causal"]
+    (overall,) = [each["scores"] for each in found["overall"] if (each["suite"], each["division"]) == ("causal", 50)]
     assert overall["gradient"] == pytest.approx(
         (rows["gradient"]["metrics"]["precision"]["mean"] - 1 / 8) / (7 / 8), abs=1e-4
     )

@@ -120,8 +120,9 @@ def test_each_field_of_a_scoring_step_is_in_its_key_unless_it_cannot_change_the_
         "metrics": ("order",),
         "with_pictures": True,
         "with_example": True,
+        "with_cost": True,
     }
-    assert {*deciding, "prepared", "title", "maps_file", "with_maps"} == {
+    assert {*deciding, "prepared", "title", "maps_file", "with_maps", "with_curves"} == {
         each.name for each in dataclasses.fields(Score)
     }
     assert {*known, "modality", "key", "answers"} == {each.name for each in dataclasses.fields(PreparedTrial)}

@@ -64,10 +64,9 @@ def test_a_step_keeps_to_its_device_and_reads_nothing_back(task, position):
 
 
 @pytest.mark.parametrize("name", ["gradient", "gradcam", "shap", "smoothgrad"])
-def test_a_method_keeps_to_its_device_and_reads_nothing_back(name, monkeypatch):
+def test_a_method_keeps_to_its_device_and_reads_nothing_back(name):
     trial, data, model = built("photos")
-    examples, host = data.examples("test", range(3), 0), torch.Generator
-    monkeypatch.setattr(torch, "Generator", lambda device: host())  # the meta device has none
+    examples = data.examples("test", range(3), 0)
     context = replace(trial.recipe.context(model.to("meta"), examples, examples), seeds=(1, 2, 3), batch_size=400)
     inputs, target = trial.recipe.inputs(model, examples), torch.zeros(3, dtype=torch.long, device="meta")
     explain = bind(registry.load("method", name), registered(name)).start(model, context)

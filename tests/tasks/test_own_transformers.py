@@ -97,7 +97,7 @@ def test_gradcam_on_a_channels_last_layer_is_gradcam_on_its_right_axes():
     assert trial.recipe.provides == {"spatial-layer"} and "1 (channels last)" in trial.recipe.remarks[0]
     convolution, norm, head = model.network
     features = norm(convolution(trial.recipe.inputs(model, data.examples("test", [0], 0))).permute(0, 2, 3, 1))
-    expected = nn.functional.interpolate((features @ head.weight[1] / 64).relu()[None], 32, mode="bicubic").relu()
+    expected = nn.functional.interpolate((features @ head.weight[1] / 64).relu()[None], 32, mode="bilinear")
     found = attributor("gradcam", trial, data, model).explain([0], target=1).attributions
     assert found.any() and found == pytest.approx(expected.detach().numpy(), abs=1e-6)
     (row, *_) = benchmark.evaluate("gradcam", task=image_task("net.py:build", 'layer = "2"'), progress=False).rows

@@ -17,6 +17,7 @@ from attribution_benchmark._engine.task_loading import load_task
 from attribution_benchmark._scores.intervals import clustered_mean
 from attribution_benchmark.data import Examples
 from attribution_benchmark.metrics import Details
+from attribution_methods.attention import attention
 from attribution_methods.gradient import gradient, input_x_gradient
 from attribution_tasks.votes.data import VotesDataset
 from attribution_tasks.votes.metrics import direction, order
@@ -166,16 +167,17 @@ def test_no_shortcut_scores_and_the_oracle_is_perfect(task):
 
 
 @pytest.mark.parametrize("task", ["photos-vit", "reviews-decoder"])
-def test_a_transformers_attention_scores_zero_and_a_plain_plugin_runs(task):
+def test_a_transformers_attention_would_score_zero_and_a_plain_plugin_runs(task):
     def plain(model, inputs, target):
         return input_x_gradient(model, inputs, target)
 
-    evaluation = benchmark.evaluate(
-        [plain, "attention", "attention-rollout"], task=task, trials=6, samples=4, progress=False
-    )
-    order = {row["method"]: row["metrics"]["order"]["mean"] for row in evaluation.rows}
-    assert order["attention"] == order["attention-rollout"] == order["random"] == order.get("activation", 0) == 0
-    assert order["oracle"] == 1 and order["plain"] > 0 and "belongs to the trunk" in repr(evaluation)
+    def last_layer(model, inputs, target, context):
+        return attention(model, inputs, target, context=context)
+
+    evaluation = benchmark.evaluate([plain, last_layer, "attention"], task=task, trials=6, samples=4, progress=False)
+    order = {row["method"]: row["metrics"]["order"]["mean"] for row in evaluation.rows if row["status"] == "ok"}
+    assert order["last_layer"] == order["random"] == order.get("activation", 0) == 0
+    assert order["oracle"] == 1 and order["plain"] > 0 and "Skipped attention: it does not apply" in repr(evaluation)
 
 
 def test_the_heads_of_a_trunk_are_one_unit_of_evidence():

@@ -14,6 +14,7 @@ from torch.nn.modules.module import register_module_forward_pre_hook
 from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
 
 from .arithmetic import Arithmetic
+from .explain import as_array
 
 _PROCESS, _THREAD = "it uses another process", "it runs a model on another thread, or hidden from torch's dispatcher"
 _OF_PROCESSES = (
@@ -26,6 +27,8 @@ _OF_PROCESSES = (
     "joblib.externals.loky.process_executor",
 )
 _RUNTIMES = {"onnxruntime", "tensorflow", "keras", "jax", "openvino", "tensorrt", "tvm", "coremltools", "cupy", "mlx"}
+_TAKES_THE_MAPS = as_array.__code__
+"""A linear model's gradient is its weights, and it is the engine that takes that out of torch."""
 _STARTING = {"fork", "system", "posix_spawn", "fork_exec"}
 
 
@@ -52,7 +55,7 @@ class Escapes:
             name, owner = called.__name__, getattr(called, "__self__", None)
             if name in _STARTING or isinstance(owner, socket.socket):
                 self._note(_PROCESS)
-            elif name in ("numpy", "tolist") and isinstance(owner, Tensor):
+            elif name in ("numpy", "tolist") and isinstance(owner, Tensor) and frame.f_code is not _TAKES_THE_MAPS:
                 self._leaves_torch(owner)
 
     def on_call_in_a_thread(self, frame: FrameType, event: str, called: Any) -> None:

@@ -22,7 +22,7 @@ from .wording import (
 )
 
 WIDTH, HEIGHT = 100, 45
-_LONGEST_NAME = 24
+_LONGEST_NAME, _SHORTEST_TASK = 24, 16
 _RANK = "Rank: the places that the evidence allows, among the published methods of its cheapest division."
 _RANKS = "Rank: the places that the evidence allows, among this run's methods and the division's published ones."
 _CONTROL = "A control is a map that explains nothing. A good method beats it."
@@ -62,7 +62,7 @@ def _one_method(label: str, tasks: Sequence[TaskStandings]) -> Table:
     for longest in range(_LONGEST_NAME, 7, -1):
         rows: list[Row] = [
             [
-                _short(task.task.name, longest),
+                _short(task.task.name, max(longest, _SHORTEST_TASK)),
                 score_cell(task, row),
                 _passes(row),
                 rank_cell(task, row) or None,
