@@ -1,6 +1,9 @@
 """Cost in passes: counted in full however it is spent, never small where work escapes, and held to a budget."""
 
+import gc
 import json
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -10,6 +13,7 @@ from torch import nn
 import attribution_benchmark as benchmark
 from attribution_benchmark._engine.arithmetic import forward_pass, gradient_passes
 from attribution_benchmark._engine.cost import measure_cost
+from attribution_benchmark._engine.escapes import watching
 from attribution_benchmark._engine.explain import explain_all
 from attribution_benchmark._methods.binding import bind, load
 from attribution_benchmark._methods.description import describe
@@ -126,6 +130,16 @@ def test_200_inputs_count_in_full_however_they_pass(body, passes):
 def test_work_that_escapes_the_count_makes_the_cost_unknown(body, reason):
     counted = cost(plugin(body), "windmill")
     assert counted.passes is None and reason in counted.reason
+
+
+def test_collecting_a_process_that_other_code_left_behind_is_no_escape():
+    ended = subprocess.Popen([sys.executable, "-c", ""])
+    ended.wait()
+    ended.itself = ended
+    with watching(nn.Linear(2, 2)) as escapes:
+        del ended
+        gc.collect()
+    assert escapes.reason is None
 
 
 def test_remembered_maps_are_not_free():

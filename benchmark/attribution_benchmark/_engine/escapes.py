@@ -1,5 +1,6 @@
 """Noticing that a method may run the model where its arithmetic is not counted."""
 
+import gc
 import socket
 import sys
 import threading
@@ -43,8 +44,15 @@ class Escapes:
         self._in_torch = [(each.numel(), _size(each)) for each in matrices]
         self._half = sum(count for count, _ in self._in_torch) / 2
         self._modules: set[str] = set()
+        self._collecting = False
+
+    def on_collection(self, phase: str, info: Any) -> None:
+        """The collector may finalise a process or a socket that some earlier code left behind."""
+        self._collecting = phase == "start"
 
     def on_call(self, frame: FrameType, event: str, called: Any) -> None:
+        if self._collecting:
+            return
         if event == "call" and (module := frame.f_globals.get("__name__") or "") not in self._modules:
             self._modules.add(module)
             if module.startswith(_OF_PROCESSES):
@@ -92,6 +100,8 @@ def watching(model: nn.Module) -> Iterator[Escapes]:
     escapes = Escapes(model)
     with ExitStack() as stack:
         stack.enter_context(register_module_forward_pre_hook(escapes.on_any_module))
+        gc.callbacks.append(escapes.on_collection)
+        stack.callback(gc.callbacks.remove, escapes.on_collection)
         stack.callback(threading.setprofile, threading.getprofile())
         threading.setprofile(escapes.on_call_in_a_thread)
         stack.callback(_resume, sys.getprofile())
