@@ -5,6 +5,7 @@ That adds what is missing, and changes nothing.
 """
 
 import json
+import re
 from functools import cache
 
 import numpy as np
@@ -85,6 +86,14 @@ def test_boards_know_its_version_and_what_a_budget_replaces(name):
     info, paper = describe(*parse(name)).info, built_in_papers()[name]
     assert str(paper.get("version", 1)) == str(info.version)
     assert paper["sized_by"] in info.parameters if "budget" in info.parameters else "sized_by" not in paper
+
+
+@pytest.mark.parametrize("name", ["smoothgrad", "gradcam", "lime", "rise", "kernel-shap", "occlusion"])
+def test_the_changelog_says_how_to_get_the_first_versions_maps(name):
+    label = re.search(rf"^\| `{name}` \|.*\| `(.*)` \|$", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.MULTILINE)[1]
+    found = sketches(label)[1]["maps"]
+    for kind, expected in stored_entries()[f"{name}@1"]["maps"].items():
+        assert found[kind] == pytest.approx(expected, abs=TOLERANCE), kind
 
 
 def test_a_small_change_to_a_method_shows(monkeypatch):
