@@ -5,11 +5,13 @@ Every published row with a budget rests on that file. A change to it needs new v
 
 import argparse
 import json
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import attribution_benchmark as benchmark
+from attribution_benchmark._methods.reference import BUDGET, registered
 
 FILE = Path(__file__).parents[1] / "attributions/attribution_methods/settings.json"
 STAND_INS = {
@@ -69,8 +71,7 @@ CANDIDATES: dict[str, dict[int, dict[str, list[Settings]]]] = {
 
 
 def label(method: str, budget: int, settings: Settings) -> str:
-    given = sorted((settings | {"budget": budget}).items())
-    return f"{method}[{','.join(f'{name}={value}' for name, value in given)}]"
+    return replace(registered(method), parameters=settings | {BUDGET: budget}).row_name()
 
 
 def scores(labels: list[str], modality: str, budget: int) -> dict[str, float]:
