@@ -34,6 +34,12 @@ def oracle(model: nn.Module, inputs: Tensor, target: Tensor, *, region: Sequence
     return np.stack(region)
 
 
+@control("rival", requires="rival", version=1)
+def rival(model: nn.Module, inputs: Tensor, target: Tensor, *, region: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """Stock models: the other twin's truth. It is as plausible as a map can be, and wrong on every pair."""
+    return np.stack(region)
+
+
 @control("input", version=1)
 def magnitude(model: nn.Module, inputs: Tensor, target: Tensor) -> Tensor:
     """Tables: each standardised feature's own size, whatever the model."""

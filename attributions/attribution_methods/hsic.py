@@ -11,7 +11,7 @@ from ._common import affordable, require_positive
 from ._removal import Array, logits_with, parts_of
 
 
-@benchmark.method(version=1, modalities="image", citation="Novello, Fel and Vigouroux (2022)")
+@benchmark.method(version=1, black_box=True, modalities="image", citation="Novello, Fel and Vigouroux (2022)")
 def hsic(
     model: nn.Module,
     inputs: Tensor,

@@ -16,7 +16,7 @@ Coalitions = tuple[list[Array], list[float]]
 """Which parts each keeps, and its weight in the regression."""
 
 
-@benchmark.method(version=2, citation="Lundberg and Lee (2017)")
+@benchmark.method(version=2, black_box=True, citation="Lundberg and Lee (2017)")
 def kernel_shap(
     model: nn.Module,
     inputs: Tensor,

@@ -14,7 +14,7 @@ from ._common import require_positive
 from ._removal import Array, Game, rows_within
 
 
-@benchmark.method(version=1, citation="Musco and Witter (2025)")
+@benchmark.method(version=1, black_box=True, citation="Musco and Witter (2025)")
 def leverage_shap(
     model: nn.Module,
     inputs: Tensor,

@@ -8,7 +8,7 @@ from ._common import affordable, require_positive
 from ._removal import Array, logits_with, parts_of
 
 
-@benchmark.method(version=2, citation="Ribeiro, Singh and Guestrin (2016)")
+@benchmark.method(version=2, black_box=True, citation="Ribeiro, Singh and Guestrin (2016)")
 def lime(
     model: nn.Module,
     inputs: Tensor,

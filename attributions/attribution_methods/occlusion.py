@@ -13,7 +13,7 @@ from ._removal import Array, logits_with
 _WINDOW, _IMAGE_WINDOW = 0.125, 0.3125
 
 
-@benchmark.method(version=2, citation="Zeiler and Fergus (2014)")
+@benchmark.method(version=2, black_box=True, citation="Zeiler and Fergus (2014)")
 def occlusion(
     model: nn.Module,
     inputs: Tensor,

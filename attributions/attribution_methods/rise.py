@@ -10,7 +10,7 @@ from ._common import affordable, in_quick_layout, require_positive
 from ._removal import Array
 
 
-@benchmark.method(version=2, modalities="image", citation="Petsiuk, Das and Saenko (2018)")
+@benchmark.method(version=2, black_box=True, modalities="image", citation="Petsiuk, Das and Saenko (2018)")
 def rise(
     model: nn.Module,
     inputs: Tensor,
@@ -27,7 +27,9 @@ def rise(
     return _mean_mask(model, inputs, target, context, samples, cells, keep, centred=False)
 
 
-@benchmark.method(version=1, modalities="image", citation="Our variant of Petsiuk, Das and Saenko (2018)")
+@benchmark.method(
+    version=1, black_box=True, modalities="image", citation="Our variant of Petsiuk, Das and Saenko (2018)"
+)
 def rise_centred(
     model: nn.Module,
     inputs: Tensor,

@@ -1,5 +1,6 @@
 """What a model implements: a `Recipe` trains it, and a `Pretrained` loads it."""
 
+from ._base.errors import NotApplicable
 from ._contracts.examples import chunks
 from ._contracts.model import CAPABILITIES, Annotation, Cost, Findings, Model, ModelChecks, Pretrained, Recipe, Training
 from ._contracts.truth import Certificate
@@ -12,6 +13,7 @@ __all__ = [
     "Findings",
     "Model",
     "ModelChecks",
+    "NotApplicable",
     "Pretrained",
     "Recipe",
     "Training",

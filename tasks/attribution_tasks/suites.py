@@ -23,6 +23,10 @@ STANDARD = Suite(
         *("birds", "birds-twins", "beer", "beer-twins", "beer-shortcuts", "beer-transformer"),
     ),
 )
+STOCK = Suite(
+    description="Real data and published models, which are downloaded; nothing is trained",
+    tasks=("birds-collage", "birds-collage-vit", "beer-sentences"),
+)
 STUDIES = Suite(
     description="The paper's sweeps and rationale models, reduced and unranked; hours on a CPU",
     tasks=(*_STUDIES, "beer-rationale-rl", "beer-rationale-cr"),

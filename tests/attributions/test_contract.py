@@ -9,9 +9,9 @@ from attribution_benchmark._base import registry
 from attribution_benchmark._engine.method_check import _damage, _hooks
 from attribution_benchmark._methods.description import describe
 from attribution_benchmark._methods.reference import registered
-from support import PROBES, attributor, built
+from support import PROBES, WITHOUT_A_PROBE, attributor, built
 
-METHODS = sorted([*registry.entries("method"), *registry.entries("control")])
+METHODS = sorted({*registry.entries("method"), *registry.entries("control")} - WITHOUT_A_PROBE)
 CHEAP = {
     "shap": "[samples=10]",
     "lime": "[samples=20]",

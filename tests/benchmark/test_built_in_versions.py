@@ -20,11 +20,12 @@ from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.locate import Locator
 from attribution_benchmark._store.records import Result
 from attribution_benchmark._store.run_folder import read_record
-from support import PROBES, ROOT, SILENT, attributor
+from support import PROBES, ROOT, SILENT, WITHOUT_A_PROBE, attributor
 
 FILE = ROOT / "tests/stored/built_in_maps.json"
 BUILT_INS = [name for kind in ("method", "control") for name in registry.entries(kind) if registry.is_built_in(name)]
-LABELS = [*BUILT_INS, *(f"{name}[budget=20]" for name, paper in built_in_papers().items() if "sized_by" in paper)]
+LABELS = [name for name in BUILT_INS if name not in WITHOUT_A_PROBE]
+LABELS += [f"{name}[budget=20]" for name, paper in built_in_papers().items() if "sized_by" in paper]
 CHOSEN = json.loads((ROOT / "attributions/attribution_methods/settings.json").read_text(encoding="utf-8"))
 TOLERANCE = 0.02
 """As a share of a map's norm. Processors round differently, and a few methods amplify that."""

@@ -14,7 +14,7 @@ from attribution_benchmark import BenchmarkError
 from attribution_benchmark._engine.task_loading import load_task
 from attribution_tasks.image.models import anatomy
 from attribution_tasks.image.models.layouts import Tokens
-from attribution_tasks.text.models.transformer import Encoder, pretrained_decoder
+from attribution_tasks.text.models.transformer import new_encoder, pretrained_decoder
 from support import ROOT, attributor, built, code_blocks, subject, write
 
 SMALL = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "image_size": 32, "patch_size": 8}
@@ -165,10 +165,10 @@ def test_a_text_encoder_that_pools_has_no_readout(encoder, pooling, readout):
     sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 16}
     config = transformers.ModernBertConfig(vocab_size=len(tokenizer), classifier_pooling=pooling, **sizes, **ids)
     transformers.AutoModelForSequenceClassification.from_config(config).save_pretrained("model")
-    assert Encoder(Path("model"), 2, pretrained=True).readout(7) == readout
+    assert new_encoder(Path("model"), 2, pretrained=True).readout(7) == readout
 
 
-@pytest.mark.parametrize("build", [Encoder, pretrained_decoder])
+@pytest.mark.parametrize("build", [new_encoder, pretrained_decoder])
 def test_a_model_with_no_length_limit_is_refused_only_for_what_it_cannot_do(encoder, build):
     tokenizer = transformers.AutoTokenizer.from_pretrained(encoder)
     tokenizer.save_pretrained("model")
@@ -218,7 +218,7 @@ def test_a_head_of_a_users_decoder_keeps_its_embeddings():
 def test_a_decoder_is_refused_as_an_encoder():
     decoder_task("<end>")
     with pytest.raises(BenchmarkError, match="other logits when padding follows"):
-        Encoder(Path("model"), 2, pretrained=True)
+        new_encoder(Path("model"), 2, pretrained=True)
 
 
 def test_the_manual_shows_the_example_task_files():

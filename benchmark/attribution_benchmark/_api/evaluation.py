@@ -40,13 +40,16 @@ def evaluate(
     metrics: Any = (),
     seeds: int | None = None,
     budget: int | None = None,
+    model: Any = None,
+    model_settings: Mapping[str, Any] | None = None,
 ) -> Evaluation:
     """Score one method, or a list of them, as `benchmark evaluate` does; the keywords are its options.
 
     A method is anything that `--method` takes, or a function or class. Those run in this process and
     are never cached. A task is a name, a TOML file or a `Task`. Each of `metrics` is a function of
-    `(heat, region)`, or anything that `--metric` takes. Bad input raises BenchmarkError; a method that
-    fails is a row of the result.
+    `(heat, region)`, or anything that `--metric` takes. `model` is what `--model` takes, or a module, or a pair of a
+    `transformers` model and its tokenizer; `model_settings` holds what would stand in its brackets. Bad input raises
+    BenchmarkError; a method that fails is a row of the result.
     """
     tasks = [task] if isinstance(task, str | Path | Task) else list(task)
     run = Run(
@@ -61,6 +64,8 @@ def evaluate(
             samples=samples,
             trials=trials,
             seeds=seeds,
+            model=model,
+            model_settings=model_settings,
         ),
         progress=ConsoleProgress() if progress else Progress(),
         budget=budget,

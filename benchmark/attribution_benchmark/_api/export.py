@@ -46,6 +46,8 @@ def export(jobs: Sequence[Job], out: Path, runtime: Runtime) -> Iterator[str]:
 
 def _write_trial(folder: Path, prepared: PreparedTrial, runtime: Runtime) -> None:
     opened, count = prepared.load(runtime), len(prepared.indices)
+    if reason := opened.trial.recipe.why_not_exported(opened.model):
+        raise BenchmarkError(f"{opened.trial.recipe.description} cannot be exported, since {reason}.")
     arrays = {ID: np.array(prepared.export_id), **_arrays(opened, prepared.indices)}
     np.savez_compressed(inputs := io.BytesIO(), **arrays)
     files = {"inputs.npz": inputs.getvalue(), "model.safetensors": weights_of(opened.model)}

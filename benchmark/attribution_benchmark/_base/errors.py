@@ -21,5 +21,9 @@ class MethodError(Exception):
     """A method broke the plugin contract. It fails alone, and the run goes on."""
 
 
+class NotApplicable(MethodError):
+    """Raise it where a method cannot work on a model. The method is skipped, and the message is the reason."""
+
+
 class MethodFailed(BenchmarkError):
     """A method's failure, where it ends the work instead of being a row of a table."""

@@ -25,6 +25,7 @@ def evaluate(
     ],
     task: options.Tasks = None,
     suite: options.Suite = None,
+    model: options.Model = None,
     data: options.Data = None,
     text_column: options.TextColumn = None,
     encoding: options.Encoding = None,
@@ -65,9 +66,7 @@ def evaluate(
     from .._views.screen import screen
 
     run = Run(
-        request=options.request(
-            task, suite, data, text_column, trials, samples, encoding=encoding, header=header, axes=axes, seeds=seeds
-        ),
+        request=options.request(task, suite, data, text_column, trials, samples, encoding, seeds, header, axes, model),
         progress=ConsoleProgress(),
         budget=budget,
         device=device,
@@ -136,6 +135,7 @@ def sweep(
     task: options.Tasks = None,
     suite: options.Suite = None,
     out: options.FigureFile = Path("sweep.pdf"),
+    model: options.Model = None,
     data: options.Data = None,
     text_column: options.TextColumn = None,
     encoding: options.Encoding = None,
@@ -159,7 +159,7 @@ def sweep(
     kind = options.figure_kind(out)
     parameter, references = variants(method, over)
     request = options.request(
-        task, suite, data, text_column, trials, samples, encoding=encoding, header=header, axes=axes
+        task, suite, data, text_column, trials, samples, encoding=encoding, header=header, axes=axes, model=model
     )
     run = Run(request=request, progress=ConsoleProgress(), device=device, jobs=jobs, timeout=timeout, debug=debug)
     results, path = run.evaluate(references)

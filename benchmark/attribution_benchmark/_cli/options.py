@@ -21,6 +21,14 @@ Tasks = Annotated[
 ]
 Suite = Annotated[str | None, Option("--suite", metavar="NAME", help="A list of tasks. Default: quick.")]
 Data = Annotated[list[str] | None, Option("--data", metavar="SOURCE=PATH", help="Where a source is; repeat for more.")]
+Model = Annotated[
+    str | None,
+    Option(
+        "--model",
+        metavar="NAME",
+        help="Your own model, as it is: timm:NAME, torchvision:NAME, transformers:NAME or file.py:factory.",
+    ),
+]
 Trials = Annotated[int | None, Option("--trials", metavar="N", help="Only the first N trials of each task.")]
 Seeds = Annotated[int | None, Option("--seeds", metavar="N", help="N models for each stratum: more than the task has.")]
 Samples = Annotated[int | None, Option("--samples", metavar="N", help="Inputs explained in each trial.")]
@@ -69,6 +77,7 @@ def request(
     seeds: int | None = None,
     header: bool | None = None,
     axes: str | None = None,
+    model: str | None = None,
 ) -> "Request":
     from .._engine.plan import Request
 
@@ -83,6 +92,7 @@ def request(
         seeds=seeds,
         header=header,
         axes=axes,
+        model=model,
     )
 
 

@@ -91,6 +91,7 @@ def compare(
 def preview(
     task: options.Tasks = None,
     suite: options.Suite = None,
+    model: options.Model = None,
     data: options.Data = None,
     text_column: options.TextColumn = None,
     encoding: options.Encoding = None,
@@ -108,7 +109,7 @@ def preview(
 
     runtime = Runtime(Store(), "cpu", ConsoleProgress())
     request = options.request(
-        task, suite, data, text_column, trials, samples, encoding=encoding, header=header, axes=axes
+        task, suite, data, text_column, trials, samples, encoding=encoding, header=header, axes=axes, model=model
     )
     jobs = request.jobs(runtime.store, runtime.progress)
 

@@ -26,7 +26,7 @@ class Examples:
     regions: Sequence[NDArray[Any]] = ()
     """For each input, a boolean mask over its features: all that any of the labelling's edits may change.
 
-    Where the truth is measured on the model, `Truth.reveal` sets this and the four fields after it."""
+    Where the truth is measured on the model, `Truth.reveal` sets this and the fields after it."""
     noncorrelating: Sequence[NDArray[Any]] | None = None
     """Likewise the features that are known to say nothing of the label, if there are any."""
     names: Sequence[Sequence[str]] | None = None
@@ -35,8 +35,10 @@ class Examples:
     """For each input, any further arrays that the task's own metrics need. They get them as `details.truth`."""
     ideal: Sequence[NDArray[Any]] | None = None
     """For each input, the signed map that scores best, if that is not just its region."""
+    rival: Sequence[NDArray[Any]] | None = None
+    """Likewise the map that scores best for the model's twin, if the truth provides "rival"."""
     tags: Sequence[Mapping[str, NDArray[Any]]] | None = None
-    """Set by the engine from `Truth.annotate`, for `Modality.illustrate` to write on the input."""
+    """Short texts from the truth, each with a mask, for `Modality.illustrate` to write on the input."""
 
     def noncorrelating_at(self, position: int) -> NDArray[Any] | None:
         """Give one input's non-correlating region, or None."""

@@ -74,8 +74,8 @@ class Context:
     """Text: the word that each token belongs to, or None for a special token."""
     embed: Callable[[Tensor], Tensor] | None = None
     """Text: from token ids (B, T) to `inputs` (B, T, D)."""
-    native: nn.Module | None = None
-    """The unwrapped model, as an instance of its library's own class, such as `LlamaForCausalLM`."""
+    native: Any = None
+    """The unwrapped model, as an instance of its library's own class, such as `LlamaForCausalLM`, or an estimator."""
     attentions: Callable[[Tensor], Tensor] | None = None
     """Differentiable weights (B, layers, heads, queries, T). The class is read from query `readout`."""
     with_attentions: Callable[[Tensor], tuple[Tensor, Sequence[Tensor]]] | None = None
@@ -102,7 +102,7 @@ class Context:
     """Which axis holds the channels, and how an input is cut into parts."""
 
 
-Role = Literal["chance", "truth", "input", "impostor"]
+Role = Literal["chance", "truth", "rival", "input", "impostor"]
 _ATTRIBUTE = "__benchmark_method__"
 _Method = TypeVar("_Method")
 
@@ -117,6 +117,7 @@ class Declaration:
     citation: str | None = None
     role: Role | None = None
     called: str | None = None
+    black_box: bool = False
 
 
 def method(
@@ -126,12 +127,14 @@ def method(
     requires: str | Iterable[str] = (),
     version: str | int | None = None,
     citation: str | None = None,
+    black_box: bool = False,
 ) -> Callable[[_Method], _Method]:
     """Mark a function or class as an attribution method.
 
     `name` heads its rows. If `modalities` is given, it is skipped on other tasks; if not, it runs on every
     modality, also those that other packages add. It is skipped on models that do not provide all that it
-    `requires`, such as "layer". A new `version` sets its cached scores aside.
+    `requires`, such as "layer". A new `version` sets its cached scores aside. A `black_box` method only calls the
+    model, with no gradient and no hook, and so is given a faster copy that has the same logits.
     """
     if name is not None and not isinstance(name, str):
         raise TypeError("write @benchmark.method() with parentheses")
@@ -139,7 +142,8 @@ def method(
     for modality in chosen or ():
         if modality not in registry.entries("modality"):
             raise BenchmarkError.unknown("modality", modality, registry.entries("modality"))
-    return _declaring(Declaration(name, chosen, _names(requires), None if version is None else str(version), citation))
+    known_as = None if version is None else str(version)
+    return _declaring(Declaration(name, chosen, _names(requires), known_as, citation, black_box=black_box))
 
 
 def control(
@@ -149,6 +153,7 @@ def control(
 
     - "chance" is noise. It runs on every task.
     - "truth" runs on every task too, and is told the answer in a keyword named `region`.
+    - "rival" is told, in the same keyword, the answer for the model's twin.
     - "input" sees only the input. A verdict says that a method found an edit only if it beats these.
     - "impostor" may know where regions tend to be, or look at the model, and still explains nothing.
 
@@ -156,7 +161,7 @@ def control(
     """
     if role not in get_args(Role):
         raise BenchmarkError.unknown("role", role, get_args(Role))
-    modalities = None if role in ("chance", "truth") else ()
+    modalities = None if role in ("chance", "truth", "rival") else ()
     known_as = None if version is None else str(version)
     return _declaring(Declaration(None, modalities, _names(requires), known_as, role=role, called=called))
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from .._base import registry
 from .examples import Examples
+from .given_model import GivenModel
 from .illustration import Illustration, Token, colour_of
 from .method import InputForm
 from .task import Task
@@ -63,6 +64,10 @@ class Modality(InputForm):
 
     def read_task_file(self, content: TaskFile, file: Path) -> Task | None:
         """Build the task that a user's TOML `file` describes. None means that this modality takes none."""
+        return None
+
+    def task_for_model(self, given: GivenModel) -> Task | None:
+        """Build the task that tests methods on a user's model as it is. None means that this modality has none."""
         return None
 
 

@@ -27,6 +27,8 @@ CAPABILITIES = {
     "relu-only": "no non-linearity but ReLU modules, each used once",
     "attention": "attention",
     "self-attention": "self-attention",
+    "trees": "decision trees",
+    "rival": "a twin whose truth is the opposite",
     RATIONALE: "a rationale",
     SPECIAL_TOKENS: "special tokens",
 }
@@ -116,6 +118,10 @@ class Model(Spec):
     def inapplicable(self) -> Mapping[str, str]:
         """The methods whose score this kind of model fixes, by name, each with the reason. They are not scored."""
         return {}
+
+    def why_not_exported(self, model: nn.Module) -> str | None:
+        """Give the reason, if `benchmark export` cannot write this model."""
+        return None
 
     @abstractmethod
     def cost(self, data: Any) -> Cost:

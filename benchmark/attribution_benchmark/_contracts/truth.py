@@ -119,6 +119,18 @@ class Truth(Spec):
     def establish(self, data: Any, twins: Sequence[TrialModel]) -> Sequence[Evidence]:
         """Examine one model, or twins together, and give the evidence for each. `data` is what the spec built."""
 
+    @property
+    def provides(self) -> frozenset[str]:
+        """What a control may require of it, such as "rival"."""
+        return frozenset()
+
+    def doubt(self, data: Any, twins: Sequence[TrialModel], shipped: Sequence[Evidence]) -> str | None:
+        """Measure a little of the evidence that ships, and say how it differs here. Then it is all measured afresh.
+
+        The engine has already compared the models' logits on the first inputs.
+        """
+        return None
+
     def limits(self, recipe: Model) -> Mapping[str, tuple[float, float]]:
         """Give the limits that its certificates have. `leaderboard verify` holds results to them."""
         return {}

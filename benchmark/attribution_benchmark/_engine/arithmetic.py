@@ -101,7 +101,7 @@ def gradient_passes(model: nn.Module, single: Tensor) -> float:
     if key not in _gradient_passes:
         point, forward = single.detach().clone().requires_grad_(), forward_pass(model, single)
         with torch.enable_grad(), counting(model) as counted:
-            if (logit := model(point)[0, 0]).requires_grad:
+            if forward and (logit := model(point)[0, 0]).requires_grad:
                 torch.autograd.grad(logit, point, allow_unused=True)
         _gradient_passes[key] = counted.count / forward if forward and not counted.unknown else 2
     return _gradient_passes[key]

@@ -43,7 +43,7 @@ def to_ship(evidence: tuple[Evidence, ...], data: ModifiedData, twins: Sequence[
     return ShippedTruth(evidence=evidence, outputs=tuple(_first_outputs(twin, data) for twin in twins))
 
 
-def mismatch(shipped: ShippedTruth, data: ModifiedData, twins: Sequence[TrialModel]) -> str | None:
+def mismatch(trial: Trial, shipped: ShippedTruth, data: ModifiedData, twins: Sequence[TrialModel]) -> str | None:
     """Why shipped evidence may not hold on this machine, or on this copy of the data."""
     for twin, theirs in zip(twins, shipped.outputs, strict=True):
         ours = _first_outputs(twin, data)
@@ -52,7 +52,8 @@ def mismatch(shipped: ShippedTruth, data: ModifiedData, twins: Sequence[TrialMod
         gap = np.abs(np.subtract(ours.logits, theirs.logits)).mean() / np.abs(theirs.logits).mean()
         if not gap <= TOLERANCE:
             return f"its logits here are {gap:.0%} off, and {TOLERANCE:.0%} is allowed"
-    return None
+    with full_precision():
+        return truth_of(trial).doubt(data, twins, shipped.evidence)
 
 
 def _first_outputs(twin: TrialModel, data: ModifiedData) -> FirstOutputs:

@@ -24,6 +24,7 @@ from .._contracts.method import Context
 from .._methods.binding import Binding
 from .._methods.reference import BUDGET
 from .arithmetic import gradient_passes
+from .folding import folded_copy
 from .open_trial import OpenTrial
 from .runtime import full_precision, seeded
 
@@ -202,12 +203,13 @@ class Attributor:
     ) -> None:
         """`around` is entered for the fitting, and for each batch."""
         self.seconds = self.fit_seconds = 0.0
-        self.copy = copy.deepcopy(opened.model)
         self._binding, self._opened, self.batch_size, self._around = binding, opened, batch_size, around
         self._explain: Any = None
         self._first = opened.data.examples("validation", [0], opened.trial.labelling)
         with full_precision():
-            self._calls = CallCounter(self.copy, opened.trial.recipe.inputs(opened.model, self._first))
+            single = opened.trial.recipe.inputs(opened.model, self._first)
+            self.copy = folded_copy(opened.model, single) if binding.black_box else copy.deepcopy(opened.model)
+            self._calls = CallCounter(self.copy, single)
 
     @property
     def model_calls(self) -> int:
@@ -232,10 +234,7 @@ class Attributor:
         if self._explain is None:
             self._fit()
         context = self._context(batch.examples, batch.seeds)
-        told = {}
-        if self._binding.told_the_truth:
-            answer = batch.examples.ideal or batch.examples.regions
-            told["region"] = opened.trial.recipe.positions(opened.model, answer, batch.examples)
+        told = {"region": self._answer(batch.examples)} if self._binding.told else {}
         with self._method_runs(derive_seed(batch.seeds)):
             started = time.perf_counter()
             returned = self._explain(self.copy, batch.inputs.clone(), batch.target.clone(), context, **told)
@@ -243,6 +242,15 @@ class Attributor:
             self.seconds += time.perf_counter() - started
         boolean = returned.dtype in (torch.bool, bool)
         return Explained(indices, batch.examples, batch.target.tolist(), attributions, boolean)
+
+    def _answer(self, examples: Examples) -> Sequence[NDArray[Any]]:
+        """A feature's value is shared out among its positions, since they will be summed again."""
+        recipe, model = self._opened.trial.recipe, self._opened.model
+        values = examples.rival if self._binding.told == "rival" else examples.ideal
+        if not values:
+            return recipe.positions(model, examples.regions, examples)
+        counts = recipe.features(model, np.ones_like(recipe.positions(model, values, examples)), examples)
+        return recipe.positions(model, list(np.divide(values, np.maximum(counts, 1))), examples)
 
     def _fit(self) -> None:
         trial = self._opened.trial

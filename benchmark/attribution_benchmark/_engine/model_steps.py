@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from .._base.files import digest
 from .._code.own import recording
@@ -15,10 +14,6 @@ from .._contracts.task import Trial
 from .._store.entries import Established, Provenance, ShippedTruth, TrainedModel
 from .._store.keys import shipped_key, users_files
 from .._store.models import is_current, is_whole, keep_model, keep_retrained, stored_model
-
-if TYPE_CHECKING:
-    pass
-
 from .steps import Runtime
 
 
@@ -143,7 +138,7 @@ class Establish:
                     for each in zip(group.trials, map(load, group.model_keys, group.weights), strict=True)
                 ]
                 if shipped := store.read(ShippedTruth, shipped_key(group.trials, group.model_keys, group.weights)):
-                    if (reason := mismatch(shipped, data, twins)) is None:
+                    if (reason := mismatch(first, shipped, data, twins)) is None:
                         found.append((shipped.evidence, True))
                         continue
                     runtime.progress.note(

@@ -123,7 +123,9 @@ def annotated(
 ) -> tuple[Examples, str | None]:
     with torch.no_grad(), full_precision():
         annotation = truth_of(trial).annotate(trial.recipe, model, data, trial.labelling, index)
-    return (examples, None) if annotation is None else (replace(examples, tags=[annotation.tags]), annotation.caption)
+    if annotation is None:
+        return examples, None
+    return replace(examples, tags=[annotation.tags] if annotation.tags else examples.tags), annotation.caption
 
 
 @dataclass(frozen=True)

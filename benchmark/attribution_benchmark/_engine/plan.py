@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from .._base import registry
 from .._base.errors import BenchmarkError
@@ -13,14 +14,15 @@ from .._base.files import derive_seed
 from .._base.progress import Progress
 from .._code.watching import begin_run
 from .._contracts.modality import modality_named
+from .._contracts.model import Pretrained
 from .._contracts.source import LocatedSource
-from .._contracts.task import Task, Trial, evidence_units, twin_groups
+from .._contracts.task import Task, Trial, evidence_units, truth_of, twin_groups
 from .._scores.metric_lookup import across_models, task_metrics
 from .._store.cache import Store
 from .._store.keys import code_state, model_key
 from .._store.locate import Locator
 from .._store.records import TaskInfo
-from .task_loading import load_task
+from .task_loading import load_task, task_for_model
 
 
 def with_models(task: Task, wanted: int) -> Task:
@@ -46,6 +48,10 @@ def with_models(task: Task, wanted: int) -> Task:
                 had.update(_strata(unit))
                 trials += [_again(trial, repeat) for trial in unit]
     return task.model_copy(update={"trials": tuple(trials)})
+
+
+def is_pretrained(task: Task) -> bool:
+    return all(isinstance(trial.recipe, Pretrained) for trial in task.trials)
 
 
 def _strata(unit: list[Trial]) -> set[str]:
@@ -95,7 +101,7 @@ class Job:
 
     @property
     def provides(self) -> frozenset[str]:
-        return frozenset.intersection(*(trial.recipe.provides for trial in self.trials))
+        return frozenset.intersection(*(trial.recipe.provides | truth_of(trial).provides for trial in self.trials))
 
     @cached_property
     def info(self) -> TaskInfo:
@@ -108,6 +114,7 @@ class Job:
             across_models=across_models(task.headline) is not None,
             plots=task.plots,
             own_data=task.own_data,
+            pretrained=is_pretrained(task),
             complete={trial.name for trial in self.trials} == {trial.name for trial in task.trials}
             and self.samples == task.samples,
         )
@@ -125,6 +132,8 @@ class Request:
     encoding: str | None = None
     header: bool | None = None
     axes: str | None = None
+    model: Any = None
+    model_settings: Mapping[str, Any] | None = None
 
     def jobs(self, store: Store, progress: Progress) -> list[Job]:
         for name, number in {"samples": self.samples, "trials": self.trials}.items():
@@ -139,13 +148,9 @@ class Request:
                 f"Unknown encoding {self.encoding!r}. Use a name such as utf-8, cp1252 or gbk."
             ) from None
         begin_run()
-        names = list(self.tasks)
-        if self.suite or not names:
-            names = [*registry.load("suite", self.suite or DEFAULT_SUITE).tasks, *names]
-        distinct = {id(each) if isinstance(each, Task) else str(each): each for each in names}
-        tasks = [load_task(each) for each in distinct.values()]
-        if len({task.name for task in tasks}) < len(tasks):
-            raise BenchmarkError("Two of the tasks have one name. Give one of them another `name`.")
+        tasks = self._tasks()
+        if self.seeds is not None and (stock := next(filter(is_pretrained, tasks), None)):
+            raise BenchmarkError(f"--seeds does not apply to {stock.name}, whose models are not trained.")
         store.require_writable()
         options = {"header": self.header, "axes": self.axes}
         given = {name: value for name, value in options.items() if value is not None}
@@ -167,3 +172,20 @@ class Request:
         for option in locator.unused_options():
             raise BenchmarkError(f"No chosen task's source takes --{option}. Leave it out.")
         return jobs
+
+    def _tasks(self) -> list[Task]:
+        if self.model is not None:
+            if self.tasks or self.suite:
+                raise BenchmarkError("--model makes a task of its own. Leave out --task and --suite.")
+            settings, data = self.model_settings or {}, self.data or {}
+            return [task_for_model(self.model, settings, data, self.samples, self.text_column)]
+        if self.model_settings:
+            raise BenchmarkError("model_settings needs a model.")
+        names = list(self.tasks)
+        if self.suite or not names:
+            names = [*registry.load("suite", self.suite or DEFAULT_SUITE).tasks, *names]
+        distinct = {id(each) if isinstance(each, Task) else str(each): each for each in names}
+        tasks = [load_task(each) for each in distinct.values()]
+        if len({task.name for task in tasks}) < len(tasks):
+            raise BenchmarkError("Two of the tasks have one name. Give one of them another `name`.")
+        return tasks

@@ -139,9 +139,9 @@ class Runner:
         return [metric for metric in self.metrics if metric.name not in job.info.metrics]
 
     def _failed(self, job: Job, method: Method, failure: Failure, trials: Sequence[TrialResult] = ()) -> Finished:
-        return Finished(
-            self._result(job, method, "failed", without_secrets(failure.reason), trials), traceback=failure.traceback
-        )
+        status: Status = "skipped" if failure.skipped else "failed"
+        result = self._result(job, method, status, without_secrets(failure.reason), trials)
+        return Finished(result, traceback=failure.traceback)
 
     def _result(
         self, job: Job, method: Method, status: Status, reason: str | None, trials: Sequence[TrialResult] = ()

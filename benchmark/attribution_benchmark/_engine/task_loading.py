@@ -1,16 +1,20 @@
 """From what a user gives as a task to the task itself."""
 
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from .._base import registry
 from .._base.errors import BenchmarkError
+from .._contracts.given_model import GivenModel
 from .._contracts.modality import modality_named
 from .._contracts.task import Task
 from .._contracts.task_file import TaskFile
+from .._methods.reference import with_parameters
 
 MAX_BYTES, MAX_DEPTH = 2**16, 16
+_WEIGHTS = "weights"
 
 
 def load_task(given: str | Path | Task) -> Task:
@@ -26,6 +30,28 @@ def load_task(given: str | Path | Task) -> Task:
     if at and version not in versions:
         raise BenchmarkError(f"Task {name} has no version {version!r}. It has {' and '.join(versions)}.")
     return versions[version] if at else task
+
+
+def task_for_model(
+    model: Any, settings: Mapping[str, Any], data: Mapping[str, str | Path], samples: int | None, column: str | None
+) -> Task:
+    """The data say which modality makes it."""
+    if len(sources := data.keys() - {_WEIGHTS}) != 1:
+        raise BenchmarkError("--model needs one source of inputs: --data images=DIR, or --data texts=FILE.")
+    (source,) = sources
+    if isinstance(model, str | Path):
+        model, in_brackets = with_parameters(str(model).strip(), "Model")
+        settings = {**settings, **in_brackets}
+    weights = str(data[_WEIGHTS]) if _WEIGHTS in data else None
+    given = GivenModel(
+        model=model, settings=settings, source=source, weights=weights, samples=samples, text_column=column
+    )
+    modality = registry.load("source", source).modality
+    if not (task := modality and modality_named(modality).task_for_model(given)):
+        raise BenchmarkError(
+            f"--model takes images or texts, and not {source}. For other data, name your model in a task file."
+        )
+    return task
 
 
 def _from_file(file: Path) -> Task:

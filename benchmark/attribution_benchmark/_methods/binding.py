@@ -13,7 +13,7 @@ from typing import Any
 from .._base.errors import BenchmarkError
 from .._code.importing import import_file
 from .._code.watching import count_as_users
-from .._contracts.method import Context, Declaration, declaration_of
+from .._contracts.method import Context, Declaration, Role, declaration_of
 from .reference import BUDGET, Reference
 
 
@@ -75,12 +75,15 @@ class Binding:
     """Readies the method for one trial's model, fitting it if it needs that."""
     requires: tuple[str, ...] = ()
     takes_context: bool = True
-    told_the_truth: bool = False
+    told: Role | None = None
+    """Set for a control that is told an answer."""
+    black_box: bool = False
     built_in: bool = False
 
 
 def bind(target: Any, reference: Reference) -> Binding:
-    return replace(_bind(target, reference), built_in=reference.built_in)
+    black_box = (declaration_of(target) or Declaration()).black_box
+    return replace(_bind(target, reference), built_in=reference.built_in, black_box=black_box)
 
 
 def _bind(target: Any, reference: Reference) -> Binding:
@@ -90,11 +93,12 @@ def _bind(target: Any, reference: Reference) -> Binding:
         return _bind_class(target, reference)
     if inspect.isclass(target) or not callable(target):
         raise BenchmarkError(f"Method {reference.text} is neither a function nor a class with explain().")
-    told = reference.control and (declaration_of(target) or Declaration()).role == "truth"
+    role = (declaration_of(target) or Declaration()).role
+    told = role if reference.control and role in ("truth", "rival") else None
     signature = _signature(target, 3, reference, supplied={"context", "region"} if told else {"context"})
     values = _values(reference, signature)
     explain = _with_context(target, signature.pick(values))
-    return Binding(values, lambda model, context: explain, takes_context=_takes_context(target), told_the_truth=told)
+    return Binding(values, lambda model, context: explain, takes_context=_takes_context(target), told=told)
 
 
 def _bind_class(target: Any, reference: Reference) -> Binding:

@@ -82,9 +82,7 @@ def parse(method: Any) -> list[Reference]:
         return [reference for reference in found if reference.built_in]
     if text.startswith(_MAPS) and not _names_a_module_called_maps(text):
         return [_supplied(text)]
-    target, parameters = text, {}
-    if brackets := _BRACKETS.fullmatch(text):
-        target, parameters = brackets["target"].strip(), _parameters(brackets["parameters"], text)
+    target, parameters = with_parameters(text, "Method")
     if match := _FILE.fullmatch(target):
         file = Path(match["file"]).expanduser().resolve()
         if not file.is_file():
@@ -97,6 +95,13 @@ def parse(method: Any) -> list[Reference]:
     if "[" in target or "]" in target:
         raise BenchmarkError(f"Method {text}: write parameters as 'name[key=value,other=value]'.")
     return [registered(target, parameters)]
+
+
+def with_parameters(text: str, kind: str) -> tuple[str, dict[str, Any]]:
+    """What comes before the brackets, and the values inside them."""
+    if brackets := _BRACKETS.fullmatch(text):
+        return brackets["target"].strip(), _parameters(brackets["parameters"], f"{kind} {text}")
+    return text, {}
 
 
 def variants(method: str, over: str) -> tuple[str, list[Reference]]:
@@ -182,12 +187,12 @@ def _given(target: Any) -> Reference:
     return Reference(name=name, text=name, given=target, parameters=parameters)
 
 
-def _parameters(inside: str, text: str) -> dict[str, Any]:
+def _parameters(inside: str, owner: str) -> dict[str, Any]:
     parameters: dict[str, Any] = {}
     for item in _split_at_commas(inside):
         key, equals, value = (part.strip() for part in item.partition("="))
         if not (key.isidentifier() and equals and value) or key in parameters:
-            raise BenchmarkError(f"Method {text}: write each parameter once, as 'name[key=value,other=value]'.")
+            raise BenchmarkError(f"{owner}: write each parameter once, as 'name[key=value,other=value]'.")
         parameters[key] = _value(value)
     return parameters
 

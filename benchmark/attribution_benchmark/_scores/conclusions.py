@@ -9,6 +9,7 @@ from statistics import fmean
 from .._contracts.method import control_declaration
 from .._store.records import Estimate, Result
 from .comparison import Difference, difference
+from .divisions import cost_of
 from .metric_lookup import metrics_of
 from .standard_metrics import ON_NONCORRELATING
 
@@ -49,7 +50,7 @@ def verdicts(result: Result, controls: Sequence[Result]) -> list[Verdict]:
     for part in result.summary.by_manipulation:
         rivals = [
             (control, control.summary.by_manipulation[part][headline].mean)
-            for control in _plainest_first(controls)
+            for control in bar_setters(controls)
             if control.summary and headline in control.summary.by_manipulation.get(part, ())
         ]
         if rivals:
@@ -57,10 +58,24 @@ def verdicts(result: Result, controls: Sequence[Result]) -> list[Verdict]:
     return found
 
 
-def _plainest_first(controls: Sequence[Result]) -> list[Result]:
+def bar_setters(controls: Sequence[Result]) -> list[Result]:
+    """Those that a verdict is against, the plainest first.
+
+    A planted edit may lie where an impostor looks. On a stock model, any that is blind to the model counts.
+    """
     declared = [(control_declaration(each.method.label), each) for each in controls]
     declared.sort(key=lambda pair: (pair[0].role != "chance", pair[0].called is None))
-    return [each for declaration, each in declared if declaration.role not in ("truth", "impostor")]
+    return [
+        each
+        for declaration, each in declared
+        if declaration.role in (None, "chance", "input")
+        or (declaration.role == "impostor" and each.task.pretrained and _never_sees_the_model(each))
+    ]
+
+
+def _never_sees_the_model(control: Result) -> bool:
+    cost = cost_of(control)
+    return cost is not None and cost.passes == cost.fit_passes == cost.calls == 0
 
 
 def _verdict(result: Result, part: str, rivals: Sequence[tuple[Result, float]]) -> Verdict:

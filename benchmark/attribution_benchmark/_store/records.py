@@ -138,6 +138,8 @@ class TaskInfo(Spec):
     """False if the number of trials or samples was not the task's own."""
     plots: tuple[Plot, ...] = ()
     own_data: bool = False
+    pretrained: bool = False
+    """Whether its models are loaded as they are."""
     metrics: tuple[str, ...] = ()
     """Its own metrics, beyond the standard ones."""
     failures: dict[str, str] = Field(default_factory=dict)

@@ -21,7 +21,7 @@ from .names import with_titles
 from .score_tables import difference_tables, paper_latex, paper_tables, task_tables
 from .table import Table, as_csv
 from .trial_tables import certificate_table, experiment_tables
-from .wording import VERDICT_BASIS, illustration_key, legend, task_title, verdict_lines, weak_spot_lines
+from .wording import illustration_key, legend, task_title, verdict_basis, verdict_lines, weak_spot_lines
 
 FORMATS = {"html": "html", "text": "txt", "markdown": "md", "latex": "tex", "paper": "tex", "csv": "csv"}
 
@@ -79,9 +79,7 @@ class Report:
             self._page_section(section, self._plots(section, out / "figures") if with_plots else {})
             for section in self._sections
         ]
-        page = render(
-            "report.html", sections=sections, legend=legend(self._tasks), basis=VERDICT_BASIS, plots=with_plots
-        )
+        page = render("report.html", sections=sections, legend=legend(self._tasks), plots=with_plots)
         write_atomically(out / "report.html", page)
         return out / "report.html"
 
@@ -138,6 +136,7 @@ class Report:
             "name": section.record.task.name,
             "title": task_title(section.record),
             "verdicts": verdict_lines(section.standings) if section.standings else [],
+            "basis": verdict_basis(section.record.task),
             "tables": self._tables(section),
             "pictures": pictures,
             "certificates": certificate_table(section.record) if section.record.trials else None,

@@ -12,11 +12,11 @@ from .score_tables import passes_cell, rank_cell, score_cell
 from .table import Row, Score, Table, Value, printable, shown
 from .wording import (
     PASSES,
-    VERDICT_BASIS,
     best_published,
     certification_notes,
     division_lines,
     division_name,
+    verdict_basis,
     verdict_lines,
     weak_spot_lines,
 )
@@ -169,7 +169,11 @@ def _weak_spots(label: str, tasks: Sequence[TaskStandings], *, named: bool) -> l
 
 def _verdict(task: TaskStandings) -> list[str]:
     lines = verdict_lines(task)
-    return [*_wrapped([f"Verdict on {task.task.name}. {VERDICT_BASIS}"]), *_wrapped(lines, "  ")] if lines else []
+    return (
+        [*_wrapped([f"Verdict on {task.task.name}. {verdict_basis(task.task)}"]), *_wrapped(lines, "  ")]
+        if lines
+        else []
+    )
 
 
 def _wrapped(paragraphs: Sequence[str], mark: str = "") -> list[str]:

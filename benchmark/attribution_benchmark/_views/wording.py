@@ -6,18 +6,15 @@ from statistics import fmean
 
 from .._contracts.illustration import Illustration
 from .._contracts.method import control_declaration
+from .._scores.choice import Choice, choices
 from .._scores.conclusions import NEGLIGIBLE, Outcome, Verdict, Weakness, WeakSpot, reliance
 from .._scores.divisions import CAPS, Apart, Cause, divisions_of, without_budget
 from .._scores.metric_lookup import metrics_of
 from .._scores.standings import Scored, Standings, TaskStandings
-from .._store.records import Certificates, Estimate, Result, Summary
+from .._store.records import Certificates, Estimate, Result, Summary, TaskInfo
 from .names import method_title
 from .table import percent, shown
 
-VERDICT_BASIS = (
-    "Found: above chance and the controls that see only the input, at 95% over these samples. "
-    f"Missed: at most {NEGLIGIBLE * 100:.0f} points above one of them."
-)
 PASSES = "Passes: the arithmetic spent on an input, over that of one forward pass. A gradient takes about 2."
 _ADVICE = (
     "To get a trial certified, use a task file to make its edit stronger or larger, to train for longer, "
@@ -25,27 +22,74 @@ _ADVICE = (
 )
 
 
+def verdict_basis(task: TaskInfo) -> str:
+    bar = "the controls that never see the model" if task.pretrained else "the controls that see only the input"
+    return (
+        f"Found: above chance and {bar}, at 95% over these samples. "
+        f"Missed: at most {NEGLIGIBLE * 100:.0f} points above one of them."
+    )
+
+
 def verdict_lines(standings: TaskStandings) -> list[str]:
     """There are none unless the task is on a user's own data."""
-    if not standings.task.own_data:
+    task = standings.task
+    if not task.own_data:
         return []
+    if task.pretrained and not standings.scored and (trials := standings.reference.trials) and not trials[0].counted:
+        return [f"There is no verdict, since {trials[0].certificate.reason}. Give more inputs, or a larger --samples."]
 
     def named(*parts: str) -> str:
-        return f"the truth under {', '.join(parts)}" if standings.task.failures else ", ".join(parts)
+        if task.pretrained:
+            return "what the model relies on"
+        return f"the truth under {', '.join(parts)}" if task.failures else ", ".join(parts)
 
-    lines = []
+    chosen = choices(standings) if task.pretrained or len(standings.methods) > 1 else []
+    lines = [_choice_line(each, standings, alone=len(chosen) == 1) for each in chosen]
     for row in standings.methods:
         if found := [each.part for each in row.verdicts if each.outcome is Outcome.FOUND]:
             lines.append(f"{row.label} found {named(*found)}.")
         others = [each for each in row.verdicts if each.outcome is not Outcome.FOUND]
-        lines += [f"{row.label} {_not_found(each, named(each.part))}." for each in others]
+        lines += [f"{row.label} {_not_found(each, named(each.part), task.pretrained)}." for each in others]
     for result in standings.results:
         if result.status != "ok" and not result.method.control:
             lines.append(f"{result.method.label} was not scored: {result.reason}.")
-    return [*lines, *_reliance_lines(standings.reference)]
+    return [*lines, *(_limits_of_a_verdict(standings) if task.pretrained else _reliance_lines(standings.reference))]
 
 
-def _not_found(verdict: Verdict, edit: str) -> str:
+def _choice_line(choice: Choice, standings: TaskStandings, *, alone: bool) -> str:
+    def with_interval(mean: float, low: float | None, high: float | None) -> str:
+        ends = (
+            ""
+            if low is None or high is None
+            else f" ({shown(low, standings.metric)} to {shown(high, standings.metric)})"
+        )
+        return f"{shown(mean, standings.metric)}{ends}"
+
+    score, lead = choice.best.score, choice.lead
+    ends = (None, None) if lead.half_width is None else (lead.mean - lead.half_width, lead.mean + lead.half_width)
+    cost = f" of {division_name(choice.cap)}" if choice.cap else "" if alone else " at any cost"
+    control = control_declaration(choice.control.label).called or f"the {choice.control.label} control"
+    line = f"Best{cost}: {choice.best.label}, with {with_interval(score.mean, score.low, score.high)}. "
+    line += f"Its lead over {control} is {with_interval(lead.mean, *ends)}"
+    line += "." if lead.is_positive else ", which may be none."
+    return f"{line} It is not clearly ahead of {_listed(row.label for row in choice.level)}." if choice.level else line
+
+
+def _limits_of_a_verdict(standings: TaskStandings) -> Iterator[str]:
+    if not standings.scored:
+        return
+    (trial, *_), run = (
+        standings.reference.trials,
+        {caps[0] for row in standings.methods if (caps := divisions_of(row.cost))},
+    )
+    yield from standings.task.remarks
+    counted = f"{standings.scored[0].summary.samples} of {trial.certificate.held_out} inputs had a confirmed pair"
+    yield f"{counted}. Not tested: whole natural inputs, and anything finer than a part, such as a pixel or a word."
+    if missing := [cap for cap in CAPS if cap not in run and cap > 5]:
+        yield f"Nor was a method of {' or '.join(map(str, missing))} passes. Try --method all --budget {missing[0]}."
+
+
+def _not_found(verdict: Verdict, edit: str, pretrained: bool) -> str:
     if verdict.empty:
         return (
             f"gets no verdict on {edit}: {verdict.empty[0]} of its {verdict.empty[1]} maps are all zero. "
@@ -54,6 +98,8 @@ def _not_found(verdict: Verdict, edit: str) -> str:
     control = control_declaration(str(verdict.control)).called or f"the {verdict.control} control"
     if verdict.outcome is Outcome.MISSED:
         return f"missed {edit}: it did no better than {control}"
+    if verdict.samples_needed is None and pretrained:
+        return f"has too little evidence on {edit}, which {control} finds too"
     if verdict.samples_needed is None:
         return f"has too little evidence on {edit}, which {control} finds too. Make the edit fainter in a task file"
     return f"has too little evidence on {edit}, against {control}. Run it with --samples {verdict.samples_needed}"
@@ -213,7 +259,8 @@ def _extent(standings: TaskStandings, summary: Summary) -> str:
     remarks = [f"{certified} of {len(trials)} trials certified; {summary.samples} samples."]
     if shares := [trial.certificate.confirmed for trial in trials if trial.certificate.confirmed is not None]:
         pairs = {trial.pair or trial.name: trial.counted for trial in trials}
-        remarks.append(f"{sum(pairs.values())} of {len(pairs)} pairs of twins count.")
+        if trials[0].pair:
+            remarks.append(f"{sum(pairs.values())} of {len(pairs)} pairs of twins count.")
         remarks.append(f"The measured truth held on {percent(fmean(shares), 0)}% of the candidate inputs.")
     if standings.counts_uncertified:
         remarks.append("All count here, certified or not.")
@@ -228,7 +275,7 @@ def certification_notes(record: Result | Certificates) -> list[str]:
     # A study with plots expects uncertified trials, and draws them.
     left_out = [trial for trial in record.trials if not trial.counted and not record.task.plots]
     notes = [f"Trial {t.name} does not count: {t.certificate.reason or 'its twin is not certified'}." for t in left_out]
-    if left_out and record.task.own_data:
+    if left_out and record.task.own_data and not record.task.pretrained:
         notes.append(_ADVICE)
     return notes + [
         f"Trial {trial.name}: {caveat}."

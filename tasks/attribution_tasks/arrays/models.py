@@ -39,9 +39,13 @@ class Convolutions(nn.Module):
         return self.head(self.features(inputs.mT).mean(2))
 
 
-def own_network(factory: str, shape: tuple[int, ...], classes: int) -> nn.Module:
-    code = OwnCode(factory)
+def own_model(factory: str, data: ModifiedArrays, labelling: int) -> nn.Module:
+    code, shape, classes = OwnCode(factory), data.shape, data.classes(labelling)
     network = code.call(code.load(), classes, shape[-1])
+    if hasattr(network, "get_params") and not isinstance(network, nn.Module):
+        from .estimators import Estimator
+
+        return Estimator(Path(factory).name, network, data, labelling)
     return Adapted(
         network, classes, adaptation_for(Path(factory).name, network, probe_inputs(*shape), classes, call_plainly)
     )

@@ -60,20 +60,26 @@ class ArrayRecipe(Recipe):
 
     @property
     def provides(self) -> frozenset[str]:
-        return frozenset() if self.factory else frozenset({"relu-only"})
+        """Whether a factory gives trees shows only once it has been called, and the method then checks."""
+        if self.factory:
+            return frozenset({"trees"} if self.form == "table" else ())
+        return frozenset({"relu-only"})
 
     @property
     def batch_budget(self) -> int:
         return 200
 
+    def why_not_exported(self, model: nn.Module) -> str | None:
+        return "only a pickle could hold a fitted estimator" if hasattr(model, "native") else None
+
     def cost(self, data: ArrayData) -> Cost:
         return Cost(1e-4, self.steps * self.batch, 0.1)
 
     def build(self, data: ModifiedArrays, labelling: int) -> nn.Module:
-        from .models import Convolutions, own_network, perceptron
+        from .models import Convolutions, own_model, perceptron
 
         if self.factory:
-            return own_network(self.factory, data.shape, data.classes(labelling))
+            return own_model(self.factory, data, labelling)
         return (perceptron if self.form == "table" else Convolutions)(
             data.shape[-1], self.hidden, data.classes(labelling)
         )
@@ -81,11 +87,14 @@ class ArrayRecipe(Recipe):
     def fit(self, model: nn.Module, data: ModifiedArrays, training: Training) -> None:
         from .models import fit
 
-        fit(model, data, training, steps=self.steps, batch=self.batch, rate=self.rate)
+        if not hasattr(model, "native"):  # an estimator is fitted as it is built
+            fit(model, data, training, steps=self.steps, batch=self.batch, rate=self.rate)
 
     def inputs(self, model: nn.Module, examples: Examples) -> Tensor:
         return next(model.parameters()).new_tensor(examples.content)
 
     def context(self, model: nn.Module, examples: Examples, background: Examples) -> Context:
         baseline = self.inputs(model, examples).zero_()  # each column's or channel's mean
-        return Context(background=self.inputs(model, background), baseline=baseline)
+        return Context(
+            background=self.inputs(model, background), baseline=baseline, native=getattr(model, "native", None)
+        )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from attribution_benchmark import Context
 from attribution_benchmark.data import Examples, Illustration
-from attribution_benchmark.protocol import Modality, Task, TaskFile
+from attribution_benchmark.protocol import GivenModel, Modality, Task, TaskFile
 
 from ..shared.variants import probe_of
 
@@ -70,6 +70,11 @@ class Images(Modality):
         from .task_file import image_task
 
         return image_task(content, file)
+
+    def task_for_model(self, given: GivenModel) -> Task:
+        from .collages.own import collage_task_for
+
+        return collage_task_for(given)
 
 
 IMAGES = Images()

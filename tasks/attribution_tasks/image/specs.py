@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import Field
@@ -14,17 +13,16 @@ from attribution_benchmark.data import Examples, LabelledData, LocatedSource, Mo
 from attribution_benchmark.models import Cost, Recipe, Training
 
 from ..votes.specs import VotesData
-from .models.layouts import Layout, Tokens, as_map, remark_on
+from .interface import ImageModel, InspectedNetwork
+from .models.layouts import Tokens, as_map, remark_on
 
 if TYPE_CHECKING:
-    from torch import Tensor, nn
+    from torch import nn
 
     from ..votes.data import MarkPainter
     from .data import ModifiedImages
-    from .models.built_in import Encoding
 
 _RESNET34_SECONDS_A_PIXEL = 4e-6
-_TORCHVISION_RESNETS = ("torchvision:resnet", "torchvision:resnext", "torchvision:wide_resnet")
 
 
 class ImageData(LabelledData):
@@ -82,49 +80,8 @@ class ImageVotes(VotesData):
         return MarkedImages(source, load_pool(source, wanted, progress), self.marks, self.margin, self.box)
 
 
-class ImageRecipe(Recipe):
-    channels_last: ClassVar[bool] = True
-
-    mean: tuple[float, float, float] | None = None
-    std: tuple[float, float, float] | None = None
-    """ImageNet's, unless set."""
-
-    @property
-    def provides(self) -> frozenset[str]:
-        return frozenset({"layer", "relu-only", "resnet"})
-
-    @property
-    def batch_budget(self) -> int:
-        return 25
-
-    def encoding(self) -> Encoding:
-        from .models.built_in import Encoding
-
-        return Encoding(self.mean, self.std, self.channels_last)
-
-    def feature_layer(self, model: nn.Module) -> nn.Module | None:
-        return model.get_submodule("layer4")[-1]  # type: ignore[index]
-
-    def inputs(self, model: nn.Module, examples: Examples) -> Tensor:
-        from .training import device_of
-
-        return self.encoding().normalised(examples.content, device_of(model))
-
-    def logits(self, model: nn.Module, examples: Examples) -> Tensor:
-        return model(self.encoding().laid_out(self.inputs(model, examples)))
-
-    def context(self, model: nn.Module, examples: Examples, background: Examples) -> Context:
-        from .training import device_of
-
-        mean, std = self.encoding().normalisation(device_of(model)).clone()
-        return Context(
-            background=self.inputs(model, background),
-            baseline=mean.new_zeros(examples.content.shape),
-            layer=self.feature_layer(model),
-            native=model,
-            mean=mean,
-            std=std,
-        )
+class ImageRecipe(ImageModel, Recipe):
+    pass
 
 
 class OneCycle(ImageRecipe):
@@ -271,71 +228,25 @@ class ResNet34(ImageRecipe):
         fit_until_accurate(model, data, training, self.encoding(), stopping=stopping, batch=self.batch, rate=self.rate)
 
 
-class OwnModel(OneCycle):
-    """The model that a task file names, with what was found on inspecting it."""
-
-    channels_last: ClassVar = False  # a user's model may call view()
+class OwnModel(InspectedNetwork, OneCycle):
+    """The model that a task file names."""
 
     kind: Literal["own"] = "own"
-    name: str
-    code: str | None
     has_weights: bool
     pretrained: bool
-    layer: str | None
-    layout: Layout = None
-    patches: tuple[int, int, int] | None = None
-    """Of a vision transformer: its blocks, its patches along a side, and the number of its other tokens."""
-    tokens: Tokens = Field(Tokens(), exclude=True)
-    """It has no bearing on the weights, and so is not in their key."""
-    relu_only: bool
-    one_channel: bool | None = None
-    removed: str | None = None
-    squash: Literal["sigmoid", "softmax"] | None = None
-
-    @property
-    def description(self) -> str:
-        return Path(self.name).name if self.code else self.name
 
     @property
     def refreshes_statistics(self) -> bool:
         """Many models average so slowly that one cycle leaves them far behind."""
         return True
 
-    @property
-    def provides(self) -> frozenset[str]:
-        found = {
-            "spatial-layer": self.layer,
-            "layer": self.layer and not self.layout,
-            "relu-only": self.relu_only,
-            "resnet": self.name.startswith(_TORCHVISION_RESNETS),
-            "attention": self.patches,
-            "self-attention": self.patches,
-        }
-        return frozenset(name for name, has in found.items() if has)
-
-    @property
-    def remarks(self) -> tuple[str, ...]:
-        return (remark_on(self.layer.removeprefix("network."), self.layout),) if self.layer else ()
-
     def cost(self, data: ImageData) -> Cost:
         """As for ResNet-34."""
         return Cost(_RESNET34_SECONDS_A_PIXEL * data.side**2, self.steps * self.batch, 85)
 
-    def feature_layer(self, model: nn.Module) -> nn.Module | None:
-        return model.get_submodule(self.layer) if self.layer else None
-
-    def context(self, model: nn.Module, examples: Examples, background: Examples) -> Context:
-        from .models.attention import with_patches
-
-        context = super().context(model, examples, background)
-        laid_out = partial(as_map, self.layout, self.tokens.after)
-        context = replace(context, native=model.get_submodule("network"), as_map=laid_out)
-        return with_patches(context, model, *self.patches[:2], self.tokens) if self.patches else context
-
     def build(self, data: ModifiedImages, labelling: int) -> nn.Module:
-        from ..shared.networks import Adaptation
-        from .models.own import Classifier, network_named
+        from .models.own import network_named
 
         weights = data.source.companion("weights").path if self.has_weights else None
         network = network_named(self.name, classes := data.classes(labelling), weights, pretrained=self.pretrained)
-        return Classifier(network, classes, Adaptation(self.removed, self.squash), one_channel=bool(self.one_channel))
+        return self.wrapped(network, classes)

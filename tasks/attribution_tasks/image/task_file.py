@@ -133,24 +133,10 @@ def _recipe(content: TaskFile, model: ModelTable, file: Path, weights: str | Non
         name, code = OwnCode(name).pin(file.parent)
     network = network_named(name, classes, hub.model_folder(weights) if weights else None, pretrained=model.pretrained)
     adaptation, one_channel = examine(name, network, model.resolution, classes)
-    built = anatomy.specimen(Classifier(network, classes, adaptation, one_channel=one_channel))
-    if (chosen := model.layer and f"network.{model.layer}") and chosen not in dict(built.named_modules()):
-        raise BenchmarkError(f"model.layer: the model has no module {model.layer}.")
-    tokens = anatomy.tokens(built, model.resolution)
-    layer, layout = anatomy.spatial_layer(built, model.resolution, chosen, tokens) or (None, None)
-    found = {
-        "name": name,
-        "code": code,
-        "layer": layer,
-        "layout": layout,
-        "patches": anatomy.patches(built, model.resolution, tokens),
-        "tokens": tokens,
-        "relu_only": anatomy.is_relu_only(built, model.resolution),
-        "has_weights": bool(weights),
-        "one_channel": one_channel or None,
-        **adaptation._asdict(),
-    }
-    gentle = 3e-5 if layout == "tokens" else 5e-4  # a larger step undoes a transformer's pretraining
+    wrapped = Classifier(network, classes, adaptation, one_channel=one_channel)
+    found = anatomy.findings(wrapped, model.resolution, model.layer) | adaptation._asdict()
+    found |= {"name": name, "code": code, "has_weights": bool(weights), "one_channel": one_channel or None}
+    gentle = 3e-5 if found["layout"] == "tokens" else 5e-4  # a larger step undoes a transformer's pretraining
     defaults = {
         "steps": _STEPS,
         "rate": gentle if weights and model.pretrained else 2e-3,

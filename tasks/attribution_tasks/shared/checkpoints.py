@@ -18,10 +18,17 @@ _TORCH_SUFFIXES = (".pt", ".pth", ".ckpt", ".bin", ".tar")
 _USUAL_KEYS = ("state_dict", "model_state_dict", "model", "model_state", "net", "weights")
 
 
-def load_checkpoint(network: nn.Module, path: Path) -> None:
-    """Everything must fit but the last layer, which may be for other classes."""
+def classes_in(network: nn.Module, path: Path) -> int | None:
+    """The number of outputs that the checkpoint has in the place of the network's last layer."""
+    head = next(reversed(network.state_dict()), "").rpartition(".")[0]
+    stored = (each for _, weights in _state_dicts(_read(path), "") for each in weights.items())
+    return next((len(value) for name, value in stored if f".{name}".endswith(f".{head}.weight")), None)
+
+
+def load_checkpoint(network: nn.Module, path: Path, *, with_head: bool = False) -> None:
+    """Everything must fit but the last layer, which may be for other classes unless it is wanted too."""
     own = network.state_dict()
-    head = next(reversed(own)).rpartition(".")[0]
+    head = None if with_head else next(reversed(own)).rpartition(".")[0]
     needed = [name for name in own if name.rpartition(".")[0] != head and "num_batches_tracked" not in name]
     if not (stored := dict(_state_dicts(_read(path), ""))):
         raise BenchmarkError(f"{path} holds no tensors under names. Save the model's state_dict().")

@@ -3,6 +3,8 @@
 import glob
 import re
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,23 +15,27 @@ MODEL_FILES = ("*.json", "*.safetensors", "*.txt", "*.model")
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
-def model_folder(given: str) -> Path:
-    """A local folder or file, or a model as NAME[@REVISION]. A model that is already here needs no network."""
+def model_folder(given: str, files: tuple[str, ...] = ()) -> Path:
+    """A local folder or file, or a model as NAME[@REVISION]. A model that is already here needs no network.
+
+    If `files` are named, only those are fetched, and all must be there.
+    """
     if (local := Path(given).expanduser()).exists():
         return local.resolve()
     from huggingface_hub import snapshot_download
 
     name, _, revision = given.removeprefix("hf:").partition("@")
-    wanted: dict[str, Any] = {"revision": revision or None, "allow_patterns": list(MODEL_FILES)}
+    wanted: dict[str, Any] = {"revision": revision or None, "allow_patterns": list(files or MODEL_FILES)}
     for offline in (True, False):
         try:
             folder = Path(snapshot_download(name, local_files_only=offline, **wanted))
         except Exception as error:  # the hub's client raises many unrelated types
             fault = str(error).strip().splitlines()[0]
         else:
-            if any(folder.glob("*.safetensors")):
+            missing = [name for name in files if not (folder / name).is_file()]
+            if any(folder.glob("*.safetensors")) and not missing:
                 return folder
-            fault = "it has no safetensors weights, and pickles are not loaded"
+            fault = f"it lacks {missing[0]}" if missing else "it has no safetensors weights, and pickles are not loaded"
     raise BenchmarkError(f"{given} is neither a path here nor a model that can be downloaded: {fault}")
 
 
@@ -69,13 +75,50 @@ def load_model(auto: Any, folder: Path, *, pretrained: bool = True, **settings: 
     """
     import torch
 
-    config = quiet_transformers().AutoConfig.from_pretrained(folder, **settings)
-    options = {"attn_implementation": "eager", "dtype": torch.float32}
+    config = quiet_transformers().AutoConfig.from_pretrained(folder, trust_remote_code=False, **settings)
+    options = {"attn_implementation": "eager", "dtype": torch.float32, "trust_remote_code": False}
     if not pretrained:
         return auto.from_config(config, **options)
     # On CUDA, the library would otherwise download kernels from the hub, and run them.
     options |= {"use_kernels": False, "use_safetensors": True, "ignore_mismatched_sizes": True}
     return auto.from_pretrained(folder, config=config, **options)
+
+
+def load_whole_model(auto: Any, folder: Path, what: str) -> Any:
+    """A `transformers` model all of whose weights are in the folder. The library would draw missing ones at random."""
+    import torch
+
+    options = {"attn_implementation": "eager", "dtype": torch.float32, "trust_remote_code": False}
+    model, found = auto.from_pretrained(
+        folder, use_kernels=False, use_safetensors=True, output_loading_info=True, **options
+    )
+    if missing := sorted(found["missing_keys"]):
+        raise BenchmarkError(
+            f"{model_name(folder)} is not a trained {what}: it has no weights for {missing[0]}. "
+            "Name a fine-tuned model, or train this one from a task file."
+        )
+    return model
+
+
+def load_tokenizer(folder: Path) -> Any:
+    tokenizer = quiet_transformers().AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    if len(tokenizer) <= len(tokenizer.all_special_ids):  # the library makes one from the configuration alone
+        raise BenchmarkError(f"{model_name(folder)} has no vocabulary. Save its tokenizer in the same folder.")
+    return tokenizer
+
+
+@contextmanager
+def loading(folder: Path, what: str) -> Iterator[Any]:
+    """Give the library, and turn its refusal of a folder into ours."""
+    try:
+        yield quiet_transformers()
+    except (ImportError, OSError, RuntimeError, ValueError) as error:
+        if "trust_remote_code" in str(error):
+            raise BenchmarkError(
+                f"{model_name(folder)} needs code of its own, which is never run. If you trust that code, "
+                "build the model in a file of yours, and name that."
+            ) from error
+        raise BenchmarkError(f"{folder} does not hold a `transformers` {what}: {error}") from error
 
 
 def saved_dataset(given: str, downloads: Path) -> Path | None:

@@ -1,4 +1,4 @@
-"""Trying a user's network before it is trained: its logits, and a transformer's layers."""
+"""Trying a user's network before it is used: its logits, and a transformer's layers."""
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
@@ -142,11 +142,20 @@ def _require_a_gradient(name: str, run: Callable[[Tensor], Tensor], inputs: Tens
         )
 
 
-def _candidates(output: Any, classes: int) -> list[Tensor]:
+def classes_of(name: str, output: Any) -> int:
+    """For a network that was not told their number. One logit stands for two classes."""
+    if len(found := _candidates(output, None)) != 1:
+        raise BenchmarkError(
+            f"{name} returned {_described(output)}. Expected: logits (B, classes), or one logit (B, 1)."
+        )
+    return max(found[0][0].numel(), 2)
+
+
+def _candidates(output: Any, classes: int | None) -> list[Tensor]:
     """The tensors in an output that could be its logits. One that is called so is the only one."""
     if isinstance(output, Tensor):
         width = output[0].numel() if output.ndim and len(output) else 0
-        fits = width == classes or (width == 1 and classes == 2)
+        fits = width == classes or (width == 1 and classes == 2) or (width and classes is None)
         return (
             [output] if fits and output.is_floating_point() and (output.ndim == 1 or output.shape[1] == width) else []
         )

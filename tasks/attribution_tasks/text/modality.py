@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from attribution_benchmark.data import Examples
-from attribution_benchmark.protocol import Modality, Task, TaskFile
+from attribution_benchmark.protocol import GivenModel, Modality, Task, TaskFile
 
 from ..shared.variants import probe_of
 
@@ -45,6 +45,11 @@ class Texts(Modality):
         from .task_file import text_task
 
         return text_task(content, file)
+
+    def task_for_model(self, given: GivenModel) -> Task:
+        from .sentences.own import sentence_task_for
+
+        return sentence_task_for(given)
 
 
 TEXTS = Texts()

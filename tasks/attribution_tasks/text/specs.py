@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from attribution_benchmark import Context
-from attribution_benchmark.data import Examples, LabelledData, LocatedSource, ModifiedData, Progress
+from attribution_benchmark.data import LabelledData, LocatedSource, ModifiedData, Progress
 from attribution_benchmark.models import Cost, Recipe, Training
 
 from ..votes.specs import VotesData
+from .interface import TextModel, TokenModel
 from .sources.base import Columns
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
     from torch import Tensor, nn
 
     from ..votes.data import MarkPainter
@@ -76,7 +75,7 @@ class TextVotes(VotesData):
         return MarkedTexts(source, load_pool(source, wanted, progress), self.marks)
 
 
-class TextRecipe(Recipe):
+class TextRecipe(TextModel, Recipe):
     epochs: int = 50
     batch: int
     rate: float
@@ -84,10 +83,6 @@ class TextRecipe(Recipe):
     stop_above: float = PAPER_ACCURACY
     bar: float | None = None
     """The certificate's, if it is not 90%."""
-
-    @property
-    def most_explained(self) -> int:
-        return 1
 
     def fit(self, model: Any, data: ModifiedTexts, training: Training) -> None:
         from .training import fit
@@ -98,18 +93,6 @@ class TextRecipe(Recipe):
         from .training import Schedule
 
         return Schedule(self.epochs, self.batch, self.rate, self.weight_decay, self.stop_above, self.bar or 0.9)
-
-    def logits(self, model: Any, examples: Examples) -> Tensor:
-        return model.logits([model.encode(words).ids for words in examples.content])
-
-    def inputs(self, model: Any, examples: Examples) -> Tensor:
-        (words,) = examples.content
-        return model.padded([model.encode(words).ids])[0].detach()
-
-    def context(self, model: Any, examples: Examples, background: Examples) -> Context:
-        from .models.classifier import context_for
-
-        return context_for(model, examples.content[0], background.content, self.batch_budget)
 
     def caveats(self, accuracy: float, measurements: Mapping[str, float]) -> tuple[str, ...]:
         return (f"its accuracy of {accuracy:.1%} is below the paper's 97%",) * (accuracy < PAPER_ACCURACY)
@@ -239,28 +222,10 @@ class OwnNetwork(WordRecipe):
         return OwnWordModel(*self.embeddings(data), self.name, data.classes(labelling))
 
 
-class TokenRecipe(TextRecipe):
-    """A transformer, whose tokens are mapped back to words."""
-
+class TokenRecipe(TokenModel, TextRecipe):
     epochs: int = 5
     batch: int = 32
     weight_decay: float = 0
-
-    @property
-    def provides(self) -> frozenset[str]:
-        return frozenset({"attention", "self-attention", "special tokens", "tokenizer"})
-
-    def features(self, model: Any, maps: NDArray[Any], examples: Examples) -> Sequence[NDArray[Any]]:
-        return [maps[0] @ self._token_to_word(model, examples)]
-
-    def positions(self, model: Any, maps: Sequence[NDArray[Any]], examples: Examples) -> Sequence[NDArray[Any]]:
-        return [self._token_to_word(model, examples) @ maps[0]]
-
-    def _token_to_word(self, model: Any, examples: Examples) -> NDArray[Any]:
-        from .models.classifier import token_to_word
-
-        (words,) = examples.content
-        return token_to_word(model.encode(words), len(words))
 
 
 class FineTuned(TokenRecipe):
@@ -284,9 +249,9 @@ class FineTuned(TokenRecipe):
         return Cost(5e-5 * data.max_words, 2 * data.train_size, 18)
 
     def build(self, data: ModifiedTexts, labelling: int) -> nn.Module:
-        from .models.transformer import Encoder, pretrained_decoder
+        from .models.transformer import new_encoder, pretrained_decoder
 
-        make = pretrained_decoder if self.decoder else Encoder
+        make = pretrained_decoder if self.decoder else new_encoder
         model = make(data.source.companion("encoder").path, data.classes(labelling), pretrained=self.pretrained)
         if self.trained_blocks:
             model.freeze_before(self.trained_blocks)

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 
 import regex
@@ -22,6 +22,25 @@ _JOINS = regex.compile(rf"[{_UNSPACED}\u3000-\u303f\u30fc\uff00-\uffef]")
 def words_of(text: str, limit: int, *, cased: bool = False) -> tuple[str, ...]:
     plain = unicodedata.normalize("NFC", text).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     return tuple(match[0] for match in islice(_WORD.finditer(plain if cased else plain.lower()), limit))
+
+
+_WRITTEN = regex.compile(rf"[{_UNSPACED}]\p{{M}}*|[^\s{_UNSPACED}]+")
+_UNREAD, _READ = regex.compile(r"(?V1)[[\p{C}\ufffd]--\s]"), regex.compile(r"[\p{L}\p{N}\p{P}\p{S}]")
+_SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}[\p{Pe}\p{Pf}\"']*$")
+_SHORTEST_SENTENCE = 3
+
+
+def sentences_of(text: str) -> Iterator[tuple[str, ...]]:
+    """Its words are as they were written, for a model that has its own tokenizer. A very short one joins the next."""
+    words: list[str] = []
+    for match in _WRITTEN.finditer(_UNREAD.sub("", text)):
+        if _READ.search(match[0]):  # tokenizers drop anything else
+            words.append(match[0])
+        if len(words) >= _SHORTEST_SENTENCE and _SENTENCE_END.search(words[-1]):
+            yield tuple(words)
+            words = []
+    if len(words) >= _SHORTEST_SENTENCE:
+        yield tuple(words)
 
 
 def spaced(words: Sequence[str]) -> list[str]:

@@ -16,7 +16,9 @@ def order(heat: NDArray[Any], region: NDArray[Any], details: Details, reading: s
     """The mean, over the pairs of marks, of +1 if the heavier gets more, -1 if it gets less, and 0 for a tie."""
     if "outranking" not in details.truth:
         return None
-    amounts = [abs(each) for each in _sums(heat if reading == "absolute" else details.signed, details)]
+    amounts = _sums(heat if reading == "absolute" else details.signed, details)
+    if "signed" not in details.truth:  # the truth is of sizes, so a mark that opposes the class may be the heavier
+        amounts = list(map(abs, amounts))
     return fmean(_sign(amounts[heavier] - amounts[lighter]) for heavier, lighter in details.truth["outranking"])
 
 
@@ -43,8 +45,8 @@ ORDER = Metric(
     compute=order,
     title="Order",
     legend=(
-        "Order: how often the map ranks two marks as the model does, less how often it reverses them. "
-        "Reading says whether a mark's absolute values were summed, or its signed ones: the better counts."
+        "Order: how often the map ranks two parts as the model does, less how often it reverses them. "
+        "Reading says whether a part's absolute values were summed, or its signed ones: the better counts."
     ),
     range=(-1, 1),
     chance=0,

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from ..._base.errors import BenchmarkError, MethodError
+from ..._base.errors import BenchmarkError, MethodError, NotApplicable
 from ..._base.files import digest
 from ..._base.registry import installed_version
 from ..._store.cache import Store
@@ -62,6 +62,8 @@ class Failure:
 
     reason: str
     traceback: str = ""
+    skipped: bool = False
+    """Whether it turned out not to apply to the model, which is no fault."""
 
 
 class Executor(Protocol):
@@ -110,6 +112,8 @@ class LocalExecutor:
                 self.close()
                 self._child, self._child_hosts = ChildProcess(self.runtime), hosts
             return self._child.run(step, self.timeout)
+        except NotApplicable as error:
+            return Failure(str(error), skipped=True)
         except MethodError as error:
             return Failure(str(error), "".join(traceback.format_exception(error)))
 

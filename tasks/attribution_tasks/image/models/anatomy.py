@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from attribution_benchmark import BenchmarkError
+
 from ...shared.networks import blocks_of
 from .attention import with_attentions
 from .layouts import Layout, Tokens, as_map
@@ -26,6 +28,17 @@ def specimen(model: nn.Module) -> nn.Module:
     return model
 
 
+def findings(model: nn.Module, side: int, wanted_layer: str | None) -> dict[str, Any]:
+    """The fields of an `InspectedNetwork` that say how a wrapped network is built."""
+    built, chosen = specimen(model), wanted_layer and f"network.{wanted_layer}"
+    if chosen and chosen not in dict(built.named_modules()):
+        raise BenchmarkError(f"model.layer: the model has no module {wanted_layer}.")
+    extra = tokens_of(built, _noise(3, side))
+    layer, layout = spatial_layer(built, side, chosen, extra) or (None, None)
+    found = {"layer": layer, "layout": layout, "tokens": extra}
+    return found | {"patches": patches(built, side, extra), "relu_only": is_relu_only(built, side)}
+
+
 def _noise(count: int, side: int) -> Tensor:
     return torch.randn(count, 3, side, side, generator=torch.Generator().manual_seed(0))
 
@@ -41,10 +54,6 @@ def _outputs(model: nn.Module, inputs: Tensor) -> tuple[Tensor, list[tuple[str, 
     for hook in hooks:
         hook.remove()
     return logits, finished
-
-
-def tokens(model: nn.Module, side: int) -> Tokens:
-    return tokens_of(model, _noise(3, side))
 
 
 @torch.enable_grad()

@@ -12,7 +12,7 @@ from attribution_benchmark import BenchmarkError
 from attribution_benchmark.protocol import OwnCode
 
 from ...shared.checkpoints import load_checkpoint
-from ...shared.hub import load_model, quiet_transformers
+from ...shared.hub import load_model, loading
 from ...shared.networks import Adaptation, Adapted, adaptation_for, call_plainly, probe_inputs, without_half_precision
 
 
@@ -29,12 +29,12 @@ class Classifier(Adapted):
 
 def examine(name: str, network: Any, side: int, classes: int) -> tuple[Adaptation, bool]:
     """How to adapt the network, and whether it takes one channel."""
-    one_channel = isinstance(network, nn.Module) and _takes_one_channel(network, side)
+    one_channel = isinstance(network, nn.Module) and takes_one_channel(network, side)
     inputs = probe_inputs(1 if one_channel else 3, side, side)
     return adaptation_for(Path(name).name, network, inputs, classes, call_plainly), one_channel
 
 
-def _takes_one_channel(network: nn.Module, side: int) -> bool:
+def takes_one_channel(network: nn.Module, side: int) -> bool:
     def runs(channels: int) -> bool:
         try:
             with torch.no_grad(), torch.random.fork_rng([]):
@@ -52,13 +52,9 @@ def network_named(name: str, classes: int, weights: Path | None, *, pretrained: 
         assert weights is not None
         return _from_transformers(weights, classes, pretrained)
     if family == "torchvision":
-        from torchvision import models
-
-        if member not in (known := models.list_models(module=models)):
-            raise BenchmarkError.unknown("torchvision classifier", member, known)
-        network = models.get_model(member, weights=None, num_classes=classes)
+        network = from_torchvision(member, classes)
     elif family == "timm":
-        network = _from_timm(member, classes)
+        network = from_timm(member, classes)
     else:
         code = OwnCode(name)
         network = code.call(code.load(), classes)
@@ -84,7 +80,15 @@ def timm_hub_name(member: str) -> str | None:
     return name
 
 
-def _from_timm(member: str, classes: int) -> nn.Module:
+def from_torchvision(member: str, classes: int) -> nn.Module:
+    from torchvision import models
+
+    if member not in (known := models.list_models(module=models)):
+        raise BenchmarkError.unknown("torchvision classifier", member, known)
+    return models.get_model(member, weights=None, num_classes=classes)
+
+
+def from_timm(member: str, classes: int) -> nn.Module:
     import timm
 
     architecture = member.partition(".")[0]
@@ -95,8 +99,6 @@ def _from_timm(member: str, classes: int) -> nn.Module:
 
 
 def _from_transformers(folder: Path, classes: int, pretrained: bool) -> nn.Module:
-    auto = quiet_transformers().AutoModelForImageClassification
-    try:
+    with loading(folder, "image classifier") as transformers:
+        auto = transformers.AutoModelForImageClassification
         return load_model(auto, folder, pretrained=pretrained, num_labels=classes)
-    except (ImportError, OSError, ValueError) as error:
-        raise BenchmarkError(f"{folder} does not hold a `transformers` image classifier: {error}") from error

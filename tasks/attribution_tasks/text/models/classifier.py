@@ -38,6 +38,10 @@ class TextClassifier(nn.Module):
     def encode(self, words: Sequence[str]) -> Encoded:
         raise NotImplementedError
 
+    def prompt(self, text: str) -> str:
+        """The whole string that the model reads."""
+        return text
+
     def ids_of(self, text: str) -> Sequence[int]:
         raise NotImplementedError
 
@@ -144,7 +148,7 @@ def context_for(
         tokens=[list(encoded.tokens)],
         token_ids=baseline.long().new_tensor([encoded.ids]),
         word_ids=[list(encoded.word_ids)],
-        text=["".join(spaced(words))],
+        text=[model.prompt("".join(spaced(words)))],
         embed=model.embed,
         predict=partial(_predict, model, batch),
         native=model.native,

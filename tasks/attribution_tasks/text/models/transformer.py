@@ -1,50 +1,49 @@
 """`transformers` models behind the text models' interface: encoders, and decoders that answer with a token."""
 
 import string
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cache
+from math import inf
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 
 from attribution_benchmark import BenchmarkError
 
-from ...shared.hub import load_model, model_name, quiet_transformers
+from ...shared.hub import load_model, load_tokenizer, loading, model_name, quiet_transformers
 from ...shared.networks import blocks_of, probe_inputs
 from ..words import spaced
 from .classifier import Encoded, TextClassifier
 
 
-@contextmanager
-def loading(folder: Path, what: str) -> Iterator[Any]:
-    """Give the library, and turn its refusal of a folder into ours."""
-    try:
-        yield quiet_transformers()
-    except (OSError, ValueError) as error:
-        raise BenchmarkError(f"{folder} does not hold a `transformers` {what}: {error}") from error
-
-
 @cache
 def is_cased(folder: Path) -> bool:
-    with loading(folder, "tokenizer") as transformers:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    with loading(folder, "tokenizer"):
+        tokenizer = load_tokenizer(folder)
     return tokenizer("The Beer")["input_ids"] != tokenizer("the beer")["input_ids"]
 
 
 def is_decoder(folder: Path) -> bool:
     """BERT and its kin can be built as causal models too, but were not trained so."""
     with loading(folder, "model") as transformers:
-        config = transformers.AutoConfig.from_pretrained(folder)
+        config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
     causal = type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
     return causal and type(config) not in transformers.MODEL_FOR_MASKED_LM_MAPPING and not config.is_encoder_decoder
 
 
+class Frame(NamedTuple):
+    """What a model reads before and after each text, such as a question. Its tokens belong to no word."""
+
+    before: str = ""
+    after: str = ""
+
+
 class Transformer(TextClassifier):
-    def __init__(self, network: nn.Module, tokenizer: Any) -> None:
+    def __init__(self, network: nn.Module, tokenizer: Any, frame: Frame | None = None) -> None:
         super().__init__()
+        self._frame = frame or Frame()
         self.classifier: Any = network
         self.tokenizer = tokenizer
         places = getattr(self.classifier.config, "max_position_embeddings", None) or -1
@@ -72,17 +71,33 @@ class Transformer(TextClassifier):
 
     def encode(self, words: Sequence[str]) -> Encoded:
         """Pieces are matched to words by their offsets, since the tokenizer has its own idea of a word."""
-        pieces = spaced(words)
+        pieces, first = spaced(words), len(self._frame.before)
         owners = [*(at for at, piece in enumerate(pieces) for _ in piece), len(words) - 1]
-        encoding = self.tokenizer("".join(pieces), truncation=True, max_length=self._limit, return_offsets_mapping=True)
-        word_ids = [
-            None if sequence is None else owners[max(end - 1, start)]
-            for (start, end), sequence in zip(encoding["offset_mapping"], encoding.sequence_ids(), strict=True)
-        ]
-        return Encoded(encoding["input_ids"], encoding.tokens(), word_ids)
+        encoding = self._tokenized("".join(pieces))
+        last = first + len(owners) - 1 if self._frame.after else inf
+        word_ids = []
+        for (start, end), sequence in zip(encoding["offset_mapping"], encoding.sequence_ids(), strict=True):
+            place = max(end - 1, start)
+            word_ids.append(owners[place - first] if sequence is not None and first <= place < last else None)
+        return Encoded(encoding["input_ids"] or [self.absent_id or 0], encoding.tokens(), word_ids)
+
+    def prompt(self, text: str) -> str:
+        return text.join(self._frame)
 
     def ids_of(self, text: str) -> Sequence[int]:
-        return self.tokenizer(text, truncation=True, max_length=self._limit)["input_ids"]
+        """A library passes back the whole prompt, or else a text of its own."""
+        bare = text.removeprefix(self._frame.before).removesuffix(self._frame.after)
+        return self._tokenized(bare)["input_ids"]
+
+    def _tokenized(self, text: str) -> Any:
+        """A frame is never cut, since the answer is read at its end. One that starts the prompt has its own marks."""
+        return self.tokenizer(
+            self.prompt(text),
+            truncation=not self._frame.after,
+            max_length=None if self._frame.after else self._limit,
+            add_special_tokens=not self._frame.before,
+            return_offsets_mapping=True,
+        )
 
     def embed(self, ids: Tensor) -> Tensor:
         return self.classifier.get_input_embeddings()(ids)
@@ -98,30 +113,31 @@ class Transformer(TextClassifier):
         return torch.stack(list(self.with_attentions(inputs)[1]), dim=1)
 
     @torch.no_grad()
-    def try_out(self, name: str) -> None:
+    def try_out(self) -> None:
+        """Refuse a model that cannot be explained. The library's hooks, set on first use, are then no method's."""
+        try:
+            self.eval().with_attentions(self.padded([self.encode(["the", "beer"]).ids])[0])
+        except (AttributeError, NotImplementedError, TypeError, ValueError) as error:
+            name = type(self.classifier).__name__
+            raise BenchmarkError(f"{name} cannot be run on a batch of embeddings: {error}") from error
+
+    @torch.no_grad()
+    def for_training(self) -> Self:
         """Refuse a model that would be trained on one thing, and explained on another."""
         short, long = (self.encode(["the", "beer"] * count).ids for count in (1, 3))
-        alone = self.eval().padded([short])[0]
         batch, mask = self.padded([short, long])
         batch[~mask] = probe_inputs(batch.shape[2])[0].to(batch)  # new embeddings are too small to show a leak
-        try:
-            # The library hooks itself on first use. Here, that is not taken for a method's doing.
-            logits = self.with_attentions(alone)[0]
-            padded = self(batch, mask)[:1]
-        except (AttributeError, TypeError, ValueError) as error:
-            raise BenchmarkError(f"{name} cannot be run on a batch of embeddings: {error}") from error
-        if not torch.allclose(logits, padded, rtol=1e-3, atol=1e-3):
+        if not torch.allclose(self(self.padded([short])[0]), self(batch, mask)[:1], rtol=1e-3, atol=1e-3):
+            name = type(self.classifier).__name__
             raise BenchmarkError(f"{name} gives a text other logits when padding follows it, so it cannot be trained.")
+        return self
 
 
 class Encoder(Transformer):
-    def __init__(self, folder: Path, classes: int, *, pretrained: bool) -> None:
-        with loading(folder, "text encoder") as transformers:
-            tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-            auto = transformers.AutoModelForSequenceClassification
-            super().__init__(load_model(auto, folder, pretrained=pretrained, num_labels=classes), tokenizer)
+    def __init__(self, network: nn.Module, tokenizer: Any) -> None:
+        super().__init__(network, tokenizer)
         self.absent_id = tokenizer.mask_token_id or tokenizer.pad_token_id or 0
-        self.try_out(type(self.classifier).__name__)
+        self.try_out()
         self._read = self._position_read()
 
     @torch.enable_grad()
@@ -141,16 +157,25 @@ class Encoder(Transformer):
         return output.logits, output
 
 
+def new_encoder(folder: Path, classes: int, *, pretrained: bool) -> Transformer:
+    with loading(folder, "text encoder") as transformers:
+        tokenizer, auto = load_tokenizer(folder), transformers.AutoModelForSequenceClassification
+        network = load_model(auto, folder, pretrained=pretrained, num_labels=classes)
+    return Encoder(network, tokenizer).for_training()
+
+
 _UNKNOWN, _START, _ASK = "<unk>", "<s>", "<answer>"
 
 
 class Decoder(Transformer):
     """It is read at a text's last real token. No token sees those after it, so it needs no pad token."""
 
-    def __init__(self, network: nn.Module, tokenizer: Any, answer_ids: Sequence[int], absent_id: int | None) -> None:
-        super().__init__(network, tokenizer)
-        self.answer_ids, self.absent_id = list(answer_ids), absent_id
-        self.try_out(type(network).__name__)
+    def __init__(
+        self, network: nn.Module, tokenizer: Any, answers: Sequence[int], absent: int | None, frame: Frame | None = None
+    ) -> None:
+        super().__init__(network, tokenizer, frame)
+        self.answer_ids, self.absent_id = list(answers), absent
+        self.try_out()
 
     def readout(self, length: int) -> int:
         return length - 1
@@ -190,15 +215,15 @@ class Decoder(Transformer):
             return self.classifier(inputs_embeds=inputs, attention_mask=every, use_cache=False, **options)
 
 
-def pretrained_decoder(folder: Path, classes: int, *, pretrained: bool) -> Decoder:
+def pretrained_decoder(folder: Path, classes: int, *, pretrained: bool) -> Transformer:
     with loading(folder, "causal language model") as transformers:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        tokenizer = load_tokenizer(folder)
         network = load_model(transformers.AutoModelForCausalLM, folder, pretrained=pretrained)
     if len(answers := _letter_tokens(tokenizer)) < classes:
         raise BenchmarkError(
             f"{model_name(folder)} has tokens for only {len(answers)} letters, and needs {classes} answers."
         )
-    return Decoder(network, tokenizer, answers[:classes], None)
+    return Decoder(network, tokenizer, answers[:classes], None).for_training()
 
 
 def _letter_tokens(tokenizer: Any) -> list[int]:
@@ -209,7 +234,7 @@ def _letter_tokens(tokenizer: Any) -> list[int]:
 
 
 def small_llama(words: Sequence[str], classes: int, width: int, layers: int) -> Decoder:
-    """Its tokenizer knows these `words`, and ends each text with a token that asks for the answer."""
+    """Its tokenizer knows these `words`, and each prompt ends with a token that asks for the answer."""
     transformers = quiet_transformers()
     answers = ["<no>", "<yes>", *(f"<class-{number}>" for number in range(2, classes))]
     tokenizer = _word_tokenizer(transformers, [_UNKNOWN, _START, _ASK, *answers, *words])
@@ -227,7 +252,7 @@ def small_llama(words: Sequence[str], classes: int, width: int, layers: int) -> 
     network, answer_ids = transformers.LlamaForCausalLM(config), tokenizer.convert_tokens_to_ids(answers)
     # Every other token's logit is 0, so the likelier answer is the next token.
     network.lm_head.weight.data[~torch.isin(torch.arange(len(tokenizer)), torch.tensor(answer_ids))] = 0
-    return Decoder(network, tokenizer, answer_ids, tokenizer.unk_token_id)
+    return Decoder(network, tokenizer, answer_ids, tokenizer.unk_token_id, Frame(after=f" {_ASK}"))
 
 
 def _word_tokenizer(transformers: Any, tokens: Sequence[str]) -> Any:
@@ -237,8 +262,7 @@ def _word_tokenizer(transformers: Any, tokens: Sequence[str]) -> Any:
     ids = {token: number for number, token in enumerate(tokens)}
     backend = Tokenizer(models.WordLevel(ids, _UNKNOWN))
     backend.normalizer, backend.pre_tokenizer = normalizers.Lowercase(), pre_tokenizers.WhitespaceSplit()
-    around = [(token, ids[token]) for token in (_START, _ASK)]
-    backend.post_processor = processors.TemplateProcessing(f"{_START} $A {_ASK}", special_tokens=around)
+    backend.post_processor = processors.TemplateProcessing(f"{_START} $A", special_tokens=[(_START, ids[_START])])
     named = {
         "unk_token": _UNKNOWN,
         "mask_token": _UNKNOWN,

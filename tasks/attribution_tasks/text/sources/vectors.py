@@ -14,7 +14,7 @@ from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import LocatedSource
 
 from ...reading.files import visible_files
-from ...shared.hub import load_model, quiet_transformers
+from ...shared.hub import load_model, load_tokenizer, quiet_transformers
 
 
 @lru_cache(maxsize=2)
@@ -35,7 +35,7 @@ def word_vectors(path: Path, words: Sequence[str]) -> Tensor:
 def _from_encoder(folder: Path, words: Sequence[str]) -> Tensor:
     """The mean of a word's pieces."""
     transformers = quiet_transformers()
-    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    tokenizer = load_tokenizer(folder)
     table = load_model(transformers.AutoModel, folder).get_input_embeddings().weight.detach()
     pieces = tokenizer(list(words), add_special_tokens=False)["input_ids"]
     return torch.stack([table[ids or [tokenizer.unk_token_id]].mean(0) for ids in pieces])

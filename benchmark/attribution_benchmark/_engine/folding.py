@@ -1,0 +1,49 @@
+"""A faster copy of a model for methods that only call it: batch norms are folded into their convolutions."""
+
+import copy
+from contextlib import ExitStack
+
+import torch
+from torch import Tensor, nn
+
+_TOLERANCE = 1e-4
+
+
+@torch.no_grad()
+def folded_copy(model: nn.Module, single: Tensor) -> nn.Module:
+    """A plain copy if there is nothing to fold, or if folding would change the logits of this input."""
+    if not any(type(module) is nn.BatchNorm2d for module in model.modules()):
+        return copy.deepcopy(model)
+    folded = copy.deepcopy(model)
+    expected, pairs = _adjacent(folded, single)
+    for convolution, norm in pairs.items():
+        fused = nn.utils.fuse_conv_bn_eval(folded.get_submodule(convolution), folded.get_submodule(norm))  # type: ignore[type-var, arg-type]
+        folded.set_submodule(convolution, fused)
+        folded.set_submodule(norm, nn.Identity())
+    try:
+        is_equal = (folded(single) - expected).abs().max() <= _TOLERANCE * expected.abs().max()
+    except AttributeError:  # the model reads something of a batch norm's itself
+        is_equal = False
+    return folded if is_equal else copy.deepcopy(model)
+
+
+def _adjacent(model: nn.Module, single: Tensor) -> tuple[Tensor, dict[str, str]]:
+    """The logits; and by name, each convolution whose output goes straight into a batch norm."""
+    names = {module: name for name, module in model.named_modules()}
+    pairs: dict[str, str] = {}
+    last: list[tuple[nn.Module, Tensor]] = []
+
+    def convolved(convolution: nn.Module, given: tuple[Tensor], output: Tensor) -> None:
+        last[:] = [(convolution, output)]
+
+    def normalising(norm: nn.Module, given: tuple[Tensor]) -> None:
+        if last and given and given[0] is last[0][1] and names[norm] not in pairs.values():
+            pairs[names[last[0][0]]] = names[norm]
+
+    with ExitStack() as hooks:
+        for module in names:
+            if type(module) is nn.Conv2d:
+                hooks.enter_context(module.register_forward_hook(convolved))
+            elif type(module) is nn.BatchNorm2d and module.running_mean is not None:
+                hooks.enter_context(module.register_forward_pre_hook(normalising))
+        return model(single), pairs

@@ -1,0 +1,37 @@
+"""Which method to use on a user's own model or data, at each cost."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .comparison import Difference, difference
+from .conclusions import bar_setters
+from .divisions import CAPS, divisions_of
+from .standings import Scored, TaskStandings
+
+
+@dataclass(frozen=True)
+class Choice:
+    cap: int | None
+    """None for the methods whose cost is in no division."""
+    best: Scored
+    level: Sequence[Scored]
+    """The others that it is not clearly ahead of."""
+    control: Scored
+    """The best of those that set the bar."""
+    lead: Difference
+
+
+def choices(standings: TaskStandings) -> list[Choice]:
+    """One for each cost at which another method joins. A method that mostly gives empty maps is never chosen."""
+    bar = {each.method.label for each in bar_setters([row.result for row in standings.scored if row.control])}
+    control = next((row for row in standings.scored if row.control and row.label in bar), None)
+    methods = [row for row in standings.methods if 2 * row.summary.degenerate <= row.summary.samples]
+    headline, found, before = standings.task.headline, [], 0
+    for cap in (*CAPS, None):
+        fitting = [row for row in methods if cap is None or cap in divisions_of(row.cost)]
+        if control and len(fitting) > before:
+            best, *others = fitting
+            level = [row for row in others if not difference(best.result, row.result, headline).is_positive]
+            found.append(Choice(cap, best, level, control, difference(best.result, control.result, headline)))
+        before = len(fitting)
+    return found

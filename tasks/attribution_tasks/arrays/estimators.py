@@ -1,0 +1,100 @@
+"""scikit-learn estimators, such as forests and boosted trees, behind the interface of a network.
+
+Only a pickle could store one. So it is fitted again wherever it is needed, and the cache keeps only its outputs.
+"""
+
+import sys
+from contextlib import redirect_stdout
+from math import ceil
+from typing import Any
+
+import joblib
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from sklearn.base import clone, is_classifier
+from torch import Tensor, nn
+
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark.models import NotApplicable
+from attribution_benchmark.protocol import OwnCode
+
+from .data import ModifiedArrays
+
+_ROWS = 4000
+_FOREST_FLOOR, _FLOOR = 0.01, 1e-12
+"""Added to probabilities before their logarithm is taken. A forest's are often exactly 0."""
+_MOST_KEPT = 12
+_fitted: dict[str, Any] = {}
+
+
+class Estimator(nn.Module):
+    def __init__(self, name: str, unfitted: Any, data: ModifiedArrays, labelling: int) -> None:
+        super().__init__()
+        if len(data.shape) != 1 or not is_classifier(unfitted):
+            raise BenchmarkError(f"{name} returned a {type(unfitted).__name__}. Expected: a classifier, on a table.")
+        self._name, rows = name, range(data.size("train"))
+        # Labels and edits are drawn afresh for each copy of the rows, so a small table cannot be learnt by heart.
+        copies = [data.examples("train", rows, labelling, version=1 + at) for at in range(ceil(_ROWS / len(rows)))]
+        values, labels = (
+            np.concatenate([each.content for each in copies]),
+            np.concatenate([each.labels for each in copies]),
+        )
+        self.native = _fit(name, _seeded(unfitted), values, labels)
+        if not (hasattr(self.native, "decision_function") or hasattr(self.native, "predict_proba")):
+            raise BenchmarkError(f"{name} returned an estimator with neither decision_function nor predict_proba.")
+        has_zeros = hasattr(self.native, "predict_proba") and not self.native.predict_proba(values[:500]).all()
+        self._floor = _FOREST_FLOOR if has_zeros else _FLOOR
+        held_out = data.examples("validation", range(data.size("validation")), labelling).content
+        self.outputs = nn.Parameter(torch.from_numpy(self.logits(held_out)).float())
+        self.register_load_state_dict_pre_hook(_require_the_same_fit)
+
+    def logits(self, rows: NDArray[Any]) -> NDArray[Any]:
+        """Its own margins, or else the logarithms of its probabilities, less their mean."""
+        if hasattr(self.native, "decision_function"):
+            scores = np.asarray(self.native.decision_function(rows), dtype=np.float64)
+            return scores if scores.ndim == 2 else np.stack([-scores / 2, scores / 2], axis=1)
+        logarithms = np.log(np.asarray(self.native.predict_proba(rows), dtype=np.float64) + self._floor)
+        return logarithms - logarithms.mean(1, keepdims=True)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return _WithoutGradients.apply(inputs, self)
+
+
+class _WithoutGradients(torch.autograd.Function):
+    @staticmethod
+    def forward(state: Any, inputs: Tensor, model: Estimator) -> Tensor:
+        return torch.from_numpy(model.logits(inputs.detach().cpu().numpy())).to(inputs)
+
+    @staticmethod
+    def backward(state: Any, *gradients: Tensor) -> Any:
+        raise NotApplicable("it needs gradients, and a scikit-learn estimator has none")
+
+
+def _seeded(unfitted: Any) -> Any:
+    unset = [name for name, value in unfitted.get_params().items() if name.endswith("random_state") and value is None]
+    return clone(unfitted).set_params(**dict.fromkeys(unset, 0))
+
+
+def _fit(name: str, estimator: Any, values: NDArray[Any], labels: NDArray[Any]) -> Any:
+    """One of a user's own class is never remembered, since its code may have changed."""
+    is_stock = all(
+        type(each).__module__.partition(".")[0] in ("builtins", "sklearn", "lightgbm", "xgboost") and not callable(each)
+        for each in (estimator, *estimator.get_params().values())
+    )
+    key = joblib.hash((estimator, values, labels)) if is_stock else ""
+    if not key or key not in _fitted:
+        with redirect_stdout(sys.stderr):
+            OwnCode(name).call(estimator.fit, values, labels)
+        if len(_fitted) >= _MOST_KEPT:
+            _fitted.clear()
+        _fitted[key] = estimator
+    return _fitted[key]
+
+
+def _require_the_same_fit(model: Estimator, stored: dict[str, Tensor], prefix: str, *others: Any) -> None:
+    if not torch.allclose(stored[f"{prefix}outputs"], model.outputs, atol=1e-4):
+        raise BenchmarkError(
+            f"{model._name} gives another model when it is fitted again on the same rows. "
+            "Fix all its seeds, and run with --retrain."
+        )

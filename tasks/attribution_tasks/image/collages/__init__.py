@@ -1,0 +1,1 @@
+"""Collages of photographs, for image models that are used as they are."""

@@ -1,0 +1,84 @@
+"""The boards on published image models."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from attribution_benchmark.protocol import Task
+
+from ...stock import weights
+from ...stock.tasks import ABOUT_THESE_MODELS, stock_task
+from ...stock.truth import MeasuredParts
+from ..models.layouts import Tokens
+from .specs import MARGIN, CollageData, StockNetwork
+
+_SIDE = 224
+_SHARED: dict[str, Any] = {"code": None, "classes": 1000, "resolution": _SIDE, "notes": (ABOUT_THESE_MODELS,)}
+
+
+def _resnet(depth: int, source: weights.Pinned) -> StockNetwork:
+    """timm's weights, in torchvision's class, which has the same logits and is the one on which LRP is right."""
+    return StockNetwork(
+        name=f"torchvision:resnet{depth}",
+        title=f"ResNet-{depth}",
+        weights=f"resnet{depth}",
+        identity=source.commit,
+        layer="network.layer4",
+        relu_only=True,
+        takes_channels_last=True,
+        **_SHARED,
+    )
+
+
+def _vit(size: str, source: weights.Pinned) -> StockNetwork:
+    return StockNetwork(
+        name=f"timm:vit_{size}_patch16_224",
+        title=f"ViT-{size.title()}",
+        weights=f"vit-{size}",
+        identity=source.commit,
+        mean=(0.5, 0.5, 0.5),
+        std=(0.5, 0.5, 0.5),
+        layer="network.blocks.11.norm1",
+        layout="tokens",
+        patches=(12, 14, 1),
+        tokens=Tokens(before=1, readout=0),
+        relu_only=False,
+        takes_channels_last=False,
+        **_SHARED,
+    )
+
+
+def _task(twins: Mapping[str, StockNetwork], wanted: int, candidates: int, **fields: Any) -> Task:
+    data = CollageData(seed=0, side=_SIDE, candidates=candidates, by_category=True)
+    truth = MeasuredParts(margin=MARGIN, opposed=True, wanted=wanted)
+    return stock_task("collage", data, twins, truth, modality="image", companions=tuple(twins), **fields)
+
+
+RESNETS = {"resnet18": _resnet(18, weights.RESNET18), "resnet50": _resnet(50, weights.RESNET50)}
+VITS = {"vit-tiny": _vit("tiny", weights.VIT_TINY), "vit-small": _vit("small", weights.VIT_SMALL)}
+_BIRDS: dict[str, Any] = {"candidates": 400, "sources": ("cub",), "standard_data": True}
+
+BIRDS = _task(
+    RESNETS,
+    160,
+    name="birds-collage",
+    title="Birds, stock ResNets",
+    description="Five birds in a collage, on ImageNet's ResNet-18 and ResNet-50",
+    **_BIRDS,
+)
+BIRDS_VIT = _task(
+    VITS,
+    100,
+    name="birds-collage-vit",
+    title="Birds, stock ViTs",
+    description="Five birds in a collage, on ImageNet's ViT-Tiny and ViT-Small",
+    **_BIRDS,
+)
+PHOTOS = _task(
+    RESNETS,
+    16,
+    candidates=100,
+    name="photos-collage",
+    title="Photos, stock ResNets",
+    description="Collages of stand-in photographs, on ImageNet's ResNet-18 and ResNet-50",
+    sources=("photos",),
+)

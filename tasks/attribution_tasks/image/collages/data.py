@@ -1,0 +1,115 @@
+"""Collages, painted on demand: photographs with soft edges, on a blurred one."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL import Image, ImageFilter
+
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark.data import Examples, LocatedSource, Progress, Split
+
+from ..pool import is_grey
+from ..sources.decode import UNREADABLE, as_rgb, decode
+from ..sources.folder import Folder
+from .layouts import PIECE_SIDE, PIECES, Crop, Layout, drawn_layouts, shipped_layouts
+
+BACKGROUND = 32
+_BLUR, _EDGE = 12 / 224, 6 / 68
+
+
+class Collages:
+    """The first `candidates` are the "test" split. The last are the background, on which methods may also fit."""
+
+    def __init__(
+        self, source: LocatedSource, progress: Progress, *, seed: int, side: int, candidates: int, by_category: bool
+    ) -> None:
+        self.source, self.progress, self._side, self._by_category = source, progress, side, by_category
+        self._photos, self._small = source.reader.photos(source.path), int(side * PIECE_SIDE)
+        self._square = cache(self._decoded)
+        self._layers = lru_cache(4)(self._painted)
+        layouts = shipped_layouts() if source.standard else self._drawn(seed, candidates + BACKGROUND)
+        self._layouts: dict[Split, list[Layout]] = {
+            "test": layouts[:candidates],
+            "validation": layouts[-BACKGROUND:],
+            "train": layouts[candidates:] or layouts,
+        }
+
+    def _drawn(self, seed: int, most: int) -> list[Layout]:
+        seen: set[bytes] = set()
+        unreadable, duplicates = [], []
+
+        @cache
+        def is_usable(number: int) -> bool:
+            try:
+                content = hashlib.sha256(self._square(number, None, self._small).tobytes()).digest()
+            except UNREADABLE as error:
+                unreadable.append(f"{self._photos[number].path} ({error})")
+                return False
+            if content in seen:
+                duplicates.append(number)
+            seen.add(content)
+            return number not in duplicates
+
+        layouts = list(islice(drawn_layouts(self._photos, seed, is_usable), most))
+        if not layouts:
+            raise BenchmarkError(f"{self.source.path} has too few distinct, readable images: a collage takes {PIECES}.")
+        if isinstance(self.source.reader, Folder):
+            made = f"Made {len(layouts)} collages of {self._side} px, from {PIECES * len(layouts):,} of its images."
+            counts = [f"Duplicates left out: {len(duplicates):,}."] if duplicates else []
+            self.progress.note_once("\n  ".join([f"{self.source.path.name}: {made}", *counts]))
+        if unreadable:
+            self.progress.note_once(f"Left out {len(unreadable)} unreadable files:\n  " + "\n  ".join(unreadable))
+        return layouts
+
+    def size(self, split: Split) -> int:
+        return len(self._layouts[split])
+
+    def unit(self, index: int) -> str:
+        first = self._photos[self._layouts["test"][index].pieces[0].photo]
+        return first.category if self._by_category else f"collage {index}"
+
+    def examples(self, split: Split, indices: Sequence[int], labelling: int, *, swapped: bool = False) -> Examples:
+        layers = [self._layers(self._layouts[split][index]) for index in indices]
+        return Examples(
+            content=torch.from_numpy(np.stack([whole for _, whole, _ in layers])),
+            labels=[0] * len(layers),
+            edited=[True] * len(layers),
+            regions=[np.logical_or.reduce(marks) for _, _, marks in layers],
+            truth=[{"marks": marks} for _, _, marks in layers],
+        )
+
+    def with_only(self, index: int, kept: NDArray[np.bool_]) -> Examples:
+        background, whole, marks = self._layers(self._layouts["test"][index])
+        content = np.stack([np.where(marks[row].any(0), whole, background) for row in kept])
+        return Examples(content=torch.from_numpy(content), labels=[0] * len(kept), edited=[True] * len(kept))
+
+    def _painted(self, layout: Layout) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+        """The background alone, the whole collage, and a mask for each piece."""
+        side, small = self._side, self._small
+        sharp = Image.fromarray(self._decoded(layout.background, None, side).transpose(1, 2, 0))
+        background = np.asarray(sharp.filter(ImageFilter.GaussianBlur(_BLUR * side))).transpose(2, 0, 1)
+        inwards = np.minimum(np.arange(small), np.arange(small)[::-1]) + 0.5
+        ramp = np.minimum(inwards / (_EDGE * small), 1)
+        opacity, whole, marks = np.outer(ramp, ramp), background.copy(), np.zeros((PIECES, side, side), bool)
+        for piece, mark in zip(layout.pieces, marks, strict=True):
+            top, left = int(piece.top * side), int(piece.left * side)
+            box = np.s_[..., top : top + small, left : left + small]
+            picture = self._square(piece.photo, piece.crop, small)
+            whole[box], mark[box] = np.rint(opacity * picture + (1 - opacity) * background[box]), True
+        return background, whole, marks
+
+    def _decoded(self, number: int, crop: Crop | None, side: int) -> NDArray[np.uint8]:
+        photo, scale = self._photos[number], self.source.survey.settings.get("scale")
+        if crop is None:
+            image = decode(photo, side, tuple(scale) if isinstance(scale, list) else None)  # type: ignore[arg-type]
+            return image[[1, 1, 1]] if is_grey(self.source) else image
+        full = as_rgb(photo, None, None)
+        left, top, width = crop[0] * full.width, crop[1] * full.height, crop[2] * full.width
+        box = left, top, min(left + width, full.width), min(top + width, full.height)
+        return np.asarray(full.resize((side, side), Image.Resampling.BICUBIC, box)).transpose(2, 0, 1)

@@ -1,0 +1,94 @@
+"""The settings of collages, and of an image model that is loaded as it is."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from pydantic import Field
+
+from attribution_benchmark.data import DataSpec, LocatedSource, Progress
+from attribution_benchmark.models import Cost, Pretrained
+
+from ..interface import InspectedNetwork
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from ..models.built_in import Encoding
+    from .data import Collages
+
+MARGIN = 0.3
+"""In logits: by how much one piece must lead another."""
+
+
+class CollageData(DataSpec):
+    libraries: ClassVar = ("numpy", "pillow", "timm", "torch")
+
+    kind: Literal["collages"] = "collages"
+    revision: Literal[1] = 1
+    side: int = Field(ge=16, le=1024)
+    candidates: int = Field(ge=1)
+    by_category: bool
+    """Whether the collages of one category, such as a species, are one piece of evidence."""
+
+    def build(self, source: LocatedSource, progress: Progress) -> Collages:
+        return _collages(self, source, progress)
+
+
+@lru_cache(maxsize=2)
+def _collages(spec: CollageData, source: LocatedSource, progress: Progress) -> Collages:
+    from .data import Collages
+
+    return Collages(source, progress, **spec.model_dump(include={"seed", "side", "candidates", "by_category"}))
+
+
+class StockNetwork(InspectedNetwork, Pretrained):
+    kind: Literal["stock-network"] = "stock-network"
+    title: str
+    weights: str | None
+    """The companion source that holds them, unless the network comes with its own."""
+    identity: str
+    classes: int
+    asked_classes: int | None = None
+    """For a factory that asks, and has no checkpoint."""
+    resolution: int
+    takes_channels_last: bool
+    notes: tuple[str, ...] = ()
+    given: Any = Field(None, exclude=True, repr=False)
+    """A module from Python."""
+
+    @property
+    def description(self) -> str:
+        return self.title
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        return (*self.notes, *super().remarks)
+
+    @property
+    def batch_budget(self) -> int:
+        return max(min(8 * 224**2 // self.resolution**2, 50), 2)
+
+    def cost(self, data: CollageData) -> Cost:
+        return Cost(4e-6 * data.side**2, 0, 0)
+
+    def encoding(self) -> Encoding:
+        from ..models.built_in import Encoding
+
+        return Encoding(self.mean, self.std, self.takes_channels_last)
+
+    def fingerprint(self) -> str:
+        return self.identity
+
+    def load(self, data: Collages) -> nn.Module:
+        return self.loaded_from(data.source.companion(self.weights).path if self.weights else None)
+
+    def loaded_from(self, weights: Path | None) -> nn.Module:
+        from .networks import network_as_it_is, ready_to_explain
+
+        network = network_as_it_is(self.name if self.given is None else self.given, weights, self.asked_classes)
+        model = self.wrapped(network, self.classes)
+        model.accepts_channels_last = self.takes_channels_last  # type: ignore[assignment]
+        return ready_to_explain(model, self.resolution)

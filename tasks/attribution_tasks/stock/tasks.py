@@ -1,0 +1,26 @@
+"""What all tasks on stock models share, a user's own among them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from attribution_benchmark.data import DataSpec
+from attribution_benchmark.models import Pretrained
+from attribution_benchmark.protocol import Task, Trial
+
+from .truth import MeasuredParts
+
+OWN_INPUTS = 40
+"""How many inputs a user's own model is tested on, unless `--samples` says."""
+ABOUT_THESE_MODELS = "The marks are natural parts. A score is about these two models, and no others."
+
+
+def stock_task(
+    part: str, data: DataSpec, models: Mapping[str, Pretrained], truth: MeasuredParts, **fields: Any
+) -> Task:
+    """`models` are one model or twins, each under its trial's name. `part` is what their inputs are made of."""
+    pair = part if truth.opposed else None
+    trials = tuple(
+        Trial(name=name, manipulation=part, data=data, recipe=model, truth=truth, pair=pair)
+        for name, model in models.items()
+    )
+    return Task(version=1, trials=trials, samples=truth.wanted, headline="order", metrics=("order",), **fields)

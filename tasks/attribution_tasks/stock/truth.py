@@ -1,0 +1,121 @@
+"""The truth of a stock model: each part's exact Shapley value, under two meanings of absence."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field
+
+from attribution_benchmark.data import Examples
+from attribution_benchmark.models import Annotation, Certificate, Model
+from attribution_benchmark.truth import Evidence, TrialModel, Truth
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+    from torch import nn
+
+    from .measuring import PartedData
+
+FEWEST_INPUTS = 10
+_COUNTED, _MARGIN = "inputs_that_count", "margin"
+_RECHECKED = 2
+_CAPTION = "Each number is a part's Shapley value: what it adds to the class's logit. The parts that lead are outlined."
+
+
+class MeasuredParts(Truth):
+    """A pair of parts is confirmed if one leads the other by the margin, whatever absence means.
+
+    With twins, a pair counts only if they confirm it in opposite orders. An input counts if it has such a pair.
+    """
+
+    margin: float = Field(gt=0)
+    """In logits, or else as a share of their spread over the background."""
+    of_spread: bool = False
+    by_size: bool = False
+    """Whether parts are ordered without their signs."""
+    opposed: bool
+    """Whether there are twins."""
+    wanted: int
+    """It stops once so many inputs count."""
+
+    @property
+    def provides(self) -> frozenset[str]:
+        return frozenset({"rival"} if self.opposed else ())
+
+    def limits(self, recipe: Model) -> Mapping[str, tuple[float, float]]:
+        return {_COUNTED: (FEWEST_INPUTS, max(self.wanted, FEWEST_INPUTS))}
+
+    def establish(self, data: PartedData, twins: Sequence[TrialModel]) -> Sequence[Evidence]:
+        from .measuring import measure, spread
+
+        margins = [self.margin * (spread(data, twin) if self.of_spread else 1) for twin in twins]
+        counted: dict[int, list[dict[str, Any]]] = {}
+        tried = 0
+        with data.progress.bar("Measuring the truth", min(self.wanted, data.size("test"))) as advance:
+            while tried < data.size("test") and len(counted) < self.wanted:
+                if found := measure(data, tried, twins, margins, by_size=self.by_size):
+                    counted[tried] = found
+                advance(bool(found) or not self.opposed)
+                tried += 1
+        return [
+            Evidence(
+                certificate=self._certificate(twins[at].recipe, len(counted), tried, margin),
+                inputs=tuple(counted),
+                targets=tuple(each[at]["target"] for each in counted.values()),
+                values=tuple(each[at] for each in counted.values()),
+                units=tuple(map(data.unit, counted)),
+            )
+            for at, margin in enumerate(margins)
+        ]
+
+    def _certificate(self, recipe: Model, counted: int, tried: int, margin: float) -> Certificate:
+        certificate = Certificate.of_checks(tried, {_COUNTED: counted, _MARGIN: margin}, self.limits(recipe))
+        pair = "that the twins order oppositely" if self.opposed else f"of which one leads by {margin:.2g} logits"
+        reason = f"only {counted} of {tried} inputs have two parts {pair}, and {FEWEST_INPUTS} such pairs are needed"
+        changes = {"confirmed": counted / max(tried, 1), "reason": None if certificate.certified else reason}
+        return certificate.model_copy(update=changes)
+
+    def doubt(self, data: PartedData, twins: Sequence[TrialModel], shipped: Sequence[Evidence]) -> str | None:
+        import numpy as np
+
+        from .measuring import values_by_removal
+
+        for twin, evidence in zip(twins, shipped, strict=True):
+            for index, target, theirs in zip(
+                evidence.inputs[:_RECHECKED], evidence.targets, evidence.values, strict=False
+            ):
+                gap = np.abs(values_by_removal(data, index, twin, target) - np.array(theirs["shapley"])[0]).max()
+                if not gap < evidence.certificate.measurements[_MARGIN] / 2:  # or else a confirmed pair could turn
+                    return f"a part's Shapley value here is {gap:.2f} from the shipped one"
+        return None
+
+    def reveal(self, examples: Examples, values: Sequence[Mapping[str, Any]]) -> Examples:
+        import numpy as np
+
+        assert examples.truth is not None
+        regions, truths, ideals, rivals, tags = [], [], [], [], []
+        for given, found in zip(examples.truth, values, strict=True):
+            marks, pairs, own = given["marks"], np.array(found["pairs"]), np.array(found["shapley"])
+            regions.append(marks[np.setdiff1d(pairs[:, 0], pairs[:, 1])].any(0))
+            truths.append({**given, "outranking": pairs} | ({} if self.by_size else {"signed": np.array(True)}))
+            ideals.append(self._best_map(marks, own))
+            rivals += [self._best_map(marks, np.array(found["rival"]))] if self.opposed else []
+            # A mapping's keys must differ, and equal values may stand on two parts.
+            tags.append({f"{value:+.2f}{' ' * at}": marks[at] for at, value in enumerate(own.mean(0))})
+        labels = [found["target"] for found in values]
+        return replace(
+            examples, labels=labels, regions=regions, truth=truths, ideal=ideals, rival=rivals or None, tags=tags
+        )
+
+    def _best_map(self, marks: NDArray[Any], shapley: NDArray[Any]) -> NDArray[Any]:
+        """No value is negative, so both readings give it one score."""
+        import numpy as np
+
+        amounts = (abs(shapley) if self.by_size else shapley).mean(0)
+        sizes = marks.reshape(len(marks), -1).sum(1)
+        return np.tensordot((amounts - min(amounts.min(), 0)) / sizes, marks, 1)
+
+    def annotate(self, recipe: Model, module: nn.Module | None, data: Any, labelling: int, index: int) -> Annotation:
+        return Annotation(_CAPTION, {})

@@ -1,0 +1,92 @@
+"""Loading a text classifier or a chat model with its own weights and tokenizer."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from attribution_benchmark import BenchmarkError
+from attribution_benchmark.protocol import OwnCode
+
+from ...shared.checkpoints import load_checkpoint
+from ...shared.hub import load_tokenizer, load_whole_model, loading, quiet_transformers
+from ..models.transformer import Decoder, Encoder, Frame, Transformer
+
+TEXT = "{text}"
+_PROBE = ("The", "beer", "was", "good.")
+
+
+class Classifier(Encoder):
+    def run(self, inputs: Tensor, mask: Tensor | None, **options: Any) -> tuple[Tensor, Any]:
+        """One logit stands for two classes."""
+        logits, output = super().run(inputs, mask, **options)
+        return (torch.cat([-logits / 2, logits / 2], dim=1) if logits.shape[1] == 1 else logits), output
+
+
+class Chat(Decoder):
+    def run(self, inputs: Tensor, mask: Tensor | None, **options: Any) -> tuple[Tensor, Any]:
+        """Less their mean, since what raises every answer's logit says nothing of the class."""
+        logits, output = super().run(inputs, mask, **options)
+        return logits - logits.mean(1, keepdim=True), output
+
+
+def from_folder(folder: Path, *, chats: bool) -> tuple[nn.Module, Any]:
+    what = "causal language model" if chats else "text classifier"
+    with loading(folder, what) as transformers:
+        auto = transformers.AutoModelForCausalLM if chats else transformers.AutoModelForSequenceClassification
+        return load_whole_model(auto, folder, what), load_tokenizer(folder)
+
+
+def from_factory(name: str, checkpoint: Path | None) -> tuple[nn.Module, Any]:
+    code = OwnCode(name)
+    network, tokenizer = require_a_pair(code.call(code.load()), f"{Path(name).name} returned")
+    if checkpoint:
+        load_checkpoint(network, checkpoint, with_head=True)
+    return network, tokenizer
+
+
+def require_a_pair(pair: Any, opening: str) -> tuple[nn.Module, Any]:
+    transformers = quiet_transformers()
+    kinds = transformers.PreTrainedModel, transformers.PreTrainedTokenizerFast
+    if not (isinstance(pair, tuple) and len(pair) == 2 and all(map(isinstance, pair, kinds))):
+        raise BenchmarkError(f"{opening} a {type(pair).__name__}. Expected: a `transformers` model and its tokenizer.")
+    return pair
+
+
+def as_classifier(network: Any, tokenizer: Any, question: str | None, answers: Sequence[str]) -> Transformer:
+    network = network.cpu().float().eval().requires_grad_()
+    network.set_attn_implementation("eager")
+    if question:
+        return Chat(network, tokenizer, _answer_ids(tokenizer, answers), None, _frame(tokenizer, question))
+    if getattr(network.config, "pad_token_id", None) is None:  # a decoder's head takes no batch without one
+        network.config.pad_token_id = len(tokenizer)
+    _require_its_own_logits(model := Classifier(network, tokenizer))
+    return model
+
+
+@torch.no_grad()
+def _require_its_own_logits(model: Classifier) -> None:
+    """Methods give it vectors, where its users give it token ids."""
+    own = model.classifier(**model.tokenizer(" ".join(_PROBE), return_tensors="pt")).logits
+    name, (_, explained) = type(model.classifier).__name__, model.run(model.padded([model.encode(_PROBE).ids])[0], None)
+    if own.ndim != 2:
+        raise BenchmarkError(f"{name} does not classify a whole text. For a chat model, give `question` and `answers`.")
+    if not torch.allclose(own, explained.logits, rtol=1e-3, atol=1e-3):
+        raise BenchmarkError(f"{name} gives other logits for a text's vectors than for its tokens.")
+
+
+def _answer_ids(tokenizer: Any, answers: Sequence[str]) -> list[int]:
+    encoded = tokenizer(list(answers), add_special_tokens=False)["input_ids"]
+    for answer, ids in zip(answers, encoded, strict=True):
+        if len(ids) != 1:
+            raise BenchmarkError(f"The answer {answer!r} is {len(ids)} tokens for this model. Each must be one.")
+    return [ids[0] for ids in encoded]
+
+
+def _frame(tokenizer: Any, question: str) -> Frame:
+    if tokenizer.chat_template:
+        turn = [{"role": "user", "content": question}]
+        question = tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
+    return Frame(*question.split(TEXT))

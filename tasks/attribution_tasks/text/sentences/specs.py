@@ -1,0 +1,103 @@
+"""The settings of texts that are cut into sentences, and of a text model that is loaded as it is."""
+
+from __future__ import annotations
+
+import copy
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from pydantic import Field
+
+from attribution_benchmark.data import DataSpec, LocatedSource, Progress
+from attribution_benchmark.models import Cost, Pretrained
+
+from ...stock.truth import MeasuredParts
+from ..interface import TokenModel
+from ..sources.base import Columns
+
+if TYPE_CHECKING:
+    from ..models.transformer import Transformer
+    from .data import Sentences
+
+
+def sentence_truth(wanted: int, *, opposed: bool) -> MeasuredParts:
+    """Text models differ widely in the scale of their logits."""
+    return MeasuredParts(margin=0.1, of_spread=True, by_size=True, opposed=opposed, wanted=wanted)
+
+
+class SentenceData(DataSpec):
+    libraries: ClassVar = ("numpy", "regex", "torch", "transformers")
+
+    kind: Literal["sentences"] = "sentences"
+    revision: Literal[1] = 1
+    candidates: int = Field(ge=1)
+    fewest: int = 2
+    most: int = 4
+    """Sentences in a text."""
+    max_words: int = 80
+    columns: Columns = Columns()
+
+    def build(self, source: LocatedSource, progress: Progress) -> Sentences:
+        return _sentences(self, source, progress)
+
+
+@lru_cache(maxsize=2)
+def _sentences(spec: SentenceData, source: LocatedSource, progress: Progress) -> Sentences:
+    from .data import Sentences
+
+    return Sentences(source, progress, spec.columns, **spec.model_dump(exclude={"kind", "revision", "columns"}))
+
+
+class StockTransformer(TokenModel, Pretrained):
+    kind: Literal["stock-transformer"] = "stock-transformer"
+    title: str
+    weights: str | None
+    """The companion source that holds the model, unless it is `given` or a `factory` makes it."""
+    factory: str | None = None
+    code: str | None = None
+    identity: str
+    question: str | None = None
+    """For a chat model: what it is asked, with {text} in the text's place."""
+    answers: tuple[str, ...] = ()
+    """For a chat model: the next token that stands for each class."""
+    notes: tuple[str, ...] = ()
+    given: Any = Field(default=None, exclude=True, repr=False)
+    """A model and its tokenizer, from Python."""
+
+    @property
+    def description(self) -> str:
+        return self.title
+
+    @property
+    def provides(self) -> frozenset[str]:
+        return super().provides | ({"next-token"} if self.question else set())
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        return self.notes
+
+    @property
+    def batch_budget(self) -> int:
+        return 4 if self.question else 16
+
+    def cost(self, data: SentenceData) -> Cost:
+        return Cost(2 if self.question else 0.2, 0, 0)
+
+    def fingerprint(self) -> str:
+        return self.identity
+
+    def load(self, data: Sentences) -> Transformer:
+        return self.loaded_from(data.source.companion(self.weights).path if self.weights else None)
+
+    def loaded_from(self, weights: Path | None) -> Transformer:
+        from .networks import as_classifier, from_factory, from_folder
+
+        if self.given is not None:
+            network, tokenizer = copy.deepcopy(self.given)
+        elif self.factory:
+            network, tokenizer = from_factory(self.factory, weights)
+        else:
+            assert weights is not None
+            network, tokenizer = from_folder(weights, chats=bool(self.question))
+        return as_classifier(network, tokenizer, self.question, self.answers)
