@@ -8,6 +8,7 @@ cut short again: its training and scoring resume. The file holds figures and ver
 
 import argparse
 import json
+import os
 import platform
 import subprocess
 import sys
@@ -26,7 +27,7 @@ import torch
 
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark._base import registry
-from attribution_benchmark._base.files import write_atomically
+from attribution_benchmark._base.files import slug, write_atomically
 from attribution_benchmark._base.progress import Advance
 from attribution_benchmark._contracts.task import Task, Trial, evidence_units
 from attribution_benchmark._engine.plan import Request
@@ -42,6 +43,9 @@ SECONDS_A_PART = 7 * 60
 LIBRARIES = ("attribution-benchmark", "torch", "torchvision", "transformers", "captum", "shap")
 TEXT_TRIALS = {"beer-seeds-paper": ("article-1", "CN-1", "NC-1"), "beer-rates-paper": ("CN-rl-0.05", "CN-cr-0.05")}
 STUDIES = ("birds-region-paper", "birds-visibility-paper", "birds-correlation-paper")
+AGREEING = ("gradient", "smoothgrad", "shap", "lime", "kernel-shap", "occlusion")
+LARGEST_GAP = 0.02
+"""Between a headline's means on two devices."""
 Figures = dict[str, Any]
 
 
@@ -73,6 +77,11 @@ class Setting:
     tiny: bool
     progress: Deadline
 
+    @property
+    def store(self) -> Store:
+        """A cache for this device alone, so that no time in the report was measured on another."""
+        return Store(Store().home / "gpu-report" / slug(device_name(self.device)))
+
     def task(self, name: str, only: Sequence[str] = ()) -> Task:
         task: Task = registry.load("task", name)
         trials = tuple(trial for trial in task.trials if not only or trial.name in only)
@@ -85,7 +94,11 @@ class Setting:
 
     def scored(self, task: Task, methods: Sequence[str], device: str | None = None) -> list[Result]:
         run = Run(
-            request=Request(tasks=[task]), progress=self.progress, device=device or str(self.device), remembered=False
+            request=Request(tasks=[task]),
+            progress=self.progress,
+            store=self.store,
+            device=device or str(self.device),
+            remembered=False,
         )
         results = [result for result in run.evaluate(methods)[0] if not result.method.control]
         if failed := [f"{each.method.label}: {each.reason}" for each in results if each.status != "ok"]:
@@ -103,11 +116,14 @@ def _tiny(trial: Trial) -> Trial:
 
 
 def tests(setting: Setting) -> Figures:
+    if setting.device.type != "cuda":
+        return {"status": "not run, since they need CUDA"}
     options = ["-q", "-n0", "-m", "gpu", "--tb=short"]
-    command = [sys.executable, "-P", "-m", "pytest", *options, "tests/tasks/test_image_models.py"]
-    outcome = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=SECONDS_A_PART)
+    command = [sys.executable, "-P", "-m", "pytest", *options, "tests/benchmark/test_cuda.py"]
+    environment = os.environ | {"BENCHMARK_TEST_DEVICE": str(setting.device)}
+    outcome = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=SECONDS_A_PART)
     output = (outcome.stdout + outcome.stderr).replace(str(Path.home()), "~")
-    return {"exit_status": outcome.returncode, "last_lines": output.splitlines()[-60:]}
+    return {"status": "failed" if outcome.returncode else "done", "last_lines": output.splitlines()[-60:]}
 
 
 def images(setting: Setting) -> Figures:
@@ -129,7 +145,7 @@ def texts(setting: Setting) -> Figures:
 
 def _trained_and_scored(setting: Setting, task: Task, methods: Sequence[str]) -> Figures:
     results = setting.scored(task, methods)
-    (job,) = Request(tasks=[task]).jobs(store := Store(), setting.progress)
+    (job,) = Request(tasks=[task]).jobs(store := setting.store, setting.progress)
     trials = {}
     for trial in results[0].trials:
         trained = store.read(TrainedModel, job.model_keys[trial.name])
@@ -155,11 +171,13 @@ def agreement(setting: Setting) -> Figures:
         task: Task = registry.load("task", name)
         task = task.model_copy(update={"trials": task.trials[:2], "samples": 2 if setting.tiny else 8})
         for device in (str(setting.device), "cpu"):
-            for result in setting.scored(task, ["gradient", "shap", "lime", "kernel-shap", "occlusion"], device):
+            for result in setting.scored(task, AGREEING, device):
                 assert result.summary
                 row = figures.setdefault(name, {}).setdefault(result.method.label, {})
                 row[device] = result.summary.metrics[task.headline].mean
-    return figures
+    gap = max(max(row.values()) - min(row.values()) for rows in figures.values() for row in rows.values())
+    status = "done" if gap <= LARGEST_GAP else f"failed: two devices' scores differ by {gap:.3f}"
+    return {"status": status, "largest_gap": gap, "means": figures}
 
 
 def ratios(setting: Setting) -> Figures:
@@ -183,8 +201,6 @@ def run_part(name: str, setting: Setting) -> Figures:
         outcome = {"status": f"cut short; run --part {name} again"}
     except Exception:  # whatever breaks is what the report is for
         outcome = {"status": "failed", "traceback": traceback.format_exc().replace(str(Path.home()), "~").splitlines()}
-    if outcome.get("exit_status"):
-        outcome["status"] = "failed"
     machine = {"device": device_name(setting.device), "cuda": torch.version.cuda, "system": platform.platform()}
     versions = {"python": platform.python_version()} | {name: registry.installed_version(name) for name in LIBRARIES}
     return outcome | {"tiny": setting.tiny, "seconds": time.monotonic() - started, **machine, "versions": versions}
@@ -199,7 +215,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--tiny", action="store_true", help="only try the script, on stand-in data")
     parser.add_argument("--out", type=Path, default=Path("gpu-report.json"))
     given = parser.parse_args(arguments)
-    paths = {name: path for name in ("cub", "beer") if (path := getattr(given, name))}
+    paths = {name: getattr(given, name) or str(Store().download_folder(name)) for name in ("cub", "beer")}
     try:
         device = pick_device(given.device)
     except (BenchmarkError, RuntimeError) as error:
@@ -209,7 +225,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         part = report["parts"][name] = run_part(name, Setting(device, paths, given.tiny, Deadline()))
         write_atomically(given.out, json.dumps(report, indent=1).encode())
         print(f"{name}: {part['status']}, after {part['seconds']:.0f} s. Written to {given.out}.")
-    return int(any(report["parts"][name]["status"] != "done" for name in given.part or PARTS))
+    return int(any(report["parts"][name]["status"].startswith(("failed", "cut short")) for name in given.part or PARTS))
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ from attribution_benchmark._store.entries import TrainedModel
 from attribution_benchmark._store.keys import model_key
 from attribution_benchmark._views.table import Table
 from attribution_tasks.image.modality import IMAGES
-from attribution_tasks.image.training import suits_bfloat16
+from attribution_tasks.shared.training import suits_bfloat16
 
 PAPERS_FIVE = ("gradient", "smoothgrad", "gradcam", "lime", "shap")
 METHODS = (*PAPERS_FIVE, "kernel-shap", "input-x-gradient", "integrated-gradients", "guided-backprop", "deeplift")

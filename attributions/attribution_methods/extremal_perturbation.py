@@ -43,7 +43,7 @@ def extremal_perturbation(
     rate = _RATE * _STEPS / steps * (cells / _CELLS) ** 2 if rate is None else rate
     pyramids = _pyramids(inputs)
     owners = torch.arange(len(inputs), device=inputs.device).repeat_interleave(len(areas))
-    wanted = inputs.new_tensor(areas).repeat(len(inputs))
+    wanted = torch.tensor(areas, dtype=inputs.dtype).repeat(len(inputs))
     masks = [
         _optimised(model, pyramids[some], target[some], shares, steps, cells, rate)
         for some, shares in zip(owners.split(context.batch_size), wanted.split(context.batch_size), strict=True)
@@ -54,15 +54,16 @@ def extremal_perturbation(
 def _optimised(
     model: nn.Module, pyramids: Tensor, target: Tensor, areas: Tensor, steps: int, cells: int, rate: float
 ) -> Tensor:
-    parameters = pyramids.new_ones(len(pyramids), 1, cells, cells, requires_grad=True)
+    """The mask is kept on the host, since the gradients of its padding and enlarging are not repeatable on CUDA."""
+    parameters = torch.ones(len(pyramids), 1, cells, cells, dtype=pyramids.dtype, requires_grad=True)
     optimiser = torch.optim.SGD([parameters], rate, momentum=_MOMENTUM, dampening=_MOMENTUM)
     # Sorting measures the area. Each cell counts as a spread of values, or the first near-tie would place the mask.
-    dither, count = torch.linspace(-_DITHER, _DITHER, _SHARES, device=areas.device), cells**2 * _SHARES
-    sorted_ideal = (torch.arange(count, device=areas.device) >= (1 - areas[:, None]) * count).to(areas)
+    dither, count = torch.linspace(-_DITHER, _DITHER, _SHARES), cells**2 * _SHARES
+    sorted_ideal = (torch.arange(count) >= (1 - areas[:, None]) * count).to(areas)
     for step in range(steps):
         coarse = _smooth_maximum(parameters)
         masks = interpolate(coarse, pyramids.shape[3:], mode="bilinear")
-        kept = quickly(model)(_perturbed(pyramids, masks)).gather(1, target[:, None]).sum()
+        kept = quickly(model)(_perturbed(pyramids, masks.to(pyramids))).gather(1, target[:, None]).sum().cpu()
         misfit = (
             ((coarse[..., None] + dither).flatten(1).sort(stable=True).values - sorted_ideal).square().mean(1).sum()
         )

@@ -74,11 +74,14 @@ class Hue(InBox):
     """Hue shifted in a horizontal band, by one period of a signed squared sine."""
 
     amplitude: float = Field(ge=0, le=0.5)
+    from_middle: bool = False
+    """Whether the wave starts at the image's middle row, as in the paper's code, and not at the band's top."""
 
     def apply(self, images: Tensor, draws: Sequence[None]) -> Tensor:
         band = self.inside(images).float()
-        height = band.shape[-2]
-        wave = torch.sin(2 * math.pi * (torch.arange(height, device=band.device) + 0.5) / height)
+        height, side = band.shape[-2], images.shape[-1]
+        first = self.window(side)[0].start - side / 2 if self.from_middle else 0
+        wave = torch.sin(2 * math.pi * (torch.arange(height, device=band.device) + first + 0.5) / height)
         turns = self.amplitude * wave * wave.abs()
         return self.pasted(images, to_bytes(_rotate_hue(band, turns[:, None])))
 

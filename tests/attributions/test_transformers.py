@@ -197,8 +197,21 @@ def test_the_manuals_captum_example_ablates_each_token(llama):
 def test_the_manuals_shap_example_adds_up_to_the_logit(llama):
     model, inputs, target, context = shown(llama)
     found = example("shap_partition", llama)
-    gap = (model(inputs) - model(context.baseline))[0, target].item()
+    gap = (model(inputs) - context.predict([" ".join(["<unk>"] * (inputs.shape[1] - 1))]))[0, target].item()
     assert found.shape == inputs.shape[:2] and found.sum() == approx(gap, abs=1e-4)
+
+
+def test_the_tokenizer_adds_nothing_after_a_text_and_does_not_pad_with_unknown_words(llama):
+    *_, context = shown(llama)
+    tokenizer, (prompt,) = context.tokenizer, context.text
+    assert tokenizer(f"{prompt} <yes>")["input_ids"] == [*context.token_ids[0].tolist(), context.answer_ids[1]]
+    assert tokenizer.pad_token != tokenizer.unk_token
+    assert context.predict([prompt]).equal(context.predict([prompt.removesuffix(" <answer>")]))
+
+
+def test_inseq_explains_the_answers_token(llama):
+    pytest.importorskip("inseq")
+    assert example("inseq_saliency", llama).abs().numpy() == approx(run("gradient", llama).abs().numpy(), abs=1e-6)
 
 
 def test_the_manuals_cam_example_runs_on_a_vit(vit):

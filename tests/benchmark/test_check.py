@@ -50,7 +50,9 @@ def faults(method, probe):
 
 def remarks(method, probe):
     trial, data, _ = built(PROBES[probe])
-    return MethodCheck(bind(method, *parse(method)), trial, modality_named(PROBES[probe].modality), data).run()
+    return MethodCheck(
+        bind(method, *parse(method)), trial, modality_named(PROBES[probe].modality), data, torch.device("cpu")
+    ).run()
 
 
 @pytest.mark.parametrize("fault", FAULTY)

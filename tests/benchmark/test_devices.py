@@ -1,5 +1,6 @@
 """What a first run on a GPU meets, as far as it can be tested without one."""
 
+import dataclasses
 import gc
 import importlib
 import json
@@ -8,6 +9,7 @@ import sys
 import weakref
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 import torch
@@ -15,13 +17,21 @@ from torch import nn
 from torch.backends import cudnn
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._engine import runtime
+from attribution_benchmark._base import registry
+from attribution_benchmark._base.errors import MethodError
+from attribution_benchmark._engine import establish, runtime
+from attribution_benchmark._engine.executors import local
+from attribution_benchmark._engine.executors.cluster import DaskExecutor
 from attribution_benchmark._engine.explain import explain_all
+from attribution_benchmark._engine.open_trial import OpenTrial
 from attribution_benchmark._engine.runtime import allow_recurrent_gradients
+from attribution_benchmark._engine.steps import Describe, Runtime
 from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import parse
+from attribution_benchmark._store.cache import Store
+from attribution_benchmark.models import Training
 from attribution_tasks.image import training
-from support import ROOT, TABLE, built, command, subject
+from support import PLUGIN, PROBES, ROOT, SILENT, TABLE, attributor, built, command, subject, write
 
 SETTINGS = """
 import torch
@@ -110,6 +120,112 @@ def test_a_retry_does_not_meet_the_failed_attempts_tensors():
     assert len(attempts) == 3
 
 
+def test_a_retry_covers_copying_the_model_and_making_its_inputs(monkeypatch):
+    shown, usual = subject(*built("windmill")), OpenTrial.present
+
+    def cramped(self, indices, **options):
+        if len(indices) > 2:
+            raise torch.OutOfMemoryError
+        return usual(self, indices, **options)
+
+    binding = bind(registry.load("method", "gradient"), *parse("gradient"))
+    monkeypatch.setattr(OpenTrial, "present", cramped)
+    assert explain_all(binding, shown, range(8), lambda amount: None).batch_size == 1
+    monkeypatch.setattr(type(shown.model), "__deepcopy__", mock.Mock(side_effect=torch.OutOfMemoryError), raising=False)
+    with pytest.raises(MethodError, match="too little memory for a copy of the model"):
+        explain_all(binding, shown, range(8), lambda amount: None)
+
+
+def test_a_certificate_that_does_not_fit_is_measured_on_the_host(monkeypatch, home):
+    monkeypatch.setattr(establish, "mismatch", mock.Mock(side_effect=[torch.OutOfMemoryError, None]))
+    outcome = command("train", *TABLE[:4], "--json")
+    assert "measured on the CPU" in outcome.err and json.loads(outcome.out)["rows"][0]["certified"]
+
+
+@pytest.mark.parametrize("task", ["reviews", "reviews-votes"])
+def test_text_and_votes_training_that_runs_out_of_memory_names_the_cause(task, monkeypatch, home):
+    monkeypatch.setattr(torch.Tensor, "backward", mock.Mock(side_effect=torch.OutOfMemoryError))
+    assert "ran out of memory" in command("train", "--task", task, "--trials", "1", "--retrain", expect=2).err
+
+
+def test_a_worker_takes_the_next_card_that_works_and_none_if_auto_chose_the_cpu(monkeypatch, home):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
+    monkeypatch.setattr(runtime, "_fault_of", lambda device: None if device.index == 1 else "no kernels")
+    assert [runtime.working_card(number) for number in range(3)] == ["cuda:1"] * 3
+    executor = DaskExecutor(local.LocalExecutor(Runtime(Store(), "auto", SILENT)), jobs=2, scheduler=None)
+    assert executor._settings.device == "cpu"
+
+
+def test_auto_is_asked_again_wherever_there_is_a_gpu(monkeypatch, home):
+    answers = [(torch.device("cuda"), "the GPU"), (torch.device("cpu"), "the CPU")] * 2
+    monkeypatch.setattr(runtime, "best_device", mock.Mock(side_effect=answers))
+    monkeypatch.setattr(local.shutil, "which", lambda name: f"/usr/bin/{name}")
+    assert [local.device_kind("auto", Store()) for _ in range(3)] == ["cuda", "cpu", "cuda"]
+
+
+def test_the_chosen_card_is_current_while_a_method_runs(monkeypatch):
+    monkeypatch.setattr(torch.random, "fork_rng", mock.MagicMock())
+    monkeypatch.setattr(torch.cuda, "device", current := mock.MagicMock())
+    with runtime.seeded(0, torch.device("cuda:2")):
+        assert current.call_args.args == (torch.device("cuda:2"),) and current.return_value.__enter__.called
+
+
+def test_this_process_gives_up_its_gpu_memory_before_a_plugins_runs(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
+    monkeypatch.setattr(torch.cuda, "empty_cache", emptied := mock.Mock())
+    executor = local.LocalExecutor(Runtime(Store(), "cpu", SILENT, trunks={"trunk": None}))
+    child = SimpleNamespace(run=lambda step, timeout: (emptied.called, dict(executor.runtime.trunks)))
+    monkeypatch.setattr(local, "ChildProcess", lambda runtime: child)
+    assert executor.run_one(Describe(*parse(write("mine.py", PLUGIN)))) == (True, {})
+
+
+def test_a_copied_lstm_is_flattened(monkeypatch):
+    opened, seen = built("reviews"), []
+    monkeypatch.setattr(nn.LSTM, "flatten_parameters", lambda self: seen.append(self))
+    assert attributor("gradient", *opened).copy.encoder.forwards in seen
+
+
+def test_a_rationales_certificate_is_measured_without_tf32(monkeypatch):
+    (trial, data, model), seen = built(PROBES["text-rationale"]), set()
+    model.selector.register_forward_hook(lambda *call: seen.add(cudnn.rnn.fp32_precision))
+    (evidence,) = establish.establish(trial, data, [establish.trial_model(trial, model)])
+    assert seen == {"ieee"} and "selection_rate" in evidence.certificate.measurements
+
+
+@pytest.mark.parametrize(("task", "dtype"), [("photos-votes", torch.bfloat16), ("reviews-decoder", torch.float32)])
+def test_votes_on_images_train_in_bfloat16_where_the_device_suits_it(task, dtype, monkeypatch):
+    monkeypatch.setattr("attribution_tasks.votes.models.suits_bfloat16", lambda device, large: True)
+    (trial, data, model), seen = built(task), []
+    model.register_forward_hook(lambda module, given, output: output.requires_grad and seen.append(output.dtype))
+    nothing = Training(labelling=0, seed=0, advance=lambda amount: None, validate=lambda: 0)
+    trial.recipe.model_copy(update={"steps": 2, "batch": 2}).fit(model, data, nothing)
+    assert seen == [dtype] * 2
+
+
+def test_check_runs_on_the_device_that_is_named():
+    assert "--device mps does not work here" in command("check", "gradient", "--device", "mps", expect=2).err
+
+
+def test_the_gpu_report_fails_on_a_gap_and_keeps_to_its_device(monkeypatch, home):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    script = importlib.import_module("gpu_report")
+    monkeypatch.setattr(script, "device_name", str)
+    setting = script.Setting(torch.device("cuda:1"), {}, True, script.Deadline())
+
+    def scored(self, task, methods, device):
+        summary = SimpleNamespace(metrics={task.headline: SimpleNamespace(mean=0.5 if device == "cpu" else 0.6)})
+        return [SimpleNamespace(summary=summary, method=SimpleNamespace(label="gradient"))]
+
+    monkeypatch.setattr(script.Setting, "scored", scored)
+    assert script.run_part("agreement", setting)["status"] == "failed: two devices' scores differ by 0.100"
+    assert setting.store.home not in (home, dataclasses.replace(setting, device=torch.device("cpu")).store.home)
+    monkeypatch.setattr(subprocess, "run", run := mock.Mock(return_value=mock.Mock(returncode=0, stdout="", stderr="")))
+    assert (
+        script.tests(setting)["status"] == "done" and run.call_args.kwargs["env"]["BENCHMARK_TEST_DEVICE"] == "cuda:1"
+    )
+
+
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Setting .*backward hooks")
 def test_the_gpu_report_runs_in_parts_on_a_cpu_at_a_tiny_size(monkeypatch, home):
     monkeypatch.syspath_prepend(ROOT / "scripts")

@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pytest import approx
 from scipy import stats
 
 from attribution_benchmark._scores.comparison import rank_ranges
-from attribution_benchmark._scores.intervals import mean_of, stratified_mean
+from attribution_benchmark._scores.intervals import mean_of, mean_over_units, stratified_mean
+from attribution_benchmark._scores.paired_tests import UnitTable, paired_tests
 from attribution_tasks.causal.metrics import rank_correlation
 
 
@@ -50,7 +53,32 @@ def test_the_mean_of_two_tasks_has_welchs_interval_and_p_value():
         mean_of([stratified_mean([first]), stratified_mean([second])]),
         stats.ttest_ind(first, -second, equal_var=False),
     )
-    assert (mean.half_width, mean.p_value) == approx((np.ptp(theirs.confidence_interval()) / 4, theirs.pvalue))
+    tables = [UnitTable([{"": dict(enumerate(each * scale))} for scale in (1, 0)]) for each in (first, second)]
+    p_value = paired_tests(tables, 0)[1][1]
+    assert (mean.half_width, p_value) == approx((np.ptp(theirs.confidence_interval()) / 4, theirs.pvalue))
+
+
+@given(st.integers(0, 9999), st.booleans(), st.sampled_from([0, 0.3]))
+def test_tests_as_arrays_are_the_intervals_taken_one_pair_at_a_time(seed, shared, missing):
+    rng = np.random.default_rng(seed)
+    sizes = rng.integers(1, 5, rng.integers(1, 4))
+
+    def units(name, size):
+        return {
+            f"{0 if shared else name}-{at}": rng.normal() for at in range(size) if at == 0 or rng.random() > missing
+        }
+
+    methods = [{str(name): units(name, size) for name, size in enumerate(sizes)} for _ in range(4)]
+    leads, p_values = paired_tests([UnitTable(methods)], 0)
+    for other, lead, p_value in list(zip(methods, leads, p_values, strict=True))[1:]:
+        mean = mean_over_units(
+            {
+                name: {unit: score - other[name][unit] for unit, score in own.items() if unit in other[name]}
+                for name, own in methods[0].items()
+            }
+        )
+        expected = 1 if mean.error is None else 2 * stats.t.sf(abs(mean.value) / mean.error, mean.freedom)
+        assert (lead, p_value) == approx((mean.value, expected))
 
 
 def as_scores(draws, shared):

@@ -79,12 +79,13 @@ def test_every_view_of_a_run_agrees():
         title = method_title(label)
         views = {
             "screen": read(screen, label),
-            "details": read(details, label, 1),
-            "report": read(report, label, 1),
-            "markdown": read(formats["markdown"], label, 1),
+            "details": read(details, label),
+            "report": read(report, label),
+            "report's metrics": read(report.partition("Every number")[2], label),
+            "markdown": read(formats["markdown"], label),
             "csv": from_csv(formats["csv"], label, FULL),
             "latex summary": read(summary, title),
-            "latex metrics": read(metrics, title, 1),
+            "latex metrics": read(metrics, title),
             "paper": read(latex_as_plain_text(formats["paper"]), title),
         }
         assert_same(from_record(records[label]), views, {"screen", "details"})
@@ -92,12 +93,28 @@ def test_every_view_of_a_run_agrees():
     assert records["mine"]["out_of"] > 3 and records["occlusion"]["rank"] == [3, 3]  # that key is among the run's own
 
 
-def test_the_screen_and_the_report_name_the_same_weak_spots():
+@pytest.mark.parametrize("width", [360, 1280])
+def test_the_report_begins_with_the_screens_words_and_shows_the_rule_that_fails(width, browser):
     screen = command("evaluate", "--method", "gradient", "--task", "photos-votes", "--out", "run").out
-    listed = screen.partition("Weak spots\n- ")[2].partition("\n\n")[0].split("\n- ")
-    page = Path("run/report.html").read_text(encoding="utf-8")
-    assert [" ".join(each.split()) for each in listed] == list(map(html.unescape, re.findall("<li>(.*?)</li>", page)))
-    assert len(listed) > 3
+    browser.set_viewport_size({"width": width, "height": 700})
+    browser.goto(Path("run/report.html").resolve().as_uri())
+    said = [word for word in screen.partition("Report:")[0].split() if word.strip("-")]
+    assert browser.locator("#summary").inner_text().split() == said and screen.count("\n- ") > 3
+    last = browser.locator("#summary li").last.bounding_box()
+    assert last["y"] + last["height"] < 700 and browser.evaluate("document.documentElement.scrollWidth") <= width
+    assert browser.evaluate(
+        "[...document.querySelectorAll('#summary .scroll')].every(e => e.scrollWidth <= e.clientWidth)"
+    )
+    worst = re.search(r"rule '(\w+)'", " ".join(screen.split()))[1]
+    assert browser.locator("h3").inner_text() == f"gradient on {worst}, where it does worst"
+    assert re.match(
+        r'The model ranks "[a-d] .*" above "[a-d] .*", and the map gives', browser.locator(".fault").last.inner_text()
+    )
+    text = browser.locator("main").inner_text()
+    assert "benchmark evaluate --method gradient --task photos-votes@2" in text and "A map of four values" in text
+    assert browser.locator(".ranking .published").count() > 10 and re.search(
+        r"Saved on \d{4}-\d\d-\d\d, by .* 0\.", text
+    )
 
 
 def test_every_view_of_a_board_agrees():
@@ -127,6 +144,7 @@ def test_every_view_of_a_board_agrees():
             "csv": from_csv(text("tables/leaderboard.csv"), label, FULL),
             "latex": read(board_latex, title),
             "task page": read(headline, title),
+            "front page": read(as_plain_text(text("site/index.html")), title),
             "method page": read(as_plain_text(text(f"site/methods/{label}.html")), "windmill"),
             "csv download": from_csv(text(f"site/downloads/{name}-5.csv"), title, SHOWN),
             "full download": from_csv(text(f"site/downloads/{name}-5.full.csv"), label, FULL),
@@ -139,7 +157,7 @@ def test_every_view_of_a_board_agrees():
         views = {
             "markdown": read(overall_markdown, label),
             "latex": read(overall_latex, title),
-            "front page": read(as_plain_text(text("site/index.html")), title),
+            "front page": read(as_plain_text(text("site/index.html").partition("Overall scores")[2]), title),
             "csv download": from_csv(text("site/downloads/overall-*-5.csv"), title, keys),
             "latex download": read(latex_as_plain_text(text("site/downloads/overall-*-5.tex")), title),
         }

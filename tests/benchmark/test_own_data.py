@@ -1,6 +1,7 @@
 import csv
 import json
 import re
+import runpy
 import shlex
 import shutil
 from pathlib import Path
@@ -26,13 +27,24 @@ def test_the_how_to_ends_in_verdicts(photographs):
     blocks = [*code_blocks(page, "toml"), *code_blocks(page, "python")]
     for name, block in zip(("three.toml", "network.py", "tag.py"), blocks, strict=True):
         write(name, block)
-    lines = "".join(code_blocks(page, "sh")).splitlines()
+    lines = [line for line in "".join(code_blocks(page, "sh")).splitlines() if "--model" not in line]
     for line, artifact in zip(lines, ("watermark", "article", "tags"), strict=True):
         verdict = command(*shlex.split(line)[1:], "--trials", "1").out.partition("Verdict on")[2]
-        assert re.search(f"gradient (found|missed|has too little evidence on) {artifact}", verdict)
+        assert re.search(f"gradient (found|is above chance on|missed|has too little evidence on) {artifact}", verdict)
         assert f"% for {artifact}" in verdict and "No model was certified" not in verdict
     write("tag.py", blocks[2].replace("return image", "return image // 2"))
     assert "changed pixels outside its region" in command(*shlex.split(lines[2])[1:], expect=2).err
+
+
+def test_the_how_to_on_a_model_in_a_file(photographs):
+    shutil.copytree(photographs, "my-photos")
+    source = write("deployed.py", code_blocks("docs/own-data.md", "python")[0])
+    torch.manual_seed(0)
+    model = runpy.run_path(str(source))["build"](4)
+    model[-1].weight.data *= 300
+    torch.save(model.state_dict(), "best.pt")
+    (line,) = (line for line in "".join(code_blocks("docs/own-data.md", "sh")).splitlines() if "deployed.py" in line)
+    assert "Best of at most 5 passes" in command(*shlex.split(line)[1:], "--samples", "12").out
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import attribution_benchmark as benchmark
 from attribution_benchmark._scores.comparison import leaders
+from attribution_benchmark._views.latex import as_latex, latex_text
+from attribution_benchmark._views.table import Table
 from boards import built_leaderboard
 from support import TABLE, command, write
 
@@ -83,6 +85,19 @@ def test_the_papers_table_has_the_published_methods_under_readable_names(tabular
     paper, own = (command("report", tabular_run, "--format", kind).out for kind in ("paper", "latex"))
     assert "Integrated Gradients (budget=50) &" in paper and "Integrated" not in own and r"\textbf" in paper
     assert benchmark.load_run(tabular_run).to_latex().strip() == paper.strip()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on the path")
+def test_any_name_compiles_with_the_packages_that_the_file_names():
+    every = "".join(
+        map(chr, [*range(33, 0x250), *range(0x370, 0x430), *range(0x2010, 0x2030), 0x2207, 0x4E2D, 0x1F600])
+    )
+    latex = as_latex(Table(["Method", "Score"], [[every[at : at + 30], "1"] for at in range(0, len(every), 30)]))
+    needs = re.match(r"% Needs (.*)", latex)[1]
+    write("paper.tex", rf"\documentclass{{article}}{needs}\begin{{document}}{latex}\end{{document}}")
+    done = subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], capture_output=True, stdin=subprocess.DEVNULL)
+    assert done.returncode == 0 and b"Missing character" not in Path("paper.log").read_bytes(), done.stdout[-600:]
+    assert latex_text("αβ-Grad Λ é--") == r"$\alpha$$\beta$-Grad $\Lambda$ \'{e}-{}-"
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on the path")

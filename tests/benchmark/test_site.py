@@ -88,17 +88,65 @@ def test_tables_sort_by_mouse_and_by_keyboard(site, browser):
 
 def test_a_score_leads_down_to_its_examples(site, browser):
     browser.goto(address("index.html", site))
-    row = browser.locator("table").first.get_by_role("row").filter(has=browser.get_by_text("Grad-CAM", exact=True))
-    row.locator("a[href*='birds-vit']").click()
+    board = browser.locator("section.board").filter(has_text="Birds, vision transformer")
+    board.get_by_role("row").filter(has=browser.get_by_text("Grad-CAM", exact=True)).locator("td a").click()
+    own = browser.locator("#method-gradcam[open]")
+    assert "on Birds, vision transformer" in own.locator("summary").inner_text()
+    own.get_by_role("button", name="Copy").click()
+    assert (
+        browser.evaluate("getSelection().toString()").strip()
+        == "benchmark evaluate --method gradcam --task birds-vit@3"
+    )
     browser.locator("#method-gradcam[open]").get_by_role("link", name="See its maps on photos-vit").click()
     browser.wait_for_url("**/photos-vit-*#method-gradcam")
     browser.wait_for_function("document.querySelector('#method-gradcam')?.open")
-    assert browser.locator("h1").inner_text() == "photos-vit"
+    assert browser.locator("h1").inner_text() == "Photos, ViT votes"
     section = browser.locator("#method-gradcam")
     assert all(section.get_by_alt_text(name).count() >= 3 for name in ("Input", "Truth", "Its map"))
     browser.wait_for_function("document.querySelector('#method-gradcam img').naturalWidth > 0")
     section.get_by_role("link", name="More on Grad-CAM").click()
     assert "arxiv.org" in browser.locator("dd a").first.get_attribute("href")
+
+
+@pytest.mark.parametrize("size", [PHONE, {"width": 1280, "height": 700}])
+def test_the_first_screen_has_the_leaders_and_a_division_can_be_chosen(site, browser, size):
+    browser.set_viewport_size(size)
+    browser.goto(address("index.html", site))
+    leaders, board = browser.locator(".leaders table"), browser.locator("section.board").nth(1)
+    box = leaders.bounding_box()
+    assert box["y"] + box["height"] < size["height"] and box["x"] + box["width"] <= size["width"]
+    assert column(leaders, 1)[1] == board.locator("h2").inner_text() == "Birds, vision transformer"
+    for number, cap in enumerate((5, 50, 500), 2):
+        board.get_by_label(str(cap), exact=True).check()
+        (table,) = board.locator("form table:visible").all()
+        assert column(leaders, number)[1].startswith(f"{column(table, 1)[0]} {column(table, 2)[0].split()[0]}")
+        assert max(float(text.split()[0]) for text in column(table, 4)) <= cap
+    assert "DeepLIFT" in browser.locator("svg.chart").first.text_content()
+
+
+def test_a_score_never_leads_to_another_architectures_maps(site):
+    page = next(site.glob("tasks/beer-transformer-*.html")).read_text(encoding="utf-8")
+    assert "See its maps" not in page and "no task on stand-in data has this kind of model" in page
+
+
+def test_long_names_stay_distinct_and_equal_methods_are_drawn_alike(board):
+    names = [f"a-method-with-a-very-long-{middle}-name-that-goes-on" for middle in ("first", "second")]
+    for name in names:
+        add_copy(board, name)
+    command("leaderboard", "build")
+    page = next(board.glob("site/tasks/windmill-*.html")).read_text(encoding="utf-8")
+    drawn = re.findall(r"<text [^>]*>(a-method[^<]*)", page)
+    dots = [re.search(rf">{name}</a>.*?<b style=\"([^\"]*)", page)[1] for name in (*names, "Gradient")]
+    assert len(set(drawn)) == 2 and len(set(dots)) == 1
+
+
+def test_the_page_on_submitting_is_right_for_a_board_of_ones_own(tabular_run):
+    command("leaderboard", "submit", tabular_run, "--dir", "ours")
+    command("leaderboard", "build", "--dir", "ours")
+    page = html.unescape(Path("ours/site/submit.html").read_text(encoding="utf-8"))
+    for line in re.findall(r"benchmark (?:new|evaluate|leaderboard|data) [^\n<]*", page):
+        command(*shlex.split(line)[1:])
+    assert len(list(Path("ours/results").glob("*/mine.json"))) == 2 and "pull request" not in page
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

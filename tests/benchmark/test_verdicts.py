@@ -33,7 +33,7 @@ def verdict_on(result, results):
 
 def test_a_report_gives_no_verdict_on_a_task_that_is_not_the_users_own(run):
     page = (run.path / "report.html").read_text(encoding="utf-8")
-    assert "<h3>gradient</h3>" in page and not re.search("gradient (found|missed|has too little)", page)
+    assert "<h3>gradient <small>" in page and not re.search("gradient (found|missed|has too little)", page)
 
 
 def test_found_and_missed(results):
@@ -42,6 +42,11 @@ def test_found_and_missed(results):
     assert "an edge detector" in edges and "gradient found" not in edges
     oracle = verdict_on(results["oracle"], results)
     assert "gradient found" in oracle and "missed" not in oracle and "% for watermark" in oracle
+
+
+def test_found_is_not_said_of_a_method_that_a_control_matches(results):
+    verdict = verdict_on(results["mean-gradient"], results)
+    assert "gradient found" not in verdict and "but not clearly ahead of the mean-gradient control" in verdict
 
 
 def test_maps_that_are_all_zero_get_no_verdict(results):

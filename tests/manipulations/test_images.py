@@ -93,3 +93,11 @@ def test_noise_has_its_probability_and_a_watermark_both_shades():
 def test_lettering_that_cannot_fit_is_refused():
     with pytest.raises(BenchmarkError, match="does not fit"):
         applied(make("watermark", font=0.5), images(64))
+
+
+def test_the_papers_hue_wave_starts_at_the_middle_row():
+    from attribution_manipulations.artifacts import Hue
+
+    red = torch.tensor([200, 0, 0], dtype=torch.uint8)[None, :, None, None].expand(1, 3, 64, 64)
+    shifted = Hue(amplitude=0.1, top=22 / 64, bottom=46 / 64, from_middle=True).apply(red, [None])[0, :, :, 0]
+    assert (shifted[1, 33:43] > 0).all() and (shifted[2, 22:31] > 0).all() and not shifted[1, 22:32].any()

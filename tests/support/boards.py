@@ -7,7 +7,7 @@ from attribution_benchmark._store.records import Result
 from attribution_benchmark._store.run_folder import read_record, write_record
 from support import ROOT, command
 
-NAMES = ["<script>", "=1+1", "a|b", "50%_x", r"[$\x{#&^~]"]
+NAMES = ["<script>", "=1+1", "a|b", "50%_x", "αβ-Grad ΩΑ é ą 中--x", r"[$\x{#&^~]"]
 
 
 def file_of(board, task="windmill", method="gradient"):

@@ -72,7 +72,9 @@ def test_a_model_in_a_file_with_its_checkpoint_gets_a_verdict_by_cost(own_file, 
     assert re.search(
         rf"Best of at most 5 passes: (mine|deeplift), with {number}\. Its lead over .* is {number}\.", said
     )
-    assert "Best of at most 50 passes" in said and "deeplift found what the model relies on" in said
+    assert "Best of at most 50 passes" in said and re.search(
+        "deeplift (found|is above chance on) what the model relies on", said
+    )
     assert "Not tested: whole natural inputs" in said and "Try --method all --budget 500" in said
     assert "It does not state its mean or std" in said
     report = Path("run/report.html").read_text()

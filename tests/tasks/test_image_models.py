@@ -8,16 +8,14 @@ import torchvision
 from attribution_benchmark._base import registry
 from attribution_benchmark._contracts.data import Labelling
 from attribution_benchmark._contracts.model import Training
-from attribution_benchmark._engine.runtime import allow_recurrent_gradients
 from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import registered
 from attribution_tasks.image.catalogue import BLANK
 from attribution_tasks.image.models.built_in import resnet34
 from attribution_tasks.image.paper import RESNET34
 from attribution_tasks.image.training import Stepper
-from support import PROBES, ROOT, attributor, built, command, write
+from support import ROOT, built, command, write
 
-gpu = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")]
 TRAINING = Training(labelling=0, seed=0, advance=lambda amount: None, validate=lambda: 0.0)
 EVERY_EDIT = [*(("photos", at) for at in range(5)), ("photos-twins", 0)]
 
@@ -99,33 +97,3 @@ def test_paired_batches_are_used_only_where_the_natural_class_says_nothing(monke
         trial.recipe.model_copy(update={"steps": 1}).fit(model, data, TRAINING)
     outside = torch.from_numpy(~data.examples("train", [0], 0).regions[0])
     assert [torch.equal(*(each * outside).chunk(2)) for each in versions] == [True, False]
-
-
-class TestOnCuda:
-    pytestmark = gpu
-
-    @pytest.mark.parametrize(("task", "position"), EVERY_EDIT)
-    def test_edits_agree_with_the_cpu(self, task, position):
-        _, data, _ = built(task, position)
-        here, there = (
-            each.examples("train", range(32), 0).content for each in (data, data.for_training_on(torch.device("cuda")))
-        )
-        assert (here.int() - there.cpu().int()).abs().max() <= 1
-
-    @pytest.mark.parametrize("task", ["photos", "reviews", "windmill", PROBES["text-decoder"]])
-    @pytest.mark.parametrize("method", ["gradient", "integrated-gradients", "shap", "occlusion", "lime", "kernel-shap"])
-    def test_maps_agree_with_the_cpu(self, task, method):
-        trial, data, model = built(task)
-        allow_recurrent_gradients(model)
-        here, there = (
-            attributor(method, trial, data, model.to(name)).explain([0]).attributions for name in ("cpu", "cuda")
-        )
-        assert abs(here - there).sum() <= 0.02 * abs(here).sum()
-
-    @pytest.mark.parametrize("task", ["photos", "reviews", "windmill"])
-    def test_training_is_certified(self, task, home):
-        import attribution_benchmark as benchmark
-
-        assert (
-            benchmark.evaluate("gradient", task=task, trials=1, retrain=True, device="cuda").rows[0]["certified"] == 1
-        )

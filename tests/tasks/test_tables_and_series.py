@@ -30,9 +30,11 @@ def test_the_page_goes_from_files_to_verdicts():
     write("cancer.csv", text_of([cancer.feature_names, *cancer.data.tolist()]))
     np.save("gunpoint.npy", np.random.default_rng(0).normal(size=(1000, 40)))
     write("mine.toml", code_blocks(PAGE, "toml")[0])
-    write("network.py", code_blocks(PAGE, "python")[-1])
+    write("forest.toml", code_blocks(PAGE, "toml")[1])
+    write("network.py", code_blocks(PAGE, "python")[-2])
+    write("forest.py", code_blocks(PAGE, "python")[-1])
     lines = [line for line in "".join(code_blocks(PAGE, "sh")).splitlines() if line.startswith("benchmark evaluate")]
-    for line, edit in zip(lines, ("level", "bump", "radius"), strict=True):
+    for line, edit in zip(lines, ("level", "bump", "radius", "level"), strict=True):
         shown = command(*shlex.split(line)[1:], "--trials", "1", "--samples", "32").out
         assert f"shap found {edit}" in shown, shown
     assert "wrote preview-sensors.png" in command("preview", "--task", "sensors", "--trials", "1").out

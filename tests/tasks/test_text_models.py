@@ -11,6 +11,7 @@ from attribution_benchmark._contracts.model import Training
 from attribution_benchmark._contracts.planted import certify
 from attribution_benchmark._engine.explain import explain_all
 from attribution_benchmark._engine.observe import observe_all
+from attribution_benchmark._engine.task_loading import load_task
 from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import parse
 from attribution_benchmark._scores.measure import score_inputs
@@ -134,3 +135,23 @@ def test_cn_and_nc_are_twins_on_the_same_reviews():
     for words, label, region, other in zip(cn.content, cn.labels, cn.regions, cn.noncorrelating, strict=True):
         assert set(np.array(words)[region]) == {("a", "the")[label]}
         assert region.nonzero()[0].max() < len(words) // 2 <= other.nonzero()[0].min()
+
+
+def test_the_papers_task_keeps_its_vectors_as_they_are_and_starts_as_xavier_does(tmp_path):
+    (tmp_path / "vectors.txt").write_text("the 3 4 0 0\na 0 0 1 0\n")
+
+    def model_of(name):
+        task = load_task(name)
+        trial = task.trials[0]
+        data = trial.data.model_copy(update={"train_size": 100, "validation_size": 10, "test_size": 30})
+        small = {"sources": ("reviews",), "trials": (trial.model_copy(update={"data": data}),)}
+        return built(task.model_copy(update=small), vectors=tmp_path / "vectors.txt")[2]
+
+    second, third, rationale = map(model_of, ("beer-seeds-paper@2", "beer-seeds-paper", "beer-rates-paper"))
+    lengths = [each.embed(torch.tensor(each.encode(["the", "a"]).ids)).norm(dim=1).tolist() for each in (second, third)]
+    assert lengths == [pytest.approx([2, 2]), [5, 1]]
+    assert second.head.bias.any() and not third.head.bias.any()
+    assert third.head.weight.abs().max().item() == pytest.approx((6 / 402) ** 0.5, rel=0.02)
+    ids = torch.full((2000,), rationale.encode(["a"]).ids[0])
+    assert rationale.embed(ids)[:, 2].all()
+    assert (rationale.train().embed(ids)[:, 2] == 0).float().mean() == pytest.approx(0.2, abs=0.04)

@@ -50,12 +50,15 @@ def new(name: Annotated[str, Argument(metavar="NAME")], debug: options.Debug = F
 
 
 def check(
-    method: Annotated[str, Argument(metavar="METHOD")], timeout: options.Timeout = None, debug: options.Debug = False
+    method: Annotated[str, Argument(metavar="METHOD")],
+    device: options.Device = "auto",
+    timeout: options.Timeout = None,
+    debug: options.Debug = False,
 ) -> None:
     """Try a method on tiny models, in seconds, and explain any fault."""
     from .._engine.check import check
 
-    lines, sound = check(method, timeout)
+    lines, sound = check(method, timeout, device)
     print("\n".join(lines))
     if not sound:
         raise Exit(1)

@@ -88,6 +88,9 @@ class Metric:
     below_chance: str | None = None
     """For a task's metric: what it shows of a method that scores significantly below chance, as in "it ...".
     Such a method gets no rank."""
+    fault: Callable[..., str | None] | None = None
+    """For a task's headline: a sentence on what one map got wrong, for the report. It takes `heat`, `details` and the
+    input's `tags`, and then `reading` if the metric has any."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[^\W\d][\w@%-]*", self.name):

@@ -77,7 +77,7 @@ class Task(Spec):
     """Raised whenever the task's meaning changes."""
     description: str
     title: str | None = None
-    """What heads its column in a table for a paper, such as "Birds, votes". The default is its name."""
+    """What a site and a table for a paper call it, such as "Birds, ResNet". The default is its name."""
     modality: str
     """The name of a registered modality."""
     sources: tuple[str, ...]

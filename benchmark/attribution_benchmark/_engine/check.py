@@ -12,21 +12,22 @@ from .._methods.description import CheckResult, Description
 from .._store.cache import Store
 from .._store.locate import Locator
 from .estimate import duration
-from .executors.local import Failure, LocalExecutor
+from .executors.local import Failure, LocalExecutor, check_device
 from .methods import describe, parse_all
 from .steps import Check, Runtime
 
 _ESTIMATED_SUITES = ("quick", "standard")
 
 
-def check(text: str, timeout: float | None) -> tuple[list[str], bool]:
+def check(text: str, timeout: float | None, device: str) -> tuple[list[str], bool]:
     """What to print, and whether the method is sound."""
     reference, *others = parse_all([text])
     if others:
         raise BenchmarkError("Check one method at a time.")
+    check_device(device)
     store = Store()
     store.require_writable()
-    with closing(LocalExecutor(Runtime(store, "cpu", Progress()), timeout)) as executor:
+    with closing(LocalExecutor(Runtime(store, device, Progress()), timeout)) as executor:
         method = describe(reference, store, executor)
         if method.failure:
             return [f"{method.info.label} could not be imported: {method.failure.reason}"], False
@@ -48,7 +49,7 @@ def check(text: str, timeout: float | None) -> tuple[list[str], bool]:
         times = [
             f"{duration(_seconds(suite, method.description, slowness))} for {suite}" for suite in _ESTIMATED_SUITES
         ]
-        lines.append(f"Its own time on this CPU would be roughly {' and '.join(times)}, training apart.")
+        lines.append(f"Its own time here would be roughly {' and '.join(times)}, training apart.")
     return lines, sound
 
 

@@ -1,7 +1,6 @@
 """Calling a method on a trial's inputs by the plugin contract, and checking what it returns."""
 
 import copy
-import gc
 import sys
 import time
 from collections import Counter
@@ -26,7 +25,7 @@ from .._methods.reference import BUDGET
 from .arithmetic import gradient_passes
 from .folding import folded_copy
 from .open_trial import OpenTrial
-from .runtime import full_precision, seeded
+from .runtime import flattened, full_precision, release_memory, seeded
 
 
 def as_array(returned: Any, shape: tuple[int, ...], channel_axis: int | None) -> NDArray[np.float64]:
@@ -144,10 +143,12 @@ def explain_all(
         except MethodError as error:
             if not isinstance(error.__cause__, torch.OutOfMemoryError) or batch_size == 1:
                 raise
+        except torch.OutOfMemoryError as error:  # in copying the model, or in making its inputs
+            if batch_size == 1:
+                raise MethodError("there is too little memory for a copy of the model, with one input") from error
         attributor = None  # type: ignore[assignment]
         batch_size //= 2
-        gc.collect()  # the failed attempt's frames are in a cycle, and hold its tensors
-        torch.cuda.empty_cache()
+        release_memory()
 
 
 def _explain_batches(
@@ -209,7 +210,7 @@ class Attributor:
         with full_precision():
             single = opened.trial.recipe.inputs(opened.model, self._first)
             self.copy = folded_copy(opened.model, single) if binding.black_box else copy.deepcopy(opened.model)
-            self._calls = CallCounter(self.copy, single)
+            self._calls = CallCounter(flattened(self.copy), single)
 
     @property
     def model_calls(self) -> int:

@@ -18,7 +18,7 @@ from .._methods.binding import Binding
 from .._methods.description import CheckResult
 from .explain import Attributor
 from .open_trial import OpenTrial
-from .runtime import seeded
+from .runtime import allow_recurrent_gradients, seeded
 from .train import recipe_of
 
 _INPUTS = 2
@@ -33,6 +33,7 @@ class MethodCheck:
     trial: Trial
     modality: Modality
     data: ModifiedData
+    device: torch.device
 
     def run(self) -> CheckResult:
         model = self._model(1)
@@ -97,11 +98,11 @@ class MethodCheck:
         return Attributor(self.binding, opened, self.trial.recipe.batch_budget)
 
     def _model(self, seed: int) -> nn.Module:
-        with seeded(seed, torch.device("cpu")):
+        with seeded(seed, self.device):
             recipe = recipe_of(self.trial)
-            model = recipe.build(self.data, 0)
+            model = recipe.build(self.data, 0).to(self.device)
             recipe.fit(model, self.data, Training(labelling=0, seed=seed, advance=lambda _: None, validate=lambda: 0))
-        return model.to(memory_format=torch.contiguous_format).eval()
+        return allow_recurrent_gradients(model).to(memory_format=torch.contiguous_format).eval()
 
 
 def _same(first: list[NDArray[Any]], second: list[NDArray[Any]]) -> bool:

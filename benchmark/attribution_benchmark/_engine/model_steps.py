@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from .._base.files import digest
 from .._code.own import recording
@@ -15,6 +17,9 @@ from .._store.entries import Established, Provenance, ShippedTruth, TrainedModel
 from .._store.keys import shipped_key, users_files
 from .._store.models import is_current, is_whole, keep_model, keep_retrained, stored_model
 from .steps import Runtime
+
+if TYPE_CHECKING:
+    import torch
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,10 +123,22 @@ class Establish:
         return {weights for trial, weights in pairs if isinstance(trial.recipe, Recipe)}
 
     def run(self, runtime: Runtime) -> list[Established]:
+        """A truth chooses its own batches. If they do not fit on a GPU, the same weights are examined on the host."""
+        import torch
+
+        from .runtime import release_memory
+
+        with suppress(torch.OutOfMemoryError):
+            return self._run_on(runtime.pick_device(self.device), runtime)
+        release_memory()
+        runtime.progress.note(f"{self.title}: the truth is measured on the CPU, since the GPU ran out of memory.")
+        return self._run_on(torch.device("cpu"), runtime)
+
+    def _run_on(self, device: torch.device, runtime: Runtime) -> list[Established]:
         from .establish import establish, mismatch, trial_model
         from .train import load_whole
 
-        store, device = runtime.store, runtime.pick_device(self.device)
+        store = runtime.store
         trials = {
             key: trial for group in self.groups for key, trial in zip(group.model_keys, group.trials, strict=True)
         }

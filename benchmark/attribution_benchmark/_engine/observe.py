@@ -115,3 +115,12 @@ def extreme_pictures(
     ranked = sorted(read_alone(scores.samples, map(info_of, own)), key=lambda each: each.merit(headline), reverse=True)
     indices = [ranked[position].index for position in sorted({0, len(ranked) // 2, len(ranked) - 1})]
     return {index: opened.illustrate(index, seen[index].heat) for index in indices}
+
+
+def faults_of(opened: OpenTrial, index: int, seen: Observation, headline: Metric | None) -> dict[str, str | None]:
+    """By reading, since the whole task decides which one counts."""
+    if headline is None or headline.fault is None:
+        return {}
+    (tags,) = opened.annotated(index)[0].tags or [{}]
+    readings = {each: {"reading": each} for each in headline.readings} or {"": {}}
+    return {name: headline.fault(seen.heat, seen.details, tags, **given) for name, given in readings.items()}

@@ -167,11 +167,18 @@ class Runner:
 
 
 def _cases(result: Result, cached: Mapping[str, Scored]) -> Iterator[Case]:
+    """From the part of the task in which the method does worst."""
+    if result.summary is None:
+        return
+    headline, parts = result.task.headline, result.summary.by_manipulation
+    means = {name: part[headline].mean for name, part in parts.items() if headline in part}
+    worst, reading = min(means, key=means.__getitem__, default=None), result.summary.readings.get(headline, "")
     for trial in result.trials:
-        if trial.counted and trial.scores:
-            samples = {sample.index: sample for sample in trial.scores.samples}
-            for index, picture in cached[trial.name].pictures.items():
-                yield Case(trial=trial.name, sample=samples[index], illustration=picture)
+        if trial.counted and trial.scores and worst in (None, trial.manipulation):
+            samples, scored = {sample.index: sample for sample in trial.scores.samples}, cached[trial.name]
+            for index, picture in scored.pictures.items():
+                fault = scored.faults.get(index, {}).get(reading)
+                yield Case(trial=trial.name, sample=samples[index], illustration=picture, fault=fault)
 
 
 def _as_safetensors(maps: bytes) -> bytes:

@@ -1,10 +1,11 @@
 """Torch's global state: the device, the random generators and the precision."""
 
+import gc
 import platform
 import random
 import re
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,29 @@ def best_device() -> tuple[torch.device, str]:
     return gpu, f"the GPU, {device_name(gpu)}"
 
 
+def working_card(preferred: int) -> str | None:
+    """The first, from this one round, that passes the test. torch's count includes those that it cannot use."""
+    count = torch.cuda.device_count()
+    names = (f"cuda:{(preferred + step) % count}" for step in range(count))
+    return next((name for name in names if not _fault_of(torch.device(name))), None)
+
+
+def release_memory() -> None:
+    gc.collect()  # a failed attempt's frames are in a cycle, and hold its tensors
+    torch.cuda.empty_cache()
+
+
+@contextmanager
+def needing_memory(
+    work: str, device: torch.device, advice: str = "Free some, or choose another --device."
+) -> Iterator[None]:
+    """For work that cannot be done in smaller pieces."""
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise BenchmarkError(f"{work} ran out of memory on {device_name(device)}. {advice}") from error
+
+
 @cache
 def _fault_of(device: torch.device) -> str | None:
     """torch lists a GPU even if this build has no kernels for it."""
@@ -62,14 +86,14 @@ def device_name(device: torch.device) -> str:
 
 @contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed every global generator and turn gradients on, then give the caller its own state back."""
+    """Seed every global generator, turn gradients on and make the card current; then give the caller its state back."""
     python_state, numpy_state = random.getstate(), np.random.get_state()
     forked = (
         torch.random.fork_rng([])
         if device.type in ("cpu", "meta")
         else torch.random.fork_rng([device], device_type=device.type)
     )
-    with forked, torch.enable_grad():
+    with forked, torch.enable_grad(), torch.cuda.device(device) if device.type == "cuda" else nullcontext():
         random.seed(seed)
         np.random.seed(seed)
         # With no accelerator, manual_seed still files a stack trace for each kind, which takes a millisecond.
@@ -119,6 +143,14 @@ def allow_recurrent_gradients(model: nn.Module) -> nn.Module:
         if isinstance(module, nn.RNNBase):
             module.register_forward_pre_hook(_before_recurrence)
             module.register_forward_hook(_after_recurrence, always_call=True)
+    return model
+
+
+def flattened(model: nn.Module) -> nn.Module:
+    """A copied RNN's weights lie apart, and cuDNN would gather them again on every call."""
+    for module in model.modules():
+        if isinstance(module, nn.RNNBase):
+            module.flatten_parameters()
     return model
 
 

@@ -77,11 +77,17 @@ class Scores:
                 yield name, found
             else:
                 pending[name if step.maps_file else step.key].append(name)
-        if pending and method.asked_for:
-            self.progress.note(f"Scoring {method.info.label} on {job.task.name}")
-        keys = list(pending)
-        with closing(self.executor.run([steps[pending[key][0]] for key in keys])) as outcomes:
+        if not pending:
+            return
+        keys, title = list(pending), f"Scoring {method.info.label} on {job.task.name}"
+        if method.asked_for:
+            self.progress.note(title)
+        with (
+            self.progress.bar(title, len(keys)) as advance,
+            closing(self.executor.run([steps[pending[key][0]] for key in keys])) as outcomes,
+        ):
             for position, outcome in outcomes:
+                advance(1)
                 if not (isinstance(outcome, Failure) or method.reference.stays_here):
                     self._keep(method, keys[position], *outcome)
                 yield from ((name, outcome) for name in pending[keys[position]])

@@ -180,7 +180,7 @@ class Score:
         from .cost import measure_cost
         from .curves import with_curves
         from .example import example_of
-        from .observe import as_explanation, extreme_pictures, observe_all
+        from .observe import as_explanation, extreme_pictures, faults_of, observe_all
         from .runtime import device_name
 
         prepared, own = self.prepared, input_metrics(self.metrics)
@@ -206,9 +206,12 @@ class Score:
                 cost=cost,
             )
         signed = observations[indices[0]].details.signed
+        pictures = extreme_pictures(opened, scores, observations, own, self.headline) if self.with_pictures else {}
+        headline = next((each for each in own if each.name == self.headline), None)
         scored = Scored(
             scores=scores,
-            pictures=extreme_pictures(opened, scores, observations, own, self.headline) if self.with_pictures else {},
+            pictures=pictures,
+            faults={index: faults_of(opened, index, observations[index], headline) for index in pictures},
             example=example_of(opened, indices[0], signed) if self.with_example else None,
             with_curves=self.with_curves,
             reads=reads().without(self.description.files).with_libraries(),
@@ -237,7 +240,9 @@ class Check:
         from .method_check import MethodCheck
 
         data = self.trial.data.build(self.source, Progress())
-        return MethodCheck(_bind(self.method, runtime), self.trial, modality_named(self.modality), data).run()
+        return MethodCheck(
+            _bind(self.method, runtime), self.trial, modality_named(self.modality), data, runtime.pick_device("auto")
+        ).run()
 
 
 def _explain(title: str, opened: OpenTrial, method: Reference, runtime: Runtime) -> Explanation:

@@ -7,7 +7,6 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from .._base.errors import BenchmarkError
 from .._base.files import derive_seed
 from .._base.progress import Advance
 from .._contracts.examples import ModifiedData
@@ -18,7 +17,7 @@ from .._contracts.task import Trial, trained_labelling, training_spec
 from .._store.cache import Store
 from .._store.entries import TrainedModel
 from .resume import PATIENCE_SECONDS, Resumption
-from .runtime import allow_recurrent_gradients, device_name, full_precision, seeded
+from .runtime import allow_recurrent_gradients, device_name, flattened, full_precision, needing_memory, seeded
 
 
 def train(
@@ -57,7 +56,9 @@ def train(
         if resumption.seconds >= PATIENCE_SECONDS:
             note(line)
 
-    with seeded(seed, device):
+    # Smaller batches would give other weights, which must not pass for this trial's.
+    advice = "Free some, choose another --device, or set a smaller `training.batch` in a task file."
+    with seeded(seed, device), needing_memory(f"Training {trial.name}", device, advice):
         model = recipe.build(data, labelling).to(device)
         resumption = Resumption(store, key, device, advance, (model, checkpoints), inputs)
         training = Training(
@@ -68,14 +69,7 @@ def train(
             resumable=resumption.rounds,
             report=report,
         )
-        try:
-            recipe.fit(model, data, training)
-        except torch.OutOfMemoryError as error:
-            # Smaller batches would give other weights, which must not pass for this trial's.
-            raise BenchmarkError(
-                f"Training {trial.name} ran out of memory on {device_name(device)}. Free some, choose another "
-                "--device, or set a smaller `training.batch` in a task file."
-            ) from error
+        recipe.fit(model, data, training)
     return TrainedModel(
         spec=training_spec(trial),
         source=source.info.digest,
@@ -91,7 +85,8 @@ def load_whole(trial: Trial, data: ModifiedData, store: Store, weights: str, dev
     whole = as_built(trial, data, device)
     if isinstance(trial.recipe, Recipe):
         whole.load_state_dict(expanded(safetensors.torch.load(store.require_weights(weights)), whole.state_dict()))
-    return allow_recurrent_gradients(whole).to(device).eval().requires_grad_()
+    with needing_memory(f"Loading {trial.name}", device):
+        return allow_recurrent_gradients(whole).to(device).eval().requires_grad_()
 
 
 def compact_weights(trial: Trial, data: ModifiedData, weights: bytes) -> bytes:
@@ -109,7 +104,7 @@ def as_built(trial: Trial, data: ModifiedData, device: torch.device) -> nn.Modul
 
 def own_part(trial: Trial, whole: nn.Module) -> nn.Module:
     """What methods explain."""
-    return trial.recipe.for_labelling(whole, trial.labelling) if isinstance(trial.recipe, Recipe) else whole
+    return flattened(trial.recipe.for_labelling(whole, trial.labelling)) if isinstance(trial.recipe, Recipe) else whole
 
 
 def recipe_of(trial: Trial) -> Recipe:

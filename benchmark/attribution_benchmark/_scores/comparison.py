@@ -1,12 +1,16 @@
 """Differences between methods, and ranks as ranges. Noise widens a method's range, and never improves it."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import hypot
 
-from .._store.records import Result, TrialResult
-from .intervals import Mean, UnitMeans, mean_of, mean_over_units
-from .summary import gather, has_repeats, interval, unit_means
+import numpy as np
+
+from .._store.records import Result
+from .intervals import UnitMeans
+from .paired_tests import UnitTable, paired_tests
+from .summary import Evidence, Observations, by_input, gather, has_repeats, interval, observations, unit_means
 
 
 @dataclass(frozen=True)
@@ -33,29 +37,30 @@ def models_and_inputs(result: Result) -> tuple[object, ...]:
 def difference(first: Result, second: Result, metric: str, *, manipulation: str | None = None) -> Difference:
     """`first` less `second`. Within one manipulation there are too few models, so that is over samples."""
 
-    def estimate(trials: Sequence[TrialResult]) -> tuple[float, float | None]:
-        evidence = gather([trial for trial in trials if manipulation in (None, trial.manipulation)])
-        return interval(evidence, metric, manipulation is None and has_repeats(evidence))
+    ours, theirs = (
+        gather([trial for trial in each.trials if manipulation in (None, trial.manipulation)])
+        for each in (first, second)
+    )
+
+    def estimate(observed: Observations, evidence: Evidence) -> tuple[float, float | None]:
+        return interval(observed, manipulation is None and has_repeats(evidence))
 
     if models_and_inputs(first) == models_and_inputs(second):
-        theirs = {trial.name: trial for trial in second.trials}
-        differences = [
-            _less(trial, theirs[trial.name], metric) for trial in first.trials if trial.counted and trial.scores
-        ]
-        return Difference(*estimate(differences), paired=True)
-    (ours, our_half), (others, other_half) = estimate(first.trials), estimate(second.trials)
+        return Difference(*estimate(_paired(ours, theirs, metric), ours), paired=True)
+    (mean, our_half), (other, other_half) = (estimate(observations(each, metric), each) for each in (ours, theirs))
     half = None if our_half is None or other_half is None else hypot(our_half, other_half)
-    return Difference(ours - others, half, paired=False)
+    return Difference(mean - other, half, paired=False)
 
 
-def _less(first: TrialResult, second: TrialResult, metric: str) -> TrialResult:
-    assert first.scores and second.scores
-    samples = tuple(
-        ours.model_copy(update={"metrics": {metric: ours.metrics[metric] - theirs.metrics[metric]}})
-        for ours, theirs in zip(first.scores.samples, second.scores.samples, strict=True)
-        if metric in ours.metrics and metric in theirs.metrics
-    )
-    return first.model_copy(update={"scores": first.scores.model_copy(update={"samples": samples})})
+def _paired(ours: Evidence, theirs: Evidence, metric: str) -> Observations:
+    differences: Observations = defaultdict(dict)
+    for name, units in ours.items():
+        for unit, samples in units.items():
+            pairs = zip(samples, theirs[name][unit], strict=True)
+            both = [(a, b) for a, b in pairs if metric in a.metrics and metric in b.metrics]
+            if both:
+                differences[name][unit] = by_input((a.index, a.metrics[metric] - b.metrics[metric]) for a, b in both)
+    return differences
 
 
 Rank = tuple[int, int]
@@ -73,7 +78,7 @@ def leaders(ranks: Mapping[str, Rank], top: str) -> set[str]:
 
 
 def headline_means(result: Result) -> UnitMeans:
-    return unit_means(gather(result.trials), result.task.headline)
+    return unit_means(observations(gather(result.trials), result.task.headline))
 
 
 def rank_ranges(scores: Mapping[str, Sequence[UnitMeans]]) -> dict[str, Rank]:
@@ -82,27 +87,12 @@ def rank_ranges(scores: Mapping[str, Sequence[UnitMeans]]) -> dict[str, Rank]:
     A range runs from 1 plus the number of methods that are significantly better, to the number of methods less
     those significantly worse. The tests are paired over units, with Holm's correction over that method's own.
     """
-    ranks = {}
-    for label, ours in scores.items():
-        leads = [mean_of(list(map(_lead, ours, theirs))) for other, theirs in scores.items() if other != label]
-        decided = _holm(leads)
-        ranks[label] = (
-            1 + sum(lead.value < 0 for lead in decided),
-            len(scores) - sum(lead.value > 0 for lead in decided),
-        )
+    tasks = [UnitTable(members) for members in zip(*scores.values(), strict=True)]
+    ranks, count = {}, len(scores)
+    for at, label in enumerate(scores):
+        lead, p_values = paired_tests(tasks, at)
+        others = np.delete(np.arange(count), at)
+        ordered = others[np.argsort(p_values[others], kind="stable")]
+        decided = lead[ordered[np.logical_and.accumulate(p_values[ordered] <= _LEVEL / np.arange(count - 1, 0, -1))]]
+        ranks[label] = 1 + int((decided < 0).sum()), count - int((decided > 0).sum())
     return ranks
-
-
-def _lead(ours: UnitMeans, theirs: UnitMeans) -> Mean:
-    paired = {
-        stratum: {unit: score - theirs[stratum][unit] for unit, score in units.items() if unit in theirs[stratum]}
-        for stratum, units in ours.items()
-    }
-    return mean_over_units(paired) if all(paired.values()) else Mean(0)
-
-
-def _holm(leads: Sequence[Mean]) -> Sequence[Mean]:
-    """Those that differ from 0."""
-    ordered = sorted(leads, key=lambda lead: lead.p_value)
-    doubtful = (at for at, lead in enumerate(ordered) if lead.p_value > _LEVEL / (len(ordered) - at))
-    return ordered[: next(doubtful, len(ordered))]

@@ -23,6 +23,8 @@ _POOR, _GOOD = 1 / 3, 2 / 3
 
 class Outcome(Enum):
     FOUND = auto()
+    MATCHED = auto()
+    """It is above the bar, and yet not clearly ahead of a control that looks at the model or knows where edits lie."""
     MISSED = auto()
     TOO_LITTLE_EVIDENCE = auto()
     EMPTY_MAPS = auto()
@@ -48,14 +50,23 @@ def verdicts(result: Result, controls: Sequence[Result]) -> list[Verdict]:
     assert result.summary
     headline, found = result.task.headline, []
     for part in result.summary.by_manipulation:
-        rivals = [
-            (control, control.summary.by_manipulation[part][headline].mean)
-            for control in bar_setters(controls)
+        scores = {
+            control.method.label: (control, control.summary.by_manipulation[part][headline].mean)
+            for control in controls
             if control.summary and headline in control.summary.by_manipulation.get(part, ())
-        ]
-        if rivals:
-            found.append(_verdict(result, part, rivals))
+        }
+        if rivals := [scores.pop(each.method.label) for each in bar_setters(controls) if each.method.label in scores]:
+            verdict = _verdict(result, part, rivals)
+            impostors = [each for label, each in scores.items() if control_declaration(label).role == "impostor"]
+            found.append(_unless_matched(result, verdict, impostors))
     return found
+
+
+def _unless_matched(result: Result, verdict: Verdict, impostors: Sequence[tuple[Result, float]]) -> Verdict:
+    for control, _ in sorted(impostors, key=lambda each: -each[1]) if verdict.outcome is Outcome.FOUND else ():
+        if not difference(result, control, result.task.headline, manipulation=verdict.part).is_positive:
+            return Verdict(verdict.part, Outcome.MATCHED, control.method.label)
+    return verdict
 
 
 def bar_setters(controls: Sequence[Result]) -> list[Result]:

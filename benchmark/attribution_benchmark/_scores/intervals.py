@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from math import fsum, inf, sqrt
 from statistics import fmean
 
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtrit
 
 UnitMeans = Mapping[str, Mapping[str, float]]
 """For each stratum, the mean score of each independent unit."""
-_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -24,13 +23,6 @@ class Mean:
     def half_width(self) -> float | None:
         """Of Student's t interval."""
         return None if self.error is None else float(stdtrit(self.freedom, 0.975)) * self.error
-
-    @property
-    def p_value(self) -> float:
-        """Two-sided, against a true mean of 0."""
-        if self.error is None or abs(self.value) < _ROUNDING:
-            return 1
-        return 2 * float(stdtr(self.freedom, -abs(self.value) / self.error)) if self.error else 0
 
 
 def _welch(value: float, terms: Sequence[tuple[float, float]], count: int) -> Mean:

@@ -89,9 +89,11 @@ class Standings:
         first = [row for row in self.rows if row.rank and row.rank[0] == 1]
         return first if len(first) > 1 else []
 
-    def place_by_score(self, row: Standing) -> int:
-        """Among the ranked methods, from 1."""
-        return [each.label for each in self.rows if each.rank].index(row.label) + 1
+    def place_by_score(self, row: Standing) -> float:
+        """Among the ranked methods, from 1. Those of equal score share the mean of their places."""
+        own = _order(row)[2]
+        others = [_order(each)[2] for each in self.rows if each.rank]
+        return sum(other < own for other in others) + (1 + others.count(own)) / 2
 
     def find(self, label: str) -> Standing | None:
         return next((row for row in self.rows if row.label == label), None)

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from math import inf
+from itertools import chain
+from math import fsum, inf
 from statistics import fmean
+from typing import NamedTuple
 
 from .._contracts.metric import MetricInfo
 from .._store.records import Estimate, Result, SampleScore, Summary, TrialResult
@@ -15,20 +17,39 @@ Evidence = dict[str, dict[str, list[SampleScore]]]
 truth puts together."""
 
 
+Observations = dict[str, dict[str, list[float]]]
+"""For each manipulation and unit, one metric's value on each input."""
+
+
+class _Column(NamedTuple):
+    """One metric in one manipulation, over the samples to which it applies."""
+
+    observations: dict[str, list[float]]
+    chance: float
+    is_whole: bool
+
+
 def summarise(trials: Sequence[TrialResult], headline: str, metrics: Sequence[MetricInfo] = ()) -> Summary | None:
     """`metrics` describes those that are not standard."""
     evidence = gather(trials)
     if not evidence:
         return None
     samples, over_trials, known = _samples(evidence), has_repeats(evidence), described(metrics)
+    columns = _columns(evidence)
+
+    def where_edited(edited: bool) -> dict[str, Estimate]:
+        if all(sample.edited == edited for sample in samples):
+            return _estimates(columns, over_trials, known)
+        return _estimates(_columns(gather(trials, lambda sample: sample.edited == edited)), over_trials, known)
+
     return Summary(
         samples=len(samples),
         degenerate=sum(sample.degenerate for sample in samples),
         interval_over="trials" if over_trials else "samples",
-        metrics=_estimates(evidence, over_trials, known, budgets=True) | _across_models(trials, headline),
-        present=_estimates(gather(trials, lambda sample: sample.edited), over_trials, known),
-        absent=_estimates(gather(trials, lambda sample: not sample.edited), over_trials, known),
-        by_manipulation={name: _estimates({name: units}, over_trials, known) for name, units in evidence.items()},
+        metrics=_estimates(columns, over_trials, known, budgets=True) | _across_models(trials, headline),
+        present=where_edited(True),
+        absent=where_edited(False),
+        by_manipulation={name: _estimates({name: own}, over_trials, known) for name, own in columns.items()},
         readings=best_readings(evidence, metrics),
     )
 
@@ -51,31 +72,39 @@ def has_repeats(evidence: Evidence) -> bool:
     return any(len(units) > 1 for units in evidence.values())
 
 
-def interval(evidence: Evidence, metric: str, over_trials: bool) -> tuple[float, float | None]:
+def observations(evidence: Evidence, metric: str) -> Observations:
+    """Of the samples to which the metric applies."""
+    found = {name: _observations(units, metric) for name, units in evidence.items()}
+    return {name: units for name, units in found.items() if units}
+
+
+def interval(observed: Observations, over_trials: bool) -> tuple[float, float | None]:
     """The mean of the manipulations' means, and the half-width of its interval."""
     if over_trials:
-        mean = mean_over_units(unit_means(evidence, metric))
+        mean = mean_over_units(unit_means(observed))
     else:
-        strata = _having(evidence, metric).values()
-        mean = stratified_mean(
-            [[value for unit in units.values() for value in _by_input(unit, metric)] for units in strata]
-        )
+        mean = stratified_mean([[value for unit in units.values() for value in unit] for units in observed.values()])
     return mean.value, mean.half_width
 
 
-def unit_means(evidence: Evidence, metric: str) -> UnitMeans:
-    return {
-        name: {unit: fmean(_by_input(samples, metric)) for unit, samples in units.items()}
-        for name, units in _having(evidence, metric).items()
-    }
+def unit_means(observed: Observations) -> UnitMeans:
+    return {name: {unit: fmean(values) for unit, values in units.items()} for name, units in observed.items()}
+
+
+def by_input(scores: Iterable[tuple[int, float]]) -> list[float]:
+    """From indices and values. Twins explain the same inputs, and their two scores of one are one observation."""
+    values = defaultdict(list)
+    for index, value in scores:
+        values[index].append(value)
+    return [fsum(pair) / len(pair) for pair in values.values()]
 
 
 def best_readings(evidence: Evidence, metrics: Iterable[MetricInfo]) -> dict[str, str]:
     """For each metric that has readings, the one with the highest mean. The first wins a tie."""
     best = {}
     for metric in metrics:
-        keys = {reading: metric.key(reading) for reading in metric.readings if _having(evidence, metric.key(reading))}
-        means = {reading: round(interval(evidence, key, has_repeats(evidence))[0], 9) for reading, key in keys.items()}
+        observed = {reading: observations(evidence, metric.key(reading)) for reading in metric.readings}
+        means = {name: round(interval(each, has_repeats(evidence))[0], 9) for name, each in observed.items() if each}
         if means:
             best[metric.name] = max(means, key=means.__getitem__)
     return best
@@ -85,38 +114,42 @@ def _samples(evidence: Evidence) -> list[SampleScore]:
     return [sample for units in evidence.values() for samples in units.values() for sample in samples]
 
 
-def _by_input(unit: Sequence[SampleScore], metric: str) -> list[float]:
-    """Twins explain the same inputs, and their two scores of one input are one observation."""
-    values = defaultdict(list)
-    for sample in unit:
-        values[sample.index].append(sample.metrics[metric])
-    return [fmean(pair) for pair in values.values()]
-
-
-def _having(evidence: Evidence, metric: str) -> Evidence:
-    """The samples to which a metric applies."""
-    kept = {
-        name: {
-            unit: having for unit, samples in units.items() if (having := [s for s in samples if metric in s.metrics])
-        }
-        for name, units in evidence.items()
+def _observations(units: Mapping[str, Sequence[SampleScore]], metric: str) -> dict[str, list[float]]:
+    found = {
+        unit: by_input([(each.index, each.metrics[metric]) for each in samples if metric in each.metrics])
+        for unit, samples in units.items()
     }
-    return {name: units for name, units in kept.items() if units}
+    return {unit: values for unit, values in found.items() if values}
+
+
+def _columns(evidence: Evidence) -> dict[str, dict[str, _Column]]:
+    def column(units: Mapping[str, Sequence[SampleScore]], metric: str) -> _Column:
+        chances = [[each.chance[metric] for each in samples if metric in each.metrics] for samples in units.values()]
+        is_whole = sum(map(len, chances)) == sum(map(len, units.values()))
+        return _Column(_observations(units, metric), fmean([fmean(each) for each in chances if each]), is_whole)
+
+    def names(units: Mapping[str, Sequence[SampleScore]]) -> Iterable[str]:
+        return dict.fromkeys(chain.from_iterable(each.metrics for samples in units.values() for each in samples))
+
+    return {name: {metric: column(units, metric) for metric in names(units)} for name, units in evidence.items()}
 
 
 def _estimates(
-    evidence: Evidence, over_trials: bool, known: Mapping[str, MetricInfo], *, budgets: bool = False
+    columns: Mapping[str, Mapping[str, _Column]],
+    over_trials: bool,
+    known: Mapping[str, MetricInfo],
+    *,
+    budgets: bool = False,
 ) -> dict[str, Estimate]:
     """A standard metric is estimated if every sample has it, and any other over the samples that do."""
-    samples = _samples(evidence)
     estimates = {}
-    for metric in dict.fromkeys(name for sample in samples for name in sample.metrics):
-        partial = metric in standard_infos() and not all(metric in sample.metrics for sample in samples)
-        if partial or ("@" in metric and not budgets):
+    for metric in dict.fromkeys(chain.from_iterable(columns.values())):
+        having = {name: own[metric] for name, own in columns.items() if metric in own}
+        is_whole = len(having) == len(columns) and all(column.is_whole for column in having.values())
+        if (metric in standard_infos() and not is_whole) or ("@" in metric and not budgets):
             continue
-        mean, half = interval(evidence, metric, over_trials)
-        strata = [units.values() for units in _having(evidence, metric).values()]
-        chance = fmean(fmean(fmean(sample.chance[metric] for sample in unit) for unit in units) for units in strata)
+        mean, half = interval({name: column.observations for name, column in having.items()}, over_trials)
+        chance = fmean(column.chance for column in having.values())
         least, greatest = known[metric].range or (-inf, inf)
         low, high = (None, None) if half is None else (max(mean - half, least), min(mean + half, greatest))
         estimates[metric] = Estimate(mean=mean, low=low, high=high, chance=chance)

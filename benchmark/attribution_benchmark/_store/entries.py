@@ -78,6 +78,8 @@ class Scored(Entry):
     scores: TrialScores
     pictures: dict[int, Illustration] = Field(default_factory=dict)
     """Of the best, the median and the worst map, by the input's index."""
+    faults: dict[int, dict[str, str | None]] = Field(default_factory=dict)
+    """What each of those maps got wrong, under each of the headline's readings, or else under ""."""
     example: Example | None = None
     reads: Reads
     with_curves: bool = False

@@ -199,13 +199,15 @@ class Case(Spec):
     trial: str
     sample: SampleScore
     illustration: Illustration
+    fault: str | None = None
+    """What the map got wrong, if the headline can say."""
 
 
 class Gallery(Spec):
     format: Literal["gallery"] = "gallery"
     format_version: Literal[1, 2, 3] = 3
     cases: tuple[Case, ...]
-    """The best, a typical one and the worst."""
+    """The best, a typical one and the worst, in the part of the task where the method does worst."""
 
 
 class Example(Spec):

@@ -121,6 +121,12 @@ class RunFolder:
         file = self._file(result, ".gallery.json")
         return read_record(Gallery, file) if file.exists() else None
 
+    def saved_on(self) -> str:
+        """The day on which its last result or certificate was written."""
+        return time.strftime(
+            "%Y-%m-%d", time.localtime(max(file.stat().st_mtime for file in self.path.glob("*/*.json")))
+        )
+
     def _scored(self, task: str) -> list[Result]:
         """A damaged file holds no scores."""
         found = []

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 from .._base.files import slug
 from .._boards.leaderboard import Board, Leaderboard, Overall
-from .._scores.divisions import Apart, Cause, inapplicable, without_budget
+from .._scores.divisions import CAPS, Apart, Cause, inapplicable, without_budget
 from .._scores.standings import Scored, Standing, Standings, TaskStandings, leading_first
+from .names import method_title, task_heading
 from .score_tables import (
     BOARD_HEADINGS,
     board_cells,
@@ -19,10 +20,15 @@ from .score_tables import (
     tasks_note,
     without_blank_columns,
 )
-from .table import Cell, Row, Score, Table, Value
+from .table import Cell, Place, Row, Score, Table, Value, shown
 from .wording import apart_words, division_name, division_notes
 
-_INTERVALS = "Brackets hold a 95% interval. A rank is the range of places that the evidence allows."
+
+def _reading(rows: Sequence[Row]) -> str:
+    has_ranks = any(isinstance(each, Place) for row in rows for each in row)
+    return "Brackets hold a 95% interval." + (
+        " A rank is the range of places that the evidence allows." if has_ranks else ""
+    )
 
 
 def task_page(board: Board) -> str:
@@ -72,7 +78,7 @@ def _headline_table(board: Board, standings: TaskStandings, title: str) -> Table
         for row in standings.scored
     ]
     header = ["Method", metric.title or metric.name, "Rank", "Passes", *standings.parts, *BOARD_HEADINGS]
-    notes = [*division_notes(standings), _INTERVALS, tasks_note([standings])]
+    notes = [*division_notes(standings), _reading(rows), tasks_note([standings])]
     return Table(*without_blank_columns(header, rows), title, notes, rule_before=len(standings.methods))
 
 
@@ -114,11 +120,11 @@ def _overall_table(overall: Overall, standings: Standings) -> Table:
         ]
         for row in standings.rows
     ]
-    header = ["Method", "Overall", "Rank", *(board.standard.task.name for board in overall.boards)]
+    header = ["Method", "Overall", "Rank", *(task_heading(board.standard.task) for board in overall.boards)]
     notes = [
         *division_notes(standings),
         "Each is (headline - chance) / (1 - chance), as a percentage. A method that lacks a task has no overall score.",
-        _INTERVALS,
+        _reading(rows),
         sources_note(overall),
         tasks_note([board.standings for board in overall.boards]),
     ]
@@ -126,6 +132,25 @@ def _overall_table(overall: Overall, standings: Standings) -> Table:
     return Table(
         *without_blank_columns(header, rows), title, notes, rule_before=sum(not row.control for row in standings.rows)
     )
+
+
+def leaders_table(boards: Sequence[Board]) -> Table:
+    """The best method on each board at each cost, with those that are level with it."""
+
+    def best(board: Board, cap: int) -> Cell | Value:
+        division = board.divisions.get(cap)
+        if division is None or (first := next((row for row in division.methods if row.rank), None)) is None:
+            return None
+        name, level = method_title(without_budget(first.label)), max(len(division.tied) - 1, 0)
+        remark = f"and {level} more may be first" if level else ""
+        return Cell(f"{name} {shown(first.score.mean, division.metric)}", evidence(board, first.label), remark=remark)
+
+    rows: list[Row] = [
+        [Cell(task_heading(board.standard.task), task_page(board)), *(best(board, cap) for cap in CAPS)]
+        for board in boards
+    ]
+    header = ["Data and model", *(division_name(cap).capitalize() for cap in CAPS)]
+    return Table(header, rows, "The best method at each cost", left=len(header))
 
 
 def sources_note(overall: Overall) -> str:
@@ -147,4 +172,4 @@ def method_table(leaderboard: Leaderboard, title: str, on_boards: Sequence[tuple
         for board, row, home in ((board, row, board.home(row.label)) for board, row in on_boards)
     ]
     header = ["Task", "Score", "Passes", "Rank", "Division", "Metric"]
-    return Table(*without_blank_columns(header, rows), f"{title} on each task", [_INTERVALS])
+    return Table(*without_blank_columns(header, rows), f"{title} on each task", [_reading(rows)])

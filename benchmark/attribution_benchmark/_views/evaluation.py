@@ -14,7 +14,7 @@ from .._scores.standings import TaskStandings, run_standings
 from .._store.records import Result, SampleScore
 from .score_tables import paper_latex, task_tables
 from .table import Table, printable
-from .wording import apart_words, legend, verdict_basis, verdict_lines
+from .wording import VERDICT_BASIS, apart_words, legend, verdict_lines
 
 if TYPE_CHECKING:
     import pandas
@@ -86,7 +86,7 @@ class Evaluation:
             if verdicts := verdict_lines(task):
                 lines += [
                     "",
-                    f"Verdict on {task.task.name}. {verdict_basis(task.task)}",
+                    f"Verdict on {task.task.name}. {VERDICT_BASIS}",
                     *(f"  {line}" for line in verdicts),
                 ]
         return [printable(line) for line in lines]

@@ -1,5 +1,7 @@
 """A table as LaTeX that fits a two-column page. It needs the packages booktabs and graphicx."""
 
+import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 
 from .table import Cell, Number, Place, Score, Table, printable
@@ -15,7 +17,25 @@ _ESCAPES = {
     "|": r"\textbar{}",
     "\N{MULTIPLICATION SIGN}": r"$\times$",
     "±": r"$\pm$",
+    '"': r'\texttt{"}',
+    "`": r"\`{}",
+    "\N{MICRO SIGN}": r"$\mu$",
+    "\N{GREEK SMALL LETTER FINAL SIGMA}": r"$\varsigma$",
+    "\N{GREEK SMALL LETTER OMICRON}": "$o$",
+    "∇": r"$\nabla$",
+    "∂": r"$\partial$",
+    "∞": r"$\infty$",
+    "≤": r"$\leq$",
+    "≥": r"$\geq$",
+    "ℓ": r"$\ell$",
+    "⊙": r"$\odot$",
 }
+_IN_EVERY_FONT = "ßæÆøØœŒłŁ¹²³°·§†→…–—‘’“”"
+_ACCENTS = dict(
+    zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc", strict=True)
+)
+_LIKE_LATIN = dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧ", "ABEZHIKMNOPTX", strict=True))
+_NEEDS = r"% Needs \usepackage{booktabs,graphicx}"
 # In points, at \footnotesize. They are those of the narrowest usual styles.
 _COLUMN, _PAGE, _LETTER, _SMALL_LETTER, _PADDING = 225, 470, 4.3, 3.0, 8
 _LEAST_SCALE = 0.8
@@ -27,14 +47,28 @@ def as_latex(table: Table) -> str:
     parts = list(_parts(table, widths))
     caption = " ".join([f"{table.title}." if table.title else "", *table.notes_with_bold]).strip()
     captions = [caption, *[f"{table.title}, continued."] * (len(parts) - 1)]
-    return "\n\n".join(
+    return f"{_NEEDS}\n" + "\n\n".join(
         _float(table, columns, each, wide=sum(widths[column] for column in columns) > _COLUMN)
         for columns, each in zip(parts, captions, strict=True)
     )
 
 
 def latex_text(text: str) -> str:
-    return "".join(_ESCAPES.get(character, character) for character in printable(text))
+    """What pdflatex has no glyph for is given by its code point, so that one name cannot break a table."""
+    return re.sub("-(?=-)", "-{}", "".join(map(_character, unicodedata.normalize("NFC", printable(text)))))
+
+
+def _character(character: str) -> str:
+    if character in _ESCAPES or character.isascii() or character in _IN_EVERY_FONT:
+        return _ESCAPES.get(character, character)
+    letter, accent = (decomposed := unicodedata.normalize("NFD", character))[0], decomposed[1:]
+    if not accent and (greek := re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(letter, ""))):
+        name = greek[2].replace("LAMDA", "LAMBDA")
+        if "Α" <= letter <= "ω":
+            return _LIKE_LATIN.get(letter, f"$\\{name.lower() if greek[1] == 'SMALL' else name.title()}$")
+    if letter.isascii() and letter.isalpha() and accent in _ACCENTS:
+        return f"\\{_ACCENTS[accent]}{{{letter}}}"
+    return f"{{[}}U+{ord(character):04X}{{]}}"
 
 
 def _float(table: Table, columns: Sequence[int], caption: str, *, wide: bool) -> str:

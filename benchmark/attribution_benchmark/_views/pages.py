@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from .._contracts.illustration import Token
+from .._scores.divisions import CAPS
 from .table import Cell, Place, Table, printable, shown
 
 
@@ -20,6 +21,7 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    made.globals["caps"] = CAPS
     made.filters |= {
         "table": as_html,
         "grid": _grid,

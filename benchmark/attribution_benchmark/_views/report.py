@@ -8,6 +8,7 @@ from typing import Any
 from .._base.errors import BenchmarkError
 from .._base.files import slug, write_atomically
 from .._base.progress import Progress
+from .._base.registry import DISTRIBUTION
 from .._contracts.metric import ATTR
 from .._scores.metric_lookup import metrics_of
 from .._scores.standings import TaskStandings, run_standings
@@ -15,15 +16,19 @@ from .._scores.summary import by_task
 from .._store.privacy import for_a_report
 from .._store.records import Certificates, Result
 from .._store.run_folder import RunFolder, require_comparable
+from .commands import command_for
 from .evaluation import flattened, record
 from .latex import as_latex
-from .names import with_titles
+from .names import paper_of, with_titles
+from .ranking import ranking_bars
 from .score_tables import difference_tables, paper_latex, paper_tables, task_tables
+from .summary import summary_of
 from .table import Table, as_csv
 from .trial_tables import certificate_table, experiment_tables
-from .wording import illustration_key, legend, task_title, verdict_basis, verdict_lines, weak_spot_lines
+from .wording import fault_in, illustration_key, legend, task_title
 
 FORMATS = {"html": "html", "text": "txt", "markdown": "md", "latex": "tex", "paper": "tex", "csv": "csv"}
+_MOST_COLUMNS = 6
 
 
 @dataclass(frozen=True)
@@ -71,15 +76,25 @@ class Report:
             return "\n\n".join(as_latex(with_titles(table)) for table in [*summaries, *tables])
         return "\n\n".join(getattr(table, kind)() for table in tables)
 
-    def write_html(self, out: Path, *, with_plots: bool = True) -> Path:
-        """Plots take seconds to draw, so `evaluate` leaves them to `report`."""
+    def write_html(self, out: Path, *, with_files: bool = True) -> Path:
+        """The page is the same either way. Its plots take seconds to draw as files, so `evaluate` does without."""
         from .pages import render
 
-        sections = [
-            self._page_section(section, self._plots(section, out / "figures") if with_plots else {})
-            for section in self._sections
-        ]
-        page = render("report.html", sections=sections, legend=legend(self._tasks), plots=with_plots)
+        results = [result for task in self._tasks for result in task.results]
+        asked = [result for result in results if not result.method.control]
+        controls = {each.method.label: paper_of(each.method.label) for each in results if each.method.control}
+        page = render(
+            "report.html",
+            summary=summary_of(self._tasks),
+            date=self._folder.saved_on(),
+            release=", ".join(dict.fromkeys(str(each.environment.get(DISTRIBUTION)) for each in asked)),
+            command=command_for(asked) if asked else None,
+            sections=[
+                self._page_section(each, self._plots(each, out / "figures", with_files)) for each in self._sections
+            ],
+            legend=legend(self._tasks),
+            controls={label: paper.summary for label, paper in controls.items() if paper},
+        )
         write_atomically(out / "report.html", page)
         return out / "report.html"
 
@@ -108,54 +123,58 @@ class Report:
                 row |= {key: found.mean, f"{key}_half_width": found.half_width}
         return rows
 
-    def _plots(self, section: _Section, figure_folder: Path) -> dict[str, bytes]:
+    def _plots(self, section: _Section, figure_folder: Path, with_files: bool) -> dict[str, bytes]:
+        """Those that the page shows as pictures. It draws its own ranking."""
+        task = section.record.task
+        if not (with_files or task.plots or section.certificates):
+            return {}
         from .figures import as_file, portrait_figure, ranking_figure, study_figure
 
-        task = section.record.task
         methods = section.standings.results if section.standings else []
         rows = {each.method.label: each.trials for each in methods if each.status == "ok" and not each.method.control}
         figures = {
             f"{plot.y}-by-{plot.x}": study_figure(task.name, plot, rows or {"": section.record.trials})
             for plot in task.plots
         }
-        if not task.plots and section.standings and section.standings.scored:
+        if with_files and not task.plots and section.standings and section.standings.scored:
             figures["ranking"] = ranking_figure(section.standings)
         if section.certificates and section.certificates.portraits:
             figures["models"] = portrait_figure(section.certificates.portraits)
         pictures = {}
         for name, figure in figures.items():
             if figure is not None:
-                files = {kind: as_file(figure, kind) for kind in ("png", "pdf")}
-                for kind, content in files.items():
+                pictures[name] = as_file(figure, "png")
+                for kind in ("png", "pdf") if with_files else ():
+                    content = pictures[name] if kind == "png" else as_file(figure, kind)
                     write_atomically(figure_folder / f"{slug(task.name)}-{slug(name)}.{kind}", content)
-                pictures[name] = files["png"]
-        return pictures
+        return {name: picture for name, picture in pictures.items() if name != "ranking"}
 
     def _page_section(self, section: _Section, pictures: dict[str, bytes]) -> dict[str, Any]:
+        standings, is_study = section.standings, bool(section.record.task.plots)
         return {
             "name": section.record.task.name,
             "title": task_title(section.record),
-            "verdicts": verdict_lines(section.standings) if section.standings else [],
-            "basis": verdict_basis(section.record.task),
-            "tables": self._tables(section),
+            "ranking": ranking_bars(standings) if standings and standings.scored and not is_study else None,
+            "tables": [piece for table in self._tables(section) for piece in table.in_pieces(_MOST_COLUMNS)],
             "pictures": pictures,
             "certificates": certificate_table(section.record) if section.record.trials else None,
-        } | (self._cases(section.standings) if section.standings else {"methods": [], "key": None})
+        } | (self._cases(standings) if standings else {"methods": [], "key": None})
 
     def _cases(self, standings: TaskStandings) -> dict[str, Any]:
-        """Each method's weak spots and gallery. A study's method has a gallery even if no trial was certified."""
+        """Each method's gallery. A study's method has one even if no trial was certified."""
         methods, key = [], None
         for result in standings.results:
-            if result.status == "ok" and not result.method.control:
-                row = standings.row_of(result.method.label)
-                gallery = self._folder.gallery(self._saved[result.task.name, result.method.label])
-                spots = weak_spot_lines([row]) if row else []
-                methods.append({"label": result.method.label, "weak_spots": spots, "gallery": gallery})
-                if gallery and gallery.cases:
-                    key = illustration_key(gallery.cases[0].illustration)
+            gallery = self._folder.gallery(self._saved[result.task.name, result.method.label])
+            if result.status == "ok" and not result.method.control and gallery and gallery.cases:
+                parts = {trial.name: trial.manipulation for trial in result.trials}
+                own = {parts.get(case.trial) for case in gallery.cases}
+                cases = [(case, fault_in(case, standings.input_metric)) for case in gallery.cases]
+                part = own.pop() if len(own) == 1 < len(set(parts.values())) else None
+                methods.append({"label": result.method.label, "part": part, "cases": cases})
+                key = illustration_key(gallery.cases[0].illustration)
         known = metrics_of(*standings.results)
-        own = [metric.name for result in standings.results for metric in result.metrics if metric.title]
-        shown = [known[name] for name in dict.fromkeys([ATTR, standings.input_metric.name, *own]) if name in known]
+        added = [metric.name for result in standings.results for metric in result.metrics if metric.title]
+        shown = [known[name] for name in dict.fromkeys([standings.input_metric.name, ATTR, *added]) if name in known]
         return {"methods": methods, "key": key, "case_metrics": shown}
 
 
@@ -166,4 +185,4 @@ def write_run_report(path: Path, results: Sequence[Result], progress: Progress) 
     except BenchmarkError as error:
         progress.note(f"The report shows this run alone. {error}")
         report = Report(RunFolder(path), None, results)
-    return report.write_html(path, with_plots=False)
+    return report.write_html(path, with_files=False)

@@ -87,7 +87,11 @@ def metrics_table(standings: TaskStandings, *, on_a_board: bool = False) -> Tabl
         for cells, row in zip(rows, standings.scored, strict=True):
             cells += board_cells(row)
     title, notes = task_title(standings.reference), task_notes(standings)
-    return Table(*without_blank_columns(header, [*rows, chance]), title, notes, rule_before=len(standings.methods))
+    # The headline and its reading come first.
+    first = 3 + 2 * next((at for at, each in enumerate(standings.columns) if each.name == standings.metric.name), 0)
+    order = list(dict.fromkeys([0, first, first + 1, *range(len(header))]))
+    header, rows = [header[at] for at in order], [[row[at] for at in order] for row in (*rows, chance)]
+    return Table(*without_blank_columns(header, rows), title, notes, rule_before=len(standings.methods))
 
 
 def part_tables(standings: TaskStandings) -> list[Table]:

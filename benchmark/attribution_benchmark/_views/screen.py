@@ -1,51 +1,30 @@
-"""The one screen in which `benchmark evaluate` ends: how good each method is, and what to do next."""
+"""The one screen in which `benchmark evaluate` ends: the run's summary, and what to do next."""
 
 import shlex
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from .._contracts.metric import MetricInfo
-from .._scores.divisions import without_budget
-from .._scores.standings import Standing, TaskStandings
-from .score_tables import passes_cell, rank_cell, score_cell
-from .table import Row, Score, Table, Value, printable, shown
-from .wording import (
-    PASSES,
-    best_published,
-    certification_notes,
-    division_lines,
-    division_name,
-    verdict_basis,
-    verdict_lines,
-    weak_spot_lines,
-)
+from .._scores.standings import TaskStandings
+from .summary import Prose, summary_of
+from .table import printable
 
 WIDTH, HEIGHT = 100, 45
-_LONGEST_NAME, _SHORTEST_TASK = 24, 16
-_RANK = "Rank: the places that the evidence allows, among the published methods of its cheapest division."
-_RANKS = "Rank: the places that the evidence allows, among this run's methods and the division's published ones."
-_CONTROL = "A control is a map that explains nothing. A good method beats it."
+_MARKS = {"list": "- ", "verdict": "  "}
 
 
 def screen(tasks: Sequence[TaskStandings], report: Path, next_command: Sequence[str]) -> str:
     """For one method it keeps to WIDTH and HEIGHT, save for a path or a command, which cannot be broken."""
-    scored = [task for task in tasks if task.scored]
-    results = [result for task in tasks for result in task.results]
-    methods = list(dict.fromkeys(result.method.label for result in results if not result.method.control))
-    alone = len(methods) == 1
-    tables = [_one_method(methods[0], scored)] if alone else list(map(_several_methods, scored))
-    blocks = [table.text().splitlines() for table in [*tables, *_own_metrics(scored)] if table.rows]
+    summary = summary_of(tasks, WIDTH)
+    blocks, prose = [table.text().splitlines() for table in summary.tables], list(map(_lines, summary.prose))
     ending = [f"Report: {printable(str(report))}", f"Next:   {printable(shlex.join(next_command))}"]
-    prose = [
-        _legend(scored, _RANK if alone else _RANKS),
-        _wrapped([*division_lines(scored), *_remarks(tasks)]),
-        *(_weak_spots(label, scored, named=not alone) for label in methods),
-        *map(_verdict, tasks),
-    ]
-    if alone:
+    if len(summary.methods) == 1:
         prose = _fitted(prose, HEIGHT - sum(len(block) + 1 for block in blocks) - len(ending))
-    return "\n\n".join("\n".join(block) for block in [*blocks, *prose, ending] if block)
+    return "\n\n".join("\n".join(block) for block in [*blocks, *prose, ending])
+
+
+def _lines(prose: Prose) -> list[str]:
+    return [*_wrapped([prose.heading]), *_wrapped(prose.lines, _MARKS.get(prose.kind, ""))]
 
 
 def _fitted(blocks: Sequence[list[str]], room: int) -> list[list[str]]:
@@ -56,130 +35,6 @@ def _fitted(blocks: Sequence[list[str]], room: int) -> list[list[str]]:
     return kept
 
 
-def _one_method(label: str, tasks: Sequence[TaskStandings]) -> Table:
-    """Names are cut only as far as the width needs."""
-    header = ["Task", "Score (95% interval)", "Passes", "Rank", "Best published", "Best control"]
-    for longest in range(_LONGEST_NAME, 7, -1):
-        rows: list[Row] = [
-            [
-                _short(task.task.name, max(longest, _SHORTEST_TASK)),
-                score_cell(task, row),
-                _passes(row),
-                rank_cell(task, row) or None,
-                _rival(task, task.published[0] if task.published else None, longest),
-                _rival(task, task.best_control, longest),
-            ]
-            for task in tasks
-            for row in task.methods
-        ]
-        table = Table(header, rows, _short(f"Method: {label}", WIDTH))
-        if max(map(len, table.text().splitlines())) <= WIDTH:
-            break
-    return table
-
-
-def _passes(row: Standing) -> Value:
-    """Without the fitting, and without words, for which the screen has no room."""
-    value = passes_cell(row).value
-    return None if isinstance(value, str) else value
-
-
-def _rival(task: TaskStandings, row: Standing | None, longest: int) -> str | None:
-    if row is None or row.score is None:
-        return None
-    return f"{_short(without_budget(row.label), longest)} {shown(row.score.mean, task.metric).rjust(5)}"
-
-
-def _several_methods(task: TaskStandings) -> Table:
-    listed = [*task.methods, *filter(None, [task.best_control])]
-    rows: list[Row] = [[row.label, score_cell(task, row), _passes(row), rank_cell(task, row) or None] for row in listed]
-    notes = [best_published(task)] if task.published else []
-    title = f"{task.task.name}: {division_name(task.cap)}" if task.cap else task.task.name
-    return Table(
-        ["Method", "Score (95% interval)", "Passes", "Rank"], rows, title, notes, rule_before=len(task.methods)
-    )
-
-
-def _own_metrics(tasks: Sequence[TaskStandings]) -> Iterator[Table]:
-    """Those that `--metric` added."""
-    methods = [row for task in tasks for row in task.methods]
-    added = [each for row in methods for each in row.result.metrics if each.name not in row.result.task.metrics]
-    if metrics := {each.name: each for each in added}:
-        rows: list[Row] = [
-            [
-                _short(row.result.task.name),
-                _short(row.label),
-                *(Score.of(row.summary.metrics.get(name), metric) for name, metric in metrics.items()),
-            ]
-            for row in methods
-        ]
-        yield Table(["Task", "Method", *(each.title or each.name for each in metrics.values())], rows, left=2)
-
-
-def _legend(tasks: Sequence[TaskStandings], rank: str) -> list[str]:
-    users: dict[MetricInfo, list[str]] = {}
-    for task in tasks:
-        users.setdefault(task.metric, []).append(task.task.name)
-    lines = []
-    for metric, names in users.items():
-        meaning = (metric.legend or "").partition(": ")[2].partition(". ")[0].rstrip(".")
-        where = f"On {', '.join(names)}, the" if len(users) > 1 else "The"
-        unit = ", in percent" if metric.is_share else ""
-        opening = f"{where} score is {metric.name}{unit}"
-        lines.append(f"{opening}: {meaning}." if meaning else f"{opening}.")
-    lines.append(PASSES)
-    if any(task.published and task.cap for task in tasks):
-        lines.append(rank)
-    return _wrapped([*lines, _CONTROL] if tasks else [])
-
-
-def _remarks(tasks: Sequence[TaskStandings]) -> list[str]:
-    """What was not scored, and what the scores must not be taken for."""
-    unscored: dict[tuple[str, str, str | None], list[str]] = {}
-    for result in (result for task in tasks for result in task.results):
-        if result.status != "ok" and not result.method.control:
-            unscored.setdefault((result.method.label, result.status, result.reason), []).append(result.task.name)
-    lines = [
-        f"{label} {'failed' if status == 'failed' else 'was skipped'} on {', '.join(names)}: {str(reason).rstrip('.')}."
-        for (label, status, reason), names in unscored.items()
-    ]
-    records = [task.reference for task in tasks]
-    for record in records:
-        if record.task.own_data or not record.summary:
-            lines += certification_notes(record)
-        elif left_out := sum(not trial.counted for trial in record.trials if record.task.ranked):
-            lines.append(f"On {record.task.name}, {left_out} of {len(record.trials)} trials lack a certificate.")
-    if names := [each.task.name for each in records if each.summary and not each.task.complete]:
-        lines.append(f"Not run at the task's own size, so not comparable with its board: {', '.join(names)}.")
-    if names := [each.task.name for each in records if each.summary and each.summary.interval_over == "samples"]:
-        lines.append(f"Too few models, so intervals are over inputs and may be too narrow: {', '.join(names)}.")
-    if any(each.source.stand_in and each.summary for each in records):
-        lines.append("The data are stand-ins, which ship in the package. `--suite standard` has real data.")
-    return lines
-
-
-def _weak_spots(label: str, tasks: Sequence[TaskStandings], *, named: bool) -> list[str]:
-    ranked = [task for task in tasks if task.task.ranked and not task.task.own_data]
-    rows = [row for task in ranked for row in task.methods if row.label == label]
-    if not rows:
-        return []
-    spots = weak_spot_lines(rows) or ["None stands out on these tasks."]
-    return [printable(f"Weak spots of {label}") if named else "Weak spots", *_wrapped(spots, "- ")]
-
-
-def _verdict(task: TaskStandings) -> list[str]:
-    lines = verdict_lines(task)
-    return (
-        [*_wrapped([f"Verdict on {task.task.name}. {verdict_basis(task.task)}"]), *_wrapped(lines, "  ")]
-        if lines
-        else []
-    )
-
-
 def _wrapped(paragraphs: Sequence[str], mark: str = "") -> list[str]:
     wrapper = textwrap.TextWrapper(WIDTH, mark, "    " if mark.isspace() else "  ", break_on_hyphens=False)
     return [line for paragraph in paragraphs for line in wrapper.wrap(printable(paragraph))]
-
-
-def _short(name: str, longest: int = _LONGEST_NAME) -> str:
-    return name if len(name) <= longest else f"{name[: longest - 3]}..."

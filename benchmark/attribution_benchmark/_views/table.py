@@ -5,7 +5,7 @@ import html
 import io
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -48,7 +48,7 @@ class Place:
 
     rank: Rank
     out_of: int
-    by_score: int
+    by_score: float
     """The place by score alone."""
 
 
@@ -118,6 +118,21 @@ class Table:
     def notes_with_bold(self) -> Sequence[str]:
         """For the formats that have bold type."""
         return [*self.notes, _BOLD] if any(cell.bold for row in self.cells for cell in row) else self.notes
+
+    def in_pieces(self, most: int) -> list[Self]:
+        """Each repeats the first column, and has at most so many others. The last has the notes."""
+        starts = range(1, len(self.header), most)
+        return [
+            replace(
+                self,
+                header=[self.header[0], *self.header[start : start + most]],
+                rows=[[row[0], *row[start : start + most]] for row in self.rows],
+                title=self.title if start == 1 else "",
+                notes=self.notes if start == starts[-1] else (),
+                left=self.left if start == 1 else 1,
+            )
+            for start in starts
+        ]
 
     def text(self) -> str:
         grid = [list(map(printable, self.header)), *([cell.text for cell in row] for row in self.cells)]

@@ -6,28 +6,26 @@ from statistics import fmean
 
 from .._contracts.illustration import Illustration
 from .._contracts.method import control_declaration
+from .._contracts.metric import PRECISION, MetricInfo
 from .._scores.choice import Choice, choices
 from .._scores.conclusions import NEGLIGIBLE, Outcome, Verdict, Weakness, WeakSpot, reliance
 from .._scores.divisions import CAPS, Apart, Cause, divisions_of, without_budget
 from .._scores.metric_lookup import metrics_of
+from .._scores.standard_metrics import CONTRAST
 from .._scores.standings import Scored, Standings, TaskStandings
-from .._store.records import Certificates, Estimate, Result, Summary, TaskInfo
+from .._store.records import Case, Certificates, Estimate, Result, Summary
 from .names import method_title
 from .table import percent, shown
 
+VERDICT_BASIS = (
+    "Found: ahead of every control, at 95% over these samples. "
+    f"Missed: at most {NEGLIGIBLE * 100:.0f} points above one that never sees the model."
+)
 PASSES = "Passes: the arithmetic spent on an input, over that of one forward pass. A gradient takes about 2."
 _ADVICE = (
     "To get a trial certified, use a task file to make its edit stronger or larger, to train for longer, "
     "or to start from pretrained weights. If accuracy is high but does not beat natural features, add data."
 )
-
-
-def verdict_basis(task: TaskInfo) -> str:
-    bar = "the controls that never see the model" if task.pretrained else "the controls that see only the input"
-    return (
-        f"Found: above chance and {bar}, at 95% over these samples. "
-        f"Missed: at most {NEGLIGIBLE * 100:.0f} points above one of them."
-    )
 
 
 def verdict_lines(standings: TaskStandings) -> list[str]:
@@ -96,6 +94,8 @@ def _not_found(verdict: Verdict, edit: str, pretrained: bool) -> str:
             "Look for a flat output in the model, or for a step of the method that leaves nothing"
         )
     control = control_declaration(str(verdict.control)).called or f"the {verdict.control} control"
+    if verdict.outcome is Outcome.MATCHED:
+        return f"is above chance on {edit}, but not clearly ahead of {control}, which explains nothing"
     if verdict.outcome is Outcome.MISSED:
         return f"missed {edit}: it did no better than {control}"
     if verdict.samples_needed is None and pretrained:
@@ -301,11 +301,26 @@ def legend(tasks: Sequence[TaskStandings]) -> list[str]:
     return [*lines, "The last rows are controls. A good method beats all but the one that is told the answer."]
 
 
+def fault_in(case: Case, metric: MetricInfo) -> str:
+    """What one map got wrong."""
+    sample = case.sample
+    if sample.degenerate:
+        return "The map is all zero."
+    if case.fault:
+        return case.fault
+    if metric.name not in (PRECISION, CONTRAST):
+        return ""
+    outside, contrast = 1 - sample.metrics[PRECISION], sample.metrics.get(CONTRAST)
+    if metric.name == CONTRAST and contrast is not None and contrast <= 0:
+        return "Its highest features lie no more in this model's region than in its twin's."
+    return f"{percent(outside, 0)}% of its highest features lie outside the region." if outside >= 0.005 else ""
+
+
 def illustration_key(illustration: Illustration) -> str:
     """For one that `Modality.illustrate` made, whose map has no signs."""
     if illustration.pictures:
-        return "Green outlines the region that the model must use; blue, one that says nothing of the label."
-    key = "Solid outline: the model must use it. Dashed: it says nothing of the label."
+        return "Green outlines what the model relies on; blue, one that says nothing of the label."
+    key = "Solid outline: the model relies on it. Dashed: it says nothing of the label."
     if any(token.weight is not None for token in illustration.tokens):
         return f"{key} Darker: more attribution, of either sign."
     return key

@@ -7,7 +7,7 @@ from itertools import product
 from attribution_benchmark.data import Edit, Labelling, derive_seed, edit
 from attribution_benchmark.protocol import Task, Trial
 
-from ..shared.variants import second_version
+from ..shared.variants import next_version, second_version, with_settings
 from .catalogue import ARTIFACTS, BIRD_SOURCES, BLANK, band, box, small_edit
 from .specs import ImageData, ResNet34
 from .studies import CHECKPOINTS, VISIBILITY_PARAMETER, changed, during_training, study
@@ -103,6 +103,18 @@ def stopping_with_room(task: Task) -> Task:
     return second_version(task, {"bar": None})
 
 
+def _with_the_papers_hue(trial: Trial) -> Trial:
+    assert isinstance(trial.data, ImageData)
+    (labelling,) = trial.data.labellings
+    edits = tuple(changed(each, from_middle=True) if each.name == "hue" else each for each in labelling.edits)
+    data = trial.data.model_copy(update={"labellings": (labelling.model_copy(update={"edits": edits}),)})
+    return trial.model_copy(update={"data": data})
+
+
+def _study(name: str, trials: Iterable[Trial]) -> Task:
+    return next_version(stopping_with_room(study(name, trials, paper=True)), _with_the_papers_hue)
+
+
 def _one_of_each(name: str, description: str, trials: Iterable[Trial]) -> Task:
     task = Task(
         name=name,
@@ -117,14 +129,18 @@ def _one_of_each(name: str, description: str, trials: Iterable[Trial]) -> Task:
     return stopping_with_room(task)
 
 
-REGION = stopping_with_room(study("region", _region_trials(), paper=True))
-ACCURACY = stopping_with_room(study("accuracy", during_training(REGION.trials), paper=True))
-VISIBILITY = stopping_with_room(study("visibility", _visibility_trials(), paper=True))
-CORRELATION = stopping_with_room(study("correlation", _correlation_trials(), paper=True))
-RESNET34 = _one_of_each(
+REGION = _study("region", _region_trials())
+ACCURACY = _study("accuracy", during_training(tuple(_region_trials())))
+VISIBILITY = _study("visibility", _visibility_trials())
+CORRELATION = _study("correlation", _correlation_trials())
+_SECOND_RESNET34 = _one_of_each(
     "birds-resnet34",
     "One ResNet-34 at 224 px for each artifact",
     (_trial(artifact, _FIXED[artifact]) for artifact in ARTIFACTS),
+)
+# Half the paper's epochs, so that a CPU gives up on a model within hours.
+RESNET34 = next_version(
+    _SECOND_RESNET34, lambda trial: with_settings(_with_the_papers_hue(trial), epochs=25), samples=24
 )
 # Smaller batches take more steps an epoch, which is what counts on a CPU.
 RESNET34_112 = _one_of_each(

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -28,12 +28,9 @@ _FEWEST: dict[Split, int] = {"test": 24, "validation": 6, "train": 48}
 class Natural:
     images: Tensor
     classes: tuple[int, ...]
-    _copies: dict[torch.device, "Natural"] = field(default_factory=dict)
 
     def on(self, device: torch.device) -> "Natural":
-        if device not in self._copies:
-            self._copies[device] = Natural(self.images.to(device), self.classes)
-        return self._copies[device]
+        return Natural(self.images.to(device), self.classes)
 
 
 @dataclass(frozen=True)

@@ -81,7 +81,8 @@ class ImageVotes(VotesData):
 
 
 class ImageRecipe(ImageModel, Recipe):
-    pass
+    trains_in_bfloat16: ClassVar[bool] = True
+    """Where the device suits it."""
 
 
 class OneCycle(ImageRecipe):

@@ -13,7 +13,7 @@ from torch.nn.functional import cross_entropy
 from attribution_benchmark.data import Examples
 from attribution_benchmark.models import Training, chunks
 
-from ..shared.training import Stopping, refresh_statistics, train_epochs
+from ..shared.training import Stopping, refresh_statistics, suits_bfloat16, train_epochs
 from .data import ModifiedImages
 from .models.built_in import Encoding
 
@@ -22,13 +22,6 @@ _STEPS_BETWEEN_CHECKPOINTS = 5
 
 def device_of(model: nn.Module) -> torch.device:
     return next(model.parameters()).device
-
-
-def suits_bfloat16(device: torch.device, *, large: bool) -> bool:
-    """torch accepts it on other hardware too, where cuDNN refuses the convolutions, and a CPU emulates them slowly."""
-    if device.type == "cuda":
-        return torch.cuda.get_device_capability(device)[0] >= 8
-    return large and device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 class Stepper:

@@ -40,7 +40,7 @@ _FIRST_BIRDS = votes_task(
     _DATA,
     RECIPE,
     name="birds-votes",
-    title="Birds, votes",
+    title="Birds, ResNet",
     description="Four marks vote, on bird photographs",
     modality="image",
     sources=BIRD_SOURCES,
@@ -73,7 +73,7 @@ PHOTOS_VIT = _VIT(
 )
 _FIRST_BIRDS_VIT = _VIT(
     name="birds-vit",
-    title="Birds, ViT votes",
+    title="Birds, vision transformer",
     description="Votes in a vision transformer, on bird photographs",
     sources=BIRD_SOURCES,
     trunks=4,

@@ -1,4 +1,4 @@
-"""What training loops share: when to stop, which epoch to keep, and fresh batch-norm statistics.
+"""What training loops share: when to stop, which epoch to keep, the precision, and fresh batch-norm statistics.
 
 Running averages lag behind training. After few or large steps, a model that has learnt can then be at chance in
 eval mode.
@@ -60,6 +60,13 @@ def train_epochs(
         if not best or merit >= best["merit"]:
             best.update(merit=merit, weights={name: each.clone() for name, each in model.state_dict().items()})
     model.load_state_dict(best["weights"])
+
+
+def suits_bfloat16(device: torch.device, *, large: bool) -> bool:
+    """torch accepts it on other hardware too, where cuDNN refuses the convolutions, and a CPU emulates them slowly."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    return large and device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 _INPUTS = 512

@@ -13,12 +13,20 @@ def second_version(
     """The first version `had` some of these trials, with those settings of their recipe and perhaps another `bar`."""
 
     def as_it_was(trial: Trial) -> Trial:
-        return trial.model_copy(
-            update={"recipe": trial.recipe.model_copy(update=first_recipe), "bar": bar or trial.bar}
-        )
+        return with_settings(trial, **first_recipe).model_copy(update={"bar": bar or trial.bar})
 
     first = task.model_copy(update={"trials": tuple(map(as_it_was, filter(had, task.trials)))})
     return task.model_copy(update={"version": 2, "earlier": (first,)})
+
+
+def next_version(task: Task, changed: Callable[[Trial], Trial], **fields: Any) -> Task:
+    earlier = (*task.earlier, task.model_copy(update={"earlier": ()}))
+    trials = tuple(map(changed, task.trials))
+    return task.model_copy(update={"version": task.version + 1, "earlier": earlier, "trials": trials, **fields})
+
+
+def with_settings(trial: Trial, **settings: Any) -> Trial:
+    return trial.model_copy(update={"recipe": trial.recipe.model_copy(update=settings)})
 
 
 def enlarged(first: Task, trials: Iterable[Trial], samples: int, *, standard_data: bool = False) -> Task:

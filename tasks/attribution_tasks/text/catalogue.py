@@ -1,18 +1,20 @@
 """The text tasks."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import product
 from typing import Any, Literal
 
 from attribution_benchmark.data import Labelling, derive_seed, edit
 from attribution_benchmark.protocol import Plot, Task, Trial
 
-from ..shared.variants import enlarged, second_version
+from ..shared.variants import enlarged, next_version, second_version, with_settings
 from .specs import Attention, FineTuned, Rationale, TextData, TextRecipe
 
 SMALL: dict[str, Any] = {"max_words": 96, "train_size": 3000, "validation_size": 500}
 _FULL: dict[str, Any] = {"max_words": 256, "train_size": 10_000, "validation_size": 1000}
 _PAPER: dict[str, Any] = {"epochs": 100, "bar": 0.95}
+_PAPERS_CODE: dict[str, Any] = {"plain_vectors": True, "xavier": True}
 _SHORTCUT = ("window", "garden")
 _ARTICLE_DATASETS = ("article", "CN", "NC")
 
@@ -144,7 +146,7 @@ BEER_SEEDS = _task(
     plots=_SEED_PLOTS,
     **_STUDY,
 )
-BEER_SEEDS_PAPER = second_version(
+_SECOND_SEEDS_PAPER = second_version(
     _task(
         "beer-seeds-paper",
         "Attention over 11 seeds, at full size",
@@ -155,13 +157,14 @@ BEER_SEEDS_PAPER = second_version(
     _HALF_THE_EPOCHS,
     bar=0.9,
 )
+BEER_SEEDS_PAPER = next_version(_SECOND_SEEDS_PAPER, partial(with_settings, **_PAPERS_CODE))
 BEER_RATES = second_version(
     _task(
         "beer-rates", "Rationales over selection rates, reduced", _rate_trials(paper=False), plots=_RATE_PLOTS, **_STUDY
     ),
     _NO_WARM_UP,
 )
-BEER_RATES_PAPER = second_version(
+_SECOND_RATES_PAPER = second_version(
     _task(
         "beer-rates-paper",
         "Rationales over selection rates, at full size",
@@ -172,3 +175,4 @@ BEER_RATES_PAPER = second_version(
     _HALF_THE_EPOCHS | _NO_WARM_UP,
     bar=0.9,
 )
+BEER_RATES_PAPER = next_version(_SECOND_RATES_PAPER, partial(with_settings, **_PAPERS_CODE, word_dropout=0.2))

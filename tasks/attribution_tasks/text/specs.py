@@ -106,6 +106,10 @@ class WordRecipe(TextRecipe):
     hidden: int = 200
     random_vectors: int | None = None
     """If set, words get frozen random vectors of this width, and the source `vectors` is not needed."""
+    plain_vectors: bool | None = None
+    """As in the paper's code, the vectors are not multiplied by the root of their width."""
+    xavier: bool | None = None
+    """As in the paper's code, matrices start as Xavier's, and biases at zero."""
 
     def cost(self, data: TextData) -> Cost:
         width = self.random_vectors or 128
@@ -116,7 +120,16 @@ class WordRecipe(TextRecipe):
         from .sources.vectors import frozen_vectors
 
         source = None if self.random_vectors else data.source.companion("vectors")
-        return data.vocabulary, frozen_vectors(source, data.vocabulary, self.random_vectors)
+        return data.vocabulary, frozen_vectors(
+            source, data.vocabulary, self.random_vectors, rescaled=not self.plain_vectors
+        )
+
+    def initialised(self, model: nn.Module) -> nn.Module:
+        from torch.nn import init
+
+        for parameter in model.parameters() if self.xavier else ():
+            (init.xavier_uniform_ if parameter.ndim > 1 else init.zeros_)(parameter)
+        return model
 
 
 class Attention(WordRecipe):
@@ -136,7 +149,7 @@ class Attention(WordRecipe):
     def build(self, data: ModifiedTexts, labelling: int) -> nn.Module:
         from .models.recurrent import AttentionModel
 
-        return AttentionModel(*self.embeddings(data), self.hidden, data.classes(labelling))
+        return self.initialised(AttentionModel(*self.embeddings(data), self.hidden, data.classes(labelling)))
 
 
 class HeadedAttention(Attention):
@@ -162,6 +175,8 @@ class Rationale(WordRecipe):
     rate: float = 4e-4
     weight_decay: float = 2e-6
     dropout: float = 0.2
+    word_dropout: float | None = None
+    """On the word vectors, as in the paper's code."""
     warm_up_until: float | None = 0.2
     """The rate is not penalised until a batch's cross-entropy falls below this.
 
@@ -179,7 +194,9 @@ class Rationale(WordRecipe):
         from .models.recurrent import BernoulliRationale, KumaRationale
 
         kind = BernoulliRationale if self.gates == "rl" else KumaRationale
-        return kind(*self.embeddings(data), self.hidden, data.classes(labelling), self.dropout)
+        model = kind(*self.embeddings(data), self.hidden, data.classes(labelling), self.dropout)
+        model.word_dropout = self.word_dropout or 0
+        return self.initialised(model)
 
     def fit(self, model: Any, data: ModifiedTexts, training: Training) -> None:
         from .training import Aims, fit_rationale

@@ -28,7 +28,7 @@ _FIRST_BEER = votes_task(
     _DATA,
     Votes(network=HeadedAttention(hidden=48), steps=STEPS, rate=RATE),
     name="beer-votes",
-    title="Beer, votes",
+    title="Beer reviews, BiLSTM",
     description="Four inserted words vote, in beer reviews",
     modality="text",
     sources=("beer",),
@@ -48,7 +48,7 @@ REVIEWS_DECODER = _DECODER(
 )
 _FIRST_BEER_DECODER = _DECODER(
     name="beer-decoder",
-    title="Beer, Llama votes",
+    title="Beer reviews, Llama",
     description="Votes in a language model, on beer reviews",
     sources=("beer",),
     trunks=4,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from math import fsum
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
@@ -16,10 +17,30 @@ def order(heat: NDArray[Any], region: NDArray[Any], details: Details, reading: s
     """The mean, over the pairs of marks, of +1 if the heavier gets more, -1 if it gets less, and 0 for a tie."""
     if "outranking" not in details.truth:
         return None
-    amounts = _sums(heat if reading == "absolute" else details.signed, details)
-    if "signed" not in details.truth:  # the truth is of sizes, so a mark that opposes the class may be the heavier
-        amounts = list(map(abs, amounts))
+    amounts = _amounts(heat, details, reading)
     return fmean(_sign(amounts[heavier] - amounts[lighter]) for heavier, lighter in details.truth["outranking"])
+
+
+def wrong_pair(heat: NDArray[Any], details: Details, tags: Mapping[str, NDArray[Any]], reading: str) -> str | None:
+    """The pair that the map has furthest from the model's order."""
+    if "outranking" not in details.truth:
+        return None
+    amounts, marks = _amounts(heat, details, reading), details.truth["marks"]
+    heavier, lighter = min(details.truth["outranking"], key=lambda pair: amounts[pair[0]] - amounts[pair[1]])
+    if amounts[heavier] > amounts[lighter]:
+        return "It has every pair that counts in the model's order."
+    more, less = (
+        next((f'"{tag.strip()}"' for tag, mask in tags.items() if (mask == marks[at]).all()), f"part {at + 1}")
+        for at in (heavier, lighter)
+    )
+    how = "the same to both" if amounts[heavier] == amounts[lighter] else f"more to {less}"
+    return f"The model ranks {more} above {less}, and the map gives {how}."
+
+
+def _amounts(heat: NDArray[Any], details: Details, reading: str) -> list[float]:
+    """Unless the truth has signs, it is of sizes, and a mark that opposes the class may be the heavier."""
+    amounts = _sums(heat if reading == "absolute" else details.signed, details)
+    return amounts if "signed" in details.truth else list(map(abs, amounts))
 
 
 def direction(heat: NDArray[Any], region: NDArray[Any], details: Details) -> float | None:
@@ -51,6 +72,7 @@ ORDER = Metric(
     range=(-1, 1),
     chance=0,
     readings=("absolute", "signed"),
+    fault=wrong_pair,
 )
 DIRECTION = Metric(
     name="direction",

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -12,7 +13,7 @@ from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import Examples
 from attribution_benchmark.models import Training
 
-from ..shared.training import refresh_statistics
+from ..shared.training import refresh_statistics, suits_bfloat16
 from .data import VotesDataset
 from .rules import HEADS, States
 
@@ -53,8 +54,18 @@ _GRADIENT_NORM = 5
 
 
 def fit(
-    trunk: nn.Module, logits: Logits, data: VotesDataset, training: Training, *, steps: int, batch: int, rate: float
+    trunk: nn.Module,
+    logits: Logits,
+    data: VotesDataset,
+    training: Training,
+    *,
+    steps: int,
+    batch: int,
+    rate: float,
+    bfloat16: bool,
 ) -> None:
+    device = next(trunk.parameters()).device
+    autocast = bfloat16 and suits_bfloat16(device, large=False)
     _require_separable_heads(trunk.eval(), logits, data)
     if getattr(trunk, "accepts_channels_last", False):
         trunk.to(memory_format=torch.channels_last)
@@ -66,7 +77,9 @@ def fit(
         return logits(trunk, data.painted("train", indices, states)[0]), states
 
     for _ in training.resumable(steps, optimiser, schedule):
-        found, states = run(torch.randint(2**31, (batch,)).tolist())
+        with torch.autocast(device.type, torch.bfloat16) if autocast else nullcontext():
+            found, states = run(torch.randint(2**31, (batch,)).tolist())
+        found = found.float()
         wanted = found.new_tensor([[side * head.z(each) / 2 for head in HEADS for side in (-1, 1)] for each in states])
         optimiser.zero_grad()
         smooth_l1_loss(found, wanted, beta=0.5).backward()

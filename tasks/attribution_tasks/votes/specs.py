@@ -121,7 +121,8 @@ class Votes(Recipe):
     def fit(self, model: nn.Module, data: VotesDataset, training: Training) -> None:
         from .models import fit
 
-        fit(model, self.logits, data, training, steps=self.steps, batch=self.batch, rate=self.rate)
+        bfloat16 = getattr(self.network, "trains_in_bfloat16", False)
+        fit(model, self.logits, data, training, steps=self.steps, batch=self.batch, rate=self.rate, bfloat16=bfloat16)
 
     def for_labelling(self, trained: nn.Module, labelling: int) -> nn.Module:
         from .models import with_one_head

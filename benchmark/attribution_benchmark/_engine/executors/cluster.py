@@ -46,7 +46,8 @@ class DaskExecutor:
         runtime, ours = local.runtime, scheduler is None
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         home, threads = (runtime.store.home, max(cores // jobs, 1)) if ours else (None, None)
-        self._settings = _WorkerSettings(runtime.device, local.timeout, installed_version(DISTRIBUTION), home, threads)
+        device = local.device_kind() if ours and runtime.device == "auto" else runtime.device
+        self._settings = _WorkerSettings(device, local.timeout, installed_version(DISTRIBUTION), home, threads)
 
     def run(self, steps: Sequence[Step[T]]) -> Generator[tuple[int, T | Failure], None, None]:
         # Describing a method reads the client's files, and a callable lives in the client's process.
@@ -161,6 +162,8 @@ def _executor_for(settings: _WorkerSettings) -> LocalExecutor:
     if settings not in _current:
         import torch
 
+        from ..runtime import working_card
+
         while _current:
             _current.popitem()[1].close()
         tune_process()
@@ -168,7 +171,7 @@ def _executor_for(settings: _WorkerSettings) -> LocalExecutor:
         if settings.threads:
             torch.set_num_threads(settings.threads)
             os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(settings.threads)  # for children
-            if device in ("auto", "cuda") and (count := torch.cuda.device_count()):
-                device = f"cuda:{get_worker().name % count}"
+            if device == "cuda":
+                device = working_card(get_worker().name) or device
         _current[settings] = LocalExecutor(Runtime(Store(settings.home), device, _progress), settings.timeout)
     return _current[settings]

@@ -36,6 +36,8 @@ sys.path[:] = pickle.load(requests)
 from attribution_benchmark._engine.executors.worker import serve
 serve(requests, replies)
 """
+_PATIENCE = 120
+_SILENCE = "A method has been silent for two minutes. If it may hang, --timeout S fails it after S seconds on a trial."
 _PYTHON = [sys.executable, "-P"]  # keeps the working folder off the path
 _APART_FROM_CTRL_C: dict[str, Any] = {
     "start_new_session": True,
@@ -67,8 +69,11 @@ class ChildProcess:
         with ExitStack() as bars:
             while True:
                 try:
-                    message = self._messages.get(timeout=deadline and max(deadline - time.monotonic(), 0))
+                    message = self._messages.get(timeout=max(deadline - time.monotonic(), 0) if deadline else _PATIENCE)
                 except queue.Empty:
+                    if not deadline:
+                        self._progress.note_once(_SILENCE)
+                        continue
                     self.close()
                     raise MethodError(f"it did not finish within the timeout of {timeout:g} s") from None
                 match message:

@@ -1,8 +1,8 @@
 """Running steps one at a time on this machine, and choosing its device without importing torch."""
 
-import os
 import platform
 import re
+import shutil
 import sys
 import traceback
 from collections.abc import Generator, Sequence
@@ -35,14 +35,18 @@ def device_kind(name: str, store: Store) -> str:
 
 
 def automatic_choice(store: Store) -> _Choice:
-    machine = platform.node(), os.environ.get("CUDA_VISIBLE_DEVICES"), sorted(map(str, Path("/dev").glob("nvidia*")))
-    key = digest("device", machine, sys.prefix, installed_version("torch"))
-    if (choice := store.read(_Choice, key)) is None:
+    """It is remembered only on a machine with no sign of a GPU, since a card may break, fill up or be changed."""
+    signs = [
+        *(file for name in ("nvidia*", "kfd", "dxg") for file in Path("/dev").glob(name)),
+        shutil.which("nvidia-smi"),
+    ]
+    key = None if any(signs) else digest("no GPU", platform.node(), sys.prefix, installed_version("torch"))
+    if not key or (choice := store.read(_Choice, key)) is None:
         from ..runtime import best_device
 
         device, words = best_device()
         choice = _Choice(kind=device.type, words=words)
-        if device.type != "cpu" or not machine[2]:  # a GPU that failed may only have been full
+        if key and device.type == "cpu":
             store.write(key, choice)
     return choice
 
@@ -111,11 +115,20 @@ class LocalExecutor:
             if self._child is None or not self._child.alive or self._child_hosts != hosts:
                 self.close()
                 self._child, self._child_hosts = ChildProcess(self.runtime), hosts
+            self._make_room()
             return self._child.run(step, self.timeout)
         except NotApplicable as error:
             return Failure(str(error), skipped=True)
         except MethodError as error:
             return Failure(str(error), "".join(traceback.format_exception(error)))
+
+    def _make_room(self) -> None:
+        """This process would otherwise keep, of the GPU's memory, all that it has ever used."""
+        if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+            from ..runtime import release_memory
+
+            self.runtime.trunks.clear()
+            release_memory()
 
     def close(self) -> None:
         if self._child is not None:

@@ -15,7 +15,7 @@ from ..board_tables import method_page, task_page
 from ..latex import as_latex
 from ..pages import environment
 from ..table import as_csv
-from .contents import Published, front_contents, method_contents, task_contents
+from .contents import Published, front_contents, method_contents, submit_contents, task_contents
 
 _LISTING = "files.txt"
 """Names what a build wrote, so that the next one removes only files of ours."""
@@ -31,7 +31,7 @@ def site_files(leaderboard: Leaderboard, manual: str | None = None) -> dict[Path
         for board in leaderboard.boards
     }
     site.add_page("index.html", "index.html", front_contents(leaderboard))
-    site.add_page("submit.html", "submit.html", {})
+    site.add_page("submit.html", "submit.html", submit_contents(leaderboard))
     for board in leaderboard.boards:
         site.add_page(task_page(board), "task.html", task_contents(leaderboard, board, examples))
     for label in sorted({without_budget(label) for each in examples.values() for label in each}):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, count
 from math import floor, log10
 
 from ..._scores.divisions import CAPS, without_budget
@@ -76,7 +77,7 @@ def cost_chart(tables: Iterable[Standings], link: Callable[[str], str]) -> Chart
     lines: list[Line] = []
     for method, own in sorted(methods.items(), key=lambda item: [*item[1].values()][-1].y):
         (label, last), name = [*own.items()][-1], method_title(method)
-        text = name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
+        text = _shortened(name, [line.text for line in lines])
         taken.append(box := _free_box(last.x, last.y, _LETTER * len(text), taken))
         ends, colour = box[0] < last.x, 1 + sum(line.colour > 0 for line in lines) % _COLOURS if len(own) > 1 else 0
         lines.append(
@@ -84,6 +85,13 @@ def cost_chart(tables: Iterable[Standings], link: Callable[[str], str]) -> Chart
         )
     x_ticks = [(across(passes), f"{passes:,}") for passes in (1, *CAPS, 5000, 50_000) if passes <= most]
     return Chart(lines, x_ticks, [(down(at / 5), str(20 * at)) for at in range(round(5 * least), 6)])
+
+
+def _shortened(name: str, others: Sequence[str]) -> str:
+    """Its middle is cut. If it then reads as another does, it is numbered."""
+    half = _LONGEST_NAME // 2
+    text = name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
+    return next(each for each in chain([text], (f"{text} ({at})" for at in count(2))) if each not in others)
 
 
 def _free_box(x: float, y: float, width: float, taken: Sequence[Box]) -> Box:

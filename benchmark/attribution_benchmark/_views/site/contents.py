@@ -8,31 +8,35 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from ..._base import registry
 from ..._base.files import digest, slug
 from ..._boards.examples import may_be_shown
 from ..._boards.leaderboard import Board, Leaderboard, Overall
 from ..._scores.divisions import without_budget
 from ..._scores.standings import Scored
-from ..._store.records import Example, MethodInfo, Result, SampleScore
+from ..._store.records import Example, MethodInfo, SampleScore
 from ..board_tables import (
     anchor,
     board_tables,
     evidence,
+    leaders_table,
     method_page,
     method_table,
     overall_tables,
     sources_note,
     task_page,
 )
-from ..names import installed_task, method_title, paper_of, with_titles
+from ..commands import command_for
+from ..names import installed_task, method_title, paper_of, task_heading, with_titles
 from ..publish import csv_record
 from ..score_tables import metrics_table, part_tables, score_cell
 from ..table import Table, shown
 from ..wording import division_name, division_notes, task_notes, weak_spot_lines
-from .chart import cost_chart
+from .chart import Chart, cost_chart
 
 Examples = Mapping[str, Mapping[str, Sequence[tuple[Example, SampleScore]]]]
 """For each board and method, its examples with their scores."""
+_MOST_FEATURED = 4
 _ADDRESS = re.compile(r"https://[^\s<>\"]*[^\s<>\".,;)]")
 
 
@@ -48,22 +52,32 @@ class Published:
     heading: str = ""
     notes: Sequence[str] = ()
     """Those that the page shows above it."""
+    cap: int | None = None
+    """Its division, which the reader chooses."""
 
 
 def front_contents(leaderboard: Leaderboard) -> dict[str, Any]:
     # Two suites may count the same boards.
     distinct = {tuple(board.name for board in each.boards): each for each in leaderboard.overalls}
     overalls = list(map(_overall, sorted(distinct.values(), key=lambda each: -len(each.boards))))
-    real = [each for each in overalls if each["real"]]
     methods = {without_budget(row.label): row.control for board in leaderboard.boards for row in board.standings.scored}
-    first = leaderboard.boards[0] if leaderboard.boards and not overalls else None
+    featured = _featured(leaderboard)
     return {
-        "overalls": real or overalls,
-        "others": [each for each in overalls if real and not each["real"]],
-        "first": first and {"name": leaderboard.heading(first), "page": task_page(first), "tables": _scores(first)},
+        "leaders": leaders_table(featured) if any(board.divisions for board in featured) else None,
+        "boards": [
+            {
+                "title": _title(leaderboard, board),
+                "page": task_page(board),
+                "tables": _scores(board),
+                "chart": _chart(board),
+            }
+            for board in featured
+        ],
+        "overalls": sorted(overalls, key=lambda each: not each["real"]),
         "tasks": [
             {
                 "name": leaderboard.heading(board),
+                "title": _title(leaderboard, board),
                 "page": task_page(board),
                 "real": not may_be_shown(board.standard),
                 "about": _description(board),
@@ -78,6 +92,22 @@ def front_contents(leaderboard: Leaderboard) -> dict[str, Any]:
     }
 
 
+def _featured(leaderboard: Leaderboard) -> Sequence[Board]:
+    """Those on real data that no control can win; or else those on any data; or else the first few."""
+    counting = [board for overall in leaderboard.overalls for board in overall.boards]
+    real = [board for board in counting if not may_be_shown(board.standard)]
+    return list({board.name: board for board in real or counting}.values()) or leaderboard.boards[:_MOST_FEATURED]
+
+
+def _title(leaderboard: Leaderboard, board: Board) -> str:
+    task = board.standard.task
+    return task_heading(task) + (f" (version {task.version})" if "@" in leaderboard.heading(board) else "")
+
+
+def _chart(board: Board) -> Chart | None:
+    return cost_chart(list(board.divisions.values()) or [board.standings], partial(evidence, board))
+
+
 def _overall(overall: Overall) -> dict[str, Any]:
     real = not any(may_be_shown(board.standard) for board in overall.boards)
     stand_in = any(board.standard.source.stand_in for board in overall.boards)
@@ -90,6 +120,7 @@ def _overall(overall: Overall) -> dict[str, Any]:
             replace(_in_a_division(table), title=f"Overall scores: {title.lower()}, at a cost of {division_name(cap)}"),
             heading=division_name(cap).capitalize(),
             notes=division_notes(overall.divisions[cap]),
+            cap=cap,
         )
         for cap, table in overall_tables(overall).items()
     ]
@@ -98,7 +129,6 @@ def _overall(overall: Overall) -> dict[str, Any]:
         "real": real,
         "sources": sources_note(overall),
         "tables": tables,
-        "chart": cost_chart(overall.divisions.values(), method_page),
     }
 
 
@@ -110,7 +140,7 @@ def _scores(board: Board) -> list[Published]:
         records = [csv_record(board, row) for row in board.rows if row.label in labels]
         if division:
             heading, notes = division_name(division.cap).capitalize(), division_notes(division)
-            tables.append(Published(board.name + ending, _in_a_division(table), records, heading, notes))
+            tables.append(Published(board.name + ending, _in_a_division(table), records, heading, notes, division.cap))
         else:
             tables.append(Published(board.name + ending, with_titles(table), records, ending and "Without a rank"))
     return tables
@@ -132,6 +162,7 @@ def task_contents(leaderboard: Leaderboard, board: Board, examples: Examples) ->
     first = next(filter(None, examples[board.name].values()), [])
     return {
         "name": leaderboard.heading(board),
+        "title": _title(leaderboard, board),
         "board": board,
         "description": _description(board),
         "metric": metric,
@@ -141,7 +172,7 @@ def task_contents(leaderboard: Leaderboard, board: Board, examples: Examples) ->
         "by_part": list(map(with_titles, part_tables(standings))),
         "legend": [each.legend for each in standings.columns if each.legend],
         "notes": task_notes(standings),
-        "chart": cost_chart(list(board.divisions.values()) or [standings], partial(evidence, board)),
+        "chart": _chart(board),
         "truths": [example for example, _ in first],
         "private": not may_be_shown(board.standard),
         "sections": [_section(leaderboard, board, row, examples) for row in standings.scored],
@@ -158,6 +189,8 @@ def _section(leaderboard: Leaderboard, board: Board, row: Scored, examples: Exam
         "control": row.control,
         "score": score_cell(board.standings, row).text,
         "weak_spots": weak_spot_lines([row]),
+        "command": command_for([row.result]),
+        "built_in": paper_of(label) is not None,
         "models": [shown(score, board.standings.metric, 0) for score in row.unit_scores],
         "examples": [
             (example, f"{metric.title or metric.name} {shown(score.metrics[metric.name], metric, 0)}")
@@ -169,15 +202,16 @@ def _section(leaderboard: Leaderboard, board: Board, row: Scored, examples: Exam
 
 
 def _stand_in(leaderboard: Leaderboard, board: Board, label: str, examples: Examples) -> Board | None:
-    """A like task on which the method has pictures, with the same model if there is one."""
+    """A task with the same kind of model and the same headline, on which the method has pictures."""
     task = board.standard.task
-    alike = [
+    alike = (
         other
         for other in leaderboard.boards
-        if (other.standard.task.modality, other.standard.task.headline) == (task.modality, task.headline)
+        if (other.standard.task.model, other.standard.task.headline) == (task.model, task.headline)
+        and other.standard.task.modality == task.modality
         and examples[other.name].get(label)
-    ]
-    return max(alike, key=lambda other: other.standard.task.model == task.model, default=None)
+    )
+    return next(alike, None)
 
 
 def method_contents(leaderboard: Leaderboard, label: str) -> dict[str, Any]:
@@ -210,7 +244,7 @@ def method_contents(leaderboard: Leaderboard, label: str) -> dict[str, Any]:
         "settings": settings,
         "weak_spots": weak_spot_lines(list(current.values())),
         "scores": Published(f"method-{slug(label)}", method_table(leaderboard, title, rows), records),
-        "commands": [_command(row.result) for _, row in rows],
+        "commands": [command_for([row.result]) for _, row in rows],
         "downloads": any(not may_be_shown(board.standard) for board, _ in rows),
     }
 
@@ -223,11 +257,19 @@ def _settings(method: MethodInfo) -> str:
     return ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in method.parameters.items())
 
 
-def _command(result: Result) -> str:
-    """A submitter's code is not on the board, so its file has a placeholder."""
-    method, task = result.method, result.task
-    _, bracket, parameters = method.label.partition("[")
-    own = "maps:DIR" if method.supplied else f"FILE.py{bracket}{parameters}"
-    where = "TASK.toml" if task.own_data else f"{task.name}@{task.version}"
-    given = method.label if paper_of(method.label) else own
-    return shlex.join(["benchmark", "evaluate", "--method", given, "--task", where])
+def submit_contents(leaderboard: Leaderboard) -> dict[str, Any]:
+    """A leaderboard that lacks the standard suite is someone's own, and asks for the tasks that it has."""
+    standards = [board.standard for board in leaderboard.boards if "@" not in leaderboard.heading(board)]
+    names = {each.task.name for each in standards if not each.task.own_data}
+    is_ours = names >= set(registry.load("suite", "standard").tasks)
+    own = [each.model_copy(update={"method": each.method.model_copy(update={"label": "mine"})}) for each in standards]
+    needs_a_folder = leaderboard.folder.name != "leaderboards" or any(each.task.own_data for each in standards)
+    return {
+        "scoring": "benchmark evaluate --method mine.py --suite standard"
+        if is_ours
+        else command_for(own).replace("FILE.py", "mine.py"),
+        "is_ours": is_ours,
+        "fetches": any(not may_be_shown(each) and not each.task.own_data for each in standards),
+        "folder": leaderboard.folder.name,
+        "option": f" --dir {shlex.quote(leaderboard.folder.name)}" if needs_a_folder else "",
+    }

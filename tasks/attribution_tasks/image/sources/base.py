@@ -1,4 +1,4 @@
-"""What image sources share: a list of photographs. And the source of a user's starting weights."""
+"""What image sources share: a list of photographs. And the source of a user's weights."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import Source, Split
 
-from ...shared.hub import Pretrained
+from ...shared.hub import Pretrained, model_name
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,10 @@ class ImageSource(Source):
 
 
 class Weights(Pretrained):
-    """An image model's starting weights, for a task file: a checkpoint's file, a folder or a hub name."""
+    """The weights of your own model: a checkpoint's file, a folder or a hub name."""
+
+    def describe(self, path: Path) -> str:
+        return f"weights from {model_name(path)}"
 
 
 WEIGHTS = Weights()

@@ -95,6 +95,7 @@ class RationaleModel(Recurrent):
     """A selector gates the words, and a classifier sees only what passes."""
 
     gate_parameters: int
+    word_dropout: float = 0
 
     def __init__(self, vocabulary: Sequence[str], vectors: Tensor, hidden: int, classes: int, dropout: float) -> None:
         super().__init__(vocabulary, vectors)
@@ -102,6 +103,9 @@ class RationaleModel(Recurrent):
         self.gate = nn.Linear(2 * hidden, self.gate_parameters)
         self.encoder = BiLstm(vectors.shape[1], hidden)
         self.head = nn.Sequential(nn.Dropout(dropout), nn.Linear(2 * hidden, classes))
+
+    def embed(self, ids: Tensor) -> Tensor:
+        return nn.functional.dropout(super().embed(ids), self.word_dropout, self.training)
 
     def gates(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
         """Each word's gate in 0-1, with nothing left to chance."""

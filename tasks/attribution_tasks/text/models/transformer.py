@@ -266,7 +266,7 @@ def _word_tokenizer(transformers: Any, tokens: Sequence[str]) -> Any:
     named = {
         "unk_token": _UNKNOWN,
         "mask_token": _UNKNOWN,
-        "pad_token": _UNKNOWN,
+        "pad_token": _START,  # libraries drop padding, and must keep unknown words
         "bos_token": _START,
         "sep_token": _ASK,
     }

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import LocatedSource
@@ -18,18 +19,22 @@ from ...shared.hub import load_model, load_tokenizer, quiet_transformers
 
 
 @lru_cache(maxsize=2)
-def frozen_vectors(source: LocatedSource | None, vocabulary: tuple[str, ...], random_width: int | None) -> Tensor:
-    """A row for the unknown word, then one for each of `vocabulary`, with entries of about unit size."""
+def frozen_vectors(
+    source: LocatedSource | None, vocabulary: tuple[str, ...], random_width: int | None, *, rescaled: bool = True
+) -> Tensor:
+    """A row for the unknown word, then one for each of `vocabulary`. If `rescaled`, entries are of about unit size."""
     if source is None:
         return torch.randn(len(vocabulary) + 1, random_width or 0, generator=torch.Generator().manual_seed(0))
-    table = word_vectors(source.path, vocabulary)
-    return torch.cat([table.mean(0, keepdim=True), table]) * table.shape[1] ** 0.5
+    table = word_vectors(source.path, vocabulary, keep_lengths=not rescaled)
+    return torch.cat([table.mean(0, keepdim=True), table]) * (table.shape[1] ** 0.5 if rescaled else 1)
 
 
-def word_vectors(path: Path, words: Sequence[str]) -> Tensor:
-    """A row of length 1 for each word. A word that a file lacks gets a random one, of its own."""
-    table = _from_encoder(path, words) if (path / "config.json").exists() else _from_file(path, words)
-    return torch.nn.functional.normalize(table.float())
+def word_vectors(path: Path, words: Sequence[str], *, keep_lengths: bool = False) -> Tensor:
+    """A row of length 1 for each word, unless a file's are to keep theirs. A word that it lacks gets a random one."""
+    if (path / "config.json").exists():
+        return normalize(_from_encoder(path, words).float())
+    table = _from_file(path, words).float()
+    return table if keep_lengths else normalize(table)
 
 
 def _from_encoder(folder: Path, words: Sequence[str]) -> Tensor:
@@ -53,7 +58,7 @@ def _from_file(path: Path, words: Sequence[str]) -> Tensor:
         raise BenchmarkError(f"{file} has a vector for none of the texts' words. It must be UTF-8 text.")
     width = len(next(iter(found.values())))
     rng = np.random.default_rng(0)
-    return torch.tensor(np.array([found.get(word.encode()) or rng.normal(size=width) for word in words]))
+    return torch.tensor(np.array([found.get(word.encode()) or rng.normal(0, width**-0.5, width) for word in words]))
 
 
 def _read(file: Path, wanted: set[bytes]) -> dict[bytes, list[float]]:

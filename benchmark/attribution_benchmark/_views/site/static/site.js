@@ -1,9 +1,10 @@
-// Sorting, and opening the section that an address names. Every page can be read without this.
+// Sorting, copying, and opening the section that an address names. Every page can be read without this.
 
-for (const table of document.querySelectorAll("table")) {
+for (const table of document.querySelectorAll("table:not(.leaders table)")) {
   const headings = [...table.tHead.rows[0].cells];
   headings.forEach((heading, column) => {
     const button = document.createElement("button");
+    button.type = "button";
     button.append(...heading.childNodes);
     heading.append(button);
     button.addEventListener("click", () => {
@@ -18,6 +19,16 @@ for (const table of document.querySelectorAll("table")) {
       }
     });
   });
+}
+
+for (const block of document.querySelectorAll("pre")) {
+  const button = Object.assign(document.createElement("button"), { type: "button", className: "copy", textContent: "Copy" });
+  button.addEventListener("click", async () => {
+    getSelection().selectAllChildren(block);
+    await navigator.clipboard?.writeText(block.textContent).catch(() => document.execCommand("copy"));
+    button.textContent = navigator.clipboard ? "Copied" : "Selected";
+  });
+  block.after(button);
 }
 
 function textOf(row, column) {

@@ -1,0 +1,40 @@
+"""The command that repeats some results. What they do not hold, such as the place of a file, has a placeholder."""
+
+import shlex
+from collections.abc import Sequence
+
+from .._base import registry
+from .._store.records import Result
+from .names import paper_of
+
+
+def command_for(results: Sequence[Result]) -> str:
+    options = [*map(_method, results), *map(_task, results), *map(_data, results), *map(_size, results)]
+    return shlex.join(["benchmark", "evaluate", *(word for option in dict.fromkeys(options) for word in option)])
+
+
+def _method(result: Result) -> tuple[str, ...]:
+    method = result.method
+    _, bracket, parameters = method.label.partition("[")
+    own = "maps:DIR" if method.supplied else f"FILE.py{bracket}{parameters}"
+    return "--method", method.label if paper_of(method.label) else own
+
+
+def _task(result: Result) -> tuple[str, ...]:
+    task = result.task
+    if task.own_data and task.pretrained:
+        return "--model", task.model
+    installed = task.name in registry.entries("task") and registry.load("task", task.name).own_data == task.own_data
+    return "--task", "TASK.toml" if task.own_data and not installed else f"{task.name}@{task.version}"
+
+
+def _data(result: Result) -> tuple[str, ...]:
+    is_named = result.task.own_data and "TASK.toml" not in _task(result) and not result.source.stand_in
+    return ("--data", f"{result.source.name}=PATH") if is_named else ()
+
+
+def _size(result: Result) -> tuple[str, ...]:
+    samples = [len(trial.scores.samples) for trial in result.trials if trial.scores]
+    if result.task.complete or not samples:
+        return ()
+    return "--trials", str(len(result.trials)), "--samples", str(max(samples))
