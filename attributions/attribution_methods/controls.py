@@ -34,7 +34,7 @@ def oracle(model: nn.Module, inputs: Tensor, target: Tensor, *, region: Sequence
     return np.stack(region)
 
 
-@control("rival", requires="rival", version=1)
+@control("twins-truth", requires="opposed-twin", version=1)
 def rival(model: nn.Module, inputs: Tensor, target: Tensor, *, region: Sequence[NDArray[Any]]) -> NDArray[Any]:
     """Stock models: the other twin's truth. It is as plausible as a map can be, and wrong on every pair."""
     return np.stack(region)

@@ -1,5 +1,6 @@
 """One contract, over every method and every kind of model."""
 
+import copy
 import functools
 
 import numpy as np
@@ -31,13 +32,14 @@ def subjects(transformer_task):
     return [(task.modality, *built(task)) for task in tasks]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", METHODS)
 def test_finite_repeatable_independent_of_its_batch_and_harmless(name, subjects):
     suited = [each[1:] for each in subjects if not described(name).unsuited_to(each[0], each[1].recipe.provides)]
     assert suited
     for trial, data, model in suited:
         first, second = (attributor(name + CHEAP.get(name, ""), trial, data, model) for _ in range(2))
-        hooks, sizes = _hooks(first.copy), []
+        given, hooks, sizes = copy.deepcopy(first.copy), _hooks(first.copy), []
         watch = first.copy.register_forward_pre_hook(
             lambda module, arguments, sizes=sizes: sizes.append(len(arguments[0]))
         )
@@ -49,5 +51,5 @@ def test_finite_repeatable_independent_of_its_batch_and_harmless(name, subjects)
         alone = second.explain([1]).attributions[0]
         watch.remove()
         np.testing.assert_allclose(among_others, alone, atol=1e-3 * np.abs(alone).max())
-        assert list(_damage(model, first.copy, hooks)) == []
+        assert list(_damage(given, first.copy, hooks)) == []
         assert max(sizes, default=0) <= 16

@@ -5,6 +5,7 @@ import runpy
 
 import numpy as np
 import pytest
+import shap
 import torch
 from pytest import approx
 from torch import nn
@@ -197,7 +198,8 @@ def test_the_manuals_captum_example_ablates_each_token(llama):
 def test_the_manuals_shap_example_adds_up_to_the_logit(llama):
     model, inputs, target, context = shown(llama)
     found = example("shap_partition", llama)
-    gap = (model(inputs) - context.predict([" ".join(["<unk>"] * (inputs.shape[1] - 1))]))[0, target].item()
+    (masked,) = shap.maskers.Text(context.tokenizer)(np.zeros(inputs.shape[1], bool), context.text[0])
+    gap = (model(inputs) - context.predict(masked))[0, target].item()
     assert found.shape == inputs.shape[:2] and found.sum() == approx(gap, abs=1e-4)
 
 

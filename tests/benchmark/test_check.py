@@ -67,6 +67,7 @@ def test_an_offset_shows_on_images_and_text(probe):
     assert "zero is offset" in faults(rescales, probe)[0]
 
 
+@pytest.mark.slow
 def test_the_command_fails_on_a_fault_and_skips_what_does_not_apply():
     write(
         "m.py",

@@ -62,6 +62,7 @@ def cluster(tmp_path):
                 worker.wait()
 
 
+@pytest.mark.slow
 def test_a_worker_is_killed_in_mid_run_and_the_scores_are_a_single_processs(home, cluster, tmp_path):
     address, workers = cluster
     # It leaves a mark in the cache of whichever machine runs it, and lingers long enough to be killed.
@@ -102,6 +103,7 @@ def test_a_worker_is_killed_in_mid_run_and_the_scores_are_a_single_processs(home
     assert_same_scores(distributed, alone.rows)
 
 
+@pytest.mark.slow
 def test_local_jobs_give_the_same_scores(home):
     run = ["evaluate", "--method", "magnitude", "--task", "windmill", "--trials", "2", "--json"]
     assert_same_scores(finish(start(*run, "--jobs", "2")).rows, command(*run, "--force").rows)
@@ -121,6 +123,7 @@ def test_a_worker_that_lacks_the_source_is_sent_it(photographs, tmp_path):
     assert len(list(unpack(payload, worker).source.path.glob("*/*.png"))) == 240
 
 
+@pytest.mark.slow
 def test_a_worker_that_lacks_a_plugins_files_runs_a_copy_and_what_that_reads_is_recorded(tmp_path):
     write("work/helper.py", "import pathlib\nPOWER = int(pathlib.Path('power.txt').read_text())")
     write("work/mine.py", "import helper\ndef explain(model, inputs, target): return inputs ** helper.POWER")

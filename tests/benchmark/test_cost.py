@@ -92,6 +92,7 @@ def test_partial_passes_count_as_their_share():
     assert 1 <= cost("gradcam", "photos").passes < 1.1 < cost("gradcam", "photos-vit").passes < 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "passes"),
     [
@@ -147,6 +148,7 @@ def test_remembered_maps_are_not_free():
     assert cost(plugin(f"{body}; return seen[key]\nseen = {{}}"), "windmill").passes is None
 
 
+@pytest.mark.slow
 def test_a_row_whose_cost_is_unknown_keeps_its_score_and_has_no_rank():
     body = "return done(torch.stack(list(ThreadPoolExecutor(2).map(model, noisy(inputs)))), inputs)"
     row = command("evaluate", "--method", plugin(body), *TABLE, "--json").rows["mine"]
@@ -176,6 +178,7 @@ def test_no_sampler_overspends_a_small_budget(kind):
             assert cost(f"{name}[budget=8]", PROBES[kind], [0]).passes <= 8, name
 
 
+@pytest.mark.slow
 def test_a_budget_reaches_a_plugin_and_passes_by_a_method_that_takes_none():
     write(
         "sized.py",
@@ -202,6 +205,7 @@ def test_a_budget_that_cannot_be_met_is_refused(method, budget, cause):
         benchmark.evaluate(method, task="windmill", trials=1, samples=2, budget=budget, progress=False)
 
 
+@pytest.mark.slow
 def test_the_papers_tasks_keep_the_papers_settings_until_a_budget_is_given():
     def parameters(task, *options):
         command("evaluate", "--method", "smoothgrad", "--task", task, "--trials", "1", "--samples", "1", *options)

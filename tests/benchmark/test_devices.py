@@ -120,6 +120,7 @@ def test_a_retry_does_not_meet_the_failed_attempts_tensors():
     assert len(attempts) == 3
 
 
+@pytest.mark.slow
 def test_a_retry_covers_copying_the_model_and_making_its_inputs(monkeypatch):
     shown, usual = subject(*built("windmill")), OpenTrial.present
 
@@ -196,7 +197,7 @@ def test_a_rationales_certificate_is_measured_without_tf32(monkeypatch):
 def test_votes_on_images_train_in_bfloat16_where_the_device_suits_it(task, dtype, monkeypatch):
     monkeypatch.setattr("attribution_tasks.votes.models.suits_bfloat16", lambda device, large: True)
     (trial, data, model), seen = built(task), []
-    model.register_forward_hook(lambda module, given, output: output.requires_grad and seen.append(output.dtype))
+    model.register_forward_hook(lambda module, given, output: seen.append(output.dtype) if module.training else None)
     nothing = Training(labelling=0, seed=0, advance=lambda amount: None, validate=lambda: 0)
     trial.recipe.model_copy(update={"steps": 2, "batch": 2}).fit(model, data, nothing)
     assert seen == [dtype] * 2

@@ -67,6 +67,7 @@ def test_a_second_run_checks_the_cost(gradient):
     assert "states a cost of 1 passes, and a second run's is 2" in fault
 
 
+@pytest.mark.slow
 def test_a_board_ranks_each_division_by_itself_and_lists_the_rest_apart():
     methods = ["gradient", "shap[budget=5]", "shap[budget=50]", "lime[budget=50]", "smoothgrad[samples=300]"]
     command("evaluate", *(part for name in methods for part in ("--method", name)), "--task", "windmill")
@@ -102,6 +103,7 @@ def test_attention_in_a_shared_trunk_does_not_apply():
         assert rows[name]["status"] == "skipped" and "does not apply" in rows[name]["reason"]
 
 
+@pytest.mark.slow
 def test_a_method_that_explains_the_wrong_class_is_listed_as_such():
     methods = ["--method", f"{ROOT}/scripts/cheap_maps.py:wrong_class", "--method", "input-x-gradient"]
     rows = command("evaluate", *methods, "--task", "reviews-votes", "--samples", "4", "--json").rows

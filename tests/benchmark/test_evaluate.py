@@ -47,6 +47,7 @@ def test_the_table_has_controls_chance_presence_and_the_path(tmp_path):
         assert expected in shown
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["photos-twins", "reviews-twins"])
 def test_what_ignores_the_model_has_no_contrast(task):
     def blind(model, inputs, target):
@@ -66,6 +67,7 @@ def test_what_ignores_the_model_has_no_contrast(task):
     assert raised["attr"] > plain["attr"] + 0.05
 
 
+@pytest.mark.slow
 def test_a_repeat_gives_the_same_numbers_and_imports_no_torch():
     arguments = ["evaluate", "--method", "gradient", *TABLE, "--json"]
     first = command(*arguments)
@@ -122,6 +124,7 @@ def test_a_method_that_does_not_apply_is_skipped_before_any_training(home):
     assert row["gradcam"]["status"] == "skipped" and not (home / "models").exists()
 
 
+@pytest.mark.slow
 def test_dry_run_lists_the_work_and_does_none(home):
     arguments = ["evaluate", "--method", "gradient", "--task", "windmill-shortcut", "--trials", "2", "--samples", "2"]
     (before,) = json.loads(command(*arguments, "--dry-run", "--json").out)["rows"]
@@ -184,6 +187,7 @@ def test_the_python_api_never_caches_a_callable_and_leaves_global_state_alone():
         assert np.isclose(maps[str(sample.index)] / maps[str(sample.index)].sum(), sample.attr, atol=1e-6).any()
 
 
+@pytest.mark.slow
 def test_running_out_of_memory_retries_with_a_smaller_batch():
     def greedy(model, inputs, target, *, context):
         if context.batch_size > 2:

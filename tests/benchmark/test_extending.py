@@ -39,6 +39,7 @@ print(json.dumps(outputs))
 """
 
 
+@pytest.mark.slow
 def test_the_audio_package_goes_from_check_to_a_board(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "docs/examples/audio", "package")
     pip = [sys.executable, "-m", "pip", "install", "-q", "--no-index", "--no-deps", "--no-build-isolation"]
@@ -56,6 +57,7 @@ def test_the_audio_package_goes_from_check_to_a_board(tmp_path, monkeypatch):
     assert rows["shap"]["metrics"]["attr"]["mean"] > rows["random"]["metrics"]["attr"]["high"]
 
 
+@pytest.mark.slow
 def test_the_guides_python_runs(capsys, monkeypatch):
     monkeypatch.syspath_prepend(".")
     metric, manipulation, checking, task, truth = code_blocks("docs/extending.md", "python")
@@ -65,9 +67,10 @@ def test_the_guides_python_runs(capsys, monkeypatch):
     assert "Spill" in (shown := capsys.readouterr().out) and "1 of 1 trials certified" in shown
     with mock.patch.object(sys, "path", [str(ROOT / "docs/examples"), *sys.path]):
         runpy.run_path(str(write("with_a_truth.py", truth)))
-    assert re.search(r"input-x-gradient +1 of 2 +.* 100.0 \(100.0, 100.0\)", capsys.readouterr().out)
+    assert re.search(r"input-x-gradient +100.0 \(100.0, 100.0\) +1 of 2", capsys.readouterr().out)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", registry.load("suite", "quick").tasks)
 def test_the_built_in_tasks_keep_the_contract(task):
     check_task(task, trials=2)

@@ -24,6 +24,7 @@ def undisturbed():
     return numbers(command(*TRAIN)), numbers(command(*RUN))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_an_interrupted_run_resumes_to_the_same_numbers(home, undisturbed, sent, status):
     process = start(*RUN, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler))
@@ -35,12 +36,14 @@ def test_an_interrupted_run_resumes_to_the_same_numbers(home, undisturbed, sent,
     assert (numbers(command(*TRAIN)), numbers(resumed)) == undisturbed
 
 
+@pytest.mark.slow
 def test_two_commands_share_a_cache(home, undisturbed):
     processes = [start(*RUN), start(*RUN)]
     assert [numbers(finish(process)) for process in processes] == [undisturbed[1]] * 2
     assert len(list(home.glob("models/*.safetensors"))) == 3
 
 
+@pytest.mark.slow
 def test_damaged_entries_are_noticed_and_rebuilt(home):
     run = [*RUN, "--trials", "1"]
     expected = numbers(command(*run))
@@ -55,6 +58,7 @@ def test_damaged_entries_are_noticed_and_rebuilt(home):
     assert numbers(command(*run)) == expected
 
 
+@pytest.mark.slow
 def test_a_full_disk_gives_a_clear_error_and_leaves_nothing_half_written(home):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500))

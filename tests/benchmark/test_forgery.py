@@ -118,6 +118,7 @@ def standing(result):
     return board, result.status, method.control, result.summary
 
 
+@pytest.mark.slow
 @settings(max_examples=600)
 @given(data=st.data())
 def test_an_edit_of_one_field_is_rejected_or_changes_nothing(honest, data):

@@ -28,6 +28,7 @@ def without_figures(text):
     return [re.sub(r"[ -]*[\d.]+| +", " ", line).split() for line in text.splitlines() if "Report:" not in line]
 
 
+@pytest.mark.slow
 def test_the_tutorial_from_an_empty_folder():
     printed = without_figures(run_commands("docs/tutorial.md"))
     assert all(line in printed for line in without_figures(*code_blocks("docs/tutorial.md", "text")))
@@ -40,12 +41,14 @@ def test_the_tutorial_from_an_empty_folder():
         assert Path("paper.pdf").stat().st_size > Path("maps.pdf").stat().st_size
 
 
+@pytest.mark.slow
 def test_the_page_on_figures_and_tables():
     assert "Passes" in run_commands("docs/paper.md")
     assert {file.stem for file in Path().glob("*.png")} == {"images", "texts", "tables", "series", "sweep"}
     assert Path("tables/report.tex").is_file()
 
 
+@pytest.mark.slow
 def test_the_page_on_writing_a_method():
     _, with_context = code_blocks("docs/plugins.md", "python")
     write("mine.py", with_context)
@@ -60,6 +63,7 @@ def test_the_page_on_writing_a_method():
     )
 
 
+@pytest.mark.slow
 def test_the_notebook():
     notebook = nbformat.read(ROOT / "docs/notebook.ipynb", as_version=4)
     check = "assert scores.order_low['whole-path'] > scores.order_high['one-step']"

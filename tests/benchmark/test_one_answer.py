@@ -68,6 +68,7 @@ def assert_same(expected, views, without_bold):
         assert view in without_bold or leader == expected[2], view
 
 
+@pytest.mark.slow
 def test_every_view_of_a_run_agrees():
     write("mine.py", PLUGIN)
     records = command(*RUN, "--json").rows
@@ -93,6 +94,7 @@ def test_every_view_of_a_run_agrees():
     assert records["mine"]["out_of"] > 3 and records["occlusion"]["rank"] == [3, 3]  # that key is among the run's own
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [360, 1280])
 def test_the_report_begins_with_the_screens_words_and_shows_the_rule_that_fails(width, browser):
     screen = command("evaluate", "--method", "gradient", "--task", "photos-votes", "--out", "run").out
@@ -117,6 +119,7 @@ def test_the_report_begins_with_the_screens_words_and_shows_the_rule_that_fails(
     )
 
 
+@pytest.mark.slow
 def test_every_view_of_a_board_agrees():
     """In its leading division, which holds all three methods."""
     write("mine.py", PLUGIN)

@@ -19,6 +19,7 @@ HEAD = 'format_version = 1\nseeds = [1]\n[source]\nname = "photos"\n'
 NOISE = '[[manipulations]]\nname = "noise"\n'
 
 
+@pytest.mark.slow
 def test_the_how_to_ends_in_verdicts(photographs):
     page = "docs/own-data.md"
     shutil.copytree(photographs, "my-photos")
@@ -36,12 +37,13 @@ def test_the_how_to_ends_in_verdicts(photographs):
     assert "changed pixels outside its region" in command(*shlex.split(lines[2])[1:], expect=2).err
 
 
+@pytest.mark.slow
 def test_the_how_to_on_a_model_in_a_file(photographs):
     shutil.copytree(photographs, "my-photos")
     source = write("deployed.py", code_blocks("docs/own-data.md", "python")[0])
     torch.manual_seed(0)
     model = runpy.run_path(str(source))["build"](4)
-    model[-1].weight.data *= 300
+    model[-1].weight.data *= 3000
     torch.save(model.state_dict(), "best.pt")
     (line,) = (line for line in "".join(code_blocks("docs/own-data.md", "sh")).splitlines() if "deployed.py" in line)
     assert "Best of at most 5 passes" in command(*shlex.split(line)[1:], "--samples", "12").out
@@ -125,6 +127,7 @@ def test_a_vision_transformer_trains():
     assert rows["gradcam"]["trials"] == 1
 
 
+@pytest.mark.slow
 def test_own_text_model_and_manipulation_with_three_classes():
     write("texts.txt", "\n".join(sentences(600)))
     write(

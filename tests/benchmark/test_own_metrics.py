@@ -14,6 +14,7 @@ HIT = "def hit(heat, region):\n    return region.flat[heat.argmax()]\n"
 FEW = {"task": "windmill", "trials": 1, "samples": 4, "progress": False}
 
 
+@pytest.mark.slow
 def test_a_metric_gets_a_column_an_interval_and_a_place_everywhere():
     write("mine.py", HIT)
     run = ["evaluate", "--method", "gradient", "--metric", "mine.py:hit", "--task", "windmill", "--out", "run"]

@@ -70,6 +70,7 @@ def test_a_sweep_gives_each_values_own_score_and_cost():
     assert rows[0][1] == f"{100 * alone['metrics']['precision']['mean']:.1f}" and Path("s.svg").is_file()
 
 
+@pytest.mark.slow
 def test_a_sweep_leaves_out_controls_that_have_a_parameter_of_the_same_name():
     few = ("--task", "photos", "--trials", "1", "--samples", "4")
     shown = command("sweep", *few, "--method", "smoothgrad[samples=2]", "--over", "sigma=0.1,0.3", "--out", "s.png").out
@@ -100,6 +101,7 @@ def test_any_name_compiles_with_the_packages_that_the_file_names():
     assert latex_text("αβ-Grad Λ é--") == r"$\alpha$$\beta$-Grad $\Lambda$ \'{e}-{}-"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on the path")
 def test_every_published_table_fits_a_two_column_page(tmp_path_factory):
     tables = sorted((built_leaderboard(tmp_path_factory) / "site/downloads").glob("*.tex"))

@@ -22,6 +22,7 @@ def attr(outcome, label):
     return outcome.rows[label]["metrics"]["attr"]["mean"]
 
 
+@pytest.mark.slow
 def test_the_designs_plugin_runs_on_every_modality_beside_a_tasks_py():
     write("tasks.py", "raise SystemExit('the wrong tasks')")
     write("attributions/__init__.py", "raise SystemExit('the wrong attributions')")
@@ -34,6 +35,7 @@ def test_the_designs_plugin_runs_on_every_modality_beside_a_tasks_py():
     assert len(mine) == 3 and mine == [approx(each, abs=1e-5) for each in built_in]
 
 
+@pytest.mark.slow
 def test_editing_it_or_what_it_imports_changes_the_result():
     source = """
         import pathlib, sys
@@ -57,6 +59,7 @@ def test_editing_it_or_what_it_imports_changes_the_result():
     assert len(set(seen)) == 4
 
 
+@pytest.mark.slow
 def test_each_failure_is_its_methods_own():
     write(
         "bad.py",
@@ -89,6 +92,7 @@ def test_each_failure_is_its_methods_own():
     assert json.loads(Path("run/windmill/magnitude.json").read_text())["status"] == "ok"
 
 
+@pytest.mark.slow
 def test_plugins_with_one_name_and_their_own_helpers_stay_apart():
     for power in (1, 3):
         write(f"v{power}/utils.py", f"POWER = {power}")
@@ -98,6 +102,7 @@ def test_plugins_with_one_name_and_their_own_helpers_stay_apart():
     assert outcome.rows["random"]["control"]
 
 
+@pytest.mark.slow
 def test_a_method_is_told_nothing_of_the_truth_and_cannot_harm_the_next():
     import attribution_benchmark as benchmark
 
@@ -118,6 +123,7 @@ def test_a_method_is_told_nothing_of_the_truth_and_cannot_harm_the_next():
     assert second["metrics"] == benchmark.evaluate(after, **options).rows[0]["metrics"]
 
 
+@pytest.mark.slow
 def test_captum_classes_are_methods():
     photos = ["--task", "photos", "--trials", "1", "--samples", "2"]
     classes = ["captum.attr:InputXGradient", "captum.attr:LayerGradCam", "captum.attr:GradientShap[n_samples=2]"]
@@ -126,6 +132,7 @@ def test_captum_classes_are_methods():
     assert "'captum.attr:Occlusion[sliding_window_shapes=VALUE]'" in evaluate("captum.attr:Occlusion", expect=2).err
 
 
+@pytest.mark.slow
 def test_an_installed_packages_entry_point_is_listed_and_runs(tmp_path, monkeypatch):
     write("package/their_method.py", PLUGIN.replace("    inputs.req", '    """Their summary."""\n    inputs.req'))
     write(
@@ -145,6 +152,7 @@ def test_an_installed_packages_entry_point_is_listed_and_runs(tmp_path, monkeypa
     assert finish(start("evaluate", "--method", "theirs", *TABLE, "--json")).rows["theirs"]["status"] == "ok"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("examples", "task"),
     [(["zennit_lrp", "grad_cam_plus_plus"], "photos"), (["delete_words"], "reviews"), (["amortised"], "circles")],

@@ -49,6 +49,7 @@ def all_text(folder):
     return " ".join(map(str, files)) + b" ".join(contents).decode(errors="replace")
 
 
+@pytest.mark.slow
 def test_a_board_gets_numbers_and_the_words_that_were_typed_and_no_other_text(study):
     methods = [f"{study}[folder={study.parent / 'a'}]", f"{study}[folder={study.parent / 'b'}]", f"{study}[mode=fast]"]
     command(
@@ -67,6 +68,7 @@ def test_a_board_gets_numbers_and_the_words_that_were_typed_and_no_other_text(st
     assert "1 of 1" in command("leaderboard", "verify", result, "--rerun", "--method", methods[2]).out
 
 
+@pytest.mark.slow
 def test_a_report_holds_no_secret_and_no_path(study):
     methods = ["--method", f"{study}[power=-1]", "--method", f"{study}[folder={study.parent},api_key=typed-secret]"]
     command("evaluate", *methods, *TABLE, "--out", "run", expect=1)
@@ -78,6 +80,7 @@ def test_a_report_holds_no_secret_and_no_path(study):
         assert not [each for each in (SECRET, "typed-secret", "private", str(Path.cwd())) if each in text]
 
 
+@pytest.mark.slow
 def test_a_run_on_private_data_goes_only_to_a_named_board_and_says_nothing_of_them(study):
     numbers = np.random.default_rng(0).normal(size=(300, 4)).round(3).tolist()
     rows = [",".join([*map(str, row), ("benign", "malignant")[at % 2]]) for at, row in enumerate(numbers)]
@@ -109,6 +112,7 @@ def test_what_is_no_path_stays(text):
     assert scrubbed(text) == text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["Integrated Gradients", "integrated  gradients\u200b", "SmoothGrad (samples=9)"])
 def test_no_method_is_shown_under_a_built_ins_title(name, board):
     write(

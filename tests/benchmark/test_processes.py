@@ -55,6 +55,7 @@ def survivors(monkeypatch):
         process.kill()
 
 
+@pytest.mark.slow
 def test_all_that_a_method_started_ends_with_it_and_the_others_finish(survivors):
     write("m.py", STARTS_PROCESSES)
     methods = [part for then in ("crash", "hang", "return") for part in ("--method", f"m.py[then={then}]")]
@@ -63,6 +64,7 @@ def test_all_that_a_method_started_ends_with_it_and_the_others_finish(survivors)
     assert rows["m[then=return]"]["status"] == "ok" and survivors() == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_all_that_a_method_started_ends_with_the_command(survivors, sent, status):
     write("m.py", STARTS_PROCESSES)
@@ -77,6 +79,7 @@ def test_all_that_a_method_started_ends_with_the_command(survivors, sent, status
     assert survivors(patience=30) == []
 
 
+@pytest.mark.slow
 def test_pools_loaders_and_standard_input_work(survivors):
     # Its name is no identifier, and a spawned process must still find its functions.
     write(
@@ -100,6 +103,7 @@ def test_pools_loaders_and_standard_input_work(survivors):
     assert rows["my-pools"]["metrics"] == rows["magnitude"]["metrics"] and survivors() == []
 
 
+@pytest.mark.slow
 def test_whatever_a_method_raises_is_its_own_failure():
     write(
         "odd.py",
@@ -149,6 +153,7 @@ def test_whatever_a_method_returns_gets_scores_or_its_true_cause():
             assert name in rows[name]["reason"]
 
 
+@pytest.mark.slow
 def test_a_users_method_never_takes_anothers_name():
     names = ["Shap", "ORACLE", "chance", "mine", "Mine", "gradient"]
     methods = [benchmark.method(name)(lambda model, inputs, target: inputs) for name in names]
@@ -166,6 +171,7 @@ def test_a_users_method_never_takes_anothers_name():
     ]
 
 
+@pytest.mark.slow
 def test_every_command_trains_damaged_weights_again(home):
     task = [
         "--task",

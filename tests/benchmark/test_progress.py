@@ -4,6 +4,7 @@ import io
 import itertools
 from types import SimpleNamespace
 
+import pytest
 from rich.console import Console
 
 from attribution_benchmark._engine.executors import isolation
@@ -36,6 +37,7 @@ def test_a_bar_inside_another_stands_below_it_and_notes_stay(monkeypatch):
     assert screen.getvalue().count("kept") == 2 and "Inner" in screen.getvalue().partition("Outer")[2]
 
 
+@pytest.mark.slow
 def test_a_silent_method_brings_a_hint_and_is_left_to_finish(monkeypatch):
     monkeypatch.setattr(isolation, "_PATIENCE", 0.01)
     outcome = command("evaluate", "--method", write("mine.py", PLUGIN), *TABLE, "--json")

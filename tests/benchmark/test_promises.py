@@ -64,6 +64,7 @@ def test_stored_rationales_keep_their_own_metrics(version):
     assert {"selected", "any_hit"} <= {each.name for each in result.metrics} & result.summary.metrics.keys()
 
 
+@pytest.mark.slow
 def test_the_reference_models_are_certified_here():
     outcome = command("train", "--suite", "quick", "--task", "circles", "--json")
     rows = json.loads(outcome.out)["rows"]

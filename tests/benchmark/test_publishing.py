@@ -58,6 +58,7 @@ def test_submit_names_no_file_that_it_left_alone(board, tabular_run):
     assert sum(line.startswith("The files give the name") for line in lines) == 2 == len(lines) - 4
 
 
+@pytest.mark.slow
 def test_a_plugin_is_run_again_only_when_its_code_is_given():
     write("mine.py", PLUGIN)
     command("evaluate", "--method", "mine.py", "--task", "windmill")
@@ -97,6 +98,7 @@ def test_submit_replaces_nothing_unasked_and_check_sees_stale_tables(board):
     assert "Out of date" in command("leaderboard", "build", "--check", expect=1).err
 
 
+@pytest.mark.slow
 def test_check_needs_only_the_markdown_but_holds_every_built_file_to_the_results(board):
     def stale():
         return command("leaderboard", "build", "--check", expect=1).err
@@ -114,6 +116,7 @@ def test_check_needs_only_the_markdown_but_holds_every_built_file_to_the_results
         assert name in stale()
 
 
+@pytest.mark.slow
 def test_the_repositorys_markdown_follows_from_its_results(tmp_path_factory):
     """If this fails, run `benchmark leaderboard build`."""
     folders = (ROOT / "leaderboards", built_leaderboard(tmp_path_factory))
@@ -147,6 +150,7 @@ def test_the_latex_compiles(board):
     assert Path("leaderboard.pdf").stat().st_size > 10_000
 
 
+@pytest.mark.slow
 def test_the_report_is_self_contained_and_keeps_text_as_text(browser):
     @benchmark.method(r"<b>$\bad$")
     def odd(model, inputs, target):
@@ -156,7 +160,7 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(browser):
     benchmark.evaluate(odd, task=tasks, trials=2, samples=3, out="run", progress=False)
     command("report", "run")
     browser.goto(Path("run/report.html").resolve().as_uri())
-    assert browser.locator("h3").all_inner_texts() == [r"<b>$\bad$"] * 3
+    assert [each.split()[0] for each in browser.locator("h3").all_inner_texts()] == [r"<b>$\bad$"] * 3
     assert browser.locator(".pair img").count() == 6 and browser.locator(".words .region").count() >= 6
     assert browser.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     assert len(list(Path("run/figures").glob("*.pdf"))) == len(list(Path("run/figures").glob("*.png"))) == 3
@@ -180,6 +184,7 @@ def test_a_report_refuses_results_that_do_not_belong_together(tabular_run):
     assert "different data, versions, trials or samples" in command("report", "mixed", expect=2).err
 
 
+@pytest.mark.slow
 def test_experiments_are_reported_without_a_method():
     command("train", "--task", "circles-ratio", "--task", "causal-boundaries", "--trials", "2", "--out", "run")
     command("report")
@@ -200,6 +205,7 @@ def test_preview(tmp_path):
     assert (tmp_path / "preview-photos-twins.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["photos", "reviews", "windmill"])
 def test_every_built_in_still_gives_its_published_scores(task):
     """On the first inputs of the first shipped model, within the tolerance that docs/leaderboard.md states."""

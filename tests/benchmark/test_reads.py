@@ -156,10 +156,12 @@ def trained(run=command):
     return json.loads(done.out)["rows"][0]["weights"], "accuracy" in done.err
 
 
+@pytest.mark.slow
 def test_each_thing_that_a_model_or_an_edit_reads(change, monkeypatch):
     in_turn(trained, [*WAYS, "a file that an edit reads"], change, monkeypatch)
 
 
+@pytest.mark.slow
 def test_a_models_reads_are_known_to_another_process(change):
     weights, _ = trained()
     assert trained(lambda *given: finish(start(*given))) == (weights, False)
@@ -167,6 +169,7 @@ def test_a_models_reads_are_known_to_another_process(change):
     assert trained(lambda *given: finish(start(*given))) == (trained()[0], True) != (weights, True)
 
 
+@pytest.mark.slow
 def test_two_copies_of_a_method_each_read_what_lies_beside_them():
     def attr(folder):
         return command("evaluate", "--method", f"{folder}/m.py", *TABLE, "--json").rows["m"]["metrics"]["attr"]
@@ -207,6 +210,7 @@ def test_what_cannot_be_seen_is_never_taken_as_unchanged(code, doubt):
     assert reads().are_current() == (doubt is None) and (doubt or "") in (reads().doubt or "")
 
 
+@pytest.mark.slow
 def test_a_method_in_doubt_is_scored_again_and_says_why():
     body = "return inputs ** int(subprocess.check_output(['cat', 'power.txt']))"
     plugin = write("m.py", f"import subprocess\ndef explain(model, inputs, target): {body}")
@@ -297,6 +301,7 @@ def guided(model, inputs, target, done=[]):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("given_as", ["a file", "functions"])
 def test_one_methods_patch_of_torch_never_reaches_another(home, given_as):
     def attr(*methods):

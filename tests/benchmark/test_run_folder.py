@@ -4,6 +4,8 @@ import hashlib
 import json
 from pathlib import Path
 
+import pytest
+
 import attribution_benchmark as benchmark
 from support import PLUGIN, TABLE, command, write
 
@@ -49,6 +51,7 @@ def test_the_report_is_of_all_that_the_folder_holds_however_the_run_was_printed(
     assert all(name in page for name in ("gradient", "occlusion", "smoothgrad"))
 
 
+@pytest.mark.slow
 def test_a_failure_is_never_hidden_behind_the_scores_of_earlier_code():
     command("evaluate", "--method", write("m.py", PLUGIN), *TABLE, "--out", "run", "--save-maps")
     write("m.py", "def explain(model, inputs, target): raise ValueError('broken')")
@@ -91,6 +94,7 @@ def test_clear_deletes_only_what_the_cache_made(home):
     assert {file for file in contents(home) if file.parent not in (home, home / "index")} == theirs
 
 
+@pytest.mark.slow
 def test_imported_models_go_only_when_named(home):
     train = ["train", "--task", "circles-shortcut", "--trials", "1"]
     command(*train)

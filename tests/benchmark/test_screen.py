@@ -64,6 +64,7 @@ def test_one_method_takes_one_screen_however_long_its_name(suite, method):
             assert re.search(r"\(.+, .+\) +[\d.]+ +\d+(-\d+)? of \d+ +\S+ +[\d.]+ +\S+ +-?[\d.]+$", row)
 
 
+@pytest.mark.slow
 def test_a_published_method_gets_its_published_rank_and_a_new_one_joins_them():
     ranked = ranked_rows("windmill", 5)
     best, worst = ranked["gradient"].rank
@@ -110,6 +111,7 @@ def test_a_failed_method_is_sent_to_check():
     assert "broken failed on windmill" in shown and shown.rstrip().endswith("benchmark check broken.py")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suite", ["quick", "standard"])
 def test_the_shipped_scores_are_the_leaderboards(suite):
     """If this fails, run scripts/ship_scores.py."""

@@ -32,6 +32,7 @@ def column(table, number, rows="tbody:not(.controls) tr"):
     return [text.strip() for text in table.locator(f"{rows} > :nth-child({number})").all_inner_texts()]
 
 
+@pytest.mark.slow
 def test_every_link_leads_to_a_file_and_a_place_in_it(site):
     pages = {page: page.read_text(encoding="utf-8") for page in site.rglob("*.html")}
     assert len(pages) > 50
@@ -46,6 +47,7 @@ def test_every_link_leads_to_a_file_and_a_place_in_it(site):
             assert not parts.fragment or f'id="{parts.fragment}"' in pages[file], f"{page.name}: {target}"
 
 
+@pytest.mark.slow
 def test_real_data_are_never_pictured(site):
     real = [
         folder.name
@@ -59,6 +61,7 @@ def test_real_data_are_never_pictured(site):
         assert not (ROOT / "leaderboards/examples" / name).exists()
 
 
+@pytest.mark.slow
 def test_a_users_own_data_are_not_copied_into_a_leaderboard():
     np.savetxt(
         "mine.csv", np.random.default_rng(0).normal(size=(3000, 6)), delimiter=",", header="a,b,c,d,e,f", comments=""
@@ -69,6 +72,7 @@ def test_a_users_own_data_are_not_copied_into_a_leaderboard():
     assert list(Path("leaderboards/results").rglob("gradient.json")) and not Path("leaderboards/examples").exists()
 
 
+@pytest.mark.slow
 def test_tables_sort_by_mouse_and_by_keyboard(site, browser):
     browser.goto(address("tasks/photos-votes-*.html", site))
     table = browser.locator("table").first
@@ -86,6 +90,7 @@ def test_tables_sort_by_mouse_and_by_keyboard(site, browser):
     assert best == sorted(best) and set(column(table, 1, "tbody.controls tr")) == controls
 
 
+@pytest.mark.slow
 def test_a_score_leads_down_to_its_examples(site, browser):
     browser.goto(address("index.html", site))
     board = browser.locator("section.board").filter(has_text="Birds, vision transformer")
@@ -108,6 +113,7 @@ def test_a_score_leads_down_to_its_examples(site, browser):
     assert "arxiv.org" in browser.locator("dd a").first.get_attribute("href")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [PHONE, {"width": 1280, "height": 700}])
 def test_the_first_screen_has_the_leaders_and_a_division_can_be_chosen(site, browser, size):
     browser.set_viewport_size(size)
@@ -140,6 +146,7 @@ def test_long_names_stay_distinct_and_equal_methods_are_drawn_alike(board):
     assert len(set(drawn)) == 2 and len(set(dots)) == 1
 
 
+@pytest.mark.slow
 def test_the_page_on_submitting_is_right_for_a_board_of_ones_own(tabular_run):
     command("leaderboard", "submit", tabular_run, "--dir", "ours")
     command("leaderboard", "build", "--dir", "ours")
@@ -149,6 +156,7 @@ def test_the_page_on_submitting_is_right_for_a_board_of_ones_own(tabular_run):
     assert len(list(Path("ours/results").glob("*/mine.json"))) == 2 and "pull request" not in page
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_every_kind_of_page_fits_a_phone(site, browser, scheme):
     browser.set_viewport_size(PHONE)
@@ -162,6 +170,7 @@ def test_every_kind_of_page_fits_a_phone(site, browser, scheme):
         assert (paper == "rgb(255, 255, 255)") == (scheme == "light")
 
 
+@pytest.mark.slow
 def test_submitters_names_stay_text(board, browser):
     for name in NAMES:
         add_copy(board, name)
@@ -172,6 +181,7 @@ def test_submitters_names_stay_text(board, browser):
         assert browser.locator("h1").inner_text() == name and browser.locator("script").count() == 1
 
 
+@pytest.mark.slow
 def test_a_table_downloads_with_the_scores_that_it_shows(board, browser):
     command("leaderboard", "build")
     browser.goto(address("tasks/windmill-*.html", board / "site"))

@@ -31,6 +31,7 @@ def job_of(task):
     return Request(tasks=[task]).jobs(Store(), SILENT)[0]
 
 
+@pytest.mark.slow
 def test_a_plugin_that_is_saved_while_it_is_imported():
     plugin = write(
         "m.py",
@@ -44,6 +45,7 @@ def test_a_plugin_that_is_saved_while_it_is_imported():
     assert attr(plugin) == attr("magnitude") != attr(plugin)
 
 
+@pytest.mark.slow
 def test_a_helper_that_is_found_only_as_the_method_runs():
     plugin = write(
         "m.py",
@@ -61,6 +63,7 @@ def test_a_helper_that_is_found_only_as_the_method_runs():
     assert attr(plugin) == attr("magnitude") != first
 
 
+@pytest.mark.slow
 def test_a_helper_whose_bytecode_is_out_of_date():
     helper = write("helper.py", "POWER = 5")
     py_compile.compile(helper)
@@ -136,6 +139,7 @@ def test_each_field_of_a_scoring_step_is_in_its_key_unless_it_cannot_change_the_
     assert len({each.key for each in steps} - {step.key}) == len(steps)
 
 
+@pytest.mark.slow
 def test_a_recipes_class_decides_its_model_and_reaches_a_plugins_process():
     class Untrained(Mlp):
         def fit(self, model, data, training): ...

@@ -143,6 +143,7 @@ def test_the_real_reviews_are_standard(real_data):
     assert sum(1 for _ in reader.texts(real_data / "beer", Columns())) == 30_000
 
 
+@pytest.mark.slow
 def test_the_real_birds_join_the_published_board(real_data, home):
     data = {"cub": real_data / "CUB_200_2011"}
     run = benchmark.evaluate("gradient", task="birds", data=data, trials=1, progress=False)

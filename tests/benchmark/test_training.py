@@ -120,6 +120,7 @@ def test_more_seeds_are_independent_units_in_every_stratum(name):
     assert len(units) == len(trials) and trials[: len(fewer)] == fewer and fewer[: len(task.trials)] == task.trials
 
 
+@pytest.mark.slow
 def test_a_run_with_more_seeds_is_not_the_tasks_own():
     task = write("t.toml", 'format_version = 1\nseeds = [1]\nsource.name = "reviews"\nsource.train_size = 600')
     asked = ["evaluate", "--task", task, "--method", "gradient", "--method", "attention", "--seeds"]

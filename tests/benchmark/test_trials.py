@@ -34,6 +34,7 @@ def add_maps(folder, make=lambda inputs, n: inputs[f"input_{n}"], **more):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["photos", "reviews", "windmill", "photos-twins", "reviews-twins"])
 def test_python_and_an_export_give_the_scores_of_evaluate(task):
     command("export", "--task", task, "--trials", "1", "--samples", "4", "--out", "out")
@@ -179,6 +180,7 @@ def test_a_board_says_that_maps_were_supplied_and_shows_no_cost():
     )
 
 
+@pytest.mark.slow
 def test_a_module_called_maps_is_still_a_method():
     shutil.copy(write("plugin.py", PLUGIN), "maps.py")
     assert command("evaluate", "--method", "maps:explain", *TABLE, "--json").rows["maps:explain"]["status"] == "ok"

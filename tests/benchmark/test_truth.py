@@ -43,6 +43,7 @@ def test_it_takes_under_100_lines_and_only_public_names():
     assert len(text.splitlines()) < 100 and "attribution_benchmark._" not in text
 
 
+@pytest.mark.slow
 def test_methods_are_scored_against_what_it_measured(example, home):
     check_task(task := example.linear_task("linear.safetensors"))
     rows = rows_of(task, write("mine.py", PLUGIN), "gradient", out="run")

@@ -31,6 +31,7 @@ def verdict_on(result, results):
     return "\n".join(verdict_lines(run_standings([renamed, *controls])["photos"]))
 
 
+@pytest.mark.slow
 def test_a_report_gives_no_verdict_on_a_task_that_is_not_the_users_own(run):
     page = (run.path / "report.html").read_text(encoding="utf-8")
     assert "<h3>gradient <small>" in page and not re.search("gradient (found|missed|has too little)", page)

@@ -64,6 +64,7 @@ def words(text):
     return " ".join(text.split())
 
 
+@pytest.mark.slow
 def test_a_model_in_a_file_with_its_checkpoint_gets_a_verdict_by_cost(own_file, home):
     write("mine.py", PLUGIN)
     methods = ["--method", "mine.py", "--method", "deeplift", "--method", "kernel-shap[budget=50]"]
@@ -82,6 +83,7 @@ def test_a_model_in_a_file_with_its_checkpoint_gets_a_verdict_by_cost(own_file, 
     assert not list(home.rglob("*.safetensors"))
 
 
+@pytest.mark.slow
 def test_too_few_confirmed_pairs_give_no_verdict(photographs):
     run = benchmark.evaluate(
         "gradient",
@@ -94,6 +96,7 @@ def test_too_few_confirmed_pairs_give_no_verdict(photographs):
     assert "There is no verdict, since only 0 of 12 inputs" in words(str(run)) and "task file" not in str(run)
 
 
+@pytest.mark.slow
 def test_a_module_is_left_as_it_is_and_its_scores_follow_its_weights(photographs):
     model = network().train().requires_grad_(False)
 
@@ -107,6 +110,7 @@ def test_a_module_is_left_as_it_is_and_its_scores_follow_its_weights(photographs
     assert score() != first
 
 
+@pytest.mark.slow
 def test_models_that_compute_one_function_get_one_verdict(photographs):
     plain = network()
     scores = [
@@ -118,6 +122,7 @@ def test_models_that_compute_one_function_get_one_verdict(photographs):
     assert scores[0] == scores[1]
 
 
+@pytest.mark.slow
 def test_timms_model_is_explained_with_its_own_logits_classes_and_preprocessing(photographs, tmp_path):
     torch.manual_seed(0)
     stock = timm.create_model("test_resnet.r160_in1k", num_classes=7, zero_init_last=False).eval()
@@ -131,6 +136,7 @@ def test_timms_model_is_explained_with_its_own_logits_classes_and_preprocessing(
     assert explained.shape == (2, 7) and "relu-only" in trial.recipe.provides
 
 
+@pytest.mark.slow
 def test_a_transformers_model_gets_what_its_processor_would_give_it(photographs):
     sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 16}
     stock = transformers.ViTForImageClassification(transformers.ViTConfig(image_size=32, patch_size=8, **sizes)).eval()
@@ -200,6 +206,7 @@ def sentiment(encoder):
     return model, tokenizer
 
 
+@pytest.mark.slow
 def test_a_text_model_reads_its_texts_as_they_were_written_and_the_oracle_is_perfect(sentiment, reviews):
     trial, data, model = opened("transformers:sentiment", texts=reviews)
     examples, (stock, tokenizer) = data.examples("test", [0], 0), sentiment

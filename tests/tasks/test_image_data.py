@@ -187,6 +187,7 @@ def test_cubs_faults_name_the_file(tmp_path):
         CUB.photos(tmp_path)
 
 
+@pytest.mark.slow
 def test_real_birds_are_certified(real_data):
     arguments = ["--task", "birds", "--trials", "1", "--data", f"cub={real_data / 'CUB_200_2011'}", "--json"]
     (row,) = json.loads(command("train", *arguments).out)["rows"]

@@ -42,6 +42,7 @@ def test_zennits_relevance_equals_that_on_torchvisions(pair):
     torch.testing.assert_close(ours, theirs, atol=1e-9, rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_resnet34_takes_a_step_at_224_px(photographs):
     trial, data, model = built(RESNET34.model_copy(update={"sources": ("images",)}), images=photographs)
     before = model.conv1.weight.clone()

@@ -154,7 +154,7 @@ def test_a_token_that_is_not_read_is_not_the_readout(options, expected):
 
     torch.manual_seed(0)
     model = VisionTransformer(32, 8, num_classes=2, embed_dim=16, depth=2, num_heads=2, **options)
-    assert anatomy.tokens(anatomy.specimen(model), 32) == expected
+    assert anatomy.findings(model, 32, None)["tokens"] == expected
 
 
 @pytest.mark.parametrize(("pooling", "readout"), [("cls", 0), ("mean", None)])

@@ -88,6 +88,7 @@ def test_shapley_values_are_the_mean_gain_over_all_orders(parts, seed):
     np.testing.assert_allclose(shapley_values(outputs), gains / math.factorial(parts))
 
 
+@pytest.mark.slow
 @given(st.lists(st.sampled_from("abc"), min_size=5, max_size=40), st.integers(0, 999))
 def test_pieces_lie_apart_and_no_photograph_is_a_piece_twice(categories, seed):
     photos = [Photo(Path(str(at)), category) for at, category in enumerate(categories)]
@@ -100,6 +101,7 @@ def test_pieces_lie_apart_and_no_photograph_is_a_piece_twice(categories, seed):
         assert max(abs(first.left - second.left), abs(first.top - second.top)) > PIECE_SIDE
 
 
+@pytest.mark.slow
 def test_the_truth_of_a_linear_model_is_each_pieces_own_sum_and_only_opposed_pairs_count(twins):
     data, models = opened(twins)
     evidence = twins.trials[0].truth.establish(data, models)
@@ -118,6 +120,7 @@ def test_the_truth_of_a_linear_model_is_each_pieces_own_sum_and_only_opposed_pai
         assert evidence[1].values[at]["pairs"] == np.argwhere(ahead[1] & ahead[0].T).tolist()
 
 
+@pytest.mark.slow
 def test_a_map_that_is_the_same_for_both_twins_scores_0_and_the_rival_minus_100(twins):
     def brightness(model, inputs, target):
         return inputs

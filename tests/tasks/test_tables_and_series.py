@@ -23,6 +23,7 @@ def test_a_series_label_changes_only_its_region(position):
     assert changed.any((1, 2)).all() and not changed[~regions].any() and regions.mean() < 0.06
 
 
+@pytest.mark.slow
 def test_the_page_goes_from_files_to_verdicts():
     from sklearn.datasets import load_breast_cancer
 

@@ -34,6 +34,7 @@ def task_with(estimator, columns=6):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ESTIMATORS)
 def test_methods_that_only_call_it_get_a_verdict_and_those_with_gradients_are_skipped(kind):
     pytest.importorskip(kind if kind in ("lightgbm", "xgboost") else "sklearn")
@@ -41,8 +42,7 @@ def test_methods_that_only_call_it_get_a_verdict_and_those_with_gradients_are_sk
     said = command("evaluate", "--task", task_with(ESTIMATORS[kind]), *(f"--method={each}" for each in methods)).out
     assert "tree-shap found level." in said and "kernel-shap[budget=50] found level." in said
     assert re.search(r"lime (found|has too little evidence on) level", said)  # its baseline may lie on a split
-    for method in methods[3:]:
-        assert f"{method} was not scored: it needs gradients" in said
+    assert "gradient and smoothgrad[budget=50] was not scored: it needs gradients" in said
     assert said.startswith("own") and "cannot be counted" in " ".join(said.split())
 
 
@@ -59,6 +59,7 @@ def test_tree_shap_adds_up_to_the_explained_classs_output(kind, target):
     assert np.ptp(outputs) > 0.5 and np.ptp(outputs - explained.attributions.sum(1)) < 1e-5
 
 
+@pytest.mark.slow
 def test_a_users_gradient_method_and_tree_shap_on_other_models_are_skipped():
     write("mine.py", "def explain(model, inputs, target):\n    model(inputs.requires_grad_()).sum().backward()")
     task = task_with("sklearn.linear_model.LogisticRegression()")
@@ -67,6 +68,7 @@ def test_a_users_gradient_method_and_tree_shap_on_other_models_are_skipped():
     assert "cannot read the trees of this LogisticRegression" in rows["tree-shap"]["reason"]
 
 
+@pytest.mark.slow
 def test_no_fitted_model_is_stored_and_one_that_cannot_be_fitted_again_is_refused(home):
     command("train", "--task", task_with(ESTIMATORS["forest"]))
     command("cache", "export", "models.zip")

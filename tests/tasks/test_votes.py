@@ -131,6 +131,7 @@ def test_marks_are_apart_move_and_leave_the_rest_of_an_input_alone(task):
     assert [(states == each).mean() for each in (-1, 0, 1)] == approx([0.4, 0.2, 0.4], abs=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["photos-votes", "reviews-votes"])
 def test_no_shortcut_scores_and_the_oracle_is_perfect(task):
     def blind(model, inputs, target, *, context):
@@ -166,6 +167,7 @@ def test_no_shortcut_scores_and_the_oracle_is_perfect(task):
     assert len({trial["unit"] for trial in trials}) == len({trial["weights"] for trial in trials}) == len(trials) / 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["photos-vit", "reviews-decoder"])
 def test_a_transformers_attention_would_score_zero_and_a_plain_plugin_runs(task):
     def plain(model, inputs, target):
@@ -194,6 +196,7 @@ def test_the_heads_of_a_trunk_are_one_unit_of_evidence():
     assert clustered_interval([{"x": 0, "y": 2}, {"x": 3, "y": 4, "z": 5}]) == approx((2.5, half))
 
 
+@pytest.mark.slow
 def test_the_truth_is_shown_in_the_preview_and_the_report():
     shown = command(
         "preview", "--task", "reviews-votes", "--task", "photos-votes", "--trials", "1", "--samples", "1"
@@ -205,6 +208,7 @@ def test_the_truth_is_shown_in_the_preview_and_the_report():
     assert "gives the same answer whichever mark the switch selects" in page.partition("<h3>")[2]
 
 
+@pytest.mark.slow
 def test_the_manuals_task_file_makes_votes_on_a_users_texts_and_model():
     write("my-texts.txt", "\n".join(sentences(900)))
     write(

@@ -36,7 +36,7 @@ class Examples:
     ideal: Sequence[NDArray[Any]] | None = None
     """For each input, the signed map that scores best, if that is not just its region."""
     rival: Sequence[NDArray[Any]] | None = None
-    """Likewise the map that scores best for the model's twin, if the truth provides "rival"."""
+    """Likewise the map that scores best for the model's twin, if the truth provides "opposed-twin"."""
     tags: Sequence[Mapping[str, NDArray[Any]]] | None = None
     """Short texts from the truth, each with a mask, for `Modality.illustrate` to write on the input."""
 

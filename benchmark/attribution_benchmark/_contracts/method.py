@@ -102,7 +102,7 @@ class Context:
     """Which axis holds the channels, and how an input is cut into parts."""
 
 
-Role = Literal["chance", "truth", "rival", "input", "impostor"]
+Role = Literal["chance", "truth", "twins-truth", "input", "impostor"]
 _ATTRIBUTE = "__benchmark_method__"
 _Method = TypeVar("_Method")
 
@@ -153,7 +153,7 @@ def control(
 
     - "chance" is noise. It runs on every task.
     - "truth" runs on every task too, and is told the answer in a keyword named `region`.
-    - "rival" is told, in the same keyword, the answer for the model's twin.
+    - "twins-truth" is told, in the same keyword, the answer for the model's twin.
     - "input" sees only the input. A verdict says that a method found an edit only if it beats these.
     - "impostor" may know where regions tend to be, or look at the model, and still explains nothing.
 
@@ -161,7 +161,7 @@ def control(
     """
     if role not in get_args(Role):
         raise BenchmarkError.unknown("role", role, get_args(Role))
-    modalities = None if role in ("chance", "truth", "rival") else ()
+    modalities = None if role in ("chance", "truth", "twins-truth") else ()
     known_as = None if version is None else str(version)
     return _declaring(Declaration(None, modalities, _names(requires), known_as, role=role, called=called))
 

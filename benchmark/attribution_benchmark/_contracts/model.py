@@ -28,7 +28,7 @@ CAPABILITIES = {
     "attention": "attention",
     "self-attention": "self-attention",
     "trees": "decision trees",
-    "rival": "a twin whose truth is the opposite",
+    "opposed-twin": "a twin whose truth is the opposite",
     RATIONALE: "a rationale",
     SPECIAL_TOKENS: "special tokens",
 }

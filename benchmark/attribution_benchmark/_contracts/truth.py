@@ -121,7 +121,7 @@ class Truth(Spec):
 
     @property
     def provides(self) -> frozenset[str]:
-        """What a control may require of it, such as "rival"."""
+        """What a control may require of it, such as "opposed-twin"."""
         return frozenset()
 
     def doubt(self, data: Any, twins: Sequence[TrialModel], shipped: Sequence[Evidence]) -> str | None:

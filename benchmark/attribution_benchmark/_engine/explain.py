@@ -247,7 +247,7 @@ class Attributor:
     def _answer(self, examples: Examples) -> Sequence[NDArray[Any]]:
         """A feature's value is shared out among its positions, since they will be summed again."""
         recipe, model = self._opened.trial.recipe, self._opened.model
-        values = examples.rival if self._binding.told == "rival" else examples.ideal
+        values = examples.rival if self._binding.told == "twins-truth" else examples.ideal
         if not values:
             return recipe.positions(model, examples.regions, examples)
         counts = recipe.features(model, np.ones_like(recipe.positions(model, values, examples)), examples)

@@ -19,7 +19,7 @@ def folded_copy(model: nn.Module, single: Tensor) -> nn.Module:
     for convolution, norm in pairs.items():
         fused = nn.utils.fuse_conv_bn_eval(folded.get_submodule(convolution), folded.get_submodule(norm))  # type: ignore[type-var, arg-type]
         folded.set_submodule(convolution, fused)
-        folded.set_submodule(norm, nn.Identity())
+        folded.set_submodule(norm, nn.Identity().eval())
     try:
         is_equal = (folded(single) - expected).abs().max() <= _TOLERANCE * expected.abs().max()
     except AttributeError:  # the model reads something of a batch norm's itself

@@ -1,5 +1,6 @@
 """`benchmark check`: trying a method on tiny models, and naming each way in which it breaks the contract."""
 
+import copy
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -38,10 +39,10 @@ class MethodCheck:
     def run(self) -> CheckResult:
         model = self._model(1)
         attributor = self._attributor(model)
-        hooks = _hooks(attributor.copy)
+        given, hooks = copy.deepcopy(attributor.copy), _hooks(attributor.copy)
         try:
             first = self._maps(attributor)
-            faults = [*_damage(model, attributor.copy, hooks)]
+            faults = [*_damage(given, attributor.copy, hooks)]
             repeater = self._attributor(model)
             faults += self._faults(model, first, self._maps(repeater))
             warnings = [] if faults else [*self._warnings(model, first)]

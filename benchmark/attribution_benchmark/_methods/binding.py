@@ -94,7 +94,7 @@ def _bind(target: Any, reference: Reference) -> Binding:
     if inspect.isclass(target) or not callable(target):
         raise BenchmarkError(f"Method {reference.text} is neither a function nor a class with explain().")
     role = (declaration_of(target) or Declaration()).role
-    told = role if reference.control and role in ("truth", "rival") else None
+    told = role if reference.control and role in ("truth", "twins-truth") else None
     signature = _signature(target, 3, reference, supplied={"context", "region"} if told else {"context"})
     values = _values(reference, signature)
     explain = _with_context(target, signature.pick(values))

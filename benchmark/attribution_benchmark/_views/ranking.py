@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from .._scores.divisions import without_budget
 from .._scores.standings import Scored, TaskStandings
 from .score_tables import score_cell
 
@@ -29,7 +30,7 @@ def ranking_bars(standings: TaskStandings) -> tuple[list[Bar], float]:
 
     bars = [
         Bar(
-            row.label,
+            row.label if isinstance(row, Scored) else without_budget(row.label),
             "control" if row.control else "own" if isinstance(row, Scored) else "published",
             score_cell(standings, row).pieces[0],
             *map(place, own),

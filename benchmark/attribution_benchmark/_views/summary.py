@@ -137,7 +137,8 @@ def _remarks(tasks: Sequence[TaskStandings]) -> list[str]:
     """What was not scored, and what the scores must not be taken for."""
     unscored: dict[tuple[str, str, str | None], list[str]] = {}
     for result in (result for task in tasks for result in task.results):
-        if result.status != "ok" and not result.method.control:
+        in_the_verdict = result.status == "skipped" and result.task.own_data
+        if result.status != "ok" and not result.method.control and not in_the_verdict:
             unscored.setdefault((result.method.label, result.status, result.reason), []).append(result.task.name)
     lines = [
         f"{label} {'failed' if status == 'failed' else 'was skipped'} on {', '.join(names)}: {str(reason).rstrip('.')}."

@@ -48,9 +48,12 @@ def verdict_lines(standings: TaskStandings) -> list[str]:
             lines.append(f"{row.label} found {named(*found)}.")
         others = [each for each in row.verdicts if each.outcome is not Outcome.FOUND]
         lines += [f"{row.label} {_not_found(each, named(each.part), task.pretrained)}." for each in others]
+    unscored = defaultdict(list)
     for result in standings.results:
         if result.status != "ok" and not result.method.control:
-            lines.append(f"{result.method.label} was not scored: {result.reason}.")
+            unscored[result.reason].append(result.method.label)
+    for reason, labels in unscored.items():
+        lines.append(f"{'Each of ' if len(labels) > 1 else ''}{_listed(labels)} was not scored: {reason}.")
     return [*lines, *(_limits_of_a_verdict(standings) if task.pretrained else _reliance_lines(standings.reference))]
 
 
@@ -319,7 +322,7 @@ def fault_in(case: Case, metric: MetricInfo) -> str:
 def illustration_key(illustration: Illustration) -> str:
     """For one that `Modality.illustrate` made, whose map has no signs."""
     if illustration.pictures:
-        return "Green outlines what the model relies on; blue, one that says nothing of the label."
+        return "Green outlines what the model relies on; blue, anything that says nothing of the label."
     key = "Solid outline: the model relies on it. Dashed: it says nothing of the label."
     if any(token.weight is not None for token in illustration.tokens):
         return f"{key} Darker: more attribution, of either sign."

@@ -42,7 +42,7 @@ class MeasuredParts(Truth):
 
     @property
     def provides(self) -> frozenset[str]:
-        return frozenset({"rival"} if self.opposed else ())
+        return frozenset({"opposed-twin"} if self.opposed else ())
 
     def limits(self, recipe: Model) -> Mapping[str, tuple[float, float]]:
         return {_COUNTED: (FEWEST_INPUTS, max(self.wanted, FEWEST_INPUTS))}
