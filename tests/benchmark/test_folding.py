@@ -7,11 +7,17 @@ import pytest
 import torch
 from torch import nn
 
+from attribution_benchmark._engine import folding
 from attribution_benchmark._engine.explain import Attributor
 from attribution_benchmark._engine.folding import folded_copy
 from attribution_benchmark._methods.binding import bind, load
 from attribution_benchmark._methods.reference import parse
 from support import PLUGIN, PROBES, attributor, built, subject, write
+
+
+@pytest.fixture(autouse=True)
+def _small_models_too(monkeypatch):
+    monkeypatch.setattr(folding, "FEWEST_WEIGHTS", 0)
 
 
 def with_statistics(model):
@@ -41,6 +47,12 @@ def test_maps_are_those_of_the_plain_model(name):
 def test_a_users_method_gets_the_plain_module():
     trial, data, model = built(PROBES["image"])
     assert norms(attributor(write("mine.py", PLUGIN), trial, data, model).copy) == norms(model)
+
+
+def test_a_reference_model_is_not_folded(monkeypatch):
+    monkeypatch.undo()
+    trial, data, model = built("photos-votes")
+    assert norms(attributor("lime", trial, data, model).copy) == norms(model)
 
 
 def test_a_convolution_whose_output_goes_elsewhere_too_is_not_folded():

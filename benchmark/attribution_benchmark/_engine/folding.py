@@ -7,12 +7,15 @@ import torch
 from torch import Tensor, nn
 
 _TOLERANCE = 1e-4
+FEWEST_WEIGHTS = 1_000_000
+"""A smaller model gains little, and folding's rounding would break ties otherwise than on its published boards."""
 
 
 @torch.no_grad()
 def folded_copy(model: nn.Module, single: Tensor) -> nn.Module:
     """A plain copy if there is nothing to fold, or if folding would change the logits of this input."""
-    if not any(type(module) is nn.BatchNorm2d for module in model.modules()):
+    is_small = sum(each.numel() for each in model.parameters()) < FEWEST_WEIGHTS
+    if is_small or not any(type(module) is nn.BatchNorm2d for module in model.modules()):
         return copy.deepcopy(model)
     folded = copy.deepcopy(model)
     expected, pairs = _adjacent(folded, single)
