@@ -1,5 +1,6 @@
 """Train, compact and certify the reference models that tasks/reference_models lacks.
 
+Of a stock model, only the truth ships.
 Every published score rests on the weights and the certificates that are there, so this never replaces one.
 """
 
@@ -14,6 +15,7 @@ from attribution_benchmark._base import registry
 from attribution_benchmark._base.files import write_atomically
 from attribution_benchmark._base.tuning import tune_process
 from attribution_benchmark._cli.options import data_paths
+from attribution_benchmark._contracts.model import Pretrained
 from attribution_benchmark._contracts.task import Trial
 from attribution_benchmark._engine.establish import establish, to_ship, trial_model
 from attribution_benchmark._engine.plan import Job, Request
@@ -45,7 +47,12 @@ def ship_model(job: Job, key: str, trial: Trial, store: Store) -> TrainedModel:
 
 def ship_truth(job: Job, twins: Sequence[Trial], store: Store) -> None:
     keys = [job.model_keys[trial.name] for trial in twins]
-    weights = [ship_model(job, key, trial, store).weights for key, trial in zip(keys, twins, strict=True)]
+    weights = [
+        trial.recipe.fingerprint()
+        if isinstance(trial.recipe, Pretrained)
+        else ship_model(job, key, trial, store).weights
+        for key, trial in zip(keys, twins, strict=True)
+    ]
     if (file := FOLDER / f"{shipped_key(twins, keys, weights)}.json").exists():
         return
     data = twins[0].data.build(job.source, PROGRESS)
@@ -55,7 +62,7 @@ def ship_truth(job: Job, twins: Sequence[Trial], store: Store) -> None:
     write_atomically(file, encode(to_ship(evidence, data, models)))
     for trial, found in zip(twins, evidence, strict=True):
         # One that is not certified ships all the same, and tables count it.
-        outcome = found.certificate.reason or f"certified at {found.certificate.accuracy:.1%}"
+        outcome = found.certificate.reason or "certified"
         PROGRESS.note(f"{job.task.name} {trial.name}: {outcome}")
 
 
@@ -68,7 +75,8 @@ def main() -> None:
     offline = [name for suite in ("quick", "causal") for name in registry.load("suite", suite).tasks]
     tasks, store = given.task or [name for name in offline if registry.load("task", name).ranked], Store()
     for job in Request(tasks=tasks, data=data_paths(given.data)).jobs(store, PROGRESS):
-        if not all(each.standard or each.reader.built_in for each in (job.source, *job.source.companions)):
+        sources = (job.source, *job.source.companions)
+        if not all(each.standard or each.reader.built_in or each.reader.standard is each.reader for each in sources):
             sys.exit(f"{job.task.name} is not on standard data, so nobody else could use its models.")
         for twins in job.groups:
             ship_truth(job, twins, store)
