@@ -103,12 +103,6 @@ def test_a_worker_is_killed_in_mid_run_and_the_scores_are_a_single_processs(home
     assert_same_scores(distributed, alone.rows)
 
 
-@pytest.mark.slow
-def test_local_jobs_give_the_same_scores(home):
-    run = ["evaluate", "--method", "magnitude", "--task", "windmill", "--trials", "2", "--json"]
-    assert_same_scores(finish(start(*run, "--jobs", "2")).rows, command(*run, "--force").rows)
-
-
 def test_a_worker_that_lacks_the_source_is_sent_it(photographs, tmp_path):
     shutil.copytree(photographs, "mine")
     (job,) = Request(tasks=["images"], data={"images": "mine"}).jobs(Store(), SILENT)

@@ -21,7 +21,6 @@ from attribution_benchmark._base import registry
 from attribution_benchmark._base.errors import MethodError
 from attribution_benchmark._engine import establish, runtime
 from attribution_benchmark._engine.executors import local
-from attribution_benchmark._engine.executors.cluster import DaskExecutor
 from attribution_benchmark._engine.explain import explain_all
 from attribution_benchmark._engine.open_trial import OpenTrial
 from attribution_benchmark._engine.runtime import allow_recurrent_gradients
@@ -153,8 +152,8 @@ def test_a_worker_takes_the_next_card_that_works_and_none_if_auto_chose_the_cpu(
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
     monkeypatch.setattr(runtime, "_fault_of", lambda device: None if device.index == 1 else "no kernels")
     assert [runtime.working_card(number) for number in range(3)] == ["cuda:1"] * 3
-    executor = DaskExecutor(local.LocalExecutor(Runtime(Store(), "auto", SILENT)), jobs=2, scheduler=None)
-    assert executor._settings.device == "cpu"
+    assert Runtime(Store(), "auto", SILENT, card=2).pick_device("cuda") == torch.device("cuda:1")
+    assert Runtime(Store(), "auto", SILENT, card=2).pick_device("cpu") == torch.device("cpu")
 
 
 def test_auto_is_asked_again_wherever_there_is_a_gpu(monkeypatch, home):

@@ -29,7 +29,7 @@ def evaluate(
     samples: int | None = None,
     trials: int | None = None,
     device: str = "auto",
-    jobs: int = 1,
+    jobs: int | None = None,
     scheduler: str | None = None,
     timeout: float | None = None,
     retrain: bool = False,

@@ -42,7 +42,10 @@ Header = Annotated[
 Axes = Annotated[
     str | None, Option("--axes", metavar="A,B,C", help="What your array's axes are, such as series,channels,time.")
 ]
-Jobs = Annotated[int, Option("--jobs", metavar="N", help="Processes on this machine; one for each GPU is best.")]
+Jobs = Annotated[
+    int | None,
+    Option("--jobs", metavar="N", help="Processes on this machine. Default: one a core for small models on a CPU."),
+]
 Scheduler = Annotated[str | None, Option("--scheduler", metavar="ADDRESS", help="A Dask cluster to run on.")]
 Timeout = Annotated[
     float | None, Option("--timeout", metavar="S", help="Fail a method that takes longer on one trial.")

@@ -12,6 +12,7 @@ from .runner import Runner
 PASSES_A_SAMPLE = 100
 """Between gradient's 1 and shap's 200."""
 LONG_RUN_SECONDS = 2 * 3600
+_WORTH_SHARING_SECONDS = 20
 BASIS = f"Times are rough: for two CPU cores, and for methods that make {PASSES_A_SAMPLE} passes a sample."
 
 
@@ -49,6 +50,15 @@ def estimate_work(job: Job, methods: Sequence[Method] | None, runner: Runner, co
         seconds=scoring + sum(cost.pass_seconds * cost.training_passes for cost, _ in training),
         megabytes=sum(cost.megabytes * copies for cost, copies in training),
     )
+
+
+def is_much_work(estimates: Sequence[WorkEstimate], methods: Sequence[Method]) -> bool:
+    """Whether our own code has enough to do for several processes, each of which must first import torch."""
+    trainings = sum(len(each.to_train) for each in estimates)
+    scorings = sum(each.to_score for each in estimates)
+    is_ours = any(each.asked_for and each.reference.built_in for each in methods)
+    is_divisible = trainings > 1 or (is_ours and scorings > 1)
+    return is_divisible and sum(each.seconds for each in estimates) > _WORTH_SHARING_SECONDS
 
 
 def duration(seconds: float) -> str:

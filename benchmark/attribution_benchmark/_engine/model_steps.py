@@ -43,7 +43,7 @@ class Train:
         from .train import train
 
         store, progress, files = runtime.store, runtime.progress, users_files(self.trial)
-        with store.lock(self.key):
+        with store.lock(self.key), runtime.threads_for(self.trial, self.device):
             stored = None if self.afresh else stored_model(store, self.key)
             if (
                 stored
@@ -118,6 +118,10 @@ class Establish:
     method: None = None
 
     @property
+    def trial(self) -> Trial:
+        return self.groups[0].trials[0]
+
+    @property
     def stored_weights(self) -> set[str]:
         pairs = (pair for group in self.groups for pair in zip(group.trials, group.weights, strict=True))
         return {weights for trial, weights in pairs if isinstance(trial.recipe, Recipe)}
@@ -128,7 +132,7 @@ class Establish:
 
         from .runtime import release_memory
 
-        with suppress(torch.OutOfMemoryError):
+        with suppress(torch.OutOfMemoryError), runtime.threads_for(self.trial, self.device):
             return self._run_on(runtime.pick_device(self.device), runtime)
         release_memory()
         runtime.progress.note(f"{self.title}: the truth is measured on the CPU, since the GPU ran out of memory.")
@@ -147,7 +151,7 @@ class Establish:
         with recording(
             {file for group in self.groups for trial in group.trials for file in users_files(trial)}
         ) as reads:
-            data = self.groups[0].trials[0].data.build(self.source, runtime.progress)
+            data = self.trial.data.build(self.source, runtime.progress)
             for group in self.groups:
                 first = group.trials[0]
                 twins = [

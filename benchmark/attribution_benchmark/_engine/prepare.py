@@ -132,7 +132,7 @@ class Preparer:
                 sharing[tuple(job.model_keys[trial.name] for trial in group)].append(group)
         batches = list(sharing.values())
         spot_checked = 0
-        for wave in [batches] if self._executor.is_parallel else [[each] for each in batches]:
+        for wave in [batches] if self._executor.shares_out(job.trials[0]) else [[each] for each in batches]:
             self.models.train(job, [trial for groups in wave for group in groups for trial in group])
             spot_checked += self._establish(job, wave)
         if spot_checked:
@@ -199,7 +199,7 @@ class Preparer:
                 self._established[twins.key] = established
                 spot_checked += len(twins.trials) if established.shipped else 0
             if not all(each.shipped for each in found):
-                final = found if shares_its_model(step.groups[0].trials[0]) else found[-1:]
+                final = found if shares_its_model(step.trial) else found[-1:]
                 certificates = [evidence.certificate for each in final for evidence in each.evidence]
                 self._progress.note(f"{step.title}: {_status(certificates)}")
         return spot_checked

@@ -15,9 +15,10 @@ from .._scores.proxy_metrics import PROXIES
 from .._store.cache import Store
 from .._store.records import Certificates, Result
 from .._store.run_folder import RunFolder
-from .estimate import BASIS, LONG_RUN_SECONDS, WorkEstimate, duration, estimate_work
+from .estimate import BASIS, LONG_RUN_SECONDS, WorkEstimate, duration, estimate_work, is_much_work
 from .exchange import require_exported
 from .executors.local import Executor, LocalExecutor, automatic_choice, check_device
+from .executors.pool import ProcessPool
 from .methods import Method, describe_all, parse_all
 from .plan import Job, Request
 from .prepare import Preparer, unscored_trials
@@ -33,7 +34,7 @@ class Run:
     store: Store = field(default_factory=Store)
     budget: int | None = None
     device: str = "auto"
-    jobs: int = 1
+    jobs: int | None = None
     scheduler: str | None = None
     timeout: float | None = None
     retrain: bool = False
@@ -47,11 +48,11 @@ class Run:
 
     def __post_init__(self) -> None:
         check_device(self.device)
-        if self.jobs < 1 or (self.timeout is not None and not self.timeout > 0):
+        if (self.jobs is not None and self.jobs < 1) or (self.timeout is not None and not self.timeout > 0):
             raise BenchmarkError("The number of jobs and the timeout must be positive.")
         if self.budget is not None and (type(self.budget) is not int or self.budget < 1):
             raise BenchmarkError(f"A budget is a whole number of passes, and at least 1, not {self.budget!r}.")
-        if self.jobs > 1 and self.scheduler:
+        if self.jobs not in (None, 1) and self.scheduler:
             raise BenchmarkError("Give --jobs or --scheduler, not both: a scheduler has its own workers.")
 
     def evaluate(self, methods: Sequence[Any]) -> tuple[list[Result], Path]:
@@ -111,6 +112,8 @@ class Run:
                 f"This run trains {sum(len(each.to_train) for each in estimates)} models and would take about "
                 f"{duration(seconds)}. {BASIS} --dry-run shows the parts; an interrupted run resumes."
             )
+        if isinstance(pool := runner.scores.executor, ProcessPool):
+            pool.has_much_work = is_much_work(estimates, methods or ())
         if self.device == "auto" and not self.scheduler and any(each.to_train or each.to_score for each in estimates):
             self.progress.note(f"Running on {automatic_choice(self.store).words}.")
         return folder
@@ -122,12 +125,12 @@ class Run:
             self.progress.note(f"The results that this run replaces are kept in {folder.earlier}.")
 
     def _executor(self) -> Executor:
-        local = LocalExecutor(Runtime(self.store, self.device, self.progress), self.timeout)
-        if self.jobs == 1 and self.scheduler is None:
-            return local
+        runtime = Runtime(self.store, self.device, self.progress)
+        if self.scheduler is None:
+            return ProcessPool(runtime, self.timeout, self.jobs)
         from .executors.cluster import DaskExecutor
 
-        return DaskExecutor(local, jobs=self.jobs, scheduler=self.scheduler)
+        return DaskExecutor(LocalExecutor(runtime, self.timeout), self.scheduler)
 
 
 def _check_metrics(job: Job, metrics: Sequence[Metric]) -> None:

@@ -1,4 +1,4 @@
-"""Torch's global state: the device, the random generators and the precision."""
+"""Torch's global state: the device, the threads, the random generators and the precision."""
 
 import gc
 import platform
@@ -44,6 +44,16 @@ def working_card(preferred: int) -> str | None:
     count = torch.cuda.device_count()
     names = (f"cuda:{(preferred + step) % count}" for step in range(count))
     return next((name for name in names if not _fault_of(torch.device(name))), None)
+
+
+@contextmanager
+def at_most_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(min(count, before))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def release_memory() -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
@@ -26,6 +27,7 @@ from .._store.entries import Scored
 from .._store.keys import users_files
 from .._store.records import TrialScores
 from .exchange import export_id, read_maps
+from .machine import is_small, usable_cores
 
 if TYPE_CHECKING:
     import torch
@@ -45,6 +47,10 @@ class Runtime:
     store: Store
     device: str
     progress: Progress
+    threads: int | None = None
+    """Its share of the cores, if other processes of the run have the rest."""
+    card: int | None = None
+    """The GPU to try first, where each process takes its own."""
     unbatched: set[object] = field(default_factory=set, compare=False)
     """The methods that have been seen to mind their batch, and need not be tried again."""
     trunks: dict[str, tuple[nn.Module, OpenTrial]] = field(default_factory=dict, compare=False)
@@ -53,9 +59,18 @@ class Runtime:
     """Those of deletion and insertion, by the trial's key."""
 
     def pick_device(self, kind: str) -> torch.device:
-        from .runtime import pick_device
+        from .runtime import pick_device, working_card
 
-        return pick_device(kind if self.device == "auto" else self.device)
+        name = kind if self.device == "auto" else self.device
+        if name == "cuda" and self.card is not None:
+            name = working_card(self.card) or name
+        return pick_device(name)
+
+    def threads_for(self, trial: Trial, kind: str) -> AbstractContextManager[None]:
+        """A small model's results then depend on neither the machine's cores nor the run's processes."""
+        from .runtime import at_most_threads
+
+        return at_most_threads(1 if kind == "cpu" and is_small(trial) else self.threads or usable_cores())
 
 
 class Step(Protocol[Outcome]):
@@ -168,6 +183,10 @@ class Score:
         )
 
     @property
+    def trial(self) -> Trial:
+        return self.prepared.trial
+
+    @property
     def source(self) -> LocatedSource:
         return self.prepared.source
 
@@ -184,7 +203,9 @@ class Score:
         from .runtime import device_name
 
         prepared, own = self.prepared, input_metrics(self.metrics)
-        with recording(self._users_files()) as reads:
+        # A function of the caller's cannot be shared among processes, so it keeps their threads.
+        threads = runtime.threads_for(self.trial, prepared.device) if self.method.given is None else nullcontext()
+        with threads, recording(self._users_files()) as reads:
             opened, indices, cost = prepared.load(runtime), prepared.indices, None
             if self.maps_file:
                 maps = read_maps(self.maps_file, prepared.export_id, len(indices))

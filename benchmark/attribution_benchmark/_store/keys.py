@@ -70,14 +70,14 @@ def outside_code(*specs: Spec) -> Iterator[str]:
 
 def code_state(trial: Trial) -> str:
     """Where the trial's own code lies, since it may read what lies beside it; and the values that its modules hold."""
-    files = {file for kind in _own_classes(trial) for file in class_files(kind)}
+    files = {file for kind in own_classes(trial) for file in class_files(kind)}
     return digest(module_values(files), [OwnCode(name).pin(Path())[0] for name in _own_edits(trial)])
 
 
 def users_files(trial: Trial) -> set[Path]:
     """The source files of the trial's classes and manipulations that are not ours."""
     files = {file for name in _own_edits(trial) for file in files_of(name)}
-    for kind in _own_classes(trial):
+    for kind in own_classes(trial):
         count_as_users(kind.__module__)
         files |= class_files(kind)
     return files
@@ -88,7 +88,7 @@ def is_known_by_its_spec(trial: Trial, source: LocatedSource) -> bool:
     return bool(_own_edits(trial)) and not any([*outside_code(trial.data, trial.recipe), *_reader_code(source)])
 
 
-def _own_classes(trial: Trial) -> list[type]:
+def own_classes(trial: Trial) -> list[type]:
     specs = _with_nested((trial.data, trial.recipe, truth_of(trial)))
     return [kind for spec in specs for kind in outside_classes(type(spec))]
 

@@ -1,7 +1,6 @@
 """An MLP with a feature branch and a head for each of A and B, trained by ERM or ERM-Resampled."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -53,14 +52,13 @@ def fit(
     labels = torch.tensor(np.stack([rows.sample.a, rows.sample.b]), device=inputs.device)
     optimiser = torch.optim.Adam(model.parameters(), rate, fused=True)
     rng = np.random.default_rng(training.seed)
-    with _one_thread():
-        for step, indices in enumerate(batches(rows.sample.observational, rng, steps, batch, resampled)):
-            optimiser.param_groups[0]["lr"] = rate * min(1, 4 * (1 - step / steps))
-            optimiser.zero_grad()
-            chosen = torch.from_numpy(indices).to(inputs.device)
-            logits = [head(branch(inputs[chosen])) for branch, head in zip(model.branches, model.heads, strict=True)]
-            cross_entropy(torch.cat(logits), labels[:, chosen].flatten()).backward()
-            optimiser.step()
+    for step, indices in enumerate(batches(rows.sample.observational, rng, steps, batch, resampled)):
+        optimiser.param_groups[0]["lr"] = rate * min(1, 4 * (1 - step / steps))
+        optimiser.zero_grad()
+        chosen = torch.from_numpy(indices).to(inputs.device)
+        logits = [head(branch(inputs[chosen])) for branch, head in zip(model.branches, model.heads, strict=True)]
+        cross_entropy(torch.cat(logits), labels[:, chosen].flatten()).backward()
+        optimiser.step()
     training.advance(1)
 
 
@@ -73,14 +71,3 @@ def batches(
     for step in range(steps):
         pool = pools[step % len(pools)]
         yield pool[rng.integers(len(pool), size=batch)]
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """These matrices are too small to share out, and the weights then do not depend on the core count."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)

@@ -1,21 +1,19 @@
-"""Dask as the executor, for several processes or machines."""
+"""Dask as the executor, for several machines."""
 
-import logging
-import os
 import threading
 import warnings
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypeVar
 
-from distributed import Client, KilledWorker, LocalCluster, as_completed, get_worker
+from distributed import Client, KilledWorker, as_completed
 
 from ..._base.errors import BenchmarkError
 from ..._base.progress import Progress
 from ..._base.registry import DISTRIBUTION, installed_version
 from ..._base.tuning import tune_process
+from ..._contracts.task import Trial
 from ..._store.cache import Store
 from ..model_steps import Establish, Train
 from ..steps import Runtime, Score, Step
@@ -23,7 +21,6 @@ from .local import Failure, LocalExecutor, best_kind
 from .payloads import Lacking, Payload, pack, unpack, with_extras
 
 T = TypeVar("T")
-_LOOPBACK = "127.0.0.1"
 
 
 @dataclass(frozen=True)
@@ -31,23 +28,17 @@ class _WorkerSettings:
     device: str
     timeout: float | None
     version: str | None
-    home: Path | None
-    """The client's cache, for workers on its own machine."""
-    threads: int | None
 
 
 class DaskExecutor:
-    is_parallel = True
-
-    def __init__(self, local: LocalExecutor, *, jobs: int, scheduler: str | None) -> None:
-        self._local, self._jobs, self._scheduler = local, jobs, scheduler
+    def __init__(self, local: LocalExecutor, scheduler: str) -> None:
+        self._local, self._scheduler = local, scheduler
         self._stack = ExitStack()
         self._client: Any = None
-        runtime, ours = local.runtime, scheduler is None
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        home, threads = (runtime.store.home, max(cores // jobs, 1)) if ours else (None, None)
-        device = local.device_kind() if ours and runtime.device == "auto" else runtime.device
-        self._settings = _WorkerSettings(device, local.timeout, installed_version(DISTRIBUTION), home, threads)
+        self._settings = _WorkerSettings(local.runtime.device, local.timeout, installed_version(DISTRIBUTION))
+
+    def shares_out(self, trial: Trial) -> bool:
+        return True
 
     def run(self, steps: Sequence[Step[T]]) -> Generator[tuple[int, T | Failure], None, None]:
         # Describing a method reads the client's files, and a callable lives in the client's process.
@@ -94,7 +85,7 @@ class DaskExecutor:
                 self._client.cancel(list(waiting))
 
     def device_kind(self) -> str:
-        if self._scheduler is None or self._settings.device != "auto":
+        if self._settings.device != "auto":
             return self._local.device_kind()
         return self._connected().submit(best_kind, pure=False).result()
 
@@ -105,21 +96,8 @@ class DaskExecutor:
     def _connected(self) -> Any:
         """Not before there is work, so that the cache answers without a cluster."""
         if self._client is None:
-            address = self._scheduler or self._stack.enter_context(
-                # Dask's defaults listen on every interface, and ask a public address for their own.
-                LocalCluster(
-                    n_workers=self._jobs,
-                    threads_per_worker=1,
-                    processes=True,
-                    host=_LOOPBACK,
-                    dashboard_address=f"{_LOOPBACK}:0",
-                    scheduler_kwargs={"dashboard": False, "allowed_failures": 1},
-                    memory_limit=0,
-                    silence_logs=logging.CRITICAL,
-                )
-            )
             try:
-                self._client = self._stack.enter_context(Client(address, timeout=15, set_as_default=False))
+                self._client = self._stack.enter_context(Client(self._scheduler, timeout=15, set_as_default=False))
             except (OSError, ValueError) as error:
                 raise BenchmarkError(f"No Dask scheduler answers at {self._scheduler}: {error}") from error
             if not self._client.nthreads():
@@ -153,25 +131,15 @@ def _work(payload: Payload, settings: _WorkerSettings) -> tuple[Any, list[bytes]
         if isinstance(step, Lacking):
             return step, [], []
         outcome: Any = executor.run_one(step)
-        new = outcome[0].all_weights() if isinstance(step, Train) and settings.home is None else ()
+        new = outcome[0].all_weights() if isinstance(step, Train) else ()
         notes, _progress.notes = _progress.notes, []
         return outcome, [store.require_weights(weights) for weights in new], notes
 
 
 def _executor_for(settings: _WorkerSettings) -> LocalExecutor:
     if settings not in _current:
-        import torch
-
-        from ..runtime import working_card
-
         while _current:
             _current.popitem()[1].close()
         tune_process()
-        device = settings.device
-        if settings.threads:
-            torch.set_num_threads(settings.threads)
-            os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(settings.threads)  # for children
-            if device == "cuda":
-                device = working_card(get_worker().name) or device
-        _current[settings] = LocalExecutor(Runtime(Store(settings.home), device, _progress), settings.timeout)
+        _current[settings] = LocalExecutor(Runtime(Store(), settings.device, _progress), settings.timeout)
     return _current[settings]

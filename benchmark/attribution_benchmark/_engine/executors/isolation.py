@@ -1,6 +1,6 @@
 """A child process that runs steps. It contains crashes and hangs; it is no security boundary.
 
-Plain `subprocess`, because Dask's workers are daemonic and `multiprocessing` refuses to start in them.
+Plain `subprocess`: `multiprocessing` refuses to start in Dask's daemonic workers, and runs a user's script again.
 The pipe carries pickles between our own two processes, never a file that a user supplies.
 """
 
@@ -32,7 +32,9 @@ import os, pickle, sys
 requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 os.dup2(2, 1)
-sys.path[:] = pickle.load(requests)
+sys.path[:], threads = pickle.load(requests)
+for library in ("OMP", "MKL", "OPENBLAS") if threads else ():
+    os.putenv(f"{library}_NUM_THREADS", str(threads))  # not in os.environ, where the cache would count it as an input
 from attribution_benchmark._engine.executors.worker import serve
 serve(requests, replies)
 """
@@ -53,8 +55,8 @@ class ChildProcess:
         self._supervisor = psutil.Process(self._process.pid)
         self._messages: queue.Queue[Any] = queue.Queue()
         threading.Thread(target=_relay, args=(self._process.stdout, self._messages), daemon=True).start()
-        self._send(sys.path)
-        self._send((runtime.store, runtime.device))
+        self._send((sys.path, runtime.threads))
+        self._send((runtime.store, runtime.device, runtime.threads, runtime.card))
 
     @property
     def alive(self) -> bool:
@@ -62,9 +64,8 @@ class ChildProcess:
 
     def run(self, step: Step[T], timeout: float | None) -> T:
         # By value where need be: a task's classes may come from a notebook.
-        self._send(
-            cloudpickle.dumps(step)
-        )  # as bytes, since unpickling imports modules, which is the main thread's job
+        # As bytes, since unpickling imports modules, which is the main thread's job.
+        self._send(cloudpickle.dumps(step))
         deadline = None
         with ExitStack() as bars:
             while True:
@@ -72,7 +73,8 @@ class ChildProcess:
                     message = self._messages.get(timeout=max(deadline - time.monotonic(), 0) if deadline else _PATIENCE)
                 except queue.Empty:
                     if not deadline:
-                        self._progress.note_once(_SILENCE)
+                        if step.method:
+                            self._progress.note_once(_SILENCE)
                         continue
                     self.close()
                     raise MethodError(f"it did not finish within the timeout of {timeout:g} s") from None
@@ -108,7 +110,7 @@ class ChildProcess:
             self._process.stdin.close()  # type: ignore[union-attr]
 
     def _send(self, value: object) -> None:
-        with suppress(OSError):  # `run` reports the ending
+        with suppress(OSError, ValueError):  # `run` reports the ending
             send(self._process.stdin, value)
 
 

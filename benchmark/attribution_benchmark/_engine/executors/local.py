@@ -13,6 +13,8 @@ from typing import Protocol, TypeVar
 from ..._base.errors import BenchmarkError, MethodError, NotApplicable
 from ..._base.files import digest
 from ..._base.registry import installed_version
+from ..._contracts.task import Trial
+from ..._methods.reference import Reference
 from ..._store.cache import Store
 from ..._store.entries import Entry
 from ..steps import Runtime, Step
@@ -71,7 +73,8 @@ class Failure:
 
 
 class Executor(Protocol):
-    is_parallel: bool
+    def shares_out(self, trial: Trial) -> bool:
+        """Whether the models of such trials are prepared side by side."""
 
     def run(self, steps: Sequence[Step[T]]) -> Generator[tuple[int, T | Failure], None, None]:
         """Yield each step's position and outcome as it ends. Closing the generator drops the rest."""
@@ -85,13 +88,14 @@ class Executor(Protocol):
 class LocalExecutor:
     """One step at a time. A user's method runs in a child process, so that a crash or a hang is its own."""
 
-    is_parallel = False
-
     def __init__(self, runtime: Runtime, timeout: float | None = None) -> None:
         self.runtime = runtime
         self.timeout = timeout
-        self._child: ChildProcess | None = None
-        self._child_hosts: object = None
+        self._children: dict[bool, tuple[object, ChildProcess]] = {}
+        """By whether it runs our own code: what it hosts, and the process."""
+
+    def shares_out(self, trial: Trial) -> bool:
+        return False
 
     def run(self, steps: Sequence[Step[T]]) -> Generator[tuple[int, T | Failure], None, None]:
         for position, step in enumerate(steps):
@@ -100,7 +104,8 @@ class LocalExecutor:
     def device_kind(self) -> str:
         return device_kind(self.runtime.device, self.runtime.store)
 
-    def run_one(self, step: Step[T]) -> T | Failure:
+    def run_one(self, step: Step[T], *, apart: bool = False) -> T | Failure:
+        """With `apart`, our own code runs in a child process too."""
         method = step.method
         try:
             if method is not None and method.given is not None:
@@ -108,19 +113,27 @@ class LocalExecutor:
 
                 with own_patches(method.given):
                     return step.run(self.runtime)
-            if method is None or method.stays_here or (method.built_in and self.timeout is None):
+            ours = method is None or (method.built_in and self.timeout is None)
+            if (ours and not apart) or (method is not None and method.stays_here):
                 return step.run(self.runtime)
-            # Two methods never share a process, even from one file: either may patch a library, or keep some state.
-            hosts = "built-ins" if method.built_in else (method, method.parameters, method.folder)
-            if self._child is None or not self._child.alive or self._child_hosts != hosts:
-                self.close()
-                self._child, self._child_hosts = ChildProcess(self.runtime), hosts
+            child = self._child_for(method)
             self._make_room()
-            return self._child.run(step, self.timeout)
+            return child.run(step, self.timeout)
         except NotApplicable as error:
             return Failure(str(error), skipped=True)
         except MethodError as error:
             return Failure(str(error), "".join(traceback.format_exception(error)))
+
+    def _child_for(self, method: Reference | None) -> ChildProcess:
+        """Two users' methods never share one, even from one file: either may patch a library, or keep some state."""
+        guest = None if method is None or method.built_in else (method, method.parameters, method.folder)
+        hosted, child = self._children.get(guest is None, (None, None))
+        if child is None or not child.alive or hosted != guest:
+            if child is not None:
+                child.close()
+            child = ChildProcess(self.runtime)
+            self._children[guest is None] = guest, child
+        return child
 
     def _make_room(self) -> None:
         """This process would otherwise keep, of the GPU's memory, all that it has ever used."""
@@ -131,6 +144,5 @@ class LocalExecutor:
             release_memory()
 
     def close(self) -> None:
-        if self._child is not None:
-            self._child.close()
-            self._child = None
+        while self._children:
+            self._children.popitem()[1][1].close()

@@ -19,8 +19,8 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     sys.stdout = sys.stderr
     faults.count_interrupts_as_failures()
     tune_process()
-    store, device = pickle.load(requests)
-    runtime, process_id = Runtime(store, device, _Forwarded(replies)), os.getpid()
+    store, device, threads, card = pickle.load(requests)
+    runtime, process_id = Runtime(store, device, _Forwarded(replies), threads, card), os.getpid()
     with suppress(EOFError, BrokenPipeError):
         while True:
             reply = _outcome(pickle.load(requests), runtime)
