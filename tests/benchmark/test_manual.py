@@ -6,6 +6,7 @@ import runpy
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import nbclient
@@ -89,6 +90,16 @@ def test_the_page_on_methods_has_every_built_in_and_its_chosen_settings():
         for modality, by_budget in by_modality.items():
             cells = [",".join(f"{key}={value}" for key, value in by_budget[str(cap)].items()) for cap in CAPS]
             assert f"| `{name}` | {modality} | `{'` | `'.join(cells)}` |" in chosen
+
+
+@pytest.mark.slow
+def test_a_search_leads_first_to_the_page_that_explains_the_word(browser):
+    pytest.importorskip("myst_nb")
+    subprocess.run([sys.executable, "-m", "sphinx", "-q", "-W", ROOT / "docs", "manual"], check=True)
+    browser.add_init_script("fetch = () => new Promise(() => {})")  # the summaries, which a file may not ask for
+    for words, page in {"certificate": "protocol.html", "custom metric": "extending.html"}.items():
+        browser.goto(f"{Path('manual/search.html').resolve().as_uri()}?q={words}")
+        assert browser.locator("ul.search a").first.get_attribute("href").startswith(page)
 
 
 def test_the_manuals_links_lead_somewhere():

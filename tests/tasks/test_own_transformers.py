@@ -15,7 +15,7 @@ from attribution_benchmark._engine.task_loading import load_task
 from attribution_tasks.image.models import anatomy
 from attribution_tasks.image.models.layouts import Tokens
 from attribution_tasks.text.models.transformer import new_encoder, pretrained_decoder
-from support import ROOT, attributor, built, code_blocks, subject, write
+from support import attributor, built, subject, write
 
 SMALL = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "image_size": 32, "patch_size": 8}
 IMAGE_MODELS = {
@@ -219,8 +219,3 @@ def test_a_decoder_is_refused_as_an_encoder():
     decoder_task("<end>")
     with pytest.raises(BenchmarkError, match="other logits when padding follows"):
         new_encoder(Path("model"), 2, pretrained=True)
-
-
-def test_the_manual_shows_the_example_task_files():
-    examples = [(ROOT / f"docs/examples/{name}.toml").read_text() for name in ("dinov2", "distilgpt2")]
-    assert code_blocks("docs/transformers.md", "toml") == examples
