@@ -12,6 +12,8 @@ from .._contracts.illustration import Token
 from .._scores.divisions import CAPS
 from .table import Cell, Place, Table, printable, shown
 
+_LONGEST_UNBROKEN = 24
+
 
 def environment() -> Environment:
     made = Environment(
@@ -53,6 +55,8 @@ def _grid(table: Table, root: str | None = None) -> Markup:
         written = [f'<th scope="row"{side(0)}>{_cell(cells[0], root)}</th>']
         for column, cell in enumerate(cells[1:], 1):
             kind = ' class="rank"' if isinstance(cell.value, Place) else side(column)
+            if isinstance(cell.value, str) and len(cell.value) > _LONGEST_UNBROKEN:
+                kind += ' class="sentence"'
             written.append(f"<td{kind}>{_cell(cell, root)}</td>")
         return f"<tr>{''.join(written)}</tr>\n"
 
