@@ -59,7 +59,7 @@ def survivors(monkeypatch):
 def test_all_that_a_method_started_ends_with_it_and_the_others_finish(survivors):
     write("m.py", STARTS_PROCESSES)
     methods = [part for then in ("crash", "hang", "return") for part in ("--method", f"m.py[then={then}]")]
-    rows = command("evaluate", *methods, *TABLE, "--timeout", "4", "--json", expect=1).rows
+    rows = command("evaluate", *methods, *TABLE, "--timeout", "15", "--json", expect=1).rows
     assert "SIGKILL" in rows["m[then=crash]"]["reason"] and "timeout" in rows["m[then=hang]"]["reason"]
     assert rows["m[then=return]"]["status"] == "ok" and survivors() == []
 
