@@ -32,6 +32,7 @@ from attribution_benchmark._engine.open_trial import BACKGROUND_SIZE, OpenTrial
 from attribution_benchmark._engine.plan import Job, Request
 from attribution_benchmark._engine.run import Run
 from attribution_benchmark._engine.runtime import device_name, full_precision
+from attribution_benchmark._engine.steps import Runtime
 from attribution_benchmark._engine.train import load_whole
 from attribution_benchmark._methods.binding import bind, load
 from attribution_benchmark._methods.reference import registered
@@ -95,7 +96,8 @@ def compare_training(trial: Any, data: ModifiedData, device: torch.device, figur
         for split in plain_pipeline.SPLITS:
             for indices in chunks(range(data.size(split)), recipe.batch_budget):
                 data.examples(split, indices, 0)
-    profile_steps(recipe, model, data, steps, figures)
+    with Runtime(Store(), str(device), SILENT).threads_for(trial, device.type):  # as many as ours trained with
+        profile_steps(recipe, model, data, steps, figures)
 
 
 def profile_steps(recipe: Any, model: nn.Module, data: Any, steps: int, figures: Figures) -> None:
@@ -211,11 +213,10 @@ def as_table(figures: Figures, title: str) -> Table:
         f"{part} {seconds[part, 'step'] / seconds['training', 'floor']:.2f}"
         for part in ("editing", "normalising", "the optimiser")
     )
-    rest = seconds["whole task", "ours"] - sum(seconds[stage, "ours"] for stage in ("training", *PAPERS_FIVE))
     notes = [
         f"The plain pipeline wrote {figures.megabytes:.0f} MB of images.",
         f"Beside its passes, a training step spends these shares of the floor: {parts}.",
-        f"Beside training and the five methods, our whole task spends {rest:.0f} s.",
+        "On a CPU, our training of a small model and its floor have one thread, since each core trains its own.",
     ]
     return Table(header, rows, title, notes)
 
