@@ -78,7 +78,7 @@ def cost_chart(tables: Iterable[Standings], link: Callable[[str], str]) -> Chart
     for method, own in sorted(methods.items(), key=lambda item: [*item[1].values()][-1].y):
         (label, last), name = [*own.items()][-1], method_title(method)
         text = _shortened(name, [line.text for line in lines])
-        taken.append(box := _free_box(last.x, last.y, _LETTER * len(text), taken))
+        taken.append(box := _free_box(last.x, last.y, _LETTER * len(text), taken, has_line=len(own) > 1))
         ends, colour = box[0] < last.x, 1 + sum(line.colour > 0 for line in lines) % _COLOURS if len(own) > 1 else 0
         lines.append(
             Line(link(label), [*own.values()], colour, text, round(box[2 * ends], 1), round(box[3] - 3, 1), ends)
@@ -94,7 +94,7 @@ def _shortened(name: str, others: Sequence[str]) -> str:
     return next(each for each in chain([text], (f"{text} ({at})" for at in count(2))) if each not in others)
 
 
-def _free_box(x: float, y: float, width: float, taken: Sequence[Box]) -> Box:
+def _free_box(x: float, y: float, width: float, taken: Sequence[Box], *, has_line: bool) -> Box:
     """The nearest place for a name that covers no point and no other name."""
     shifts = sorted(range(-120, 121, 2), key=lambda shift: (abs(shift), -shift))
     boxes = [
@@ -102,6 +102,8 @@ def _free_box(x: float, y: float, width: float, taken: Sequence[Box]) -> Box:
         for shift in shifts
         for left in (x + 9, x - 9 - width)
     ]
+    if has_line:  # which comes from the left
+        boxes.sort(key=lambda box: box[0] < x)
     inside = [box for box in boxes if box[0] >= _LEFT and box[2] <= WIDTH and box[1] >= 0 and box[3] <= _BOTTOM]
     return next((box for box in inside if not any(_overlap(box, other) for other in taken)), inside[0])
 
