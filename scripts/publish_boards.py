@@ -3,6 +3,7 @@
 import argparse
 import inspect
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import attribution_benchmark as benchmark
@@ -34,13 +35,16 @@ def main() -> None:
     parser.add_argument("task", nargs="+")
     parser.add_argument("--budget", action="append", type=int, choices=CAPS, help="default: all three")
     parser.add_argument("--sized", action="store_true", help="only the methods that take a budget")
+    parser.add_argument("--method", action="append", help="only these, each submitted as soon as it is scored")
     parser.add_argument("--data", action="append", metavar="SOURCE=PATH")
     parser.add_argument("--dir", type=Path, default=Path(__file__).parents[1] / "leaderboards")
     given = parser.parse_args()
     tune_process()
     # The controls are asked for, so that they are measured here and get example maps.
-    methods = sized_methods() if given.sized else ["all", *registry.entries("control")]
-    for name in given.task:
+    controls = list(registry.entries("control"))
+    together = sized_methods() if given.sized else ["all", *controls]
+    runs = [[each, *controls] for each in given.method] if given.method else [together]
+    for name, methods in product(given.task, runs):
         publish(name, methods, given.budget or list(CAPS), data_paths(given.data), given.dir)
 
 

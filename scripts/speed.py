@@ -7,7 +7,6 @@ methods explain the same weights. The exit status is 1 if their scores differ by
 import argparse
 import sys
 import tempfile
-import time
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
@@ -20,34 +19,44 @@ from typing import Any
 import numpy as np
 import plain_pipeline
 import torch
-from torch import Tensor, nn
+from floors import against_its_floor, now
+from torch import nn
 
+from attribution_benchmark import load_trial
 from attribution_benchmark._base.files import derive_seed
 from attribution_benchmark._base.progress import Progress
 from attribution_benchmark._base.tuning import tune_process
 from attribution_benchmark._contracts.examples import ModifiedData, chunks
 from attribution_benchmark._contracts.task import Trial
-from attribution_benchmark._engine.explain import Attributor
 from attribution_benchmark._engine.open_trial import BACKGROUND_SIZE, OpenTrial
 from attribution_benchmark._engine.plan import Job, Request
 from attribution_benchmark._engine.run import Run
-from attribution_benchmark._engine.runtime import device_name, full_precision
+from attribution_benchmark._engine.runtime import device_name
 from attribution_benchmark._engine.steps import Runtime
 from attribution_benchmark._engine.train import load_whole
-from attribution_benchmark._methods.binding import bind, load
-from attribution_benchmark._methods.reference import registered
-from attribution_benchmark._methods.settings import presets_for
 from attribution_benchmark._scores.standard_metrics import STANDARD
 from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.entries import TrainedModel
 from attribution_benchmark._store.keys import model_key
 from attribution_benchmark._views.table import Table
+from attribution_tasks.image.collages.catalogue import BIRDS
 from attribution_tasks.image.modality import IMAGES
 from attribution_tasks.shared.training import suits_bfloat16
 
 PAPERS_FIVE = ("gradient", "smoothgrad", "gradcam", "lime", "shap")
-METHODS = (*PAPERS_FIVE, "kernel-shap", "input-x-gradient", "integrated-gradients", "guided-backprop", "deeplift")
-FORWARD_ONLY = ("lime", "kernel-shap")
+SAMPLING = (
+    "smoothgrad",
+    "integrated-gradients",
+    "shap",
+    "lime",
+    "kernel-shap",
+    "leverage-shap",
+    "occlusion",
+    "rise",
+    "hsic",
+)
+METHODS = ("gradient", "input-x-gradient", "guided-backprop", "deeplift", "gradcam", *SAMPLING)
+STOCK_INPUTS, STOCK_BUDGET = 2, 50
 TOLERANCE = 0.001
 """Between the two pipelines' mean Attr% on a trial, and their mean precision, as fractions."""
 RESNET34_EPOCHS = 3
@@ -59,15 +68,14 @@ class Figures:
     seconds: dict[tuple[str, str], float] = field(default_factory=lambda: defaultdict(float))
     """By stage and pipeline."""
     gaps: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    stock_ratios: dict[str, float] = field(default_factory=dict)
     megabytes: float = 0
 
     @contextmanager
-    def timed(self, stage: str, pipeline: str, rounds: int = 1) -> Iterator[None]:
-        started = time.perf_counter()
+    def timed(self, stage: str, pipeline: str) -> Iterator[None]:
+        started = now()
         yield
-        if torch.cuda.is_available():
-            torch.cuda.synchronize()
-        self.seconds[stage, pipeline] += (time.perf_counter() - started) / rounds
+        self.seconds[stage, pipeline] += now() - started
 
 
 class EqualWork(Request):
@@ -111,7 +119,7 @@ def profile_steps(recipe: Any, model: nn.Module, data: Any, steps: int, figures:
         with figures.timed("editing", "step"):
             examples = data.training_batch(range(recipe.batch // len(versions)), 0, versions, step + 1)
         with figures.timed("normalising", "step"):
-            batch = _channels_last(encoding.normalised(examples.content, device))
+            batch = encoding.laid_out(encoding.normalised(examples.content, device))
         with figures.timed("training", "floor"), torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
             gradients = torch.autograd.grad(model(batch).sum(), parameters)
         for parameter, gradient in zip(parameters, gradients, strict=True):
@@ -131,19 +139,12 @@ def compare_methods(job: Job, trial: Trial, data: ModifiedData, model: nn.Module
         model, replace(recipe.context(model, examples, background), modality=IMAGES, batch_size=budget)
     )
     for name in METHODS:
-        reference = replace(registered(name), presets=presets_for(registered(name), job.task))
-        attributor = Attributor(bind(load(reference), reference), subject, budget)
-        attributor.explain([0])
-        # Each is repeated in turn with its floor, so that the machine's drift touches both alike.
-        rounds, attributor.seconds = 20 if attributor.model_calls <= 2 else 2, 0
-        for _ in range(rounds):
-            before = attributor.model_calls
-            explained = [attributor.explain(batch) for batch in chunks(range(samples), recipe.most_explained)]
-            batches = _bare_batches(inputs, attributor.model_calls - before, budget)
-            with figures.timed(name, "floor", rounds), full_precision():
-                _bare_passes(model, batches, name)
-        figures.seconds[name, "ours"] += attributor.seconds / rounds
-
+        with Runtime(Store(), str(subject.device), SILENT).threads_for(trial, subject.device.type):
+            explained, seconds, floor = against_its_floor(name, job.task, subject, list(range(samples)))
+            figures.seconds[name, "ours"] += seconds
+            figures.seconds[name, "floor"] += floor
+        if name not in plain:
+            continue
         theirs = []
         with figures.timed(name, "plain"):
             for index, target in enumerate(target for each in explained for target in each.targets):
@@ -154,24 +155,11 @@ def compare_methods(job: Job, trial: Trial, data: ModifiedData, model: nn.Module
         figures.gaps[name] = max(figures.gaps[name], float(gap))
 
 
-def _channels_last(batch: Tensor) -> Tensor:
-    return batch.contiguous(memory_format=torch.channels_last)
-
-
-def _bare_batches(inputs: Tensor, count: int, budget: int) -> list[Tensor]:
-    full = _channels_last(inputs[torch.arange(budget) % len(inputs)])
-    return [full[: len(indices)].requires_grad_() for indices in chunks(range(count), budget)]
-
-
-def _bare_passes(model: Any, batches: list[Tensor], method: str) -> None:
-    """Some methods need no backward pass, and Grad-CAM's ends at the last block."""
-    last_block: list[Tensor] = []
-    hook = model.layer4.register_forward_hook(lambda module, given, output: last_block.append(output))
-    with hook, torch.set_grad_enabled(method not in FORWARD_ONLY):
-        for batch in batches:
-            logits, features = model(batch), last_block.pop()
-            if method not in FORWARD_ONLY:
-                torch.autograd.grad(logits[:, 0].sum(), features if method == "gradcam" else batch)
+def compare_on_stock(cub: str, device: torch.device, figures: Figures) -> None:
+    subject = load_trial(BIRDS, "resnet50", data={"cub": cub}, device=str(device), progress=False)._opened
+    for name in SAMPLING:
+        _, seconds, floor = against_its_floor(name, BIRDS, subject, list(subject.answers)[:STOCK_INPUTS], STOCK_BUDGET)
+        figures.stock_ratios[name] = seconds / floor
 
 
 def _mean_scores(attributions: list[Any], regions: Any) -> Any:
@@ -204,10 +192,10 @@ def as_table(figures: Figures, title: str) -> Table:
     rows = []
     for stage in ("whole task", "data", "training", *METHODS):
         plain, ours, floor = (figures.seconds[stage, pipeline] for pipeline in ("plain", "ours", "floor"))
-        against_floor = [f"{floor:.2f}", f"{ours / floor:.2f}"] if floor else ["", ""]
-        gap = f"{figures.gaps[stage]:.0e}" if stage in METHODS else ""
-        rows.append([stage, f"{plain:.2f}", f"{ours:.2f}", f"{plain / ours:.1f}", *against_floor, gap])
-    header = ["Stage", "Plain (s)", "Ours (s)", "Speed-up", "Floor (s)", "Ours / floor", "Largest gap"]
+        ratios = (plain / ours, floor and ours / floor, figures.stock_ratios.get(stage))
+        gap = f"{figures.gaps[stage]:.0e}" if stage in figures.gaps else ""
+        rows.append([stage, f"{ours:.2f}", *(f"{each:.2f}" if each else "" for each in ratios), gap])
+    header = ["Stage", "Ours (s)", "Plain / ours", "Ours / floor", "The same on ResNet-50", "Largest gap"]
     seconds = figures.seconds
     parts = ", ".join(
         f"{part} {seconds[part, 'step'] / seconds['training', 'floor']:.2f}"
@@ -216,7 +204,7 @@ def as_table(figures: Figures, title: str) -> Table:
     notes = [
         f"The plain pipeline wrote {figures.megabytes:.0f} MB of images.",
         f"Beside its passes, a training step spends these shares of the floor: {parts}.",
-        "On a CPU, our training of a small model and its floor have one thread, since each core trains its own.",
+        "On a CPU, our stages on a small model and their floors have one thread, since each core runs its own model.",
     ]
     return Table(header, rows, title, notes)
 
@@ -234,6 +222,7 @@ def main() -> None:
     request = EqualWork(tasks=[given.task], data={"cub": given.cub}, trials=given.trials, samples=given.samples)
     with tempfile.TemporaryDirectory() as home:
         job, figures = compare(request, Store(Path(home)), given.device)
+    compare_on_stock(given.cub, given.device, figures)
     title = f"{len(job.trials)} trials of {job.task.name}, {job.samples} samples each, on {device_name(given.device)}"
     print(as_table(figures, title).markdown())
     if max(figures.gaps.values()) > TOLERANCE:

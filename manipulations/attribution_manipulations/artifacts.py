@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +43,7 @@ class Blur(ImageManipulation):
         return torch.where(self.region(side).to(images.device, non_blocking=True), to_bytes(blurred), images)
 
 
+@lru_cache(maxsize=8)
 def _smoothing_matrix(side: int, sigma: float) -> Tensor:
     """A Gaussian filter along one axis, with mirrored edges. As a matrix, wide filters cost no more."""
     reach = min(math.ceil(4 * sigma), side - 1)

@@ -1,0 +1,64 @@
+"""Floors: the bare passes that a method needs, on a ready batch in the layout in which the model is fastest."""
+
+import time
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+
+from attribution_benchmark._contracts.examples import chunks
+from attribution_benchmark._contracts.task import Task
+from attribution_benchmark._engine.explain import Attributor, Explained
+from attribution_benchmark._engine.open_trial import OpenTrial
+from attribution_benchmark._engine.runtime import full_precision
+from attribution_benchmark._methods.binding import bind, load
+from attribution_benchmark._methods.reference import registered
+from attribution_benchmark._methods.settings import presets_for
+
+
+@full_precision()
+def bare_seconds(
+    subject: OpenTrial, single: Tensor, count: int, *, backward: bool, until: nn.Module | None = None
+) -> float:
+    """To pass `count` copies of one input. The backward pass ends at the output of `until`, or at the input."""
+    full = single[[0] * subject.batch_size]
+    if getattr(subject.model, "accepts_channels_last", False):
+        full = full.contiguous(memory_format=torch.channels_last)
+    batches = [full[: len(some)].requires_grad_(backward) for some in chunks(range(count), len(full))]
+    ends: list[Tensor] = []
+    with (until or nn.Identity()).register_forward_hook(lambda module, given, output: ends.append(output)):
+        started = now()
+        for batch in batches:
+            with torch.set_grad_enabled(backward):
+                logits = subject.model(batch)
+            if backward:
+                torch.autograd.grad(logits[:, 0].sum(), ends.pop() if until else batch)
+        return now() - started
+
+
+def against_its_floor(
+    name: str, task: Task, subject: OpenTrial, indices: list[int], budget: int | None = None
+) -> tuple[list[Explained], float, float]:
+    """A built-in's maps, its seconds and its floor's. They take turns, so that the machine's drift touches both."""
+    reference = replace(registered(name), parameters={} if budget is None else {"budget": budget})
+    reference = replace(reference, presets=presets_for(reference, task))
+    binding, first = bind(load(reference), reference), subject.present(indices[:1])
+    attributor = Attributor(binding, subject, subject.batch_size)
+    attributor.explain(indices[:1])
+    until = subject.context(subject.model, first.examples, first.seeds, 1).layer if name == "gradcam" else None
+    rounds, floor = 20 if attributor.model_calls <= 2 else 1, 0.0
+    attributor.start_counting()
+    for _ in range(rounds):
+        explained = []
+        for batch in subject.batches(indices, subject.batch_size):
+            before = attributor.model_calls
+            explained.append(attributor.explain(batch))
+            count = attributor.model_calls - before
+            floor += bare_seconds(subject, first.inputs, count, backward=not binding.black_box, until=until)
+    return explained, attributor.seconds / rounds, floor / rounds
+
+
+def now() -> float:
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.perf_counter()
