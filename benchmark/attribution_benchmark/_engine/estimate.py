@@ -5,15 +5,16 @@ from dataclasses import dataclass
 
 from .._contracts.model import Recipe
 from .._contracts.task import Trial
+from .._methods.reference import BUDGET
 from .methods import Method
 from .plan import Job
 from .runner import Runner
 
-PASSES_A_SAMPLE = 100
-"""Between gradient's 1 and shap's 200."""
+_USUAL_PASSES, _FEW_PASSES = 200, 4
+_SECONDS_AROUND_A_SCORE = 0.2
 LONG_RUN_SECONDS = 2 * 3600
 _WORTH_SHARING_SECONDS = 20
-BASIS = f"Times are rough: for two CPU cores, and for methods that make {PASSES_A_SAMPLE} passes a sample."
+BASIS = f"Times are rough: for two CPU cores, and at {_USUAL_PASSES} passes an input where a method's cost is not known."
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,16 @@ def estimate_work(job: Job, methods: Sequence[Method] | None, runner: Runner, co
     cached = {key for key, trial in models.items() if runner.preparer.models.weights(job, trial)}
     missing = [trial for key, trial in models.items() if key not in cached and key not in counted]
     counted.update(models)
-    unscored = [trial for method in asked for trial in runner.unscored(job, method)]
+    unscored = [(method, trial) for method in asked for trial in runner.unscored(job, method)]
     training = [
         (trial.recipe.cost(trial.data), 1 + len(trial.recipe.checkpoints) / 2)
         for trial in missing
         if isinstance(trial.recipe, Recipe)
     ]
-    scoring = sum(trial.recipe.cost(trial.data).pass_seconds for trial in unscored) * job.samples * PASSES_A_SAMPLE
+    scoring = sum(
+        _SECONDS_AROUND_A_SCORE + trial.recipe.cost(trial.data).pass_seconds / 2 * _passes(method) * job.samples
+        for method, trial in unscored
+    )
     return WorkEstimate(
         task=job.task.name,
         cached=[trial.name for key, trial in models.items() if key in cached],
@@ -50,6 +54,14 @@ def estimate_work(job: Job, methods: Sequence[Method] | None, runner: Runner, co
         seconds=scoring + sum(cost.pass_seconds * cost.training_passes for cost, _ in training),
         megabytes=sum(cost.megabytes * copies for cost, copies in training),
     )
+
+
+def _passes(method: Method) -> float:
+    """For one input, where a gradient is two. The built-ins that take no budget are cheap."""
+    parameters = method.info.parameters
+    if isinstance(budget := parameters.get(BUDGET), int):
+        return budget
+    return _FEW_PASSES if method.reference.built_in and BUDGET not in parameters else _USUAL_PASSES
 
 
 def is_much_work(estimates: Sequence[WorkEstimate], methods: Sequence[Method]) -> bool:

@@ -108,8 +108,9 @@ class Run:
             folder.remember(self.store)
         estimates = _estimates_of(jobs, methods, runner)
         if (seconds := sum(each.seconds for each in estimates)) > LONG_RUN_SECONDS:
+            models = sum(len(each.to_train) for each in estimates)
             self.progress.note(
-                f"This run trains {sum(len(each.to_train) for each in estimates)} models and would take about "
+                f"This run {f'trains {models} models and ' if models else ''}would take about "
                 f"{duration(seconds)}. {BASIS} --dry-run shows the parts; an interrupted run resumes."
             )
         if isinstance(pool := runner.scores.executor, ProcessPool):
