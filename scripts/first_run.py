@@ -62,7 +62,7 @@ def floor_on_one_core(home: Path) -> float:
     tune_process()
     torch.set_num_threads(1)
     total = 0.0
-    for result in benchmark.load_run().results:
+    for result in benchmark.load_run()._results:
         if result.method.control or not (
             calls := sum(each.scores.model_calls for each in result.trials if each.scores)
         ):

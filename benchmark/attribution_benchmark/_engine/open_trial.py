@@ -44,6 +44,8 @@ class OpenTrial:
     """By index. An input that has none is explained for its predicted class, against the data's own region."""
     sibling: "OpenTrial | None" = None
     """Another head of its trunk, whose background inputs are the same."""
+    _annotated: dict[int, tuple[Examples, str | None]] = field(default_factory=dict, init=False, compare=False)
+    """A truth may run the model to write its tags, and each picture of an input needs them."""
 
     def for_head(self, trial: Trial, model: nn.Module, answers: Mapping[int, Answer]) -> "OpenTrial":
         return OpenTrial(trial, self.modality, self.data, model, answers, sibling=self)
@@ -72,7 +74,9 @@ class OpenTrial:
 
     def annotated(self, index: int) -> tuple[Examples, str | None]:
         """One held-out input with its truth's tags, and its truth's caption."""
-        return annotated(self.trial, self.data, self.model, self.examples([index]), index)
+        if index not in self._annotated:
+            self._annotated[index] = annotated(self.trial, self.data, self.model, self.examples([index]), index)
+        return self._annotated[index]
 
     def present(self, indices: Sequence[int], *, swapped: bool = False) -> Presented:
         examples = (
