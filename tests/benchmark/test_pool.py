@@ -9,6 +9,7 @@ from unittest import mock
 
 import psutil
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -135,3 +136,14 @@ def test_a_failure_ends_a_step_that_hangs_in_another_process(home):
     outcome = command("evaluate", "--method", write("mine.py", plugin), "--task", "windmill", "--jobs", "2", expect=1)
     assert "the second" in outcome.out + outcome.err
     assert not psutil.pid_exists(int(Path("hanging").read_text()))
+
+
+@needs_two_cores
+def test_a_small_model_never_runs_on_more_than_one_thread(home):
+    """Not for its pictures either: beside another process, threads spin as they wait for each other."""
+    seen, before = set(), torch.get_num_threads()
+    torch.set_num_threads(2)
+    with torch.nn.modules.module.register_module_forward_pre_hook(lambda *_: seen.add(torch.get_num_threads())):
+        command("evaluate", "--method", "gradient", "--task", "photos-votes", "--trials", "2", "--device", "cpu")
+    torch.set_num_threads(before)
+    assert seen == {1}

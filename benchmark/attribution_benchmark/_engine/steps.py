@@ -196,6 +196,11 @@ class Score:
 
     def run(self, runtime: Runtime) -> tuple[Scored, bytes | None]:
         """The scores and, if asked for, all that was measured."""
+        # A function of the caller's cannot be shared among processes, so it keeps their threads.
+        with runtime.threads_for(self.trial, self.prepared.device) if self.method.given is None else nullcontext():
+            return self._scored(runtime)
+
+    def _scored(self, runtime: Runtime) -> tuple[Scored, bytes | None]:
         from .cost import measure_cost
         from .curves import with_curves
         from .example import example_of
@@ -203,9 +208,7 @@ class Score:
         from .runtime import device_name
 
         prepared, own = self.prepared, input_metrics(self.metrics)
-        # A function of the caller's cannot be shared among processes, so it keeps their threads.
-        threads = runtime.threads_for(self.trial, prepared.device) if self.method.given is None else nullcontext()
-        with threads, recording(self._users_files()) as reads:
+        with recording(self._users_files()) as reads:
             opened, indices, cost = prepared.load(runtime), prepared.indices, None
             if self.maps_file:
                 maps = read_maps(self.maps_file, prepared.export_id, len(indices))
