@@ -41,9 +41,8 @@ def main() -> None:
     given = parser.parse_args()
     tune_process()
     # The controls are asked for, so that they are measured here and get example maps.
-    controls = list(registry.entries("control"))
-    together = sized_methods() if given.sized else ["all", *controls]
-    runs = [[each, *controls] for each in given.method] if given.method else [together]
+    together = sized_methods() if given.sized else ["all", *registry.entries("control")]
+    runs = [[each] for each in given.method] if given.method else [together]
     for name, methods in product(given.task, runs):
         publish(name, methods, given.budget or list(CAPS), data_paths(given.data), given.dir)
 

@@ -59,7 +59,7 @@ _BIRDS: dict[str, Any] = {"candidates": 400, "sources": ("cub",), "standard_data
 
 BIRDS = _task(
     RESNETS,
-    160,
+    200,
     name="birds-collage",
     title="Birds, stock ResNets",
     description="Five birds in a collage, on ImageNet's ResNet-18 and ResNet-50",
