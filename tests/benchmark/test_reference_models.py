@@ -25,10 +25,15 @@ from support import SILENT, command
 
 def source_of(task):
     """Standard data are named by their description, so no copy is needed."""
-    if not task.standard_data:
+    if not task.standard_data and "resnet18" not in task.companions:
         return Locator({}, Store()).source_for(task)
     names = (task.sources[0], *task.companions)
-    parts = [digest("standard", registry.load("source", name).standard.describe(None)) for name in names]
+    parts = [
+        Locator({}, Store()).source_for(task.model_copy(update={"companions": ()})).info.digest
+        if registry.load("source", name).built_in and not task.standard_data
+        else digest("standard", registry.load("source", name).standard.describe(None))
+        for name in names
+    ]
     info = SourceInfo(
         name=names[0], digest=digest(parts) if task.companions else parts[0], description="", stand_in=False
     )
@@ -58,6 +63,11 @@ def test_just_the_ranked_tasks_models_and_certificates_are_shipped(home):
                 truth = shipped_key(twins, keys, weights)
                 expected |= {*(f"{key}.json" for key in (*keys, truth)), *(f"{each}.safetensors" for each in weights)}
                 assert Store().read(ShippedTruth, truth) and all(map(Store().read_weights, weights))
+    for task in (registry.load("task", name) for name in ("birds-collage", "birds-collage-vit", "photos-collage")):
+        keys = [model_key(trial, source_of(task)) for trial in task.trials]
+        truth = shipped_key(task.trials, keys, [trial.recipe.fingerprint() for trial in task.trials])
+        assert [len(each.inputs) for each in Store().read(ShippedTruth, truth).evidence] == [task.samples] * 2
+        expected.add(f"{truth}.json")
     assert expected | {"NOTICE.txt"} == {file.name for file in REFERENCE_MODELS.iterdir()}
     assert sum(file.stat().st_size for file in REFERENCE_MODELS.iterdir()) <= 42 * 10**6
 
