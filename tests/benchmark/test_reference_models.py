@@ -22,18 +22,22 @@ from attribution_benchmark._store.locate import Locator
 from attribution_tasks.shipped import REFERENCE_MODELS
 from support import SILENT, command
 
+RESNETS_FILES = (
+    "dbef4482f2d89003b5adfd00f1d951913d9144c287573c64ace7a54c66f7922e",
+    "5d62e2e6ae62c9ca85182bb6a10254cc1cd343e50771d5f2ac396278b49808bf",
+)
+"""The digests of the two stock ResNets' weights, which a test cannot download."""
+
 
 def source_of(task):
     """Standard data are named by their description, so no copy is needed."""
-    if not task.standard_data and "resnet18" not in task.companions:
-        return Locator({}, Store()).source_for(task)
     names = (task.sources[0], *task.companions)
-    parts = [
-        Locator({}, Store()).source_for(task.model_copy(update={"companions": ()})).info.digest
-        if registry.load("source", name).built_in and not task.standard_data
-        else digest("standard", registry.load("source", name).standard.describe(None))
-        for name in names
-    ]
+    if task.standard_data:
+        parts = [digest("standard", registry.load("source", name).standard.describe(None)) for name in names]
+    elif task.name == "photos-collage":
+        parts = [source_of(registry.load("task", "photos")).info.digest, *RESNETS_FILES]
+    else:
+        return Locator({}, Store()).source_for(task)
     info = SourceInfo(
         name=names[0], digest=digest(parts) if task.companions else parts[0], description="", stand_in=False
     )
