@@ -14,7 +14,7 @@ _USUAL_PASSES, _FEW_PASSES = 200, 4
 _SECONDS_AROUND_A_SCORE = 0.2
 LONG_RUN_SECONDS = 2 * 3600
 _WORTH_SHARING_SECONDS = 20
-BASIS = f"Times are rough: for two CPU cores, and at {_USUAL_PASSES} passes an input where a method's cost is not known."
+BASIS = f"Times are rough: for two CPU cores, at {_USUAL_PASSES} passes an input where a method's cost is not known."
 
 
 @dataclass(frozen=True)
