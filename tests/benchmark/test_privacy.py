@@ -8,7 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from attribution_benchmark._store.privacy import scrubbed
+from attribution_benchmark._store.privacy import for_a_leaderboard, scrubbed
+from attribution_benchmark._store.records import TaskInfo
+from attribution_benchmark._store.run_folder import RunFolder
 from boards import add_copy
 from support import PLUGIN, TABLE, command, write
 
@@ -122,3 +124,13 @@ def test_no_method_is_shown_under_a_built_ins_title(name, board):
     assert "m.py" in command("evaluate", "--method", "m.py", *TABLE, "--json").rows
     add_copy(board, name)
     assert "could be taken for" in command("leaderboard", "verify", expect=1).err
+
+
+def test_a_leaderboard_keeps_all_that_says_what_the_task_is(tabular_run):
+    """A run takes the published controls only if their task equals its own."""
+    result = next(iter(RunFolder(Path(tabular_run)).results()))
+    flags = {
+        name: not field.default for name, field in TaskInfo.model_fields.items() if isinstance(field.default, bool)
+    }
+    task = result.task.model_copy(update=flags)
+    assert "pretrained" in flags and for_a_leaderboard(result.model_copy(update={"task": task})).task == task

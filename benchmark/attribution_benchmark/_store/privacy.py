@@ -26,7 +26,7 @@ _PUBLISHED: dict[str, Any] = {
     "method": {"label", "control", "parameters", "version", "citation", "code", "libraries", "supplied"},
     "task": {
         *("name", "version", "modality", "model", "headline", "ranked", "complete", "plots", "own_data", "metrics"),
-        *("failures", "remarks", "across_models"),
+        *("failures", "remarks", "across_models", "pretrained"),
     },
     "source": {"name", "digest", "description", "stand_in", "revisions"},
     "trials": {
