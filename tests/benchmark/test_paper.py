@@ -101,6 +101,14 @@ def test_any_name_compiles_with_the_packages_that_the_file_names():
     assert latex_text("αβ-Grad Λ é--") == r"$\alpha$$\beta$-Grad $\Lambda$ \'{e}-{}-"
 
 
+@pytest.mark.parametrize("count", [0, 1, 38, 39, 100])
+def test_a_long_table_is_continued_and_loses_no_row(count):
+    latex = as_latex(Table(["Method", "Score"], [[f"m{at}", "1"] for at in range(count)], rule_before=count - 1))
+    assert re.findall(r"^m(\d+) &", latex, re.MULTILINE) == [str(at) for at in range(count)]
+    assert all(part.count("& 1") <= 38 for part in latex.split(r"\toprule"))
+    assert count == 0 or f"\\midrule\nm{count - 1} &" in latex
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on the path")
 def test_every_published_table_fits_a_two_column_page(tmp_path_factory):

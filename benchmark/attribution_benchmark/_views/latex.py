@@ -1,8 +1,10 @@
 """A table as LaTeX that fits a two-column page. It needs the packages booktabs and graphicx."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 from .table import Cell, Number, Place, Score, Table, printable
 
@@ -39,17 +41,18 @@ _NEEDS = r"% Needs \usepackage{booktabs,graphicx}"
 # In points, at \footnotesize. They are those of the narrowest usual styles.
 _COLUMN, _PAGE, _LETTER, _SMALL_LETTER, _PADDING = 225, 470, 4.3, 3.0, 8
 _LEAST_SCALE = 0.8
+_MOST_ROWS = 38  # which leaves room on the page for a long caption
 
 
 def as_latex(table: Table) -> str:
-    """One that is wider than a column spans the page, and one that would have to shrink much to fit it is split."""
+    """One that is wider than a column spans the page, and one too wide or too long for the page is split."""
     widths = [_width(table, column) for column in range(len(table.header))]
-    parts = list(_parts(table, widths))
+    parts = list(product(_parts(table, widths), _stretches(len(table.rows))))
     caption = " ".join([f"{table.title}." if table.title else "", *table.notes_with_bold]).strip()
     captions = [caption, *[f"{table.title}, continued."] * (len(parts) - 1)]
     return f"{_NEEDS}\n" + "\n\n".join(
-        _float(table, columns, each, wide=sum(widths[column] for column in columns) > _COLUMN)
-        for columns, each in zip(parts, captions, strict=True)
+        _float(table, columns, rows, each, wide=sum(widths[column] for column in columns) > _COLUMN)
+        for (columns, rows), each in zip(parts, captions, strict=True)
     )
 
 
@@ -71,13 +74,13 @@ def _character(character: str) -> str:
     return f"{{[}}U+{ord(character):04X}{{]}}"
 
 
-def _float(table: Table, columns: Sequence[int], caption: str, *, wide: bool) -> str:
+def _float(table: Table, columns: Sequence[int], rows: range, caption: str, *, wide: bool) -> str:
     def line(cells: Iterator[str]) -> str:
         return " & ".join(cells) + r" \\"
 
-    rows = [line(_cell(row[column]) for column in columns) for row in table.cells]
-    if table.rule_before and table.rule_before < len(rows):
-        rows.insert(table.rule_before, r"\midrule")
+    lines = [line(_cell(table.cells[row][column]) for column in columns) for row in rows]
+    if table.rule_before and table.rule_before in rows[1:]:
+        lines.insert(table.rule_before - rows.start, r"\midrule")
     kind = "table*" if wide else "table"
     return "\n".join(
         [
@@ -88,7 +91,7 @@ def _float(table: Table, columns: Sequence[int], caption: str, *, wide: bool) ->
             rf"\begin{{tabular}}{{{''.join('l' if column < table.left else 'r' for column in columns)}}}",
             r"\toprule",
             line(_heading(table.header[column]) for column in columns),
-            *(r"\midrule", *rows, r"\bottomrule"),
+            *(r"\midrule", *lines, r"\bottomrule"),
             r"\end{tabular}}",
             rf"\end{{{kind}}}",
         ]
@@ -115,6 +118,11 @@ def _width(table: Table, column: int) -> float:
     pieces = [row[column].pieces for row in table.cells]
     pieces += [(line, "") for line in table.header[column].split("\n")]
     return _PADDING + max(_LETTER * len(text) + _SMALL_LETTER * len(small) for text, small in pieces)
+
+
+def _stretches(rows: int) -> list[range]:
+    count = math.ceil(rows / _MOST_ROWS) or 1
+    return [range(rows * at // count, rows * (at + 1) // count) for at in range(count)]
 
 
 def _parts(table: Table, widths: Sequence[float]) -> Iterator[list[int]]:
