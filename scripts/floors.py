@@ -14,6 +14,7 @@ from attribution_benchmark._engine.runtime import full_precision
 from attribution_benchmark._methods.binding import bind, load
 from attribution_benchmark._methods.reference import registered
 from attribution_benchmark._methods.settings import presets_for
+from attribution_methods._common import in_quick_layout
 
 
 @full_precision()
@@ -21,9 +22,7 @@ def bare_seconds(
     subject: OpenTrial, single: Tensor, count: int, *, backward: bool, until: nn.Module | None = None
 ) -> float:
     """To pass `count` copies of one input. The backward pass ends at the output of `until`, or at the input."""
-    full = single[[0] * subject.batch_size]
-    if getattr(subject.model, "accepts_channels_last", False):
-        full = full.contiguous(memory_format=torch.channels_last)
+    full = in_quick_layout(subject.model, single[[0] * subject.batch_size])
     batches = [full[: len(some)].requires_grad_(backward) for some in chunks(range(count), len(full))]
     ends: list[Tensor] = []
     with (until or nn.Identity()).register_forward_hook(lambda module, given, output: ends.append(output)):

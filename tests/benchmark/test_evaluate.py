@@ -134,6 +134,14 @@ def test_dry_run_lists_the_work_and_does_none(home):
     assert (after["cached"], after["to_train"], after["to_score"]) == (before["to_train"], [], 0)
 
 
+def test_an_estimate_grows_with_the_budget_and_knows_a_cheap_method(home):
+    def seconds(*method):
+        arguments = ("--task", "photos", "--trials", "1", "--samples", "100", "--dry-run", "--json")
+        return json.loads(command("evaluate", "--method", *method, *arguments).out)["rows"][0]["seconds"]
+
+    assert seconds("gradient") < seconds("lime", "--budget", "50") < seconds("lime", "--budget", "500")
+
+
 def test_a_long_run_says_so_at_its_start(home, photographs):
     task = write("long.toml", 'format_version = 1\nsource = { name = "images" }\ntraining = { steps = 1000000 }')
     process = start("train", "--task", task, "--data", f"images={photographs}")
