@@ -158,6 +158,12 @@ _SECOND_SEEDS_PAPER = second_version(
     bar=0.9,
 )
 BEER_SEEDS_PAPER = next_version(_SECOND_SEEDS_PAPER, partial(with_settings, **_PAPERS_CODE))
+BEER_SEEDS_SCALED = _task(
+    "beer-seeds-scaled",
+    "Attention on Article at full size, with longer word vectors and no other change",
+    [with_settings(each, plain_vectors=False) for each in BEER_SEEDS_PAPER.trials[:15:3]],
+    **_STUDY,
+)
 BEER_RATES = second_version(
     _task(
         "beer-rates", "Rationales over selection rates, reduced", _rate_trials(paper=False), plots=_RATE_PLOTS, **_STUDY
