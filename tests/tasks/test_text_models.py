@@ -151,6 +151,9 @@ def test_the_papers_task_keeps_its_vectors_as_they_are_and_starts_as_xavier_does
     lengths = [each.embed(torch.tensor(each.encode(["the", "a"]).ids)).norm(dim=1).tolist() for each in (second, third)]
     assert lengths == [pytest.approx([2, 2]), [5, 1]]
     assert second.head.bias.any() and not third.head.bias.any()
+    scaled = model_of("beer-seeds-scaled")
+    assert scaled.embed(torch.tensor(scaled.encode(["the", "a"]).ids)).norm(dim=1).tolist() == lengths[0]
+    assert not scaled.head.bias.any()
     assert third.head.weight.abs().max().item() == pytest.approx((6 / 402) ** 0.5, rel=0.02)
     ids = torch.full((2000,), rationale.encode(["a"]).ids[0])
     assert rationale.embed(ids)[:, 2].all()
