@@ -16,12 +16,40 @@ from attribution_benchmark import Context
 from ._common import affordable, in_quick_layout, require_positive
 
 Array = NDArray[Any]
+NO_PART = -1
+"""For a text's special tokens and its prompt. The baseline has them too, so removing them would waste passes."""
+
+
+def removable(inputs: Tensor, context: Context) -> Tensor:
+    return inputs[:, words] if any(words := _in_a_word(context)) else inputs
+
+
+def in_place(parts: Tensor, context: Context) -> Tensor:
+    """The parts of what is `removable`, at their places in the whole input."""
+    if not any(words := _in_a_word(context)):
+        return parts
+    whole = parts.new_full((1, len(words), parts.shape[2]), NO_PART)
+    whole[:, words] = parts
+    return whole
+
+
+def _in_a_word(context: Context) -> list[bool]:
+    return [word is not None for word in context.word_ids[0]] if context.word_ids else []
+
+
+def map_of(values: Array, parts: Tensor, like: Tensor) -> Tensor:
+    """Each feature gets its part's value, and 0 if it has `NO_PART`."""
+    return torch.from_numpy(np.append(values, 0)).to(like)[parts]
 
 
 def parts_of(single: Tensor, context: Context, cells: int | None) -> Tensor:
     """The modality's own parts, or else a grid with so many `cells` along each axis."""
-    if cells is None:
-        return context.modality.parts(single, context)
+    single = removable(single, context)
+    parts = context.modality.parts(single, context) if cells is None else _grid(single, context, cells)
+    return in_place(parts, context)
+
+
+def _grid(single: Tensor, context: Context, cells: int) -> Tensor:
     require_positive(cells=cells)
     parts = torch.zeros([1] * single.ndim, dtype=torch.long, device=single.device)
     for axis, size in enumerate(single.shape):
@@ -40,7 +68,8 @@ def logits_with(model: nn.Module, single: Tensor, off: Tensor, parts: Tensor, ke
     single, off = in_quick_layout(model, single), in_quick_layout(model, off)
     # Gathering in the order of the input's memory gives a batch that needs no further copy.
     order = sorted(range(1, single.ndim), key=single.stride, reverse=True)
-    owners = parts.expand_as(single).permute(0, *order)
+    kept = np.pad(kept, ((0, 0), (0, 1)), constant_values=1)  # the column of NO_PART
+    owners = (parts % kept.shape[1]).expand_as(single).permute(0, *order)
     restore = [0, *(order.index(axis) + 1 for axis in range(1, single.ndim))]
     shape, owners = owners.shape[1:], owners.reshape(1, -1)
     logits = []
@@ -79,7 +108,7 @@ class Game:
         with_empty = np.concatenate([np.zeros((1, self.players), bool), kept])
         empty, *others = np.mean([self._logits(fill[None], with_empty) for fill in self._fills], axis=0)
         (full,) = self._logits(self._single, np.ones((1, self.players), bool))
-        return torch.from_numpy(solve(np.array(others) - empty, full - empty)).to(self._single)[self._parts]
+        return map_of(solve(np.array(others) - empty, full - empty), self._parts, self._single)
 
     def _logits(self, fill: Tensor, kept: Array) -> Array:
         return logits_with(self._model, self._single, fill, self._parts, kept, self._batch_size)[

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 import attribution_benchmark as benchmark
 
 from ._common import affordable, require_positive
-from ._removal import Array, logits_with, parts_of
+from ._removal import Array, logits_with, map_of, parts_of
 
 
 @benchmark.method(version=2, black_box=True, citation="Ribeiro, Singh and Guestrin (2016)")
@@ -37,7 +37,7 @@ def lime(
         probabilities = logits_with(model, single, off, parts, kept, context.batch_size).softmax(1)[:, predicted]
         cosine_distance = 1 - np.sqrt(kept.mean(1))
         weights = np.exp(-0.5 * (cosine_distance / kernel_width) ** 2)
-        maps.append(torch.from_numpy(_ridge(kept, probabilities.numpy(), weights, ridge)).to(inputs)[parts])
+        maps.append(map_of(_ridge(kept, probabilities.numpy(), weights, ridge), parts, inputs))
     return torch.cat(maps)
 
 

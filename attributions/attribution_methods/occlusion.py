@@ -8,7 +8,7 @@ from torch import Tensor, nn
 import attribution_benchmark as benchmark
 
 from ._common import affordable, require_positive
-from ._removal import Array, logits_with
+from ._removal import Array, in_place, logits_with, map_of, removable
 
 _WINDOW, _IMAGE_WINDOW = 0.125, 0.3125
 
@@ -31,18 +31,19 @@ def occlusion(
     """
     window = window if window is not None else _IMAGE_WINDOW if context.modality.channel_axis == 1 else _WINDOW
     require_positive(window=window, stride=stride)
-    sizes, widths = inputs.shape[1:], context.modality.window(inputs, window)
+    sizes, widths = removable(inputs, context).shape[1:], context.modality.window(inputs, window)
     if budget is None:
         along = list(map(_strided, sizes, widths, context.modality.window(inputs, stride)))
     else:
         places = [max(size - width, 0) + 1 for size, width in zip(sizes, widths, strict=True)]
         along = list(map(_spread, sizes, widths, _shared_out(affordable(budget, fixed=1), places)))
     hidden, parts = _windows(along, inputs.device)
+    parts = in_place(parts, context)
     kept, covering = np.concatenate([np.ones((1, hidden.shape[1]), bool), ~hidden]), np.maximum(hidden.sum(0), 1)
     maps = []
     for single, predicted in zip(inputs.split(1), target.tolist(), strict=True):
         logits = logits_with(model, single, context.baseline[:1], parts, kept, context.batch_size)[:, predicted].numpy()
-        maps.append(torch.from_numpy((logits[0] - logits[1:]) @ hidden / covering).to(inputs)[parts].expand_as(single))
+        maps.append(map_of((logits[0] - logits[1:]) @ hidden / covering, parts, inputs).expand_as(single))
     return torch.cat(maps)
 
 

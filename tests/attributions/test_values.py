@@ -20,6 +20,7 @@ from attribution_benchmark._base import registry
 from attribution_methods._common import in_batches
 from attribution_methods.hsic import dependence
 from attribution_tasks.image.models.built_in import resnet34, small_resnet
+from attribution_tasks.text.modality import TEXTS
 from support import PROBES, attributor, built, measured, subject
 
 WEIGHTS = torch.arange(1.0, 13)
@@ -156,6 +157,28 @@ def test_the_methods_that_remove_features_give_their_libraries_values(name, sett
     ours = registry.load("method", name)(model, batch.inputs, batch.target, context=context, **settings)
     theirs = library(model, batch.inputs, int(batch.target), batch.seeds[0], context)
     assert (ours - theirs).abs().sum() < 1e-3 * theirs.abs().sum()
+
+
+@pytest.mark.parametrize("budget", [None, 5, 50])
+@pytest.mark.parametrize("name", ["lime", "kernel-shap", "leverage-shap", "occlusion"])
+def test_a_prompt_round_a_text_takes_no_passes_and_none_of_its_map(name, budget):
+    torch.manual_seed(0)
+    head, prompt = nn.Sequential(nn.Flatten(), nn.Linear(36, 8), nn.Tanh(), nn.Linear(8, 2)), torch.randn(1, 30, 3)
+
+    def explained(first, last):
+        word_ids = [at - 10 if 10 <= at < 22 else None for at in range(first, last)]
+        baseline = prompt.index_fill(1, torch.arange(10, 22), 0)[:, first:last]
+        context = Context(background=baseline, baseline=baseline, seeds=(0,), modality=TEXTS, word_ids=[word_ids])
+        return registry.load("method", name)(
+            lambda inputs: head(inputs[:, 10 - first : 22 - first]),
+            prompt[:, first:last],
+            torch.tensor([1]),
+            context=context,
+            budget=budget,
+        )
+
+    bare, prompted = explained(10, 22), explained(0, 30)
+    assert bare.any() and torch.allclose(prompted, nn.functional.pad(bare, (0, 0, 10, 8)), atol=1e-6)
 
 
 @given(parts=st.integers(1, 11), samples=st.integers(20, 300))

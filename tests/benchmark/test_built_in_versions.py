@@ -94,7 +94,8 @@ def test_the_changelog_says_how_to_get_the_first_versions_maps(name):
     label = re.search(rf"^\| `{name}` \|.*\| `(.*)` \|$", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.MULTILINE)[1]
     found = sketches(label)[1]["maps"]
     for kind, expected in stored_entries()[f"{name}@1"]["maps"].items():
-        assert found[kind] == pytest.approx(expected, abs=TOLERANCE), kind
+        had_special_tokens_as_parts = kind == "text-decoder" and name in ("lime", "kernel-shap")
+        assert (found[kind] == pytest.approx(expected, abs=TOLERANCE)) != had_special_tokens_as_parts, kind
 
 
 def test_a_small_change_to_a_method_shows(monkeypatch):

@@ -67,7 +67,7 @@ def test_just_the_ranked_tasks_models_and_certificates_are_shipped(home):
                 truth = shipped_key(twins, keys, weights)
                 expected |= {*(f"{key}.json" for key in (*keys, truth)), *(f"{each}.safetensors" for each in weights)}
                 assert Store().read(ShippedTruth, truth) and all(map(Store().read_weights, weights))
-    for task in (registry.load("task", name) for name in ("birds-collage", "birds-collage-vit", "photos-collage")):
+    for task in (registry.load("task", name) for name in (*registry.load("suite", "stock").tasks, "photos-collage")):
         keys = [model_key(trial, source_of(task)) for trial in task.trials]
         truth = shipped_key(task.trials, keys, [trial.recipe.fingerprint() for trial in task.trials])
         assert [len(each.inputs) for each in Store().read(ShippedTruth, truth).evidence] == [task.samples] * 2

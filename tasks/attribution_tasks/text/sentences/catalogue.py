@@ -28,5 +28,4 @@ BEER = stock_task(
     sources=("beer",),
     companions=tuple(_TWINS),
     standard_data=True,
-    ranked=False,
 )
