@@ -12,7 +12,7 @@ from attribution_benchmark._scores.divisions import CAPS, Cause, Cost, cost_of, 
 from attribution_benchmark._scores.standings import leading_first
 from attribution_benchmark._store.records import Counted, Result
 from attribution_benchmark._store.run_folder import read_record
-from support import ROOT, command
+from support import ROOT, command, write
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +67,14 @@ def test_a_second_run_checks_the_cost(gradient):
     assert "states a cost of 1 passes, and a second run's is 2" in fault
 
 
+def test_a_second_run_checks_the_claim_to_have_no_signs(gradient):
+    def signless(trial):
+        return trial.model_copy(update={"scores": trial.scores.model_copy(update={"signless": True})})
+
+    (fault,) = compare(gradient.model_copy(update={"trials": tuple(map(signless, gradient.trials))}), gradient)
+    assert "no negative values" in fault
+
+
 @pytest.mark.slow
 def test_a_board_ranks_each_division_by_itself_and_lists_the_rest_apart():
     methods = ["gradient", "shap[budget=5]", "shap[budget=50]", "lime[budget=50]", "smoothgrad[samples=300]"]
@@ -109,3 +117,19 @@ def test_a_method_that_explains_the_wrong_class_is_listed_as_such():
     rows = command("evaluate", *methods, "--task", "reviews-votes", "--samples", "4", "--json").rows
     wrong = rows["cheap_maps:wrong_class"]
     assert wrong["rank"] is None and "wrong class" in wrong["unranked"] and rows["input-x-gradient"]["rank"]
+
+
+@pytest.mark.slow
+def test_a_map_without_signs_keeps_its_rank_whatever_its_direction():
+    source = """
+    import torch
+
+    def explain(model, inputs, target):
+        inputs = inputs.detach().requires_grad_()
+        (gradient,) = torch.autograd.grad(model(inputs).gather(1, target[:, None]).sum(), inputs)
+        return (-inputs * gradient).sum(2).relu()
+    """
+    method = write("sizes.py", source)
+    row = command("evaluate", "--method", method, "--task", "reviews-votes", "--samples", "4", "--json").rows["sizes"]
+    assert row["metrics"]["direction"]["high"] < 0
+    assert row["rank"] and not row["unranked"]

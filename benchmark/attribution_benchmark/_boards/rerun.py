@@ -15,7 +15,7 @@ from .._contracts.task import at_version
 from .._engine.plan import Request
 from .._engine.run import Run
 from .._methods.reference import BUDGET
-from .._scores.divisions import cost_of, divisions_of
+from .._scores.divisions import cost_of, divisions_of, has_signs
 from .._scores.metric_lookup import metrics_of
 from .._scores.proxy_metrics import PROXIES
 from .._store.privacy import for_a_leaderboard
@@ -107,6 +107,8 @@ def _score_faults(claimed: Result, repeated: Result) -> Iterator[str]:
                 yield f"a second run's mean {name} differs by {gap:.3f}; {allowed:.3f} is allowed"
         elif fmean(gaps) > OTHER_MACHINE_TOLERANCE:
             yield f"a second run's {name} differs by {fmean(gaps):.3f} a sample; {OTHER_MACHINE_TOLERANCE} is allowed"
+    if has_signs(repeated) and not has_signs(claimed):
+        yield "it states that its maps have no negative values, and a second run's have some"
     if exact and any(ours.degenerate != theirs.degenerate for ours, theirs in pairs):
         yield "a second run has other all-zero maps"
     if exact and [trial.certificate for trial in claimed.trials] != [trial.certificate for trial in repeated.trials]:

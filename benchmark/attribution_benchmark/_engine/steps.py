@@ -228,6 +228,7 @@ class Score:
                 model_calls=explanation.model_calls,
                 device=device_name(opened.device),
                 cost=cost,
+                signless=all(seen.details.signed.min() >= 0 for seen in observations.values()),
             )
         signed = observations[indices[0]].details.signed
         pictures = extreme_pictures(opened, scores, observations, own, self.headline) if self.with_pictures else {}

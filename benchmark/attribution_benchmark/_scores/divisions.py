@@ -68,6 +68,11 @@ class Apart(NamedTuple):
     detail: str = ""
 
 
+def has_signs(result: Result) -> bool:
+    """A map of sizes alone claims no direction, though a mark that opposes the class may have the larger gradient."""
+    return any(trial.scores and not trial.scores.signless for trial in result.trials)
+
+
 def why_apart(result: Result, cost: Cost | None) -> Apart | None:
     method, name = result.method, result.method.label.partition("[")[0]
     if reason := inapplicable(result.task).get(name):
@@ -76,7 +81,7 @@ def why_apart(result: Result, cost: Cost | None) -> Apart | None:
         return Apart(Cause.OLDER_VERSION, str(method.identity[1]))
     for metric in input_metrics(each for each in result.task.metrics if each in registry.entries("metric")):
         score = result.summary.metrics.get(metric.name) if result.summary else None
-        if metric.below_chance and score and score.high is not None and score.high < score.chance:
+        if metric.below_chance and score and score.high is not None and score.high < score.chance and has_signs(result):
             return Apart(Cause.BELOW_CHANCE, metric.below_chance)
     if cost is None:
         return Apart(Cause.SUPPLIED)

@@ -54,6 +54,8 @@ class TrialScores(Spec):
     device: str
     cost: Counted | None = None
     """Only the first trials of each part of a task have it."""
+    signless: bool = False
+    """Whether none of its maps has a negative value."""
 
     # Stored as columns, which is a fifth of the size: leaderboards keep these files in git.
     @field_serializer("samples")
