@@ -4,6 +4,7 @@ import csv
 import html
 import re
 import shlex
+import shutil
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -216,3 +217,13 @@ def test_the_manual_and_the_site_show_one_picture_of_votes():
     assert (ROOT / "docs/figures/votes.svg").read_bytes() == (
         ROOT / "benchmark/attribution_benchmark/_views/site/static/votes.svg"
     ).read_bytes()
+
+
+def test_a_stock_boards_reviews_are_not_called_models():
+    for board in ("beer-sentences", "beer-votes"):
+        source = next(ROOT.glob(f"leaderboards/results/{board}-v*/gradient.json.gz"))
+        (folder := Path("board/results", source.parent.name)).mkdir(parents=True)
+        shutil.copy(source, folder)
+    command("leaderboard", "build", "--dir", "board")
+    stock, votes = (page.read_text(encoding="utf-8") for page in sorted(Path("board/site/tasks").glob("*.html")))
+    assert "independent model" in votes and "independent model" not in stock
