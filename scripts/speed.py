@@ -175,7 +175,8 @@ def compare(request: Request, store: Store, device: torch.device) -> tuple[Job, 
     with figures.timed("decoding", "plain"):
         job.trials[0].data.build(job.source, SILENT)
     with figures.timed("whole task", "ours"):  # another Progress, so that it decodes for itself
-        Run(request=request, progress=Progress(), store=store, device=str(device)).evaluate(list(PAPERS_FIVE))
+        run = Run(request=request, progress=Progress(), store=store, device=str(device), retrain=True)
+        run.evaluate(list(PAPERS_FIVE))
     for trial in job.trials:
         data, trained = trial.data.build(job.source, SILENT), store.read(TrainedModel, model_key(trial, job.source))
         assert trained
@@ -212,7 +213,7 @@ def as_table(figures: Figures, title: str) -> Table:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cub", help="the folder of CUB-200-2011")
-    parser.add_argument("--task", default="birds@1", choices=["birds@1", "birds-resnet34-112", "birds-resnet34"])
+    parser.add_argument("--task", default="birds", choices=["birds", "birds-resnet34-112", "birds-resnet34"])
     parser.add_argument("--trials", type=int)
     parser.add_argument("--samples", type=int)
     parser.add_argument("--device", type=torch.device, default="cpu")
