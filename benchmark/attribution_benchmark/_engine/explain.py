@@ -22,6 +22,7 @@ from .._contracts.examples import Examples
 from .._contracts.method import Context
 from .._methods.binding import Binding
 from .._methods.reference import BUDGET
+from .._scores.maps import Unreadable, absolute_sum, real_array
 from .arithmetic import gradient_passes
 from .folding import folded_copy
 from .open_trial import OpenTrial
@@ -29,38 +30,28 @@ from .runtime import flattened, full_precision, release_memory, seeded
 
 
 def as_array(returned: Any, shape: tuple[int, ...], channel_axis: int | None) -> NDArray[np.float64]:
-    """A method's output in double precision, with a channel axis if the inputs have one."""
-    if isinstance(returned, torch.Tensor) and not returned.is_complex():
-        if returned.is_meta:
-            raise MethodError("it returned a tensor on the meta device, which holds no values")
-        returned = returned.detach().to_dense().cpu().double().numpy()
-    if masked := np.ma.count_masked(returned) if isinstance(returned, np.ma.MaskedArray) else 0:
-        raise MethodError(f"it returned {masked} masked values, which say neither 0 nor anything else")
-    if not isinstance(returned, np.ndarray) or returned.dtype.kind not in "biuf":
-        found = getattr(returned, "dtype", type(returned).__name__)
-        raise MethodError(f"it returned {found}, not a tensor or array of real numbers")
-    returned = np.asarray(returned)  # a subclass, such as np.matrix, may index and sum in its own way
+    """Convert a method's output to double precision, with a channel axis if the inputs have one."""
+    try:
+        attributions = real_array(returned)
+    except Unreadable as error:
+        raise MethodError(f"it returned {error}") from None
 
     allowed = [shape]
     if channel_axis is not None:
         before, after = shape[:channel_axis], shape[channel_axis + 1 :]
         allowed += [(*before, 1, *after), (*before, *after)]
-    if returned.shape not in allowed:
-        raise MethodError(f"it returned the shape {returned.shape}; expected {' or '.join(map(str, allowed))}")
-    if channel_axis is not None and returned.ndim < len(shape):
-        returned = np.expand_dims(returned, channel_axis)
-    if faults := int((~np.isfinite(returned)).sum()):
-        raise MethodError(f"it returned {faults} non-finite values (NaN or infinity)")
-    return returned.astype(np.float64)
+    if attributions.shape not in allowed:
+        raise MethodError(f"it returned the shape {attributions.shape}; expected {' or '.join(map(str, allowed))}")
+    if channel_axis is not None and attributions.ndim < len(shape):
+        attributions = np.expand_dims(attributions, channel_axis)
+    return attributions.astype(np.float64)
 
 
 def pooled(attributions: NDArray[np.float64], channel_axis: int | None) -> NDArray[np.float64]:
-    with np.errstate(over="ignore"):
-        maps = np.abs(attributions) if channel_axis is None else np.abs(attributions).sum(channel_axis)
-        total = maps.sum()
-    if not np.isfinite(total):
-        raise MethodError("it returned values too large to add up")
-    return maps
+    try:
+        return absolute_sum(attributions, channel_axis)
+    except Unreadable as error:
+        raise MethodError(f"it returned {error}") from None
 
 
 Batching = Literal["unknown", "together", "alone"]

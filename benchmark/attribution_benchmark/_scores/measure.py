@@ -104,12 +104,14 @@ def score_inputs(observations: Mapping[int, Observation], own: Sequence[Metric])
     return tuple(samples)
 
 
-def measure(seen: Observation, own: Iterable[Metric] = (), seed: int = 0) -> Measurement:
+def measure(
+    seen: Observation, own: Iterable[Metric] = (), seed: int = 0, *, standard: Sequence[Metric] = STANDARD
+) -> Measurement:
     """The standard metrics, and then `own`. An all-zero map scores chance. `seed` draws the random maps."""
     if not seen.region.any():
         raise BenchmarkError("An input's region is empty, so there is nothing for a method to find.")
     measured = Measurement({}, {}, degenerate=not seen.heat.any())
-    for metric in (*STANDARD, *(part for each in own for part in by_reading(each))):
+    for metric in (*standard, *(part for each in own for part in by_reading(each))):
         chance = _remembered_chance(metric, seen, seed)
         if not measured.degenerate:
             value = _value(metric, seen.heat, seen.region, seen.details)

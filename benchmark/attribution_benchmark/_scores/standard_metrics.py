@@ -1,5 +1,6 @@
 """The metrics that are measured on every task where they apply. All take ties by their expectation."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -26,25 +27,29 @@ def expected_hits(heat: Array, region: Array, k: int) -> float:
     return int((above & region).sum()) + places_left * int((tied & region).sum()) / int(tied.sum())
 
 
-def _budget(region: Array, details: Details, percent: int | None = None) -> int:
-    """How many top features count. A map that selects features outright is scored on its own selection."""
-    fixed = -(-(percent or HEADLINE_PERCENT) * region.size // 100)
-    return fixed if percent else details.selected or min(fixed, int(region.sum()))
+def _budget(region: Array, details: Details, percent: float | None = None) -> int:
+    """Return how many top features count. A map that selects features outright is scored on its own selection."""
+    if percent:
+        return math.ceil(percent * region.size / 100)
+    if details.selected:
+        return details.selected
+    return min(math.ceil(HEADLINE_PERCENT * region.size / 100), int(region.sum()))
 
 
-def share(heat: Array, region: Array) -> float:
+def attr_percent(heat: Array, region: Array) -> float:
+    """Return the share of the map's total that lies in the region."""
     weights = heat / heat.max()  # so that the sums cannot overflow
     inside = weights[region].sum()
     return float(inside / (inside + weights[~region].sum()))
 
 
-def precision(heat: Array, region: Array, details: Details, percent: int | None = None) -> float:
+def precision(heat: Array, region: Array, details: Details, percent: float | None = None) -> float:
     """Give the share of the top features that lie in the region: the top 5%, or `percent`, or a selection's own."""
     k = _budget(region, details, percent)
     return expected_hits(heat, region, k) / k
 
 
-def recall(heat: Array, region: Array, details: Details, percent: int | None = None) -> float:
+def recall(heat: Array, region: Array, details: Details, percent: float | None = None) -> float:
     """Give the share of the region that those top features cover."""
     return expected_hits(heat, region, _budget(region, details, percent)) / int(region.sum())
 
@@ -75,7 +80,7 @@ def contrast(heat: Array, region: Array, details: Details) -> float | None:
 
 
 def noncorrelating_share(heat: Array, region: Array, details: Details) -> float | None:
-    return None if details.noncorrelating is None else share(heat, details.noncorrelating)
+    return None if details.noncorrelating is None else attr_percent(heat, details.noncorrelating)
 
 
 def special_share(heat: Array, region: Array, details: Details) -> float | None:
@@ -89,10 +94,14 @@ def _metric(
     return Metric(name=name, compute=compute, title=title, legend=explained, range=(least, 1), chance="flat")
 
 
+PAPER_METRICS = (
+    _metric(ATTR, attr_percent, "Attr%", "the share of the map that lies in the effective region."),
+    _metric(PRECISION, precision, "Precision", "the share of the map's top 5% of features that lie in the region."),
+    _metric(RECALL, recall, "Recall", "the share of the region that those features cover."),
+)
+"""Those of Zhou et al."""
 STANDARD = (
-    _metric(ATTR, share, "Attr%", "how much of the map lies in the region that the model must use."),
-    _metric(PRECISION, precision, "Precision", "how many of the top 5% of features lie in the region."),
-    _metric(RECALL, recall, "Recall", "how much of the region those features cover."),
+    *PAPER_METRICS,
     _metric(
         CONTRAST,
         contrast,
