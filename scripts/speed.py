@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 import plain_pipeline
 import torch
+from dataset_speed import compare_datasets
 from floors import against_its_floor, now
 from torch import nn
 
@@ -217,7 +218,11 @@ def main() -> None:
     parser.add_argument("--trials", type=int)
     parser.add_argument("--samples", type=int)
     parser.add_argument("--device", type=torch.device, default="cpu")
+    parser.add_argument("--datasets", action="store_true", help="time build_dataset, in place of a whole task")
     given = parser.parse_args()
+    if given.datasets:
+        print(compare_datasets(Path(given.cub)).markdown())
+        return
     tune_process()  # for both pipelines, since they share the process
     warnings.filterwarnings("ignore", "Setting (forward, )?backward hooks")
     request = EqualWork(tasks=[given.task], data={"cub": given.cub}, trials=given.trials, samples=given.samples)

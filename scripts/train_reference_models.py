@@ -68,12 +68,12 @@ def ship_truth(job: Job, twins: Sequence[Trial], store: Store) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--task", action="append", help="default: the ranked tasks of quick and causal")
+    parser.add_argument("--task", action="append", help="default: the tasks of quick and causal that have no plots")
     parser.add_argument("--data", action="append", metavar="SOURCE=PATH")
     given = parser.parse_args()
     tune_process()
     offline = [name for suite in ("quick", "causal") for name in registry.load("suite", suite).tasks]
-    tasks, store = given.task or [name for name in offline if registry.load("task", name).ranked], Store()
+    tasks, store = given.task or [name for name in offline if not registry.load("task", name).plots], Store()
     for job in Request(tasks=tasks, data=data_paths(given.data)).jobs(store, PROGRESS):
         sources = (job.source, *job.source.companions)
         if not all(each.standard or each.reader.built_in or each.reader.standard is each.reader for each in sources):

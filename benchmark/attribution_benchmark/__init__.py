@@ -4,24 +4,30 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ._api.datasets.build import build_dataset
+    from ._api.datasets.dataset import Dataset
     from ._api.evaluation import evaluate, load_run
     from ._api.trial import Batch, LoadedTrial, load_trial
     from ._base.errors import BenchmarkError
     from ._contracts.method import Context, method
     from ._contracts.metric import metric
+    from ._scores.given_maps import score
     from ._views.evaluation import Evaluation
 
 __all__ = [
     "Batch",
     "BenchmarkError",
     "Context",
+    "Dataset",
     "Evaluation",
     "LoadedTrial",
+    "build_dataset",
     "evaluate",
     "load_run",
     "load_trial",
     "method",
     "metric",
+    "score",
 ]
 
 # Imported on first use, so that the command starts quickly.
@@ -29,13 +35,16 @@ _HOMES = {
     "Batch": "._api.trial",
     "BenchmarkError": "._base.errors",
     "Context": "._contracts.method",
+    "Dataset": "._api.datasets.dataset",
     "Evaluation": "._views.evaluation",
     "LoadedTrial": "._api.trial",
+    "build_dataset": "._api.datasets.build",
     "evaluate": "._api.evaluation",
     "load_run": "._api.evaluation",
     "load_trial": "._api.trial",
     "method": "._contracts.method",
     "metric": "._contracts.metric",
+    "score": "._scores.given_maps",
 }
 
 

@@ -4,6 +4,7 @@ from ._base.files import derive_seed
 from ._base.progress import Progress
 from ._base.spec import Spec
 from ._contracts.data import Assignment, DataSpec, LabelledData, Labelling
+from ._contracts.dataset import DatasetBuilder, DatasetRow, DatasetSettings
 from ._contracts.examples import Examples, ModifiedData, Split, generator_for
 from ._contracts.illustration import Illustration
 from ._contracts.manipulation import Edit, Manipulation, OwnFunctions, edit
@@ -14,6 +15,9 @@ __all__ = [
     "SPLIT_NAMES",
     "Assignment",
     "DataSpec",
+    "DatasetBuilder",
+    "DatasetRow",
+    "DatasetSettings",
     "Download",
     "Edit",
     "Examples",

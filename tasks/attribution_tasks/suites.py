@@ -3,24 +3,19 @@ from attribution_benchmark.protocol import Suite
 _STUDIES = ("birds-region", "birds-accuracy", "birds-visibility", "birds-correlation", "beer-seeds", "beer-rates")
 
 QUICK = Suite(
-    description="Offline stand-ins; minutes on any laptop",
+    description="Demo data, offline; minutes on any laptop",
     tasks=(
-        "photos-votes",
-        "photos-vit",
-        "reviews-votes",
-        "reviews-decoder",
-        "windmill",
-        "photos",
-        "photos-twins",
-        "reviews",
-        "reviews-twins",
+        *("photos", "reviews", "reviews-rationale", "windmill"),
+        *("photos-twins", "reviews-twins"),
+        *("photos-votes", "photos-vit", "reviews-votes", "reviews-decoder"),
     ),
 )
 STANDARD = Suite(
     description="Real data and small models; under an hour a method on a CPU",
     tasks=(
+        *("birds", "beer", "beer-shortcuts", "beer-transformer", "beer-rationale-rl", "beer-rationale-cr"),
+        *("birds-twins", "beer-twins"),
         *("birds-votes", "birds-vit", "beer-votes", "beer-decoder"),
-        *("birds", "birds-twins", "beer", "beer-twins", "beer-shortcuts", "beer-transformer"),
     ),
 )
 STOCK = Suite(
@@ -28,8 +23,8 @@ STOCK = Suite(
     tasks=("birds-collage", "birds-collage-vit", "beer-sentences"),
 )
 STUDIES = Suite(
-    description="The paper's sweeps and rationale models, reduced and unranked; hours on a CPU",
-    tasks=(*_STUDIES, "beer-rationale-rl", "beer-rationale-cr"),
+    description="The paper's sweeps, reduced and unranked; hours on a CPU",
+    tasks=_STUDIES,
 )
 PAPER = Suite(
     description="The paper's experiments at full size; needs a GPU",

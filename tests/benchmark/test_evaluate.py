@@ -116,12 +116,18 @@ def test_a_changed_source_is_trained_on_again(home, photographs, tmp_path):
     assert trains("copy")
 
 
-def test_a_method_that_does_not_apply_is_skipped_before_any_training(home):
-    row = command(
-        "evaluate", "--method", "gradcam", "--method", "deeplift", "--task", "reviews", "--retrain", "--json"
-    ).rows
-    assert row["gradcam"]["reason"] == "it is for image tasks" and "ReLU" in row["deeplift"]["reason"]
-    assert row["gradcam"]["status"] == "skipped" and not (home / "models").exists()
+def test_a_method_that_does_not_apply_is_skipped():
+    rows = command("evaluate", "--method", "gradcam", "--method", "gradient", *TABLE, "--json").rows
+    assert (rows["gradcam"]["status"], rows["gradcam"]["reason"]) == ("skipped", "it is for image tasks")
+
+
+def test_a_run_in_which_no_method_applies_is_refused_before_any_work_and_names_tasks_that_would_do(home):
+    arguments = ["--method", "gradcam", "--method", "rationale", "--task", "reviews", "--retrain"]
+    error = command("evaluate", *arguments, expect=2).err
+    assert "gradcam: it is for image tasks. Try --task with one of: photos," in error
+    assert "rationale: it needs a model with a rationale. Try --task with one of: reviews-rationale," in error
+    assert not (home / "models").exists() and not (home / "runs").exists()
+    assert "No installed task has such a model" in command("evaluate", "--method", "tree-shap", expect=2).err
 
 
 @pytest.mark.slow

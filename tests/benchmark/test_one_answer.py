@@ -30,7 +30,7 @@ def latex_as_plain_text(latex):
 
 def read(text, name, column=0):
     """From the first row under that name: the score in a column of scores, the rank, and whether it has bold."""
-    line = next(each for each in text.splitlines() if re.match(rf"\W*{re.escape(name)} .*{RANK}", each))
+    line = next(each for each in text.splitlines() if re.match(rf"\W*(windmill\W+)?{re.escape(name)} .*{RANK}", each))
     best, worst, out_of = re.search(RANK, line).groups()
     score = re.findall(SCORE, line.replace("**", ""))[column]
     return tuple(map(float, score)), (int(best), int(worst or best), int(out_of)), "**" in line
@@ -75,19 +75,20 @@ def test_every_view_of_a_run_agrees():
     details, screen = command(*RUN, "--details").out, command(*RUN, "--out", "run").out
     formats = {kind: command("report", "run", "--format", kind).out for kind in ("markdown", "csv", "latex", "paper")}
     report = as_plain_text(Path("run/report.html").read_text(encoding="utf-8"))
-    summary, _, metrics = latex_as_plain_text(formats["latex"]).partition(r"\end{tabular}}")
+    first, summary, metrics = latex_as_plain_text(formats["latex"]).split(r"\end{tabular}}", 2)
     for label in LABELS:
         title = method_title(label)
         views = {
             "screen": read(screen, label),
-            "details": read(details, label),
+            "details": read(details, label, column=1),
             "report": read(report, label),
             "report's metrics": read(report.partition("Every number")[2], label),
-            "markdown": read(formats["markdown"], label),
+            "markdown": read(formats["markdown"], label, column=1),
+            "latex first": read(first, title, column=1),
             "csv": from_csv(formats["csv"], label, FULL),
             "latex summary": read(summary, title),
             "latex metrics": read(metrics, title),
-            "paper": read(latex_as_plain_text(formats["paper"]), title),
+            "paper": read(latex_as_plain_text(formats["paper"]), title, column=1),
         }
         assert_same(from_record(records[label]), views, {"screen", "details"})
     assert [records[label]["is_leader"] for label in LABELS] == [False, True, False]

@@ -58,7 +58,7 @@ def test_the_how_to_on_a_model_in_a_file(photographs):
         (HEAD + '[model]\nname = "torchvision:resnet81"', "Did you mean resnet18"),
         (HEAD + NOISE + "probability = 2", "noise.probability"),
         (HEAD + '[[manipulations]]\nname = "article"\nword = "a"', "another kind of data"),
-        (HEAD + 'classes = ["a", "b", "c"]', "3 `edits`"),
+        (HEAD + 'classes = ["a", "b", "c"]', "a list of 3 manipulations"),
         (HEAD + NOISE + "choice = [[0.6, 0.4], [0.4, 0.6]]", "at most 60.0%"),
         (HEAD + NOISE + NOISE, "must differ"),
         (HEAD + "[training]\nepochs = 3", "training.epochs: no such key"),

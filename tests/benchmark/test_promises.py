@@ -56,12 +56,9 @@ def test_version_2_files_still_open_with_all_that_they_held():
     assert "Correlation" in command("report", STORED / "run-v2", "--format", "text").out
 
 
-@pytest.mark.parametrize(
-    "pattern",
-    ["tests/stored/rationale-of-task-v1.json.gz", "leaderboards/results/beer-rationale-rl-v2.*/rationale.json*"],
-)
-def test_stored_rationales_keep_their_own_metrics(pattern):
-    (file,) = ROOT.glob(pattern)
+@pytest.mark.parametrize("version", [1, 2])
+def test_stored_rationales_keep_their_own_metrics(version):
+    file = STORED / f"rationale-of-task-v{version}.json.gz"
     assert "1 of 1 results verified" in command("leaderboard", "verify", file).out
     result = read_record(Result, file)
     assert {"selected", "any_hit"} <= {each.name for each in result.metrics} & result.summary.metrics.keys()

@@ -53,11 +53,11 @@ def shipped_for(name, position=0):
     return twins, source, weights, key, Store().read(ShippedTruth, key)
 
 
-def test_just_the_ranked_tasks_models_and_certificates_are_shipped(home):
+def test_just_the_main_suites_models_and_certificates_are_shipped(home):
     suites = [registry.load("suite", name) for name in ("quick", "causal", "standard")]
     expected = set()
     for task in (registry.load("task", name) for suite in suites for name in suite.tasks):
-        if task.ranked and (task.standard_data or registry.load("source", task.sources[0]).built_in):
+        if not task.plots and (task.standard_data or registry.load("source", task.sources[0]).built_in):
             source = source_of(task)
             for twins in (
                 each for version in (task, *task.earlier[: not task.standard_data]) for each in twin_groups(version)
@@ -73,10 +73,12 @@ def test_just_the_ranked_tasks_models_and_certificates_are_shipped(home):
         assert [len(each.inputs) for each in Store().read(ShippedTruth, truth).evidence] == [task.samples] * 2
         expected.add(f"{truth}.json")
     assert expected | {"NOTICE.txt"} == {file.name for file in REFERENCE_MODELS.iterdir()}
-    assert sum(file.stat().st_size for file in REFERENCE_MODELS.iterdir()) <= 42 * 10**6
+    assert sum(file.stat().st_size for file in REFERENCE_MODELS.iterdir()) <= 48 * 10**6
 
 
-@pytest.mark.parametrize("task", ["windmill", "photos", "reviews", "reviews-twins", "reviews-decoder"])
+@pytest.mark.parametrize(
+    "task", ["windmill", "photos", "reviews", "reviews-twins", "reviews-decoder", "reviews-rationale"]
+)
 def test_shipped_evidence_is_what_a_full_measurement_gives(task):
     twins, source, weights, _, shipped = shipped_for(task, -1)
     data, cpu = twins[0].data.build(source, SILENT), torch.device("cpu")

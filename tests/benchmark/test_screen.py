@@ -15,6 +15,8 @@ from attribution_benchmark._scores.standings import board_standings, run_standin
 from attribution_benchmark._store.records import Result
 from attribution_benchmark._store.run_folder import RunFolder, read_record
 from attribution_benchmark._views.screen import screen
+from attribution_benchmark._views.summary import summary_of
+from attribution_benchmark._views.table import Score
 from support import PLUGIN, ROOT, TABLE, command, write
 
 BOARDS = ROOT / "leaderboards"
@@ -47,7 +49,7 @@ def published_run(suite, method):
     return [read_record(Result, file) for file in files]
 
 
-@pytest.mark.parametrize(("suite", "method"), [("quick", "gradient"), ("standard", "occlusion-budget-50-*")])
+@pytest.mark.parametrize(("suite", "method"), [("quick", "gradient"), ("standard", "input-x-gradient")])
 def test_one_method_takes_one_screen_however_long_its_name(suite, method):
     results = published_run(suite, method)
     renamed = [
@@ -57,11 +59,47 @@ def test_one_method_takes_one_screen_however_long_its_name(suite, method):
     ]
     for run in (results, renamed):
         lines = screen(list(run_standings(run).values()), Path("report.html"), ["benchmark", "report"]).splitlines()
-        assert len(lines) <= 45 and max(map(len, lines)) <= 100
+        assert len(lines) <= 64 and max(map(len, lines)) <= 100
         assert "Weak spots" in lines and lines[-2:] == ["Report: report.html", "Next:   benchmark report"]
         for task in registry.load("suite", suite).tasks:
-            (row,) = [line for line in lines if re.match(rf"{task} +-?\d", line)]
-            assert re.search(r"\(.+, .+\) +[\d.]+ +\d+(-\d+)? of \d+ +\S+ +[\d.]+ +\S+ +-?[\d.]+$", row)
+            row = next(line for line in lines if line.startswith(f"{task} "))
+            rank = r" +\d+(-\d+)? of \d+" if registry.load("task", task).ranked else "$"
+            assert re.search(rf"\(.+, .+\)( +[\d.]+)+{rank}", row)
+
+
+def test_saliency_attention_and_rationales_share_the_first_table_and_no_column_mixes_metrics():
+    results = [
+        read_record(Result, file)
+        for task in registry.load("suite", "quick").tasks
+        for label in ("gradient", "attention", "rationale", *registry.entries("control"))
+        for file in results_folder(task).glob(f"{label}.json.gz")
+    ]
+    first, *others = summary_of(list(run_standings(results).values())).tables
+    assert first.header == ["Task", "Method", "Attr%", "Precision", "Recall", "Selected", "Passes", "Rank"]
+    cells = {(row[0].value, row[1].value): [cell.value for cell in row[2:6]] for row in first.cells}
+    assert {task for task, _ in cells} == {"photos", "reviews", "reviews-rationale", "windmill"}
+    for task, label in [("photos", "mean-gradient"), ("reviews", "attention"), ("reviews-rationale", "rationale")]:
+        stored = read_record(Result, results_folder(task) / f"{label}.json.gz").summary.metrics
+        expected = [stored[name].mean for name in ("attr", "precision", "recall", "selected") if name in stored]
+        assert [score.value for score in cells[task, label] if score] == expected
+    assert [score.value for score in cells["windmill", "chance"][:3]] == [1 / 8] * 3
+
+    for table in (first, *others):
+        for column, heading in enumerate(table.header):
+            scores = [row[column].value for row in table.cells if isinstance(row[column].value, Score)]
+            assert all(heading.startswith(score.metric.title) for score in scores)
+    assert {table.title.split()[0] for table in others} == {"Contrast", "Order"}
+
+
+@pytest.mark.parametrize("kind", ["text", "markdown", "latex", "paper"])
+def test_every_format_begins_with_the_papers_table(kind, tabular_run):
+    lines = command("report", tabular_run, "--format", kind).out.replace("\\", "").splitlines()
+    title = lines[2] if kind in ("latex", "paper") else lines[0]
+    assert "Attr%, precision and recall against the effective region" in title
+
+
+def test_shap_is_said_to_be_expected_gradients():
+    assert "shap) is expected gradients" in command("evaluate", "--method", "shap[samples=2]", *TABLE).out
 
 
 @pytest.mark.slow
@@ -70,7 +108,8 @@ def test_a_published_method_gets_its_published_rank_and_a_new_one_joins_them():
     best, worst = ranked["gradient"].rank
     shown = command("evaluate", "--method", "gradient", "--task", "windmill").out
     leader = base_name(next(iter(ranked)))
-    assert re.search(rf" {best}{'' if best == worst else f'-{worst}'} of {len(ranked)} +{leader} ", shown)
+    assert f" {best}{'' if best == worst else f'-{worst}'} of {len(ranked)}\n" in shown
+    assert f"Best published: {leader} " in " ".join(shown.split())
     assert "gradient is in the divisions of at most 5, 50 and 500 passes." in shown
     write("mine.py", PLUGIN)
     shown = command("evaluate", "--method", "mine.py", "--task", "windmill").out
@@ -116,6 +155,8 @@ def test_a_failed_method_is_sent_to_check():
 def test_the_shipped_scores_are_the_leaderboards(suite):
     """If this fails, run scripts/ship_scores.py."""
     for task in registry.load("suite", suite).tasks:
+        if not registry.load("task", task).ranked:
+            continue
         folder = results_folder(task)
         shipped = published_board(folder.name)
         for cap in CAPS:

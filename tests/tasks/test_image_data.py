@@ -116,7 +116,7 @@ def test_stray_files_change_nothing_and_bad_ones_are_named(photographs):
     for name in (".DS_Store", "cats/._x.jpg", "Thumbs.db", "__MACOSX/cats/x.jpg"):
         write(messy / name, "junk")
     assert all(
-        torch.equal(a.images, b.images) for a, b in zip(pool(messy).values(), pool(photographs).values(), strict=True)
+        np.array_equal(a.kept, b.kept) for a, b in zip(pool(messy).values(), pool(photographs).values(), strict=True)
     )
     write(messy / "cats/broken.JPG", "junk")
     shutil.copytree(messy / "dogs", messy / "copies")
@@ -154,7 +154,7 @@ def test_a_datasets_folder_gives_the_same_images(photographs):
     }
     datasets.Dataset.from_dict(columns, features).save_to_disk("saved")
     ours, theirs = pool(photographs)["train"], pool("saved")["train"]
-    assert torch.equal(ours.images, theirs.images) and ours.classes == theirs.classes
+    assert np.array_equal(ours.kept, theirs.kept) and ours.classes == theirs.classes
 
 
 def test_zhous_layout(tmp_path):

@@ -100,8 +100,8 @@ def test_gradcam_on_a_channels_last_layer_is_gradcam_on_its_right_axes():
     expected = nn.functional.interpolate((features @ head.weight[1] / 64).relu()[None], 32, mode="bilinear")
     found = attributor("gradcam", trial, data, model).explain([0], target=1).attributions
     assert found.any() and found == pytest.approx(expected.detach().numpy(), abs=1e-6)
-    (row, *_) = benchmark.evaluate("gradcam", task=image_task("net.py:build", 'layer = "2"'), progress=False).rows
-    assert row["status"] == "skipped" and "spatial signal" in row["reason"]
+    with pytest.raises(benchmark.BenchmarkError, match="spatial signal"):
+        benchmark.evaluate("gradcam", task=image_task("net.py:build", 'layer = "2"'), progress=False)
 
 
 VIT = """

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._base.errors import BenchmarkError
 from .._base.progress import Progress
@@ -14,6 +14,9 @@ from .._store.cache import Store
 from .._store.run_folder import RunFolder, require_comparable
 from .._views.console import ConsoleProgress
 from .._views.evaluation import Evaluation
+
+if TYPE_CHECKING:
+    from .datasets.dataset import Dataset
 
 
 def evaluate(
@@ -42,31 +45,43 @@ def evaluate(
     budget: int | None = None,
     model: Any = None,
     model_settings: Mapping[str, Any] | None = None,
+    dataset: "Dataset | None" = None,
 ) -> Evaluation:
     """Score one method, or a list of them, as `benchmark evaluate` does; the keywords are its options.
 
     A method is anything that `--method` takes, or a function or class. Those run in this process and
     are never cached. A task is a name, a TOML file or a `Task`. Each of `metrics` is a function of
     `(heat, region)`, or anything that `--metric` takes. `model` is what `--model` takes, or a module, or a pair of a
-    `transformers` model and its tokenizer; `model_settings` holds what would stand in its brackets. Bad input raises
-    BenchmarkError; a method that fails is a row of the result.
+    `transformers` model and its tokenizer; `model_settings` holds what would stand in its brackets.
+
+    With a `dataset` from `build_dataset`, `model` is a module that you trained on it, and takes batches of its
+    inputs. A copy is certified on the test split and explained as it is, on the device where it lies.
+
+    Bad input raises BenchmarkError; a method that fails is a row of the result.
     """
-    tasks = [task] if isinstance(task, str | Path | Task) else list(task)
+    request = Request(
+        tasks=[task] if isinstance(task, str | Path | Task) else list(task),
+        suite=suite,
+        data=data,
+        text_column=text_column,
+        encoding=encoding,
+        header=header,
+        axes=axes,
+        samples=samples,
+        trials=trials,
+        seeds=seeds,
+        model=model,
+        model_settings=model_settings,
+    )
+    if dataset is not None:
+        from .datasets.task import device_of, request_for
+
+        _refuse_other_data(request)
+        request = request_for(dataset, model, model_settings or {}, samples)
+        if device == "auto":  # a text model makes tensors of its own, on the device where it was trained
+            device = str(device_of(model))
     run = Run(
-        request=Request(
-            tasks=tasks,
-            suite=suite,
-            data=data,
-            text_column=text_column,
-            encoding=encoding,
-            header=header,
-            axes=axes,
-            samples=samples,
-            trials=trials,
-            seeds=seeds,
-            model=model,
-            model_settings=model_settings,
-        ),
+        request=request,
         progress=ConsoleProgress() if progress else Progress(),
         budget=budget,
         device=str(device),
@@ -80,6 +95,13 @@ def evaluate(
         out=None if out is None else Path(out),
     )
     return Evaluation(*run.evaluate(as_list(method)))
+
+
+def _refuse_other_data(request: Request) -> None:
+    for name in ("tasks", "suite", "data", "text_column", "encoding", "header", "axes", "trials", "seeds"):
+        if getattr(request, name) not in (None, []):
+            keyword = "task" if name == "tasks" else name
+            raise BenchmarkError(f"{keyword} does not apply with dataset=, which has one model and its own data.")
 
 
 def load_run(path: str | Path | None = None) -> Evaluation:

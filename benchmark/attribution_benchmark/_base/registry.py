@@ -11,6 +11,7 @@ Kind = Literal[
     "control",
     "manipulation",
     "source",
+    "dataset",
     "task",
     "suite",
     "modality",

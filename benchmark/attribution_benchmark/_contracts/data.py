@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from bisect import bisect_right
+from contextlib import suppress
 from itertools import accumulate
 from math import isclose
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+from numbers import Real
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
 
 from .._base.errors import BenchmarkError
 from .._base.progress import Progress
@@ -23,6 +25,27 @@ if TYPE_CHECKING:
     from numpy.random import Generator
 
 Matrix = tuple[tuple[float, ...], ...]
+
+
+def _as_reassignment(given: Any) -> float | Matrix | None:
+    if hasattr(given, "tolist"):
+        given = given.tolist()
+    if given is None:
+        return None
+    if isinstance(given, Real) and not isinstance(given, bool) and 0 <= float(given) <= 1:
+        return float(given)
+    with suppress(ValidationError):
+        matrix = TypeAdapter(Matrix).validate_python(given)
+        if matrix:
+            _check_stochastic("reassignment", matrix, len(matrix), len(matrix))
+            return matrix
+    raise BenchmarkError(
+        f"r is the probability of keeping a label, from 0 to 1, or a K x K reassignment matrix, not {given!r:.60}."
+    )
+
+
+Reassignment = Annotated[float | Matrix | None, BeforeValidator(_as_reassignment)]
+"""The paper's r or R, as a user gives it."""
 
 
 class DataSpec(Spec):
@@ -106,6 +129,12 @@ class Labelling(Spec):
             )
             for row in self.reassignment
         )
+
+    @property
+    def uses_natural_classes(self) -> bool:
+        """Whether a new label depends on the original one."""
+        first, *others = self.reassignment
+        return not all(isclose(a, b, abs_tol=1e-9) for row in others for a, b in zip(first, row, strict=True))
 
     def shift_for(self, index: int) -> int:
         """Say how far an input's class moves when it is swapped. Every other class gets its turn."""

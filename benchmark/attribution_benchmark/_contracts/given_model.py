@@ -15,7 +15,7 @@ class GivenModel:
     """From the brackets after its name."""
     source: str
     """The name of the source that `--data` gave."""
-    weights: str | None
+    weights: str | None = None
     """What `--data weights=` gave."""
-    samples: int | None
-    text_column: str | None
+    samples: int | None = None
+    text_column: str | None = None

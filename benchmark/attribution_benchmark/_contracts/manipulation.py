@@ -2,6 +2,7 @@
 
 import inspect
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, Self
 
 from pydantic import Field, JsonValue
@@ -22,6 +23,12 @@ class Edit(Spec):
 
     def __hash__(self) -> int:
         return hash((self.name, self.code))  # the default fails on a dict
+
+
+class GivenEdit(Edit):
+    """A manipulation that is given as a Python object. No name could load it again, so no task can hold one."""
+
+    given: Any = Field(exclude=True, repr=False)
 
 
 def edit(name: str, **parameters: Any) -> Edit:
@@ -45,6 +52,16 @@ class OwnFunctions:
         keywords = {name: value for name, value in self.parameters.items() if name in accepted}
         return OwnCode(self.name).call(found, *arguments, **keywords)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A DataLoader may pickle its dataset for each worker, and a module cannot be pickled.
+        if inspect.ismodule(self.namespace):
+            return _from_module, (self.name, self.namespace.__name__, self.parameters)
+        return OwnFunctions, (self.name, self.namespace, self.parameters)
+
+
+def _from_module(name: str, module: str, parameters: dict[str, Any]) -> OwnFunctions:
+    return OwnFunctions(name, import_module(module), parameters)
+
 
 class Manipulation(Spec):
     """A local edit whose region is known exactly. Its fields are its parameters.
@@ -55,10 +72,12 @@ class Manipulation(Spec):
     @classmethod
     def load(cls, edit: Edit) -> Self:
         """Make the manipulation that `edit` names. One that is not of this class is refused."""
-        own = outside_name(edit.name)
-        found = OwnCode(own).load() if own else registry.load("manipulation", edit.name)
-        if inspect.isclass(found) and issubclass(found, Spec):
-            made: object = found.parse(edit.parameters, edit.name)
+        found = _named_by(edit)
+        made: object
+        if isinstance(found, Manipulation):
+            made = found
+        elif inspect.isclass(found) and issubclass(found, Spec):
+            made = found.parse(edit.parameters, edit.name)
         else:
             _check_parameters(edit, found)
             made = cls.from_functions(OwnFunctions(edit.name, found, edit.parameters))
@@ -70,6 +89,13 @@ class Manipulation(Spec):
     def from_functions(cls, functions: OwnFunctions) -> "Manipulation | None":
         """Wrap a user's plain functions. None, the default, means that they do not suit this modality."""
         return None
+
+
+def _named_by(edit: Edit) -> Any:
+    if isinstance(edit, GivenEdit):
+        return edit.given
+    own = outside_name(edit.name)
+    return OwnCode(own).load() if own else registry.load("manipulation", edit.name)
 
 
 def outside_name(name: str) -> str | None:

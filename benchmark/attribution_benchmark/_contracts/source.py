@@ -49,6 +49,8 @@ class Source(ABC):
     stand_in: bool = False
     """Whether it only imitates real data. Results then say so."""
     download: Download | None = None
+    terms: str | None = None
+    """Whose data these are, and how they may be used. A dataset that is built from them states this."""
     options: tuple[str, ...] = ()
     """Which of the user's options `header` and `axes` it takes. `survey` gets each as a keyword, if it was given."""
     standard: "Source | None" = None

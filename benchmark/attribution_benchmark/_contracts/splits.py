@@ -37,10 +37,16 @@ def natural_classes(present: Collection[str], wanted: Sequence[Sequence[str]] | 
     """Give each category of a source, such as a species, its class. If none are `wanted`, all do, dealt in turn."""
     if wanted is None:
         return {category: position % count for position, category in enumerate(sorted(present))}
-    for name in (name for names in wanted for name in names):
-        if name not in present:
-            raise BenchmarkError.unknown("class", name, sorted(present)[:50])
-    return {name: label for label, names in enumerate(wanted) for name in names}
+    classes: dict[str, int] = {}
+    for label, names in enumerate(wanted):
+        if not names:
+            raise BenchmarkError(f"Class {label} is empty. Give it at least one name.")
+        for name in names:
+            if name not in present:
+                raise BenchmarkError.unknown("class", name, sorted(present)[:50])
+            if classes.setdefault(name, label) != label:
+                raise BenchmarkError(f"Classes {classes[name]} and {label} both hold {name!r}. Leave it out of one.")
+    return classes
 
 
 def deal(items: Sequence[_Item], test: int, validation: int) -> dict[Split, list[_Item]]:

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ConfigDict, Field, PositiveFloat
+from pydantic import AliasChoices, ConfigDict, Field, PositiveFloat
 
 from .._base.errors import BenchmarkError
 from .._base.spec import Spec
 from .._code.own import OwnCode
-from .data import Labelling, Matrix, keep_with_probability
+from .data import Labelling, Matrix, Reassignment, keep_with_probability
 from .manipulation import Edit, outside_name
 from .task import Task, Trial
 
@@ -72,7 +72,8 @@ class TaskFile(Spec):
     bar: float = Field(default=0.9, ge=0.9, le=1)
     votes: bool = False
     """Whether to make a votes task, in place of one trial for each manipulation."""
-    reassignment: Matrix | None = None
+    reassignment: Reassignment = Field(default=None, validation_alias=AliasChoices("r", "reassignment"))
+    """The key `r`: the probability of keeping a label, or the K x K matrix."""
     source: SourceTable
     manipulations: list[ManipulationTable] = Field(default_factory=list, max_length=100)
     model: dict[str, Any] = Field(default_factory=dict)
@@ -85,20 +86,23 @@ class TaskFile(Spec):
 
     def labelling(self, edits: Sequence[Edit], choice: Matrix | None) -> Labelling:
         """Join the file's classes and reassignment matrix with one manipulation's edits."""
-        classes = len(self.reassignment or self.source.classes or choice or edits)
-        if choice is None and len(edits) != classes:
-            raise BenchmarkError(
-                f"there are {classes} classes, so give each manipulation {classes} `edits`, or a `choice` matrix."
-            )
+        matrix = self.reassignment if isinstance(self.reassignment, tuple) else None
+        classes = len(matrix or self.source.classes or choice or edits)
         if self.source.classes and len(self.source.classes) != classes:
             raise BenchmarkError(
-                f"the reassignment matrix needs a row for each of the {len(self.source.classes)} classes."
+                f"The reassignment matrix needs a row for each of the {len(self.source.classes)} classes."
             )
-        return Labelling(
-            reassignment=self.reassignment or keep_with_probability(1 / classes, classes),
-            choice=choice or keep_with_probability(1, classes),
-            edits=tuple(edits),
-        )
+        if classes < 2:
+            raise BenchmarkError("The reassignment matrix needs at least two classes.")
+        if choice is None and len(edits) != classes:
+            raise BenchmarkError(
+                f"There are {classes} classes, so give a list of {classes} manipulations, one for each. "
+                "In a task file, list them as `edits`, or give a `choice` matrix."
+            )
+        if matrix is None:
+            keep = self.reassignment if isinstance(self.reassignment, float) else 1 / classes
+            matrix = keep_with_probability(keep, classes)
+        return Labelling(reassignment=matrix, choice=choice or keep_with_probability(1, classes), edits=tuple(edits))
 
     @staticmethod
     def beside(file: Path, given: str) -> str:

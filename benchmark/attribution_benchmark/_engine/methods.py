@@ -9,7 +9,7 @@ from typing import Any
 from .._base import registry
 from .._base.errors import BenchmarkError
 from .._base.files import digest
-from .._contracts.task import inapplicable_on
+from .._contracts.task import Task, inapplicable_on
 from .._methods.description import Description, bare_description, description_key
 from .._methods.reference import BUDGET, Reference, base_name, parse, registered, reserved_names
 from .._methods.settings import check_budget, presets_for, replaced_by_a_budget
@@ -33,11 +33,14 @@ class Method:
         return self.description.info
 
     def unsuited_to(self, job: Job) -> str | None:
-        if not job.samples:
+        return self.unsuited_to_task(job.task, job.provides)
+
+    def unsuited_to_task(self, task: Task, provides: frozenset[str]) -> str | None:
+        if not task.samples:
             return "this task studies models alone: use `benchmark train`"
-        if self.reference.registered and (reason := inapplicable_on(job.task).get(self.reference.name)):
+        if self.reference.registered and (reason := inapplicable_on(task).get(self.reference.name)):
             return f"it does not apply, since {reason}"
-        return self.description.unsuited_to(job.task.modality, job.provides)
+        return self.description.unsuited_to(task.modality, provides)
 
     def set_for(self, job: Job) -> "Method":
         """With the settings that it has on this task, which its results then record."""

@@ -54,6 +54,11 @@ def is_pretrained(task: Task) -> bool:
     return all(isinstance(trial.recipe, Pretrained) for trial in task.trials)
 
 
+def provided_by(trials: Sequence[Trial]) -> frozenset[str]:
+    """Return what a method may require of all these trials."""
+    return frozenset.intersection(*(trial.recipe.provides | truth_of(trial).provides for trial in trials))
+
+
 def _strata(unit: list[Trial]) -> set[str]:
     return {trial.manipulation for trial in unit}
 
@@ -101,7 +106,7 @@ class Job:
 
     @property
     def provides(self) -> frozenset[str]:
-        return frozenset.intersection(*(trial.recipe.provides | truth_of(trial).provides for trial in self.trials))
+        return provided_by(self.trials)
 
     @cached_property
     def info(self) -> TaskInfo:
@@ -134,6 +139,8 @@ class Request:
     axes: str | None = None
     model: Any = None
     model_settings: Mapping[str, Any] | None = None
+    source: LocatedSource | None = None
+    """Set if the task's data are built already, so that nothing needs to be found."""
 
     def jobs(self, store: Store, progress: Progress) -> list[Job]:
         for name, number in {"samples": self.samples, "trials": self.trials}.items():
@@ -158,7 +165,7 @@ class Request:
         jobs = []
         for general in tasks:
             modality_named(general.modality)  # an unknown one is refused before any work
-            source = locator.source_for(general)
+            source = self.source or locator.source_for(general)
             for note in (note for each in (source, *source.companions) for note in each.survey.notes):
                 progress.note_once(note)
             task = general.suited_to(source, self.text_column)

@@ -15,6 +15,7 @@ from .._scores.proxy_metrics import PROXIES
 from .._store.cache import Store
 from .._store.records import Certificates, Result
 from .._store.run_folder import RunFolder
+from .applicability import require_an_applicable_method, require_an_outcome
 from .estimate import BASIS, LONG_RUN_SECONDS, WorkEstimate, duration, estimate_work, is_much_work
 from .exchange import require_exported
 from .executors.local import Executor, LocalExecutor, automatic_choice, check_device
@@ -66,6 +67,7 @@ class Run:
                     if self.debug and finished.traceback:
                         self.progress.note(finished.traceback)
         self._end(folder)
+        require_an_outcome(results, described or ())
         return results, folder.path
 
     def train(self) -> tuple[list[Certificates], Path]:
@@ -96,6 +98,8 @@ class Run:
                 require_exported(folder, job.task.name)
         with closing(self._executor()) as executor:
             described = None if references is None else describe_all(references, self.store, executor)
+            if described is not None:
+                require_an_applicable_method(jobs, described)
             preparer = Preparer(self.store, executor, self.progress, retrain=self.retrain)
             scores = Scores(self.store, executor, self.progress, self.force)
             yield jobs, described, Runner(preparer, scores, self.progress, metrics, self.save_maps)

@@ -28,6 +28,8 @@ from .prepare import Certified, Preparer, unscored_trials
 from .scores import Found, Scores
 from .steps import Score
 
+NOT_CERTIFIED = "no trial was certified"
+
 
 @dataclass(frozen=True)
 class Finished:
@@ -73,7 +75,7 @@ class Runner:
     def _finish(self, job: Job, method: Method, certified: Mapping[str, Certified]) -> Finished:
         unscored = list(unscored_trials(job, certified).values())
         if not (steps := self._steps(job, method, certified)):
-            return Finished(self._result(job, method, "skipped", "no trial was certified", unscored))
+            return Finished(self._result(job, method, "skipped", NOT_CERTIFIED, unscored))
         if published := self._published(job, method, steps, unscored):
             return Finished(published)
         found: dict[str, Found] = {}

@@ -80,7 +80,7 @@ def bar_setters(controls: Sequence[Result]) -> list[Result]:
         each
         for declaration, each in declared
         if declaration.role in (None, "chance", "input")
-        or (declaration.role == "impostor" and each.task.pretrained and _never_sees_the_model(each))
+        or (declaration.role == "impostor" and each.has_a_measured_truth and _never_sees_the_model(each))
     ]
 
 

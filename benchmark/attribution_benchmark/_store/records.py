@@ -194,6 +194,17 @@ class Result(Spec):
     def _upgrade(cls, stored: Any) -> Any:
         return upgraded_result(stored)
 
+    @property
+    def is_on_a_dataset(self) -> bool:
+        """Whether the user trained the model themselves, on data with a manipulation."""
+        has_accuracy = any(trial.certificate.accuracy is not None for trial in self.trials)
+        return self.task.own_data and self.task.pretrained and has_accuracy
+
+    @property
+    def has_a_measured_truth(self) -> bool:
+        """Whether the model is loaded as it is, and what it relies on is measured in place of being planted."""
+        return self.task.pretrained and not self.is_on_a_dataset
+
 
 class Case(Spec):
     """An explained input, kept to be looked at. Cases hold source data, so results do not hold them."""

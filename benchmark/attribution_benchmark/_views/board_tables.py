@@ -10,6 +10,7 @@ from .._boards.leaderboard import Board, Leaderboard, Overall
 from .._scores.divisions import CAPS, Apart, Cause, inapplicable, without_budget
 from .._scores.standings import Scored, Standing, Standings, TaskStandings, leading_first
 from .names import method_title, task_heading
+from .paper_format import tasks_note
 from .score_tables import (
     BOARD_HEADINGS,
     board_cells,
@@ -17,7 +18,6 @@ from .score_tables import (
     passes_cell,
     rank_cell,
     score_cell,
-    tasks_note,
     without_blank_columns,
 )
 from .table import Cell, Place, Row, Score, Table, Value, shown

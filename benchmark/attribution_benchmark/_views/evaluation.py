@@ -12,7 +12,9 @@ from .._contracts.metric import ATTR, PRECISION
 from .._scores.divisions import cost_of, divisions_of
 from .._scores.standings import TaskStandings, run_standings
 from .._store.records import Result, SampleScore
-from .score_tables import paper_latex, task_tables
+from .paper_format import paper_latex
+from .region_table import region_tables
+from .score_tables import task_tables
 from .table import Table, printable
 from .wording import VERDICT_BASIS, apart_words, legend, verdict_lines
 
@@ -77,7 +79,8 @@ class Evaluation:
         return run_standings(self._results)
 
     def _tables(self) -> list[Table]:
-        return [table for task in self._standings.values() for table in task_tables(task)]
+        tasks = list(self._standings.values())
+        return [*region_tables(tasks, all_intervals=True), *(table for task in tasks for table in task_tables(task))]
 
     def _footer(self) -> list[str]:
         tasks = list(self._standings.values())

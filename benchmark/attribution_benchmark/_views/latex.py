@@ -78,9 +78,11 @@ def _float(table: Table, columns: Sequence[int], rows: range, caption: str, *, w
     def line(cells: Iterator[str]) -> str:
         return " & ".join(cells) + r" \\"
 
-    lines = [line(_cell(table.cells[row][column]) for column in columns) for row in rows]
-    if table.rule_before and table.rule_before in rows[1:]:
-        lines.insert(table.rule_before - rows.start, r"\midrule")
+    lines: list[str] = []
+    for row in rows:
+        if lines and (row == table.rule_before or row in table.group_starts):
+            lines.append(r"\midrule")
+        lines.append(line(_cell(table.cells[row][column]) for column in columns))
     kind = "table*" if wide else "table"
     return "\n".join(
         [

@@ -1,5 +1,6 @@
 """What readers call the built-in methods and tasks, and where the methods' papers are."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -38,14 +39,21 @@ def method_title(label: str) -> str:
 
 def with_titles(table: Table) -> Table:
     """With readable names in place of the methods' labels, save where two rows would read the same."""
-    if table.header[0] != "Method":
+    if "Method" not in table.header:
         return table
-    titles = [method_title(str(row[0].value)) for row in table.cells]
-    rows = [
-        [replace(name, value=title) if titles.count(title) == 1 else name, *others]
-        for title, (name, *others) in zip(titles, table.cells, strict=True)
-    ]
+    column = table.header.index("Method")
+    titles = {str(row[column].value): method_title(str(row[column].value)) for row in table.cells}
+    uses = Counter(titles.values())
+    rows = []
+    for row in table.cells:
+        title = titles[str(row[column].value)]
+        name = replace(row[column], value=title) if uses[title] == 1 else row[column]
+        rows.append([*row[:column], name, *row[column + 1 :]])
     return replace(table, rows=rows)
+
+
+def shortened(name: str, longest: int | None) -> str:
+    return name if longest is None or len(name) <= longest else f"{name[: longest - 3]}..."
 
 
 def installed_task(task: TaskInfo) -> Task | None:

@@ -51,18 +51,21 @@ def _grid(table: Table, root: str | None = None) -> Markup:
     def side(column: int) -> str:
         return ' style="text-align:left"' if column < table.left else ""
 
-    def row(cells: Sequence[Cell]) -> str:
+    def row(number: int) -> str:
+        cells = table.cells[number]
         written = [f'<th scope="row"{side(0)}>{_cell(cells[0], root)}</th>']
         for column, cell in enumerate(cells[1:], 1):
             kind = ' class="rank"' if isinstance(cell.value, Place) else side(column)
             if isinstance(cell.value, str) and len(cell.value) > _LONGEST_UNBROKEN:
                 kind += ' class="sentence"'
             written.append(f"<td{kind}>{_cell(cell, root)}</td>")
-        return f"<tr>{''.join(written)}</tr>\n"
+        start = '<tr class="group">' if number and number in table.group_starts else "<tr>"
+        return f"{start}{''.join(written)}</tr>\n"
 
     head = "".join(f'<th scope="col"{side(at)}>{escape(printable(text))}</th>' for at, text in enumerate(table.header))
     rule = len(table.rows) if table.rule_before is None else table.rule_before
-    methods, controls = ("".join(map(row, rows)) for rows in (table.cells[:rule], table.cells[rule:]))
+    methods = "".join(map(row, range(rule)))
+    controls = "".join(map(row, range(rule, len(table.rows))))
     return Markup(
         f'<div class="scroll" role="region" aria-label="{escape(table.title)}" tabindex="0"><table>\n'
         f'<thead><tr>{head}</tr></thead>\n<tbody>\n{methods}</tbody><tbody class="controls">\n{controls}</tbody>'

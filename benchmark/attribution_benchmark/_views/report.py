@@ -20,8 +20,10 @@ from .commands import command_for
 from .evaluation import flattened, record
 from .latex import as_latex
 from .names import paper_of, with_titles
+from .paper_format import paper_latex, paper_tables
 from .ranking import ranking_bars
-from .score_tables import difference_tables, paper_latex, paper_tables, task_tables
+from .region_table import region_tables
+from .score_tables import difference_tables, task_tables
 from .summary import summary_of
 from .table import Table, as_csv
 from .trial_tables import certificate_table, experiment_tables
@@ -74,6 +76,7 @@ class Report:
         if kind == "latex":
             summaries = paper_tables(self._tasks, with_published=False)
             return "\n\n".join(as_latex(with_titles(table)) for table in [*summaries, *tables])
+        tables = [*region_tables(self._tasks, all_intervals=True), *tables]
         return "\n\n".join(getattr(table, kind)() for table in tables)
 
     def write_html(self, out: Path, *, with_files: bool = True) -> Path:
@@ -83,12 +86,13 @@ class Report:
         results = [result for task in self._tasks for result in task.results]
         asked = [result for result in results if not result.method.control]
         controls = {each.method.label: paper_of(each.method.label) for each in results if each.method.control}
+        has_a_command = bool(asked) and not any(result.is_on_a_dataset for result in asked)  # only Python gives one
         page = render(
             "report.html",
             summary=summary_of(self._tasks),
             date=self._folder.saved_on(),
             release=", ".join(dict.fromkeys(str(each.environment.get(DISTRIBUTION)) for each in asked)),
-            command=command_for(asked) if asked else None,
+            command=command_for(asked) if has_a_command else None,
             sections=[
                 self._page_section(each, self._plots(each, out / "figures", with_files)) for each in self._sections
             ],

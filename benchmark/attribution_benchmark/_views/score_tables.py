@@ -1,18 +1,13 @@
 """Standings as tables: methods first, then the controls that calibrate them."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from .._base.errors import BenchmarkError
 from .._contracts.metric import ATTR, PRECISION, MetricInfo
 from .._scores.comparison import Difference
-from .._scores.divisions import CAPS
 from .._scores.metric_lookup import metrics_of
 from .._scores.standard_metrics import RECALL
-from .._scores.standings import Scored, Standing, Standings, TaskStandings, order_across
+from .._scores.standings import Scored, Standing, Standings, TaskStandings
 from .._store.records import Estimate, Summary
-from .latex import as_latex
-from .names import task_heading, with_titles
 from .table import Cell, Number, Place, Row, Score, Table, Value
 from .wording import task_notes, task_title
 
@@ -40,6 +35,12 @@ def passes_cell(row: Standing) -> Cell:
         return Cell("not measured" if isinstance(row, Scored) and not row.control else None)
     fitting = f"+ {row.cost.fit_passes:,.0f} to fit" if row.cost.fit_passes >= 1 else ""
     return Cell(Number(row.cost.passes, ".1f" if 0 < row.cost.passes < 9.95 else ".0f"), remark=fitting)
+
+
+def passes_value(row: Standing) -> Value:
+    """Return the passes without the fitting, and without words, for which a summary has no room."""
+    value = passes_cell(row).value
+    return None if isinstance(value, str) else value
 
 
 def seconds_cell(row: Standing) -> Value:
@@ -155,59 +156,3 @@ def difference_tables(standings: TaskStandings, against: str) -> list[Table]:
 def _difference(found: Difference, metric: MetricInfo) -> Score:
     half = found.half_width
     return Score(found.mean, metric, None if half is None else (found.mean - half, found.mean + half))
-
-
-def paper_latex(tasks: Sequence[TaskStandings]) -> str:
-    """The run's methods beside the published ones."""
-    tables = paper_tables(tasks, with_published=True)
-    if not tables:
-        raise BenchmarkError("No method was scored in this run, so there is no table for a paper.")
-    return "\n\n".join(as_latex(with_titles(table)) for table in tables)
-
-
-def paper_tables(tasks: Sequence[TaskStandings], *, with_published: bool) -> list[Table]:
-    """With a score and a rank for each task. There is one for each modality, since few methods run on all."""
-    by_modality = defaultdict(list)
-    for task in tasks:
-        if task.scored:
-            by_modality[task.task.modality].append(task)
-    return [_paper_table(f"Scores on the {name} tasks", each, with_published) for name, each in by_modality.items()]
-
-
-def _paper_table(title: str, tasks: Sequence[TaskStandings], with_published: bool) -> Table:
-    shown = {row.label: row for task in tasks for row in (task.rows if with_published else task.scored)}
-    labels = [label for label in order_across(tasks) if label in shown]
-    header = ["Method"]
-    rows: list[list[Cell | Value]] = [[label] for label in labels]
-    for task in tasks:
-        header += [f"{task_heading(task.task)}\n{task.metric.title or task.metric.name}", "Rank"]
-        for cells, label in zip(rows, labels, strict=True):
-            row = task.find(label) if with_published else task.row_of(label)
-            cells += [score_cell(task, row), rank_cell(task, row)] if row else [None, ""]
-    methods = sum(not row.control for row in shown.values())
-    unit = ", in percent." if all(task.metric.is_share for task in tasks) else ". Shares are in percent."
-    notes = [f"Each score is a mean with its 95% interval{unit}"]
-    if any(task.out_of > 1 for task in tasks):
-        among = ", among these methods and the published ones" if not with_published and _joined(tasks) else ""
-        caps = " or ".join(map(str, sorted({task.cap or CAPS[-1] for task in tasks})))
-        notes.append(f"A rank is the range of places that the evidence allows{among}.")
-        notes.append(f"Ranked methods cost at most {caps} passes an input.")
-    if 0 < methods < len(labels):
-        notes.append("Controls are below the line.")
-    notes.append(tasks_note(tasks))
-    return Table(*without_blank_columns(header, rows), title, notes, rule_before=methods)
-
-
-def _joined(tasks: Sequence[TaskStandings]) -> bool:
-    return any(task.published for task in tasks)
-
-
-def tasks_note(tasks: Sequence[TaskStandings]) -> str:
-    """For a caption: which tasks, in which versions."""
-    names = []
-    for each in tasks:
-        remarks = ["on stand-in data"] if each.reference.source.stand_in else []
-        if not each.task.complete:
-            remarks.append("not at its own size")
-        names.append(f"{each.task.name}@{each.task.version}" + (f" ({', '.join(remarks)})" if remarks else ""))
-    return f"Tasks: {', '.join(names)}."

@@ -3,20 +3,22 @@
 import shlex
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from .._scores.standings import TaskStandings
 from .summary import Prose, summary_of
 from .table import printable
 
-WIDTH, HEIGHT = 100, 45
+WIDTH, HEIGHT = 100, 64
 _MARKS = {"list": "- ", "verdict": "  "}
 
 
 def screen(tasks: Sequence[TaskStandings], report: Path, next_command: Sequence[str]) -> str:
     """For one method it keeps to WIDTH and HEIGHT, save for a path or a command, which cannot be broken."""
     summary = summary_of(tasks, WIDTH)
-    blocks, prose = [table.text().splitlines() for table in summary.tables], list(map(_lines, summary.prose))
+    blocks = [[*replace(table, notes=()).text().splitlines(), *_wrapped(table.notes)] for table in summary.tables]
+    prose = list(map(_lines, summary.prose))
     ending = [f"Report: {printable(str(report))}", f"Next:   {printable(shlex.join(next_command))}"]
     if len(summary.methods) == 1:
         prose = _fitted(prose, HEIGHT - sum(len(block) + 1 for block in blocks) - len(ending))

@@ -1,14 +1,19 @@
 """The summary of a run: how good each method is. The terminal ends in it, and the report begins with it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from .._contracts.metric import MetricInfo
 from .._scores.divisions import without_budget
+from .._scores.metric_lookup import standard_infos
+from .._scores.standard_metrics import PAPER_METRICS
 from .._scores.standings import Standing, TaskStandings
-from .score_tables import passes_cell, rank_cell, score_cell
-from .table import Row, Score, Table, Value, shown
+from .names import shortened
+from .region_table import is_scored_on_regions, region_tables
+from .score_tables import passes_value, rank_cell, score_cell
+from .table import Row, Score, Table, shown
 from .wording import (
     PASSES,
     VERDICT_BASIS,
@@ -20,9 +25,9 @@ from .wording import (
     weak_spot_lines,
 )
 
-_LONGEST_NAME, _SHORTEST_TASK = 24, 16
-_RANK = "Rank: the places that the evidence allows, among the published methods of its cheapest division."
-_RANKS = "Rank: the places that the evidence allows, among this run's methods and the division's published ones."
+_LONGEST_NAME, _SHORTEST_NAME, _SHORTEST_TASK = 32, 7, 16
+_RANK = "Rank: 95% interval, among published methods with the same compute budget."
+_RANKS = "Rank: 95% interval, among this run's methods and the published ones with the same compute budget."
 _CONTROL = "A control is a map that explains nothing. A good method beats it."
 
 
@@ -41,63 +46,86 @@ class RunSummary:
 
 
 def summary_of(tasks: Sequence[TaskStandings], width: int | None = None) -> RunSummary:
-    """Names are cut only if there is a `width` to keep to, and only as far as that needs."""
+    """For one method, names are cut if there is a `width` to keep to, and only as far as that needs."""
     scored = [task for task in tasks if task.scored]
     results = [result for task in tasks for result in task.results]
     methods = list(dict.fromkeys(result.method.label for result in results if not result.method.control))
     alone = len(methods) == 1
-    tables = [_one_method(methods[0], scored, width)] if alone else list(map(_several_methods, scored))
+
+    other_tasks = [task for task in scored if not is_scored_on_regions(task)]
+    if alone:
+        tables = _within(width, lambda longest: region_tables(scored, all_intervals=False, longest=longest))
+        tables += _within(width, lambda longest: _one_method(methods[0], other_tasks, longest))
+    else:
+        tables = [*region_tables(scored, all_intervals=False), *map(_several_methods, other_tasks)]
+    tables += _own_metrics(scored, width and _LONGEST_NAME)
+
     prose = [
         Prose([*division_lines(scored), *_remarks(tasks)]),
         *(_weak_spots(label, scored, named=not alone) for label in methods),
         *(Prose(verdict_lines(task), f"Verdict on {task.task.name}. {VERDICT_BASIS}", "verdict") for task in tasks),
         Prose(_legend(scored, _RANK if alone else _RANKS), kind="legend"),
     ]
-    tables += _own_metrics(scored, width and _LONGEST_NAME)
     return RunSummary(methods, [table for table in tables if table.rows], [each for each in prose if each.lines])
 
 
-def _one_method(label: str, tasks: Sequence[TaskStandings], width: int | None) -> Table:
-    header = ["Task", "Score (95% interval)", "Passes", "Rank", "Best published", "Best control"]
-    for longest in range(_LONGEST_NAME, 7, -1) if width else [None]:
-        rows: list[Row] = [
-            [
-                _short(task.task.name, longest and max(longest, _SHORTEST_TASK)),
-                score_cell(task, row),
-                _passes(row),
-                rank_cell(task, row) or None,
-                _rival(task, task.published[0] if task.published else None, longest),
-                _rival(task, task.best_control, longest),
-            ]
-            for task in tasks
-            for row in task.methods
-        ]
-        table = Table(header, rows, _short(f"Method: {label}", width))
-        if width and max(map(len, table.text().splitlines())) <= width:
+def _within(width: int | None, make_tables: Callable[[int | None], list[Table]]) -> list[Table]:
+    """Make the tables with ever shorter names, until they fit."""
+    tables = make_tables(None)
+    for longest in range(_LONGEST_NAME, _SHORTEST_NAME, -1):
+        lines = [line for table in tables for line in replace(table, notes=()).text().splitlines()]
+        if width is None or all(len(line) <= width for line in lines):
             break
-    return table
+        tables = make_tables(longest)
+    return tables
 
 
-def _passes(row: Standing) -> Value:
-    """Without the fitting, and without words, for which the screen has no room."""
-    value = passes_cell(row).value
-    return None if isinstance(value, str) else value
+def _one_method(label: str, tasks: Sequence[TaskStandings], longest: int | None) -> list[Table]:
+    """Make a table for each metric, with a row for each task."""
+    rows: dict[MetricInfo, list[Row]] = defaultdict(list)
+    for task in tasks:
+        for row in task.methods:
+            rows[task.metric].append(
+                [
+                    shortened(task.task.name, longest and max(longest, _SHORTEST_TASK)),
+                    score_cell(task, row),
+                    passes_value(row),
+                    rank_cell(task, row) or None,
+                    _rival(task, task.published[0] if task.published else None, longest),
+                    _rival(task, task.best_control, longest),
+                ]
+            )
+    return [
+        Table(
+            ["Task", _score_heading(metric), "Passes", "Rank", "Best published", "Best control"],
+            own_rows,
+            f"{metric.title or metric.name}: {shortened(label, longest and 2 * longest)}",
+        )
+        for metric, own_rows in rows.items()
+    ]
+
+
+def _score_heading(metric: MetricInfo) -> str:
+    return f"{metric.title or metric.name} (95% interval)"
 
 
 def _rival(task: TaskStandings, row: Standing | None, longest: int | None) -> str | None:
     if row is None or row.score is None:
         return None
-    return f"{_short(without_budget(row.label), longest)} {shown(row.score.mean, task.metric).rjust(5)}"
+    return f"{shortened(without_budget(row.label), longest)} {shown(row.score.mean, task.metric).rjust(5)}"
 
 
 def _several_methods(task: TaskStandings) -> Table:
     listed = [*task.methods, *filter(None, [task.best_control])]
-    rows: list[Row] = [[row.label, score_cell(task, row), _passes(row), rank_cell(task, row) or None] for row in listed]
+    rows: list[Row] = [
+        [row.label, score_cell(task, row), passes_value(row), rank_cell(task, row) or None] for row in listed
+    ]
     notes = [best_published(task)] if task.published else []
-    title = f"{task.task.name}: {division_name(task.cap)}" if task.cap else task.task.name
-    return Table(
-        ["Method", "Score (95% interval)", "Passes", "Rank"], rows, title, notes, rule_before=len(task.methods)
-    )
+    title = f"{task.metric.title or task.metric.name} on {task.task.name}"
+    if task.cap:
+        title += f", {division_name(task.cap)}"
+    header = ["Method", _score_heading(task.metric), "Passes", "Rank"]
+    return Table(header, rows, title, notes, rule_before=len(task.methods))
 
 
 def _own_metrics(tasks: Sequence[TaskStandings], longest: int | None) -> Iterator[Table]:
@@ -107,8 +135,8 @@ def _own_metrics(tasks: Sequence[TaskStandings], longest: int | None) -> Iterato
     if metrics := {each.name: each for each in added}:
         rows: list[Row] = [
             [
-                _short(row.result.task.name, longest),
-                _short(row.label, longest),
+                shortened(row.result.task.name, longest),
+                shortened(row.label, longest),
                 *(Score.of(row.summary.metrics.get(name), metric) for name, metric in metrics.items()),
             ]
             for row in methods
@@ -117,20 +145,19 @@ def _own_metrics(tasks: Sequence[TaskStandings], longest: int | None) -> Iterato
 
 
 def _legend(tasks: Sequence[TaskStandings], rank: str) -> list[str]:
-    users: dict[MetricInfo, list[str]] = {}
+    metrics: dict[str, MetricInfo] = {}
+    if any(map(is_scored_on_regions, tasks)):
+        metrics = {metric.name: standard_infos()[metric.name] for metric in PAPER_METRICS}
     for task in tasks:
-        users.setdefault(task.metric, []).append(task.task.name)
-    lines = []
-    for metric, names in users.items():
-        meaning = (metric.legend or "").partition(": ")[2].partition(". ")[0].rstrip(".")
-        where = f"On {', '.join(names)}, the" if len(users) > 1 else "The"
-        unit = ", in percent" if metric.is_share else ""
-        opening = f"{where} score is {metric.name}{unit}"
-        lines.append(f"{opening}: {meaning}." if meaning else f"{opening}.")
+        metrics.setdefault(task.metric.name, task.metric)
+    # The first sentence defines it. The report has the rest.
+    lines = [metric.legend.partition(". ")[0].rstrip(".") + "." for metric in metrics.values() if metric.legend]
     lines.append(PASSES)
     if any(task.published and task.cap for task in tasks):
         lines.append(rank)
-    return [*lines, _CONTROL] if tasks else []
+    if not all(map(is_scored_on_regions, tasks)):  # the first table's own note says this
+        lines.append(_CONTROL)
+    return lines if tasks else []
 
 
 def _remarks(tasks: Sequence[TaskStandings]) -> list[str]:
@@ -155,7 +182,7 @@ def _remarks(tasks: Sequence[TaskStandings]) -> list[str]:
     if names := [each.task.name for each in records if each.summary and each.summary.interval_over == "samples"]:
         lines.append(f"Too few models, so intervals are over inputs and may be too narrow: {', '.join(names)}.")
     if any(each.source.stand_in and each.summary for each in records):
-        lines.append("The data are stand-ins, which ship in the package. `--suite standard` has real data.")
+        lines.append("These are demo data, which ship in the package. `--suite standard` has real data.")
     return lines
 
 
@@ -164,7 +191,3 @@ def _weak_spots(label: str, tasks: Sequence[TaskStandings], *, named: bool) -> P
     rows = [row for task in ranked for row in task.methods if row.label == label]
     spots = weak_spot_lines(rows) or ["None stands out on these tasks."]
     return Prose(spots if rows else [], f"Weak spots of {label}" if named else "Weak spots", "list")
-
-
-def _short(name: str, longest: int | None) -> str:
-    return name if longest is None or len(name) <= longest else f"{name[: longest - 3]}..."

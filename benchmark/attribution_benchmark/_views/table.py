@@ -109,6 +109,8 @@ class Table:
     """How many columns, from the left, hold words rather than numbers."""
     rule_before: int | None = None
     """The row at which the controls begin."""
+    group_starts: Sequence[int] = ()
+    """In a table of several tasks, the row at which each begins. Pages and LaTeX draw a line above it."""
 
     @cached_property
     def cells(self) -> list[list[Cell]]:

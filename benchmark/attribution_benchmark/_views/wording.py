@@ -7,6 +7,7 @@ from statistics import fmean
 from .._contracts.illustration import Illustration
 from .._contracts.method import control_declaration
 from .._contracts.metric import PRECISION, MetricInfo
+from .._contracts.truth import Certificate
 from .._scores.choice import Choice, choices
 from .._scores.conclusions import NEGLIGIBLE, Outcome, Verdict, Weakness, WeakSpot, reliance
 from .._scores.divisions import CAPS, Apart, Cause, divisions_of, without_budget
@@ -26,6 +27,10 @@ _ADVICE = (
     "To get a trial certified, use a task file to make its edit stronger or larger, to train for longer, "
     "or to start from pretrained weights. If accuracy is high but does not beat natural features, add data."
 )
+_ADVICE_ON_A_DATASET = (
+    "Train for longer, or make the manipulation stronger. The model must take inputs exactly as the dataset yields "
+    "them, so put any normalisation inside it."
+)
 
 
 def verdict_lines(standings: TaskStandings) -> list[str]:
@@ -33,28 +38,44 @@ def verdict_lines(standings: TaskStandings) -> list[str]:
     task = standings.task
     if not task.own_data:
         return []
-    if task.pretrained and not standings.scored and (trials := standings.reference.trials) and not trials[0].counted:
-        return [f"There is no verdict, since {trials[0].certificate.reason}. Give more inputs, or a larger --samples."]
+    reference = standings.reference
+    is_measured = reference.has_a_measured_truth
+    if task.pretrained and not standings.scored and reference.trials and not reference.trials[0].counted:
+        reason = reference.trials[0].certificate.reason
+        if is_measured:
+            return [f"There is no verdict, since {reason}. Give more inputs, or a larger --samples."]
+        return [f"The model is not certified, so no method is scored: {reason}.", _ADVICE_ON_A_DATASET, *task.remarks]
 
     def named(*parts: str) -> str:
-        if task.pretrained:
+        if is_measured:
             return "what the model relies on"
         return f"the truth under {', '.join(parts)}" if task.failures else ", ".join(parts)
 
-    chosen = choices(standings) if task.pretrained or len(standings.methods) > 1 else []
+    chosen = choices(standings) if is_measured or len(standings.methods) > 1 else []
     lines = [_choice_line(each, standings, alone=len(chosen) == 1) for each in chosen]
     for row in standings.methods:
         if found := [each.part for each in row.verdicts if each.outcome is Outcome.FOUND]:
             lines.append(f"{row.label} found {named(*found)}.")
         others = [each for each in row.verdicts if each.outcome is not Outcome.FOUND]
-        lines += [f"{row.label} {_not_found(each, named(each.part), task.pretrained)}." for each in others]
+        lines += [f"{row.label} {_not_found(each, named(each.part), is_measured)}." for each in others]
     unscored = defaultdict(list)
     for result in standings.results:
         if result.status != "ok" and not result.method.control:
             unscored[result.reason].append(result.method.label)
     for reason, labels in unscored.items():
         lines.append(f"{'Each of ' if len(labels) > 1 else ''}{_listed(labels)} was not scored: {reason}.")
-    return [*lines, *(_limits_of_a_verdict(standings) if task.pretrained else _reliance_lines(standings.reference))]
+    if reference.is_on_a_dataset:
+        return [*_certificate_lines(reference.trials[0].certificate), *lines]
+    return [*lines, *(_limits_of_a_verdict(standings) if is_measured else _reliance_lines(reference))]
+
+
+def _certificate_lines(certificate: Certificate) -> Iterator[str]:
+    accuracy = f"its accuracy is {certificate.accuracy:.1%} on {certificate.held_out:,} test inputs"
+    if certificate.p_value is None:
+        yield f"The model is certified, as {accuracy}. But p* is 100%, so this does not show that it uses the region."
+    else:
+        yield f"The model is certified: {accuracy}, significantly above p* = {certificate.natural_accuracy:.1%}."
+    yield f"{certificate.flip_rate:.0%} of its predictions follow when an input gets another class's manipulation."
 
 
 def _choice_line(choice: Choice, standings: TaskStandings, *, alone: bool) -> str:
@@ -90,7 +111,7 @@ def _limits_of_a_verdict(standings: TaskStandings) -> Iterator[str]:
         yield f"Nor was a method of {' or '.join(map(str, missing))} passes. Try --method all --budget {missing[0]}."
 
 
-def _not_found(verdict: Verdict, edit: str, pretrained: bool) -> str:
+def _not_found(verdict: Verdict, edit: str, is_measured: bool) -> str:
     if verdict.empty:
         return (
             f"gets no verdict on {edit}: {verdict.empty[0]} of its {verdict.empty[1]} maps are all zero. "
@@ -101,10 +122,10 @@ def _not_found(verdict: Verdict, edit: str, pretrained: bool) -> str:
         return f"is above chance on {edit}, but not clearly ahead of {control}, which explains nothing"
     if verdict.outcome is Outcome.MISSED:
         return f"missed {edit}: it did no better than {control}"
-    if verdict.samples_needed is None and pretrained:
+    if verdict.samples_needed is None and is_measured:
         return f"has too little evidence on {edit}, which {control} finds too"
     if verdict.samples_needed is None:
-        return f"has too little evidence on {edit}, which {control} finds too. Make the edit fainter in a task file"
+        return f"has too little evidence on {edit}, which {control} finds too. Make the manipulation fainter"
     return f"has too little evidence on {edit}, against {control}. Run it with --samples {verdict.samples_needed}"
 
 

@@ -18,20 +18,18 @@ def causal_task(name: str, description: str, trials: Iterable[Trial], **fields: 
 _NOISE = 6
 
 
-def _localisation(generator: Any, betas: tuple[float, ...]) -> Iterable[Trial]:
-    for repeat, beta in product(range(1, 6), betas):
-        yield Trial(
-            name=f"beta-{beta}-{repeat}",
-            manipulation=f"beta={beta}",
-            data=CausalData(
-                seed=derive_seed(generator, beta, repeat),
-                generator=generator,
-                beta=beta,
-                noise=_NOISE,
-                train_size=20_000,
-            ),
-            recipe=Mlp(depth=2, width=64, polar=generator == "windmill"),
-        )
+def localisation_trial(generator: Any, beta: float, repeat: int, train_size: int = 20_000) -> Trial:
+    seed = derive_seed(generator, beta, repeat)
+    return Trial(
+        name=f"beta-{beta}-{repeat}",
+        manipulation=f"beta={beta}",
+        data=CausalData(seed=seed, generator=generator, beta=beta, noise=_NOISE, train_size=train_size),
+        recipe=Mlp(depth=2, width=64, polar=generator == "windmill"),
+    )
+
+
+def _localisation(generator: str, betas: tuple[float, ...]) -> Iterable[Trial]:
+    return [localisation_trial(generator, beta, repeat) for repeat, beta in product(range(1, 6), betas)]
 
 
 def _shortcut(generator: Any) -> Iterable[Trial]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -39,7 +39,7 @@ class CausalTable:
         self._generate = partial(getattr(generators, generator), **parameters)
         self._seed, self._beta, self._train_size = seed, beta, train_size
         self._noise, self._noncorrelating = noise, noncorrelating
-        self.rows = cache(self._rows)
+        self._made: dict[tuple[Split, bool, bool], Rows] = {}
         self.polar = bool(noise) and generator == "windmill"
         rng = np.random.default_rng(derive_seed(seed, "layout"))
         self._rotation = rng.uniform(0, 2 * math.pi)
@@ -53,6 +53,19 @@ class CausalTable:
 
     def size(self, split: Split) -> int:
         return _HELD_OUT.get(split, self._train_size)
+
+    def classes(self, labelling: int) -> int:
+        return 2
+
+    def original_labels(self, split: Split) -> Sequence[int]:
+        """No label is reassigned."""
+        return self.rows(split).sample.a  # type: ignore[return-value]
+
+    def rows(self, split: Split, *, swapped: bool = False, observational: bool = False) -> Rows:
+        key = split, swapped, observational
+        if key not in self._made:
+            self._made[key] = self._rows(*key)
+        return self._made[key]
 
     def examples(self, split: Split, indices: Sequence[int], labelling: int, *, swapped: bool = False) -> Examples:
         rows = self.rows(split, swapped=swapped)
@@ -70,7 +83,7 @@ class CausalTable:
         names = [*(("angle", "radius") if self.polar else ("x1", "x2")), *["noise"] * self._noise]
         return [f"{names[column]}={value:.2f}" for column, value in zip(self.order, row.tolist(), strict=True)]
 
-    def _rows(self, split: Split, *, swapped: bool = False, observational: bool = False) -> Rows:
+    def _rows(self, split: Split, swapped: bool, observational: bool) -> Rows:
         beta = self._beta if split == "train" else float(observational)
         sample = self._draw(split, beta)
         if swapped:

@@ -21,6 +21,10 @@ class Synthetic(Source):
     """Circles, Impossible Circles and Windmill, generated from their equations."""
 
     built_in = True
+    terms = (
+        'These data are generated from the equations of Sreekumar and Boddeti, "Spurious Correlations and Where to '
+        "Find Them\". They are under this project's MIT licence. Please cite the paper."
+    )
 
     def bundled_path(self) -> Path:
         return Path(__file__).parent

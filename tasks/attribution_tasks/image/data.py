@@ -43,7 +43,7 @@ class ModifiedImages:
     ) -> None:
         self.source, self.labellings = source, labellings
         self._pool, self._seed, self._margin = pool, seed, margin
-        self.side = pool["train"].images.shape[-1] - 2 * margin
+        self.side = pool["train"].decoder.side - 2 * margin
         self._boxed, self._box = box is not None, int((box or 1) * self.side)
         self._checked = True
         self._manipulations: list[list[ImageManipulation]] = [
@@ -70,6 +70,9 @@ class ModifiedImages:
 
     def size(self, split: Split) -> int:
         return len(self._pool[split].classes)
+
+    def original_labels(self, split: Split) -> Sequence[int]:
+        return self._pool[split].classes
 
     def examples(
         self, split: Split, indices: Sequence[int], labelling: int, *, swapped: bool = False, version: int = 0
@@ -125,20 +128,19 @@ class ModifiedImages:
     def _crop(self, split: Split, indices: Sequence[int], version: int) -> tuple[Tensor, list[list[Window]]]:
         """The natural images, and for each the window of each matrices."""
         side, margin = self.side, self._margin
+        naturals = [self._pool[split].image(index) for index in indices]
+        # On the host they are arrays, which NumPy slices and flips several times as fast as torch.
+        library: Any = torch if isinstance(naturals[0], Tensor) else np
         if not version and not self._boxed:  # nothing is drawn
-            centres = self._pool[split].images[:, :, margin : margin + side, margin : margin + side]
-            return torch.stack([centres[index] for index in indices]), [[_WHOLE] * len(self._joint)] * len(indices)
-        pool = self._pool[split].images
-        # NumPy slices and flips several times as fast as torch.
-        source: Any = pool.numpy() if pool.is_cpu else pool
-        stack, flip = (np.stack, np.flip) if pool.is_cpu else (torch.stack, torch.flip)
+            centres = [natural[:, margin : margin + side, margin : margin + side] for natural in naturals]
+            return torch.as_tensor(library.stack(centres)), [[_WHOLE] * len(self._joint)] * len(indices)
         images, windows = [], []
-        for index, rng in zip(indices, self._generators(split, indices, version, "layout"), strict=True):
+        for natural, rng in zip(naturals, self._generators(split, indices, version, "layout"), strict=True):
             top, left = rng.integers(2 * margin + 1, size=2) if version else (margin, margin)
-            image = source[index, :, top : top + side, left : left + side]
-            images.append(flip(image, (-1,)) if version and rng.random() < 0.5 else image)
+            image = natural[:, top : top + side, left : left + side]
+            images.append(library.flip(image, (-1,)) if version and rng.random() < 0.5 else image)
             windows.append(self._windows(rng))
-        return torch.as_tensor(stack(images)), windows
+        return torch.as_tensor(library.stack(images)), windows
 
     def _windows(self, rng: np.random.Generator) -> list[Window]:
         count, box = len(self._joint), self._box
@@ -188,7 +190,7 @@ class MarkedImages:
         box: float,
     ) -> None:
         self.source, self._pool, self._margin = source, pool, margin
-        self.side = pool["train"].images.shape[-1] - 2 * margin
+        self.side = pool["train"].decoder.side - 2 * margin
         self._box = int(box * self.side)
         self._marks = [[ImageManipulation.load(edit) for edit in variants] for variants in marks]
 
@@ -215,7 +217,7 @@ class MarkedImages:
     def _natural(self, split: Split, index: int, rng: np.random.Generator) -> NDArray[Any]:
         """Training takes a random crop and flip, and the other splits the centre."""
         top, left = rng.integers(2 * self._margin + 1, size=2) if split == "train" else (self._margin, self._margin)
-        image = self._pool[split].images.numpy()[index, :, top : top + self.side, left : left + self.side]
+        image = self._pool[split].image(index)[:, top : top + self.side, left : left + self.side]
         return image[..., ::-1] if split == "train" and rng.random() < 0.5 else image
 
     def _windows(self, rng: np.random.Generator) -> list[tuple[slice, slice]]:

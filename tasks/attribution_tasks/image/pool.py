@@ -2,35 +2,97 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+import tempfile
+import weakref
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from math import prod
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import LocatedSource, Progress, Split, deal, natural_classes
 
 from .sources.base import HELD_OUT, VALIDATION, ImageSource, Photo
-from .sources.decode import UNREADABLE, decode
+from .sources.decode import UNREADABLE, Scale, decode
 from .sources.folder import Folder, is_listing, listed_photos
 
 # Held-out first: a photograph that stands in two splits is dropped from the later one.
 _MOST: dict[Split, int] = {"test": HELD_OUT, "validation": VALIDATION, "train": 2000}
 _FEWEST: dict[Split, int] = {"test": 24, "validation": 6, "train": 48}
+_MOST_BYTES_KEPT = 2**30
+
+
+@dataclass(frozen=True)
+class Decoder:
+    side: int
+    scale: Scale | None
+    pad: bool
+    grey: bool
+
+    def __call__(self, photo: Photo) -> NDArray[np.uint8]:
+        image = decode(photo, self.side, self.scale, pad=self.pad)
+        return np.ascontiguousarray(image[[1, 1, 1]] if self.grey else image)
+
+
+class Overflow:
+    """Decoded images that do not fit in memory, in a temporary file that has no name and so is never left behind."""
+
+    def __init__(self, side: int) -> None:
+        self._shape, self._count = (3, side, side), 0
+
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        file = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the images do)
+        weakref.finalize(self, file.close)
+        return file
+
+    def append(self, image: NDArray[np.uint8]) -> None:
+        self._file.write(image.data)
+        self._file.flush()
+        self._count += 1
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: int) -> NDArray[np.uint8]:
+        # Forked workers share the file's position, which a mapping does not use.
+        return np.array(np.memmap(self._file, np.uint8, "r", index * prod(self._shape), self._shape))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets an empty one, and decodes these images itself."""
+        return Overflow, (self._shape[-1],)
 
 
 @dataclass(frozen=True)
 class Natural:
-    images: Tensor
+    """One split's photographs."""
+
+    photos: Sequence[Photo]
     classes: tuple[int, ...]
+    decoder: Decoder
+    kept: Sequence[Any]
+    """The first images, which are in memory: arrays, or tensors on an accelerator."""
+    overflow: Overflow
+    """The others."""
+
+    def image(self, index: int) -> Any:
+        """Return one image, as uint8 (3, side, side)."""
+        if index < len(self.kept):
+            return self.kept[index]
+        if self.overflow:
+            return self.overflow[index - len(self.kept)]
+        return self.decoder(self.photos[index])
 
     def on(self, device: torch.device) -> "Natural":
-        return Natural(self.images.to(device), self.classes)
+        images = np.stack([self.image(index) for index in range(len(self.photos))])
+        return replace(self, kept=torch.from_numpy(images).to(device).unbind())
 
 
 @dataclass(frozen=True)
@@ -54,7 +116,11 @@ def load_pool(located: LocatedSource, wanted: Wanted, progress: Progress) -> Map
     photos = listed_photos(located.path, wanted.label_column, wanted.group) if listing else source.photos(located.path)
     given = len(photos)
     black_and_white: Any = tuple(scale) if isinstance(scale, list) else None
-    named = wanted.classes or source.named_classes(wanted.grouping)
+    named: Sequence[Sequence[str]] | None
+    if wanted.classes:
+        named = source.categories_named(wanted.classes, photos)
+    else:
+        named = source.named_classes(wanted.grouping)
     classes = natural_classes({photo.category for photo in photos}, named, wanted.class_count)
     photos = [photo for photo in photos if photo.category in classes]
     if wanted.group and not listing:
@@ -65,6 +131,8 @@ def load_pool(located: LocatedSource, wanted: Wanted, progress: Progress) -> Map
 
     side, sizes = wanted.side, dict(_MOST)
     sizes["train"] = wanted.train_size or sizes["train"]
+    decoder = Decoder(side, black_and_white, wanted.pad, is_grey(located))
+    most_kept = _MOST_BYTES_KEPT // (3 * side**2)
     pool: dict[Split, Natural] = {}
     seen: set[bytes] = set()
     unreadable: list[str] = []
@@ -72,25 +140,30 @@ def load_pool(located: LocatedSource, wanted: Wanted, progress: Progress) -> Map
     total = sum(min(len(splits[split]), most) for split, most in sizes.items())
     with progress.bar(f"Reading {located.info.name}", total) as advance:
         for split, most in sizes.items():
-            images, labels = [], []
+            distinct: list[Photo] = []
+            kept: list[NDArray[np.uint8]] = []
+            overflow = Overflow(side)
             for photo in splits[split]:
                 try:
-                    image = decode(photo, side, black_and_white, pad=wanted.pad)
-                    image = image[[1, 1, 1]] if is_grey(located) else image
+                    image = decoder(photo)
                 except UNREADABLE as error:
                     unreadable.append(f"{photo.path} ({error})")
                     continue
-                if (fingerprint := hashlib.sha256(image.tobytes()).digest()) not in seen:
-                    seen.add(fingerprint)
-                    images.append(image)
-                    labels.append(classes[photo.category])
-                    advance(1)
-                else:
+                fingerprint = hashlib.sha256(image.data).digest()
+                if fingerprint in seen:
                     duplicates += 1
-                if len(images) == most:
+                    continue
+                seen.add(fingerprint)
+                distinct.append(photo)
+                if len(seen) <= most_kept:
+                    kept.append(image)
+                else:
+                    overflow.append(image)
+                advance(1)
+                if len(distinct) == most:
                     break
-            stacked = np.array(images, dtype=np.uint8).reshape(-1, 3, side, side)
-            pool[split] = Natural(torch.from_numpy(np.ascontiguousarray(stacked)), tuple(labels))
+            labels = tuple(classes[photo.category] for photo in distinct)
+            pool[split] = Natural(distinct, labels, decoder, kept, overflow)
     if isinstance(source, Folder):
         counts = {
             "Images left out that are of none of the classes": given - len(photos),

@@ -32,7 +32,8 @@ def with_settings(trial: Trial, **settings: Any) -> Trial:
 def enlarged(first: Task, trials: Iterable[Trial], samples: int, *, standard_data: bool = False) -> Task:
     """The next version, with enough models to rank methods. On real data, it reads what anyone can download."""
     changes = {"trials": tuple(trials), "samples": samples, "standard_data": standard_data}
-    return first.model_copy(update={"version": first.version + 1, "earlier": (*first.earlier, first), **changes})
+    earlier = (*first.earlier, first.model_copy(update={"earlier": ()}))
+    return first.model_copy(update={"version": first.version + 1, "earlier": earlier, **changes})
 
 
 def probe_of(task: Task, train_size: int, recipe: Recipe | None = None, **training: Any) -> Task:

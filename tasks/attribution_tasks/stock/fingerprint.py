@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+from collections.abc import Iterable
 from contextlib import suppress
 
 import torch
@@ -16,11 +17,16 @@ def fingerprint_of(model: nn.Module, inputs: Tensor) -> str:
     (gradients,) = (
         torch.autograd.grad(logits[:, 0].sum(), inputs, materialize_grads=True) if logits.requires_grad else (inputs,)
     )
+    return fingerprint_with(model, [logits, gradients])
+
+
+def fingerprint_with(model: nn.Module, outputs: Iterable[Tensor]) -> str:
+    """Digest a model's weights, its code where that can be read, and some things that it has computed."""
     found = hashlib.sha256(f"{weights_digest(model)}{model!r}".encode())
     for kind in dict.fromkeys(type(module) for module in model.modules()):
         with suppress(OSError, TypeError):  # a class from a notebook has no file
             found.update(inspect.getsource(kind).encode())
-    for values in (logits, gradients):
+    for values in outputs:
         found.update(_as_bytes(values))
     return found.hexdigest()
 

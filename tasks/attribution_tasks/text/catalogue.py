@@ -5,7 +5,7 @@ from functools import partial
 from itertools import product
 from typing import Any, Literal
 
-from attribution_benchmark.data import Labelling, derive_seed, edit
+from attribution_benchmark.data import Edit, Labelling, derive_seed, edit
 from attribution_benchmark.protocol import Plot, Task, Trial
 
 from ..shared.variants import enlarged, next_version, second_version, with_settings
@@ -15,21 +15,32 @@ SMALL: dict[str, Any] = {"max_words": 96, "train_size": 3000, "validation_size":
 _FULL: dict[str, Any] = {"max_words": 256, "train_size": 10_000, "validation_size": 1000}
 _PAPER: dict[str, Any] = {"epochs": 100, "bar": 0.95}
 _PAPERS_CODE: dict[str, Any] = {"plain_vectors": True, "xavier": True}
-_SHORTCUT = ("window", "garden")
+ARTICLE_WORDS = ("a", "the")
+SHORTCUT_WORDS = ("window", "garden")
 _ARTICLE_DATASETS = ("article", "CN", "NC")
 
 
-def _articles(name: str) -> Labelling:
-    return Labelling.one_edit_a_class(edit(name, word="a"), edit(name, word="the"))
+def word_edits(manipulation: str, words: Sequence[str]) -> list[Edit]:
+    """Return an edit for each class, which one of the words marks; or which their order does, for two classes."""
+    if manipulation == "shortcut-order":
+        return [edit(manipulation, words=list(words)), edit(manipulation, words=list(reversed(words)))]
+    if manipulation == "shortcut-word":
+        return [edit(manipulation, words=[word]) for word in words]
+    return [edit(manipulation, word=word) for word in words]
+
+
+def _labelling(manipulation: str, words: Sequence[str]) -> Labelling:
+    return Labelling.one_edit_a_class(*word_edits(manipulation, words))
 
 
 # CN and NC are the two labels of one dataset, each half's articles carrying one.
+_HALVES = (_labelling("cn", ARTICLE_WORDS), _labelling("nc", ARTICLE_WORDS))
 LABELLINGS = {
-    "article": (_articles("article"),),
-    "CN": (_articles("cn"), _articles("nc")),
-    "NC": (_articles("cn"), _articles("nc")),
-    "word": (Labelling.one_edit_a_class(*(edit("shortcut-word", words=[word]) for word in _SHORTCUT)),),
-    "order": (Labelling.one_edit_a_class(*(edit("shortcut-order", words=[*_SHORTCUT[::s]]) for s in (1, -1))),),
+    "article": (_labelling("article", ARTICLE_WORDS),),
+    "CN": _HALVES,
+    "NC": _HALVES,
+    "word": (_labelling("shortcut-word", SHORTCUT_WORDS),),
+    "order": (_labelling("shortcut-order", SHORTCUT_WORDS),),
 }
 
 
@@ -134,10 +145,26 @@ def _rationale_task(gates: Literal["rl", "cr"]) -> Task:
     description = f"{gates.upper()} rationale models that select 5% of the words"
     trials = _trials(_ARTICLE_DATASETS, 4, _small_rationale(gates, 0.05))
     task = _task(f"beer-rationale-{gates}", description, trials, ranked=False, samples=32)
-    return second_version(task, _NO_WARM_UP, had=lambda trial: trial.factors["seed"] == 1)
+    second = second_version(task, _NO_WARM_UP, had=lambda trial: trial.factors["seed"] == 1)
+    return enlarged(second, trials, 32, standard_data=True)
+
+
+def _demo_rationale_trials() -> Iterable[Trial]:
+    kinds: tuple[Literal["rl", "cr"], ...] = ("rl", "cr")
+    for seed, dataset, gates in product((1, 2), _ARTICLE_DATASETS, kinds):
+        recipe = _small_rationale(gates, 0.05).model_copy(update={"hidden": 24, "random_vectors": 24})
+        part = f"{gates.upper()}-{dataset}"
+        yield trial(dataset, seed, recipe, SMALL, name=f"{part}-{seed}", manipulation=part)
 
 
 BEER_RATIONALE_RL, BEER_RATIONALE_CR = _rationale_task("rl"), _rationale_task("cr")
+REVIEWS_RATIONALE = _task(
+    "reviews-rationale",
+    "RL and CR rationale models that select 5% of the words of demo reviews",
+    _demo_rationale_trials(),
+    ranked=False,
+    **_STAND_IN,
+)
 _STUDY: dict[str, Any] = {"ranked": False, "samples": 100}
 BEER_SEEDS = _task(
     "beer-seeds",

@@ -28,6 +28,9 @@ class ModifiedTexts:
     def size(self, split: Split) -> int:
         return len(self._pool.splits[split])
 
+    def original_labels(self, split: Split) -> Sequence[int]:
+        return self._pool.labels[split]
+
     @cached_property
     def vocabulary(self) -> tuple[str, ...]:
         """The training texts' repeated words, and those that the edits write."""
@@ -51,7 +54,7 @@ class ModifiedTexts:
             for mark, matrices in enumerate(self._labellings):
                 rng = generator_for(seed, index, mark)
                 shift = matrices.shift_for(index) if swapped and mark == labelling else 0
-                assignment = matrices.assign(self._pool.classes[document.category], rng, shift=shift)
+                assignment = matrices.assign(self._pool.labels[split][index], rng, shift=shift)
                 words, region = self._edit(mark, words, assignment.edit, rng)
                 marks.append(region)
                 if mark == labelling:

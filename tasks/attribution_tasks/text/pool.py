@@ -33,6 +33,14 @@ class Pool:
     classes: Mapping[str, int]
 
     @cached_property
+    def labels(self) -> dict[Split, list[int]]:
+        """The original label of each text."""
+        return {
+            split: [self.classes[document.category] for document in documents]
+            for split, documents in self.splits.items()
+        }
+
+    @cached_property
     def repeated_words(self) -> list[str]:
         counts = Counter(word for document in self.splits["train"] for word in document.words)
         return [word for word, count in counts.most_common(_MOST_WORDS) if count > 1]

@@ -7,19 +7,29 @@ from typing import Any, Self
 from pydantic import Field
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark.data import Edit, LocatedSource, Spec, derive_seed
+from attribution_benchmark.data import Labelling, LocatedSource, Spec, derive_seed
 from attribution_benchmark.manipulations.text import TextManipulation
 from attribution_benchmark.protocol import ManipulationTable, OwnCode, Task, TaskFile, Trial
 
 from ..shared import hub
 from ..votes.catalogue import SCORING, marks_in, recipe_in, votes_trials
 from . import votes
-from .catalogue import LABELLINGS, OFFLINE, SMALL
+from .catalogue import ARTICLE_WORDS, OFFLINE, SHORTCUT_WORDS, SMALL, word_edits
 from .own import first_texts, in_their_script
 from .sources.base import Columns
 from .specs import Attention, FineTuned, HeadedAttention, OwnNetwork, TextData, TextRecipe, TextVotes
 
-_READY_MADE = {"article": "article", "shortcut-word": "word", "shortcut-order": "order"}
+_DEFAULT_WORDS = {
+    **dict.fromkeys(("article", "cn", "nc"), ARTICLE_WORDS),
+    **dict.fromkeys(("shortcut-word", "shortcut-order"), SHORTCUT_WORDS),
+}
+"""The manipulations that can be named alone, each with the words that tell two classes apart."""
+_DEFAULT_LABELS = {"beer": "overall", "reviews": "length"}
+"""The label column of each source that has one of its own."""
+
+
+class WordsTable(Spec):
+    words: list[str] | None = Field(default=None, min_length=2, max_length=100)
 
 
 class ModelTable(Spec):
@@ -53,30 +63,47 @@ def _reading(trial: Trial, text_column: str) -> Trial:
 def text_task(content: TaskFile, file: Path) -> Task:
     model, source = ModelTable.parse(content.model, "model"), content.source
     content.refuse("fit", "ignore")
-    if source.classes and not source.label_column:
-        raise BenchmarkError("source.classes needs source.label_column.")
+    if source.classes and not (source.label_column or default_label(source.name)):
+        raise BenchmarkError("The classes are values of a column, so name it as the label_column.")
     task = (_votes_task if content.votes else _edits_task)(content, model, file)
-    return _FromFile(plants_our_words=not any(table.edits for table in content.manipulations), **dict(task))
+    names_words = any(table.edits or table.model_extra for table in content.manipulations)
+    return _FromFile(plants_our_words=not names_words, **dict(task))
+
+
+def default_label(source: str) -> str | None:
+    return _DEFAULT_LABELS.get(source)
 
 
 def _edits_task(content: TaskFile, model: ModelTable, file: Path) -> Task:
     recipe, companions = _recipe(content, model, file)
     source, cased = content.source, _cased(content, model, file)
-    columns = Columns(text=source.text_column, label=source.label_column, group=source.group, cased=cased)
     trials = []
     for seed in content.seeds:
         for table in content.manipulations or [ManipulationTable(name="shortcut-word")]:
+            labellings, learned = _labellings(content, table, file)
+            label = source.label_column
+            if label is None and (source.classes or labellings[learned].uses_natural_classes):
+                label = default_label(source.name)
             data = TextData(
                 seed=derive_seed("text", seed),
-                labellings=(content.labelling(_edits(file, table), table.choice),),
+                labellings=labellings,
                 max_words=model.max_words,
                 train_size=source.train_size or SMALL["train_size"],
                 validation_size=SMALL["validation_size"],
-                columns=columns,
+                columns=Columns(text=source.text_column, label=label, group=source.group, cased=cased),
                 classes=source.natural_classes,
             )
             name = Path(table.name).name
-            trials.append(Trial(name=f"{name}-{seed}", manipulation=name, data=data, recipe=recipe, bar=content.bar))
+            trials.append(
+                Trial(
+                    name=f"{name}-{seed}",
+                    manipulation=name,
+                    data=data,
+                    recipe=recipe,
+                    labelling=learned,
+                    bar=content.bar,
+                )
+            )
     return content.task(file, "text", trials, companions)
 
 
@@ -110,17 +137,30 @@ def _folder(content: TaskFile, model: ModelTable, file: Path) -> Path:
     return hub.model_folder(content.beside(file, model.name.removeprefix("transformers:")))
 
 
-def _edits(file: Path, table: ManipulationTable) -> list[Edit]:
-    if table.edits is None:
-        if table.name not in _READY_MADE or table.model_extra:
-            raise BenchmarkError(
-                f"{table.name}: list its `edits`, one a class, or name one of {', '.join(_READY_MADE)} alone."
-            )
-        return list(LABELLINGS[_READY_MADE[table.name]][0].edits)
-    edits = [each.edit(file) for each in table.edits]
-    for edit in edits:
-        TextManipulation.load(edit)
-    return edits
+def _labellings(content: TaskFile, table: ManipulationTable, file: Path) -> tuple[tuple[Labelling, ...], int]:
+    """Return the labellings of one manipulation, and the position of the one that the model learns."""
+    if table.edits is not None:
+        edits = [member.edit(file) for member in table.edits]
+        for edit in edits:
+            TextManipulation.load(edit)
+        return (content.labelling(edits, table.choice),), 0
+
+    name = table.name.lower()
+    if name not in _DEFAULT_WORDS:
+        raise BenchmarkError(
+            f"{table.name}: name one of {', '.join(_DEFAULT_WORDS)}. Or give a list of manipulations, one for each "
+            "class, which a task file calls `edits`."
+        )
+    words = WordsTable.parse(table.model_extra, name).words or _DEFAULT_WORDS[name]
+    if len(set(words)) < len(words):
+        raise BenchmarkError(f"{name}: its words must differ, or they cannot tell the classes apart.")
+    labelling = content.labelling(word_edits(name, words), table.choice)
+    # In the other half of the text, the articles follow a random label that no model learns.
+    if name == "cn":
+        return (labelling, Labelling.one_edit_a_class(*word_edits("nc", words))), 0
+    if name == "nc":
+        return (Labelling.one_edit_a_class(*word_edits("cn", words)), labelling), 1
+    return (labelling,), 0
 
 
 def _recipe(content: TaskFile, model: ModelTable, file: Path) -> tuple[TextRecipe, dict[str, str | None]]:

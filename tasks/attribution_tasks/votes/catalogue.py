@@ -47,8 +47,8 @@ def with_trunks(first: Task, trunks: int, samples: int, *, standard_data: bool =
 
 def marks_in(content: TaskFile, file: Path) -> tuple[Mark, ...] | None:
     """The marks that a task file gives, if it does."""
-    if content.reassignment or content.source.classes:
-        raise BenchmarkError("votes make their own labels, so they take no `reassignment` and no `source.classes`.")
+    if content.reassignment is not None or content.source.classes:
+        raise BenchmarkError("votes make their own labels, so they take no `r` and no `source.classes`.")
     tables = content.manipulations
     if tables and (len(tables) != 4 or any(len(table.edits or ()) != 2 or table.choice for table in tables)):
         raise BenchmarkError("votes take no `manipulations`, or else four of them, with two `edits` each.")

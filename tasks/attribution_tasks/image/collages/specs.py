@@ -71,8 +71,8 @@ class StockNetwork(InspectedNetwork, Pretrained):
     def batch_budget(self) -> int:
         return max(min(8 * 224**2 // self.resolution**2, 50), 2)
 
-    def cost(self, data: CollageData) -> Cost:
-        return Cost(1.5e-6 * data.side**2, 0, 0)
+    def cost(self, data: DataSpec) -> Cost:
+        return Cost(1.5e-6 * self.resolution**2, 0, 0)
 
     def encoding(self) -> Encoding:
         from ..models.built_in import Encoding

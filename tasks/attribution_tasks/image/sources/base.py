@@ -1,8 +1,10 @@
 """What image sources share: a list of photographs. And the source of a user's weights."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -67,10 +69,40 @@ class ImageSource(Source):
     def photos(self, path: Path) -> list[Photo]:
         """In an order that is the same on every machine."""
 
+    def class_name(self, photo: Photo) -> str:
+        """Return what users call a photograph's category."""
+        return photo.category
+
+    def categories_named(self, classes: Sequence[Sequence[str]], photos: Sequence[Photo]) -> list[list[str]]:
+        """Translate a user's names into categories. Case, underscores and hyphens do not count."""
+        categories = {photo.category for photo in photos}
+        by_name = {self.class_name(photo): photo.category for photo in photos}
+
+        def category_of(name: str) -> str:
+            if name in categories:
+                return name
+            found = {category for known, category in by_name.items() if _simplified(known) == _simplified(name)}
+            if len(found) != 1:
+                nearest = get_close_matches(name, by_name, n=12, cutoff=0)
+                raise BenchmarkError(f"Unknown class {name!r}. The nearest names: {', '.join(map(repr, nearest))}.")
+            return found.pop()
+
+        return [[category_of(name) for name in names] for names in classes]
+
     def named_classes(self, grouping: str | None) -> Sequence[Sequence[str]] | None:
         if grouping is not None and grouping not in self.groupings:
             raise BenchmarkError(f"This source has no classes called {grouping!r}.")
         return None if grouping is None else self.groupings[grouping]
+
+
+def _simplified(name: str) -> str:
+    """CUB's folders, such as 029.American_Crow, start with a number."""
+    return re.sub(r"^\d+\.(?=\D)|[\s_'-]", "", name).casefold()
+
+
+def species_name(photo: Photo) -> str:
+    """Return the name in a folder of CUB, without its number."""
+    return photo.path.parent.name.partition(".")[2] or photo.path.parent.name
 
 
 class Weights(Pretrained):

@@ -8,7 +8,7 @@ from typing import ClassVar
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import Download, Split, Survey
 
-from .base import ImageSource, Photo
+from .base import ImageSource, Photo, species_name
 from .folder import Folder
 from .standard_birds import StandardBirds
 
@@ -28,6 +28,10 @@ _CROWS = _species(4, 29, 30, 49)
 class Cub(ImageSource):
     """Caltech-UCSD Birds-200-2011 (Wah, Branson, Welinder, Perona and Belongie)."""
 
+    terms = (
+        "CUB-200-2011 is by Wah, Branson, Welinder, Perona and Belongie. The photographs' copyright stays with their "
+        "owners: use them for non-commercial research and education only, and cite the dataset."
+    )
     download = Download(
         urls=(
             "https://data.caltech.edu/records/65de6-vp158/files/CUB_200_2011.tgz",
@@ -35,11 +39,7 @@ class Cub(ImageSource):
         ),
         sha256="0c685df5597a8b24909f6a7c9db6d11e008733779a671760afef78feb49bf081",
         folder=PurePosixPath("CUB_200_2011"),
-        terms=(
-            "CUB-200-2011 (1.15 GB) is by Wah, Branson, Welinder, Perona and Belongie. The photographs' "
-            "copyright stays with their owners: use them for non-commercial research and education only, "
-            "and cite the dataset."
-        ),
+        terms=f"{terms} The download is 1.15 GB.",
     )
     standard = StandardBirds()
     # A species has only 60 photographs, so a class is a group of them.
@@ -68,6 +68,9 @@ class Cub(ImageSource):
                 raise BenchmarkError(f"{root / _NAMES} lists {name}, which is not in {root / 'images'}.")
             photos.append(Photo(file, _species(int(species[key]))[0], _SPLIT_FLAGS[splits[key]]))
         return photos
+
+    def class_name(self, photo: Photo) -> str:
+        return species_name(photo)
 
     def named_classes(self, grouping: str | None) -> Sequence[Sequence[str]] | None:
         # Where the natural class says nothing, any split of all the species serves.
@@ -124,14 +127,14 @@ _PAIRS = (
 class ZhouBirds(Folder):
     """Zhou et al.'s birds: four pairs of look-alike species."""
 
+    terms = (
+        "These photographs were collected by Zhou, Booth, Ribeiro and Shah (AAAI 2022). Their copyright stays with "
+        "their owners: use them for research only, and cite the paper."
+    )
     download = Download(
         urls=(f"https://github.com/YilunZhou/feature-attribution-evaluation/archive/{_COMMIT}.tar.gz",),
         folder=_DATASET,
-        terms=(
-            "These photographs were collected by Zhou, Booth, Ribeiro and Shah (AAAI 2022). Their copyright "
-            "stays with their owners: use them for research only, and cite the paper. No checksum is "
-            "published, so only the archive's layout is checked."
-        ),
+        terms=f"{terms} No checksum is published, so only the archive's layout is checked.",
     )
     groupings: ClassVar = {
         **{f"any-{n}": ((first,), (second,)) for n, (first, second) in enumerate(_PAIRS, 1)},

@@ -34,6 +34,13 @@ class Crops(ImageSource):
     """Stand-in: crops of eight photographs that scikit-image and scikit-learn ship."""
 
     built_in = stand_in = True
+    terms = (
+        "These are crops of sample photographs that scikit-image and scikit-learn ship. Each stays under its own "
+        "terms, which those libraries give. scikit-learn's two are under CC BY 2.0, and need attribution."
+    )
+
+    def class_name(self, photo: Photo) -> str:
+        return photo.path.stem
 
     def bundled_path(self) -> Path:
         return _package_folder("skimage")

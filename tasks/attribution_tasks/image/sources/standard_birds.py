@@ -18,7 +18,7 @@ from PIL import Image
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import Survey
 
-from .base import ImageSource, Photo
+from .base import ImageSource, Photo, species_name
 from .decode import UNREADABLE, decode
 
 FINGERPRINTS = Path(__file__).with_name("standard_birds.csv")
@@ -85,6 +85,9 @@ class StandardBirds(ImageSource):
         if twice := next((files for files in found if len(files) > 1), None):
             raise BenchmarkError(f"it holds one photograph as both {twice[0]} and {twice[1].name}. Keep one format.")
         return [Photo(file, f"species {row['species']}") for (file,), row in zip(found, _fingerprints(), strict=True)]
+
+    def class_name(self, photo: Photo) -> str:
+        return species_name(photo)
 
     def files(self, path: Path) -> dict[str, Path]:
         root = _root(path)

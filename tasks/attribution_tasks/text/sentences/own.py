@@ -25,7 +25,26 @@ class Settings(Spec):
 
 
 def sentence_task_for(given: GivenModel) -> Task:
-    settings, count = Settings.parse(given.settings, "model"), given.samples or OWN_INPUTS
+    model, weights = inspected(given)
+    count = given.samples or OWN_INPUTS
+    return stock_task(
+        "sentences",
+        SentenceData(seed=0, candidates=count, columns=Columns(text=given.text_column)),
+        {"model": model},
+        sentence_truth(count, opposed=False),
+        name="own-model",
+        description="Your model as it is, on the sentences of your texts",
+        modality="text",
+        sources=(given.source,),
+        companions=("weights",) if weights else (),
+        paths={"weights": weights} if weights else {},
+        own_data=True,
+    )
+
+
+def inspected(given: GivenModel) -> tuple[StockTransformer, str | None]:
+    """Return the model, and where its weights are."""
+    settings = Settings.parse(given.settings, "model")
     if (settings.question or settings.answers) and (
         (settings.question or "").count(TEXT) != 1 or len(set(settings.answers)) < max(len(settings.answers), 2)
     ):
@@ -40,19 +59,7 @@ def sentence_task_for(given: GivenModel) -> Task:
         raise BenchmarkError(
             f"{model.title} returns a model with random weights. Give its checkpoint as --data weights=FILE."
         )
-    return stock_task(
-        "sentences",
-        SentenceData(seed=0, candidates=count, columns=Columns(text=given.text_column)),
-        {"model": model.model_copy(update={"identity": identities.pop()})},
-        sentence_truth(count, opposed=False),
-        name="own-model",
-        description="Your model as it is, on the sentences of your texts",
-        modality="text",
-        sources=(given.source,),
-        companions=("weights",) if weights else (),
-        paths={"weights": weights} if weights else {},
-        own_data=True,
-    )
+    return model.model_copy(update={"identity": identities.pop()}), weights
 
 
 def _located(given: GivenModel) -> tuple[dict[str, Any], str | None]:

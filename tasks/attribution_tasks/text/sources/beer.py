@@ -10,6 +10,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -36,7 +37,8 @@ class StandardReviews(TextSource):
             raise BenchmarkError(
                 f"no file in it has the text of {' or '.join(missing)}. `benchmark data fetch beer` gets all three."
             )
-        return (Text(line.partition("\t")[2]) for name in HELD_OUT for line in found[name])
+        aspect = _aspect(columns)
+        return (text for name in HELD_OUT for text in _lei(name, found[name], aspect))
 
     def survey(self, path: Path, encoding: str | None) -> Survey:
         self.texts(path, Columns(), Reading(encoding))
@@ -67,22 +69,26 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-_LEI = re.compile(r"(?:[\d.]+ +){4}[\d.]+\t(.*)")
+_LEI = re.compile(r"((?:[\d.]+ +){4}[\d.]+)\t(.*)")
 _SNAP = re.compile(r"((?:beer|review|user)/\w+):(.*)")
 _TEXT = "review/text"
+_ASPECTS = ("appearance", "aroma", "palate", "taste", "overall")
+"""What a review rates, in the order of Lei et al.'s files."""
+_POSITIVE_FROM = 0.8
+"""Four stars of five, which is about the median."""
 
 
 class Beer(TextSource):
     """BeerAdvocate reviews (McAuley, Leskovec and Jurafsky): one file or a folder, plain or gzipped."""
 
+    terms = (
+        "BeerAdvocate was collected by McAuley, Leskovec and Jurafsky, and the standard copy was prepared by Lei, "
+        "Barzilay and Jaakkola. The reviews' owner had the original withdrawn; the copy is offered for research only."
+    )
     download = Download(
         urls=("http://people.csail.mit.edu/taolei/beer/",),
         files=tuple(HELD_OUT),
-        terms=(
-            "BeerAdvocate was collected by McAuley, Leskovec and Jurafsky, and this copy was prepared by Lei, "
-            "Barzilay and Jaakkola. The reviews' owner had the original withdrawn; the copy is offered for "
-            "research only. No checksum is published and the address is plain HTTP, so each run checks the text."
-        ),
+        terms=f"{terms} No checksum is published and the address is plain HTTP, so each run checks the text.",
     )
     standard = StandardReviews()
 
@@ -92,18 +98,19 @@ class Beer(TextSource):
         return survey if survey.settings or survey.notes else Survey()
 
     def texts(self, path: Path, columns: Columns, reading: Reading | None = None) -> Iterator[Text]:
-        """Ratings are not read: every task on these reviews reassigns its labels at random."""
+        """Ratings are read only if `columns` names one as the label."""
+        aspect = _aspect(columns)
         for file in _files(path, reading):
             head, lines = list(islice(file.lines(), 30)), file.lines()
             first = next((line.strip() for line in head if line.strip()), "")
             if _LEI.fullmatch(first):
-                yield from _lei(file, lines)
+                yield from _lei(file, lines, aspect)
             elif first.startswith("{"):
-                yield from _mcauley(file, lines)
+                yield from _mcauley(file, lines, aspect)
             elif _SNAP.fullmatch(first):
-                yield from _snap(file, lines)
+                yield from _snap(file, lines, aspect)
             elif any(_TEXT in line.lower() for line in head):
-                yield from texts_of(file, delimited_rows(file, [_TEXT]), Columns(text=_TEXT), file.reading)
+                yield from _table(file, aspect)
             else:
                 raise BenchmarkError(f"{file} is not BeerAdvocate in Lei's, McAuley's, SNAP's or CSV form.")
 
@@ -117,20 +124,57 @@ def _numbered(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
     return ((number, line.lstrip()) for number, line in enumerate(lines, 1) if line.strip())
 
 
-def _lei(file: InputFile, lines: Iterable[str]) -> Iterator[Text]:
+def _aspect(columns: Columns) -> str | None:
+    if columns.label is None:
+        return None
+    aspect = columns.label.removeprefix("review/")
+    if aspect not in _ASPECTS:
+        raise BenchmarkError.unknown("label column", columns.label, _ASPECTS)
+    return aspect
+
+
+def _sentiment(place: str, rating: Any, highest: int) -> str:
+    try:
+        share = float(str(rating).replace(",", ".")) / highest
+    except ValueError:
+        share = -1
+    if not 0 <= share <= 1:
+        raise BenchmarkError(f"{place}: expected a rating from 0 to {highest}, not {rating!r:.40}.")
+    return "positive" if share >= _POSITIVE_FROM else "negative"
+
+
+def _lei(file: object, lines: Iterable[str], aspect: str | None) -> Iterator[Text]:
     for number, line in _numbered(lines):
-        if not (match := _LEI.fullmatch(line)):
+        match = _LEI.fullmatch(line)
+        if not match:
             raise BenchmarkError(f"{file}, line {number}: expected five scores, a tab and the review.")
-        yield Text(match[1])
+        category = ""
+        if aspect:
+            category = _sentiment(f"{file}, line {number}", match[1].split()[_ASPECTS.index(aspect)], highest=1)
+        yield Text(match[2], category)
 
 
-def _mcauley(file: InputFile, lines: Iterable[str]) -> Iterator[Text]:
+def _mcauley(file: InputFile, lines: Iterable[str], aspect: str | None) -> Iterator[Text]:
     for number, line in _numbered(lines):
         record = _literal(line)
         if not isinstance(record, dict) or (record and not isinstance(record.get(_TEXT), str)):
             raise BenchmarkError(f"{file}, line {number}: expected a dict literal with a {_TEXT!r}.")
         if record:
-            yield Text(record[_TEXT])
+            yield _rated(record, aspect, f"{file}, line {number}")
+
+
+def _rated(record: dict[str, Any], aspect: str | None, place: str) -> Text:
+    if aspect is None:
+        return Text(record[_TEXT])
+    return Text(record[_TEXT], _sentiment(place, record.get(f"review/{aspect}"), highest=5))
+
+
+def _table(file: InputFile, aspect: str | None) -> Iterator[Text]:
+    columns = Columns(text=_TEXT, label=aspect and f"review/{aspect}")
+    for text in texts_of(file, delimited_rows(file, [_TEXT]), columns, file.reading):
+        if text.category:
+            text = replace(text, category=_sentiment(str(file), text.category, highest=5))
+        yield text
 
 
 def _literal(line: str) -> Any:
@@ -141,12 +185,16 @@ def _literal(line: str) -> Any:
         return None
 
 
-def _snap(file: InputFile, lines: Iterable[str]) -> Iterator[Text]:
+def _snap(file: InputFile, lines: Iterable[str], aspect: str | None) -> Iterator[Text]:
+    record: dict[str, Any] = {}
     for number, line in _numbered(lines):
-        if not (match := _SNAP.fullmatch(line)):
+        match = _SNAP.fullmatch(line)
+        if not match:
             raise BenchmarkError(f"{file}, line {number}: expected 'key: value'.")
-        if match[1] == _TEXT:
-            yield Text(match[2])
+        record[match[1]] = match[2]
+        if match[1] == _TEXT:  # it is a review's last line
+            yield _rated(record, aspect, f"{file}, line {number}")
+            record = {}
 
 
 BEER = Beer()

@@ -1,0 +1,59 @@
+"""Refusing a run in which no method applies to any task, and naming tasks on which one would."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from .._base import registry
+from .._base.errors import BenchmarkError
+from .._contracts.task import Task
+from .._store.records import Result
+from .methods import Method
+from .plan import Job, provided_by
+from .runner import NOT_CERTIFIED
+
+_MOST_NAMED = 4
+
+
+def require_an_applicable_method(jobs: Sequence[Job], methods: Sequence[Method]) -> None:
+    """Decide from what the methods declare, before any work."""
+    reasons = {}
+    for method in methods:
+        if method.asked_for:
+            unsuited = [method.unsuited_to(job) for job in jobs]
+            if method.failure or not all(unsuited):
+                return
+            reasons[method.info.label] = unsuited
+    raise _nothing_applies(methods, reasons)
+
+
+def require_an_outcome(results: Sequence[Result], methods: Sequence[Method]) -> None:
+    """A method may find only as it runs that it does not apply, as when a model turns out to have no gradient."""
+    asked = {method.info.label for method in methods if method.asked_for}
+    reasons: dict[str, list[str | None]] = {}
+    for result in results:
+        if result.method.label in asked:
+            if result.status != "skipped" or result.reason == NOT_CERTIFIED:
+                return
+            reasons.setdefault(result.method.label, []).append(result.reason)
+    raise _nothing_applies(methods, reasons, tried={result.task.name for result in results})
+
+
+def _nothing_applies(
+    methods: Sequence[Method], reasons: Mapping[str, Sequence[str | None]], tried: Collection[str] = ()
+) -> BenchmarkError:
+    tasks = [registry.load("task", name) for name in registry.entries("task") if name not in tried]
+    lines = ["No method applies to any of the selected tasks."]
+    for method in [method for method in methods if method.info.label in reasons][:_MOST_NAMED]:
+        label = method.info.label
+        causes = "; ".join(str(reason).rstrip(".") for reason in dict.fromkeys(reasons[label]))
+        lines.append(f"{label}: {causes}. {_alternatives(method, tasks)}")
+    return BenchmarkError("\n".join(lines))
+
+
+def _alternatives(method: Method, tasks: Sequence[Task]) -> str:
+    suited = [task for task in tasks if not method.unsuited_to_task(task, provided_by(task.trials))]
+    if not suited:
+        return "No installed task has such a model. A task file can name one of your own."
+    in_suites = {name for suite in ("quick", "standard") for name in registry.load("suite", suite).tasks}
+    # First those that need no download, and those whose models ship.
+    suited.sort(key=lambda task: (task.name not in in_suites, not registry.load("source", task.sources[0]).built_in))
+    return f"Try --task with one of: {', '.join(task.name for task in suited[:_MOST_NAMED])}."
