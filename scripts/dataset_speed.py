@@ -30,7 +30,8 @@ Pipeline = Callable[[str, Path, int, Path], int]
 
 
 def ours(source: str, path: Path, count: int, scratch: Path) -> int:
-    dataset = build_dataset(source, path=path, resolution=SIDE, train_size=count - HELD_OUT, progress=False)
+    train_size = count - HELD_OUT if source == "cub" else count  # a folder is read whole
+    dataset = build_dataset(source, path=path, resolution=SIDE, train_size=train_size, progress=False)
     return sum(len(batch["input"]) for split in dataset.values() for batch in DataLoader(split, BATCH))
 
 

@@ -79,6 +79,34 @@ def test_the_manuals_python_runs(page, capsys):
     assert capsys.readouterr().out
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("real", [False, True], ids=["demo", "real"])
+@pytest.mark.parametrize(
+    ("position", "demo", "source", "folder"), [(0, "photos", "cub", "CUB_200_2011"), (1, "reviews", "beer", "beer")]
+)
+def test_the_page_on_datasets_trains_a_model_on_which_score_and_evaluate_agree(
+    position, demo, source, folder, real, request
+):
+    example = code_blocks("docs/datasets.md", "python")[position]
+    assert len(example.splitlines()) < 40
+    if real:
+        path = request.getfixturevalue("real_data") / folder
+        example = example.replace(f'"{demo}"', f'"{source}", path={str(path)!r}')
+    names = runpy.run_path(str(write("example.py", example)))
+    samples = names["evaluation"].to_dataframe(per_sample=True)
+    evaluated = samples[samples.method == samples.method[0]].sort_values("index")
+    columns = ["attr", "precision", "recall"]
+    # Batches of another size round differently, which may move a pixel across the cut.
+    assert evaluated[columns].to_numpy() == pytest.approx(names["scores"][columns].to_numpy(), abs=0.01)
+    assert evaluated[columns].mean().tolist() == pytest.approx(names["scores"][columns].mean().tolist(), abs=1e-4)
+    assert names["scores"].attr.mean() > 1.3 * names["scores"].chance.mean()
+
+
+@pytest.mark.slow
+def test_the_command_on_the_page_on_datasets():
+    assert code_blocks("docs/datasets.md", "text")[-1] in run_commands("docs/datasets.md")
+
+
 def test_the_page_on_methods_has_every_built_in_and_its_chosen_settings():
     _, departures, chosen = re.split(
         "## Built-ins|### Settings under a budget", (ROOT / "docs/methods.md").read_text("utf-8")
@@ -97,7 +125,9 @@ def test_a_search_leads_first_to_the_page_that_explains_the_word(browser):
     pytest.importorskip("myst_nb")
     subprocess.run([sys.executable, "-m", "sphinx", "-q", "-W", ROOT / "docs", "manual"], check=True)
     browser.add_init_script("fetch = () => new Promise(() => {})")  # the summaries, which a file may not ask for
-    for words, page in {"certificate": "protocol.html", "custom metric": "extending.html"}.items():
+    pages = {"certificate": "protocol.html", "custom metric": "extending.html"}
+    pages |= {"build a dataset": "datasets.html", "reproduce the paper": "reproduce.html"}
+    for words, page in pages.items():
         browser.goto(f"{Path('manual/search.html').resolve().as_uri()}?q={words}")
         assert browser.locator("ul.search a").first.get_attribute("href").startswith(page)
 
