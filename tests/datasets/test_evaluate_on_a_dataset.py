@@ -61,6 +61,18 @@ def test_a_model_is_certified_and_explained_as_it_is(images):
     assert "The model is certified" in page and "<img" in page and "This repeats it" not in page
 
 
+class KeepsItsActivations(nn.Sequential):
+    def forward(self, inputs):
+        self.kept = {"logits": [super().forward(inputs.float())]}
+        return self.kept["logits"][0]
+
+
+def test_a_model_may_keep_its_activations_and_convert_its_input(images):
+    model = KeepsItsActivations(*reads_the_corner())
+    model(images["test"][0]["input"][None])
+    assert means(evaluate(["gradient", "lime"], model, images))["gradient"] == 1
+
+
 def test_cached_scores_follow_the_weights_and_the_manipulation(images, photographs):
     assert means(evaluate("gradient", reads_the_corner(), images))["gradient"] == 1
     assert means(evaluate("gradient", reads_the_corner(leak=0.02), images))["gradient"] == pytest.approx(0.98)

@@ -1,6 +1,5 @@
 """A model as an ONNX file that is known to give the same logits."""
 
-import copy
 import io
 import warnings
 from collections.abc import Sequence
@@ -12,6 +11,8 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
+from .._base.copying import copy_model
+
 _TOLERANCE = 1e-3
 _OPSET = 17
 
@@ -22,7 +23,7 @@ class OnnxError(Exception):
 
 def as_onnx(model: nn.Module, inputs: Sequence[NDArray[Any]]) -> bytes:
     """Tracing can go wrong silently, so the file is run on each of `inputs`, alone and in a batch."""
-    model = copy.deepcopy(model).cpu().eval()
+    model = copy_model(model).cpu().eval()
     varying = [
         axis for axis, sizes in enumerate(zip(*(each.shape for each in inputs), strict=True), 1) if len(set(sizes)) > 1
     ]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -14,6 +13,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from .._base.copying import copy_model
 from .._base.errors import BenchmarkError, MethodError, MethodFailed
 from .._base.progress import Progress
 from .._contracts.method import Context
@@ -79,7 +79,7 @@ class LoadedTrial:
     @cached_property
     def model(self) -> nn.Module:
         """Your own copy of the model, in eval mode. Changing it does not change `explain` or `score`."""
-        return copy.deepcopy(self._opened.model)
+        return copy_model(self._opened.model)
 
     def batches(self) -> Iterator[Batch]:
         """Yield the very inputs that `evaluate` explains, in the same order and the same batches."""

@@ -1,6 +1,5 @@
 """Calling a method on a trial's inputs by the plugin contract, and checking what it returns."""
 
-import copy
 import sys
 import time
 from collections import Counter
@@ -14,6 +13,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from .._base.copying import copy_model
 from .._base.errors import MethodError
 from .._base.files import derive_seed
 from .._base.progress import Advance
@@ -200,7 +200,7 @@ class Attributor:
         self._first = opened.data.examples("validation", [0], opened.trial.labelling)
         with full_precision():
             single = opened.trial.recipe.inputs(opened.model, self._first)
-            self.copy = folded_copy(opened.model, single) if binding.black_box else copy.deepcopy(opened.model)
+            self.copy = folded_copy(opened.model, single) if binding.black_box else copy_model(opened.model)
             self._calls = CallCounter(flattened(self.copy), single)
 
     @property

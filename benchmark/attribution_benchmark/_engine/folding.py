@@ -1,10 +1,11 @@
 """A faster copy of a model for methods that only call it: batch norms are folded into their convolutions."""
 
-import copy
 from contextlib import ExitStack
 
 import torch
 from torch import Tensor, nn
+
+from .._base.copying import copy_model
 
 _TOLERANCE = 1e-4
 FEWEST_WEIGHTS = 1_000_000
@@ -16,8 +17,8 @@ def folded_copy(model: nn.Module, single: Tensor) -> nn.Module:
     """A plain copy if there is nothing to fold, or if folding would change the logits of this input."""
     is_small = sum(each.numel() for each in model.parameters()) < FEWEST_WEIGHTS
     if is_small or not any(type(module) is nn.BatchNorm2d for module in model.modules()):
-        return copy.deepcopy(model)
-    folded = copy.deepcopy(model)
+        return copy_model(model)
+    folded = copy_model(model)
     expected, pairs = _adjacent(folded, single)
     for convolution, norm in pairs.items():
         fused = nn.utils.fuse_conv_bn_eval(folded.get_submodule(convolution), folded.get_submodule(norm))  # type: ignore[type-var, arg-type]
@@ -27,7 +28,7 @@ def folded_copy(model: nn.Module, single: Tensor) -> nn.Module:
         is_equal = (folded(single) - expected).abs().max() <= _TOLERANCE * expected.abs().max()
     except AttributeError:  # the model reads something of a batch norm's itself
         is_equal = False
-    return folded if is_equal else copy.deepcopy(model)
+    return folded if is_equal else copy_model(model)
 
 
 def _adjacent(model: nn.Module, single: Tensor) -> tuple[Tensor, dict[str, str]]:

@@ -1,6 +1,5 @@
 """`benchmark check`: trying a method on tiny models, and naming each way in which it breaks the contract."""
 
-import copy
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from .._base.copying import copy_model
 from .._base.errors import MethodError
 from .._contracts.examples import ModifiedData
 from .._contracts.modality import Modality
@@ -39,7 +39,7 @@ class MethodCheck:
     def run(self) -> CheckResult:
         model = self._model(1)
         attributor = self._attributor(model)
-        given, hooks = copy.deepcopy(attributor.copy), _hooks(attributor.copy)
+        given, hooks = copy_model(attributor.copy), _hooks(attributor.copy)
         try:
             first = self._maps(attributor)
             faults = [*_damage(given, attributor.copy, hooks)]

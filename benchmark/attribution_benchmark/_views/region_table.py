@@ -17,8 +17,8 @@ _METRICS = (ATTR, PRECISION, RECALL)
 _SELECTED = "selected"
 _CONTROL_MARK = "*"
 _CONTROL = (
-    f"{_CONTROL_MARK} The best control: a map that explains nothing. A control can win these tasks, because the region "
-    "stands out or lies in the same place in every input."
+    f"{_CONTROL_MARK} The control with the best precision. A control explains nothing, but can win these tasks, "
+    "because the region stands out or lies in the same place in every input."
 )
 _SELECTION = (
     "Selected: the share of the words in a rationale. Its precision and recall are on that selection, and other "

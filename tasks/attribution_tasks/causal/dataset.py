@@ -1,21 +1,20 @@
 """Circles and Windmill for `benchmark.build_dataset`, as their attribution tasks have them."""
 
-import copy
 import csv
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
 import torch
-from pydantic import Field
 from torch import Tensor, nn
 
 from attribution_benchmark import Context
 from attribution_benchmark.data import DatasetBuilder, DatasetRow, DatasetSettings, Examples, Spec
-from attribution_benchmark.models import Cost, Pretrained
+from attribution_benchmark.models import Pretrained, copy_model
 from attribution_benchmark.protocol import OwnCode, Task
 
 from ..shared.networks import Adapted, adaptation_for, call_plainly, classes_of, probe_inputs, without_half_precision
+from ..shared.wrapped import WrappedModel
 from ..stock.fingerprint import fingerprint_of
 from .catalogue import causal_task, localisation_trial
 from .data import CausalTable
@@ -57,37 +56,21 @@ class CausalDatasets(DatasetBuilder):
     def explained_model(self, model: Any, settings: Mapping[str, Any], data: CausalTable, labelling: int) -> Pretrained:
         Spec.parse(settings, "model_settings")  # it takes none
         title, inputs = type(model).__name__, probe_inputs(len(data.order))
-        network = without_half_precision(copy.deepcopy(model).cpu().eval().requires_grad_())
+        network = without_half_precision(copy_model(model).cpu().eval().requires_grad_())
         output = OwnCode(f"{title}, on a batch of shape {tuple(inputs.shape)},").call(network, inputs)
         classes = classes_of(title, output)
         adapted = Adapted(network, classes, adaptation_for(title, network, inputs, classes, call_plainly))
         return GivenNetwork(title=title, identity=fingerprint_of(adapted, inputs), given=adapted)
 
 
-class GivenNetwork(Pretrained):
+class GivenNetwork(WrappedModel):
     """A network that the user trained on a dataset's rows."""
 
     kind: Literal["given-table-network"] = "given-table-network"
-    title: str
-    identity: str
-    given: Any = Field(exclude=True, repr=False)
-
-    @property
-    def description(self) -> str:
-        return self.title
 
     @property
     def batch_budget(self) -> int:
         return 1000
-
-    def cost(self, data: Any) -> Cost:
-        return Cost(1e-5, 0, 0)
-
-    def fingerprint(self) -> str:
-        return self.identity
-
-    def load(self, data: CausalTable) -> nn.Module:
-        return copy.deepcopy(self.given)
 
     def inputs(self, model: nn.Module, examples: Examples) -> Tensor:
         return next(model.parameters()).new_tensor(examples.content).contiguous()

@@ -1,6 +1,5 @@
 """Trying a user's network before it is used: its logits, and a transformer's layers."""
 
-import copy
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
@@ -11,6 +10,7 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from attribution_benchmark import BenchmarkError
+from attribution_benchmark.models import copy_model
 from attribution_benchmark.protocol import OwnCode
 
 from .squashing import BeforeSquashing
@@ -49,7 +49,7 @@ def _last_squashing_module(network: nn.Module, inputs: Tensor, call: Call) -> st
     squashing = {name: each for name, each in network.named_modules() if isinstance(each, nn.Sigmoid | nn.Softmax)}
     if not squashing:
         return None
-    trial = without_half_precision(copy.deepcopy(network)).eval()
+    trial = without_half_precision(copy_model(network)).eval()
     for name, module in trial.named_modules():
         if not list(module.children()):
             module.register_forward_hook(lambda module, given, output, name=name: ran.append((name, output)))
@@ -189,7 +189,7 @@ def adaptation_for(name: str, network: Any, inputs: Tensor, classes: int, call: 
         raise BenchmarkError(f"{name} returned a {type(network).__name__}. Expected: a torch.nn.Module.")
     code = OwnCode(f"{name}, on a batch of shape {tuple(inputs.shape)},")
     removed = code.call(_last_squashing_module, network, inputs, call)
-    squash = _examine(name, adapted(copy.deepcopy(network), removed), inputs, classes, call)
+    squash = _examine(name, adapted(copy_model(network), removed), inputs, classes, call)
     return Adaptation(removed, squash)
 
 

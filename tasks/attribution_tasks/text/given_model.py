@@ -1,6 +1,5 @@
 """Finding how methods can explain a model that the user trained on a dataset's lists of words."""
 
-import copy
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -9,14 +8,14 @@ from itertools import groupby, product
 from typing import Any, Literal
 
 import torch
-from pydantic import Field
 from torch import Tensor, nn
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark.models import Cost, Pretrained
+from attribution_benchmark.models import copy_model
 from attribution_benchmark.protocol import OwnCode
 
 from ..shared.networks import Adapted, adaptation_for, call_plainly, classes_of, logits_of, without_half_precision
+from ..shared.wrapped import WrappedModel
 from ..stock.fingerprint import fingerprint_with
 from .data import ModifiedTexts
 from .interface import TextModel
@@ -34,36 +33,20 @@ Batch = list[list[str]]
 _MOST_IN_A_BATCH = 50
 
 
-class GivenWordModel(TextModel, Pretrained):
+class GivenWordModel(TextModel, WrappedModel):
     kind: Literal["given-word-model"] = "given-word-model"
-    title: str
-    identity: str
     note: str
-    given: Any = Field(exclude=True, repr=False)
-
-    @property
-    def description(self) -> str:
-        return self.title
 
     @property
     def remarks(self) -> tuple[str, ...]:
         return (self.note,)
-
-    def cost(self, data: Any) -> Cost:
-        return Cost(1e-3, 0, 0)
-
-    def fingerprint(self) -> str:
-        return self.identity
-
-    def load(self, data: ModifiedTexts) -> nn.Module:
-        return copy.deepcopy(self.given)
 
 
 @torch.no_grad()
 def given_word_model(model: nn.Module, data: ModifiedTexts, labelling: int) -> GivenWordModel:
     """Explain the model at an embedding layer if that reproduces its own output on every test text."""
     title = type(model).__name__
-    network = without_half_precision(copy.deepcopy(model).eval().requires_grad_())
+    network = without_half_precision(copy_model(model).eval().requires_grad_())
     texts = data.examples("test", range(data.size("test")), labelling).content
     batches = _of_equal_length(texts)
     run = partial(OwnCode(f"{title}, on a batch of lists of words,").call, network)

@@ -1,6 +1,5 @@
 """A trunk with six heads: training it, and taking one head from it."""
 
-import copy
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import Any
@@ -11,7 +10,7 @@ from torch.nn.functional import smooth_l1_loss
 
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import Examples
-from attribution_benchmark.models import Training
+from attribution_benchmark.models import Training, copy_model
 
 from ..shared.training import refresh_statistics, suits_bfloat16
 from .data import VotesDataset
@@ -31,7 +30,7 @@ def with_one_head(trunk: nn.Module, head: int) -> nn.Module:
     A language model does this itself. Any other network without `Heads` must end in a linear layer with two
     outputs for each head. That is cut down.
     """
-    model: Any = copy.deepcopy(trunk)
+    model: Any = copy_model(trunk)
     if hasattr(model, "keep_answers"):
         model.keep_answers(2 * head, 2)
         return model

@@ -80,6 +80,8 @@ def device_of(model: Any) -> torch.device:
         raise BenchmarkError(
             f"With dataset=, model is the torch.nn.Module that you trained on it, not {type(module).__name__}."
         )
+    if isinstance(module, torch.jit.ScriptModule):
+        raise BenchmarkError("A TorchScript module takes no hooks, which methods need. Give the original module.")
     for parameter in module.parameters():
         return parameter.device
     raise BenchmarkError(f"{type(module).__name__} has no parameters. Give the module that you trained.")

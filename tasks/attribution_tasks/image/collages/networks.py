@@ -1,6 +1,5 @@
 """Loading an image classifier with its own weights, and finding how it wants its images."""
 
-import copy
 import inspect
 import json
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from PIL import Image
 from torch import nn
 
 from attribution_benchmark import BenchmarkError
+from attribution_benchmark.models import copy_model
 from attribution_benchmark.protocol import OwnCode
 
 from ...shared.checkpoints import classes_in, load_checkpoint
@@ -28,7 +28,7 @@ _USUAL_CLASSES = 1000
 def network_as_it_is(name: str | nn.Module, weights: Path | None, classes: int | None) -> nn.Module:
     """A checkpoint says how many classes there are. Otherwise `classes` does, to a factory that asks."""
     if isinstance(name, nn.Module):
-        return copy.deepcopy(name).cpu().eval().requires_grad_()
+        return copy_model(name).cpu().eval().requires_grad_()
     family, _, member = name.partition(":")
     if family == "transformers":
         assert weights is not None

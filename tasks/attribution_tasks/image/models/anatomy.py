@@ -1,6 +1,5 @@
 """Finding out, by test, which methods are right on a user's network, and where they should look."""
 
-import copy
 from collections import Counter
 from math import isqrt
 from typing import Any
@@ -9,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from attribution_benchmark import BenchmarkError
+from attribution_benchmark.models import copy_model
 
 from ...shared.networks import blocks_of
 from .attention import with_attentions
@@ -21,7 +21,7 @@ _LEAST_SHIFT = 0.01
 
 def specimen(model: nn.Module) -> nn.Module:
     """A copy to test. Weights that start at zero, as a new head's often do, would hide every path through them."""
-    model, generator = copy.deepcopy(model).eval(), torch.Generator().manual_seed(0)
+    model, generator = copy_model(model).eval(), torch.Generator().manual_seed(0)
     for parameter in model.parameters():
         if not parameter.any():
             parameter.data.normal_(std=0.02, generator=generator)
@@ -127,8 +127,12 @@ def patches(model: nn.Module, side: int, extra: Tokens) -> tuple[int, int, int] 
 @torch.no_grad()
 def is_relu_only(model: nn.Module, side: int) -> bool:
     """Take out the ReLU and max-pooling modules. Any other non-linearity, even a function call, then shows."""
-    model, inputs = copy.deepcopy(model).double(), _noise(2, side).double()
-    uses = Counter(each for _, each, _ in _outputs(model, inputs)[1] if isinstance(each, nn.ReLU | nn.MaxPool2d))
+    model, inputs = copy_model(model).double(), _noise(2, side).double()
+    try:
+        _, finished = _outputs(model, inputs)
+    except RuntimeError:  # it converts to single precision itself, in which this test cannot tell
+        return False
+    uses = Counter(each for _, each, _ in finished if isinstance(each, nn.ReLU | nn.MaxPool2d))
     for module in uses:
         module.register_forward_hook(
             (lambda module, given, output: given[0])

@@ -1,6 +1,5 @@
 """A user's choice of classifier: torchvision's, timm's, a `transformers` one, or their own factory's."""
 
-import copy
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from attribution_benchmark import BenchmarkError
+from attribution_benchmark.models import copy_model
 from attribution_benchmark.protocol import OwnCode
 
 from ...shared.checkpoints import load_checkpoint
@@ -38,7 +38,7 @@ def takes_one_channel(network: nn.Module, side: int) -> bool:
     def runs(channels: int) -> bool:
         try:
             with torch.no_grad(), torch.random.fork_rng([]):
-                without_half_precision(copy.deepcopy(network)).eval()(probe_inputs(channels, side, side))
+                without_half_precision(copy_model(network)).eval()(probe_inputs(channels, side, side))
         except Exception:  # whatever it is, examining the network reports it
             return False
         return True

@@ -1,6 +1,5 @@
 """What the engine needs of any text model, and what a method sees of it: one text at a time, with no padding."""
 
-import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from attribution_benchmark import BenchmarkError, Context
+from attribution_benchmark.models import copy_model
 from attribution_benchmark.protocol import OwnCode
 
 from ...shared.networks import adaptation_for, adapted, logits_of, probe_inputs
@@ -111,7 +111,7 @@ class OwnWordModel(WordModel):
     @torch.no_grad()
     def _require_padding_ignored(self, name: str, width: int) -> None:
         """Training pads its batches, and methods do not."""
-        model, inputs = copy.deepcopy(self).eval(), probe_inputs(12, width)
+        model, inputs = copy_model(self).eval(), probe_inputs(12, width)
         mask = (torch.arange(12) < 7).expand(len(inputs), -1)
         if not torch.allclose(model(inputs * mask[..., None], mask), model(inputs[:, :7]), atol=1e-4):
             raise BenchmarkError(
