@@ -20,6 +20,7 @@ from attribution_benchmark._engine.scores import Scores
 from attribution_benchmark._engine.steps import Runtime
 from attribution_benchmark._methods.reference import parse
 from attribution_benchmark._store.cache import Store
+from attribution_benchmark._store.unfinished import RunState
 from support import PLUGIN, SILENT, command, finish, start, write
 
 TOLERANCE = 1e-4
@@ -107,7 +108,7 @@ def test_a_worker_that_lacks_the_source_is_sent_it(photographs, tmp_path):
     shutil.copytree(photographs, "mine")
     (job,) = Request(tasks=["images"], data={"images": "mine"}).jobs(Store(), SILENT)
     payload = pack(
-        Train(title="", key="", trial=job.trials[0], source=job.source, device="cpu", code_state="", afresh=False)
+        Train(title="", key="", trial=job.trials[0], source=job.source, device="cpu", lineage=None, afresh=False)
     )
     whole = pickle.loads(pickle.dumps(with_extras(payload, {job.source.content}, Store())))
     shutil.rmtree("mine")
@@ -118,7 +119,7 @@ def test_a_worker_that_lacks_the_source_is_sent_it(photographs, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_worker_that_lacks_a_plugins_files_runs_a_copy_and_what_that_reads_is_recorded(tmp_path):
+def test_a_worker_that_lacks_a_plugins_files_runs_a_copy(tmp_path):
     write("work/helper.py", "import pathlib\nPOWER = int(pathlib.Path('power.txt').read_text())")
     write("work/mine.py", "import helper\ndef explain(model, inputs, target): return inputs ** helper.POWER")
     write("power.txt", "2")
@@ -130,11 +131,10 @@ def test_a_worker_that_lacks_a_plugins_files_runs_a_copy_and_what_that_reads_is_
             describe_all(parse("work/mine.py"), Store(), executor),
         )
         trials = preparer.prepared(job, preparer.certified(job))
-        (step,) = (
-            Scores(Store(), executor, SILENT).steps(job, method, trials, with_maps=False, with_curves=False).values()
-        )
+        scores = Scores(Store(), executor, SILENT, RunState(Store()))
+        (step,) = scores.steps(job, method, trials, with_maps=False, with_curves=False).values()
     payload = pack(step)
     shutil.rmtree("work")
     with closing(LocalExecutor(worker)) as executor:
         scored, _ = executor.run_one(unpack(payload, worker.store))
-    assert list(scored.reads.states["file"]) == ["power.txt"] and len(scored.scores.samples) == 2
+    assert len(scored.scores.samples) == 2

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, SOURCE_FOLDERS, write
+from support import ROOT, SOURCE_FOLDERS, TABLE, command, write
 
 PIP = [sys.executable, "-m", "pip", "-q"]
 GENERATE = "from attribution_benchmark.tasks.causal import circles; print(len(circles(7).x))"
@@ -49,6 +49,19 @@ def test_the_command_works_beside_limes_package_called_benchmark(wheel):
     write(packages / "benchmark/__init__.py", "raise SystemExit('this is not ours')")
     assert "windmill" in run("env/bin/benchmark", "list", "tasks")
     assert run("env/bin/python", "-c", GENERATE) == "7\n"
+
+
+@pytest.mark.parametrize(
+    ("module", "extra", "arguments"),
+    [
+        ("distributed", "cluster", ["evaluate", "--method", "gradient", "--scheduler", "127.0.0.1:1"]),
+        ("onnxruntime", "onnx", ["export", "--out", "trials"]),
+    ],
+)
+def test_a_missing_extra_gives_its_pip_command(module, extra, arguments, monkeypatch):
+    monkeypatch.setitem(sys.modules, module, None)
+    error = command(*arguments, *TABLE, expect=2).err
+    assert f"needs {module}" in error and f"pip install '.[{extra}]'" in error
 
 
 def test_python_that_starts_in_a_clone_finds_the_package():

@@ -22,9 +22,11 @@ from support import COMMAND, PLUGIN, SILENT, command, write
 
 TELLS_ITS_PROCESS = f"""
 import os, sys
+import attribution_benchmark as benchmark
 {PLUGIN}
 plain = explain
 
+@benchmark.method(parallel=True)
 def explain(model, inputs, target):
     os.write(2, f"process {{os.getpid()}} threads {{torch.get_num_threads()}}\\n".encode())
     return plain(model, inputs, target)
@@ -118,6 +120,15 @@ def test_weights_and_scores_do_not_depend_on_the_processes(home):
     for outcome, processes in ((shared, 2), (alone, 1)):
         told = {line for line in outcome.stderr.splitlines() if line.startswith("process ")}
         assert len(told) == processes and all(line.endswith("threads 1") for line in told)
+
+
+@pytest.mark.slow
+@needs_two_cores
+@pytest.mark.parametrize(("options", "processes"), [([], 1), (["--jobs", "2"], 2)])
+def test_a_method_that_is_not_declared_parallel_gets_one_process_unless_jobs_are_given(home, options, processes):
+    plugin = write("mine.py", TELLS_ITS_PROCESS.replace("parallel=True", ""))
+    outcome = with_two_cores("evaluate", "--method", plugin, "--task", "photos-votes", *options)
+    assert len({line for line in outcome.stderr.splitlines() if line.startswith("process ")}) == processes
 
 
 @pytest.mark.slow

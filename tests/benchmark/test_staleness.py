@@ -14,6 +14,7 @@ from attribution_benchmark._engine.steps import PreparedTrial, Score
 from attribution_benchmark._methods.description import describe
 from attribution_benchmark._methods.reference import parse
 from attribution_benchmark._store.cache import Store
+from attribution_benchmark._store.entries import Lineage
 from attribution_benchmark._store.keys import trial_key
 from attribution_benchmark.data import DataSpec
 from attribution_benchmark.models import Recipe
@@ -58,7 +59,6 @@ def test_a_helper_that_is_found_only_as_the_method_runs():
     )
     write("lib/late.py", "POWER = 5")
     first = attr(plugin)
-    assert "Scoring" not in command("evaluate", "--method", plugin, *TABLE).err
     write("lib/late.py", "POWER = 1")
     assert attr(plugin) == attr("magnitude") != first
 
@@ -89,8 +89,8 @@ def test_each_field_of_a_trial_is_in_its_key_unless_only_tables_read_it():
     job, other = job_of("reviews-twins"), job_of("photos")
     trial = job.trials[0]
 
-    def key(trial=trial, source=job.source, weights="w", device="cpu", state=""):
-        return trial_key(trial, source, weights, device, state)
+    def key(trial=trial, source=job.source, weights="w", device="cpu", lineage=None):
+        return trial_key(trial, source, weights, device, lineage)
 
     deciding = {
         "data": trial.data.model_copy(update={"seed": 0}),
@@ -103,7 +103,7 @@ def test_each_field_of_a_trial_is_in_its_key_unless_only_tables_read_it():
     shown = {"name": "x", "manipulation": "y", "factors": {"z": 1}, "checkpoint": 0.5}  # a checkpoint picks the weights
     assert {*deciding, *shown} == type(trial).model_fields.keys()
     keys = {key(trial.model_copy(update={name: value})) for name, value in deciding.items()}
-    keys |= {key(source=other.source), key(weights="v"), key(device="cuda"), key(state="other")}
+    keys |= {key(source=other.source), key(weights="v"), key(device="cuda"), key(lineage=Lineage(digest="other"))}
     assert len(keys - {key()}) == len(deciding) + 4
     assert key(trial.model_copy(update=shown | {"pair": "other"})) == key()
 
@@ -125,7 +125,7 @@ def test_each_field_of_a_scoring_step_is_in_its_key_unless_it_cannot_change_the_
         "with_example": True,
         "with_cost": True,
     }
-    assert {*deciding, "prepared", "title", "maps_file", "with_maps", "with_curves"} == {
+    assert {*deciding, "prepared", "title", "maps_file", "with_maps", "with_curves", "runs_users_code"} == {
         each.name for each in dataclasses.fields(Score)
     }
     assert {*known, "modality", "key", "answers"} == {each.name for each in dataclasses.fields(PreparedTrial)}

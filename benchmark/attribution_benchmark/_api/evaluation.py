@@ -46,11 +46,12 @@ def evaluate(
     model: Any = None,
     model_settings: Mapping[str, Any] | None = None,
     dataset: "Dataset | None" = None,
+    resume: bool | str | Path = False,
 ) -> Evaluation:
     """Score one method, or a list of them, as `benchmark evaluate` does; the keywords are its options.
 
-    A method is anything that `--method` takes, or a function or class. Those run in this process and
-    are never cached. A task is a name, a TOML file or a `Task`. Each of `metrics` is a function of
+    A method is anything that `--method` takes, or a function or class. Those run in this process, and
+    cannot be resumed. A task is a name, a TOML file or a `Task`. Each of `metrics` is a function of
     `(heat, region)`, or anything that `--metric` takes. `model` is what `--model` takes, or a module, or a pair of a
     `transformers` model and its tokenizer; `model_settings` holds what would stand in its brackets.
 
@@ -92,6 +93,8 @@ def evaluate(
         save_maps=save_maps,
         metrics=as_list(metrics),
         retrain=retrain,
+        resume=resume if isinstance(resume, bool) else Path(resume),
+        can_resume=True,
         out=None if out is None else Path(out),
     )
     return Evaluation(*run.evaluate(as_list(method)))

@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import chdir
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Context, Option
 
+from .._base.errors import BenchmarkError
 from .._scores.divisions import without_budget
 from .._scores.standings import TaskStandings
 from .._views.names import paper_of
@@ -14,15 +16,19 @@ from . import options
 
 
 def evaluate(
+    context: Context,
+    unfinished: Annotated[
+        Path | None, Argument(metavar="[RUN]", help="With --resume: the run's folder. Default: the latest.")
+    ] = None,
     method: Annotated[
-        list[str],
+        list[str] | None,
         Option(
             "--method",
             metavar="METHOD",
             help="A name, file.py[:object], module:object, maps:DIR or all; repeat for more. "
             "Brackets set parameters: 'smoothgrad[samples=10]'.",
         ),
-    ],
+    ] = None,
     task: options.Tasks = None,
     suite: options.Suite = None,
     model: options.Model = None,
@@ -49,7 +55,10 @@ def evaluate(
     scheduler: options.Scheduler = None,
     timeout: options.Timeout = None,
     retrain: options.Retrain = False,
-    force: Annotated[bool, Option("--force", help="Run the methods again, even if their scores are cached.")] = False,
+    force: Annotated[bool, Option("--force", help="Run built-in methods again, even if they are cached.")] = False,
+    resume: Annotated[
+        bool, Option("--resume", help="Continue an unfinished run of your own method, with the options that it had.")
+    ] = False,
     dry_run: options.DryRun = False,
     out: options.Out = None,
     save_maps: Annotated[bool, Option("--save-maps", help="Save every map beside the results.")] = False,
@@ -58,6 +67,14 @@ def evaluate(
     debug: options.Debug = False,
 ) -> None:
     """Score methods, training whatever models the cache lacks."""
+    if unfinished and not resume:
+        raise BenchmarkError(f"Unexpected argument {unfinished}. Name a method with --method, or add --resume.")
+    if resume and not method:
+        _repeat_unfinished(context, unfinished)
+        return
+    if not method:
+        raise BenchmarkError("Give at least one method, such as --method shap. `benchmark list methods` has them all.")
+
     from .._engine.run import Run
     from .._scores.standings import run_standings
     from .._views.console import ConsoleProgress
@@ -78,6 +95,9 @@ def evaluate(
         out=out,
         save_maps=save_maps,
         metrics=metric or (),
+        resume=unfinished or resume,
+        options=_options_of(context),
+        can_resume=True,
         debug=debug,
     )
     if dry_run:
@@ -86,7 +106,7 @@ def evaluate(
     results, path = run.evaluate(method)
     # A folder that the user names may hold other runs too. One in the cache gets a report only if the screen names it.
     page = write_run_report(path, results, run.progress) if out or not (as_json or details) else None
-    if page and out is None:
+    if page and page.is_relative_to(run.store.home / "runs") and out is None:
         run.store.record_making([page])
     if as_json:
         print(json.dumps({"format_version": 1, "path": str(path), "rows": Evaluation(results, path).rows}))
@@ -96,6 +116,31 @@ def evaluate(
         tasks = list(run_standings(results).values())
         print(screen(tasks, page, next_command(tasks, method, data or ())))
     options.exit_on_failures(results)
+
+
+def _options_of(context: Context) -> dict[str, Any]:
+    """Return the options that a resumed run repeats, as JSON values."""
+    # A resumed run keeps its folder, and must not set aside what it has done.
+    once = ("unfinished", "resume", "out", "force", "retrain")
+    return {name: value for name, value in context.params.items() if name not in once}
+
+
+def _repeat_unfinished(context: Context, path: Path | None) -> None:
+    """Run `evaluate` again as it was started, with any options that are given now in place of the earlier ones."""
+    from .._store.cache import Store
+    from .._store.unfinished import require_unfinished
+
+    out = context.params["out"]
+    run = require_unfinished(Store(), path or (out and Path(out)))
+    if run.options is None:
+        raise BenchmarkError(f"The options of the run in {run.path} were not kept. Repeat its command with --resume.")
+    for name, value in run.options.items():
+        source = context.get_parameter_source(name)
+        if source and source.name == "DEFAULT":
+            context.params[name] = value
+    context.params.update(unfinished=Path(run.path), out=out and Path(out).absolute())
+    with chdir(run.working_folder):
+        evaluate(context, **context.params)
 
 
 def next_command(tasks: Sequence[TaskStandings], methods: Sequence[str], data: Sequence[str]) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from .._base.errors import BenchmarkError
+from .._base.extras import require_extra
 from . import options
 
 
@@ -133,6 +134,8 @@ def export(
     debug: options.Debug = False,
 ) -> None:
     """Write each trial's inputs and model, for a method that runs in another environment."""
+    require_extra("onnx", "benchmark export")
+
     from .._api.export import export
     from .._engine.executors.local import check_device
     from .._engine.steps import Runtime

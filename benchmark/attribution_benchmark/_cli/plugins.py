@@ -17,7 +17,9 @@ import torch
 import attribution_benchmark as benchmark
 
 
-@benchmark.method("{name}")
+# parallel=True lets several processes run the method at once. Take it out if the method
+# writes to a file of a fixed name, or needs much memory of its own.
+@benchmark.method("{name}", parallel=True)
 def explain(model, inputs, target, *, context, power=1.0):
     """Return a tensor shaped like `inputs`, in which 0 means irrelevant.
 

@@ -1,19 +1,14 @@
-"""What stands for a user's class in a cache key: its files, and the values in them that its functions use."""
+"""What stands for a user's class in a cache key: the digest of its files."""
 
-import ast
-import hashlib
 import inspect
-import os
 import sys
 import uuid
-from collections.abc import Collection, Mapping
 from functools import cache
-from pathlib import Path, PurePath
-from typing import Any
+from pathlib import Path
 
 from .._base.files import digest, file_digest
 from .._base.spec import IMPORTED_AT, Spec
-from .dependencies import dependencies, is_installed, is_ours, syntax_of
+from .dependencies import dependencies, is_installed, is_ours
 
 
 def outside_classes(kind: type) -> list[type]:
@@ -42,45 +37,3 @@ def _is_named_in_its_module(kind: type) -> bool:
 def class_files(kind: type) -> frozenset[Path]:
     module = sys.modules.get(kind.__module__)
     return frozenset(dependencies(module)[0] if module else ())
-
-
-def module_values(files: Collection[Path]) -> str:
-    """A digest of the data that these files' functions take from their modules.
-
-    The user imported those before the engine could watch, so what they read then is known only by its outcome.
-    """
-    names, values = {file.name for file in files}, {}
-    for module in list(sys.modules.values()) if files else ():
-        namespace = getattr(module, "__dict__", {})
-        path = str(namespace.get("__file__"))
-        if path.rpartition(os.sep)[2] in names and (file := Path(path).resolve()) in files:
-            values[str(file)] = {name: _plain(namespace.get(name)) for name in _names_in_functions(file)}
-    return digest(values)
-
-
-def _names_in_functions(file: Path) -> set[str]:
-    functions = [node for node in ast.walk(syntax_of(file)) if isinstance(node, ast.FunctionDef | ast.Lambda)]
-    return {node.id for function in functions for node in ast.walk(function) if isinstance(node, ast.Name)}
-
-
-def _plain(value: Any, depth: int = 8) -> Any:
-    """As JSON. What is no data, such as a function, is covered by its file."""
-    if isinstance(value, bool | int | float | complex | str | bytes | PurePath):
-        return repr(value)
-    if depth == 0 or inspect.isclass(value) or inspect.ismodule(value):
-        return None
-    if isinstance(value, Mapping):
-        return [[_plain(part, depth - 1) for part in item] for item in value.items()]
-    if isinstance(value, list | tuple):
-        return [_plain(each, depth - 1) for each in value]
-    if isinstance(value, set | frozenset):
-        return sorted(str(_plain(each, depth - 1)) for each in value)
-    if hasattr(value, "state_dict"):
-        return _plain(value.state_dict(), depth - 1)
-    if hasattr(value, "__array__"):
-        import numpy as np
-
-        array = np.asarray(value.detach().cpu().double() if hasattr(value, "detach") else value)
-        content = repr(array.tolist()).encode() if array.dtype.hasobject else array.tobytes()
-        return [array.shape, hashlib.sha256(content).hexdigest()]
-    return _plain(vars(value), depth - 1) if hasattr(value, "__dict__") and not callable(value) else None

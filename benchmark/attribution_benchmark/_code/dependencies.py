@@ -3,7 +3,7 @@
 import ast
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 from importlib.machinery import PathFinder
 from importlib.metadata import packages_distributions
@@ -78,14 +78,7 @@ def _files_of(modules: Iterable[ModuleType]) -> list[Path]:
     return [Path(name).resolve() for name in names if isinstance(name, str) and Path(name).is_file()]
 
 
-def names_used(file: Path) -> tuple[set[str], set[str]]:
-    """The top-level modules that a file imports; and every name that it imports, or takes as an attribute."""
-    imports = list(_imports(file))
-    attributes = {node.attr for node in ast.walk(syntax_of(file)) if isinstance(node, ast.Attribute)}
-    return {parts[0] for level, parts in imports if not level}, attributes | {parts[-1] for _, parts in imports}
-
-
-def syntax_of(file: Path) -> ast.Module:
+def _syntax_of(file: Path) -> ast.Module:
     return _parsed(file.read_bytes() if file.suffix == ".py" and file.is_file() else b"")
 
 
@@ -98,7 +91,7 @@ def _parsed(source: bytes) -> ast.Module:
 
 
 def _imports(file: Path) -> Iterator[tuple[int, list[str]]]:
-    for node in ast.walk(syntax_of(file)):
+    for node in ast.walk(_syntax_of(file)):
         if isinstance(node, ast.Import):
             yield from ((0, alias.name.split(".")) for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -129,6 +122,11 @@ def loaded_libraries() -> dict[str, str | None]:
     packages = {name.partition(".")[0] for name in list(sys.modules)} - set(OUR_PACKAGES)
     names = {name for package in packages for name in _distributions().get(package, ())}
     return {name: registry.installed_version(name) for name in sorted(names)}
+
+
+def are_installed(libraries: Mapping[str, str | None]) -> bool:
+    """Whether each library still has that version."""
+    return all(registry.installed_version(name) == version for name, version in libraries.items())
 
 
 _distributions = cache(packages_distributions)

@@ -2,9 +2,9 @@
 
 import sysconfig
 import traceback
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import lru_cache, reduce
 from importlib import import_module
 from pathlib import Path
@@ -14,32 +14,11 @@ from typing import Any
 from .._base import registry
 from .._base.errors import BenchmarkError, MethodError
 from .._base.files import digest
-from .dependencies import dependencies, is_installed, is_ours
-from .importing import digest_as_run, forget_if_edited, from_source, import_file
-from .reads import Reads
-from .watching import count_as_users, reads_of, watching
+from .dependencies import dependencies, is_ours
+from .importing import digest_as_run, forget_edited_code, from_source, import_file
 
 _NOT_THE_USERS = (sysconfig.get_path("purelib"), sysconfig.get_path("stdlib"), str(Path(__file__).parents[1]), "<")
 _LONGEST_MESSAGE = 1000
-
-
-@dataclass(eq=False)
-class _Recording:
-    """A step that runs no user's code is never watched."""
-
-    files: set[Path]
-    loaded: set[str] = field(default_factory=set)
-    watches: ExitStack = field(default_factory=ExitStack)
-
-    def watch(self) -> None:
-        self.watches.enter_context(from_source())
-        self.watches.enter_context(watching())
-
-    def reads(self) -> Reads:
-        return reads_of(self.files)
-
-
-_recordings: list[_Recording] = []
 _passing: set[type[BaseException]] = {MethodError, KeyboardInterrupt}
 
 
@@ -50,9 +29,9 @@ def count_interrupts_as_failures() -> None:
 
 @contextmanager
 def blamed_on_the_method(*unless: type[Exception]) -> Iterator[None]:
-    """All users' code runs inside this, which also watches what it reads and imports its modules from source."""
+    """Run users' code, with its modules imported from source. Whatever it raises becomes a MethodError."""
     try:
-        with from_source(), watching():
+        with from_source():
             yield
     except BaseException as error:
         if isinstance(error, (*_passing, *unless)):
@@ -88,26 +67,20 @@ class OwnCode:
     def pin(self, folder: Path) -> tuple[str, str]:
         """Give the name with its path resolved from `folder`, and the digest of the code.
 
-        Store both in a spec, so that editing the code trains the model again.
+        Store both in a spec, the digest in a field called `code`, so that editing the code trains the model again.
         """
         (place, attribute), name = self._parts(), self.name
         if place.endswith(".py"):
             if not (file := (folder / place).resolve()).is_file():
                 raise BenchmarkError(f"there is no file {file}.")
             name = f"{file}:{attribute}" if attribute else str(file)
-        files = OwnCode(name)._files()
-        if forget_if_edited(name, [file for file in files if not is_installed(file)]):
-            files = OwnCode(name)._files()
+        forget_edited_code()
+        files, _ = dependencies(OwnCode(name)._module())
         return name, digest(sorted((file.name, digest_as_run(file)) for file in files))
 
     def load(self) -> Any:
         """Import the object, or the module if no object is named."""
         _, attribute = self._parts()
-        for step in _recordings:
-            if self.name not in step.loaded:
-                step.loaded.add(self.name)
-                step.files |= self._files()
-                step.watch()
         try:
             return reduce(getattr, attribute.split(".") if attribute else (), self._module())
         except AttributeError as error:
@@ -121,9 +94,6 @@ class OwnCode:
         except MethodError as error:
             raise BenchmarkError(f"{Path(self.name).name} failed: {error}") from error
 
-    def _files(self) -> set[Path]:
-        return dependencies(self._module())[0]
-
     def _parts(self) -> tuple[str, str]:
         place, _, attribute = (self.name, "", "") if self.name.endswith(".py") else self.name.rpartition(":")
         return place, attribute
@@ -132,27 +102,7 @@ class OwnCode:
         place, _ = self._parts()
         if place.endswith(".py"):
             return self.call(import_file, Path(place).resolve())
-        count_as_users(place)
         return self.call(import_module, place)
-
-
-@contextmanager
-def recording(files: Iterable[Path] = ()) -> Iterator[Callable[[], Reads]]:
-    """Watch one step. The function gives what was read by the code in `files`, and by any that the step loads."""
-    step = _Recording(set(files))
-    _recordings.append(step)
-    try:
-        with step.watches:
-            if step.files:
-                step.watch()
-            yield step.reads
-    finally:
-        _recordings.remove(step)
-
-
-def files_of(name: str) -> set[Path]:
-    """The source files of the code that `OwnCode` knows by this name."""
-    return OwnCode(name)._files()
 
 
 def registered_name(kind: registry.Kind, name: str) -> str | None:

@@ -2,7 +2,6 @@
 
 import inspect
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any, Self
 
 from pydantic import Field, JsonValue
@@ -51,16 +50,6 @@ class OwnFunctions:
         accepted = inspect.signature(found).parameters
         keywords = {name: value for name, value in self.parameters.items() if name in accepted}
         return OwnCode(self.name).call(found, *arguments, **keywords)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # A DataLoader may pickle its dataset for each worker, and a module cannot be pickled.
-        if inspect.ismodule(self.namespace):
-            return _from_module, (self.name, self.namespace.__name__, self.parameters)
-        return OwnFunctions, (self.name, self.namespace, self.parameters)
-
-
-def _from_module(name: str, module: str, parameters: dict[str, Any]) -> OwnFunctions:
-    return OwnFunctions(name, import_module(module), parameters)
 
 
 class Manipulation(Spec):

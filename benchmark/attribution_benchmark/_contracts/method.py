@@ -118,6 +118,7 @@ class Declaration:
     role: Role | None = None
     called: str | None = None
     black_box: bool = False
+    parallel: bool = False
 
 
 def method(
@@ -128,13 +129,15 @@ def method(
     version: str | int | None = None,
     citation: str | None = None,
     black_box: bool = False,
+    parallel: bool = False,
 ) -> Callable[[_Method], _Method]:
     """Mark a function or class as an attribution method.
 
     `name` heads its rows. If `modalities` is given, it is skipped on other tasks; if not, it runs on every
     modality, also those that other packages add. It is skipped on models that do not provide all that it
-    `requires`, such as "layer". A new `version` sets its cached scores aside. A `black_box` method only calls the
-    model, with no gradient and no hook, and so is given a faster copy that has the same logits.
+    `requires`, such as "layer". Results record its `version` and `citation`. A `black_box` method only calls the
+    model, with no gradient and no hook, and so is given a faster copy that has the same logits. A `parallel` method
+    may run in several processes at once, so it must not write to a file of a fixed name.
     """
     if name is not None and not isinstance(name, str):
         raise TypeError("write @benchmark.method() with parentheses")
@@ -143,7 +146,8 @@ def method(
         if modality not in registry.entries("modality"):
             raise BenchmarkError.unknown("modality", modality, registry.entries("modality"))
     known_as = None if version is None else str(version)
-    return _declaring(Declaration(name, chosen, _names(requires), known_as, citation, black_box=black_box))
+    declared = Declaration(name, chosen, _names(requires), known_as, citation, black_box=black_box, parallel=parallel)
+    return _declaring(declared)
 
 
 def control(

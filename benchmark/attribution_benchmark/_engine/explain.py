@@ -61,6 +61,10 @@ _BATCH_TOLERANCE = 1e-3
 """Kernels round differently at different batch sizes."""
 
 
+class NotRepeatable(MethodError):
+    """A method gave other maps for the very same batch."""
+
+
 class CallCounter:
     """Counts the inputs that pass through a model, by whichever way they enter it.
 
@@ -147,10 +151,10 @@ def _explain_batches(
 ) -> Explanation:
     """A score must not hang on how inputs are grouped, so a method that minds its batch gets batches of one."""
     explained, given, tried = [], batches, batching == "unknown"
-    if tried and len(batches[0]) > 1:
+    if tried:
         explained.append(attributor.explain(batches[0]))
         with attributor.uncounted():
-            batching = "together" if _ignores_its_batch(attributor, explained[0]) else "alone"
+            batching = _batching_of(attributor, explained[0])
     if batching == "alone":
         attributor.start_counting()
         explained, batches = [], [[index] for batch in batches for index in batch]
@@ -173,13 +177,22 @@ def _explain_batches(
     )
 
 
-def _ignores_its_batch(attributor: "Attributor", batch: Explained) -> bool:
-    """Its last and its first input are explained again, in other places and with fewer beside them."""
-    positions = [-1, 0] if len(batch.indices) > 2 else [-1]
-    before, again = batch.attributions[positions], attributor.explain([batch.indices[at] for at in positions])
-    if before.shape != again.attributions.shape:
+def _batching_of(attributor: "Attributor", batch: Explained) -> Batching:
+    """Explain the batch's last and first inputs again, in other places and with fewer beside them."""
+    size = len(batch.indices)
+    if _gives_the_same_maps(attributor, batch, [-1, 0] if size > 2 else [-1]):
+        return "together"
+    if size > 1 and _gives_the_same_maps(attributor, batch, list(range(size))):
+        return "alone"
+    raise NotRepeatable("it gives different maps for the same input")
+
+
+def _gives_the_same_maps(attributor: "Attributor", batch: Explained, positions: list[int]) -> bool:
+    before = batch.attributions[positions]
+    again = attributor.explain([batch.indices[position] for position in positions]).attributions
+    if before.shape != again.shape:
         return False
-    pairs = zip(before, again.attributions, strict=True)
+    pairs = zip(before, again, strict=True)
     return all(np.abs(first - second).sum() <= _BATCH_TOLERANCE * np.abs(first).sum() for first, second in pairs)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from .._base import registry
 from .._base.errors import BenchmarkError
 from .._base.files import digest
+from .._code.dependencies import are_installed
 from .._contracts.task import Task, inapplicable_on
 from .._methods.description import Description, bare_description, description_key
 from .._methods.reference import BUDGET, Reference, base_name, parse, registered, reserved_names
@@ -83,8 +84,9 @@ def describe_all(asked: Sequence[Reference], store: Store, executor: Executor) -
 
 
 def describe(reference: Reference, store: Store, executor: Executor) -> Method:
-    key = None if reference.stays_here else description_key(reference)
-    if key and (known := store.read(Description, key)) and known.is_current():
+    key = description_key(reference) if reference.built_in else None
+    known = store.read(Description, key) if key else None
+    if known and are_installed(known.info.libraries):
         return _described(reference, known)
     ((_, outcome),) = executor.run([Describe(reference)])
     if isinstance(outcome, Failure):

@@ -7,15 +7,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from .._base.files import digest
-from .._code.own import recording
-from .._code.reads import Reads
+from .._code.dependencies import loaded_libraries
 from .._contracts.model import Recipe
 from .._contracts.source import LocatedSource
 from .._contracts.task import Trial
-from .._store.entries import Established, Provenance, ShippedTruth, TrainedModel
-from .._store.keys import shipped_key, users_files
-from .._store.models import is_current, is_whole, keep_model, keep_retrained, stored_model
+from .._store.cache import Store
+from .._store.entries import Established, Lineage, Provenance, ShippedTruth, TrainedModel
+from .._store.keys import own_classes, shipped_key
+from .._store.models import is_whole, keep_trained, stored_model
 from .steps import Runtime
 
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ class Train:
     trial: Trial
     source: LocatedSource
     device: str
-    code_state: str
+    lineage: Lineage | None
     afresh: bool
     method: None = None
 
@@ -39,62 +38,57 @@ class Train:
     def stored_weights(self) -> set[str]:
         return set()
 
-    def run(self, runtime: Runtime) -> tuple[TrainedModel, Provenance]:
+    def run(self, runtime: Runtime) -> TrainedModel:
         from .train import train
 
-        store, progress, files = runtime.store, runtime.progress, users_files(self.trial)
+        store, progress = runtime.store, runtime.progress
         with store.lock(self.key), runtime.threads_for(self.trial, self.device):
-            stored = None if self.afresh else stored_model(store, self.key)
-            if (
-                stored
-                and stored.provenance
-                and is_current(stored.provenance, self.code_state)
-                and is_whole(store, stored.trained)
-            ):
-                return stored.trained, stored.provenance
-            with recording(files) as reads, progress.bar(f"Training {self.title}", 1) as advance:
-                data = self.trial.data.build(self.source, progress)
+            finished = self._trained_meanwhile(store)
+            if finished:
+                return finished
+            with progress.bar(f"Training {self.title}", 1) as advance:
                 trained = train(
                     self.trial,
                     self.source,
-                    data,
+                    self.trial.data.build(self.source, progress),
                     runtime.pick_device(self.device),
                     store=store,
                     key=self.key,
                     advance=advance,
                     note=lambda line: progress.note(f"{self.title}: {line}"),
-                    inputs=lambda: digest(self.code_state, reads().as_json()),
+                    lineage=self.lineage,
                 )
-            provenance = Provenance(
-                weights=trained.weights, origin="trained", reads=reads(), code_state=self.code_state
-            )
-            (keep_retrained if self.afresh else keep_model)(store, self.key, trained, provenance)
+            self.keep(store, trained)
             store.drop_unfinished(self.key)
-        return trained, provenance
+        return trained
+
+    def keep(self, store: Store, trained: TrainedModel) -> None:
+        provenance = Provenance(weights=trained.weights, origin="trained", lineage=self.lineage)
+        keep_trained(store, self.key, trained, provenance)
+
+    def _trained_meanwhile(self, store: Store) -> TrainedModel | None:
+        stored = None if self.afresh else stored_model(store, self.key)
+        if stored is None or stored.provenance is None or not is_whole(store, stored.trained):
+            return None
+        if self.lineage is not None and not self.lineage.matches(stored.provenance.lineage):
+            return None
+        return stored.trained
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rehearse:
-    """Build a model and some inputs, to see what their code reads, for a model that came with no record of that."""
+class TraceLineage:
+    """Run a user's factory or manipulation, to see whether it still produces what a stored model started from."""
 
     title: str
     trial: Trial
     source: LocatedSource
     method: None = None
 
-    def run(self, runtime: Runtime) -> Reads:
-        import torch
+    def run(self, runtime: Runtime) -> Lineage:
+        from .lineage import lineage_of
 
-        from .train import as_built, own_part
-
-        trial = self.trial
-        with recording(users_files(trial)) as reads, torch.no_grad():
-            data = trial.data.build(self.source, runtime.progress)
-            model = own_part(trial, as_built(trial, data, torch.device("cpu")).eval())
-            some = range(min(trial.recipe.batch_budget, data.size("train")))
-            for swapped in (False, True):
-                trial.recipe.logits(model, data.examples("train", some, trial.labelling, swapped=swapped))
-        return reads()
+        with runtime.threads_for(self.trial, "cpu"):
+            return lineage_of(self.trial, self.trial.data.build(self.source, runtime.progress))
 
 
 @dataclass(frozen=True)
@@ -105,6 +99,11 @@ class Twins:
     model_keys: tuple[str, ...]
     weights: tuple[str, ...]
     key: str
+
+    @property
+    def is_cacheable(self) -> bool:
+        """Whether only built-in classes establish the truth. A user's always runs."""
+        return not any(own_classes(trial) for trial in self.trials)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,23 +147,20 @@ class Establish:
         }
         load = lru_cache(2)(lambda key, weights: load_whole(trials[key], data, store, weights, device))
         found = []
-        with recording(
-            {file for group in self.groups for trial in group.trials for file in users_files(trial)}
-        ) as reads:
-            data = self.trial.data.build(self.source, runtime.progress)
-            for group in self.groups:
-                first = group.trials[0]
-                twins = [
-                    trial_model(*each)
-                    for each in zip(group.trials, map(load, group.model_keys, group.weights), strict=True)
-                ]
-                if shipped := store.read(ShippedTruth, shipped_key(group.trials, group.model_keys, group.weights)):
-                    if (reason := mismatch(first, shipped, data, twins)) is None:
-                        found.append((shipped.evidence, True))
-                        continue
-                    runtime.progress.note(
-                        f"{self.title}: the certificate of {first.name} is measured in full, as {reason}."
-                    )
-                found.append((establish(first, data, twins), False))
-        read = reads().with_libraries()
-        return [Established(evidence=evidence, shipped=shipped, reads=read) for evidence, shipped in found]
+        data = self.trial.data.build(self.source, runtime.progress)
+        for group in self.groups:
+            first = group.trials[0]
+            models = map(load, group.model_keys, group.weights)
+            twins = [trial_model(trial, model) for trial, model in zip(group.trials, models, strict=True)]
+            shipped = store.read(ShippedTruth, shipped_key(group.trials, group.model_keys, group.weights))
+            if shipped:
+                reason = mismatch(first, shipped, data, twins)
+                if reason is None:
+                    found.append((shipped.evidence, True))
+                    continue
+                runtime.progress.note(
+                    f"{self.title}: the certificate of {first.name} is measured in full, as {reason}."
+                )
+            found.append((establish(first, data, twins), False))
+        libraries = loaded_libraries()
+        return [Established(evidence=evidence, shipped=shipped, libraries=libraries) for evidence, shipped in found]

@@ -12,14 +12,15 @@ from .._base import registry
 from .._base.errors import BenchmarkError
 from .._base.files import derive_seed
 from .._base.progress import Progress
-from .._code.watching import begin_run
+from .._code.importing import forget_files
+from .._code.own import registered_name
 from .._contracts.modality import modality_named
 from .._contracts.model import Pretrained
 from .._contracts.source import LocatedSource
 from .._contracts.task import Task, Trial, evidence_units, truth_of, twin_groups
 from .._scores.metric_lookup import across_models, task_metrics
 from .._store.cache import Store
-from .._store.keys import code_state, model_key
+from .._store.keys import model_key, own_classes
 from .._store.locate import Locator
 from .._store.records import TaskInfo
 from .task_loading import load_task, task_for_model
@@ -91,11 +92,6 @@ class Job:
         """By trial. Taken once, so that a file which is saved during the run cannot move a model."""
         return {trial.name: model_key(trial, self.source) for trial in self.trials}
 
-    @cached_property
-    def code_states(self) -> dict[str, str]:
-        """By trial, and likewise taken once, before any of that code has run."""
-        return {trial.name: code_state(trial) for trial in self.trials}
-
     def first_of_each_stratum(self, scored: Collection[str]) -> list[str]:
         """The trials, with their twins, on which pictures are drawn and costs are counted. Both take time."""
         first: dict[str, tuple[Trial, ...]] = {}
@@ -103,6 +99,13 @@ class Job:
             if group[0].name in scored:
                 first.setdefault(group[0].manipulation, group)
         return [trial.name for group in first.values() for trial in group]
+
+    @cached_property
+    def has_users_classes(self) -> bool:
+        """Whether a user's recipe, truth, modality or the like runs with every method."""
+        plugins = [registered_name("metric", name) for name in self.info.metrics]
+        plugins.append(registered_name("modality", self.task.modality))
+        return any(plugins) or any(own_classes(trial) for trial in self.trials)
 
     @property
     def provides(self) -> frozenset[str]:
@@ -154,7 +157,7 @@ class Request:
             raise BenchmarkError(
                 f"Unknown encoding {self.encoding!r}. Use a name such as utf-8, cp1252 or gbk."
             ) from None
-        begin_run()
+        forget_files()  # what a file reads as it is imported may have changed
         tasks = self._tasks()
         if self.seeds is not None and (stock := next(filter(is_pretrained, tasks), None)):
             raise BenchmarkError(f"--seeds does not apply to {stock.name}, whose models are not trained.")

@@ -1,5 +1,6 @@
 """Getting a job's models, and then the truth about them, doing only what the cache lacks."""
 
+import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,16 +9,17 @@ from typing import Any
 
 from .._base.errors import BenchmarkError
 from .._base.progress import Progress
+from .._code.dependencies import are_installed
 from .._contracts.model import Pretrained
 from .._contracts.task import Trial, evidence_units, shares_its_model, stored_spec, training_spec
 from .._contracts.truth import Certificate, Evidence, first_answers
 from .._store.cache import Store
-from .._store.entries import Established, Provenance, TrainedModel
-from .._store.keys import is_known_by_its_spec, trial_key, truth_key
-from .._store.models import earlier_key, is_current, is_newer_than, is_whole, keep_model, keep_retrained, stored_model
+from .._store.entries import Established, Lineage, Provenance, TrainedModel
+from .._store.keys import has_users_code, has_users_training, is_known_by_its_spec, trial_key, truth_key
+from .._store.models import earlier_key, is_whole, keep_model, may_adopt, stored_model
 from .._store.records import TrialResult
 from .executors.local import Executor, Failure
-from .model_steps import Establish, Rehearse, Train, Twins
+from .model_steps import Establish, TraceLineage, Train, Twins
 from .plan import Job
 from .steps import PreparedTrial
 
@@ -37,10 +39,28 @@ class Certified:
 class Models:
     """Which weights each trial gets. A model is looked up, or trained, once in a run."""
 
-    def __init__(self, store: Store, executor: Executor, progress: Progress, *, retrain: bool = False) -> None:
+    def __init__(
+        self, store: Store, executor: Executor, progress: Progress, *, retrain: bool = False, run_id: str | None = None
+    ) -> None:
+        """`run_id` is that of an unfinished run, whose models from users' training code are then used."""
         self._store, self._executor, self._progress, self._retrain = store, executor, progress, retrain
+        self._run_id = run_id or uuid.uuid4().hex
         self._settled: dict[str, TrainedModel | None] = {}
         self._fingerprints: dict[str, str] = {}
+        self._lineages: dict[str, Lineage | None] = {}
+
+    def lineage(self, job: Job, trial: Trial) -> Lineage | None:
+        """Return what users' code gives a trained model now, or None if it has no part in it."""
+        key = job.model_keys[trial.name]
+        if key not in self._lineages:
+            if isinstance(trial.recipe, Pretrained) or not has_users_code(trial, job.source):
+                self._lineages[key] = None
+            elif has_users_training(trial):  # only running it shows what it gives
+                self._lineages[key] = Lineage(digest=self._run_id)
+            else:
+                step = TraceLineage(title=model_title(job, key), trial=trial, source=job.source)
+                ((_, self._lineages[key]),) = _outcomes(self._executor, [step])
+        return self._lineages[key]
 
     def weights(self, job: Job, trial: Trial) -> str | None:
         """None for a model that must be trained first."""
@@ -64,19 +84,14 @@ class Models:
                 trial=trial,
                 source=job.source,
                 device=self._executor.device_kind(),
-                code_state=job.code_states[trial.name],
+                lineage=self.lineage(job, trial),
                 afresh=self._retrain,
             )
             for key, trial in lacking.items()
         ]
-        for step, (trained, provenance) in _outcomes(self._executor, steps):
-            # A cluster's worker has a cache of its own.
-            (keep_retrained if self._retrain else keep_model)(self._store, step.key, trained, provenance)
+        for step, trained in _outcomes(self._executor, steps):
+            step.keep(self._store, trained)  # a cluster's worker has a cache of its own
             self._settled[step.key] = trained
-            if provenance.reads and provenance.reads.doubt:
-                self._progress.note_once(
-                    f"{job.task.name}'s models are trained again in each run, since your code {provenance.reads.doubt}."
-                )
 
     def _stored(self, job: Job, trial: Trial, key: str) -> TrainedModel | None:
         found_at: str | None = key
@@ -87,29 +102,37 @@ class Models:
         if not is_whole(self._store, stored.trained):
             self._progress.note_once(f"Rebuilding {model_title(job, key)}, whose weights the cache has lost.")
             return None
-        if stored.shipped:
+        if stored.shipped or not has_users_code(trial, job.source):
             return stored.trained
-        if stored.provenance and stored.provenance.reads is not None:
-            return stored.trained if is_current(stored.provenance, job.code_states[trial.name]) else None
-        # It was imported, or an earlier release trained it. It is good if nothing that it reads has changed since.
-        ((_, reads),) = _outcomes(
-            self._executor, [Rehearse(title=model_title(job, key), trial=trial, source=job.source)]
-        )
-        if not is_newer_than(self._store, found_at, reads):
-            return None
+
         origin = stored.provenance.origin if stored.provenance else "unknown"
-        provenance = Provenance(
-            weights=stored.trained.weights, origin=origin, reads=reads, code_state=job.code_states[trial.name]
-        )
-        keep_model(self._store, key, stored.trained, provenance)
-        return stored.trained
+        if has_users_training(trial) and origin != "trained":
+            return stored.trained
+        lineage = self.lineage(job, trial)
+        assert lineage is not None
+        if stored.provenance and lineage.matches(stored.provenance.lineage):
+            return stored.trained
+        if may_adopt(stored.provenance) and not has_users_training(trial):
+            provenance = Provenance(weights=stored.trained.weights, origin=origin, lineage=lineage)
+            for each_key in {key, found_at}:
+                keep_model(self._store, each_key, stored.trained, provenance)
+            return stored.trained
+        if origin == "imported":
+            self._progress.note_once(
+                f"{job.task.name}: your code now gives other data or initial weights than when its imported "
+                "models were first used, so new ones are trained. To cache the new ones, run "
+                "`benchmark cache clear imported`."
+            )
+        return None
 
 
 class Preparer:
     """The model's stage and then the truth's, for each of a job's trials."""
 
-    def __init__(self, store: Store, executor: Executor, progress: Progress, *, retrain: bool = False) -> None:
-        self.models = Models(store, executor, progress, retrain=retrain)
+    def __init__(
+        self, store: Store, executor: Executor, progress: Progress, *, retrain: bool = False, run_id: str | None = None
+    ) -> None:
+        self.models = Models(store, executor, progress, retrain=retrain, run_id=run_id)
         self._store, self._executor, self._progress = store, executor, progress
         self._established: dict[str, Established] = {}
         self._trial_keys: dict[tuple[str, str], str] = {}
@@ -170,15 +193,15 @@ class Preparer:
             return None
         for trial, own in zip(group, weights, strict=True):
             if (job.task.name, trial.name) not in self._trial_keys:
-                key = trial_key(trial, job.source, own, self._device, job.code_states[trial.name])
+                key = trial_key(trial, job.source, own, self._device, self.models.lineage(job, trial))
                 self._trial_keys[job.task.name, trial.name] = key
         key = truth_key([self._trial_keys[job.task.name, trial.name] for trial in group])
         return Twins(group, tuple(job.model_keys[trial.name] for trial in group), weights, key)
 
     def _cached_truth(self, twins: Twins) -> Established | None:
-        if twins.key not in self._established:
+        if twins.key not in self._established and twins.is_cacheable:
             found = self._store.read(Established, twins.key)
-            if found and found.reads.are_current():
+            if found and are_installed(found.libraries):
                 self._established[twins.key] = found
         return self._established.get(twins.key)
 
@@ -195,7 +218,8 @@ class Preparer:
         spot_checked = 0
         for step, found in _outcomes(self._executor, steps):
             for twins, established in zip(step.groups, found, strict=True):
-                self._store.write(twins.key, established)
+                if twins.is_cacheable:
+                    self._store.write(twins.key, established)
                 self._established[twins.key] = established
                 spot_checked += len(twins.trials) if established.shipped else 0
             if not all(each.shipped for each in found):

@@ -1,20 +1,24 @@
 """One run, from the request to the saved results. The command and the Python API both come here."""
 
-from collections.abc import Iterator, Sequence
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from .._base.errors import BenchmarkError
+from .._base.extras import require_extra
 from .._base.files import files_under
 from .._base.progress import Progress
 from .._contracts.metric import Metric
 from .._scores.metric_lookup import input_metrics, standard_infos, users_metrics
 from .._scores.proxy_metrics import PROXIES
 from .._store.cache import Store
+from .._store.privacy import WITHHELD
 from .._store.records import Certificates, Result
 from .._store.run_folder import RunFolder
+from .._store.unfinished import RunState, UnfinishedRun, find_unfinished, require_unfinished
 from .applicability import require_an_applicable_method, require_an_outcome
 from .estimate import BASIS, LONG_RUN_SECONDS, WorkEstimate, duration, estimate_work, is_much_work
 from .exchange import require_exported
@@ -44,6 +48,12 @@ class Run:
     save_maps: bool = False
     metrics: Sequence[Any] = ()
     debug: bool = False
+    resume: bool | Path = False
+    """Whether to continue an unfinished run of users' code: the one in this folder, or in `out`, or the latest."""
+    options: Mapping[str, Any] | None = None
+    """The command's own, which `--resume` repeats."""
+    can_resume: bool = False
+    """Whether the caller has a way to ask for that."""
     remembered: bool = True
     """Whether it becomes the latest run, which `report` and `submit` take by default."""
 
@@ -57,23 +67,29 @@ class Run:
             raise BenchmarkError("Give --jobs or --scheduler, not both: a scheduler has its own workers.")
 
     def evaluate(self, methods: Sequence[Any]) -> tuple[list[Result], Path]:
+        unfinished = self._unfinished()
+        state = RunState(self.store, unfinished.id) if unfinished else RunState(self.store)
         results = []
-        with self._prepared(methods) as (jobs, described, runner):
-            folder = self._begin(jobs, described, runner)
-            for job in jobs:
-                for finished in runner.run(job, described or ()):
-                    folder.save(finished.result, finished.cases, finished.maps, finished.examples)
-                    results.append(finished.result)
-                    if self.debug and finished.traceback:
-                        self.progress.note(finished.traceback)
+        with self._prepared(methods, state) as (jobs, described, runner):
+            assert described is not None
+            if unfinished:
+                unfinished.require_the_same(_sources_of(described))
+            folder = self._begin(jobs, described, runner, Path(unfinished.path) if unfinished else self.out)
+            with self._resumable(state, folder, jobs, described):
+                for job in jobs:
+                    for finished in runner.run(job, described):
+                        folder.save(finished.result, finished.cases, finished.maps, finished.examples)
+                        results.append(finished.result)
+                        if self.debug and finished.traceback:
+                            self.progress.note(finished.traceback)
         self._end(folder)
-        require_an_outcome(results, described or ())
+        require_an_outcome(results, described)
         return results, folder.path
 
     def train(self) -> tuple[list[Certificates], Path]:
         records = []
         with self._prepared(None) as (jobs, _, runner):
-            folder = self._begin(jobs, None, runner)
+            folder = self._begin(jobs, None, runner, self.out)
             for job in jobs:
                 certified = runner.preparer.certified(job)
                 trials = tuple(unscored_trials(job, certified).values())
@@ -88,7 +104,10 @@ class Run:
             return _estimates_of(*prepared)
 
     @contextmanager
-    def _prepared(self, methods: Sequence[Any] | None) -> Iterator[tuple[list[Job], list[Method] | None, Runner]]:
+    def _prepared(
+        self, methods: Sequence[Any] | None, state: RunState | None = None
+    ) -> Iterator[tuple[list[Job], list[Method] | None, Runner]]:
+        state = state or RunState(self.store)
         references = None if methods is None else parse_all(methods, self.budget)
         metrics = users_metrics(self.metrics)
         jobs = self.request.jobs(self.store, self.progress)
@@ -100,12 +119,47 @@ class Run:
             described = None if references is None else describe_all(references, self.store, executor)
             if described is not None:
                 require_an_applicable_method(jobs, described)
-            preparer = Preparer(self.store, executor, self.progress, retrain=self.retrain)
-            scores = Scores(self.store, executor, self.progress, self.force)
+            preparer = Preparer(self.store, executor, self.progress, retrain=self.retrain, run_id=state.id)
+            scores = Scores(self.store, executor, self.progress, state, self.force)
             yield jobs, described, Runner(preparer, scores, self.progress, metrics, self.save_maps)
 
-    def _begin(self, jobs: Sequence[Job], methods: Sequence[Method] | None, runner: Runner) -> RunFolder:
-        folder = RunFolder.create(self.out, self.store)
+    def _unfinished(self) -> UnfinishedRun | None:
+        if isinstance(self.resume, Path):
+            if self.out and self.out.expanduser().resolve() != self.resume.expanduser().resolve():
+                raise BenchmarkError(f"A resumed run stays in its folder, {self.resume}. Leave out --out.")
+            return require_unfinished(self.store, self.resume)
+        if not self.resume:
+            return None
+        # A job that may be pre-empted can then give --resume from its first start.
+        unfinished = find_unfinished(self.store, self.out)
+        if unfinished is None:
+            self.progress.note("There is no unfinished run to resume, so this one starts from the beginning.")
+        return unfinished
+
+    @contextmanager
+    def _resumable(
+        self, state: RunState, folder: RunFolder, jobs: Sequence[Job], methods: Sequence[Method]
+    ) -> Iterator[None]:
+        """Record a run that has users' code in it as unfinished, until the block ends."""
+        asked = [method for method in methods if method.asked_for]
+        has_a_plugin = any(not (method.reference.built_in or method.reference.stays_here) for method in asked)
+        has_a_secret = any(WITHHELD in method.info.parameters.values() for method in asked)
+        options = None if has_a_secret else self.options
+        is_resumable = self.can_resume and (has_a_plugin or any(job.has_users_classes for job in jobs))
+        if is_resumable:
+            state.begin(folder.path, _sources_of(methods), options)
+        try:
+            yield
+        except KeyboardInterrupt:
+            if is_resumable:
+                self.progress.note(_how_to_resume(folder.path, has_options=options is not None))
+            raise
+        state.finish(folder.path)
+
+    def _begin(
+        self, jobs: Sequence[Job], methods: Sequence[Method] | None, runner: Runner, out: Path | None
+    ) -> RunFolder:
+        folder = RunFolder.create(out, self.store)
         for job in jobs if methods else ():
             folder.require_room_for(job.info, [trial.name for trial in job.trials], job.samples)
         if self.remembered:
@@ -115,7 +169,7 @@ class Run:
             models = sum(len(each.to_train) for each in estimates)
             self.progress.note(
                 f"This run {f'trains {models} models and ' if models else ''}would take about "
-                f"{duration(seconds)}. {BASIS} --dry-run shows the parts; an interrupted run resumes."
+                f"{duration(seconds)}. {BASIS} --dry-run shows the parts; an interrupted run can be resumed."
             )
         if isinstance(pool := runner.scores.executor, ProcessPool):
             pool.has_much_work = is_much_work(estimates, methods or ())
@@ -124,7 +178,7 @@ class Run:
         return folder
 
     def _end(self, folder: RunFolder) -> None:
-        if self.out is None:
+        if self.out is None and folder.path.is_relative_to(self.store.home / "runs"):
             self.store.record_making(files_under(folder.path))
         if any(folder.earlier.glob("*/*.json")):
             self.progress.note(f"The results that this run replaces are kept in {folder.earlier}.")
@@ -133,9 +187,21 @@ class Run:
         runtime = Runtime(self.store, self.device, self.progress)
         if self.scheduler is None:
             return ProcessPool(runtime, self.timeout, self.jobs)
+        require_extra("cluster", "--scheduler")
         from .executors.cluster import DaskExecutor
 
         return DaskExecutor(LocalExecutor(runtime, self.timeout), self.scheduler)
+
+
+def _sources_of(methods: Sequence[Method]) -> dict[str, str | None]:
+    return {method.info.label: method.info.code for method in methods if method.asked_for}
+
+
+def _how_to_resume(path: Path, *, has_options: bool) -> str:
+    if has_options:
+        return f"Interrupted. To continue: {shlex.join(['benchmark', 'evaluate', '--resume', str(path)])}"
+    option, keyword = f"--resume {shlex.quote(str(path))}", f"resume={str(path)!r}"
+    return f"Interrupted. To continue, repeat the command with {option}, or the call with {keyword}."
 
 
 def _check_metrics(job: Job, metrics: Sequence[Metric]) -> None:

@@ -48,7 +48,7 @@ class Runner:
     scores: Scores
     progress: Progress
     metrics: Sequence[Metric] = ()
-    """The user's own. Their scores are never cached: the maps are, and are measured again."""
+    """The user's own. Their scores are never cached. A built-in method's maps are, and are measured again."""
     save_maps: bool = False
 
     def run(self, job: Job, methods: Sequence[Method]) -> Iterator[Finished]:

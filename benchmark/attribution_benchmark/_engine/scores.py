@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Generator, Mapping
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from .._base.progress import Progress
+from .._code.dependencies import are_installed
 from .._store.cache import Store
 from .._store.entries import Scored
+from .._store.unfinished import RunState
 from .exchange import maps_file
 from .executors.local import Executor, Failure
 from .methods import Method
@@ -24,9 +26,8 @@ class Scores:
     store: Store
     executor: Executor
     progress: Progress
+    state: RunState
     force: bool = False
-    _current: dict[str, bool] = field(default_factory=dict)
-    """Whether some reads are current. A method's trials mostly have the same ones."""
 
     def steps(
         self, job: Job, method: Method, trials: Mapping[str, PreparedTrial], *, with_maps: bool, with_curves: bool
@@ -35,6 +36,7 @@ class Scores:
         first = job.first_of_each_stratum(trials)
         drawn = first if method.asked_for else []
         public = drawn[:MOST_EXAMPLES] if job.source.reader.built_in and task.ranked else []
+        runs_users_code = not method.reference.built_in or job.has_users_classes
         return {
             name: Score(
                 title=f"{method.info.label} on {task.name} {name}",
@@ -49,6 +51,7 @@ class Scores:
                 with_cost=name in first,
                 with_maps=with_maps,
                 with_curves=with_curves,
+                runs_users_code=runs_users_code,
             )
             for name, prepared in trials.items()
         }
@@ -56,11 +59,10 @@ class Scores:
     def cached(self, method: Method, step: Score) -> Found | None:
         if method.reference.stays_here or (self.force and method.asked_for):
             return None
-        if (scored := self.store.read(Scored, step.key)) is None or step.with_curves > scored.with_curves:
+        scored = self.store.read(Scored, self._key_of(step))
+        if scored is None or not are_installed(scored.libraries):
             return None
-        if (reads := scored.reads.model_dump_json()) not in self._current:
-            self._current[reads] = scored.reads.are_current()
-        if not self._current[reads]:
+        if step.with_curves and not scored.with_curves:
             return None
         if not step.with_maps:
             return scored, None
@@ -80,23 +82,23 @@ class Scores:
         if not pending:
             return
         keys, title = list(pending), f"Scoring {method.info.label} on {job.task.name}"
+        distinct = [steps[pending[key][0]] for key in keys]
         if method.asked_for:
             self.progress.note(title)
         with (
             self.progress.bar(title, len(keys)) as advance,
-            closing(self.executor.run([steps[pending[key][0]] for key in keys])) as outcomes,
+            closing(self.executor.run(distinct)) as outcomes,
         ):
             for position, outcome in outcomes:
                 advance(1)
                 if not (isinstance(outcome, Failure) or method.reference.stays_here):
-                    self._keep(method, keys[position], *outcome)
+                    self._keep(distinct[position], *outcome)
                 yield from ((name, outcome) for name in pending[keys[position]])
 
-    def _keep(self, method: Method, key: str, scored: Scored, maps: bytes | None) -> None:
-        if scored.reads.doubt:
-            self.progress.note_once(
-                f"{method.info.label} is scored again in each run, since your code {scored.reads.doubt}."
-            )
-        elif method.description.is_current():  # or else a file was saved meanwhile, and either form may have run
-            kept = self.store.write_maps(maps) if maps else None
-            self.store.write(key, scored.model_copy(update={"maps": kept}))
+    def _keep(self, step: Score, scored: Scored, maps: bytes | None) -> None:
+        kept = self.store.write_maps(maps) if maps else None
+        self.store.write(self._key_of(step), scored.model_copy(update={"maps": kept}))
+
+    def _key_of(self, step: Score) -> str:
+        """Users' code may read anything, so its scores serve only their own run, should that be resumed."""
+        return self.state.own_key(step.key) if step.runs_users_code else step.key

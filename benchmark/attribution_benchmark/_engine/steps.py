@@ -11,20 +11,20 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from .._base.errors import BenchmarkError
 from .._base.files import digest
 from .._base.progress import Progress
-from .._code.own import blamed_on_the_method, files_of, recording, registered_code, registered_name
+from .._code.dependencies import loaded_libraries
+from .._code.own import blamed_on_the_method, registered_code
 from .._contracts.modality import modality_named
 from .._contracts.model import Recipe
 from .._contracts.source import LocatedSource
 from .._contracts.task import Trial, shares_its_model, training_spec
 from .._contracts.truth import Answer
-from .._methods.binding import Binding, bind, load
+from .._methods.binding import Binding, bind, forget, load
 from .._methods.description import CheckResult, Description, describe
 from .._methods.reference import Reference
 from .._scores.measure import as_bytes, score_inputs
 from .._scores.metric_lookup import input_metrics
 from .._store.cache import Store
 from .._store.entries import Scored
-from .._store.keys import users_files
 from .._store.records import TrialScores
 from .exchange import export_id, read_maps
 from .machine import is_small, usable_cores
@@ -53,6 +53,8 @@ class Runtime:
     """The GPU to try first, where each process takes its own."""
     unbatched: set[object] = field(default_factory=set, compare=False)
     """The methods that have been seen to mind their batch, and need not be tried again."""
+    unrepeatable: set[object] = field(default_factory=set, compare=False)
+    """Those that have been seen to give two maps for one input."""
     trunks: dict[str, tuple[nn.Module, OpenTrial]] = field(default_factory=dict, compare=False)
     """The last trunk that was loaded, with its first head to be opened. Its other heads mostly come next."""
     chance_areas: dict[str, dict[int, Areas]] = field(default_factory=dict, compare=False)
@@ -121,9 +123,9 @@ class PreparedTrial:
         from .train import load_whole, own_part
 
         trial = self.trial
-        # A user's code runs for each trial, so that each records what it reads.
-        shared = shares_its_model(trial) and not users_files(trial)
-        trunk = shared and digest(training_spec(trial), self.source.model_dump_json(), self.weights, self.device)
+        trunk = shares_its_model(trial) and digest(
+            training_spec(trial), self.source.model_dump_json(), self.weights, self.device
+        )
         if trunk and trunk in runtime.trunks:
             whole, sibling = runtime.trunks[trunk]
             return sibling.for_head(trial, own_part(trial, whole), self.answers)
@@ -167,6 +169,8 @@ class Score:
     with_cost: bool = False
     with_maps: bool = False
     with_curves: bool = False
+    runs_users_code: bool = False
+    """Whether its method, or a metric, truth, modality or other class that it calls, is not built in."""
 
     @property
     def key(self) -> str:
@@ -208,28 +212,27 @@ class Score:
         from .runtime import device_name
 
         prepared, own = self.prepared, input_metrics(self.metrics)
-        with recording(self._users_files()) as reads:
-            opened, indices, cost = prepared.load(runtime), prepared.indices, None
-            if self.maps_file:
-                maps = read_maps(self.maps_file, prepared.export_id, len(indices))
-                explanation = as_explanation(opened, indices, maps, f"{self.maps_file}: map_")
-            else:
-                explanation = _explain(self.title, opened, self.method, runtime)
-            observations = observe_all(opened, explanation)
-            if self.with_cost and not self.maps_file:
-                cost = measure_cost(_bind(self.method, runtime), opened, indices, explanation)
-            if self.with_curves:
-                chances = runtime.chance_areas.setdefault(prepared.key, {})
-                observations = {at: with_curves(opened, at, seen, chances) for at, seen in observations.items()}
-            scores = TrialScores(
-                samples=score_inputs(observations, own),
-                seconds=explanation.seconds,
-                fit_seconds=explanation.fit_seconds,
-                model_calls=explanation.model_calls,
-                device=device_name(opened.device),
-                cost=cost,
-                signless=all(seen.details.signed.min() >= 0 for seen in observations.values()),
-            )
+        opened, indices, cost = prepared.load(runtime), prepared.indices, None
+        if self.maps_file:
+            maps = read_maps(self.maps_file, prepared.export_id, len(indices))
+            explanation = as_explanation(opened, indices, maps, f"{self.maps_file}: map_")
+        else:
+            explanation = _explain(self.title, opened, self.method, runtime)
+        observations = observe_all(opened, explanation)
+        if self.with_cost and not self.maps_file:
+            cost = measure_cost(_bind(self.method, runtime), opened, indices, explanation)
+        if self.with_curves:
+            chances = runtime.chance_areas.setdefault(prepared.key, {})
+            observations = {at: with_curves(opened, at, seen, chances) for at, seen in observations.items()}
+        scores = TrialScores(
+            samples=score_inputs(observations, own),
+            seconds=explanation.seconds,
+            fit_seconds=explanation.fit_seconds,
+            model_calls=explanation.model_calls,
+            device=device_name(opened.device),
+            cost=cost,
+            signless=all(seen.details.signed.min() >= 0 for seen in observations.values()),
+        )
         signed = observations[indices[0]].details.signed
         pictures = extreme_pictures(opened, scores, observations, own, self.headline) if self.with_pictures else {}
         headline = next((each for each in own if each.name == self.headline), None)
@@ -239,17 +242,9 @@ class Score:
             faults={index: faults_of(opened, index, observations[index], headline) for index in pictures},
             example=example_of(opened, indices[0], signed) if self.with_example else None,
             with_curves=self.with_curves,
-            reads=reads().without(self.description.files).with_libraries(),
+            libraries=loaded_libraries(),
         )
         return scored, as_bytes(observations) if self.with_maps else None
-
-    def _users_files(self) -> set[Path]:
-        registered = [registered_name("modality", self.prepared.modality)]
-        registered += [registered_name("metric", name) for name in self.metrics]
-        files = {file for name in filter(None, registered) for file in files_of(name)}
-        if not self.method.built_in:
-            files |= set(map(Path, self.description.files))
-        return files | users_files(self.prepared.trial)
 
 
 @dataclass(frozen=True)
@@ -271,18 +266,39 @@ class Check:
 
 
 def _explain(title: str, opened: OpenTrial, method: Reference, runtime: Runtime) -> Explanation:
-    from .explain import explain_all
+    from .explain import NotRepeatable, explain_all
 
-    binding, known_as = _bind(method, runtime), (method.row_name(), method.file, id(method.given))
-    batching: Batching = "together" if method.built_in else "alone" if known_as in runtime.unbatched else "unknown"
-    with runtime.progress.bar(f"Running {title}", len(opened.answers)) as advance:
-        explanation = explain_all(binding, opened, list(opened.answers), advance, batching)
-    if explanation.one_at_a_time:
-        runtime.unbatched.add(known_as)
-        runtime.progress.note_once(
-            f"{method.row_name()} gets one input at a time, since its maps change with the rest of their batch."
-        )
-    return explanation
+    name = method.row_name()
+    known_as = name, method.file, id(method.given)
+
+    def explain(batching: Batching) -> Explanation:
+        binding = _bind(method, runtime)
+        with runtime.progress.bar(f"Running {title}", len(opened.answers)) as advance:
+            return explain_all(binding, opened, list(opened.answers), advance, batching)
+
+    if method.built_in:
+        return explain("together")
+    if known_as not in runtime.unrepeatable:
+        try:
+            explanation = explain("alone" if known_as in runtime.unbatched else "unknown")
+        except NotRepeatable:
+            runtime.unrepeatable.add(known_as)
+        else:
+            if explanation.one_at_a_time:
+                runtime.unbatched.add(known_as)
+                runtime.progress.note_once(
+                    f"{name} gets one input at a time, since its maps change with the rest of their batch."
+                )
+            return explanation
+
+    # Otherwise a trial's maps would depend on which trials this process happened to run before it.
+    forget(method)
+    imported = ", and is imported afresh for each trial" if method.given is None else ""
+    runtime.progress.note_once(
+        f"{name} is not repeatable: it gave two different maps for one input. It gets one input at a time{imported}. "
+        "Draw its random numbers from context.seeds."
+    )
+    return explain("alone")
 
 
 def _bind(method: Reference, runtime: Runtime) -> Binding:

@@ -15,9 +15,9 @@ from .._contracts.planted import predict
 from .._contracts.source import LocatedSource
 from .._contracts.task import Trial, trained_labelling, training_spec
 from .._store.cache import Store
-from .._store.entries import TrainedModel
-from .resume import PATIENCE_SECONDS, Resumption
+from .._store.entries import Lineage, TrainedModel
 from .runtime import allow_recurrent_gradients, device_name, flattened, full_precision, needing_memory, seeded
+from .training_state import PATIENCE_SECONDS, Resumption
 
 
 def train(
@@ -30,11 +30,11 @@ def train(
     key: str,
     advance: Advance,
     note: Callable[[str], None],
-    inputs: Callable[[], str] = str,
+    lineage: Lineage | None = None,
 ) -> TrainedModel:
     """The weights go into the store: the final ones, and those at each checkpoint that is reached.
 
-    `inputs` gives a digest of what users' code has read so far. A training resumes only if that is as it was.
+    An unfinished training goes on only if it had the same `lineage`.
     """
     recipe, labelling = recipe_of(trial), trained_labelling(trial)
     seed = derive_seed("training", trial.data.seed, labelling)
@@ -60,7 +60,7 @@ def train(
     advice = "Free some, choose another --device, or set a smaller `training.batch` in a task file."
     with seeded(seed, device), needing_memory(f"Training {trial.name}", device, advice):
         model = recipe.build(data, labelling).to(device)
-        resumption = Resumption(store, key, device, advance, (model, checkpoints), inputs)
+        resumption = Resumption(store, key, device, advance, (model, checkpoints), lineage)
         training = Training(
             labelling=labelling,
             seed=seed,

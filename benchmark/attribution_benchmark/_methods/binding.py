@@ -11,8 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from .._base.errors import BenchmarkError
-from .._code.importing import import_file
-from .._code.watching import count_as_users
+from .._code.importing import forget_files, import_file
 from .._contracts.method import Context, Declaration, Role, declaration_of
 from .reference import BUDGET, Reference
 
@@ -36,7 +35,6 @@ def load_module(reference: Reference) -> ModuleType:
     if reference.file is not None:
         return import_file(reference.file)
     assert reference.module is not None
-    count_as_users(reference.module)
     if not reference.registered and str(reference.folder) not in sys.path:
         sys.path.insert(0, str(reference.folder))
     try:
@@ -45,6 +43,13 @@ def load_module(reference: Reference) -> ModuleType:
         if f"{reference.module}.".startswith(f"{error.name}."):
             raise BenchmarkError(f"Method {reference.text}: there is no module {error.name}.") from error
         raise
+
+
+def forget(reference: Reference) -> None:
+    """Let a method's modules run again when it is next loaded, so that it starts in its first state."""
+    if reference.given is None:
+        forget_files(with_helpers=True)
+        sys.modules.pop(reference.module or "", None)
 
 
 def _only_method(module: ModuleType, reference: Reference) -> Any:

@@ -1,4 +1,4 @@
-"""What the runner knows of a method. It is cached, so that a repeated command imports no method."""
+"""What the runner knows of a method. A built-in's is cached, so that a repeated command need not import it."""
 
 import json
 import sys
@@ -11,8 +11,6 @@ from .._base import registry
 from .._base.files import digest, file_digest
 from .._code.dependencies import dependencies, package_digest
 from .._code.importing import digest_as_run
-from .._code.reads import Reads
-from .._code.watching import reads_of
 from .._contracts.method import Declaration, declaration_of
 from .._contracts.modality import modality_named
 from .._contracts.model import CAPABILITIES
@@ -32,12 +30,8 @@ class Description(Entry):
     """Its source files, with their digests."""
     settings: str = ""
     """The digest of its parameters, of which `info` withholds any secret."""
-    reads: Reads = Reads()
-    """What they read as they were imported, which may have set its defaults."""
-
-    def is_current(self) -> bool:
-        own = Reads(states={"file": self.files}, libraries=self.info.libraries)
-        return own.are_current() and self.reads.are_current()
+    parallel: bool = False
+    """Whether it may run in several processes at once."""
 
     def unsuited_to(self, modality: str, provides: frozenset[str]) -> str | None:
         if self.modalities is not None and modality not in (suited := [*self.modalities, *self._listed_by()]):
@@ -53,11 +47,9 @@ class Description(Entry):
 
 
 def description_key(reference: Reference) -> str:
-    # What an import finds depends on the environment, and for a user's module on the working folder.
-    places = [] if reference.built_in else [*sys.path, str(reference.folder)]
-    target = [reference.name, str(reference.file), reference.module, reference.attribute]
+    """Return the cache key of a built-in's description."""
     return digest(
-        target, reference.parameters, reference.offered_budget, places, package_digest(), __file__, sys.prefix
+        reference.name, reference.parameters, reference.offered_budget, package_digest(), __file__, sys.prefix
     )
 
 
@@ -101,7 +93,7 @@ def describe(reference: Reference) -> Description:
         requires=requires,
         files=contents,
         settings=digest(recorded),
-        reads=Reads() if reference.built_in else reads_of(files),
+        parallel=reference.built_in or declared.parallel,
     )
 
 

@@ -53,7 +53,7 @@ class Reference:
 
     @property
     def stays_here(self) -> bool:
-        """Whether it runs in this very process, and is never cached."""
+        """Whether it runs in this very process, and cannot be resumed."""
         return self.given is not None or self.maps is not None
 
     def sized(self) -> "Reference":

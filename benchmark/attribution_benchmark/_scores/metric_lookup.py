@@ -8,6 +8,7 @@ from typing import Any
 
 from .._base import registry
 from .._base.errors import BenchmarkError
+from .._code.importing import forget_files
 from .._code.own import OwnCode
 from .._contracts.metric import AcrossModels, Metric, MetricInfo, info_of, metric
 from .._contracts.modality import modality_named
@@ -77,6 +78,7 @@ def registered_metric(name: str) -> Metric:
 
 def users_metrics(given: Sequence[Any]) -> list[Metric]:
     """Each is a function, a Metric, a registered name, or `file.py:object`. A standard name adds nothing."""
+    forget_files()  # what a file reads as it is imported may have changed
     standard = standard_infos()
     wanted = [each for each in given if not (isinstance(each, str) and (each in standard or across_models(each)))]
     found: dict[str, Metric] = {}

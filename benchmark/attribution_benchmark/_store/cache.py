@@ -56,6 +56,9 @@ class Store:
     def write(self, key: str, entry: Entry) -> None:
         write_atomically(self._path(type(entry), key), encode(entry))
 
+    def remove(self, kind: type[Entry], key: str) -> None:
+        self._path(kind, key).unlink(missing_ok=True)
+
     def written_at(self, kind: type[Entry], key: str) -> float:
         path = self._path(kind, key)
         return path.stat().st_mtime if path.exists() else 0

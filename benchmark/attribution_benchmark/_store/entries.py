@@ -4,12 +4,12 @@ import hashlib
 import json
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 
 from .._base.spec import Spec
-from .._code.reads import Reads
 from .._contracts.illustration import Illustration
 from .._contracts.truth import Evidence
+from .migrations import upgraded_provenance
 from .records import Example, TrialScores
 
 Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
@@ -37,15 +37,35 @@ class TrainedModel(Entry):
         return {self.weights, *self.checkpoints.values()}
 
 
+class Lineage(Spec):
+    """What a user's code gave a model to start from. The stored model is used only while that stays the same."""
+
+    digest: str
+    logits: tuple[float, ...] = ()
+    """The untrained model's. They are compared within a tolerance, since their last digits depend on the machine."""
+
+    def matches(self, other: "Lineage | None") -> bool:
+        if other is None or other.digest != self.digest or len(other.logits) != len(self.logits):
+            return False
+        tolerance = 1e-4 * max(map(abs, self.logits), default=0)
+        return all(abs(ours - theirs) <= tolerance for ours, theirs in zip(self.logits, other.logits, strict=True))
+
+
 class Provenance(Entry):
-    """Where a model's weights came from. It stays in the cache, since it names files of this machine."""
+    """Where a model's weights came from. It stays in the cache, and is no part of an export."""
 
     section = "models"
     weights: Digest
     origin: Literal["trained", "imported", "unknown"]
-    reads: Reads | None = None
-    """What users' code read in training. None until that is known."""
-    code_state: str | None = None
+    lineage: Lineage | None = None
+    """None if no user's code had a part in the model, or if that has not been recorded yet."""
+    files_read: dict[str, str] | None = None
+    """From release 0.5.0: the state of each file that training read, unless it read other things too."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, stored: Any) -> Any:
+        return upgraded_provenance(stored)
 
 
 class Established(Entry):
@@ -55,7 +75,8 @@ class Established(Entry):
     evidence: tuple[Evidence, ...]
     shipped: bool = False
     """Whether it came with reference models, and was only spot-checked here."""
-    reads: Reads = Reads()
+    libraries: dict[str, str | None]
+    """The versions that were loaded. The entry is used only while they are installed."""
 
 
 class FirstOutputs(Spec):
@@ -81,7 +102,7 @@ class Scored(Entry):
     faults: dict[int, dict[str, str | None]] = Field(default_factory=dict)
     """What each of those maps got wrong, under each of the headline's readings, or else under ""."""
     example: Example | None = None
-    reads: Reads
+    libraries: dict[str, str | None]
     with_curves: bool = False
     """Whether its maps come with their areas of deletion and insertion."""
     maps: Digest | None = None

@@ -1,6 +1,7 @@
 """Store keys, each written out from the fields that decide its entry.
 
-A key covers code by its digest. What users' code reads as it runs is in no key: the entry records it.
+A key covers code by its digest. That says nothing of what the code reads as it runs, so the outcome of a user's
+method, metric or truth is never cached, and a model from their code is checked against its `Lineage`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,13 +10,13 @@ from typing import Any
 
 from .._base.files import digest
 from .._base.spec import Spec
-from .._code.classes import class_digest, class_files, module_values, outside_classes
+from .._code.classes import class_digest, outside_classes
 from .._code.dependencies import package_digest
-from .._code.own import OwnCode, files_of, registered_code
-from .._code.watching import count_as_users
+from .._code.own import OwnCode, registered_code
 from .._contracts.manipulation import Edit, outside_name
 from .._contracts.source import LocatedSource
 from .._contracts.task import Trial, stored_spec, training_spec, truth_of
+from .entries import Lineage
 
 
 def model_key(trial: Trial, source: LocatedSource) -> str:
@@ -28,16 +29,13 @@ def model_key(trial: Trial, source: LocatedSource) -> str:
     return digest(settings, outside) if outside else settings
 
 
-def trial_key(trial: Trial, source: LocatedSource, weights: str, device: str, state: str) -> str:
-    """Of one model on its data, here and now. The names that only tables read are not in it.
-
-    `state` is the trial's `code_state` at the start of the run.
-    """
+def trial_key(trial: Trial, source: LocatedSource, weights: str, device: str, lineage: Lineage | None) -> str:
+    """Return the cache key of one model's evidence on this device. The names that only tables read are not in it."""
     specs = trial.data, trial.recipe, truth_of(trial)
     return digest(
         package_digest(),
         [(type(spec).__name__, spec.as_json()) for spec in specs],
-        [*outside_code(*specs), state],
+        [*outside_code(*specs), lineage and lineage.as_json()],
         [trial.labelling, trial.bar, trial.pair is not None],
         [(each.info.name, each.info.digest, each.content) for each in (source, *source.companions)],
         [*_reader_code(source)],
@@ -68,19 +66,17 @@ def outside_code(*specs: Spec) -> Iterator[str]:
             yield OwnCode(name).pin(Path())[1]
 
 
-def code_state(trial: Trial) -> str:
-    """Where the trial's own code lies, since it may read what lies beside it; and the values that its modules hold."""
-    files = {file for kind in own_classes(trial) for file in class_files(kind)}
-    return digest(module_values(files), [OwnCode(name).pin(Path())[0] for name in _own_edits(trial)])
+def has_users_code(trial: Trial, source: LocatedSource) -> bool:
+    """Whether a user's factory, manipulation, class or source has a part in the trial's data or model."""
+    specs = _with_nested([trial.data, trial.recipe])
+    if any(getattr(spec, "code", None) or outside_classes(type(spec)) for spec in specs):
+        return True
+    return bool(_own_edits(trial) or list(_reader_code(source)))
 
 
-def users_files(trial: Trial) -> set[Path]:
-    """The source files of the trial's classes and manipulations that are not ours."""
-    files = {file for name in _own_edits(trial) for file in files_of(name)}
-    for kind in own_classes(trial):
-        count_as_users(kind.__module__)
-        files |= class_files(kind)
-    return files
+def has_users_training(trial: Trial) -> bool:
+    """Whether its recipe is a class of a user's, any of whose methods may take part in training."""
+    return any(outside_classes(type(spec)) for spec in _with_nested([trial.recipe]))
 
 
 def is_known_by_its_spec(trial: Trial, source: LocatedSource) -> bool:

@@ -54,3 +54,14 @@ def _at(value: Any, *keys: str) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def upgraded_provenance(stored: Any) -> Any:
+    """Release 0.5.0 recorded what users' code read in training. Of that, only files can still be checked."""
+    if not isinstance(stored, dict) or "reads" not in stored:
+        return stored
+    upgraded = {name: value for name, value in stored.items() if name not in ("reads", "code_state")}
+    reads = stored["reads"]
+    if reads and not reads["doubt"] and reads["states"].keys() <= {"file"}:
+        upgraded["files_read"] = reads["states"].get("file", {})
+    return upgraded

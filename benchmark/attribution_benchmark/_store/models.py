@@ -1,9 +1,9 @@
 """Which stored weights a trial gets, and whether they are still what training would give."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
-from .._base.files import digest
-from .._code.reads import Reads
+from .._base.files import digest, file_digest
 from .cache import Store
 from .entries import Provenance, TrainedModel
 
@@ -42,8 +42,8 @@ def keep_model(store: Store, key: str, trained: TrainedModel, provenance: Proven
     store.write(key, trained)
 
 
-def keep_retrained(store: Store, key: str, trained: TrainedModel, provenance: Provenance) -> None:
-    """An imported model cannot be made again, so one that `--retrain` makes in its place only serves its run."""
+def keep_trained(store: Store, key: str, trained: TrainedModel, provenance: Provenance) -> None:
+    """An imported model cannot be made again, so one that is trained in its place only serves its run."""
     earlier = provenance_of(store, key)
     if earlier is None or earlier.origin != "imported":
         keep_model(store, key, trained, provenance)
@@ -53,25 +53,32 @@ def is_whole(store: Store, trained: TrainedModel) -> bool:
     return all(map(store.read_weights, trained.all_weights()))
 
 
-def is_newer_than(store: Store, key: str, reads: Reads) -> bool:
-    """Whether a model with no record of its reads was stored after the last change to all that it reads now."""
-    if reads.doubt or reads.states.get("variable"):  # nothing says when those changed
+def may_adopt(provenance: Provenance | None) -> bool:
+    """Whether a model from users' code that has no lineage yet can be taken for what that code gives now."""
+    if provenance is None:
+        return True
+    if provenance.lineage is not None:
         return False
-    stored_at = store.written_at(TrainedModel, key)
-    return all(path.stat().st_ctime < stored_at for path in reads.paths() if path.exists())
+    if provenance.origin != "trained":  # it may not be possible to train it here
+        return True
+    if provenance.files_read is None:
+        return False
+    return all(_is_unchanged(Path(name), state) for name, state in provenance.files_read.items())
+
+
+def _is_unchanged(path: Path, state: str) -> bool:
+    if path.is_file():
+        return file_digest(path) == state
+    return path.is_dir() or state == "absent"
 
 
 def earlier_key(store: Store, spec: dict[str, object], source: str) -> str | None:
-    """Of the latest model with these settings and no record of its reads. Release 0.4.0 put guesses in keys."""
+    """Find the latest model with these settings that was not trained here. Release 0.4.0 gave it another key."""
     keys = [file.stem for file in (store.home / "models").glob("*.json")]
     for key in sorted(keys, key=lambda key: -store.written_at(TrainedModel, key)):
         trained = store.read(TrainedModel, key)
         if trained and (trained.spec, trained.source) == (spec, source):
             provenance = provenance_of(store, key)
-            if provenance is None or provenance.reads is None:
+            if provenance is None or provenance.origin != "trained":
                 return key
     return None
-
-
-def is_current(provenance: Provenance, code_state: str) -> bool:
-    return provenance.reads is not None and provenance.code_state == code_state and provenance.reads.are_current()

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, SupportsIndex, get_args
 
+import cloudpickle
 import torch.utils.data
 
 from ..._base import registry
@@ -52,6 +53,10 @@ class DatasetSplit(torch.utils.data.Dataset[dict[str, Any]]):
     def __repr__(self) -> str:
         return f"<The {self.name} split: {len(self):,} inputs>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A DataLoader may pickle this for each worker, and plain pickle refuses a user's module or lambda.
+        return _unpickled, (cloudpickle.dumps((self.builder, self.data, self.name, self.labelling)),)
+
     def batches(self) -> list[Sequence[int]]:
         return chunks(range(len(self)), _BATCH)
 
@@ -66,6 +71,10 @@ class DatasetSplit(torch.utils.data.Dataset[dict[str, Any]]):
     def all_rows(self) -> Iterator[DatasetRow]:
         for indices in self.batches():
             yield from self.rows(indices)
+
+
+def _unpickled(content: bytes) -> DatasetSplit:
+    return DatasetSplit(*cloudpickle.loads(content))
 
 
 def _item(row: DatasetRow, content: Any, region: Any) -> dict[str, Any]:

@@ -131,7 +131,7 @@ def _work(payload: Payload, settings: _WorkerSettings) -> tuple[Any, list[bytes]
         if isinstance(step, Lacking):
             return step, [], []
         outcome: Any = executor.run_one(step)
-        new = outcome[0].all_weights() if isinstance(step, Train) else ()
+        new = outcome.all_weights() if isinstance(step, Train) else ()
         notes, _progress.notes = _progress.notes, []
         return outcome, [store.require_weights(weights) for weights in new], notes
 

@@ -34,7 +34,7 @@ os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 os.dup2(2, 1)
 sys.path[:], threads = pickle.load(requests)
 for library in ("OMP", "MKL", "OPENBLAS") if threads else ():
-    os.putenv(f"{library}_NUM_THREADS", str(threads))  # not in os.environ, where the cache would count it as an input
+    os.environ[f"{library}_NUM_THREADS"] = str(threads)
 from attribution_benchmark._engine.executors.worker import serve
 serve(requests, replies)
 """

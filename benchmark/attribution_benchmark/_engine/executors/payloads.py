@@ -8,8 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..._base.errors import BenchmarkError
-from ..._base.files import digest
-from ..._code.reads import Reads
+from ..._base.files import digest, file_digest
 from ..._contracts.source import LocatedSource
 from ..._methods.reference import Reference
 from ..._store.cache import Store
@@ -74,10 +73,14 @@ def unpack(payload: Payload, store: Store) -> Portable | Lacking:
         return replace(step, source=here)
     step = replace(step, prepared=replace(step.prepared, source=here))
     # Code that lies here already stays among the files that it may read.
-    if payload.code_root and not Reads(states={"file": step.description.files}).are_unchanged():
+    if payload.code_root and not _lie_here(step.description.files):
         name = digest({name: content.hex() for name, content in payload.code.items()})
         step = _moved(step, payload.code_root, _written(store, name, payload.code))
     return step
+
+
+def _lie_here(files: Mapping[str, str]) -> bool:
+    return all(Path(name).is_file() and file_digest(Path(name)) == content for name, content in files.items())
 
 
 def _home_of(method: Reference) -> Path:

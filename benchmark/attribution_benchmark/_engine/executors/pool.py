@@ -69,9 +69,14 @@ class ProcessPool:
         return self._size > 1 and (self._jobs is not None or (is_small(trial) and not own_classes(trial)))
 
     def _takes(self, step: Step[Any]) -> bool:
-        if not isinstance(step, Train | Establish | Score) or (step.method and step.method.stays_here):
+        if isinstance(step, Train | Establish):
+            return self.shares_out(step.trial)
+        if not isinstance(step, Score) or step.method.stays_here:
             return False
-        return self._suits(step.trial) if step.method and not step.method.built_in else self.shares_out(step.trial)
+        if step.method.built_in:
+            return self.shares_out(step.trial)
+        # Copies of a user's method may overwrite each other's files, so they need the author's or the user's word.
+        return self._suits(step.trial) and (step.description.parallel or self._jobs is not None)
 
     def _lane(self, number: int) -> LocalExecutor:
         threads = max(usable_cores() // self._jobs, 1) if self._jobs else 1

@@ -1,4 +1,4 @@
-"""Whatever a method or a model reads is changed in turn. The next run must equal one with an empty cache."""
+"""Users' code always runs, so whatever it reads may change between runs. And it leaves the interpreter as it was."""
 
 import json
 import os
@@ -8,10 +8,8 @@ import runpy
 import sqlite3
 import subprocess
 import sys
-import time
 from contextlib import closing
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -19,12 +17,11 @@ import safetensors.torch
 import torch
 
 import attribution_benchmark as benchmark
-from attribution_benchmark._code.own import OwnCode, recording
-from attribution_benchmark._code.watching import begin_run
+from attribution_benchmark._base.files import file_digest
 from attribution_benchmark._store.cache import Store
-from attribution_benchmark._store.entries import TrainedModel
+from attribution_benchmark._store.entries import TrainedModel, _checksum
 from attribution_benchmark._store.models import provenance_key
-from support import TABLE, command, finish, start, write
+from support import PLUGIN, TABLE, command, finish, start, write
 
 # Each way of reading gives a number. `change` stores one where that way will find it.
 WAYS = {
@@ -41,9 +38,12 @@ WAYS = {
     "a checkpoint": "float(torch.load('level.pt'))",
     "a safetensors file": "float(safetensors.torch.load_file('level.safetensors')['level'])",
     "a file that a thread reads": "float(*ThreadPoolExecutor(1).map(np.load, ['level.npy']))",
+    "a database": "sqlite3.connect('level.db').execute('select max(value) from level').fetchone()[0]",
+    "another process": "float(subprocess.check_output(['cat', 'piped.txt']))",
+    "a file that compiled code reads": "float(torch.from_file('level.bin', size=1))",
 }
 HEAD = f"""
-import importlib, os
+import importlib, os, sqlite3, subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 import numpy as np, safetensors.torch, torch
@@ -91,6 +91,7 @@ def change(home, monkeypatch, tmp_path):
         "each file of a list": "second.txt",
         "a file that is read on import": "import.txt",
         "a file that an edit reads": "size.txt",
+        "another process": "piped.txt",
     }
     others = {
         "a folder's listing": lambda value: write(f"folder/{value}.flag", ""),
@@ -104,6 +105,8 @@ def change(home, monkeypatch, tmp_path):
             {"level": torch.tensor(value)}, "level.safetensors"
         ),
         "a file that a thread reads": lambda value: np.save("level.npy", value),
+        "a database": store_in_a_database,
+        "a file that compiled code reads": lambda value: np.float32(value).tofile("level.bin"),
     }
 
     def change(way, value):
@@ -125,44 +128,83 @@ def move_link(value):
     Path("latest").symlink_to(write(f"version-{value}/level.txt", str(value)).parent)
 
 
-def in_turn(run, ways, change, monkeypatch):
-    """`run` gives its outcome, and whether it had work to do."""
-    rng, seen = random.Random(0), [run()[0]]
-    for number, way in enumerate(rng.sample(ways, len(ways))):
-        change(way, rng.randint(2, 5))
-        outcome, worked = run()
-        assert worked and outcome not in seen, way
-        write(f"unrelated-{number}.txt", "")
-        assert run() == (outcome, False), way
-        with monkeypatch.context() as patch:
-            patch.setenv("BENCHMARK_HOME", f"empty-{number}")
-            assert run()[0] == outcome, way
-        seen.append(outcome)
+def store_in_a_database(value):
+    with closing(sqlite3.connect("level.db")) as database, database:
+        database.execute("create table if not exists level (value)")
+        database.execute("insert into level values (?)", [value])
+
+
+def shuffled(ways):
+    rng = random.Random(0)
+    return [(way, rng.randint(2, 5)) for way in rng.sample(ways, len(ways))]
 
 
 @pytest.mark.slow
-def test_each_thing_that_a_method_reads(change, monkeypatch):
-    def run():
-        done = command("evaluate", "--method", "code/mine.py", *TABLE, "--json", "--out", f"runs/{next(count)}")
-        stored = json.loads(Path(json.loads(done.out)["path"], "windmill/mine.json").read_text())
-        return (done.rows["mine"]["metrics"]["attr"], stored["method"]["parameters"]), "Scoring" in done.err
+def test_a_method_is_scored_on_what_it_reads_now(change):
+    def attr():
+        return command("evaluate", "--method", "code/mine.py", *TABLE, "--json").rows["mine"]["metrics"]["attr"]["mean"]
 
-    count = iter(range(1000))
-    in_turn(run, [*WAYS, "a default from the environment"], change, monkeypatch)
+    seen = [attr()]
+    for way, value in shuffled([*WAYS, "a default from the environment"]):
+        change(way, value)
+        seen.append(attr())
+        assert seen[-1] not in seen[:-1], way
+
+
+def test_a_method_runs_every_time_and_its_controls_do_not(home):
+    plugin = write("m.py", "def explain(model, inputs, target):\n    open('calls', 'a').write('.')\n    return inputs")
+    command("evaluate", "--method", plugin, *TABLE)
+    calls, cached = len(Path("calls").read_text()), {file: file.stat().st_mtime_ns for file in home.glob("scores/*")}
+    command("evaluate", "--method", plugin, *TABLE)
+    assert len(Path("calls").read_text()) == 2 * calls
+    assert cached and cached == {file: file.stat().st_mtime_ns for file in home.glob("scores/*")}
 
 
 def trained(run=command):
+    """Return the model's weights, and whether there was work to do."""
     done = run("train", "--task", "task.toml", "--json")
     return json.loads(done.out)["rows"][0]["weights"], "accuracy" in done.err
 
 
 @pytest.mark.slow
-def test_each_thing_that_a_model_or_an_edit_reads(change, monkeypatch):
-    in_turn(trained, [*WAYS, "a file that an edit reads"], change, monkeypatch)
+def test_a_model_is_trained_again_exactly_when_its_code_produces_something_else(change, monkeypatch):
+    seen = [trained()[0]]
+    for number, (way, value) in enumerate(shuffled([*WAYS, "a file that an edit reads"])):
+        change(way, value)
+        weights, worked = trained()
+        assert worked and weights not in seen, way
+        write(f"unrelated-{number}.txt", "")
+        assert trained() == (weights, False), way
+        with monkeypatch.context() as patch:
+            patch.setenv("BENCHMARK_HOME", f"empty-{number}")
+            assert trained()[0] == weights, way
+        seen.append(weights)
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        "torch.nn.Dropout(setting())",
+        "type('Scale', (torch.nn.Module,), {'forward': lambda self, x: x * setting()})()",
+        "type('Noise', (torch.nn.Module,), {'forward': lambda self, x: x * (setting() if self.training else 1)})()",
+    ],
+)
+def test_a_setting_that_is_no_weight_decides_the_model_too(change, layer):
+    factory = f"""
+    import torch
+    def setting(): return float(open("setting.txt").read())
+    def build(classes, width): return torch.nn.Sequential({layer}, torch.nn.Linear(width, classes))
+    """
+    write("code/net.py", factory)
+    write("setting.txt", "0.1")
+    first, _ = trained()
+    assert trained() == (first, False)
+    write("setting.txt", "0.6")
+    assert trained()[0] != first
 
 
 @pytest.mark.slow
-def test_a_models_reads_are_known_to_another_process(change):
+def test_another_process_uses_the_model_until_its_code_produces_something_else(change):
     weights, _ = trained()
     assert trained(lambda *given: finish(start(*given))) == (weights, False)
     change("a checkpoint", 3)
@@ -179,48 +221,6 @@ def test_two_copies_of_a_method_each_read_what_lies_beside_them():
         body = "return inputs ** int(open(__file__[:-4] + 'power.txt').read())"
         write(f"{power}/m.py", f"def explain(model, inputs, target): {body}")
     assert attr(1) != attr(3)
-
-
-@pytest.mark.parametrize(
-    ("code", "doubt"),
-    [
-        ("import subprocess\ndef f(): subprocess.run(['true'])", "starts another process"),
-        (
-            "import multiprocessing as m\ndef f(): (p := m.get_context('spawn').Process()).start(); p.join()",
-            "another process",
-        ),
-        ("import sqlite3\ndef f(): sqlite3.connect('level.db').close()", "reads a database"),
-        ("import onnxruntime\ndef f(): ...", "uses onnxruntime"),
-        ("import torch\ndef f(): torch.from_file('level.db')", "from_file"),
-        ("import torch, scipy.ndimage, sklearn.linear_model\ndef f(): ...", None),
-        (
-            "import tempfile\ndef f():\n with tempfile.TemporaryDirectory() as d:\n"
-            "  open(d + '/a', 'w').close(); open(d + '/a').close()",
-            None,
-        ),
-    ],
-)
-def test_what_cannot_be_seen_is_never_taken_as_unchanged(code, doubt):
-    with closing(sqlite3.connect("level.db")) as database:
-        database.execute("create table level (value)")
-    own = OwnCode(f"{write('m.py', code).resolve()}:f")
-    begin_run()
-    with recording() as reads:
-        own.call(own.load())
-    assert reads().are_current() == (doubt is None) and (doubt or "") in (reads().doubt or "")
-
-
-@pytest.mark.slow
-def test_a_method_in_doubt_is_scored_again_and_says_why():
-    body = "return inputs ** int(subprocess.check_output(['cat', 'power.txt']))"
-    plugin = write("m.py", f"import subprocess\ndef explain(model, inputs, target): {body}")
-    found = []
-    for power in "13":
-        write("power.txt", power)
-        done = command("evaluate", "--method", plugin, *TABLE, "--json")
-        assert "scored again in each run, since your code starts another process" in done.err
-        found.append(done.rows["m"]["metrics"]["attr"])
-    assert found[0] != found[1]
 
 
 RECIPE = """
@@ -244,45 +244,133 @@ if __name__ == "__main__":
 
 
 @pytest.mark.slow
-def test_a_recipe_in_a_script_that_reads_before_the_engine_can_watch(home):
-    def run():
-        done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, check=True)
-        return done.stdout, len(list(home.glob("models/*.safetensors"))), "(1/1): accuracy" in done.stderr
+def test_a_users_training_code_runs_every_time(home):
+    def weights():
+        return subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, check=True).stdout
 
     os.utime(write("script.py", RECIPE), (0, 0))
     write("more.txt", "1")
     torch.save(torch.tensor(1), "scale.pt")
-    first, count, trained_first = run()
-    assert trained_first and run() == (first, count, False)
+    first = weights()
     torch.save(torch.tensor(2), "scale.pt")
-    doubled, *_ = run()
+    doubled = weights()
     write("more.txt", "0.5")
-    assert doubled != first == run()[0]
+    assert doubled != first == weights()
 
 
-@pytest.mark.parametrize("key_with_guesses", [False, True])
-def test_a_model_from_an_earlier_release_is_kept_while_it_is_newer_than_all_that_it_reads(
-    change, home, key_with_guesses
-):
-    def as_it_was_stored():
-        (record,) = (file for file in home.glob("models/*.json") if Store().read(TrainedModel, file.stem))
-        record.with_stem(provenance_key(record.stem)).unlink()
-        time.sleep(0.02)  # the file system's clock is coarse
-        os.utime(record)
-        record.rename(record.with_stem("0" * 64) if key_with_guesses else record)
+def store_as_an_earlier_release(home, provenance, key=None):
+    """Replace the only model's provenance with an older one, or with none, as before 0.5.0."""
+    (record,) = (file for file in home.glob("models/*.json") if Store().read(TrainedModel, file.stem))
+    stored = record.with_stem(provenance_key(record.stem))
+    stored.unlink()
+    if provenance:
+        content = json.dumps({"weights": Store().read(TrainedModel, record.stem).weights, **provenance}).encode()
+        stored.write_bytes(b'%b, "entry": %b}' % (_checksum(content), content))
+    record.rename(record.with_stem(key or record.stem))
 
-    write("code/net.py", "import torch\nlevel = lambda: float(torch.load('level.pt'))" + FACTORY)
+
+@pytest.fixture
+def trainings(monkeypatch):
+    """The names of the trials that are trained in this process from now on."""
+    from attribution_benchmark._engine import train as module
+
+    names, real = [], module.train
+
+    def counted(trial, *arguments, **options):
+        names.append(trial.name)
+        return real(trial, *arguments, **options)
+
+    monkeypatch.setattr(module, "train", counted)
+    return names
+
+
+@pytest.mark.parametrize("key", [None, "0" * 64])
+def test_a_model_from_before_0_5_is_used_and_then_checked_like_any_other(change, home, trainings, key):
     weights, _ = trained()
-    as_it_was_stored()
-    time.sleep(0.02)
+    store_as_an_earlier_release(home, None, key)
+    assert trained()[0] == weights and len(trainings) == 1
     change("a checkpoint", 4)
-    changed, _ = trained()
-    assert changed != weights
-    for file in home.glob(f"models/{'0' * 64}.json"):
-        file.unlink()
-    as_it_was_stored()
-    with mock.patch("attribution_benchmark._engine.train.train", None):
-        assert trained()[0] == changed
+    assert trained()[0] != weights
+
+
+@pytest.mark.parametrize(
+    ("changed", "doubt", "kept"), [(False, None, True), (True, None, False), (False, "reads a database", False)]
+)
+def test_a_model_from_0_5_is_used_if_the_files_that_it_read_are_unchanged(
+    change, home, trainings, changed, doubt, kept
+):
+    trained()
+    file = Path("named.txt").resolve()
+    reads = {"states": {"file": {str(file): file_digest(file)}}, "libraries": {}, "doubt": doubt}
+    store_as_an_earlier_release(home, {"origin": "trained", "reads": reads, "code_state": "0"})
+    if changed:
+        change("a file that the code names", 2)
+    trained()
+    assert len(trainings) == (1 if kept else 2)
+
+
+def test_an_imported_model_is_used_and_is_never_overwritten(change, trainings, monkeypatch):
+    weights, _ = trained()
+    command("cache", "export", "models.zip")
+    monkeypatch.setenv("BENCHMARK_HOME", "elsewhere")
+    command("cache", "import", "models.zip")
+    assert trained()[0] == weights and len(trainings) == 1
+    change("a checkpoint", 4)
+    assert trained()[0] != weights
+    change("a checkpoint", 1)
+    assert trained()[0] == weights and len(trainings) == 2
+
+
+INTERPRETER = """
+import builtins, importlib, importlib.machinery, io, multiprocessing, os, pickle, sys, threading
+import multiprocessing.process
+
+import attribution_benchmark as benchmark
+
+# These libraries add their own import hooks when they are first imported.
+import captum.attr, datasets, pandas, torch._dynamo
+
+OWNERS = [
+    os, os.path, type(os.environ), builtins, io, threading, threading.Thread, multiprocessing,
+    multiprocessing.process.BaseProcess, importlib, importlib.machinery.SourceFileLoader,
+]
+
+def state():
+    functions = [{name: value for name, value in vars(owner).items() if callable(value)} for owner in OWNERS]
+    return functions, list(sys.meta_path), list(sys.path_hooks)
+
+before = state()
+done = benchmark.evaluate(["m.py", lambda model, inputs, target: inputs], task="task.toml", progress=False)
+assert done.rows and all(row["status"] != "failed" for row in done.rows)
+assert state() == before
+assert pickle.loads(pickle.dumps(os.stat)) is os.stat
+"""
+
+
+def test_evaluate_leaves_the_interpreter_as_it_was(change):
+    write("m.py", PLUGIN)
+    write("task.toml", TASK.replace("steps = 10", "steps = 300"))
+    done = subprocess.run([sys.executable, "-c", INTERPRETER], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+NOISY = """
+import numpy as np, torch
+rng = np.random.default_rng(0)
+def explain(model, inputs, target):
+    return inputs + torch.as_tensor(rng.normal(size=inputs.shape), dtype=inputs.dtype)
+"""
+
+
+@pytest.mark.slow
+def test_a_module_level_generator_gives_the_same_scores_on_any_number_of_processes(home):
+    def run(jobs):
+        options = ["--task", "windmill", "--trials", "4", "--samples", "4", "--json", "--jobs", jobs]
+        return command("evaluate", "--method", write("m.py", NOISY), *options)
+
+    alone, shared = run(1), run(2)
+    assert alone.rows["m"]["metrics"] == shared.rows["m"]["metrics"]
+    assert "m is not repeatable" in alone.err and "rest of their batch" not in alone.err
 
 
 GUIDED = """

@@ -2,7 +2,7 @@
 
 import io
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,7 @@ import torch
 
 from .._base.progress import Advance
 from .._store.cache import Store
+from .._store.entries import Lineage
 
 PATIENCE_SECONDS = 20
 """Training that lasts longer than this reports on itself, and is saved at most this often."""
@@ -24,8 +25,7 @@ class Resumption:
     advance: Advance
     kept: Sequence[Any]
     """What the engine keeps beside the recipe's own state."""
-    inputs: Callable[[], str]
-    """A digest of what users' code has read."""
+    lineage: Lineage | None
     _started: float = field(default_factory=time.monotonic)
 
     @property
@@ -36,7 +36,8 @@ class Resumption:
     def rounds(self, count: int, *state: Any) -> Iterator[int]:
         """Like `range(count)`, less the rounds that an earlier process finished."""
         parts, first = [*self.kept, *state], 0
-        loop = [count, self.device.type, self.inputs(), *(type(part).__name__ for part in parts)]
+        lineage = self.lineage.model_dump_json() if self.lineage else ""
+        loop = [count, self.device.type, lineage, *(type(part).__name__ for part in parts)]
         if content := self.store.read_unfinished(self.key):
             saved = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
             if saved["loop"] == loop:
