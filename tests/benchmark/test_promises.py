@@ -24,7 +24,7 @@ def task_meanings():
     return {
         f"{task.name} {task.version}": digest(task.samples, [(t.name, t.bar, stored_spec(t)) for t in task.trials])[:12]
         for latest in tasks
-        for task in (*latest.earlier, latest)
+        for task in map(latest.at_version, range(1, latest.version + 1))
     }
 
 
@@ -35,7 +35,7 @@ def test_the_reference_follows_from_the_docstrings():
 def test_a_task_that_changes_raises_its_version_and_keeps_the_earlier_ones():
     assert task_meanings() == json.loads((STORED / "tasks.json").read_text())
     assert [len(load_task(f"beer-rationale-cr{at}").trials) for at in ("@1", "@2", "")] == [3, 12, 12]
-    assert "It has 1 and 2." in command("train", "--task", "beer-rates@3", expect=2).err
+    assert "Its current version is 2." in command("train", "--task", "beer-rates@3", expect=2).err
 
 
 def test_version_1_files_still_open(home):

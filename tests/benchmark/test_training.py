@@ -13,8 +13,8 @@ from attribution_benchmark._store.locate import Locator
 from attribution_benchmark.models import Training
 from attribution_tasks.image.models.built_in import small_resnet
 from attribution_tasks.image.specs import ResNet34
+from attribution_tasks.shared.probes import probe_of
 from attribution_tasks.shared.training import Stopping, refresh_statistics, train_epochs
-from attribution_tasks.shared.variants import probe_of
 from attribution_tasks.text.specs import Rationale
 from support import PROBES, SILENT, command, write
 

@@ -11,7 +11,6 @@ from statistics import fmean, pstdev
 from .._base import registry
 from .._base.progress import Progress
 from .._base.registry import DISTRIBUTION
-from .._contracts.task import at_version
 from .._engine.plan import Request
 from .._engine.run import Run
 from .._methods.reference import BUDGET
@@ -48,7 +47,8 @@ def rerun_faults(
         return [f"the task {claimed.task.name} is not installed"]
     if not installed and method is None:
         return [f"{claimed.method.label} is not an installed method; give its code with --method"]
-    if (task := at_version(registry.load("task", claimed.task.name), claimed.task.version)) is None:
+    task = registry.load("task", claimed.task.name).at_version(claimed.task.version)
+    if task is None:
         return [f"version {claimed.task.version} of the task {claimed.task.name} is not installed"]
     request = Request(
         tasks=[task], data={name: path for name, path in data.items() if name in (*task.sources, *task.companions)}

@@ -8,7 +8,7 @@ from typing import Any
 from .._base import registry
 from .._contracts.metric import ATTR, PRECISION, MetricInfo
 from .._contracts.planted import LEAST_CONFIRMED, SIGNIFICANCE, PlantedRegions, chance_of
-from .._contracts.task import Task, Trial, at_version, evidence_units, stored_spec, truth_of
+from .._contracts.task import Task, Trial, evidence_units, stored_spec, truth_of
 from .._contracts.truth import Certificate, out_of_limits
 from .._methods.reference import base_name, reserved_names
 from .._scores.metric_lookup import across_models, metrics_of, registered_info, task_metrics
@@ -112,7 +112,7 @@ def _task_faults(result: Result) -> Iterator[str]:
         return
     if claimed.version > latest.version:
         yield "its task is from a later release; upgrade attribution-benchmark"
-    if (task := at_version(latest, claimed.version)) is None:
+    if (task := latest.at_version(claimed.version)) is None:
         return
     described = ("headline", "ranked", "modality", "own_data")
     own = list(map(registered_info, task_metrics(task)))

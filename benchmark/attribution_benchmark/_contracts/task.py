@@ -141,6 +141,13 @@ class Task(Spec):
                 )
         return self
 
+    def at_version(self, version: int) -> "Task | None":
+        """Return this task or one of its `earlier` versions, or None if there is no such version."""
+        for task in (self, *self.earlier):
+            if task.version == version:
+                return task
+        return None
+
     def suited_to(self, source: LocatedSource, text_column: str | None) -> Self:
         """Give the task as it will run. One on a user's own data may look at them before it settles its trials."""
         return self
@@ -201,7 +208,3 @@ def evidence_units(trials: Sequence[Trial]) -> dict[str, str]:
     }
     last = {model: name for name, model in models.items()}
     return {trial.name: (not shares_its_model(trial) and trial.pair) or last[models[trial.name]] for trial in trials}
-
-
-def at_version(task: Task, version: int) -> Task | None:
-    return next((each for each in (task, *task.earlier) if each.version == version), None)

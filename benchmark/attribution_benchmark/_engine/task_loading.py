@@ -1,5 +1,6 @@
 """From what a user gives as a task to the task itself."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -26,10 +27,12 @@ def load_task(given: str | Path | Task) -> Task:
         return _from_file(Path(given).expanduser())
     name, at, version = str(given).partition("@")
     task: Task = registry.load("task", name)
-    versions = {str(each.version): each for each in (*task.earlier, task)}
-    if at and version not in versions:
-        raise BenchmarkError(f"Task {name} has no version {version!r}. It has {' and '.join(versions)}.")
-    return versions[version] if at else task
+    if not at:
+        return task
+    found = task.at_version(int(version)) if re.fullmatch("[0-9]{1,18}", version) else None
+    if found is None:
+        raise BenchmarkError(f"Task {name} has no version {version!r}. Its current version is {task.version}.")
+    return found
 
 
 def task_for_model(

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from .._base import registry
-from .._contracts.task import at_version, inapplicable_on
+from .._contracts.task import inapplicable_on
 from .._methods.reference import BUDGET, base_name, built_in_papers
 from .._store.records import Result, TaskInfo
 from .metric_lookup import input_metrics
@@ -95,7 +95,7 @@ def inapplicable(task: TaskInfo) -> dict[str, str]:
     """The methods whose score an installed task fixes, each with the reason."""
     if task.own_data or task.name not in registry.entries("task"):
         return {}
-    installed = at_version(registry.load("task", task.name), task.version)
+    installed = registry.load("task", task.name).at_version(task.version)
     return inapplicable_on(installed) if installed else {}
 
 

@@ -7,7 +7,7 @@ from attribution_benchmark.data import edit
 from attribution_benchmark.protocol import Modality, Task, TaskFile
 
 from ..reading.files import Reading, input_files
-from ..shared.variants import probe_of
+from ..shared.probes import probe_of
 from .sources import Arrays, OwnArrays, Roles
 from .specs import ArrayRecipe
 from .task_file import ReadyMade, ready_made_trials

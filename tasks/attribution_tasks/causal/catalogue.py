@@ -7,12 +7,15 @@ from typing import Any
 from attribution_benchmark.data import derive_seed
 from attribution_benchmark.protocol import Plot, Task, Trial
 
+from ..earlier_versions import BuiltInTask
 from .specs import CausalData, Mlp
 
 
 def causal_task(name: str, description: str, trials: Iterable[Trial], **fields: Any) -> Task:
     shared: dict[str, Any] = {"version": 1, "modality": "tabular", "sources": ("synthetic",)}
-    return Task(name=name, title=name.capitalize(), description=description, trials=tuple(trials), **shared | fields)
+    return BuiltInTask(
+        name=name, title=name.capitalize(), description=description, trials=tuple(trials), **shared | fields
+    )
 
 
 _NOISE = 6

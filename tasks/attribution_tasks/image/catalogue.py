@@ -3,9 +3,9 @@
 import random
 
 from attribution_benchmark.data import Edit, Labelling, derive_seed, edit
-from attribution_benchmark.protocol import Task, Trial
+from attribution_benchmark.protocol import Trial
 
-from ..shared.variants import enlarged
+from ..earlier_versions import BuiltInTask
 from .specs import ImageData, SmallResNet
 
 ARTIFACTS = ("watermark", "blur", "brightness", "hue", "noise")
@@ -59,7 +59,7 @@ def artifact_trials(repeats: int) -> tuple[Trial, ...]:
     return tuple(trials)
 
 
-PHOTOS = Task(
+PHOTOS = BuiltInTask(
     name="photos",
     title="Photos, artifacts",
     version=1,
@@ -70,15 +70,15 @@ PHOTOS = Task(
     samples=16,
     paper_settings=True,
 )
-_FIRST_BIRDS = Task(
+BIRDS = BuiltInTask(
     name="birds",
     title="Birds, artifacts",
-    version=1,
+    version=2,
     description="Five artifacts on bird photographs",
     modality="image",
     sources=BIRD_SOURCES,
-    trials=artifact_trials(2),
-    samples=16,
+    standard_data=True,
+    trials=artifact_trials(6),
+    samples=8,
     paper_settings=True,
 )
-BIRDS = enlarged(_FIRST_BIRDS, artifact_trials(6), 8, standard_data=True)

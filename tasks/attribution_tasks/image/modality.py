@@ -10,7 +10,7 @@ from attribution_benchmark import Context
 from attribution_benchmark.data import Examples, Illustration
 from attribution_benchmark.protocol import GivenModel, Modality, Task, TaskFile
 
-from ..shared.variants import probe_of
+from ..shared.probes import probe_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from itertools import product
 
 from attribution_benchmark.data import Edit, Labelling, derive_seed, edit
-from attribution_benchmark.protocol import Task, Trial
+from attribution_benchmark.protocol import Trial
 
-from ..shared.variants import next_version, second_version, with_settings
+from ..earlier_versions import BuiltInTask
 from .catalogue import ARTIFACTS, BIRD_SOURCES, BLANK, band, box, small_edit
 from .specs import ImageData, ResNet34
 from .studies import CHECKPOINTS, VISIBILITY_PARAMETER, changed, during_training, study
@@ -27,7 +27,7 @@ _FIXED = {
     "watermark": edit("watermark", font=13 * _PX, top=150 * _PX, bottom=200 * _PX, left=30 * _PX, right=194 * _PX),
     "blur": edit("blur", radius=80 * _PX, sigma=10 * _PX),
     "brightness": edit("brightness", radius=60 * _PX, shift=-0.3),
-    "hue": edit("hue", amplitude=0.15, top=80 * _PX, bottom=130 * _PX),
+    "hue": edit("hue", amplitude=0.15, top=80 * _PX, bottom=130 * _PX, from_middle=True),
     "noise": edit("noise", probability=0.03, top=80 * _PX, bottom=130 * _PX),
 }
 
@@ -44,7 +44,7 @@ def _random_edit(artifact: str, seed: int, *, narrow: bool) -> Edit:
         "watermark": edit("watermark", font=13 * _PX, **box(rng, length(40, 100 if narrow else 200), length(100, 200))),
         "blur": edit("blur", radius=length(80, 120 if narrow else 130), sigma=2 * _PX),
         "brightness": edit("brightness", radius=length(40, 112), shift=-0.3),
-        "hue": edit("hue", amplitude=0.04, **band(rng, length(*heights))),
+        "hue": edit("hue", amplitude=0.04, **band(rng, length(*heights)), from_middle=True),
         "noise": edit("noise", probability=0.02, **band(rng, length(*heights))),
     }[artifact]
 
@@ -98,56 +98,36 @@ def _correlation_trials() -> Iterable[Trial]:
         )
 
 
-def stopping_with_room(task: Task) -> Task:
-    """The first version stopped at 97% on validation, which is too near the bar of 95%."""
-    return second_version(task, {"bar": None})
+REGION = study("region", _region_trials(), version=3, paper=True)
+ACCURACY = study("accuracy", during_training(tuple(_region_trials())), version=3, paper=True)
+VISIBILITY = study("visibility", _visibility_trials(), version=3, paper=True)
+CORRELATION = study("correlation", _correlation_trials(), version=3, paper=True)
 
-
-def _with_the_papers_hue(trial: Trial) -> Trial:
-    assert isinstance(trial.data, ImageData)
-    (labelling,) = trial.data.labellings
-    edits = tuple(changed(each, from_middle=True) if each.name == "hue" else each for each in labelling.edits)
-    data = trial.data.model_copy(update={"labellings": (labelling.model_copy(update={"edits": edits}),)})
-    return trial.model_copy(update={"data": data})
-
-
-def _study(name: str, trials: Iterable[Trial]) -> Task:
-    return next_version(stopping_with_room(study(name, trials, paper=True)), _with_the_papers_hue)
-
-
-def _one_of_each(name: str, description: str, trials: Iterable[Trial]) -> Task:
-    task = Task(
-        name=name,
-        version=1,
-        description=description,
-        modality="image",
-        sources=BIRD_SOURCES,
-        trials=tuple(trials),
-        samples=32,
-        paper_settings=True,
-    )
-    return stopping_with_room(task)
-
-
-REGION = _study("region", _region_trials())
-ACCURACY = _study("accuracy", during_training(tuple(_region_trials())))
-VISIBILITY = _study("visibility", _visibility_trials())
-CORRELATION = _study("correlation", _correlation_trials())
-_SECOND_RESNET34 = _one_of_each(
-    "birds-resnet34",
-    "One ResNet-34 at 224 px for each artifact",
-    (_trial(artifact, _FIXED[artifact]) for artifact in ARTIFACTS),
-)
 # Half the paper's epochs, so that a CPU gives up on a model within hours.
-RESNET34 = next_version(
-    _SECOND_RESNET34, lambda trial: with_settings(_with_the_papers_hue(trial), epochs=25), samples=24
+_FEWER_EPOCHS = ResNet34(bar=PAPER_BAR, epochs=25)
+RESNET34 = BuiltInTask(
+    name="birds-resnet34",
+    version=3,
+    description="One ResNet-34 at 224 px for each artifact",
+    modality="image",
+    sources=BIRD_SOURCES,
+    trials=tuple(_trial(artifact, _FIXED[artifact], recipe=_FEWER_EPOCHS) for artifact in ARTIFACTS),
+    samples=24,
+    paper_settings=True,
 )
+
 # Smaller batches take more steps an epoch, which is what counts on a CPU.
-RESNET34_112 = _one_of_each(
-    "birds-resnet34-112",
-    "One ResNet-34 at 112 px for each artifact, with the edits of birds; within a CPU's reach",
-    (
-        _trial(name, small_edit(name, random.Random(0)), side=112, recipe=ResNet34(bar=PAPER_BAR, batch=32))
-        for name in ARTIFACTS
+_SMALLER_BATCHES = ResNet34(bar=PAPER_BAR, batch=32)
+RESNET34_112 = BuiltInTask(
+    name="birds-resnet34-112",
+    version=2,
+    description="One ResNet-34 at 112 px for each artifact, with the edits of birds; within a CPU's reach",
+    modality="image",
+    sources=BIRD_SOURCES,
+    trials=tuple(
+        _trial(artifact, small_edit(artifact, random.Random(0)), side=112, recipe=_SMALLER_BATCHES)
+        for artifact in ARTIFACTS
     ),
+    samples=32,
+    paper_settings=True,
 )

@@ -8,7 +8,7 @@ from attribution_benchmark.data import Edit, derive_seed
 from attribution_benchmark.models import Recipe
 from attribution_benchmark.protocol import Band, Plot, Task, Trial
 
-from ..shared.variants import second_version
+from ..earlier_versions import BuiltInTask
 from .catalogue import ARTIFACTS, BIRD_SOURCES, band, box, small_data, small_edit, small_recipe
 
 CHECKPOINTS = tuple(percent / 100 for percent in range(55, 100, 5))
@@ -37,10 +37,11 @@ VISIBILITY_PARAMETER = {
 }
 
 
-def study(kind: str, trials: Iterable[Trial], *, paper: bool = False) -> Task:
-    return Task(
-        name=f"birds-{kind}{'-paper' * paper}",
-        version=1,
+def study(kind: str, trials: Iterable[Trial], *, version: int, paper: bool = False) -> Task:
+    """Return one of the four studies, at the paper's size or reduced."""
+    return BuiltInTask(
+        name=f"birds-{kind}-paper" if paper else f"birds-{kind}",
+        version=version,
         description=f"{_PLOTS[kind].title}, {'on ResNet-34 at 224 px' if paper else 'reduced'}",
         modality="image",
         sources=BIRD_SOURCES,
@@ -129,15 +130,15 @@ def _correlation_trials() -> Iterable[Trial]:
         )
 
 
-REGION = study("region", _region_trials())
+REGION = study("region", _region_trials(), version=1)
 _WITH_CHECKPOINTS = [
     _with_fresh_statistics(trial)
     for trial in REGION.trials
     if isinstance(trial.recipe, Recipe) and trial.recipe.checkpoints
 ]
-ACCURACY = second_version(study("accuracy", during_training(_WITH_CHECKPOINTS)), {"fresh_statistics": None})
-VISIBILITY = study("visibility", _visibility_trials())
-CORRELATION = study("correlation", _correlation_trials())
+ACCURACY = study("accuracy", during_training(_WITH_CHECKPOINTS), version=2)
+VISIBILITY = study("visibility", _visibility_trials(), version=1)
+CORRELATION = study("correlation", _correlation_trials(), version=1)
 
 
 def shapley_range(accuracy: float, keep: float) -> tuple[float, float] | None:

@@ -1,11 +1,11 @@
 """Twins: two marks in every image, and two models that each learn one of them."""
 
 from attribution_benchmark.data import Edit, Labelling, derive_seed, edit
-from attribution_benchmark.protocol import Task, Trial
+from attribution_benchmark.protocol import Trial
 
-from ..shared.variants import enlarged
+from ..earlier_versions import BuiltInTask
 from .catalogue import BIRD_SOURCES, SMALL_MARGIN, SMALL_SIDE
-from .paper import PAPER_BAR, PAPER_SIDE, stopping_with_room
+from .paper import PAPER_BAR, PAPER_SIDE
 from .specs import ImageData, ImageRecipe, ResNet34, SmallResNet
 
 Mark = tuple[Edit, Edit]
@@ -44,30 +44,42 @@ def _trials(repeats: int, recipe: ImageRecipe, side: int, margin: int, bar: floa
     return tuple(trials)
 
 
-def _task(name: str, description: str, sources: tuple[str, ...], trials: tuple[Trial, ...], samples: int) -> Task:
-    return Task(
-        name=name,
-        title=name.capitalize().replace("-", ", "),
-        version=1,
-        description=description,
-        modality="image",
-        sources=sources,
-        trials=trials,
-        samples=samples,
-        headline="contrast",
-        paper_settings=True,
-    )
+_SMALL_RESNET = SmallResNet(steps=300)
 
-
-_SMALL = (SmallResNet(steps=300), SMALL_SIDE, SMALL_MARGIN)
-PHOTOS = _task("photos-twins", "Twin models on stand-in photographs", ("photos",), _trials(1, *_SMALL), 16)
-_FIRST_BIRDS = _task("birds-twins", "Twin models on bird photographs", BIRD_SOURCES, _trials(2, *_SMALL), 16)
-BIRDS = enlarged(_FIRST_BIRDS, _trials(6, *_SMALL), 16, standard_data=True)
-_PAPER = _task(
-    "birds-twins-paper",
-    "Twin ResNet-34s at 224 px",
-    BIRD_SOURCES,
-    _trials(4, ResNet34(bar=PAPER_BAR), PAPER_SIDE, 0, PAPER_BAR),
-    100,
+PHOTOS = BuiltInTask(
+    name="photos-twins",
+    title="Photos, twins",
+    version=1,
+    description="Twin models on stand-in photographs",
+    modality="image",
+    sources=("photos",),
+    trials=_trials(1, _SMALL_RESNET, SMALL_SIDE, SMALL_MARGIN),
+    samples=16,
+    headline="contrast",
+    paper_settings=True,
 )
-PAPER = stopping_with_room(_PAPER)
+BIRDS = BuiltInTask(
+    name="birds-twins",
+    title="Birds, twins",
+    version=2,
+    description="Twin models on bird photographs",
+    modality="image",
+    sources=BIRD_SOURCES,
+    standard_data=True,
+    trials=_trials(6, _SMALL_RESNET, SMALL_SIDE, SMALL_MARGIN),
+    samples=16,
+    headline="contrast",
+    paper_settings=True,
+)
+PAPER = BuiltInTask(
+    name="birds-twins-paper",
+    title="Birds, twins, paper",
+    version=2,
+    description="Twin ResNet-34s at 224 px",
+    modality="image",
+    sources=BIRD_SOURCES,
+    trials=_trials(4, ResNet34(bar=PAPER_BAR), PAPER_SIDE, margin=0, bar=PAPER_BAR),
+    samples=100,
+    headline="contrast",
+    paper_settings=True,
+)

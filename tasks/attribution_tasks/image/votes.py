@@ -4,7 +4,7 @@ from functools import partial
 
 from attribution_benchmark.data import edit
 
-from ..votes.catalogue import votes_task, with_trunks
+from ..votes.catalogue import votes_task
 from ..votes.specs import Votes
 from .catalogue import BIRD_SOURCES, SMALL_MARGIN, SMALL_SIDE
 from .specs import HeadedResNet, ImageVotes, SmallViT
@@ -24,30 +24,31 @@ GREY_MARKS = (
 RECIPE = Votes(network=HeadedResNet(), steps=1500, rate=5e-3)
 _DATA = partial(ImageVotes, marks=MARKS, side=SMALL_SIDE, margin=SMALL_MARGIN, box=BOX)
 
-_FIRST_PHOTOS = votes_task(
+PHOTOS = votes_task(
     _DATA,
     RECIPE,
     name="photos-votes",
     title="Photos, votes",
+    version=2,
     description="Four marks vote, on stand-in photographs",
     modality="image",
     sources=("photos",),
-    trunks=4,
+    trunks=6,
     samples=8,
 )
-PHOTOS = with_trunks(_FIRST_PHOTOS, 6, 8)
-_FIRST_BIRDS = votes_task(
+BIRDS = votes_task(
     _DATA,
     RECIPE,
     name="birds-votes",
     title="Birds, ResNet",
+    version=3,
     description="Four marks vote, on bird photographs",
     modality="image",
     sources=BIRD_SOURCES,
-    trunks=6,
-    samples=16,
+    standard_data=True,
+    trunks=22,
+    samples=8,
 )
-BIRDS = with_trunks(with_trunks(_FIRST_BIRDS, 16, 8, standard_data=True), 22, 8, standard_data=True)
 
 # A transformer this small does not learn the stripes, and confuses faint marks with the photograph.
 _VIT_COLOURS = (
@@ -57,26 +58,31 @@ _VIT_COLOURS = (
     ([255, 128, 0], [128, 0, 255]),
 )
 _VIT_MARKS = tuple(tuple(edit("tint", colour=colour, opacity=0.8) for colour in pair) for pair in _VIT_COLOURS)
-_VIT = partial(
-    votes_task,
-    partial(_DATA, marks=_VIT_MARKS),
-    Votes(network=SmallViT(), steps=2000, rate=2e-3),
-    modality="image",
-)
-PHOTOS_VIT = _VIT(
+_VIT_DATA = partial(_DATA, marks=_VIT_MARKS)
+_VIT_RECIPE = Votes(network=SmallViT(), steps=2000, rate=2e-3)
+
+PHOTOS_VIT = votes_task(
+    _VIT_DATA,
+    _VIT_RECIPE,
     name="photos-vit",
     title="Photos, ViT votes",
+    version=1,
     description="Votes in a vision transformer, on stand-in photographs",
+    modality="image",
     sources=("photos",),
     trunks=6,
     samples=8,
 )
-_FIRST_BIRDS_VIT = _VIT(
+BIRDS_VIT = votes_task(
+    _VIT_DATA,
+    _VIT_RECIPE,
     name="birds-vit",
     title="Birds, vision transformer",
+    version=3,
     description="Votes in a vision transformer, on bird photographs",
+    modality="image",
     sources=BIRD_SOURCES,
-    trunks=4,
-    samples=16,
+    standard_data=True,
+    trunks=22,
+    samples=8,
 )
-BIRDS_VIT = with_trunks(with_trunks(_FIRST_BIRDS_VIT, 10, 8, standard_data=True), 22, 8, standard_data=True)

@@ -7,6 +7,7 @@ from attribution_benchmark.data import DataSpec
 from attribution_benchmark.models import Pretrained
 from attribution_benchmark.protocol import Task, Trial
 
+from ..earlier_versions import BuiltInTask
 from .truth import MeasuredParts
 
 OWN_INPUTS = 40
@@ -23,4 +24,4 @@ def stock_task(
         Trial(name=name, manipulation=part, data=data, recipe=model, truth=truth, pair=pair)
         for name, model in models.items()
     )
-    return Task(version=1, trials=trials, samples=truth.wanted, headline="order", metrics=("order",), **fields)
+    return BuiltInTask(version=1, trials=trials, samples=truth.wanted, headline="order", metrics=("order",), **fields)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from attribution_benchmark.data import Examples
 from attribution_benchmark.protocol import GivenModel, Modality, Task, TaskFile
 
-from ..shared.variants import probe_of
+from ..shared.probes import probe_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,7 +4,7 @@ from functools import partial
 
 from attribution_benchmark.data import edit
 
-from ..votes.catalogue import votes_task, with_trunks
+from ..votes.catalogue import votes_task
 from ..votes.specs import Votes
 from .specs import HeadedAttention, SmallLlama, TextVotes
 
@@ -18,40 +18,52 @@ REVIEWS = votes_task(
     Votes(network=HeadedAttention(hidden=48, random_vectors=48), steps=2000, rate=RATE),
     name="reviews-votes",
     title="Reviews, votes",
+    version=1,
     description="Four inserted words vote, in stand-in reviews",
     modality="text",
     sources=("reviews",),
     trunks=4,
     samples=8,
 )
-_FIRST_BEER = votes_task(
+BEER = votes_task(
     _DATA,
     Votes(network=HeadedAttention(hidden=48), steps=STEPS, rate=RATE),
     name="beer-votes",
     title="Beer reviews, BiLSTM",
+    version=2,
     description="Four inserted words vote, in beer reviews",
     modality="text",
     sources=("beer",),
     companions=("vectors",),
+    standard_data=True,
     trunks=6,
     samples=16,
 )
-BEER = with_trunks(_FIRST_BEER, 6, 16, standard_data=True)
-_DECODER = partial(votes_task, _DATA, Votes(network=SmallLlama(), steps=900, rate=3e-3), modality="text")
-REVIEWS_DECODER = _DECODER(
+
+_DECODER = Votes(network=SmallLlama(), steps=900, rate=3e-3)
+
+REVIEWS_DECODER = votes_task(
+    _DATA,
+    _DECODER,
     name="reviews-decoder",
     title="Reviews, Llama votes",
+    version=1,
     description="Votes in a language model, on stand-in reviews",
+    modality="text",
     sources=("reviews",),
     trunks=6,
     samples=8,
 )
-_FIRST_BEER_DECODER = _DECODER(
+BEER_DECODER = votes_task(
+    _DATA,
+    _DECODER,
     name="beer-decoder",
     title="Beer reviews, Llama",
+    version=3,
     description="Votes in a language model, on beer reviews",
+    modality="text",
     sources=("beer",),
-    trunks=4,
-    samples=16,
+    standard_data=True,
+    trunks=26,
+    samples=8,
 )
-BEER_DECODER = with_trunks(with_trunks(_FIRST_BEER_DECODER, 20, 8, standard_data=True), 26, 8, standard_data=True)

@@ -9,7 +9,7 @@ from attribution_benchmark.data import derive_seed
 from attribution_benchmark.models import Recipe
 from attribution_benchmark.protocol import Task, TaskFile, Trial
 
-from ..shared.variants import enlarged
+from ..earlier_versions import BuiltInTask
 from .rules import FAILURES, HEADS
 from .specs import Mark, Votes, VotesData
 
@@ -33,16 +33,9 @@ def votes_trials(
 
 
 def votes_task(make_data: MakeData, recipe: Votes, *, trunks: int, samples: int, **fields: Any) -> Task:
+    """Return a task with six trials for each of `trunks` backbones."""
     trials = votes_trials(make_data, recipe, range(1, trunks + 1), samples)
-    return Task(version=1, trials=tuple(trials), samples=samples, overall=True, **SCORING, **fields)
-
-
-def with_trunks(first: Task, trunks: int, samples: int, *, standard_data: bool = False) -> Task:
-    """The task's next version. Its first trunks are the same models, unless its data change."""
-    data, recipe = first.trials[0].data, first.trials[0].recipe
-    assert isinstance(data, VotesData) and isinstance(recipe, Votes)
-    trials = votes_trials(lambda **own: data.model_copy(update=own), recipe, range(1, trunks + 1), samples)
-    return enlarged(first, trials, samples, standard_data=standard_data)
+    return BuiltInTask(trials=tuple(trials), samples=samples, overall=True, **SCORING, **fields)
 
 
 def marks_in(content: TaskFile, file: Path) -> tuple[Mark, ...] | None:
