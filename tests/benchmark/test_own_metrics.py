@@ -23,7 +23,8 @@ def test_a_metric_gets_a_column_an_interval_and_a_place_everywhere():
     assert (hit["mean"], hit["low"]) == (pointing["mean"], pointing["low"]) and hit["low"] < hit["mean"]
     assert hit["chance"] == approx(1 / 8, abs=0.02) and hit["chance"] == rows["oracle"]["metrics"]["hit"]["chance"]
     Path("mine.py").unlink()
-    assert "hit" in command("report", "run", "--format", "text", "--against", "random").out.splitlines()[1]
+    lines = command("report", "run", "--format", "text", "--against", "random").out.splitlines()
+    assert any(line.startswith("Method") and "hit" in line for line in lines)
     listed = csv.DictReader(command("report", "run", "--format", "csv").out.splitlines())
     assert float(next(listed)["hit_low"]) == hit["low"]
     command("report", "run")

@@ -113,7 +113,7 @@ def test_a_published_method_gets_its_published_rank_and_a_new_one_joins_them():
     assert "gradient is in the divisions of at most 5, 50 and 500 passes." in shown
     write("mine.py", PLUGIN)
     shown = command("evaluate", "--method", "mine.py", "--task", "windmill").out
-    assert f" of {len(ranked) + 1} " in shown
+    assert f" of {len(ranked) + 1}\n" in shown
     assert Path(re.search(r"^Report: (.*)", shown, re.MULTILINE)[1]).is_file()
     command(*shlex.split(shown.splitlines()[-1])[2:])
     assert Path("comparison.pdf").is_file()

@@ -43,7 +43,7 @@ def test_methods_that_only_call_it_get_a_verdict_and_those_with_gradients_are_sk
     assert "tree-shap found level." in said and "kernel-shap[budget=50] found level." in said
     assert re.search(r"lime (found|has too little evidence on) level", said)  # its baseline may lie on a split
     assert "gradient and smoothgrad[budget=50] was not scored: it needs gradients" in said
-    assert said.startswith("own") and "cannot be counted" in " ".join(said.split())
+    assert said.startswith("Attr%") and "cannot be counted" in " ".join(said.split())
 
 
 @pytest.mark.parametrize("kind", ["forest", "boosted"])
@@ -63,7 +63,8 @@ def test_tree_shap_adds_up_to_the_explained_classs_output(kind, target):
 def test_a_users_gradient_method_and_tree_shap_on_other_models_are_skipped():
     write("mine.py", "def explain(model, inputs, target):\n    model(inputs.requires_grad_()).sum().backward()")
     task = task_with("sklearn.linear_model.LogisticRegression()")
-    rows = command("evaluate", "--task", task, "--method", "mine.py", "--method", "tree-shap", "--json").rows
+    methods = ["--method", "mine.py", "--method", "tree-shap", "--method", "occlusion"]
+    rows = command("evaluate", "--task", task, *methods, "--json").rows
     assert rows["mine"]["status"] == rows["tree-shap"]["status"] == "skipped"
     assert "cannot read the trees of this LogisticRegression" in rows["tree-shap"]["reason"]
 

@@ -226,7 +226,7 @@ def test_the_manuals_task_file_makes_votes_on_a_users_texts_and_model():
     shown = command(
         "evaluate", "--method", "integrated-gradients[steps=5]", "--task", task, "--trials", "6", "--samples", "6"
     ).out
-    assert "The score is order" in shown and "found the truth under weighted" in " ".join(shown.split())
+    assert shown.startswith("Order: ") and "found the truth under weighted" in " ".join(shown.split())
 
 
 def test_a_users_image_network_is_cut_down_to_one_head():
