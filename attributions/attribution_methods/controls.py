@@ -3,19 +3,21 @@
 Reports read the controls' roles, so this module imports torch only inside functions.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter
+from skimage.filters import sobel
+from torch import Tensor, nn
 
 from attribution_benchmark import Context
 from attribution_benchmark.protocol import control
 
-if TYPE_CHECKING:
-    from torch import Tensor, nn
+from ._common import quickly
+from ._removal import logits_with, parts_of
 
 
 @control("chance", called="chance", version=1)
@@ -49,16 +51,12 @@ def magnitude(model: nn.Module, inputs: Tensor, target: Tensor) -> Tensor:
 @control("input", called="an edge detector", version=1)
 def edges(model: nn.Module, inputs: Tensor, target: Tensor) -> NDArray[Any]:
     """Images: a Sobel edge detector, which never looks at the model."""
-    from skimage.filters import sobel
-
     return np.array([[sobel(channel) for channel in image] for image in inputs.cpu().numpy()])
 
 
 @control("impostor", version=1)
 def center(model: nn.Module, inputs: Tensor, target: Tensor, *, sigma: float = 0.25) -> Tensor:
     """Images: a Gaussian blob in the middle, whatever the model and the input."""
-    import torch
-
     side = inputs.shape[-1]
     offsets = (torch.arange(side) - (side - 1) / 2) / side
     blob = torch.exp(-(offsets[:, None] ** 2 + offsets[None, :] ** 2) / (2 * sigma**2))
@@ -70,10 +68,6 @@ class MeanGradient:
     """Images: the mean absolute gradient over the background; one map for all inputs."""
 
     def fit(self, model: nn.Module, context: Context) -> None:
-        import torch
-
-        from ._common import quickly
-
         total = torch.zeros_like(context.background[0])
         for batch in context.background.split(context.batch_size):
             batch = batch.clone().requires_grad_()
@@ -88,8 +82,6 @@ class MeanGradient:
 @control("impostor", requires="spatial-layer", version=1)
 def activation(model: nn.Module, inputs: Tensor, target: Tensor, *, context: Context) -> Tensor:
     """Images: the energy of the last block's activations, which ignores the output."""
-    import torch
-
     assert context.layer is not None
     found: list[Tensor] = []
     with torch.no_grad(), context.layer.register_forward_hook(lambda module, given, output: found.append(output)):
@@ -101,9 +93,6 @@ def activation(model: nn.Module, inputs: Tensor, target: Tensor, *, context: Con
 @control("impostor", version=1)
 def blurred_gradient(model: nn.Module, inputs: Tensor, target: Tensor, *, sigma: float = 4 / 64) -> NDArray[Any]:
     """Images: the absolute gradient, blurred. It shows what smoothness alone can buy."""
-    import torch
-    from scipy.ndimage import gaussian_filter
-
     (gradients,) = torch.autograd.grad(model(inputs.requires_grad_()).gather(1, target[:, None]).sum(), inputs)
     return gaussian_filter(gradients.abs().sum(1).cpu().numpy(), sigma * inputs.shape[-1], axes=(1, 2))
 
@@ -111,10 +100,6 @@ def blurred_gradient(model: nn.Module, inputs: Tensor, target: Tensor, *, sigma:
 @control("impostor", version=1)
 def quadrants(model: nn.Module, inputs: Tensor, target: Tensor, *, context: Context) -> Tensor:
     """Images: the logit when each quarter is shown alone. It shows what a map of four values can buy."""
-    import torch
-
-    from ._removal import logits_with, parts_of
-
     parts, alone = parts_of(inputs[:1], context, 2), np.eye(4)
     logits = (
         logits_with(model, single, context.baseline[:1], parts, alone, context.batch_size) for single in inputs.split(1)
@@ -125,16 +110,12 @@ def quadrants(model: nn.Module, inputs: Tensor, target: Tensor, *, context: Cont
 @control("input", version=1)
 def position(model: nn.Module, inputs: Tensor, target: Tensor) -> Tensor:
     """Text: the earlier a token, the higher its score."""
-    import torch
-
     return torch.arange(inputs.shape[1], 0, -1).expand(len(inputs), -1)
 
 
 @control("input", version=1)
 def frequency(model: nn.Module, inputs: Tensor, target: Tensor, *, context: Context) -> Tensor:
     """Text: how often each token stands in the background."""
-    import torch
-
     # A few coordinates are enough to tell embeddings apart.
     seen = context.background.flatten(0, 1)[:, :8]
     return torch.stack([(torch.cdist(tokens[:, :8], seen, p=1) == 0).sum(1) for tokens in inputs])

@@ -17,7 +17,7 @@ from attribution_benchmark._engine.explain import Attributor
 from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import parse
 from attribution_methods.attnlrp import _gamma_rule
-from attribution_tasks.image.models.attention import with_attentions
+from attribution_tasks.image.models.patch_attention import with_attentions
 from support import PROBES, ROOT, built, subject
 
 

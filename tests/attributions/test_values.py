@@ -19,7 +19,8 @@ from attribution_benchmark import Context
 from attribution_benchmark._base import registry
 from attribution_methods._common import in_batches
 from attribution_methods.hsic import dependence
-from attribution_tasks.image.models.built_in import resnet34, small_resnet
+from attribution_tasks.image.resnet34 import resnet34
+from attribution_tasks.image.small_resnet import small_resnet
 from attribution_tasks.text.modality import TEXTS
 from support import PROBES, attributor, built, measured, subject
 

@@ -113,7 +113,7 @@ def test_a_retry_does_not_meet_the_failed_attempts_tensors():
     shown = subject(*built("windmill"))
     gc.disable()
     try:
-        explain_all(bind(explain, *parse(explain)), shown, [0], lambda amount: None)
+        explain_all(bind(explain, *parse(explain)), shown, [0], lambda amount: None, "together")
     finally:
         gc.enable()
     assert len(attempts) == 3

@@ -67,20 +67,28 @@ def test_what_ignores_the_model_has_no_contrast(task):
     assert raised["attr"] > plain["attr"] + 0.05
 
 
+@pytest.mark.parametrize("arguments", [["--help"], ["evaluate", "--help"], ["new", "mine"]])
+def test_help_and_new_start_without_torch(arguments):
+    assert not {"torch", "numpy"} & imported_by(arguments)[0]
+
+
 @pytest.mark.slow
-def test_a_repeat_gives_the_same_numbers_and_imports_no_torch():
+def test_a_repeat_gives_the_same_numbers_and_leaves_the_slowest_libraries_alone():
     arguments = ["evaluate", "--method", "gradient", *TABLE, "--json"]
     first = command(*arguments)
-    for each in (["--help"], ["list"], arguments):
-        process = subprocess.run(
-            [sys.executable, "-X", "importtime", "-m", "attribution_benchmark", *each],
-            capture_output=True,
-            text=True,
-            check=True,
-        )
-        imported = {line.rpartition("|")[2].strip() for line in process.stderr.splitlines()}
-        assert "typer" in imported and not {"torch", "shap", "sklearn", "matplotlib"} & imported
-    assert json.loads(process.stdout)["rows"] == json.loads(first.out)["rows"]
+    for each in (["list"], arguments):
+        imported, printed = imported_by(each)
+        assert not {"transformers", "timm", "shap", "sklearn", "matplotlib"} & imported
+    assert json.loads(printed)["rows"] == json.loads(first.out)["rows"]
+
+
+def imported_by(arguments):
+    """Run the command as a process. Return the modules that it imported, and what it printed."""
+    python = [sys.executable, "-X", "importtime", "-m", "attribution_benchmark"]
+    process = subprocess.run([*python, *arguments], capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in process.stderr.splitlines()}
+    assert "typer" in imported
+    return imported, process.stdout
 
 
 def test_what_sets_cached_scores_aside(home, monkeypatch):

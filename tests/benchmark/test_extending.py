@@ -16,7 +16,7 @@ import pytest
 from attribution_benchmark._base import registry
 from attribution_benchmark.data import edit
 from attribution_benchmark.testing import check_manipulation, check_task
-from attribution_tasks.causal.specs import Mlp
+from attribution_tasks.causal.mlp import Mlp
 from support import ROOT, code_blocks, write
 
 # One process for all the commands, since each would spend seconds on importing torch.

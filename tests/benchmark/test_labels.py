@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._contracts.data import Labelling
+from attribution_benchmark._contracts.labels import Labelling
 from attribution_benchmark._contracts.splits import deal
 from attribution_benchmark._contracts.task import Task
 from attribution_tasks.image.catalogue import BLANK, PHOTOS

@@ -139,5 +139,5 @@ def test_retraining_serves_its_own_run_and_later_ones_have_the_shipped_models(ho
         ]
 
     shipped = weights()
-    monkeypatch.setattr("attribution_tasks.causal.specs.Mlp.fit", lambda *given: None)  # as another machine differs
+    monkeypatch.setattr("attribution_tasks.causal.mlp.Mlp.fit", lambda *given: None)  # as another machine differs
     assert weights("--retrain") != shipped == weights()

@@ -18,8 +18,8 @@ from attribution_benchmark._store.entries import Lineage
 from attribution_benchmark._store.keys import trial_key
 from attribution_benchmark.data import DataSpec
 from attribution_benchmark.models import Recipe
-from attribution_tasks.causal.specs import Mlp
-from attribution_tasks.votes.specs import MeasuredVotes
+from attribution_tasks.causal.mlp import Mlp
+from attribution_tasks.votes.truth import MeasuredVotes
 from support import SILENT, TABLE, command, write
 
 

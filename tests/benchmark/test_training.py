@@ -6,16 +6,16 @@ from torch import nn
 
 from attribution_benchmark._base import registry
 from attribution_benchmark._contracts.task import evidence_units
-from attribution_benchmark._engine import resume, train
+from attribution_benchmark._engine import train, training_state
 from attribution_benchmark._engine.plan import with_models
 from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.locate import Locator
 from attribution_benchmark.models import Training
-from attribution_tasks.image.models.built_in import small_resnet
-from attribution_tasks.image.specs import ResNet34
+from attribution_tasks.image.resnet34 import ResNet34
+from attribution_tasks.image.small_resnet import small_resnet
 from attribution_tasks.shared.probes import probe_of
 from attribution_tasks.shared.training import Stopping, refresh_statistics, train_epochs
-from attribution_tasks.text.specs import Rationale
+from attribution_tasks.text.rationale import Rationale
 from support import PROBES, SILENT, command, write
 
 
@@ -44,7 +44,7 @@ LOOPS = {
 
 @pytest.mark.parametrize("loop", LOOPS)
 def test_training_resumes_after_a_kill_and_ends_with_the_same_weights(loop, tmp_path, monkeypatch):
-    for module in (resume, train):
+    for module in (training_state, train):
         monkeypatch.setattr(module, "PATIENCE_SECONDS", 0)
     task, store = LOOPS[loop], Store(tmp_path)
     source = Locator({}, Store()).source_for(task)

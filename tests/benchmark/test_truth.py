@@ -16,7 +16,7 @@ from attribution_benchmark._engine.steps import Runtime
 from attribution_benchmark._store.cache import Store
 from attribution_benchmark.models import Findings
 from attribution_benchmark.testing import check_task
-from attribution_tasks.causal.specs import Mlp
+from attribution_tasks.causal.mlp import Mlp
 from support import PLUGIN, ROOT, SILENT, command, write
 
 EXAMPLE = ROOT / "docs/examples/linear_truth.py"
@@ -62,14 +62,14 @@ def test_methods_are_scored_against_what_it_measured(example, home):
     assert trial["weights"] == task.trials[0].recipe.fingerprint() and trial["certificate"]["accuracy"] is None
 
 
-def test_it_is_cached_until_the_weights_or_its_settings_change(example, monkeypatch):
+def test_it_runs_every_time_and_follows_the_weights_and_its_settings(example, monkeypatch):
     usual, calls = example.LargestEffect.establish, []
     monkeypatch.setattr(example.LargestEffect, "establish", lambda *given: calls.append(1) or usual(*given))
     task = example.linear_task("linear.safetensors")
     first = rows_of(task, "gradient")
-    assert rows_of(task, "gradient") == first and len(calls) == 1
+    assert rows_of(task, "gradient") == first and len(calls) == 2
     save_model(1)
-    assert rows_of(task, "gradient") != first and len(calls) == 2
+    assert rows_of(task, "gradient") != first
     strict = task.trials[0].model_copy(update={"truth": example.LargestEffect(margin=9)})
     row = rows_of(task.model_copy(update={"trials": (strict,)}), "gradient")["gradient"]
     assert (row["status"], row["reason"]) == ("skipped", "no trial was certified")

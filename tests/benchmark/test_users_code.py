@@ -225,7 +225,7 @@ def test_two_copies_of_a_method_each_read_what_lies_beside_them():
 
 RECIPE = """
 import torch
-from attribution_tasks.causal.specs import Mlp
+from attribution_tasks.causal.mlp import Mlp
 
 SCALE = torch.load("scale.pt")
 

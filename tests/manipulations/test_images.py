@@ -96,7 +96,7 @@ def test_lettering_that_cannot_fit_is_refused():
 
 
 def test_the_papers_hue_wave_starts_at_the_middle_row():
-    from attribution_manipulations.artifacts import Hue
+    from attribution_manipulations.hue import Hue
 
     red = torch.tensor([200, 0, 0], dtype=torch.uint8)[None, :, None, None].expand(1, 3, 64, 64)
     shifted = Hue(amplitude=0.1, top=22 / 64, bottom=46 / 64, from_middle=True).apply(red, [None])[0, :, :, 0]

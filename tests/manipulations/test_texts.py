@@ -2,7 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from attribution_manipulations.words import Article, FirstHalf, SecondHalf, ShortcutOrder
+from attribution_manipulations.articles import Article, FirstHalf, SecondHalf
+from attribution_manipulations.shortcuts import ShortcutOrder
 
 texts = st.lists(st.sampled_from(["a", "an", "the", "then", "ale", "."]), max_size=20)
 

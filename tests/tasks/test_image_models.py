@@ -6,13 +6,13 @@ import torch
 import torchvision
 
 from attribution_benchmark._base import registry
-from attribution_benchmark._contracts.data import Labelling
+from attribution_benchmark._contracts.labels import Labelling
 from attribution_benchmark._contracts.model import Training
 from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import registered
 from attribution_tasks.image.catalogue import BLANK
-from attribution_tasks.image.models.built_in import resnet34
 from attribution_tasks.image.paper import RESNET34
+from attribution_tasks.image.resnet34 import resnet34
 from attribution_tasks.image.training import Stepper
 from support import ROOT, built, command, write
 

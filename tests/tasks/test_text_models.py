@@ -16,9 +16,9 @@ from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import parse
 from attribution_benchmark._scores.measure import score_inputs
 from attribution_benchmark.models import Certificate, Findings
-from attribution_tasks.text.models.recurrent import BiLstm
+from attribution_tasks.text.models.bilstm import BiLstm
+from attribution_tasks.text.rationale import Rationale
 from attribution_tasks.text.sources.vectors import word_vectors
-from attribution_tasks.text.specs import Rationale
 from support import PROBES, built, subject
 
 

@@ -9,8 +9,9 @@ import torch
 
 from .._base.errors import BenchmarkError
 from .._base.progress import Progress
-from .._contracts.data import LabelledData, Labelling
+from .._contracts.data import LabelledData
 from .._contracts.examples import Examples, ModifiedData
+from .._contracts.labels import Labelling
 from .._contracts.manipulation import Edit
 from .._contracts.modality import modality_named
 from .._contracts.planted import PlantedRegions

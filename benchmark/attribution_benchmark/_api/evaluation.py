@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._base.errors import BenchmarkError
 from .._base.progress import Progress
@@ -14,9 +14,8 @@ from .._store.cache import Store
 from .._store.run_folder import RunFolder, require_comparable
 from .._views.console import ConsoleProgress
 from .._views.evaluation import Evaluation
-
-if TYPE_CHECKING:
-    from .datasets.dataset import Dataset
+from .datasets.dataset import Dataset
+from .datasets.task import device_of, request_for
 
 
 def evaluate(
@@ -75,8 +74,6 @@ def evaluate(
         model_settings=model_settings,
     )
     if dataset is not None:
-        from .datasets.task import device_of, request_for
-
         _refuse_other_data(request)
         request = request_for(dataset, model, model_settings or {}, samples)
         if device == "auto":  # a text model makes tensors of its own, on the device where it was trained

@@ -1,12 +1,9 @@
 """Copying a user's model."""
 
-from __future__ import annotations
-
 import copy
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
-if TYPE_CHECKING:
-    from torch import nn
+from torch import nn
 
 Module = TypeVar("Module", bound="nn.Module")
 

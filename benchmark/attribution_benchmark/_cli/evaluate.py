@@ -1,7 +1,6 @@
 """The commands that make a run: evaluate, sweep and train."""
 
 import json
-from collections.abc import Sequence
 from contextlib import chdir
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,9 +8,6 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option
 
 from .._base.errors import BenchmarkError
-from .._scores.divisions import without_budget
-from .._scores.standings import TaskStandings
-from .._views.names import paper_of
 from . import options
 
 
@@ -79,6 +75,7 @@ def evaluate(
     from .._scores.standings import run_standings
     from .._views.console import ConsoleProgress
     from .._views.evaluation import Evaluation
+    from .._views.next_command import next_command
     from .._views.report import write_run_report
     from .._views.screen import screen
 
@@ -141,35 +138,6 @@ def _repeat_unfinished(context: Context, path: Path | None) -> None:
     context.params.update(unfinished=Path(run.path), out=out and Path(out).absolute())
     with chdir(run.working_folder):
         evaluate(context, **context.params)
-
-
-def next_command(tasks: Sequence[TaskStandings], methods: Sequence[str], data: Sequence[str]) -> list[str]:
-    """Find a fault; or else look at the maps beside the best published method's, where they fall furthest short."""
-    if len(methods) != 1 or methods[0] == "all":
-        return ["benchmark", "report"]
-    if any(each.status == "failed" and not each.method.control for task in tasks for each in task.results):
-        return ["benchmark", "check", methods[0]]
-    gaps = [
-        (rival.score.mean - row.score.mean, rival.label, row.result)
-        for task in tasks
-        for row in task.methods
-        for rival in task.published
-        if rival.score
-        and without_budget(rival.label) != without_budget(row.label)
-        and paper_of(rival.label)  # only a built-in can run here
-    ]
-    if not gaps:
-        return ["benchmark", "report"]
-    _, best, weakest = max(gaps, key=lambda gap: gap[0])
-    needed = [f"--data={each}" for each in data if each.partition("=")[0] == weakest.source.name]
-    own = methods[0]
-    if (
-        (budget := weakest.method.parameters.get("budget"))
-        and "budget=" in weakest.method.label
-        and "budget=" not in own
-    ):
-        own = f"{own[:-1]},budget={budget}]" if own.endswith("]") else f"{own}[budget={budget}]"
-    return ["benchmark", "compare", "--task", weakest.task.name, "--method", own, "--method", best, *needed]
 
 
 def sweep(

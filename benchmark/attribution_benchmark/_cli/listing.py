@@ -69,7 +69,7 @@ def _summary(kind: registry.Kind, entry: EntryPoint) -> str:
 
 
 def _docstring(entry: EntryPoint) -> str | None:
-    """Read from the source: importing a method or a manipulation imports torch, which takes seconds."""
+    """Read it from the source, so that listing a plugin runs none of its code."""
     parts = entry.module.split(".")
     try:
         spec = find_spec(parts[0])

@@ -1,23 +1,19 @@
 """The contract behind `benchmark.build_dataset`: its settings, and what each kind of data does with them."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
+from numpy.typing import NDArray
 from pydantic import Field
 
 from .._base.spec import Spec
-from .data import Reassignment
 from .examples import ModifiedData, Split
+from .labels import Reassignment
 from .model import Pretrained
 from .task import Task
 from .task_file import ManipulationTable, SourceTable, TaskFile
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 
 class DatasetSettings(Spec):

@@ -1,14 +1,12 @@
 """The contract of modified data, which each modality implements."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import Any, Literal, Protocol
 
-if TYPE_CHECKING:
-    from numpy.random import Generator
-    from numpy.typing import NDArray
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
 
 Split = Literal["train", "validation", "test"]
 
@@ -62,7 +60,5 @@ def chunks(indices: Sequence[int], size: int) -> list[Sequence[int]]:
 
 def generator_for(*numbers: int) -> Generator:
     """Make a NumPy generator that depends on these 32-bit numbers alone, such as a seed and an input's index."""
-    import numpy as np
-
     # NumPy reads a tuple as the same seed, but takes twice as long over it.
     return np.random.default_rng(np.array(numbers, dtype=np.uint32))

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
+from typing import Any, Literal, TypeVar, get_args
+
+import torch
+from torch import Tensor, nn
 
 from .._base import registry
 from .._base.errors import BenchmarkError
-
-if TYPE_CHECKING:
-    from torch import Tensor, nn
 
 
 class InputForm:
@@ -27,8 +27,6 @@ class InputForm:
 
         The result numbers them from 0, and broadcasts to `single`.
         """
-        import torch
-
         shape = torch.Size(1 if axis == self.channel_axis else size for axis, size in enumerate(single.shape))
         return torch.arange(shape.numel(), device=single.device).reshape(shape)
 

@@ -1,19 +1,16 @@
 """The contract of a metric: one number for one map."""
 
-from __future__ import annotations
-
 import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
+
+from numpy.typing import NDArray
 
 from .._base.errors import BenchmarkError
 from .._base.spec import Spec
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 ATTR, PRECISION = "attr", "precision"
 """The two metrics that every result has, and that reports break down."""

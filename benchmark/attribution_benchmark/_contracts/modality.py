@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from numpy.typing import NDArray
+
 from .._base import registry
 from .examples import Examples
 from .given_model import GivenModel
@@ -17,7 +19,6 @@ from .task_file import TaskFile
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from numpy.typing import NDArray
 
 
 class Modality(InputForm):

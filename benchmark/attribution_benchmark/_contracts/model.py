@@ -1,21 +1,18 @@
 """The contract of a model, which is either trained by a recipe or loaded as it is."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
+
+from numpy.typing import NDArray
+from torch import Tensor, nn
 
 from .._base.progress import Advance
 from .._base.spec import Spec
 from .examples import Examples
 from .illustration import Illustration
 from .method import Context
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-    from torch import Tensor, nn
 
 RATIONALE, SPECIAL_TOKENS = "rationale", "special tokens"
 CAPABILITIES = {

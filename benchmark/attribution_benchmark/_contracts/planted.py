@@ -1,19 +1,18 @@
 """The truth of planted edits: where natural features say little, an accurate model must read the region."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain, zip_longest
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import torch
+from scipy.special import bdtrc
+from torch import nn
 
 from .._base.errors import BenchmarkError
 from .examples import ModifiedData, Split, chunks
 from .model import Annotation, Findings, Model, ModelChecks
 from .truth import Certificate, Evidence, TrialModel, Truth
-
-if TYPE_CHECKING:
-    from torch import nn
 
 SIGNIFICANCE = 0.001
 """The level at which a certified model beats natural features."""
@@ -46,8 +45,6 @@ class PlantedRegions(Truth):
 
     def examine(self, data: Any, twins: Sequence[TrialModel]) -> Sequence[Findings] | None:
         """Measure the truth on each input, in place of the usual test. The default asks the recipes."""
-        import torch
-
         with torch.no_grad():
             found = [_checks_of(twin.recipe).examine(twin.whole, data, twin.labelling) for twin in twins]
         return [each for each in found if each] if all(found) else None
@@ -106,8 +103,6 @@ def certify(findings: Findings, natural_accuracy: float, bar: float, checked: Ce
 
 def chance_of(correct: int, held_out: int, natural_accuracy: float) -> float | None:
     """The exact chance of this many correct answers, or more, from natural features alone. None if they allow all."""
-    from scipy.special import bdtrc
-
     return float(bdtrc(correct - 1, held_out, natural_accuracy)) if natural_accuracy < 1 else None
 
 
@@ -122,8 +117,6 @@ def predict(
     swapped: bool = False,
 ) -> tuple[list[int], list[int]]:
     """The labels of some inputs, or of a whole split, and the model's predictions."""
-    import torch
-
     labels: list[int] = []
     predictions: list[int] = []
     with torch.no_grad():

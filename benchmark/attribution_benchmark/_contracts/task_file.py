@@ -9,7 +9,7 @@ from pydantic import AliasChoices, ConfigDict, Field, PositiveFloat
 from .._base.errors import BenchmarkError
 from .._base.spec import Spec
 from .._code.own import OwnCode
-from .data import Labelling, Matrix, Reassignment, keep_with_probability
+from .labels import Labelling, Matrix, Reassignment, keep_with_probability
 from .manipulation import Edit, outside_name
 from .task import Task, Trial
 

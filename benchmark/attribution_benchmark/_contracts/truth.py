@@ -1,23 +1,20 @@
 """The contract of a truth: what is known or measured of a model's reliance, against which maps are scored."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import nan
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
+import torch
 from pydantic import Field, JsonValue, model_validator
+from torch import Tensor, nn
 
 from .._base.errors import BenchmarkError
 from .._base.spec import Spec
 from .examples import Examples
 from .illustration import Illustration
 from .model import Annotation, Model
-
-if TYPE_CHECKING:
-    from torch import Tensor, nn
 
 
 class Certificate(Spec):
@@ -106,8 +103,6 @@ class TrialModel:
 
     def logits(self, examples: Examples) -> Tensor:
         """Run the model on some examples, without gradients."""
-        import torch
-
         with torch.no_grad():
             return self.recipe.logits(self.module, examples)
 

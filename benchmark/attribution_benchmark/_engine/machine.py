@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+import joblib
 import psutil
 
 from .._contracts.model import Recipe
@@ -23,8 +24,6 @@ def is_small(trial: Trial) -> bool:
 @cache
 def usable_cores() -> int:
     """joblib heeds a container's quota and the process's affinity. OMP_NUM_THREADS is the usual way to ask for less."""
-    import joblib
-
     cores, asked = joblib.cpu_count(), os.environ.get("OMP_NUM_THREADS", "")
     return min(cores, max(int(asked), 1)) if asked.isdecimal() else cores
 

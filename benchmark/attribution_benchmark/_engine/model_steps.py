@@ -1,11 +1,10 @@
 """The steps that come before any method: training a model, and establishing its truth."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING
+
+import torch
 
 from .._code.dependencies import loaded_libraries
 from .._contracts.model import Recipe
@@ -15,10 +14,11 @@ from .._store.cache import Store
 from .._store.entries import Established, Lineage, Provenance, ShippedTruth, TrainedModel
 from .._store.keys import own_classes, shipped_key
 from .._store.models import is_whole, keep_trained, stored_model
+from .establish import establish, mismatch, trial_model
+from .lineage import lineage_of
+from .runtime import release_memory
 from .steps import Runtime
-
-if TYPE_CHECKING:
-    import torch
+from .train import load_whole, train
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,8 +39,6 @@ class Train:
         return set()
 
     def run(self, runtime: Runtime) -> TrainedModel:
-        from .train import train
-
         store, progress = runtime.store, runtime.progress
         with store.lock(self.key), runtime.threads_for(self.trial, self.device):
             finished = self._trained_meanwhile(store)
@@ -85,8 +83,6 @@ class TraceLineage:
     method: None = None
 
     def run(self, runtime: Runtime) -> Lineage:
-        from .lineage import lineage_of
-
         with runtime.threads_for(self.trial, "cpu"):
             return lineage_of(self.trial, self.trial.data.build(self.source, runtime.progress))
 
@@ -127,10 +123,6 @@ class Establish:
 
     def run(self, runtime: Runtime) -> list[Established]:
         """A truth chooses its own batches. If they do not fit on a GPU, the same weights are examined on the host."""
-        import torch
-
-        from .runtime import release_memory
-
         with suppress(torch.OutOfMemoryError), runtime.threads_for(self.trial, self.device):
             return self._run_on(runtime.pick_device(self.device), runtime)
         release_memory()
@@ -138,9 +130,6 @@ class Establish:
         return self._run_on(torch.device("cpu"), runtime)
 
     def _run_on(self, device: torch.device, runtime: Runtime) -> list[Established]:
-        from .establish import establish, mismatch, trial_model
-        from .train import load_whole
-
         store = runtime.store
         trials = {
             key: trial for group in self.groups for key, trial in zip(group.model_keys, group.trials, strict=True)

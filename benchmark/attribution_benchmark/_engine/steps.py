@@ -1,12 +1,13 @@
 """What a step is, and the steps that run a method. Each is a picklable value, and running one twice changes nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
+
+import torch
+from torch import nn
 
 from .._base.errors import BenchmarkError
 from .._base.files import digest
@@ -26,16 +27,16 @@ from .._scores.metric_lookup import input_metrics
 from .._store.cache import Store
 from .._store.entries import Scored
 from .._store.records import TrialScores
+from .cost import measure_cost
+from .curves import Areas, with_curves
 from .exchange import export_id, read_maps
+from .explain import Batching, Explanation, NotRepeatable, explain_all
 from .machine import is_small, usable_cores
-
-if TYPE_CHECKING:
-    import torch
-    from torch import nn
-
-    from .curves import Areas
-    from .explain import Batching, Explanation
-    from .open_trial import OpenTrial
+from .method_check import MethodCheck
+from .observe import as_explanation, extreme_pictures, faults_of, observe_all
+from .open_trial import OpenTrial
+from .runtime import at_most_threads, device_name, pick_device, working_card
+from .train import load_whole, own_part
 
 Outcome = TypeVar("Outcome", covariant=True)
 
@@ -61,8 +62,6 @@ class Runtime:
     """Those of deletion and insertion, by the trial's key."""
 
     def pick_device(self, kind: str) -> torch.device:
-        from .runtime import pick_device, working_card
-
         name = kind if self.device == "auto" else self.device
         if name == "cuda" and self.card is not None:
             name = working_card(self.card) or name
@@ -70,8 +69,6 @@ class Runtime:
 
     def threads_for(self, trial: Trial, kind: str) -> AbstractContextManager[None]:
         """A small model's results then depend on neither the machine's cores nor the run's processes."""
-        from .runtime import at_most_threads
-
         return at_most_threads(1 if kind == "cpu" and is_small(trial) else self.threads or usable_cores())
 
 
@@ -89,8 +86,6 @@ class Describe:
 
     def run(self, runtime: Runtime) -> Description:
         if not (self.method.built_in or self.method.maps):
-            import torch  # noqa: F401 (seconds that a timeout should not count)
-
             runtime.progress._method_starts()
         with blamed_on_the_method(BenchmarkError):
             return describe(self.method)
@@ -119,9 +114,6 @@ class PreparedTrial:
         return export_id(self.trial, self.source, self.weights, self.indices)
 
     def load(self, runtime: Runtime) -> OpenTrial:
-        from .open_trial import OpenTrial
-        from .train import load_whole, own_part
-
         trial = self.trial
         trunk = shares_its_model(trial) and digest(
             training_spec(trial), self.source.model_dump_json(), self.weights, self.device
@@ -205,11 +197,7 @@ class Score:
             return self._scored(runtime)
 
     def _scored(self, runtime: Runtime) -> tuple[Scored, bytes | None]:
-        from .cost import measure_cost
-        from .curves import with_curves
         from .example import example_of
-        from .observe import as_explanation, extreme_pictures, faults_of, observe_all
-        from .runtime import device_name
 
         prepared, own = self.prepared, input_metrics(self.metrics)
         opened, indices, cost = prepared.load(runtime), prepared.indices, None
@@ -257,8 +245,6 @@ class Check:
     method: Reference
 
     def run(self, runtime: Runtime) -> CheckResult:
-        from .method_check import MethodCheck
-
         data = self.trial.data.build(self.source, Progress())
         return MethodCheck(
             _bind(self.method, runtime), self.trial, modality_named(self.modality), data, runtime.pick_device("auto")
@@ -266,8 +252,6 @@ class Check:
 
 
 def _explain(title: str, opened: OpenTrial, method: Reference, runtime: Runtime) -> Explanation:
-    from .explain import NotRepeatable, explain_all
-
     name = method.row_name()
     known_as = name, method.file, id(method.given)
 

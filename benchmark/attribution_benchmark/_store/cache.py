@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
+from filelock import FileLock
 from platformdirs import user_cache_path
 
 from .._base import registry
@@ -98,8 +99,6 @@ class Store:
 
     def lock(self, key: str) -> AbstractContextManager[object]:
         """Held while training, so that commands which share a cache also share the model."""
-        from filelock import FileLock
-
         (self.home / "models").mkdir(parents=True, exist_ok=True)
         self.record_making([file := self.home / "models" / f".{key}.lock"])
         return FileLock(file)

@@ -3,24 +3,20 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean, stdev
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._contracts.metric import ATTR, MetricInfo
 from .._contracts.task import Plot
+from .._engine.estimate import BASIS, WorkEstimate, duration
 from .._store.records import Certificates, Result, TrialResult
 from .table import Cell, Number, Row, Score, Table, Value
 from .wording import certification_notes, task_title
-
-if TYPE_CHECKING:
-    from .._engine.estimate import WorkEstimate
 
 _SHARE = MetricInfo(name="share", range=(0, 1))
 _MOST_NAMED = 5
 
 
 def dry_run_table(estimates: Sequence["WorkEstimate"]) -> Table:
-    from .._engine.estimate import BASIS, duration
-
     numbers = [
         (len(each.cached), len(each.to_train), each.to_score, each.seconds, each.megabytes) for each in estimates
     ]

@@ -4,17 +4,15 @@ A is Bernoulli(p). In a share `beta` of the samples, the observational ones, B =
 intervention draws B independently. With one seed, all noise is the same whatever `beta` and `a` are.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike, NDArray
 
 from .. import BenchmarkError
-
-if TYPE_CHECKING:
-    from numpy.random import Generator
-    from numpy.typing import ArrayLike, NDArray
 
 __all__ = ["Sample", "circles", "impossible_circles", "windmill"]
 
@@ -47,8 +45,6 @@ def circles(
 
     The paper's polar formula makes r1 the extent along X2; this follows its Table 1. Giving `a` sets A.
     """
-    import numpy as np
-
     _require(r1 > 0 and r2 > 0, "r1 and r2 must be positive")
     rng, labels, b, observational = _labels(n, beta, p, a, seed)
     angle = rng.uniform(0, 2 * math.pi, n)
@@ -80,8 +76,6 @@ def windmill(
 
     The arms lie at 2 pi i / arms. The paper prints arms + 1, at which the classes overlap, against its text.
     """
-    import numpy as np
-
     _require(arms >= 1 and r_max > 0, "arms and r_max must be positive")
     rng, labels, b, observational = _labels(n, beta, p, a, seed)
     spread = rng.beta(1, 2.5, n)
@@ -95,8 +89,6 @@ def windmill(
 def _labels(
     n: int, beta: float, p: float, a: ArrayLike | None, seed: int
 ) -> tuple[Generator, NDArray[Any], NDArray[Any], NDArray[Any]]:
-    import numpy as np
-
     _require(n >= 0, "n must not be negative")
     _require(0 <= beta <= 1 and 0 <= p <= 1, "beta and p must lie between 0 and 1")
     rng = np.random.default_rng(seed)

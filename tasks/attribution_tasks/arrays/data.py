@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,10 @@ from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import (
     Edit,
     Examples,
+    LabelledData,
     Labelling,
     LocatedSource,
+    ModifiedData,
     Progress,
     Split,
     deal,
@@ -21,7 +23,7 @@ from attribution_benchmark.data import (
     generator_for,
     natural_classes,
 )
-from attribution_benchmark.manipulations.arrays import ArrayManipulation
+from attribution_benchmark.manipulations.arrays import ArrayManipulation, SeriesManipulation, TableManipulation
 
 from ..reading.files import Reading
 from .sources import MOST_CATEGORIES, Arrays, Roles
@@ -149,3 +151,23 @@ class ModifiedArrays:
         if values.ndim > 1:
             return self._pool.names
         return [f"{name}={value:.2f}" for name, value in zip(self._pool.names, values.tolist(), strict=True)]
+
+
+Form = Literal["table", "series"]
+
+
+class ArrayData(LabelledData):
+    kind: Literal["arrays"] = "arrays"
+    revision: Literal[1] = 1
+    form: Form
+    roles: Roles = Roles()
+    classes: tuple[tuple[str, ...], ...] | None = None
+    """For each natural class, its values in the label column."""
+    train_size: int = 4000
+
+    def build(self, source: LocatedSource, progress: Progress) -> ModifiedData:
+        (matrices,) = self.labellings
+        pool = load_pool(source, self.roles, self.classes, matrices.classes, self.train_size, progress)
+        return ModifiedArrays(
+            pool, matrices, TableManipulation if self.form == "table" else SeriesManipulation, self.seed
+        )

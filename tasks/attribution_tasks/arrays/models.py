@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
-from attribution_benchmark.models import Training
+from attribution_benchmark import Context
+from attribution_benchmark.data import Examples
+from attribution_benchmark.models import Cost, Recipe, Training
 from attribution_benchmark.protocol import OwnCode
 
 from ..shared.networks import Adapted, adaptation_for, call_plainly, probe_inputs
 from ..shared.training import refresh_statistics
-from .data import ModifiedArrays
+from .data import ArrayData, Form, ModifiedArrays
 
 
 def perceptron(features: int, hidden: int, classes: int) -> nn.Module:
@@ -71,3 +75,57 @@ def fit(model: nn.Module, data: ModifiedArrays, training: Training, *, steps: in
 
     if isinstance(model, Adapted):  # the built-in models' averages keep up
         refresh_statistics(model, data.size("train"), batch, run)
+
+
+class ArrayRecipe(Recipe):
+    """A perceptron for rows and a convolutional network for series, unless `factory` names a user's own."""
+
+    kind: Literal["array-network"] = "array-network"
+    form: Form
+    hidden: int = Field(ge=1, le=2048)
+    steps: int = 400
+    batch: int = 48
+    rate: float = 1e-2
+    factory: str | None = None
+    code: str | None = None
+
+    @property
+    def description(self) -> str:
+        return Path(self.factory).name if self.factory else "MLP" if self.form == "table" else "1-D CNN"
+
+    @property
+    def provides(self) -> frozenset[str]:
+        """Whether a factory gives trees shows only once it has been called, and the method then checks."""
+        if self.factory:
+            return frozenset({"trees"} if self.form == "table" else ())
+        return frozenset({"relu-only"})
+
+    @property
+    def batch_budget(self) -> int:
+        return 200
+
+    def why_not_exported(self, model: nn.Module) -> str | None:
+        return "only a pickle could hold a fitted estimator" if hasattr(model, "native") else None
+
+    def cost(self, data: ArrayData) -> Cost:
+        return Cost(1e-4, self.steps * self.batch, 0.1)
+
+    def build(self, data: ModifiedArrays, labelling: int) -> nn.Module:
+        if self.factory:
+            return own_model(self.factory, data, labelling)
+        return (perceptron if self.form == "table" else Convolutions)(
+            data.shape[-1], self.hidden, data.classes(labelling)
+        )
+
+    def fit(self, model: nn.Module, data: ModifiedArrays, training: Training) -> None:
+        if not hasattr(model, "native"):  # an estimator is fitted as it is built
+            fit(model, data, training, steps=self.steps, batch=self.batch, rate=self.rate)
+
+    def inputs(self, model: nn.Module, examples: Examples) -> Tensor:
+        return next(model.parameters()).new_tensor(examples.content)
+
+    def context(self, model: nn.Module, examples: Examples, background: Examples) -> Context:
+        baseline = self.inputs(model, examples).zero_()  # each column's or channel's mean
+        return Context(
+            background=self.inputs(model, background), baseline=baseline, native=getattr(model, "native", None)
+        )

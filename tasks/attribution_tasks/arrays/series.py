@@ -6,20 +6,23 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
 from attribution_benchmark import BenchmarkError, Context
 from attribution_benchmark.data import Examples, Illustration, edit
 from attribution_benchmark.protocol import Modality, Task, TaskFile
 
 from ..reading.files import Reading, input_files
 from ..shared.probes import probe_of
+from .models import ArrayRecipe
 from .sources import Arrays, ArraySource, OwnArrays, Roles
-from .specs import ArrayRecipe
 from .task_file import ReadyMade, array_task, ready_made_trials
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from numpy.typing import NDArray
-    from torch import Tensor
 
 _COUNT, _STEPS, _CHANNELS = 3000, 64, ("x", "y", "z")
 
@@ -40,8 +43,6 @@ class Sensors(ArraySource):
         return "stand-in data, generated sensor readings"
 
     def arrays(self, path: Path, roles: Roles, reading: Reading) -> Arrays:
-        import numpy as np
-
         rng, shape = np.random.default_rng(0), (_COUNT, _STEPS, len(_CHANNELS))
         period, phase = (rng.uniform(*ends, (_COUNT, 1, len(_CHANNELS))) for ends in ((16, 64), (0, 1)))
         waves = np.sin(2 * np.pi * (np.arange(_STEPS)[:, None] / period + phase))
@@ -103,8 +104,6 @@ class Series(Modality):
 
     def parts(self, single: Tensor, context: Context) -> Tensor:
         """Each channel in sixteen stretches."""
-        import torch
-
         _, steps, channels = single.shape
         stretches = torch.arange(steps, device=single.device) * _PARTS_A_CHANNEL // steps
         return (stretches[:, None] * channels + torch.arange(channels, device=single.device))[None]

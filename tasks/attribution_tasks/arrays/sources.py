@@ -1,20 +1,17 @@
 """What the sources of tables and series share."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from numpy.typing import NDArray
 
 from attribution_benchmark.data import Source, Spec, Survey
 
 from ..reading.files import READER_VERSION, Reading, input_files, own_files, survey_encodings
 from ..reading.rows import rows_of
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 MOST_CATEGORIES, FEWEST_STEPS, WINDOW = 12, 16, 64
 

@@ -6,10 +6,11 @@ from pathlib import Path
 from attribution_benchmark.data import edit
 from attribution_benchmark.protocol import Modality, Task, TaskFile
 
+from ..causal.catalogue import CIRCLES
 from ..reading.files import Reading, input_files
 from ..shared.probes import probe_of
+from .models import ArrayRecipe
 from .sources import Arrays, OwnArrays, Roles
-from .specs import ArrayRecipe
 from .task_file import ReadyMade, ready_made_trials
 
 
@@ -54,8 +55,6 @@ class Tables(Modality):
     controls = ("magnitude",)
 
     def probes(self) -> Mapping[str, Task]:
-        from ..causal.catalogue import CIRCLES
-
         return {"tabular": probe_of(CIRCLES, 500, steps=30)}
 
     def read_task_file(self, content: TaskFile, file: Path) -> Task:

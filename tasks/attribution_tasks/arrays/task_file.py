@@ -8,8 +8,9 @@ from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import Edit, Labelling, Spec, derive_seed
 from attribution_benchmark.protocol import ManipulationTable, OwnCode, Task, TaskFile, Trial
 
+from .data import ArrayData
+from .models import ArrayRecipe
 from .sources import Roles
-from .specs import ArrayData, ArrayRecipe
 
 ReadyMade = Mapping[str, Callable[[int], Sequence[Edit]]]
 """For each name, the two classes' edits, given a number that picks their columns or channel."""

@@ -8,7 +8,8 @@ from attribution_benchmark.data import derive_seed
 from attribution_benchmark.protocol import Plot, Task, Trial
 
 from ..earlier_versions import BuiltInTask
-from .specs import CausalData, Mlp
+from .data import CausalData
+from .mlp import Mlp
 
 
 def causal_task(name: str, description: str, trials: Iterable[Trial], **fields: Any) -> Task:

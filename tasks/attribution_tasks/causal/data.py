@@ -8,8 +8,9 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
-from attribution_benchmark.data import Examples, Split, derive_seed
+from attribution_benchmark.data import DataSpec, Examples, LocatedSource, ModifiedData, Progress, Split, derive_seed
 from attribution_benchmark.tasks import causal as generators
 from attribution_benchmark.tasks.causal import Sample
 
@@ -101,3 +102,26 @@ class CausalTable:
             x = np.stack([angle, np.hypot(x[:, 0], x[:, 1])], axis=1)
         rng = np.random.default_rng(derive_seed(self._seed, split, "noise"))
         return np.concatenate([x, rng.normal(size=(len(x), self._noise))], axis=1)
+
+
+class CausalData(DataSpec):
+    """The label is A. Held-out inputs are interventional, and do not depend on `beta`."""
+
+    kind: Literal["causal"] = "causal"
+    revision: Literal[1] = 1
+    generator: Literal["circles", "impossible_circles", "windmill"]
+    parameters: dict[str, float] = Field(default_factory=dict)
+    beta: float = Field(ge=0, le=1)
+    train_size: int = 4000
+    noise: int = 0
+    """Independent features to append. With any, the inputs are disguised for an attribution task."""
+    noncorrelating: Literal["noise", "b"] = Field(default="noise", serialization_alias="decoy")
+
+    def build(self, source: LocatedSource, progress: Progress) -> ModifiedData:
+        return CausalTable(**self.model_dump(exclude={"kind", "revision"}))
+
+    def natural_accuracy(self, labelling: int) -> float:
+        return 0.5
+
+    def best_accuracy(self, labelling: int) -> float:
+        return 1

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 import torch
-from matplotlib.figure import Figure
 from torch import Tensor, nn
 
 from attribution_benchmark.data import Illustration
@@ -73,6 +72,8 @@ _POINTS = 600
 
 @torch.no_grad()
 def decision_boundary(model: nn.Module, table: CausalTable) -> Illustration:
+    from matplotlib.figure import Figure
+
     sample = table.rows("test").sample
     reach = 1.05 * float(abs(sample.x).max())
     axis = torch.linspace(-reach, reach, 200)

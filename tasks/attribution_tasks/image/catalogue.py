@@ -6,7 +6,8 @@ from attribution_benchmark.data import Edit, Labelling, derive_seed, edit
 from attribution_benchmark.protocol import Trial
 
 from ..earlier_versions import BuiltInTask
-from .specs import ImageData, SmallResNet
+from .data import ImageData
+from .small_resnet import SmallResNet
 
 ARTIFACTS = ("watermark", "blur", "brightness", "hue", "noise")
 BIRD_SOURCES = ("cub", "zhou-birds")

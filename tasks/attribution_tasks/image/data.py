@@ -3,11 +3,12 @@
 import copy
 from collections.abc import Mapping, Sequence
 from itertools import combinations, product
-from typing import Any, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from pydantic import Field
 from torch import Tensor
 
 from attribution_benchmark import BenchmarkError
@@ -15,16 +16,21 @@ from attribution_benchmark.data import (
     Assignment,
     Edit,
     Examples,
+    LabelledData,
     Labelling,
     LocatedSource,
+    ModifiedData,
+    Progress,
     Split,
     derive_seed,
     generator_for,
 )
 from attribution_benchmark.manipulations.image import ImageManipulation
-from attribution_manipulations.artifacts import Blank
+from attribution_manipulations.blank import Blank
 
-from .pool import Natural, as_grey, is_grey
+from ..votes.data import MarkPainter
+from ..votes.specs import VotesData
+from .pool import Natural, Wanted, as_grey, is_grey, load_pool
 
 Window = tuple[slice, slice]
 _WHOLE: Window = (slice(None), slice(None))
@@ -228,3 +234,52 @@ class MarkedImages:
             if apart.any():
                 return [(slice(y, y + self._box), slice(x, x + self._box)) for y, x in corners[apart.argmax()].tolist()]
         raise BenchmarkError(f"Four boxes of {self._box} px do not fit apart in an image of {self.side} px.")
+
+
+class ImageData(LabelledData):
+    libraries: ClassVar = ("numpy", "pillow", "torch")
+
+    kind: Literal["images"] = "images"
+    revision: Literal[1] = 1
+    """Raise it, and the tasks' versions, when the same spec comes to build other pixels."""
+    side: int = Field(ge=16, le=1024)
+    box: float | None = Field(default=None, gt=0, le=1 / 3)
+    """If set, each labelling edits only its own square of this side, placed at random for each input."""
+    grouping: str | None = None
+    """The source's name for the natural classes."""
+    classes: tuple[tuple[str, ...], ...] | None = None
+    """Or else, for each natural class, its categories."""
+    group: str | None = None
+    """A pattern that finds a file's group, such as a patient, in its path; or a column. Splits keep groups whole."""
+    train_size: int | None = None
+    margin: int = Field(default=0, ge=0)
+    """Spare pixels on each edge, for the random crops that training takes before the edit."""
+    pad: bool | None = None
+    """Whether to keep the whole of each image, on black, in place of its central square."""
+    label_column: str | None = None
+
+    def build(self, source: LocatedSource, progress: Progress) -> ModifiedData:
+        decoded, count = self.side + 2 * self.margin, self.labellings[0].classes
+        wanted = Wanted(
+            decoded, count, self.grouping, self.classes, self.group, self.train_size, bool(self.pad), self.label_column
+        )
+        pool = load_pool(source, wanted, progress)
+        return ModifiedImages(source, pool, self.labellings, seed=self.seed, margin=self.margin, box=self.box)
+
+
+class ImageVotes(VotesData):
+    libraries: ClassVar = ImageData.libraries
+
+    kind: Literal["image-votes"] = "image-votes"
+    revision: Literal[1] = 1
+    side: int = Field(ge=16, le=1024)
+    box: float = Field(gt=0, le=1 / 3)
+    """The side of a mark's box, as a fraction of the image's."""
+    margin: int = Field(ge=0)
+    group: str | None = None
+    train_size: int | None = None
+    pad: bool | None = None
+
+    def painter(self, source: LocatedSource, progress: Progress) -> MarkPainter:
+        wanted = Wanted(self.side + 2 * self.margin, 2, None, None, self.group, self.train_size, bool(self.pad))
+        return MarkedImages(source, load_pool(source, wanted, progress), self.marks, self.margin, self.box)

@@ -1,24 +1,22 @@
 """How images reach a model, trained here or not, and what a method is told of it."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
+from torch import Tensor, nn
 
 from attribution_benchmark import Context
 from attribution_benchmark.data import Examples
 from attribution_benchmark.models import Model
 
+from ..shared.networks import Adaptation
+from .models.encoding import Encoding, device_of
 from .models.layouts import Layout, Tokens, as_map, remark_on
-
-if TYPE_CHECKING:
-    from torch import Tensor, nn
-
-    from .models.built_in import Encoding
+from .models.own import Classifier
+from .models.patch_attention import with_patches
 
 _TORCHVISION_RESNETS = ("torchvision:resnet", "torchvision:resnext", "torchvision:wide_resnet")
 
@@ -39,24 +37,18 @@ class ImageModel(Model):
         return 25
 
     def encoding(self) -> Encoding:
-        from .models.built_in import Encoding
-
         return Encoding(self.mean, self.std, self.channels_last)
 
     def feature_layer(self, model: nn.Module) -> nn.Module | None:
         return model.get_submodule("layer4")[-1]  # type: ignore[index]
 
     def inputs(self, model: nn.Module, examples: Examples) -> Tensor:
-        from .training import device_of
-
         return self.encoding().normalised(examples.content, device_of(model))
 
     def logits(self, model: nn.Module, examples: Examples) -> Tensor:
         return model(self.encoding().laid_out(self.inputs(model, examples)))
 
     def context(self, model: nn.Module, examples: Examples, background: Examples) -> Context:
-        from .training import device_of
-
         mean, std = self.encoding().normalisation(device_of(model)).clone()
         return Context(
             background=self.inputs(model, background),
@@ -107,17 +99,12 @@ class InspectedNetwork(ImageModel):
         return (remark_on(self.layer.removeprefix("network."), self.layout),) if self.layer else ()
 
     def wrapped(self, network: nn.Module, classes: int) -> nn.Module:
-        from ..shared.networks import Adaptation
-        from .models.own import Classifier
-
         return Classifier(network, classes, Adaptation(self.removed, self.squash), one_channel=bool(self.one_channel))
 
     def feature_layer(self, model: nn.Module) -> nn.Module | None:
         return model.get_submodule(self.layer) if self.layer else None
 
     def context(self, model: nn.Module, examples: Examples, background: Examples) -> Context:
-        from .models.attention import with_patches
-
         context = super().context(model, examples, background)
         laid_out = partial(as_map, self.layout, self.tokens.after)
         context = replace(context, native=model.get_submodule("network"), as_map=laid_out)

@@ -6,16 +6,22 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import torch
+from numpy.typing import NDArray
+from skimage.segmentation import quickshift
+from torch import Tensor
+
 from attribution_benchmark import Context
 from attribution_benchmark.data import Examples, Illustration
 from attribution_benchmark.protocol import GivenModel, Modality, Task, TaskFile
 
 from ..shared.probes import probe_of
+from .catalogue import PHOTOS
+from .collages.own import collage_task_for
+from .small_vit import SmallViT
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from numpy.typing import NDArray
-    from torch import Tensor
 
 _LIME_SIDE, _LIME_KERNEL = 224, 4
 
@@ -28,9 +34,6 @@ class Images(Modality):
 
     def parts(self, single: Tensor, context: Context) -> Tensor:
         """Superpixels. LIME's own settings give only 3 to 5 at 64 px, so they scale with the side."""
-        import torch
-        from skimage.segmentation import quickshift
-
         assert context.mean is not None and context.std is not None
         image = (single[0] * context.std + context.mean).clamp(0, 1).permute(1, 2, 0).cpu().double().numpy()
         scale = len(image) / _LIME_SIDE
@@ -47,9 +50,6 @@ class Images(Modality):
         return (-context.mean / context.std).expand_as(context.baseline[:1])
 
     def probes(self) -> Mapping[str, Task]:
-        from .catalogue import PHOTOS
-        from .specs import SmallViT
-
         transformer = SmallViT(steps=10, random_head=True)
         return {"image": probe_of(PHOTOS, 64, steps=10), "image-vit": probe_of(PHOTOS, 64, transformer)}
 
@@ -72,8 +72,6 @@ class Images(Modality):
         return image_task(content, file)
 
     def task_for_model(self, given: GivenModel) -> Task:
-        from .collages.own import collage_task_for
-
         return collage_task_for(given)
 
 

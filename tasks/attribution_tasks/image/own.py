@@ -7,7 +7,7 @@ from attribution_benchmark.data import LocatedSource
 from attribution_benchmark.protocol import Task, Trial
 
 from .catalogue import artifact_trials
-from .specs import ImageData, ImageVotes
+from .data import ImageData, ImageVotes
 from .votes import GREY_MARKS, MARKS
 
 _COLOUR_EDITS = ("hue",)

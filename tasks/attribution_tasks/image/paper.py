@@ -9,7 +9,8 @@ from attribution_benchmark.protocol import Trial
 
 from ..earlier_versions import BuiltInTask
 from .catalogue import ARTIFACTS, BIRD_SOURCES, BLANK, band, box, small_edit
-from .specs import ImageData, ResNet34
+from .data import ImageData
+from .resnet34 import ResNet34
 from .studies import CHECKPOINTS, VISIBILITY_PARAMETER, changed, during_training, study
 
 PAPER_SIDE = 224

@@ -18,8 +18,14 @@ from ..votes.catalogue import SCORING, marks_in, recipe_in, votes_trials
 from ..votes.rules import HEADS
 from . import votes
 from .catalogue import ARTIFACTS, BLANK, SMALL_SIDE, small_edit
+from .data import ImageData, ImageVotes
+from .models import anatomy
+from .models.own import Classifier, examine, network_named, timm_hub_name
 from .own import OwnImages
-from .specs import HeadedResNet, ImageData, ImageRecipe, ImageVotes, OwnModel, ResNet34, SmallResNet
+from .own_model import OwnModel
+from .resnet34 import ResNet34
+from .small_resnet import HeadedResNet, SmallResNet
+from .training import ImageRecipe
 
 _STEPS = 400
 
@@ -73,8 +79,6 @@ def image_task(content: TaskFile, file: Path) -> Task:
 def _starting_weights(model: ModelTable) -> str | None:
     family, _, member = model.name.partition(":")
     if family == "timm" and model.pretrained and not model.checkpoint:
-        from .models.own import timm_hub_name
-
         return timm_hub_name(member)
     return member if family == "transformers" else model.checkpoint
 
@@ -125,9 +129,6 @@ def _recipe(content: TaskFile, model: ModelTable, file: Path, weights: str | Non
         raise BenchmarkError(
             "model.name is small-resnet, resnet34, torchvision:NAME, timm:NAME, transformers:NAME or file.py:factory."
         )
-    from .models import anatomy
-    from .models.own import Classifier, examine, network_named
-
     name, code = model.name, None
     if not name.startswith(("torchvision:", "timm:", "transformers:")):
         name, code = OwnCode(name).pin(file.parent)

@@ -1,9 +1,9 @@
-"""The training loops of the image recipes."""
+"""What the image recipes share: an optimiser step, and the one-cycle schedule of the small models."""
 
 import math
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -11,17 +11,60 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 
 from attribution_benchmark.data import Examples
-from attribution_benchmark.models import Training, chunks
+from attribution_benchmark.models import Recipe, Training
 
-from ..shared.training import Stopping, refresh_statistics, suits_bfloat16, train_epochs
+from ..shared.training import refresh_statistics, suits_bfloat16
 from .data import ModifiedImages
-from .models.built_in import Encoding
+from .interface import ImageModel
+from .models.encoding import Encoding, device_of
 
 _STEPS_BETWEEN_CHECKPOINTS = 5
 
 
-def device_of(model: nn.Module) -> torch.device:
-    return next(model.parameters()).device
+class ImageRecipe(ImageModel, Recipe):
+    trains_in_bfloat16: ClassVar[bool] = True
+    """Where the device suits it."""
+
+
+class OneCycle(ImageRecipe):
+    """AdamW for one cycle, on labels and edits drawn afresh at every step."""
+
+    steps: int = 300
+    batch: int = 32
+    rate: float = 3e-3
+    fresh_statistics: bool | None = None
+    """Whether batch-norm statistics are taken afresh for each checkpoint, and at the end."""
+
+    @property
+    def refreshes_statistics(self) -> bool:
+        return bool(self.fresh_statistics)
+
+    def fit(self, model: nn.Module, data: ModifiedImages, training: Training) -> None:
+        encoding = self.encoding()
+        data = prepare_for_training(encoding, model, data)
+        optimiser = torch.optim.AdamW(model.parameters(), self.rate, fused=can_fuse(model))
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, self.rate, total_steps=self.steps)
+        stepper = Stepper(encoding, model, optimiser)
+        rng = np.random.default_rng(training.seed)
+
+        # A photograph in two versions shows the model just what the manipulation changes. That keeps to the
+        # reassignment matrix only where the original class says nothing.
+        labelling = data.labellings[training.labelling]
+        labels_are_random = math.isclose(labelling.natural_accuracy, 1 / labelling.classes)
+        versions = (False, True) if labels_are_random else (False,)
+        photographs = min(self.batch // len(versions), data.size("train"))
+
+        for done in training.resumable(self.steps, optimiser, schedule, rng):
+            step = done + 1
+            indices = rng.choice(data.size("train"), photographs, replace=False).tolist()
+            stepper.step(data.training_batch(indices, training.labelling, versions, step))
+            schedule.step()
+            training.advance(1 / self.steps)
+            validating = bool(self.checkpoints) and step % _STEPS_BETWEEN_CHECKPOINTS == 0
+            if self.refreshes_statistics and (validating or step == self.steps):
+                refresh_batch_norm(model, data, training, encoding, self.batch)
+            if validating:
+                training.validate()
 
 
 class Stepper:
@@ -47,71 +90,7 @@ class Stepper:
         self._optimiser.step()
 
 
-def fit_one_cycle(
-    model: nn.Module,
-    data: ModifiedImages,
-    training: Training,
-    encoding: Encoding,
-    *,
-    steps: int,
-    batch: int,
-    rate: float,
-    checkpoints: bool,
-    fresh_statistics: bool,
-) -> None:
-    data = _prepare(encoding, model, data)
-    optimiser = torch.optim.AdamW(model.parameters(), rate, fused=_can_fuse(model))
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps)
-    stepper, rng = Stepper(encoding, model, optimiser), np.random.default_rng(training.seed)
-    # A photograph in two versions shows the model just what the edit changes. That keeps to the
-    # reassignment matrix only where the natural class says nothing.
-    matrices = data.labellings[training.labelling]
-    versions = (False, True) if math.isclose(matrices.natural_accuracy, 1 / matrices.classes) else (False,)
-    photographs = min(batch // len(versions), data.size("train"))
-    for done in training.resumable(steps, optimiser, schedule, rng):
-        step = done + 1
-        indices = rng.choice(data.size("train"), photographs, replace=False).tolist()
-        stepper.step(data.training_batch(indices, training.labelling, versions, step))
-        schedule.step()
-        training.advance(1 / steps)
-        validating = checkpoints and step % _STEPS_BETWEEN_CHECKPOINTS == 0
-        if fresh_statistics and (validating or step == steps):
-            _refresh_statistics(model, data, training, encoding, batch)
-        if validating:
-            training.validate()
-
-
-def fit_until_accurate(
-    model: nn.Module,
-    data: ModifiedImages,
-    training: Training,
-    encoding: Encoding,
-    *,
-    stopping: Stopping,
-    batch: int,
-    rate: float,
-) -> None:
-    data = _prepare(encoding, model, data)
-    optimiser = torch.optim.Adam(model.parameters(), rate, fused=_can_fuse(model))
-    stepper, rng = Stepper(encoding, model, optimiser, large=True), np.random.default_rng(training.seed)
-    size = data.size("train")
-
-    def one_epoch() -> None:
-        for indices in chunks(rng.permutation(size).tolist(), batch):
-            if len(indices) > 1:  # batch normalisation needs two
-                stepper.step(data.training_batch(indices, training.labelling, (False,), 0))
-            training.advance(len(indices) / size / stopping.epochs)
-        _refresh_statistics(model, data, training, encoding, batch)
-
-    def validate() -> float:
-        plateau.step(accuracy := training.validate())
-        return accuracy
-
-    plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(optimiser, "max", factor=0.1, patience=30)
-    train_epochs(model, replace(training, validate=validate), stopping, one_epoch, (optimiser, plateau, rng))
-
-
-def _refresh_statistics(
+def refresh_batch_norm(
     model: nn.Module, data: ModifiedImages, training: Training, encoding: Encoding, batch: int
 ) -> None:
     def run(indices: Sequence[int]) -> None:
@@ -121,12 +100,12 @@ def _refresh_statistics(
     refresh_statistics(model, data.size("train"), batch, run)
 
 
-def _prepare(encoding: Encoding, model: nn.Module, data: ModifiedImages) -> ModifiedImages:
+def prepare_for_training(encoding: Encoding, model: nn.Module, data: ModifiedImages) -> ModifiedImages:
     model.train()
     if encoding.channels_last:
         model.to(memory_format=torch.channels_last)
     return data.for_training_on(device_of(model))
 
 
-def _can_fuse(model: nn.Module) -> bool:
+def can_fuse(model: nn.Module) -> bool:
     return device_of(model).type in ("cpu", "cuda")

@@ -5,8 +5,11 @@ from attribution_benchmark.protocol import Trial
 
 from ..earlier_versions import BuiltInTask
 from .catalogue import BIRD_SOURCES, SMALL_MARGIN, SMALL_SIDE
+from .data import ImageData
 from .paper import PAPER_BAR, PAPER_SIDE
-from .specs import ImageData, ImageRecipe, ResNet34, SmallResNet
+from .resnet34 import ResNet34
+from .small_resnet import SmallResNet
+from .training import ImageRecipe
 
 Mark = tuple[Edit, Edit]
 _BOX = 21 / 64

@@ -5,9 +5,11 @@ from functools import partial
 from attribution_benchmark.data import edit
 
 from ..votes.catalogue import votes_task
-from ..votes.specs import Votes
+from ..votes.models import Votes
 from .catalogue import BIRD_SOURCES, SMALL_MARGIN, SMALL_SIDE
-from .specs import HeadedResNet, ImageVotes, SmallViT
+from .data import ImageVotes
+from .small_resnet import HeadedResNet
+from .small_vit import SmallViT
 
 BOX = 18 / 64
 MARKS = (

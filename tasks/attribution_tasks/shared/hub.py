@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import SPLIT_NAMES, Source, Split, derive_seed
 
@@ -73,8 +75,6 @@ def load_model(auto: Any, folder: Path, *, pretrained: bool = True, **settings: 
 
     `settings` change its configuration. Weights that no longer fit, such as an old head's, start afresh.
     """
-    import torch
-
     config = quiet_transformers().AutoConfig.from_pretrained(folder, trust_remote_code=False, **settings)
     options = {"attn_implementation": "eager", "dtype": torch.float32, "trust_remote_code": False}
     if not pretrained:
@@ -86,8 +86,6 @@ def load_model(auto: Any, folder: Path, *, pretrained: bool = True, **settings: 
 
 def load_whole_model(auto: Any, folder: Path, what: str) -> Any:
     """A `transformers` model all of whose weights are in the folder. The library would draw missing ones at random."""
-    import torch
-
     options = {"attn_implementation": "eager", "dtype": torch.float32, "trust_remote_code": False}
     model, found = auto.from_pretrained(
         folder, use_kernels=False, use_safetensors=True, output_loading_info=True, **options

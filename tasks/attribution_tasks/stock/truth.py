@@ -1,22 +1,19 @@
 """The truth of a stock model: each part's exact Shapley value, under two meanings of absence."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
+from torch import nn
 
 from attribution_benchmark.data import Examples
 from attribution_benchmark.models import Annotation, Certificate, Model
 from attribution_benchmark.truth import Evidence, TrialModel, Truth
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-    from torch import nn
-
-    from .measuring import PartedData
+from .measuring import PartedData, measure, spread, values_by_removal
 
 FEWEST_INPUTS = 10
 _COUNTED, _MARGIN = "inputs_that_count", "margin"
@@ -48,8 +45,6 @@ class MeasuredParts(Truth):
         return {_COUNTED: (FEWEST_INPUTS, max(self.wanted, FEWEST_INPUTS))}
 
     def establish(self, data: PartedData, twins: Sequence[TrialModel]) -> Sequence[Evidence]:
-        from .measuring import measure, spread
-
         margins = [self.margin * (spread(data, twin) if self.of_spread else 1) for twin in twins]
         counted: dict[int, list[dict[str, Any]]] = {}
         tried = 0
@@ -78,10 +73,6 @@ class MeasuredParts(Truth):
         return certificate.model_copy(update=changes)
 
     def doubt(self, data: PartedData, twins: Sequence[TrialModel], shipped: Sequence[Evidence]) -> str | None:
-        import numpy as np
-
-        from .measuring import values_by_removal
-
         for twin, evidence in zip(twins, shipped, strict=True):
             for index, target, theirs in zip(
                 evidence.inputs[:_RECHECKED], evidence.targets, evidence.values, strict=False
@@ -92,8 +83,6 @@ class MeasuredParts(Truth):
         return None
 
     def reveal(self, examples: Examples, values: Sequence[Mapping[str, Any]]) -> Examples:
-        import numpy as np
-
         assert examples.truth is not None
         regions, truths, ideals, rivals, tags = [], [], [], [], []
         for given, found in zip(examples.truth, values, strict=True):
@@ -111,8 +100,6 @@ class MeasuredParts(Truth):
 
     def _best_map(self, marks: NDArray[Any], shapley: NDArray[Any]) -> NDArray[Any]:
         """No value is negative, so both readings give it one score."""
-        import numpy as np
-
         amounts = (abs(shapley) if self.by_size else shapley).mean(0)
         sizes = marks.reshape(len(marks), -1).sum(1)
         return np.tensordot((amounts - min(amounts.min(), 0)) / sizes, marks, 1)

@@ -8,7 +8,11 @@ from attribution_benchmark.data import Edit, Labelling, derive_seed, edit
 from attribution_benchmark.protocol import Task, Trial
 
 from ..earlier_versions import BuiltInTask
-from .specs import Attention, FineTuned, Rationale, TextData, TextRecipe
+from .attention import Attention
+from .data import TextData
+from .rationale import Rationale
+from .training import TextRecipe
+from .transformer import FineTuned
 
 Gates = Literal["rl", "cr"]
 SMALL: dict[str, Any] = {"max_words": 96, "train_size": 3000, "validation_size": 500}

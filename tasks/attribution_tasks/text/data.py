@@ -1,20 +1,35 @@
 """Modified texts, made on demand: with the edit that carries a new label, or with the four words of votes."""
 
 from collections.abc import Sequence
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache, reduce
 from itertools import compress
 from operator import not_, or_
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark.data import Edit, Examples, Labelling, LocatedSource, Split, derive_seed, generator_for
+from attribution_benchmark.data import (
+    Edit,
+    Examples,
+    LabelledData,
+    Labelling,
+    LocatedSource,
+    ModifiedData,
+    Progress,
+    Split,
+    derive_seed,
+    generator_for,
+)
 from attribution_benchmark.manipulations.text import EditedText, TextManipulation
-from attribution_manipulations.words import ShortcutWord
+from attribution_manipulations.shortcuts import ShortcutWord
 
-from .pool import Pool
+from ..votes.data import MarkPainter
+from ..votes.specs import VotesData
+from .pool import Pool, Wanted, load_pool
+from .sources.base import Columns
 
 
 class ModifiedTexts:
@@ -133,3 +148,45 @@ class MarkedTexts:
             texts.append(words)
             masks.append(np.array(kinds) == np.arange(4)[:, None])
         return Examples(content=texts, names=texts, labels=(), edited=(), regions=()), masks
+
+
+class TextData(LabelledData):
+    libraries: ClassVar = ("numpy", "regex", "torch", "transformers")
+
+    kind: Literal["texts"] = "texts"
+    revision: Literal[1] = 1
+    """Raise it, and the tasks' versions, when the same spec comes to build other words."""
+    max_words: int = Field(ge=4)
+    train_size: int = Field(ge=1)
+    validation_size: int = Field(ge=1)
+    test_size: int = 1000
+    columns: Columns = Columns()
+    classes: tuple[tuple[str, ...], ...] | None = None
+    """For each natural class, its values in the label column."""
+
+    def build(self, source: LocatedSource, progress: Progress) -> ModifiedData:
+        return _modified_texts(self, source, progress)
+
+
+@lru_cache(maxsize=16)
+def _modified_texts(spec: TextData, source: LocatedSource, progress: Progress) -> ModifiedTexts:
+    """Kept, since every method on a trial would otherwise collect the vocabulary again."""
+    edits = tuple(edit for labelling in spec.labellings for edit in labelling.edits)
+    sizes = spec.train_size, spec.validation_size, spec.test_size
+    wanted = Wanted(spec.columns, spec.max_words, spec.classes, spec.labellings[0].classes, edits, *sizes)
+    return ModifiedTexts(source, load_pool(source, wanted, progress), spec.labellings, spec.seed)
+
+
+class TextVotes(VotesData):
+    libraries: ClassVar = TextData.libraries
+
+    kind: Literal["text-votes"] = "text-votes"
+    revision: Literal[1] = 1
+    max_words: int = Field(ge=4)
+    train_size: int = Field(ge=1)
+    columns: Columns = Columns()
+
+    def painter(self, source: LocatedSource, progress: Progress) -> MarkPainter:
+        edits = tuple(edit for variants in self.marks for edit in variants)
+        wanted = Wanted(self.columns, self.max_words, None, 2, edits, self.train_size, 200, 1000)
+        return MarkedTexts(source, load_pool(source, wanted, progress), self.marks)

@@ -1,17 +1,16 @@
 """How texts reach a model, trained here or not, and what a method is told of it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from numpy.typing import NDArray
+from torch import Tensor
 
 from attribution_benchmark import Context
 from attribution_benchmark.data import Examples
 from attribution_benchmark.models import Model
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-    from torch import Tensor
+from .models.classifier import context_for, token_to_word
 
 
 class TextModel(Model):
@@ -27,8 +26,6 @@ class TextModel(Model):
         return model.padded([model.encode(words).ids])[0].detach()
 
     def context(self, model: Any, examples: Examples, background: Examples) -> Context:
-        from .models.classifier import context_for
-
         return context_for(model, examples.content[0], background.content, self.batch_budget)
 
 
@@ -46,7 +43,5 @@ class TokenModel(TextModel):
         return [self._token_to_word(model, examples) @ maps[0]]
 
     def _token_to_word(self, model: Any, examples: Examples) -> NDArray[Any]:
-        from .models.classifier import token_to_word
-
         (words,) = examples.content
         return token_to_word(model.encode(words), len(words))

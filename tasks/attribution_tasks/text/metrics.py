@@ -1,15 +1,12 @@
 """The metrics of rationales, which select some words outright."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from math import comb
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from numpy.typing import NDArray
 
 from attribution_benchmark.metrics import Details, Metric, precision, recall
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 
 def selected_share(heat: NDArray[Any], region: NDArray[Any], details: Details) -> float | None:

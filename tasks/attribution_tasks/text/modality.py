@@ -6,14 +6,19 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from numpy.typing import NDArray
+
 from attribution_benchmark.data import Examples
 from attribution_benchmark.protocol import GivenModel, Modality, Task, TaskFile
 
 from ..shared.probes import probe_of
+from .catalogue import REVIEWS
+from .rationale import Rationale
+from .sentences.own import sentence_task_for
+from .transformer import SmallLlama
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from numpy.typing import NDArray
 
 
 class Texts(Modality):
@@ -26,9 +31,6 @@ class Texts(Modality):
         return ("selected", "best_precision", "best_recall", "any_hit") if "rationale" in provides else ()
 
     def probes(self) -> Mapping[str, Task]:
-        from .catalogue import REVIEWS
-        from .specs import Rationale, SmallLlama
-
         selector = Rationale(gates="cr", target=0.5, hidden=8, random_vectors=24, epochs=1)
         return {
             "text": probe_of(REVIEWS, 200, epochs=2),
@@ -47,8 +49,6 @@ class Texts(Modality):
         return text_task(content, file)
 
     def task_for_model(self, given: GivenModel) -> Task:
-        from .sentences.own import sentence_task_for
-
         return sentence_task_for(given)
 
 

@@ -5,28 +5,26 @@ from typing import Self
 
 from attribution_benchmark.data import Edit, LocatedSource
 from attribution_benchmark.protocol import Task, Trial
+from attribution_manipulations.articles import Article
 
 from ..reading.files import Reading
 from .catalogue import OFFLINE, SMALL, trial
+from .data import TextData, TextVotes
 from .sources.base import Columns
-from .specs import TextData, TextVotes
 from .votes import WORDS
+from .words import words_of, words_to_plant
 
 _ARTICLE_SHARE = 0.5
 _TEXTS_LOOKED_AT = 2000
 
 
 def first_texts(source: LocatedSource, columns: Columns) -> list[tuple[str, ...]]:
-    from .words import words_of
-
     texts = source.reader.texts(source.path, columns, Reading.of(source))
     return [words_of(text.text, SMALL["max_words"]) for text in islice(texts, _TEXTS_LOOKED_AT)]
 
 
 def in_their_script(trials: tuple[Trial, ...], texts: list[tuple[str, ...]]) -> tuple[Trial, ...]:
     """The same trials, with the built-in English words replaced by words that suit the texts."""
-    from .words import words_to_plant
-
     suited = dict(zip((word for pair in WORDS for word in pair), words_to_plant(texts), strict=True))
 
     def translated(edits: tuple[Edit, ...]) -> tuple[Edit, ...]:
@@ -50,8 +48,6 @@ def in_their_script(trials: tuple[Trial, ...], texts: list[tuple[str, ...]]) -> 
 
 def _have_articles(texts: list[tuple[str, ...]]) -> bool:
     """Whether most texts have an article in each half, "the" among them: "a" is a word in many languages."""
-    from attribution_manipulations.words import Article
-
     article = Article(word="the")
     return sum("the" in words and article.suits(words) for words in texts) > _ARTICLE_SHARE * len(texts)
 

@@ -6,8 +6,9 @@ from typing import Any, get_args
 
 from attribution_benchmark.protocol import Plot, Task, Trial
 
+from .attention import Attention
 from .catalogue import ARTICLE_DATASETS, SMALL, SMALL_ATTENTION, Gates, beer_task, seeded_trials, small_rationale, trial
-from .specs import Attention, Rationale
+from .rationale import Rationale
 
 _FULL: dict[str, Any] = {"max_words": 256, "train_size": 10_000, "validation_size": 1000}
 _SEED_PLOTS = tuple(

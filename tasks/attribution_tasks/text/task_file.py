@@ -14,10 +14,15 @@ from attribution_benchmark.protocol import ManipulationTable, OwnCode, Task, Tas
 from ..shared import hub
 from ..votes.catalogue import SCORING, marks_in, recipe_in, votes_trials
 from . import votes
+from .attention import Attention, HeadedAttention
 from .catalogue import ARTICLE_WORDS, OFFLINE, SHORTCUT_WORDS, SMALL, word_edits
+from .data import TextData, TextVotes, words_of_marks
+from .models.transformer import is_cased, is_decoder
 from .own import first_texts, in_their_script
+from .own_network import OwnNetwork
 from .sources.base import Columns
-from .specs import Attention, FineTuned, HeadedAttention, OwnNetwork, TextData, TextRecipe, TextVotes
+from .training import TextRecipe
+from .transformer import FineTuned
 
 _DEFAULT_WORDS = {
     **dict.fromkeys(("article", "cn", "nc"), ARTICLE_WORDS),
@@ -108,8 +113,6 @@ def _edits_task(content: TaskFile, model: ModelTable, file: Path) -> Task:
 
 
 def _votes_task(content: TaskFile, model: ModelTable, file: Path) -> Task:
-    from .data import words_of_marks
-
     source, marks = content.source, marks_in(content, file) or votes.MARKS
     words_of_marks(marks)
     network, companions = _recipe(content.model_copy(update={"training": type(content.training)()}), model, file)
@@ -128,8 +131,6 @@ def _cased(content: TaskFile, model: ModelTable, file: Path) -> bool | None:
     """Texts keep their capitals if the file says so, or if the model's tokenizer tells them apart."""
     if model.cased is not None or not model.name.startswith("transformers:"):
         return model.cased or None
-    from .models.transformer import is_cased
-
     return is_cased(_folder(content, model, file)) or None
 
 
@@ -167,8 +168,6 @@ def _recipe(content: TaskFile, model: ModelTable, file: Path) -> tuple[TextRecip
     settings: dict[str, Any] = content.training.model_dump(exclude_none=True)
     settings["bar"] = content.bar if content.bar > 0.9 else None
     if model.name.startswith("transformers:"):
-        from .models.transformer import is_decoder
-
         found = {"pretrained": model.pretrained, "decoder": is_decoder(_folder(content, model, file)) or None}
         recipe = FineTuned.parse(settings | found, "training")
         return recipe, {"encoder": model.name.removeprefix("transformers:")}

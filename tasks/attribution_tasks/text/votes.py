@@ -5,8 +5,10 @@ from functools import partial
 from attribution_benchmark.data import edit
 
 from ..votes.catalogue import votes_task
-from ..votes.specs import Votes
-from .specs import HeadedAttention, SmallLlama, TextVotes
+from ..votes.models import Votes
+from .attention import HeadedAttention
+from .data import TextVotes
+from .transformer import SmallLlama
 
 WORDS = (("window", "garden"), ("ladder", "violin"), ("jacket", "tiger"), ("pencil", "castle"))
 MARKS = tuple(tuple(edit("shortcut-word", words=[word]) for word in variants) for variants in WORDS)

@@ -10,8 +10,9 @@ from attribution_benchmark.models import Recipe
 from attribution_benchmark.protocol import Task, TaskFile, Trial
 
 from ..earlier_versions import BuiltInTask
+from .models import Votes
 from .rules import FAILURES, HEADS
-from .specs import Mark, Votes, VotesData
+from .specs import Mark, VotesData
 
 SCORING: dict[str, Any] = {"headline": "order", "metrics": ("order", "direction"), "failures": FAILURES}
 MakeData = Callable[..., VotesData]

@@ -1,16 +1,13 @@
 """Order and direction: whether a map ranks the marks as the model does, and whether its signs are right."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from math import fsum
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from numpy.typing import NDArray
 
 from attribution_benchmark.metrics import Details, Metric
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 
 def order(heat: NDArray[Any], region: NDArray[Any], details: Details, reading: str) -> float | None:

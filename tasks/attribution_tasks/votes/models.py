@@ -1,20 +1,24 @@
 """A trunk with six heads: training it, and taking one head from it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
-from typing import Any
+from dataclasses import replace
+from typing import Any, ClassVar, Literal
 
 import torch
+from numpy.typing import NDArray
+from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import smooth_l1_loss
 
-from attribution_benchmark import BenchmarkError
+from attribution_benchmark import BenchmarkError, Context
 from attribution_benchmark.data import Examples
-from attribution_benchmark.models import Training, copy_model
+from attribution_benchmark.models import Cost, Recipe, Training, copy_model
 
 from ..shared.training import refresh_statistics, suits_bfloat16
 from .data import VotesDataset
 from .rules import HEADS, States
+from .specs import VotesData
 
 
 class Heads(nn.ModuleList):
@@ -99,3 +103,74 @@ def _require_separable_heads(trunk: nn.Module, logits: Logits, data: VotesDatase
             "For votes, a model's logits must come straight from its last torch.nn.Linear layer. "
             "Take out whatever follows that, such as a softmax."
         )
+
+
+_SHARED = "twins share the trunk's attention, so a map of it is the same for both, and its order is 0 by construction"
+_CEILING = (
+    "A map with no negative values can reach only 77.8 on weighted, if it gives nothing to marks that oppose the class."
+)
+
+
+class Votes(Recipe):
+    """One trunk with six heads. A trial's labelling is its head."""
+
+    shared: ClassVar = True
+
+    kind: Literal["votes"] = "votes"
+    network: Recipe
+    """Builds and feeds the model. Its own training settings are not used."""
+    steps: int = Field(ge=10)
+    batch: int = Field(default=32, ge=2)
+    rate: float = Field(gt=0)
+
+    @property
+    def description(self) -> str:
+        return self.network.description
+
+    @property
+    def provides(self) -> frozenset[str]:
+        return self.network.provides
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        return (*self.network.remarks, _CEILING)
+
+    @property
+    def inapplicable(self) -> Mapping[str, str]:
+        return dict.fromkeys(("attention", "attention-rollout"), _SHARED) if "self-attention" in self.provides else {}
+
+    @property
+    def batch_budget(self) -> int:
+        return self.network.batch_budget
+
+    @property
+    def most_explained(self) -> int:
+        return self.network.most_explained
+
+    def cost(self, data: VotesData) -> Cost:
+        return replace(self.network.cost(data), training_passes=self.steps * self.batch)
+
+    def build(self, data: VotesDataset, labelling: int) -> nn.Module:
+        return self.network.build(data, labelling)
+
+    def fit(self, model: nn.Module, data: VotesDataset, training: Training) -> None:
+        bfloat16 = getattr(self.network, "trains_in_bfloat16", False)
+        fit(model, self.logits, data, training, steps=self.steps, batch=self.batch, rate=self.rate, bfloat16=bfloat16)
+
+    def for_labelling(self, trained: nn.Module, labelling: int) -> nn.Module:
+        return with_one_head(trained, labelling)
+
+    def inputs(self, model: nn.Module, examples: Examples) -> Tensor:
+        return self.network.inputs(model, examples)
+
+    def logits(self, model: nn.Module, examples: Examples) -> Tensor:
+        return self.network.logits(model, examples)
+
+    def context(self, model: nn.Module, examples: Examples, background: Examples) -> Context:
+        return self.network.context(model, examples, background)
+
+    def features(self, model: nn.Module, maps: NDArray[Any], examples: Examples) -> Sequence[NDArray[Any]]:
+        return self.network.features(model, maps, examples)
+
+    def positions(self, model: nn.Module, maps: Sequence[NDArray[Any]], examples: Examples) -> Sequence[NDArray[Any]]:
+        return self.network.positions(model, maps, examples)

@@ -6,10 +6,14 @@ from math import factorial
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch import nn
 
+from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import Examples
-from attribution_benchmark.models import Annotation, Findings, chunks
+from attribution_benchmark.models import Annotation, Findings, Model, chunks
+from attribution_benchmark.truth import PlantedRegions, TrialModel
 
 from .data import VotesDataset
 from .rules import HEADS, MARKS, States, twins_of
@@ -110,3 +114,22 @@ def annotation(model: Logits | None, data: VotesDataset, head: int, index: int) 
         f"{name} {round(value, 1) + 0.0:+.1f}": mask for name, value, mask in zip(MARKS, values, masks, strict=True)
     }
     return Annotation(f"{rule} Each mark shows its measured Shapley value.", tags)
+
+
+class MeasuredVotes(PlantedRegions):
+    """Each mark's exact Shapley value on each input. An input counts only if both twins keep their rule on it."""
+
+    def examine(self, data: VotesDataset, twins: Sequence[TrialModel]) -> Sequence[Findings]:
+        found = examine_twins(_on_arrays(twins[0].recipe, twins[0].whole), data, twins[0].labelling)
+        if any(twin.whole is not twins[0].whole or twin.labelling not in found for twin in twins):
+            raise BenchmarkError("The twins of a votes task must be the two heads of one rule, on one trunk.")
+        return [found[twin.labelling] for twin in twins]
+
+    def annotate(
+        self, recipe: Model, module: nn.Module | None, data: VotesDataset, labelling: int, index: int
+    ) -> Annotation:
+        return annotation(None if module is None else _on_arrays(recipe, module), data, labelling, index)
+
+
+def _on_arrays(recipe: Model, module: nn.Module) -> Logits:
+    return torch.no_grad()(lambda examples: recipe.logits(module, examples).cpu().double().numpy())

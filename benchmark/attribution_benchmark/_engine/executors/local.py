@@ -17,6 +17,8 @@ from ..._contracts.task import Trial
 from ..._methods.reference import Reference
 from ..._store.cache import Store
 from ..._store.entries import Entry
+from ..patches import own_patches
+from ..runtime import best_device, pick_device, release_memory
 from ..steps import Runtime, Step
 from .isolation import ChildProcess
 
@@ -44,8 +46,6 @@ def automatic_choice(store: Store) -> _Choice:
     ]
     key = None if any(signs) else digest("no GPU", platform.node(), sys.prefix, installed_version("torch"))
     if not key or (choice := store.read(_Choice, key)) is None:
-        from ..runtime import best_device
-
         device, words = best_device()
         choice = _Choice(kind=device.type, words=words)
         if key and device.type == "cpu":
@@ -54,8 +54,6 @@ def automatic_choice(store: Store) -> _Choice:
 
 
 def best_kind() -> str:
-    from ..runtime import pick_device
-
     return pick_device("auto").type
 
 
@@ -109,8 +107,6 @@ class LocalExecutor:
         method = step.method
         try:
             if method is not None and method.given is not None:
-                from ..patches import own_patches
-
                 with own_patches(method.given):
                     return step.run(self.runtime)
             ours = method is None or (method.built_in and self.timeout is None)
@@ -138,8 +134,6 @@ class LocalExecutor:
     def _make_room(self) -> None:
         """This process would otherwise keep, of the GPU's memory, all that it has ever used."""
         if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
-            from ..runtime import release_memory
-
             self.runtime.trunks.clear()
             release_memory()
 

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from PIL import Image
 from torch import nn
+from torchvision.models import get_model_weights
 
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.models import copy_model
@@ -87,8 +88,6 @@ def own_preprocessing(name: str, network: nn.Module, weights: Path | None) -> di
     if weights and (weights / "preprocessor_config.json").is_file():
         return _by_its_processor(weights)
     if family == "torchvision":
-        from torchvision.models import get_model_weights
-
         steps = get_model_weights(member).DEFAULT.transforms()
         return {"resolution": steps.crop_size[0], "mean": steps.mean, "std": steps.std}
     stated = getattr(network, "pretrained_cfg", None)

@@ -1,23 +1,19 @@
 """The settings of collages, and of an image model that is loaded as it is."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
+from torch import nn
 
 from attribution_benchmark.data import DataSpec, LocatedSource, Progress
 from attribution_benchmark.models import Cost, Pretrained
 
 from ..interface import InspectedNetwork
-
-if TYPE_CHECKING:
-    from torch import nn
-
-    from ..models.built_in import Encoding
-    from .data import Collages
+from ..models.encoding import Encoding
+from .data import Collages
+from .networks import network_as_it_is, ready_to_explain
 
 MARGIN = 0.3
 """In logits: by how much one piece must lead another."""
@@ -39,8 +35,6 @@ class CollageData(DataSpec):
 
 @lru_cache(maxsize=2)
 def _collages(spec: CollageData, source: LocatedSource, progress: Progress) -> Collages:
-    from .data import Collages
-
     return Collages(source, progress, **spec.model_dump(include={"seed", "side", "candidates", "by_category"}))
 
 
@@ -75,8 +69,6 @@ class StockNetwork(InspectedNetwork, Pretrained):
         return Cost(1.5e-6 * self.resolution**2, 0, 0)
 
     def encoding(self) -> Encoding:
-        from ..models.built_in import Encoding
-
         return Encoding(self.mean, self.std, self.takes_channels_last)
 
     def fingerprint(self) -> str:
@@ -86,8 +78,6 @@ class StockNetwork(InspectedNetwork, Pretrained):
         return self.loaded_from(data.source.companion(self.weights).path if self.weights else None)
 
     def loaded_from(self, weights: Path | None) -> nn.Module:
-        from .networks import network_as_it_is, ready_to_explain
-
         network = network_as_it_is(self.name if self.given is None else self.given, weights, self.asked_classes)
         model = self.wrapped(network, self.classes)
         model.accepts_channels_last = self.takes_channels_last  # type: ignore[assignment]

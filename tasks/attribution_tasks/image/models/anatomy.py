@@ -11,8 +11,8 @@ from attribution_benchmark import BenchmarkError
 from attribution_benchmark.models import copy_model
 
 from ...shared.networks import blocks_of
-from .attention import with_attentions
 from .layouts import Layout, Tokens, as_map
+from .patch_attention import with_attentions
 from .tokens import tokens_of
 
 _LEAST_SHIFT = 0.01

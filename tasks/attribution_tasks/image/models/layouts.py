@@ -1,12 +1,9 @@
 """The ways in which a layer's output can hold a picture."""
 
-from __future__ import annotations
-
 from math import isqrt
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-if TYPE_CHECKING:
-    from torch import Tensor
+from torch import Tensor
 
 Layout = Literal["channels-last", "tokens"] | None
 """None is a convolution's, (B, C, H, W)."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torchvision import models
 
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.models import copy_model
@@ -81,8 +82,6 @@ def timm_hub_name(member: str) -> str | None:
 
 
 def from_torchvision(member: str, classes: int) -> nn.Module:
-    from torchvision import models
-
     if member not in (known := models.list_models(module=models)):
         raise BenchmarkError.unknown("torchvision classifier", member, known)
     return models.get_model(member, weights=None, num_classes=classes)

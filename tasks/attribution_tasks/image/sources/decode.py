@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
+from torchvision.io import ImageReadMode, decode_png
 
 from .base import ORIENTATION, Photo, Pixels, require_few_pixels, upright
 
@@ -62,9 +64,6 @@ def stored_pixels(photo: Photo) -> Pixels | None:
             return None
         orientation = file.getexif().get(ORIENTATION, 1)
     # Of 16-bit colour, Pillow keeps only the upper byte, which is nearly black in a 12-bit image.
-    import torch
-    from torchvision.io import ImageReadMode, decode_png
-
     content = torch.frombuffer(bytearray(photo.read() if photo.read else photo.path.read_bytes()), dtype=torch.uint8)
     return Pixels(upright(decode_png(content, ImageReadMode.RGB).permute(1, 2, 0).numpy(), orientation))
 

@@ -15,6 +15,7 @@ from ...reading.header import column, listed, plain
 from ...reading.rows import TABLE_SUFFIXES, rows_of
 from ...shared import hub
 from .base import ImageSource, Photo
+from .survey import survey
 
 _NAMES = {
     "path": ("path", "file", "filename", "file name", "filepath", "file path", "image", "image path"),
@@ -109,8 +110,6 @@ class Folder(ImageSource):
         return f"your {'list' if is_listing(path) else 'folder'} of {len(self.photos(path)):,} images"
 
     def survey(self, path: Path, encoding: str | None) -> Survey:
-        from .survey import survey
-
         if encoding and is_listing(path):
             raise BenchmarkError("--encoding does not apply to a table of image paths. Save it as UTF-8.")
         others = Counter(file.suffix.lower() or file.name for file in _files_under(path) if not _is_image(file))

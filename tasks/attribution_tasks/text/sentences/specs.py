@@ -1,11 +1,9 @@
 """The settings of texts that are cut into sentences, and of a text model that is loaded as it is."""
 
-from __future__ import annotations
-
 import copy
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -14,11 +12,10 @@ from attribution_benchmark.models import Cost, Pretrained
 
 from ...stock.truth import MeasuredParts
 from ..interface import TokenModel
+from ..models.transformer import Transformer
 from ..sources.base import Columns
-
-if TYPE_CHECKING:
-    from ..models.transformer import Transformer
-    from .data import Sentences
+from .data import Sentences
+from .networks import as_classifier, from_factory, from_folder
 
 
 def sentence_truth(wanted: int, *, opposed: bool) -> MeasuredParts:
@@ -44,8 +41,6 @@ class SentenceData(DataSpec):
 
 @lru_cache(maxsize=2)
 def _sentences(spec: SentenceData, source: LocatedSource, progress: Progress) -> Sentences:
-    from .data import Sentences
-
     return Sentences(source, progress, spec.columns, **spec.model_dump(exclude={"kind", "revision", "columns"}))
 
 
@@ -91,8 +86,6 @@ class StockTransformer(TokenModel, Pretrained):
         return self.loaded_from(data.source.companion(self.weights).path if self.weights else None)
 
     def loaded_from(self, weights: Path | None) -> Transformer:
-        from .networks import as_classifier, from_factory, from_folder
-
         if self.given is not None:
             network, tokenizer = copy.deepcopy(self.given)
         elif self.factory:

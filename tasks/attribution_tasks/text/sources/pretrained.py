@@ -8,6 +8,7 @@ from attribution_benchmark.data import Download, Survey
 
 from ...reading.files import visible_files
 from ...shared import hub
+from .vectors import word_vectors
 
 DEFAULT_MODEL = "google/bert_uncased_L-2_H-128_A-2"
 DEFAULT_REVISION = "30b0a37ccaaa32f332884b96992754e246e48c5f"
@@ -63,8 +64,6 @@ class Vectors(Encoder):
         return super().files(path) if (path / "config.json").exists() else visible_files(path)
 
     def check(self, path: Path) -> None:
-        from .vectors import word_vectors
-
         word_vectors(path, ("the",))
 
     def describe(self, path: Path) -> str:
