@@ -8,9 +8,9 @@ from torch import Tensor, nn
 
 from attribution_benchmark._contracts.examples import chunks
 from attribution_benchmark._contracts.task import Task
-from attribution_benchmark._engine.explain import Attributor, Explained
+from attribution_benchmark._engine.devices import full_precision
+from attribution_benchmark._engine.explain.attributor import Attributor, Explained
 from attribution_benchmark._engine.open_trial import OpenTrial
-from attribution_benchmark._engine.runtime import full_precision
 from attribution_benchmark._methods.binding import bind, load
 from attribution_benchmark._methods.reference import registered
 from attribution_benchmark._methods.settings import presets_for

@@ -30,9 +30,9 @@ from attribution_benchmark._base import registry
 from attribution_benchmark._base.files import slug, write_atomically
 from attribution_benchmark._base.progress import Advance
 from attribution_benchmark._contracts.task import Task, Trial, evidence_units
-from attribution_benchmark._engine.plan import Request
+from attribution_benchmark._engine.devices import device_name, pick_device
+from attribution_benchmark._engine.plan.jobs import Request
 from attribution_benchmark._engine.run import Run
-from attribution_benchmark._engine.runtime import device_name, pick_device
 from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.entries import TrainedModel
 from attribution_benchmark._store.records import Result

@@ -29,12 +29,12 @@ from attribution_benchmark._base.progress import Progress
 from attribution_benchmark._base.tuning import tune_process
 from attribution_benchmark._contracts.examples import ModifiedData, chunks
 from attribution_benchmark._contracts.task import Trial
+from attribution_benchmark._engine.devices import device_name
 from attribution_benchmark._engine.open_trial import BACKGROUND_SIZE, OpenTrial
-from attribution_benchmark._engine.plan import Job, Request
+from attribution_benchmark._engine.plan.jobs import Job, Request
 from attribution_benchmark._engine.run import Run
-from attribution_benchmark._engine.runtime import device_name
-from attribution_benchmark._engine.steps import Runtime
-from attribution_benchmark._engine.train import load_whole
+from attribution_benchmark._engine.step import Runtime
+from attribution_benchmark._engine.train.training import load_whole
 from attribution_benchmark._scores.standard_metrics import STANDARD
 from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.entries import TrainedModel

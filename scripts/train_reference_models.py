@@ -17,9 +17,9 @@ from attribution_benchmark._base.tuning import tune_process
 from attribution_benchmark._cli.options import data_paths
 from attribution_benchmark._contracts.model import Pretrained
 from attribution_benchmark._contracts.task import Trial
-from attribution_benchmark._engine.establish import establish, to_ship, trial_model
-from attribution_benchmark._engine.plan import Job, Request
-from attribution_benchmark._engine.train import compact_weights, load_whole, train
+from attribution_benchmark._engine.certify.evidence import establish, to_ship, trial_model
+from attribution_benchmark._engine.plan.jobs import Job, Request
+from attribution_benchmark._engine.train.training import compact_weights, load_whole, train
 from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.entries import TrainedModel, decode, encode
 from attribution_benchmark._store.keys import shipped_key

@@ -25,10 +25,12 @@ STOCK = Suite(
 STUDIES = Suite(
     description="The paper's sweeps, reduced and unranked; hours on a CPU",
     tasks=_STUDIES,
+    experiments=True,
 )
 PAPER = Suite(
     description="The paper's experiments at full size; needs a GPU",
     tasks=tuple(f"{name}-paper" for name in (*_STUDIES, "birds-twins")),
+    experiments=True,
 )
 CAUSAL = Suite(
     description="Attribution on synthetic causal data; minutes on a CPU",
@@ -44,4 +46,5 @@ CAUSAL_EXPERIMENTS = Suite(
         "circles-impossible",
         "causal-boundaries",
     ),
+    experiments=True,
 )

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from attribution_benchmark._base import registry
-from attribution_benchmark._engine.method_check import _damage, _hooks
+from attribution_benchmark._engine.check.contract import _damage, _hooks
 from attribution_benchmark._methods.description import describe
 from attribution_benchmark._methods.reference import registered
 from support import PROBES, WITHOUT_A_PROBE, attributor, built

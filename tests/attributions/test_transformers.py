@@ -13,7 +13,7 @@ from zennit.rules import Gamma
 
 from attribution_benchmark._api.onnx_model import as_onnx
 from attribution_benchmark._base import registry
-from attribution_benchmark._engine.explain import Attributor
+from attribution_benchmark._engine.explain.attributor import Attributor
 from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import parse
 from attribution_methods.attnlrp import _gamma_rule

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from attribution_benchmark._contracts.modality import modality_named
-from attribution_benchmark._engine.method_check import MethodCheck
+from attribution_benchmark._engine.check.contract import MethodCheck
 from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import parse
 from attribution_methods.gradient import gradient

@@ -10,14 +10,14 @@ import pytest
 from distributed import LocalCluster
 from pytest import approx
 
+from attribution_benchmark._engine.certify.preparer import Preparer
 from attribution_benchmark._engine.executors.local import LocalExecutor
 from attribution_benchmark._engine.executors.payloads import Lacking, pack, unpack, with_extras
-from attribution_benchmark._engine.methods import describe_all
-from attribution_benchmark._engine.model_steps import Train
-from attribution_benchmark._engine.plan import Request
-from attribution_benchmark._engine.prepare import Preparer
-from attribution_benchmark._engine.scores import Scores
-from attribution_benchmark._engine.steps import Runtime
+from attribution_benchmark._engine.plan.jobs import Request
+from attribution_benchmark._engine.plan.methods import describe_all
+from attribution_benchmark._engine.score.cached_scores import Scores
+from attribution_benchmark._engine.step import Runtime
+from attribution_benchmark._engine.train.steps import Train
 from attribution_benchmark._methods.reference import parse
 from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.unfinished import RunState

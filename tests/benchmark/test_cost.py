@@ -11,10 +11,10 @@ from pytest import approx
 from torch import nn
 
 import attribution_benchmark as benchmark
-from attribution_benchmark._engine.arithmetic import forward_pass, gradient_passes
-from attribution_benchmark._engine.cost import measure_cost
-from attribution_benchmark._engine.escapes import watching
-from attribution_benchmark._engine.explain import explain_all
+from attribution_benchmark._engine.explain.arithmetic import forward_pass, gradient_passes
+from attribution_benchmark._engine.explain.attributor import explain_all
+from attribution_benchmark._engine.explain.cost import measure_cost
+from attribution_benchmark._engine.explain.escapes import watching
 from attribution_benchmark._methods.binding import bind, load
 from attribution_benchmark._methods.description import describe
 from attribution_benchmark._methods.reference import built_in_papers, parse

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import attribution_benchmark as benchmark
-from attribution_benchmark._engine.runtime import allow_recurrent_gradients
+from attribution_benchmark._engine.devices import allow_recurrent_gradients
 from support import PLUGIN, PROBES, TABLE, attributor, built, command, write
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")]

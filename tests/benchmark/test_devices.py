@@ -19,12 +19,15 @@ from torch.backends import cudnn
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark._base import registry
 from attribution_benchmark._base.errors import MethodError
-from attribution_benchmark._engine import establish, runtime
+from attribution_benchmark._engine import devices
+from attribution_benchmark._engine.certify import steps
+from attribution_benchmark._engine.certify.evidence import establish, trial_model
+from attribution_benchmark._engine.devices import allow_recurrent_gradients
 from attribution_benchmark._engine.executors import local
-from attribution_benchmark._engine.explain import explain_all
+from attribution_benchmark._engine.explain.attributor import explain_all
 from attribution_benchmark._engine.open_trial import OpenTrial
-from attribution_benchmark._engine.runtime import allow_recurrent_gradients
-from attribution_benchmark._engine.steps import Describe, Runtime
+from attribution_benchmark._engine.plan.methods import Describe
+from attribution_benchmark._engine.step import Runtime
 from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import parse
 from attribution_benchmark._store.cache import Store
@@ -74,10 +77,10 @@ def test_a_gpu_that_is_listed_but_does_not_work_is_not_trusted(monkeypatch, home
     assert "--device mps does not work here" in command("train", *TABLE[:4], "--device", "mps", expect=2).err
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
-    device, words = runtime.best_device()
+    device, words = devices.best_device()
     assert device.type == "cpu" and "the GPU failed a test" in words
     with pytest.raises(BenchmarkError, match="cuda does not work here"):
-        runtime.pick_device("cuda")
+        devices.pick_device("cuda")
 
 
 @pytest.mark.parametrize(("capability", "autocast"), [((7, 5), False), ((8, 0), True)])
@@ -137,7 +140,7 @@ def test_a_retry_covers_copying_the_model_and_making_its_inputs(monkeypatch):
 
 
 def test_a_certificate_that_does_not_fit_is_measured_on_the_host(monkeypatch, home):
-    monkeypatch.setattr(establish, "mismatch", mock.Mock(side_effect=[torch.OutOfMemoryError, None]))
+    monkeypatch.setattr(steps, "mismatch", mock.Mock(side_effect=[torch.OutOfMemoryError, None]))
     outcome = command("train", *TABLE[:4], "--json")
     assert "measured on the CPU" in outcome.err and json.loads(outcome.out)["rows"][0]["certified"]
 
@@ -150,23 +153,22 @@ def test_text_and_votes_training_that_runs_out_of_memory_names_the_cause(task, m
 
 def test_a_worker_takes_the_next_card_that_works_and_none_if_auto_chose_the_cpu(monkeypatch, home):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
-    monkeypatch.setattr(runtime, "_fault_of", lambda device: None if device.index == 1 else "no kernels")
-    assert [runtime.working_card(number) for number in range(3)] == ["cuda:1"] * 3
+    monkeypatch.setattr(devices, "_fault_of", lambda device: None if device.index == 1 else "no kernels")
+    assert [devices.working_card(number) for number in range(3)] == ["cuda:1"] * 3
     assert Runtime(Store(), "auto", SILENT, card=2).pick_device("cuda") == torch.device("cuda:1")
     assert Runtime(Store(), "auto", SILENT, card=2).pick_device("cpu") == torch.device("cpu")
 
 
-def test_auto_is_asked_again_wherever_there_is_a_gpu(monkeypatch, home):
+def test_auto_is_asked_again_since_a_gpu_may_break_or_fill_up(monkeypatch):
     answers = [(torch.device("cuda"), "the GPU"), (torch.device("cpu"), "the CPU")] * 2
-    monkeypatch.setattr(runtime, "best_device", mock.Mock(side_effect=answers))
-    monkeypatch.setattr(local.shutil, "which", lambda name: f"/usr/bin/{name}")
-    assert [local.device_kind("auto", Store()) for _ in range(3)] == ["cuda", "cpu", "cuda"]
+    monkeypatch.setattr(devices, "best_device", mock.Mock(side_effect=answers))
+    assert [devices.device_kind("auto") for _ in range(3)] == ["cuda", "cpu", "cuda"]
 
 
 def test_the_chosen_card_is_current_while_a_method_runs(monkeypatch):
     monkeypatch.setattr(torch.random, "fork_rng", mock.MagicMock())
     monkeypatch.setattr(torch.cuda, "device", current := mock.MagicMock())
-    with runtime.seeded(0, torch.device("cuda:2")):
+    with devices.seeded(0, torch.device("cuda:2")):
         assert current.call_args.args == (torch.device("cuda:2"),) and current.return_value.__enter__.called
 
 
@@ -175,7 +177,7 @@ def test_this_process_gives_up_its_gpu_memory_before_a_plugins_runs(monkeypatch)
     monkeypatch.setattr(torch.cuda, "empty_cache", emptied := mock.Mock())
     executor = local.LocalExecutor(Runtime(Store(), "cpu", SILENT, trunks={"trunk": None}))
     child = SimpleNamespace(run=lambda step, timeout: (emptied.called, dict(executor.runtime.trunks)))
-    monkeypatch.setattr(local, "ChildProcess", lambda runtime: child)
+    monkeypatch.setattr(local, "ChildProcess", lambda devices: child)
     assert executor.run_one(Describe(*parse(write("mine.py", PLUGIN)))) == (True, {})
 
 
@@ -188,7 +190,7 @@ def test_a_copied_lstm_is_flattened(monkeypatch):
 def test_a_rationales_certificate_is_measured_without_tf32(monkeypatch):
     (trial, data, model), seen = built(PROBES["text-rationale"]), set()
     model.selector.register_forward_hook(lambda *call: seen.add(cudnn.rnn.fp32_precision))
-    (evidence,) = establish.establish(trial, data, [establish.trial_model(trial, model)])
+    (evidence,) = establish(trial, data, [trial_model(trial, model)])
     assert seen == {"ieee"} and "selection_rate" in evidence.certificate.measurements
 
 

@@ -8,7 +8,15 @@ import pytest
 
 from attribution_benchmark._boards.leaderboard import read_leaderboard
 from attribution_benchmark._boards.rerun import compare
-from attribution_benchmark._scores.divisions import CAPS, Cause, Cost, cost_of, divisions_of, standing_in, why_apart
+from attribution_benchmark._scores.divisions import (
+    CAPS,
+    Cause,
+    MethodCost,
+    cost_of,
+    divisions_of,
+    standing_in,
+    why_apart,
+)
 from attribution_benchmark._scores.standings import leading_first
 from attribution_benchmark._store.records import Counted, Result
 from attribution_benchmark._store.run_folder import read_record
@@ -33,7 +41,7 @@ def costing(result, passes, label="mine", **parameters):
     ("passes", "caps"), [(0, CAPS), (5, CAPS), (5.4, CAPS), (6, (50, 500)), (500, (500,)), (501, ()), (None, ())]
 )
 def test_a_row_is_in_every_division_whose_cap_it_meets(passes, caps):
-    assert divisions_of(Cost(0, 0, passes)) == caps
+    assert divisions_of(MethodCost(0, 0, passes)) == caps
 
 
 def test_a_method_stands_once_by_its_row_for_that_budget_or_else_its_dearest(gradient):

@@ -78,7 +78,7 @@ def test_exported_models_are_imported_and_certified_afresh(undisturbed, tmp_path
     assert "not a whole export" in command("cache", "import", write("x.zip", "text"), expect=2).err
     assert not Path("other/models").exists()
     assert "Imported 3 models" in command("cache", "import", "models.zip").out
-    monkeypatch.setattr("attribution_benchmark._engine.train.train", None)
+    monkeypatch.setattr("attribution_benchmark._engine.train.steps.train", None)
     assert numbers(command(*TRAIN)) == undisturbed[0]
 
 

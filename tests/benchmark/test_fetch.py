@@ -11,7 +11,7 @@ import pytest
 from attribution_benchmark._store import fetch
 from attribution_tasks.image.sources.birds import CUB
 from attribution_tasks.text.sources.beer import BEER
-from attribution_tasks.text.sources.pretrained import Encoder
+from attribution_tasks.text.sources.pretrained import EncoderSource
 from support import command
 
 LAYOUT = {
@@ -83,7 +83,7 @@ def test_files_with_no_checksum_are_checked_by_reading_them(home, serve):
 
 
 def test_with_no_source_it_fetches_what_the_standard_suite_needs(home, serve, monkeypatch, encoder):
-    monkeypatch.setattr(Encoder, "bundled_path", lambda self: encoder)
+    monkeypatch.setattr(EncoderSource, "bundled_path", lambda self: encoder)
     serve(archive())
     command("data", "fetch", "cub")
     serve(gzip.compress(b"0.5 0.5 0.5 0.5 0.5\ta fine beer\n"), BEER)

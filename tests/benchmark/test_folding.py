@@ -7,9 +7,9 @@ import pytest
 import torch
 from torch import nn
 
-from attribution_benchmark._engine import folding
-from attribution_benchmark._engine.explain import Attributor
-from attribution_benchmark._engine.folding import folded_copy
+from attribution_benchmark._engine.explain import folding
+from attribution_benchmark._engine.explain.attributor import Attributor
+from attribution_benchmark._engine.explain.folding import folded_copy
 from attribution_benchmark._methods.binding import bind, load
 from attribution_benchmark._methods.reference import parse
 from support import PLUGIN, PROBES, attributor, built, subject, write

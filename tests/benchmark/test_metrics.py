@@ -9,7 +9,7 @@ from pytest import approx
 from sklearn.metrics import average_precision_score
 
 from attribution_benchmark._base.errors import MethodError
-from attribution_benchmark._engine.explain import as_array, pooled
+from attribution_benchmark._engine.explain.attributor import as_array, pooled
 from attribution_benchmark._scores.standard_metrics import expected_hits
 from support import measured
 

@@ -12,7 +12,7 @@ import torch
 import torchvision
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._engine.task_loading import load_task
+from attribution_benchmark._engine.plan.task_loading import load_task
 from support import attributor, built, code_blocks, command, sentences, subject, write
 
 HEAD = 'format_version = 1\nseeds = [1]\n[source]\nname = "photos"\n'
@@ -183,7 +183,7 @@ def test_data_that_would_be_ignored_is_an_error(source, cause):
 
 
 def test_a_region_that_the_model_never_sees_is_an_error(encoder):
-    from attribution_benchmark._engine.observe import observe
+    from attribution_benchmark._engine.score.observe import observe
 
     write("late.py", "def apply(words, rng, *, word): return [*words, word], [False] * len(words) + [True]")
     edits = '[{ name = "late.py", word = "x" }, { name = "late.py", word = "y" }]'

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from attribution_benchmark._base import registry
 from attribution_benchmark._engine import machine
 from attribution_benchmark._engine.executors import local, pool
-from attribution_benchmark._engine.steps import Runtime
+from attribution_benchmark._engine.step import Runtime
 from attribution_benchmark._store.cache import Store
 from support import COMMAND, PLUGIN, SILENT, command, write
 

@@ -9,7 +9,7 @@ import attribution_benchmark as benchmark
 from attribution_benchmark._base import registry
 from attribution_benchmark._base.files import digest
 from attribution_benchmark._contracts.task import stored_spec
-from attribution_benchmark._engine.task_loading import load_task
+from attribution_benchmark._engine.plan.task_loading import load_task
 from attribution_benchmark._store.records import Result
 from attribution_benchmark._store.run_folder import read_record
 from attribution_tasks.shipped import REFERENCE_MODELS

@@ -6,7 +6,7 @@ import torch
 from pytest import approx
 
 import attribution_benchmark as benchmark
-from attribution_benchmark._engine.curves import STEPS, areas
+from attribution_benchmark._engine.score.curves import STEPS, areas
 from support import TABLE, built, command, subject
 
 

@@ -13,8 +13,8 @@ from attribution_benchmark._base.files import digest
 from attribution_benchmark._boards.agreement import _same_certificate
 from attribution_benchmark._contracts.source import LocatedSource, SourceInfo
 from attribution_benchmark._contracts.task import twin_groups
-from attribution_benchmark._engine.establish import establish, trial_model
-from attribution_benchmark._engine.train import compacted, expanded, load_whole
+from attribution_benchmark._engine.certify.evidence import establish, trial_model
+from attribution_benchmark._engine.train.training import compacted, expanded, load_whole
 from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.entries import ShippedTruth, TrainedModel
 from attribution_benchmark._store.keys import model_key, shipped_key

@@ -9,8 +9,9 @@ import pytest
 import attribution_benchmark as benchmark
 from attribution_benchmark._base import registry
 from attribution_benchmark._contracts.truth import Answer
-from attribution_benchmark._engine.plan import Request
-from attribution_benchmark._engine.steps import PreparedTrial, Score
+from attribution_benchmark._engine.certify.prepared_trial import PreparedTrial
+from attribution_benchmark._engine.plan.jobs import Request
+from attribution_benchmark._engine.score.steps import ScoreTrial
 from attribution_benchmark._methods.description import describe
 from attribution_benchmark._methods.reference import parse
 from attribution_benchmark._store.cache import Store
@@ -113,7 +114,7 @@ def test_each_field_of_a_scoring_step_is_in_its_key_unless_it_cannot_change_the_
     answers = {1: Answer(0, {}, None), 2: Answer(1, {}, None)}
     known = {"trial": job.trials[0], "source": job.source, "weights": "w", "device": "cpu"}
     prepared = PreparedTrial(**known, modality="tabular", key="k", answers=answers)
-    step = Score(
+    step = ScoreTrial(
         title="", prepared=prepared, method=reference, description=describe(reference), headline="attr", metrics=()
     )
     deciding = {
@@ -126,7 +127,7 @@ def test_each_field_of_a_scoring_step_is_in_its_key_unless_it_cannot_change_the_
         "with_cost": True,
     }
     assert {*deciding, "prepared", "title", "maps_file", "with_maps", "with_curves", "runs_users_code"} == {
-        each.name for each in dataclasses.fields(Score)
+        each.name for each in dataclasses.fields(ScoreTrial)
     }
     assert {*known, "modality", "key", "answers"} == {each.name for each in dataclasses.fields(PreparedTrial)}
     others = [{"modality": "series"}, {"key": "other"}, {"answers": dict(reversed(answers.items()))}]

@@ -11,7 +11,7 @@ from PIL import Image, ImageFilter, ImageOps
 import attribution_benchmark as benchmark
 from attribution_benchmark._base import registry
 from attribution_benchmark._boards.review import place_of
-from attribution_benchmark._engine.task_loading import load_task
+from attribution_benchmark._engine.plan.task_loading import load_task
 from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.keys import model_key, trial_key
 from attribution_benchmark._store.locate import Locator
@@ -20,7 +20,7 @@ from attribution_benchmark._store.run_folder import RunFolder, read_record
 from attribution_tasks.image.sources import standard_birds
 from attribution_tasks.text.sources import beer as standard_reviews
 from attribution_tasks.text.sources.base import Columns
-from attribution_tasks.text.sources.pretrained import Encoder
+from attribution_tasks.text.sources.pretrained import EncoderSource
 from support import ROOT, command, photograph, write
 
 NAMES = [f"{species:03}.Bird/Bird_{number}" for species in (1, 2) for number in range(3)]
@@ -131,7 +131,7 @@ def test_fetched_word_vectors_do_not_displace_those_of_the_boards(reviews, home,
         write("default/v.txt", "the 1 2\n").parent.resolve(),
         write(home / "data/vectors/v.txt", "the 3 4\n").parent,
     )
-    monkeypatch.setattr(Encoder, "bundled_path", lambda self: default)
+    monkeypatch.setattr(EncoderSource, "bundled_path", lambda self: default)
     found = [
         Locator({"beer": "original"}, Store()).source_for(load_task(name)) for name in ("beer", "beer-seeds-paper")
     ]

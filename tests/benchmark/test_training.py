@@ -6,8 +6,9 @@ from torch import nn
 
 from attribution_benchmark._base import registry
 from attribution_benchmark._contracts.task import evidence_units
-from attribution_benchmark._engine import train, training_state
-from attribution_benchmark._engine.plan import with_models
+from attribution_benchmark._engine.plan.jobs import with_models
+from attribution_benchmark._engine.train import training_state
+from attribution_benchmark._engine.train.training import train
 from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.locate import Locator
 from attribution_benchmark.models import Training
@@ -58,7 +59,7 @@ def test_training_resumes_after_a_kill_and_ends_with_the_same_weights(loop, tmp_
             if sum(steps) > killed_at:
                 raise KilledError
 
-        found = train.train(
+        found = train(
             task.trials[0], source, data, torch.device("cpu"), store=store, key=key, advance=advance, note=lines.append
         )
         return (found.weights, found.checkpoints), len(steps), [line.partition(",")[0] for line in lines]

@@ -11,8 +11,8 @@ import torch
 import attribution_benchmark as benchmark
 from attribution_benchmark._api.preview import preview_job
 from attribution_benchmark._base import registry
-from attribution_benchmark._engine.plan import Request
-from attribution_benchmark._engine.steps import Runtime
+from attribution_benchmark._engine.plan.jobs import Request
+from attribution_benchmark._engine.step import Runtime
 from attribution_benchmark._store.cache import Store
 from attribution_benchmark.models import Findings
 from attribution_benchmark.testing import check_task

@@ -18,6 +18,7 @@ import torch
 
 import attribution_benchmark as benchmark
 from attribution_benchmark._base.files import file_digest
+from attribution_benchmark._engine.train import steps
 from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.entries import TrainedModel, _checksum
 from attribution_benchmark._store.models import provenance_key
@@ -272,15 +273,13 @@ def store_as_an_earlier_release(home, provenance, key=None):
 @pytest.fixture
 def trainings(monkeypatch):
     """The names of the trials that are trained in this process from now on."""
-    from attribution_benchmark._engine import train as module
-
-    names, real = [], module.train
+    names, real = [], steps.train
 
     def counted(trial, *arguments, **options):
         names.append(trial.name)
         return real(trial, *arguments, **options)
 
-    monkeypatch.setattr(module, "train", counted)
+    monkeypatch.setattr(steps, "train", counted)
     return names
 
 

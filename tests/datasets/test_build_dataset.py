@@ -19,7 +19,7 @@ from torchvision.datasets import ImageFolder
 
 import attribution_benchmark as benchmark
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._engine.task_loading import load_task
+from attribution_benchmark._engine.plan.task_loading import load_task
 from attribution_benchmark.data import edit
 from attribution_manipulations.marks import Tint
 from support import built, command, sentences, write, write_photographs

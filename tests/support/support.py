@@ -20,9 +20,9 @@ from attribution_benchmark._base import registry
 from attribution_benchmark._base.progress import Progress
 from attribution_benchmark._cli.main import main
 from attribution_benchmark._contracts.modality import all_probes, modality_named
-from attribution_benchmark._engine.explain import Attributor
+from attribution_benchmark._engine.devices import seeded
+from attribution_benchmark._engine.explain.attributor import Attributor
 from attribution_benchmark._engine.open_trial import OpenTrial
-from attribution_benchmark._engine.runtime import seeded
 from attribution_benchmark._methods.binding import bind, load
 from attribution_benchmark._methods.reference import parse
 from attribution_benchmark._scores.measure import Observation, measure

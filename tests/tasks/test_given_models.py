@@ -14,7 +14,7 @@ from torch import nn
 
 import attribution_benchmark as benchmark
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._engine.plan import Request
+from attribution_benchmark._engine.plan.jobs import Request
 from attribution_benchmark._store.cache import Store
 from attribution_tasks.text.words import sentences_of
 from support import PLUGIN, SILENT, command, photograph, subject, write

@@ -8,7 +8,7 @@ import huggingface_hub
 import pytest
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._engine.task_loading import load_task
+from attribution_benchmark._engine.plan.task_loading import load_task
 from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.locate import Locator
 from attribution_tasks.text.sources.pretrained import DEFAULT_REVISION

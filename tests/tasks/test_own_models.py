@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._engine.task_loading import load_task
+from attribution_benchmark._engine.plan.task_loading import load_task
 from attribution_tasks.shared.checkpoints import load_checkpoint
 from support import built, write
 

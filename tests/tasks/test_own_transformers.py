@@ -11,7 +11,7 @@ from torch import nn
 
 import attribution_benchmark as benchmark
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._engine.task_loading import load_task
+from attribution_benchmark._engine.plan.task_loading import load_task
 from attribution_tasks.image.models import anatomy
 from attribution_tasks.image.models.layouts import Tokens
 from attribution_tasks.text.models.transformer import new_encoder, pretrained_decoder

@@ -30,8 +30,8 @@ from attribution_tasks.image.collages.layouts import PIECE_SIDE, drawn_layouts, 
 from attribution_tasks.image.collages.own import inspected
 from attribution_tasks.image.collages.specs import CollageData
 from attribution_tasks.image.sources.base import Photo
+from attribution_tasks.shared.shapley import shapley_values, subsets
 from attribution_tasks.stock import weights
-from attribution_tasks.stock.shapley import shapley_values, subsets
 from attribution_tasks.stock.tasks import stock_task
 from attribution_tasks.stock.truth import MeasuredParts
 from support import SILENT, command

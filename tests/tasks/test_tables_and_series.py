@@ -3,7 +3,7 @@ import shlex
 import numpy as np
 import pytest
 
-from attribution_benchmark._engine.task_loading import load_task
+from attribution_benchmark._engine.plan.task_loading import load_task
 from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.locate import Locator
 from support import built, code_blocks, command, write

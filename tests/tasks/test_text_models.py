@@ -9,9 +9,9 @@ from attribution_benchmark._boards.verify import _follows
 from attribution_benchmark._contracts.examples import Examples
 from attribution_benchmark._contracts.model import Training
 from attribution_benchmark._contracts.planted import certify
-from attribution_benchmark._engine.explain import explain_all
-from attribution_benchmark._engine.observe import observe_all
-from attribution_benchmark._engine.task_loading import load_task
+from attribution_benchmark._engine.explain.attributor import explain_all
+from attribution_benchmark._engine.plan.task_loading import load_task
+from attribution_benchmark._engine.score.observe import observe_all
 from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import parse
 from attribution_benchmark._scores.measure import score_inputs

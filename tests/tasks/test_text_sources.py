@@ -260,7 +260,7 @@ def test_other_scripts_are_decoded_and_get_planted_words_of_their_own(encoding, 
 
 
 def test_capitals_are_kept_on_request():
-    from attribution_benchmark._engine.task_loading import load_task
+    from attribution_benchmark._engine.plan.task_loading import load_task
 
     task = write("t.toml", 'format_version = 1\nsource = { name = "texts" }\nmodel = { cased = true }')
     write("t.txt", "\n".join(f"The ale from Bavaria, number {number}" for number in range(300)))
@@ -270,7 +270,7 @@ def test_capitals_are_kept_on_request():
 def test_a_cased_tokenizer_keeps_capitals_by_itself(encoder):
     import transformers
 
-    from attribution_benchmark._engine.task_loading import load_task
+    from attribution_benchmark._engine.plan.task_loading import load_task
 
     shutil.copytree(encoder, "cased")
     vocabulary = transformers.AutoTokenizer.from_pretrained(encoder).get_vocab()

@@ -13,7 +13,7 @@ from scipy import stats
 
 import attribution_benchmark as benchmark
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark._engine.task_loading import load_task
+from attribution_benchmark._engine.plan.task_loading import load_task
 from attribution_benchmark._scores.intervals import clustered_mean
 from attribution_benchmark.data import Examples
 from attribution_benchmark.metrics import Details

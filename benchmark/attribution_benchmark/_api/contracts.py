@@ -16,10 +16,10 @@ from .._contracts.manipulation import Edit
 from .._contracts.modality import modality_named
 from .._contracts.planted import PlantedRegions
 from .._contracts.task import Task, Trial, truth_of
-from .._engine.explain import pooled
+from .._engine.explain.attributor import pooled
 from .._engine.open_trial import OpenTrial
-from .._engine.plan import Job, Request
-from .._engine.train import as_built, own_part
+from .._engine.plan.jobs import Job, Request
+from .._engine.train.training import as_built, own_part
 from .._store.cache import Store
 
 _INPUTS = 8

@@ -7,7 +7,7 @@ from typing import Any
 from .._base.errors import BenchmarkError
 from .._base.progress import Progress
 from .._contracts.task import Task
-from .._engine.plan import Request
+from .._engine.plan.jobs import Request
 from .._engine.run import Run
 from .._scores.summary import by_task
 from .._store.cache import Store

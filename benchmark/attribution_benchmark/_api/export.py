@@ -11,13 +11,14 @@ import numpy as np
 
 from .._base.errors import BenchmarkError
 from .._base.files import write_atomically
+from .._engine.certify.prepared_trial import PreparedTrial
+from .._engine.certify.preparer import Preparer
 from .._engine.exchange import ID, MANIFEST, MAPS, manifest_id, trial_folder
 from .._engine.executors.local import LocalExecutor
 from .._engine.open_trial import OpenTrial
-from .._engine.plan import Job
-from .._engine.prepare import Preparer
-from .._engine.steps import PreparedTrial, Runtime
-from .._engine.train import weights_of
+from .._engine.plan.jobs import Job
+from .._engine.step import Runtime
+from .._engine.train.training import weights_of
 from .onnx_model import OnnxError, as_onnx
 
 

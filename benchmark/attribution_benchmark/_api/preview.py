@@ -8,12 +8,12 @@ from .._base.errors import BenchmarkError
 from .._contracts.modality import modality_named
 from .._contracts.planted import PlantedRegions
 from .._contracts.task import Trial, truth_of
+from .._engine.certify.preparer import Preparer
 from .._engine.executors.local import LocalExecutor
 from .._engine.open_trial import annotated, illustrate
-from .._engine.plan import Job
-from .._engine.prepare import Preparer
-from .._engine.steps import Runtime
-from .._engine.train import load_whole, own_part
+from .._engine.plan.jobs import Job
+from .._engine.step import Runtime
+from .._engine.train.training import load_whole, own_part
 from .._views.preview import Shown, preview
 
 

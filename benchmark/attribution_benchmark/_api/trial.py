@@ -20,14 +20,17 @@ from .._contracts.method import Context
 from .._contracts.metric import ATTR, PRECISION, info_of
 from .._contracts.task import Task
 from .._contracts.truth import Certificate
+from .._engine.certify.prepared_trial import PreparedTrial
+from .._engine.certify.preparer import Preparer
+from .._engine.devices import check_device
 from .._engine.exchange import maps_file, read_maps
-from .._engine.executors.local import Failure, LocalExecutor, check_device
-from .._engine.methods import describe_all, parse_all
-from .._engine.observe import as_explanation, observe_all
-from .._engine.patches import own_patches
-from .._engine.plan import Request
-from .._engine.prepare import Preparer
-from .._engine.steps import Explain, PreparedTrial, Runtime
+from .._engine.executors.local import LocalExecutor
+from .._engine.explain.patches import own_patches
+from .._engine.explain.steps import Explain
+from .._engine.plan.jobs import Request
+from .._engine.plan.methods import describe_all, parse_all
+from .._engine.score.observe import as_explanation, observe_all
+from .._engine.step import Failure, Runtime
 from .._methods.reference import Reference, parse
 from .._methods.settings import check_budget, presets_for
 from .._scores.measure import Observation, score_inputs
@@ -162,7 +165,7 @@ class LoadedTrial:
 
         Colours are signed, and each map has its own scale. `rows` are as in `show`; the default is the first four.
         """
-        from .._engine.example import scaled
+        from .._engine.score.example import scaled
         from .._views.sheet import Line, side_by_side
 
         if not (isinstance(maps, Mapping) and maps):

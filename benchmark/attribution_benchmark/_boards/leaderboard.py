@@ -11,7 +11,14 @@ from .._contracts.task import Task
 from .._scores.divisions import CAPS
 from .._scores.published import board_name
 from .._scores.standard_metrics import SCORING_VERSION
-from .._scores.standings import Scored, Standings, TaskStandings, board_standings, overall_standings, with_repeats
+from .._scores.standings import (
+    ScoredStanding,
+    Standings,
+    TaskStandings,
+    board_standings,
+    overall_standings,
+    with_repeats,
+)
 from .._store.records import Result
 from .review import Review, place_of, result_files, review
 
@@ -31,7 +38,7 @@ class Board:
         return next(ranking, self.standings)
 
     @property
-    def rows(self) -> list[Scored]:
+    def rows(self) -> list[ScoredStanding]:
         """Each as it stands at its `home`."""
         return [self.home(row.label).row_of(row.label) or row for row in self.standings.scored]
 

@@ -11,7 +11,7 @@ from statistics import fmean, pstdev
 from .._base import registry
 from .._base.progress import Progress
 from .._base.registry import DISTRIBUTION
-from .._engine.plan import Request
+from .._engine.plan.jobs import Request
 from .._engine.run import Run
 from .._methods.reference import BUDGET
 from .._scores.divisions import cost_of, divisions_of, has_signs

@@ -58,8 +58,8 @@ def export(
 ) -> None:
     """Write the models of some tasks, or all that were trained here, to one file."""
     from .._engine.executors.local import LocalExecutor
-    from .._engine.prepare import Models
-    from .._engine.steps import Runtime
+    from .._engine.step import Runtime
+    from .._engine.train.models import Models
     from .._store.cache import Store
     from .._store.transfer import damaged_models, export_models
     from .._views.console import ConsoleProgress

@@ -13,7 +13,7 @@ from .._base.errors import BenchmarkError
 
 if TYPE_CHECKING:
     from .._engine.estimate import WorkEstimate
-    from .._engine.plan import Request
+    from .._engine.plan.jobs import Request
     from .._store.records import Result
 
 Tasks = Annotated[
@@ -82,7 +82,7 @@ def request(
     axes: str | None = None,
     model: str | None = None,
 ) -> "Request":
-    from .._engine.plan import Request
+    from .._engine.plan.jobs import Request
 
     return Request(
         tasks=task or (),

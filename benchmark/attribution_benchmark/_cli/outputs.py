@@ -104,7 +104,7 @@ def preview(
     debug: options.Debug = False,
 ) -> None:
     """Show a task's modified data, with the regions marked. Trains nothing."""
-    from .._engine.steps import Runtime
+    from .._engine.step import Runtime
     from .._store.cache import Store
     from .._views.console import ConsoleProgress
 
@@ -137,8 +137,8 @@ def export(
     require_extra("onnx", "benchmark export")
 
     from .._api.export import export
-    from .._engine.executors.local import check_device
-    from .._engine.steps import Runtime
+    from .._engine.devices import check_device
+    from .._engine.step import Runtime
     from .._store.cache import Store
     from .._views.console import ConsoleProgress
 

@@ -58,7 +58,7 @@ def check(
     debug: options.Debug = False,
 ) -> None:
     """Try a method on tiny models, in seconds, and explain any fault."""
-    from .._engine.check import check
+    from .._engine.check.probes import check
 
     lines, sound = check(method, timeout, device)
     print("\n".join(lines))

@@ -158,6 +158,8 @@ class Suite(Spec):
 
     description: str
     tasks: tuple[str, ...]
+    experiments: bool = False
+    """Whether its tasks repeat a paper's experiments. `benchmark list tasks` shows those only with `--all`."""
 
 
 def truth_of(trial: Trial) -> Truth:

@@ -1,1 +1,1 @@
-"""Running a request: plan it, prepare the models and their truth, explain, and score."""
+"""Running a request. Each stage has a folder: plan, train, certify, explain and score."""

@@ -6,9 +6,9 @@ from .._base import registry
 from .._base.errors import BenchmarkError
 from .._contracts.task import Task
 from .._store.records import Result
-from .methods import Method
-from .plan import Job, provided_by
-from .runner import NOT_CERTIFIED
+from .plan.jobs import Job, provided_by
+from .plan.methods import Method
+from .score.results import NOT_CERTIFIED
 
 _MOST_NAMED = 4
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from .._contracts.model import Recipe
 from .._contracts.task import Trial
 from .._methods.reference import BUDGET
-from .methods import Method
-from .plan import Job
-from .runner import Runner
+from .plan.jobs import Job
+from .plan.methods import Method
+from .score.results import Runner
 
 _USUAL_PASSES, _FEW_PASSES = 200, 4
 _SECONDS_AROUND_A_SCORE = 0.2

@@ -17,7 +17,7 @@ from .._contracts.method import Context
 from .._contracts.modality import Modality
 from .._contracts.task import Trial, truth_of
 from .._contracts.truth import Answer
-from .runtime import full_precision
+from .devices import full_precision
 
 BACKGROUND_SIZE = 100
 _GPU_BATCH_FACTOR = 8

@@ -20,16 +20,17 @@ from .._store.records import Certificates, Result
 from .._store.run_folder import RunFolder
 from .._store.unfinished import RunState, UnfinishedRun, find_unfinished, require_unfinished
 from .applicability import require_an_applicable_method, require_an_outcome
+from .certify.preparer import Preparer, unscored_trials
+from .devices import best_device, check_device
 from .estimate import BASIS, LONG_RUN_SECONDS, WorkEstimate, duration, estimate_work, is_much_work
 from .exchange import require_exported
-from .executors.local import Executor, LocalExecutor, automatic_choice, check_device
+from .executors.local import LocalExecutor
 from .executors.pool import ProcessPool
-from .methods import Method, describe_all, parse_all
-from .plan import Job, Request
-from .prepare import Preparer, unscored_trials
-from .runner import Runner
-from .scores import Scores
-from .steps import Runtime
+from .plan.jobs import Job, Request
+from .plan.methods import Method, describe_all, parse_all
+from .score.cached_scores import Scores
+from .score.results import Runner
+from .step import Executor, Runtime
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -174,7 +175,8 @@ class Run:
         if isinstance(pool := runner.scores.executor, ProcessPool):
             pool.has_much_work = is_much_work(estimates, methods or ())
         if self.device == "auto" and not self.scheduler and any(each.to_train or each.to_score for each in estimates):
-            self.progress.note(f"Running on {automatic_choice(self.store).words}.")
+            _, choice = best_device()
+            self.progress.note(f"Running on {choice}.")
         return folder
 
     def _end(self, folder: RunFolder) -> None:

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from .comparison import Difference, difference
 from .conclusions import bar_setters
 from .divisions import CAPS, divisions_of
-from .standings import Scored, TaskStandings
+from .standings import ScoredStanding, TaskStandings
 
 
 @dataclass(frozen=True)
 class Choice:
     cap: int | None
     """None for the methods whose cost is in no division."""
-    best: Scored
-    level: Sequence[Scored]
+    best: ScoredStanding
+    level: Sequence[ScoredStanding]
     """The others that it is not clearly ahead of."""
-    control: Scored
+    control: ScoredStanding
     """The best of those that set the bar."""
     lead: Difference
 

@@ -15,7 +15,7 @@ CAPS = (5, 50, 500)
 """The most passes that each division allows for an input."""
 
 
-class Cost(NamedTuple):
+class MethodCost(NamedTuple):
     """Of explaining one input."""
 
     seconds: float
@@ -26,7 +26,7 @@ class Cost(NamedTuple):
     """For one model, and apart from `passes`."""
 
 
-def cost_of(result: Result) -> Cost | None:
+def cost_of(result: Result) -> MethodCost | None:
     """Passes are counted on a few inputs. If the others took more calls of the model, they are raised to match."""
     scores = [trial.scores for trial in result.trials if trial.scores]
     if result.method.supplied or not scores:
@@ -36,15 +36,15 @@ def cost_of(result: Result) -> Cost | None:
     counted = [each.cost for each in scores if each.cost]
     passes = [each.passes for each in counted if each.passes is not None]
     if not counted or len(passes) < len(counted):
-        return Cost(seconds, calls, None)
+        return MethodCost(seconds, calls, None)
     counted_calls = fmean(each.calls for each in counted)
     if calls and not counted_calls:
-        return Cost(seconds, calls, None)
+        return MethodCost(seconds, calls, None)
     raised = fmean(passes) * (max(calls / counted_calls, 1) if calls else 1)
-    return Cost(seconds, calls, round(raised, 2), fmean(each.fit_passes for each in counted))
+    return MethodCost(seconds, calls, round(raised, 2), fmean(each.fit_passes for each in counted))
 
 
-def divisions_of(cost: Cost | None) -> tuple[int, ...]:
+def divisions_of(cost: MethodCost | None) -> tuple[int, ...]:
     """A cost counts in whole passes, so that a little algebra of its own moves no method."""
     passes = cost and cost.passes
     return () if passes is None else tuple(cap for cap in CAPS if passes < cap + 0.5)
@@ -73,7 +73,7 @@ def has_signs(result: Result) -> bool:
     return any(trial.scores and not trial.scores.signless for trial in result.trials)
 
 
-def why_apart(result: Result, cost: Cost | None) -> Apart | None:
+def why_apart(result: Result, cost: MethodCost | None) -> Apart | None:
     method, name = result.method, result.method.label.partition("[")[0]
     if reason := inapplicable(result.task).get(name):
         return Apart(Cause.DOES_NOT_APPLY, reason)

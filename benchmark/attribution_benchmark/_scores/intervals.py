@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from math import fsum, inf, sqrt
 from statistics import fmean
 
+import numpy as np
+from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+Array = NDArray[np.float64]
 UnitMeans = Mapping[str, Mapping[str, float]]
 """For each stratum, the mean score of each independent unit."""
 
@@ -25,18 +28,27 @@ class Mean:
         return None if self.error is None else float(stdtrit(self.freedom, 0.975)) * self.error
 
 
-def _welch(value: float, terms: Sequence[tuple[float, float]], count: int) -> Mean:
+@np.errstate(divide="ignore", invalid="ignore")
+def welch(variances: Array, freedoms: Array) -> tuple[Array, Array]:
+    """Add independent variances along the last axis. Return the sum, and its Welch-Satterthwaite degrees of freedom."""
+    total = variances.sum(-1)
+    shares = variances / total[..., None]
+    freedom = 1 / (shares**2 / freedoms).sum(-1)
+    return total, np.where(total > 0, freedom, np.inf)
+
+
+def _with_error(value: float, terms: Sequence[tuple[float, float]], count: int) -> Mean:
     """The mean of `count` independent parts. Each term is a variance, with its degrees of freedom."""
-    if (total := fsum(term for term, _ in terms)) == 0:
-        return Mean(value, 0.0)
-    return Mean(value, sqrt(total) / count, 1 / fsum((term / total) ** 2 / degrees for term, degrees in terms))
+    variances, freedoms = np.array(terms).T
+    total, freedom = welch(variances, freedoms)
+    return Mean(value, sqrt(total) / count, float(freedom))
 
 
 def mean_of(parts: Sequence[Mean]) -> Mean:
     """Of independent means, such as those of several tasks."""
     value = fmean(part.value for part in parts)
     terms = [(part.error**2, part.freedom) for part in parts if part.error is not None]
-    return _welch(value, terms, len(parts)) if len(terms) == len(parts) else Mean(value)
+    return _with_error(value, terms, len(parts)) if len(terms) == len(parts) else Mean(value)
 
 
 def stratified_mean(strata: Sequence[Sequence[float]]) -> Mean:
@@ -55,7 +67,7 @@ def stratified_mean(strata: Sequence[Sequence[float]]) -> Mean:
         return Mean(fmean(means))
     lone = len(strata) - len(spread)
     terms = [(variance * (1 / size + lone / len(spread)), size - 1) for variance, size in spread]
-    return _welch(fmean(means), terms, len(strata))
+    return _with_error(fmean(means), terms, len(strata))
 
 
 def clustered_mean(strata: Sequence[Mapping[str, float]]) -> Mean:

@@ -1,10 +1,10 @@
 """Reading attribution maps and masks as users hold them, and refusing those that could be read in two ways."""
 
-import sys
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from .._base.errors import BenchmarkError
@@ -20,9 +20,7 @@ class Unreadable(Exception):
 
 def real_array(values: Any) -> Array:
     """Convert a tensor on any device, or an array, to a plain array of finite numbers or booleans."""
-    # Whoever holds a tensor has imported torch, and nobody else should wait for it.
-    torch = sys.modules.get("torch")
-    if torch and isinstance(values, torch.Tensor) and not values.is_complex():
+    if isinstance(values, torch.Tensor) and not values.is_complex():
         if values.is_meta:
             raise Unreadable("a tensor on the meta device, which holds no values")
         values = values.detach().to_dense().cpu()

@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import stdtr
 
-from .intervals import UnitMeans
+from .intervals import Array, UnitMeans, welch
 
-Array = NDArray[np.float64]
 _ROUNDING = 1e-9
 
 
@@ -32,7 +30,7 @@ class UnitTable:
 
         variances = np.where(sizes > 1, deviations**2 @ self._strata / (sizes - 1), 0)
         spread = (sizes > 1).sum(1, keepdims=True)
-        apart, freedom = _welch(variances * (1 / sizes + (count - spread) / spread), np.maximum(sizes - 1, 1))
+        apart, freedom = welch(variances * (1 / sizes + (count - spread) / spread), np.maximum(sizes - 1, 1))
 
         units = (shared @ self._units > 0).sum(1)
         together = units / (units - 1) * (((deviations / (sizes @ self._strata.T)) @ self._units) ** 2).sum(1)
@@ -52,11 +50,6 @@ def paired_tests(tasks: Sequence[UnitTable], at: int) -> tuple[Array, Array]:
     means, variances, freedoms = (
         np.stack(each, axis=1) for each in zip(*(task.leads(at) for task in tasks), strict=True)
     )
-    lead, (variance, freedom) = means.mean(1), _welch(variances, freedoms)
+    lead, (variance, freedom) = means.mean(1), welch(variances, freedoms)
     p_values = np.where(variance == 0, 0, 2 * stdtr(freedom, -abs(lead) * len(tasks) / np.sqrt(variance)))
     return lead, np.where(np.isnan(variance) | (abs(lead) < _ROUNDING), 1, p_values)
-
-
-def _welch(variances: Array, freedoms: Array) -> tuple[Array, Array]:
-    total = variances.sum(1)
-    return total, np.where(total > 0, 1 / ((variances / total[:, None]) ** 2 / freedoms).sum(1), np.inf)

@@ -12,7 +12,7 @@ from .._contracts.metric import PRECISION, MetricInfo
 from .._store.records import Estimate, Result, Summary, TaskInfo
 from .comparison import Difference, Rank, difference, headline_means, leaders, rank_ranges
 from .conclusions import Verdict, WeakSpot, verdicts, weak_spots
-from .divisions import CAPS, Apart, Cause, Cost, cost_of, divisions_of, standing_in, why_apart, without_budget
+from .divisions import CAPS, Apart, Cause, MethodCost, cost_of, divisions_of, standing_in, why_apart, without_budget
 from .intervals import Mean, UnitMeans, mean_of, mean_over_units
 from .metric_lookup import metrics_of
 from .published import published_methods
@@ -31,7 +31,7 @@ class Standing:
     control: bool = False
     parts: Mapping[str, Estimate] = field(default_factory=dict)
     """The score in each part of a task, or on each board of an overall score."""
-    cost: Cost | None = None
+    cost: MethodCost | None = None
     """Unknown for supplied maps, and for a published method that was not run."""
     units: Sequence[UnitMeans] = ()
     """For each task, the scores over which ranks are paired."""
@@ -51,7 +51,7 @@ class Standing:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scored(Standing):
+class ScoredStanding(Standing):
     """A row whose result is at hand, with what is concluded from it."""
 
     score: Estimate
@@ -119,16 +119,16 @@ class TaskStandings(Standings):
         return self.reference.task
 
     @cached_property
-    def scored(self) -> list[Scored]:
+    def scored(self) -> list[ScoredStanding]:
         """The rows of the run or the board itself."""
-        return [row for row in self.rows if isinstance(row, Scored)]
+        return [row for row in self.rows if isinstance(row, ScoredStanding)]
 
     @property
-    def methods(self) -> list[Scored]:
+    def methods(self) -> list[ScoredStanding]:
         return [row for row in self.scored if not row.control]
 
     @property
-    def best_control(self) -> Scored | None:
+    def best_control(self) -> ScoredStanding | None:
         return _best_control(self.scored)
 
     @cached_property
@@ -151,7 +151,7 @@ class TaskStandings(Standings):
     def counts_uncertified(self) -> bool:
         return self.task.across_models
 
-    def row_of(self, label: str) -> Scored | None:
+    def row_of(self, label: str) -> ScoredStanding | None:
         """Never a published row."""
         return next((row for row in self.scored if row.label == label), None)
 
@@ -255,7 +255,7 @@ def _task_standings(
             chance.setdefault(name, estimate.chance)
     return TaskStandings(
         metric=known.get(reference.task.headline) or MetricInfo(name=reference.task.headline),
-        rows=[_concluded(row, rows) if isinstance(row, Scored) else row for row in rows],
+        rows=[_concluded(row, rows) if isinstance(row, ScoredStanding) else row for row in rows],
         results=results,
         reference=reference,
         columns=[each for each in known.values() if each.title and each.name in chance and not each.for_selections],
@@ -265,10 +265,10 @@ def _task_standings(
     )
 
 
-def _scored(results: Sequence[Result]) -> list[Scored]:
+def _scored(results: Sequence[Result]) -> list[ScoredStanding]:
     """Controls do not contend, nor does anything on a study, nor a row that stands apart or lacks a stratum."""
     rows = [
-        Scored(
+        ScoredStanding(
             label=result.method.label,
             score=headline_of(result),
             control=result.method.control,
@@ -287,7 +287,7 @@ def _scored(results: Sequence[Result]) -> list[Scored]:
     return [replace(row, contends=strata.get(row.label) == every and not row.apart) for row in rows]
 
 
-def _is_compared(row: Scored) -> bool:
+def _is_compared(row: ScoredStanding) -> bool:
     return row.result.task.ranked and not row.result.task.across_models and not row.control
 
 
@@ -308,22 +308,22 @@ def _published(results: Sequence[Result], cap: int) -> list[Standing]:
     return sorted(rows, key=_order)
 
 
-def _best_control(rows: Sequence[Scored]) -> Scored | None:
+def _best_control(rows: Sequence[ScoredStanding]) -> ScoredStanding | None:
     """Of those that are not told the answer."""
     return next((row for row in rows if row.control and control_declaration(row.label).role != "truth"), None)
 
 
-def _concluded(row: Scored, rows: Sequence[Standing]) -> Scored:
+def _concluded(row: ScoredStanding, rows: Sequence[Standing]) -> ScoredStanding:
     task = row.result.task
     if row.control or task.across_models:
         return row
-    controls = [each for each in rows if isinstance(each, Scored) and each.control]
+    controls = [each for each in rows if isinstance(each, ScoredStanding) and each.control]
     first, rival = next((each for each in rows if each.rank), None), _best_control(controls)
     beats = level = matched_by = None
     if task.ranked and rival:
         beats = difference(row.result, rival.result, task.headline).is_positive
         matched_by = None if beats else rival.label
-    if row.rank and isinstance(first, Scored):
+    if row.rank and isinstance(first, ScoredStanding):
         level = not difference(first.result, row.result, task.headline).is_positive
     return replace(
         row,
@@ -336,7 +336,7 @@ def _concluded(row: Scored, rows: Sequence[Standing]) -> Scored:
 
 def overall_standings(boards: Mapping[str, TaskStandings], cap: int) -> Standings:
     """Each method's mean score above chance, over one division of the boards that are given by name."""
-    rows: dict[str, dict[str, Scored]] = defaultdict(dict)
+    rows: dict[str, dict[str, ScoredStanding]] = defaultdict(dict)
     for name, board in boards.items():
         for row in board.scored:
             rows[row.label][name] = row
@@ -344,7 +344,7 @@ def overall_standings(boards: Mapping[str, TaskStandings], cap: int) -> Standing
     return Standings(metric=OVERALL, rows=ranked(_overall(label, own, chances) for label, own in rows.items()), cap=cap)
 
 
-def _overall(label: str, rows: Mapping[str, Scored], chances: Mapping[str, float]) -> Standing:
+def _overall(label: str, rows: Mapping[str, ScoredStanding], chances: Mapping[str, float]) -> Standing:
     units = [_above(chances[name], row.units[0]) for name, row in rows.items()]
     means = list(map(mean_over_units, units))
     configurations = {(row.result.method.identity, repr(row.result.method.parameters)) for row in rows.values()}
@@ -357,7 +357,7 @@ def _overall(label: str, rows: Mapping[str, Scored], chances: Mapping[str, float
         score=_share(mean_of(means)) if whole else None,
         control=control,
         parts=dict(zip(rows, map(_share, means), strict=True)),
-        cost=Cost(*map(fmean, zip(*costs, strict=True))) if whole and len(costs) == len(rows) else None,
+        cost=MethodCost(*map(fmean, zip(*costs, strict=True))) if whole and len(costs) == len(rows) else None,
         units=units,
         contends=whole and not control,
     )

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from .._base.files import slug
 from .._boards.leaderboard import Board, Leaderboard, Overall
 from .._scores.divisions import CAPS, Apart, Cause, inapplicable, without_budget
-from .._scores.standings import Scored, Standing, Standings, TaskStandings, leading_first
+from .._scores.standings import ScoredStanding, Standing, Standings, TaskStandings, leading_first
 from .names import method_title, task_heading
 from .paper_format import tasks_note
 from .score_tables import (
@@ -158,7 +158,7 @@ def sources_note(overall: Overall) -> str:
     return f"On {' and '.join(sources).rstrip('.')}."
 
 
-def method_table(leaderboard: Leaderboard, title: str, on_boards: Sequence[tuple[Board, Scored]]) -> Table:
+def method_table(leaderboard: Leaderboard, title: str, on_boards: Sequence[tuple[Board, ScoredStanding]]) -> Table:
     """One method's rows on each of its boards, each ranked in its cheapest division."""
     rows: list[Row] = [
         [

@@ -7,7 +7,7 @@ from typing import Any
 
 from .._boards.leaderboard import Board, Leaderboard, Overall
 from .._scores.divisions import CAPS
-from .._scores.standings import Scored, Standings
+from .._scores.standings import ScoredStanding, Standings
 from .board_tables import board_tables, overall_tables
 from .evaluation import flattened, record
 from .latex import as_latex
@@ -62,11 +62,11 @@ def _board_tables(board: Board) -> list[Table]:
     return [*by_division, replace(main, notes=notes), *part_tables(board.standings)]
 
 
-def csv_record(board: Board, row: Scored) -> dict[str, Any]:
+def csv_record(board: Board, row: ScoredStanding) -> dict[str, Any]:
     return rounded(flattened(_record(board, row)))
 
 
-def _record(board: Board, row: Scored) -> dict[str, Any]:
+def _record(board: Board, row: ScoredStanding) -> dict[str, Any]:
     ranks = {cap: own.rank for cap, division in board.divisions.items() if (own := division.row_of(row.label))}
     return record(row.result, board.home(row.label)) | {
         "board": board.name,

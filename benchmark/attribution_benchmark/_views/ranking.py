@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from .._scores.divisions import without_budget
-from .._scores.standings import Scored, TaskStandings
+from .._scores.standings import ScoredStanding, TaskStandings
 from .score_tables import score_cell
 
 
@@ -30,8 +30,8 @@ def ranking_bars(standings: TaskStandings) -> tuple[list[Bar], float]:
 
     bars = [
         Bar(
-            row.label if isinstance(row, Scored) else without_budget(row.label),
-            "control" if row.control else "own" if isinstance(row, Scored) else "published",
+            row.label if isinstance(row, ScoredStanding) else without_budget(row.label),
+            "control" if row.control else "own" if isinstance(row, ScoredStanding) else "published",
             score_cell(standings, row).pieces[0],
             *map(place, own),
         )

@@ -7,7 +7,7 @@ from .._contracts.metric import ATTR, PRECISION
 from .._scores.divisions import without_budget
 from .._scores.metric_lookup import metrics_of, standard_infos
 from .._scores.standard_metrics import RECALL
-from .._scores.standings import Scored, TaskStandings
+from .._scores.standings import ScoredStanding, TaskStandings
 from .names import shortened
 from .score_tables import passes_value, rank_cell, without_blank_columns
 from .table import Cell, Row, Score, Table, Value, shown
@@ -60,7 +60,7 @@ def region_tables(tasks: Sequence[TaskStandings], *, all_intervals: bool, longes
     return [Table(header, rows, _TITLE, _notes(tasks, header), left=2, group_starts=group_starts)]
 
 
-def _scores(row: Scored, with_intervals: Sequence[str]) -> list[Cell]:
+def _scores(row: ScoredStanding, with_intervals: Sequence[str]) -> list[Cell]:
     cells = []
     for metric in _METRICS:
         score = Score.of(row.summary.metrics.get(metric), standard_infos()[metric], interval=metric in with_intervals)
@@ -68,7 +68,7 @@ def _scores(row: Scored, with_intervals: Sequence[str]) -> list[Cell]:
     return cells
 
 
-def _selection_size(row: Scored) -> Value:
+def _selection_size(row: ScoredStanding) -> Value:
     if _SELECTED not in row.summary.metrics:
         return ""
     return Score(row.summary.metrics[_SELECTED].mean, metrics_of(row.result)[_SELECTED])

@@ -6,7 +6,7 @@ from .._contracts.metric import ATTR, PRECISION, MetricInfo
 from .._scores.comparison import Difference
 from .._scores.metric_lookup import metrics_of
 from .._scores.standard_metrics import RECALL
-from .._scores.standings import Scored, Standing, Standings, TaskStandings
+from .._scores.standings import ScoredStanding, Standing, Standings, TaskStandings
 from .._store.records import Estimate, Summary
 from .table import Cell, Number, Place, Row, Score, Table, Value
 from .wording import task_notes, task_title
@@ -14,7 +14,7 @@ from .wording import task_notes, task_title
 BOARD_HEADINGS = ("Beats controls", "Seconds")
 
 
-def name_cell(row: Scored, link: str | None = None) -> Cell:
+def name_cell(row: ScoredStanding, link: str | None = None) -> Cell:
     return Cell(row.label, link, remark="(maps supplied)" if row.result.method.supplied else "")
 
 
@@ -32,7 +32,7 @@ def rank_cell(standings: Standings, row: Standing) -> Value:
 def passes_cell(row: Standing) -> Cell:
     """Fitting is shown beside it. A control's cost decides nothing."""
     if row.cost is None or row.cost.passes is None:
-        return Cell("not measured" if isinstance(row, Scored) and not row.control else None)
+        return Cell("not measured" if isinstance(row, ScoredStanding) and not row.control else None)
     fitting = f"+ {row.cost.fit_passes:,.0f} to fit" if row.cost.fit_passes >= 1 else ""
     return Cell(Number(row.cost.passes, ".1f" if 0 < row.cost.passes < 9.95 else ".0f"), remark=fitting)
 
@@ -47,7 +47,7 @@ def seconds_cell(row: Standing) -> Value:
     return row.cost and Number(row.cost.seconds, ".3f")
 
 
-def board_cells(row: Scored) -> Row:
+def board_cells(row: ScoredStanding) -> Row:
     """Those under BOARD_HEADINGS."""
     return "" if row.beats_controls is None else row.beats_controls, seconds_cell(row)
 

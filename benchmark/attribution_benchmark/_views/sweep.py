@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from .._base.errors import BenchmarkError
-from .._scores.divisions import Cost
-from .._scores.standings import Scored, TaskStandings, run_standings
+from .._scores.divisions import MethodCost
+from .._scores.standings import ScoredStanding, TaskStandings, run_standings
 from .._store.records import Result
 from .figures import COLOURS, GREY, styled
 from .names import task_heading
@@ -26,10 +26,10 @@ class Curve:
 
     standings: TaskStandings
     values: Sequence[Any]
-    rows: Sequence[Scored]
+    rows: Sequence[ScoredStanding]
 
     @property
-    def costs(self) -> list[Cost]:
+    def costs(self) -> list[MethodCost]:
         """Only supplied maps have none, and those have no parameter."""
         return [row.cost for row in self.rows if row.cost]
 

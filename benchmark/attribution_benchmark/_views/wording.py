@@ -13,7 +13,7 @@ from .._scores.conclusions import NEGLIGIBLE, Outcome, Verdict, Weakness, WeakSp
 from .._scores.divisions import CAPS, Apart, Cause, divisions_of, without_budget
 from .._scores.metric_lookup import metrics_of
 from .._scores.standard_metrics import CONTRAST
-from .._scores.standings import Scored, Standings, TaskStandings
+from .._scores.standings import ScoredStanding, Standings, TaskStandings
 from .._store.records import Case, Certificates, Estimate, Result, Summary
 from .names import method_title
 from .table import percent, shown
@@ -137,9 +137,9 @@ def _reliance_lines(result: Result) -> Iterator[str]:
         yield f"No model was certified for {', '.join(sorted(untested))}, so nothing is known there."
 
 
-def weak_spot_lines(rows: Sequence[Scored]) -> list[str]:
+def weak_spot_lines(rows: Sequence[ScoredStanding]) -> list[str]:
     """From one method's rows on one task or on several. The gravest come first."""
-    spots: dict[Weakness, list[tuple[Scored, WeakSpot]]] = defaultdict(list)
+    spots: dict[Weakness, list[tuple[ScoredStanding, WeakSpot]]] = defaultdict(list)
     for row in rows:
         for spot in row.weak_spots:
             spots[spot.kind].append((row, spot))
@@ -158,7 +158,7 @@ def weak_spot_lines(rows: Sequence[Scored]) -> list[str]:
     return lines
 
 
-def _rule_lines(spots: Sequence[tuple[Scored, WeakSpot]]) -> Iterator[str]:
+def _rule_lines(spots: Sequence[tuple[ScoredStanding, WeakSpot]]) -> Iterator[str]:
     scores: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
     for row, spot in spots:
         task = row.result.task
@@ -169,17 +169,17 @@ def _rule_lines(spots: Sequence[tuple[Scored, WeakSpot]]) -> Iterator[str]:
         yield f"It often {failure}: under the rule '{rule}' it scores {where}."
 
 
-def _missed_part(row: Scored, spot: WeakSpot) -> str:
+def _missed_part(row: ScoredStanding, spot: WeakSpot) -> str:
     task, score = row.result.task, _score(spot)
     metric = metrics_of(row.result)[task.headline]
     return f"{spot.name} in {task.name} ({shown(score.mean, metric, 0)}; chance {shown(score.chance, metric, 0)})"
 
 
-def _noncorrelating(row: Scored, spot: WeakSpot) -> str:
+def _noncorrelating(row: ScoredStanding, spot: WeakSpot) -> str:
     return f"{percent(_score(spot).mean)}% against {percent(_score(spot).chance)}% on {row.result.task.name}"
 
 
-def _empty_maps(row: Scored) -> str:
+def _empty_maps(row: ScoredStanding) -> str:
     return f"{row.summary.degenerate} of {row.summary.samples} on {row.result.task.name}"
 
 

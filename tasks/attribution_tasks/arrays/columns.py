@@ -14,7 +14,7 @@ from attribution_benchmark import BenchmarkError
 
 from ..reading.files import InputFile
 from ..reading.header import MISSING, column, listed, plain
-from ..reading.numbers import Table, numbers_in, read_table
+from ..reading.numbers import NumberTable, numbers_in, read_table
 from .sources import MOST_CATEGORIES, Arrays, Roles
 
 IDENTIFIER = re.compile(r"id\b.*|.*\b(id|uuid)|index( level \d+)?|idx|row( ?(no|num|number))?|unnamed.*")
@@ -26,10 +26,10 @@ _FEWEST_FEATURES = 4
 
 
 @dataclass
-class Columns:
+class TableColumns:
     """A table, and which of its columns may still be inputs."""
 
-    table: Table
+    table: NumberTable
     inputs: list[str]
     labels: Sequence[str] | None = None
     groups: Sequence[str] | None = None
@@ -59,10 +59,10 @@ def words_in(name: str) -> str:
     return plain(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\w)\.(?=\D)| ?[(\[].*", " ", name))
 
 
-def read_columns(files: Sequence[InputFile], roles: Roles) -> Columns:
+def read_columns(files: Sequence[InputFile], roles: Roles) -> TableColumns:
     table = read_table(files)
     # A separator at the end of each line makes a column with neither name nor values.
-    found = Columns(table, [name for name, cells in table.columns.items() if any(cells) or "unnamed" not in name])
+    found = TableColumns(table, [name for name, cells in table.columns.items() if any(cells) or "unnamed" not in name])
     named = {name: column(files[0], table.columns, name) for name in (roles.label, roles.group, *roles.ignore) if name}
     found.labels, found.groups = (_filled(table, named[name]) if name else None for name in (roles.label, roles.group))
     found.leave_out(list(named.values()), "as the task file says")
@@ -71,7 +71,7 @@ def read_columns(files: Sequence[InputFile], roles: Roles) -> Columns:
     return found
 
 
-def _filled(table: Table, name: str) -> Sequence[str]:
+def _filled(table: NumberTable, name: str) -> Sequence[str]:
     if "" in table.columns[name]:
         raise table.fault(table.columns[name].index(""), name, "is empty, and every row needs one")
     return table.columns[name]

@@ -16,7 +16,7 @@ from ..reading.files import InputFile
 from ..reading.header import is_number, listed, plain
 from ..reading.numbers import numbers_in
 from ..reading.times import seconds_of, steps_of, time_order
-from .columns import IDENTIFIER, Columns, is_clock, read_columns, rows_of_data
+from .columns import IDENTIFIER, TableColumns, is_clock, read_columns, rows_of_data
 from .sources import FEWEST_STEPS, WINDOW, Recordings, Roles
 
 _ID = re.compile(r"id|series|instance|sample|(?!row ).+ id|patient|subject")
@@ -61,7 +61,7 @@ def series_in_table(file: InputFile, roles: Roles, axes: Sequence[str] | None) -
     return _long(file, found, numbers, rows, identity, _only(file, channels, "channel"), timed)
 
 
-def _series_columns(found: Columns, roles: Roles) -> list[str]:
+def _series_columns(found: TableColumns, roles: Roles) -> list[str]:
     """Those that may tell series apart. A task file may have set one aside, as the group's column for example."""
     names = [name for name in found.table.columns if plain(name) == "id"]
     names += [name for name in found.named(_ID) if name not in names]
@@ -105,7 +105,7 @@ def _are_plain_numbers(cells: Sequence[str]) -> bool:
 
 def _wide(
     file: InputFile,
-    found: Columns,
+    found: TableColumns,
     numbers: Mapping[str, NDArray[Any]],
     steps: Mapping[str, tuple[str, float]],
     rows: NDArray[Any],
@@ -136,7 +136,7 @@ def _wide(
 
 def _long(
     file: InputFile,
-    found: Columns,
+    found: TableColumns,
     numbers: Mapping[str, NDArray[Any]],
     rows: NDArray[Any],
     identity: str | None,
@@ -171,7 +171,7 @@ def _long(
     return Recordings(series, names, form, labels, groups, found.notes(), whole=not identity)
 
 
-def _times(file: InputFile, found: Columns, timed: Sequence[str], rows: NDArray[Any]) -> NDArray[Any]:
+def _times(file: InputFile, found: TableColumns, timed: Sequence[str], rows: NDArray[Any]) -> NDArray[Any]:
     """From one column, or from one of dates and one of times of day."""
     table, dated = found.table, found.dated()
     if len(timed) != 2 or timed[0] not in dated or ":" not in table.columns[timed[1]][rows[0]]:
@@ -190,7 +190,7 @@ def _times(file: InputFile, found: Columns, timed: Sequence[str], rows: NDArray[
 
 
 def _refuse_mixed_series(
-    file: InputFile, found: Columns, rows: Sequence[int], times: NDArray[Any], timed: Sequence[str]
+    file: InputFile, found: TableColumns, rows: Sequence[int], times: NDArray[Any], timed: Sequence[str]
 ) -> None:
     """Times may repeat because a clock is coarse, but not because another column tells several series apart."""
     most = np.unique(times, return_counts=True)[1].max()

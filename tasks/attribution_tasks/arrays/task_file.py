@@ -8,6 +8,7 @@ from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import Edit, Labelling, Spec, derive_seed
 from attribution_benchmark.protocol import ManipulationTable, OwnCode, Task, TaskFile, Trial
 
+from ..shared.task_files import TrialSetup, trials_in
 from .data import ArrayData
 from .models import ArrayRecipe
 from .sources import Roles
@@ -34,28 +35,27 @@ def ready_made_trials(edits: ReadyMade, recipe: ArrayRecipe, seeds: Sequence[int
 def array_task(content: TaskFile, file: Path, modality: str, ready_made: ReadyMade, usual: ArrayRecipe) -> Task:
     content.refuse("text_column", "fit")
     source, recipe = content.source, _recipe(content, file, usual)
-    if content.votes or (source.classes and not source.label_column):
-        raise BenchmarkError(
-            "votes are for images and texts." if content.votes else "source.classes needs source.label_column."
+    if content.votes:
+        raise BenchmarkError("votes are for images and texts.")
+    if source.classes and not source.label_column:
+        raise BenchmarkError("source.classes needs source.label_column.")
+    roles = Roles(label=source.label_column, group=source.group, ignore=tuple(source.ignore))
+    size: dict[str, Any] = {"train_size": source.train_size} if source.train_size else {}
+
+    def set_up(table: ManipulationTable, name: str, seed: int) -> TrialSetup:
+        data_seed = derive_seed(name, seed)
+        labelling = content.labelling(_edits(file, table, ready_made, data_seed), table.choice)
+        data = ArrayData(
+            seed=data_seed,
+            form=usual.form,
+            labellings=(labelling,),
+            roles=roles,
+            classes=source.natural_classes,
+            **size,
         )
-    roles, trials = Roles(label=source.label_column, group=source.group, ignore=tuple(source.ignore)), []
-    for seed in content.seeds:
-        for table in content.manipulations or [ManipulationTable(name=name) for name in ready_made]:
-            name = Path(table.name).name
-            labelling = content.labelling(
-                _edits(file, table, ready_made, number := derive_seed(name, seed)), table.choice
-            )
-            size: dict[str, Any] = {"train_size": source.train_size} if source.train_size else {}
-            data = ArrayData(
-                seed=number,
-                form=usual.form,
-                labellings=(labelling,),
-                roles=roles,
-                classes=source.natural_classes,
-                **size,
-            )
-            trials.append(Trial(name=f"{name}-{seed}", manipulation=name, data=data, recipe=recipe, bar=content.bar))
-    return content.task(file, modality, trials, {})
+        return TrialSetup(data, recipe)
+
+    return content.task(file, modality, trials_in(content, ready_made, set_up), {})
 
 
 def _edits(file: Path, table: ManipulationTable, ready_made: ReadyMade, number: int) -> Sequence[Edit]:

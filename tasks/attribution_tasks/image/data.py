@@ -30,7 +30,8 @@ from attribution_manipulations.blank import Blank
 
 from ..votes.data import MarkPainter
 from ..votes.specs import VotesData
-from .pool import Natural, Wanted, as_grey, is_grey, load_pool
+from .pool import Natural, Wanted, as_grey, load_pool
+from .sources.loading import is_grey
 
 Window = tuple[slice, slice]
 _WHOLE: Window = (slice(None), slice(None))

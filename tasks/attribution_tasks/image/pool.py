@@ -1,6 +1,5 @@
 """A source's photographs, decoded once and shared by all the trials that use them."""
 
-import hashlib
 import re
 import tempfile
 import weakref
@@ -20,25 +19,13 @@ from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import LocatedSource, Progress, Split, deal, natural_classes
 
 from .sources.base import HELD_OUT, VALIDATION, ImageSource, Photo
-from .sources.decode import UNREADABLE, Scale, decode
 from .sources.folder import Folder, is_listing, listed_photos
+from .sources.loading import DistinctImages, ImageDecoder
 
 # Held-out first: a photograph that stands in two splits is dropped from the later one.
 _MOST: dict[Split, int] = {"test": HELD_OUT, "validation": VALIDATION, "train": 2000}
 _FEWEST: dict[Split, int] = {"test": 24, "validation": 6, "train": 48}
 _MOST_BYTES_KEPT = 2**30
-
-
-@dataclass(frozen=True)
-class Decoder:
-    side: int
-    scale: Scale | None
-    pad: bool
-    grey: bool
-
-    def __call__(self, photo: Photo) -> NDArray[np.uint8]:
-        image = decode(photo, self.side, self.scale, pad=self.pad)
-        return np.ascontiguousarray(image[[1, 1, 1]] if self.grey else image)
 
 
 class Overflow:
@@ -76,7 +63,7 @@ class Natural:
 
     photos: Sequence[Photo]
     classes: tuple[int, ...]
-    decoder: Decoder
+    decoder: ImageDecoder
     kept: Sequence[Any]
     """The first images, which are in memory: arrays, or tensors on an accelerator."""
     overflow: Overflow
@@ -112,10 +99,9 @@ class Wanted:
 @lru_cache(maxsize=4)
 def load_pool(located: LocatedSource, wanted: Wanted, progress: Progress) -> Mapping[Split, Natural]:
     source: ImageSource = located.reader
-    listing, scale = is_listing(located.path), located.survey.settings.get("scale")
+    listing = is_listing(located.path)
     photos = listed_photos(located.path, wanted.label_column, wanted.group) if listing else source.photos(located.path)
     given = len(photos)
-    black_and_white: Any = tuple(scale) if isinstance(scale, list) else None
     named: Sequence[Sequence[str]] | None
     if wanted.classes:
         named = source.categories_named(wanted.classes, photos)
@@ -131,12 +117,10 @@ def load_pool(located: LocatedSource, wanted: Wanted, progress: Progress) -> Map
 
     side, sizes = wanted.side, dict(_MOST)
     sizes["train"] = wanted.train_size or sizes["train"]
-    decoder = Decoder(side, black_and_white, wanted.pad, is_grey(located))
+    decoder = ImageDecoder.of(located, side, pad=wanted.pad)
     most_kept = _MOST_BYTES_KEPT // (3 * side**2)
     pool: dict[Split, Natural] = {}
-    seen: set[bytes] = set()
-    unreadable: list[str] = []
-    duplicates = 0
+    images = DistinctImages(decoder)
     total = sum(min(len(splits[split]), most) for split, most in sizes.items())
     with progress.bar(f"Reading {located.info.name}", total) as advance:
         for split, most in sizes.items():
@@ -144,18 +128,11 @@ def load_pool(located: LocatedSource, wanted: Wanted, progress: Progress) -> Map
             kept: list[NDArray[np.uint8]] = []
             overflow = Overflow(side)
             for photo in splits[split]:
-                try:
-                    image = decoder(photo)
-                except UNREADABLE as error:
-                    unreadable.append(f"{photo.path} ({error})")
+                image = images.load(photo)
+                if image is None:
                     continue
-                fingerprint = hashlib.sha256(image.data).digest()
-                if fingerprint in seen:
-                    duplicates += 1
-                    continue
-                seen.add(fingerprint)
                 distinct.append(photo)
-                if len(seen) <= most_kept:
+                if images.count <= most_kept:
                     kept.append(image)
                 else:
                     overflow.append(image)
@@ -165,18 +142,15 @@ def load_pool(located: LocatedSource, wanted: Wanted, progress: Progress) -> Map
             labels = tuple(classes[photo.category] for photo in distinct)
             pool[split] = Natural(distinct, labels, decoder, kept, overflow)
     if isinstance(source, Folder):
+        unused = len(photos) - images.count - images.duplicates - len(images.unreadable)
         counts = {
             "Images left out that are of none of the classes": given - len(photos),
-            "Duplicates left out": duplicates,
-            "Images left out as more than a split or a class needs": len(photos)
-            - len(seen)
-            - duplicates
-            - len(unreadable),
+            "Duplicates left out": images.duplicates,
+            "Images left out as more than a split or a class needs": unused,
         }
-        read = f"{located.path.name}: Read {len(seen):,} images, at {side} x {side} px."
+        read = f"{located.path.name}: Read {images.count:,} images, at {side} x {side} px."
         progress.note_once("\n  ".join([read, *(f"{what}: {count:,}." for what, count in counts.items() if count)]))
-    if unreadable:
-        progress.note_once(f"Left out {len(unreadable)} unreadable files:\n  " + "\n  ".join(unreadable))
+    images.report_unreadable(progress)
     for split, fewest in _FEWEST.items():
         if (found := len(pool[split].classes)) < fewest:
             raise BenchmarkError(
@@ -184,10 +158,6 @@ def load_pool(located: LocatedSource, wanted: Wanted, progress: Progress) -> Map
                 f"needs {fewest}. Give at least 100 in all, and 3,000 if you can."
             )
     return pool
-
-
-def is_grey(source: LocatedSource) -> bool:
-    return bool(source.survey.settings.get("grey"))
 
 
 def as_grey(images: Tensor) -> Tensor:

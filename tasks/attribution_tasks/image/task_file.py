@@ -11,9 +11,11 @@ from pydantic import Field, PositiveFloat
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import Edit, Spec, derive_seed
 from attribution_benchmark.manipulations.image import ImageManipulation
-from attribution_benchmark.protocol import EditTable, ManipulationTable, OwnCode, Task, TaskFile, Trial
+from attribution_benchmark.models import Model
+from attribution_benchmark.protocol import EditTable, ManipulationTable, OwnCode, Task, TaskFile
 
 from ..shared import hub
+from ..shared.task_files import TrialSetup, trials_in
 from ..votes.catalogue import SCORING, marks_in, recipe_in, votes_trials
 from ..votes.rules import HEADS
 from . import votes
@@ -51,29 +53,30 @@ def image_task(content: TaskFile, file: Path) -> Task:
     if content.votes:
         return _votes_task(content, model, file, weights)
     recipes: dict[int, ImageRecipe] = {}
-    trials = []
-    for seed in content.seeds:
-        for table in content.manipulations or [ManipulationTable(name=name) for name in ARTIFACTS]:
-            name = Path(table.name).name
-            tables = table.edits or [EditTable(name="blank"), table]
-            edits = [_edit(file, each, derive_seed(name, seed)) for each in tables]
-            data = ImageData(
-                seed=derive_seed(name, seed),
-                side=model.resolution,
-                margin=0 if source.fit == "pad" else model.resolution // 16,
-                pad=source.fit == "pad" or None,
-                label_column=source.label_column,
-                labellings=(content.labelling(edits, table.choice),),
-                classes=source.natural_classes,
-                group=source.group,
-                train_size=source.train_size,
-            )
-            classes = data.labellings[0].classes
-            if classes not in recipes:
-                recipes[classes] = _recipe(content, model, file, weights and content.beside(file, weights), classes)
-            recipe = recipes[classes]
-            trials.append(Trial(name=f"{name}-{seed}", manipulation=name, data=data, recipe=recipe, bar=content.bar))
-    return _own(content.task(file, "image", trials, {"weights": weights} if weights else {}), recipe)
+
+    def set_up(table: ManipulationTable, name: str, seed: int) -> TrialSetup:
+        data_seed = derive_seed(name, seed)
+        edit_tables = table.edits or [EditTable(name="blank"), table]
+        labelling = content.labelling([_edit(file, edit_table, data_seed) for edit_table in edit_tables], table.choice)
+        data = ImageData(
+            seed=data_seed,
+            side=model.resolution,
+            margin=0 if source.fit == "pad" else model.resolution // 16,
+            pad=source.fit == "pad" or None,
+            label_column=source.label_column,
+            labellings=(labelling,),
+            classes=source.natural_classes,
+            group=source.group,
+            train_size=source.train_size,
+        )
+        classes = labelling.classes
+        if classes not in recipes:  # a user's network is built and inspected for this
+            recipes[classes] = _recipe(content, model, file, weights and content.beside(file, weights), classes)
+        return TrialSetup(data, recipes[classes])
+
+    trials = trials_in(content, ARTIFACTS, set_up)
+    task = content.task(file, "image", trials, {"weights": weights} if weights else {})
+    return _own(task, trials[-1].recipe)
 
 
 def _starting_weights(model: ModelTable) -> str | None:
@@ -83,7 +86,7 @@ def _starting_weights(model: ModelTable) -> str | None:
     return member if family == "transformers" else model.checkpoint
 
 
-def _own(task: Task, recipe: ImageRecipe) -> Task:
+def _own(task: Task, recipe: Model) -> Task:
     return OwnImages(**dict(task), sees_no_colour=isinstance(recipe, OwnModel) and bool(recipe.one_channel))
 
 

@@ -24,7 +24,7 @@ _DECORATIONS = {f"[{_SPACES}]?[$€£¥%][{_SPACES}]?": "", "\N{MINUS SIGN}": "-
 
 
 @dataclass(frozen=True)
-class Table:
+class NumberTable:
     places: Sequence[tuple[InputFile, int]]
     """Each row's file and line."""
     columns: Mapping[str, Sequence[str]]
@@ -37,7 +37,7 @@ class Table:
         return BenchmarkError(f"{file}, line {line}: {self.columns[name][row]!r} in the column {name!r} {cause}.")
 
 
-def read_table(files: Sequence[InputFile]) -> Table:
+def read_table(files: Sequence[InputFile]) -> NumberTable:
     """The columns are those of all rows. A row has an empty cell in each that it lacks."""
     places: list[tuple[InputFile, int]] = []
     columns: dict[str, list[str]] = {}
@@ -46,7 +46,7 @@ def read_table(files: Sequence[InputFile]) -> Table:
         start, layout = len(places), None
         for line, row in rows_of(file):
             if len(places) * len(columns) >= MAX_CELLS:
-                return Table(places, columns, cut=True)
+                return NumberTable(places, columns, cut=True)
             if layout != (layout := list(row)):
                 names = [spellings.setdefault(plain(name), name) for name in layout]
                 if 0 < start == len(places) and not columns.keys() & names:
@@ -60,10 +60,10 @@ def read_table(files: Sequence[InputFile]) -> Table:
         file.reading.counts["Files left out that hold no rows"] += start == len(places)
     if not places:
         raise BenchmarkError(f"{files[0]} holds no rows.")
-    return Table(places, columns, cut=False)
+    return NumberTable(places, columns, cut=False)
 
 
-def numbers_in(table: Table, names: Iterable[str]) -> dict[str, NDArray[np.float64]]:
+def numbers_in(table: NumberTable, names: Iterable[str]) -> dict[str, NDArray[np.float64]]:
     """The columns that hold numbers, with NaN for a gap. A column's cells, or else all, show its decimal mark."""
     readings, marks = {}, {}
     for name in names:

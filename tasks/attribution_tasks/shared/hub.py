@@ -41,7 +41,7 @@ def model_folder(given: str, files: tuple[str, ...] = ()) -> Path:
     raise BenchmarkError(f"{given} is neither a path here nor a model that can be downloaded: {fault}")
 
 
-class Pretrained(Source):
+class HubSource(Source):
     """Weights that a model starts from."""
 
     def resolve(self, given: str, downloads: Path) -> Path:

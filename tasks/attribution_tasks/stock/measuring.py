@@ -12,7 +12,7 @@ from attribution_benchmark.data import Examples, ModifiedData, Progress
 from attribution_benchmark.models import chunks
 from attribution_benchmark.truth import TrialModel
 
-from .shapley import leads, shapley_values, subsets
+from ..shared.shapley import shapley_values, subsets
 
 _DECIMALS = 4
 
@@ -87,3 +87,8 @@ def _values(logits: torch.Tensor, target: int) -> NDArray[Any]:
     if not logits.isfinite().all():
         raise BenchmarkError("The model returned values that are not finite, for an input that lacks some parts.")
     return shapley_values(logits[:, target].cpu().double().numpy()).round(_DECIMALS)
+
+
+def leads(amounts: NDArray[Any], margin: float) -> NDArray[np.bool_]:
+    """Entry (i, j) says whether part i is ahead of part j by the margin."""
+    return amounts[:, None] - amounts >= margin

@@ -10,7 +10,7 @@ from attribution_benchmark.data import Survey
 from ..shared import hub
 
 
-class Pinned(hub.Pretrained):
+class Pinned(hub.HubSource):
     """A stock board's model. It is downloaded once, unless a folder is given."""
 
     def __init__(self, name: str, commit: str, digests: Mapping[str, str]) -> None:

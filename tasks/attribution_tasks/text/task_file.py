@@ -12,6 +12,7 @@ from attribution_benchmark.manipulations.text import TextManipulation
 from attribution_benchmark.protocol import ManipulationTable, OwnCode, Task, TaskFile, Trial
 
 from ..shared import hub
+from ..shared.task_files import TrialSetup, trials_in
 from ..votes.catalogue import SCORING, marks_in, recipe_in, votes_trials
 from . import votes
 from .attention import Attention, HeadedAttention
@@ -82,34 +83,24 @@ def default_label(source: str) -> str | None:
 def _edits_task(content: TaskFile, model: ModelTable, file: Path) -> Task:
     recipe, companions = _recipe(content, model, file)
     source, cased = content.source, _cased(content, model, file)
-    trials = []
-    for seed in content.seeds:
-        for table in content.manipulations or [ManipulationTable(name="shortcut-word")]:
-            labellings, learned = _labellings(content, table, file)
-            label = source.label_column
-            if label is None and (source.classes or labellings[learned].uses_natural_classes):
-                label = default_label(source.name)
-            data = TextData(
-                seed=derive_seed("text", seed),
-                labellings=labellings,
-                max_words=model.max_words,
-                train_size=source.train_size or SMALL["train_size"],
-                validation_size=SMALL["validation_size"],
-                columns=Columns(text=source.text_column, label=label, group=source.group, cased=cased),
-                classes=source.natural_classes,
-            )
-            name = Path(table.name).name
-            trials.append(
-                Trial(
-                    name=f"{name}-{seed}",
-                    manipulation=name,
-                    data=data,
-                    recipe=recipe,
-                    labelling=learned,
-                    bar=content.bar,
-                )
-            )
-    return content.task(file, "text", trials, companions)
+
+    def set_up(table: ManipulationTable, name: str, seed: int) -> TrialSetup:
+        labellings, learned = _labellings(content, table, file)
+        label = source.label_column
+        if label is None and (source.classes or labellings[learned].uses_natural_classes):
+            label = default_label(source.name)
+        data = TextData(
+            seed=derive_seed("text", seed),
+            labellings=labellings,
+            max_words=model.max_words,
+            train_size=source.train_size or SMALL["train_size"],
+            validation_size=SMALL["validation_size"],
+            columns=Columns(text=source.text_column, label=label, group=source.group, cased=cased),
+            classes=source.natural_classes,
+        )
+        return TrialSetup(data, recipe, learned)
+
+    return content.task(file, "text", trials_in(content, ["shortcut-word"], set_up), companions)
 
 
 def _votes_task(content: TaskFile, model: ModelTable, file: Path) -> Task:

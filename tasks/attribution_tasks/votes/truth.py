@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from itertools import product
-from math import factorial
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from attribution_benchmark.data import Examples
 from attribution_benchmark.models import Annotation, Findings, Model, chunks
 from attribution_benchmark.truth import PlantedRegions, TrialModel
 
+from ..shared.shapley import contribution_matrix, shapley_matrix
 from .data import VotesDataset
 from .rules import HEADS, MARKS, States, twins_of
 
@@ -26,14 +26,11 @@ Logits = Callable[[Examples], NDArray[Any]]
 _BATCH = 64
 
 
-def _contributions(weight_by_size: Sequence[float]) -> NDArray[Any]:
-    """A (16, 4) matrix that averages each mark's effect over the subsets of the others, weighted by their size."""
-    others = SUBSETS.sum(1, keepdims=True) - SUBSETS
-    return np.array(weight_by_size)[others] * (2 * SUBSETS - 1)
-
-
-SHAPLEY = _contributions([factorial(size) * factorial(3 - size) / factorial(4) for size in range(4)])
-OTHER_DEFINITIONS = {"banzhaf": _contributions([1 / 8] * 4), "removal": _contributions([0, 0, 0, 1])}
+SHAPLEY = shapley_matrix(SUBSETS)
+OTHER_DEFINITIONS = {
+    "banzhaf": contribution_matrix(SUBSETS, [1 / 8] * 4),
+    "removal": contribution_matrix(SUBSETS, [0, 0, 0, 1]),
+}
 """A mark's mean effect over all subsets of the others alike; and its effect on the whole input alone."""
 
 

@@ -16,7 +16,7 @@ from ..._contracts.dataset import DatasetBuilder, DatasetSettings, RelabelledDat
 from ..._contracts.manipulation import Edit, GivenEdit
 from ..._contracts.task import Task, Trial
 from ..._contracts.task_file import EditTable, ManipulationTable
-from ..._engine.plan import Request
+from ..._engine.plan.jobs import Request
 from ..._methods.reference import with_parameters
 from ..._store.cache import Store
 from ..._views.console import ConsoleProgress

@@ -15,7 +15,7 @@ from ..._base import registry
 from ..._base.errors import BenchmarkError
 from ..._contracts.dataset import DatasetBuilder, DatasetRow, DatasetSettings, RelabelledData
 from ..._contracts.examples import Split, chunks
-from ..._engine.plan import Job
+from ..._engine.plan.jobs import Job
 from .saving import description_files, writing_into
 
 if TYPE_CHECKING:

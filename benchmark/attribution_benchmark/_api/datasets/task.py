@@ -16,7 +16,7 @@ from ..._contracts.examples import ModifiedData
 from ..._contracts.model import Pretrained
 from ..._contracts.source import LocatedSource
 from ..._contracts.task import Task, Trial
-from ..._engine.plan import Request
+from ..._engine.plan.jobs import Request
 from .dataset import Dataset
 
 DEFAULT_SAMPLES = 40

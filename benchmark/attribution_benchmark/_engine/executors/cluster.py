@@ -15,9 +15,12 @@ from ..._base.registry import DISTRIBUTION, installed_version
 from ..._base.tuning import tune_process
 from ..._contracts.task import Trial
 from ..._store.cache import Store
-from ..model_steps import Establish, Train
-from ..steps import Runtime, Score, Step
-from .local import Failure, LocalExecutor, best_kind
+from ..certify.steps import Establish
+from ..devices import device_kind
+from ..score.steps import ScoreTrial
+from ..step import Failure, Runtime, Step
+from ..train.steps import Train
+from .local import LocalExecutor
 from .payloads import Lacking, Payload, pack, unpack, with_extras
 
 T = TypeVar("T")
@@ -45,7 +48,7 @@ class DaskExecutor:
         remote: list[Any] = [
             step
             for step in steps
-            if isinstance(step, Train | Establish) or (isinstance(step, Score) and not step.method.stays_here)
+            if isinstance(step, Train | Establish) or (isinstance(step, ScoreTrial) and not step.method.stays_here)
         ]
         if not steps or len(remote) < len(steps):
             yield from self._local.run(steps)
@@ -87,7 +90,7 @@ class DaskExecutor:
     def device_kind(self) -> str:
         if self._settings.device != "auto":
             return self._local.device_kind()
-        return self._connected().submit(best_kind, pure=False).result()
+        return self._connected().submit(device_kind, pure=False).result()
 
     def close(self) -> None:
         self._stack.close()

@@ -20,7 +20,7 @@ import cloudpickle
 import psutil
 
 from ..._base.errors import MethodError
-from ..steps import Runtime, Step
+from ..step import Runtime, Step
 from . import supervisor
 from .worker import send
 
@@ -35,6 +35,8 @@ os.dup2(2, 1)
 sys.path[:], threads = pickle.load(requests)
 for library in ("OMP", "MKL", "OPENBLAS") if threads else ():
     os.environ[f"{library}_NUM_THREADS"] = str(threads)
+from attribution_benchmark._base.tuning import tune_process
+tune_process()
 from attribution_benchmark._engine.executors.worker import serve
 serve(requests, replies)
 """

@@ -13,13 +13,14 @@ from ..._contracts.source import LocatedSource
 from ..._methods.reference import Reference
 from ..._store.cache import Store
 from ..._store.locate import content_digest
-from ..model_steps import Establish, Train
-from ..steps import Score
+from ..certify.steps import Establish
+from ..score.steps import ScoreTrial
+from ..train.steps import Train
 
 Files = Mapping[str, bytes]
 
 
-Portable = Train | Establish | Score
+Portable = Train | Establish | ScoreTrial
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Lacking:
 
 
 def pack(step: Portable) -> Payload:
-    if not isinstance(step, Score) or step.method.registered or not step.description.files:
+    if not isinstance(step, ScoreTrial) or step.method.registered or not step.description.files:
         return Payload(step)  # what is installed is the worker's own business
     files = list(map(Path, step.description.files))
     root = Path(os.path.commonpath([_home_of(step.method), *(file.parent for file in files)]))
@@ -69,7 +70,7 @@ def unpack(payload: Payload, store: Store) -> Portable | Lacking:
     if lacking:
         return Lacking(frozenset(lacking))
     here, step = sources[0].model_copy(update={"companions": tuple(sources[1:])}), payload.step
-    if not isinstance(step, Score):
+    if not isinstance(step, ScoreTrial):
         return replace(step, source=here)
     step = replace(step, prepared=replace(step.prepared, source=here))
     # Code that lies here already stays among the files that it may read.
@@ -87,7 +88,7 @@ def _home_of(method: Reference) -> Path:
     return method.file.parent if method.file else method.folder
 
 
-def _moved(step: Score, root: Path, folder: Path) -> Score:
+def _moved(step: ScoreTrial, root: Path, folder: Path) -> ScoreTrial:
     def move(path: Path) -> Path:
         return folder / path.relative_to(root) if path.is_relative_to(root) else path
 

@@ -13,10 +13,12 @@ from typing import Any, TypeVar
 
 from ..._contracts.task import Trial
 from ..._store.keys import own_classes
+from ..certify.steps import Establish
 from ..machine import is_small, usable_cores, usable_processes
-from ..model_steps import Establish, Train
-from ..steps import Runtime, Score, Step
-from .local import Failure, LocalExecutor
+from ..score.steps import ScoreTrial
+from ..step import Failure, Runtime, Step
+from ..train.steps import Train
+from .local import LocalExecutor
 
 T = TypeVar("T")
 _GRACE_SECONDS = 1
@@ -71,7 +73,7 @@ class ProcessPool:
     def _takes(self, step: Step[Any]) -> bool:
         if isinstance(step, Train | Establish):
             return self.shares_out(step.trial)
-        if not isinstance(step, Score) or step.method.stays_here:
+        if not isinstance(step, ScoreTrial) or step.method.stays_here:
             return False
         if step.method.built_in:
             return self.shares_out(step.trial)

@@ -10,15 +10,13 @@ from typing import IO, Any
 
 from ..._base.errors import BenchmarkError, MethodError
 from ..._base.progress import Advance, Progress
-from ..._base.tuning import tune_process
 from ..._code import own as faults
-from ..steps import Runtime
+from ..step import Runtime
 
 
 def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     sys.stdout = sys.stderr
     faults.count_interrupts_as_failures()
-    tune_process()
     store, device, threads, card = pickle.load(requests)
     runtime, process_id = Runtime(store, device, _Forwarded(replies), threads, card), os.getpid()
     with suppress(EOFError, BrokenPipeError):

@@ -28,7 +28,7 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Line:
+class ChartLine:
     """One method's rows, from the cheapest. Its name stands by the last."""
 
     link: str
@@ -43,7 +43,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Chart:
-    lines: Sequence[Line]
+    lines: Sequence[ChartLine]
     x_ticks: Sequence[tuple[float, str]]
     y_ticks: Sequence[tuple[float, str]]
     frame: Box = (_LEFT, _TOP, _RIGHT, _BOTTOM)
@@ -74,14 +74,14 @@ def cost_chart(tables: Iterable[Standings], link: Callable[[str], str]) -> Chart
         low, high = (down(score.mean if end is None else end) for end in (score.low, score.high))
         methods[without_budget(label)][label] = Point(across(passes), down(score.mean), low, high, method_title(label))
     taken: list[Box] = [(p.x - 4, p.y - 4, p.x + 4, p.y + 4) for own in methods.values() for p in own.values()]
-    lines: list[Line] = []
+    lines: list[ChartLine] = []
     for method, own in sorted(methods.items(), key=lambda item: [*item[1].values()][-1].y):
         (label, last), name = [*own.items()][-1], method_title(method)
         text = _shortened(name, [line.text for line in lines])
         taken.append(box := _free_box(last.x, last.y, _LETTER * len(text), taken, has_line=len(own) > 1))
         ends, colour = box[0] < last.x, 1 + sum(line.colour > 0 for line in lines) % _COLOURS if len(own) > 1 else 0
         lines.append(
-            Line(link(label), [*own.values()], colour, text, round(box[2 * ends], 1), round(box[3] - 3, 1), ends)
+            ChartLine(link(label), [*own.values()], colour, text, round(box[2 * ends], 1), round(box[3] - 3, 1), ends)
         )
     x_ticks = [(across(passes), f"{passes:,}") for passes in (1, *CAPS, 5000, 50_000) if passes <= most]
     return Chart(lines, x_ticks, [(down(at / 5), str(20 * at)) for at in range(round(5 * least), 6)])

@@ -13,7 +13,7 @@ from ..._base.files import digest, slug
 from ..._boards.examples import may_be_shown
 from ..._boards.leaderboard import Board, Leaderboard, Overall
 from ..._scores.divisions import without_budget
-from ..._scores.standings import Scored
+from ..._scores.standings import ScoredStanding
 from ..._store.records import Example, MethodInfo, SampleScore
 from ..board_tables import (
     anchor,
@@ -179,7 +179,7 @@ def task_contents(leaderboard: Leaderboard, board: Board, examples: Examples) ->
     }
 
 
-def _section(leaderboard: Leaderboard, board: Board, row: Scored, examples: Examples) -> dict[str, Any]:
+def _section(leaderboard: Leaderboard, board: Board, row: ScoredStanding, examples: Examples) -> dict[str, Any]:
     label, metric = row.label, board.standings.input_metric
     stand_in = None if examples[board.name][label] else _stand_in(leaderboard, board, label, examples)
     return {
@@ -249,7 +249,7 @@ def method_contents(leaderboard: Leaderboard, label: str) -> dict[str, Any]:
     }
 
 
-def _passes(row: Scored) -> float:
+def _passes(row: ScoredStanding) -> float:
     return (row.cost and row.cost.passes) or 0
 
 

@@ -1,6 +1,5 @@
 """Collages, painted on demand: photographs with soft edges, on a blurred one."""
 
-import hashlib
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from itertools import islice
@@ -14,9 +13,9 @@ from PIL import Image, ImageFilter
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import Examples, LocatedSource, Progress, Split
 
-from ..pool import is_grey
-from ..sources.decode import UNREADABLE, as_rgb, decode
+from ..sources.decode import as_rgb
 from ..sources.folder import Folder
+from ..sources.loading import DistinctImages, ImageDecoder
 from .layouts import PIECE_SIDE, PIECES, Crop, Layout, drawn_layouts, shipped_layouts
 
 BACKGROUND = 32
@@ -31,7 +30,7 @@ class Collages:
     ) -> None:
         self.source, self.progress, self._side, self._by_category = source, progress, side, by_category
         self._photos, self._small = source.reader.photos(source.path), int(side * PIECE_SIDE)
-        self._square = cache(self._decoded)
+        self._pieces: dict[tuple[int, Crop | None], NDArray[np.uint8]] = {}
         self._layers = lru_cache(4)(self._painted)
         layouts = shipped_layouts() if source.standard else self._drawn(seed, candidates + BACKGROUND)
         self._layouts: dict[Split, list[Layout]] = {
@@ -41,30 +40,23 @@ class Collages:
         }
 
     def _drawn(self, seed: int, most: int) -> list[Layout]:
-        seen: set[bytes] = set()
-        unreadable, duplicates = [], []
+        images = DistinctImages(ImageDecoder.of(self.source, self._small))
 
         @cache
         def is_usable(number: int) -> bool:
-            try:
-                content = hashlib.sha256(self._square(number, None, self._small).tobytes()).digest()
-            except UNREADABLE as error:
-                unreadable.append(f"{self._photos[number].path} ({error})")
-                return False
-            if content in seen:
-                duplicates.append(number)
-            seen.add(content)
-            return number not in duplicates
+            image = images.load(self._photos[number])
+            if image is not None:
+                self._pieces[number, None] = image
+            return image is not None
 
         layouts = list(islice(drawn_layouts(self._photos, seed, is_usable), most))
         if not layouts:
             raise BenchmarkError(f"{self.source.path} has too few distinct, readable images: a collage takes {PIECES}.")
         if isinstance(self.source.reader, Folder):
             made = f"Made {len(layouts)} collages of {self._side} px, from {PIECES * len(layouts):,} of its images."
-            counts = [f"Duplicates left out: {len(duplicates):,}."] if duplicates else []
+            counts = [f"Duplicates left out: {images.duplicates:,}."] if images.duplicates else []
             self.progress.note_once("\n  ".join([f"{self.source.path.name}: {made}", *counts]))
-        if unreadable:
-            self.progress.note_once(f"Left out {len(unreadable)} unreadable files:\n  " + "\n  ".join(unreadable))
+        images.report_unreadable(self.progress)
         return layouts
 
     def size(self, split: Split) -> int:
@@ -100,15 +92,19 @@ class Collages:
         for piece, mark in zip(layout.pieces, marks, strict=True):
             top, left = int(piece.top * side), int(piece.left * side)
             box = np.s_[..., top : top + small, left : left + small]
-            picture = self._square(piece.photo, piece.crop, small)
+            picture = self._piece(piece.photo, piece.crop)
             whole[box], mark[box] = np.rint(opacity * picture + (1 - opacity) * background[box]), True
         return background, whole, marks
 
+    def _piece(self, number: int, crop: Crop | None) -> NDArray[np.uint8]:
+        if (number, crop) not in self._pieces:
+            self._pieces[number, crop] = self._decoded(number, crop, self._small)
+        return self._pieces[number, crop]
+
     def _decoded(self, number: int, crop: Crop | None, side: int) -> NDArray[np.uint8]:
-        photo, scale = self._photos[number], self.source.survey.settings.get("scale")
+        photo = self._photos[number]
         if crop is None:
-            image = decode(photo, side, tuple(scale) if isinstance(scale, list) else None)  # type: ignore[arg-type]
-            return image[[1, 1, 1]] if is_grey(self.source) else image
+            return ImageDecoder.of(self.source, side)(photo)
         full = as_rgb(photo, None, None)
         left, top, width = crop[0] * full.width, crop[1] * full.height, crop[2] * full.width
         box = left, top, min(left + width, full.width), min(top + width, full.height)

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark.data import Source, Split
 
-from ...shared.hub import Pretrained, model_name
+from ...shared.hub import HubSource, model_name
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def species_name(photo: Photo) -> str:
     return photo.path.parent.name.partition(".")[2] or photo.path.parent.name
 
 
-class Weights(Pretrained):
+class Weights(HubSource):
     """The weights of your own model: a checkpoint's file, a folder or a hub name."""
 
     def describe(self, path: Path) -> str:

@@ -18,7 +18,7 @@ TEXT = "{text}"
 _PROBE = ("The", "beer", "was", "good.")
 
 
-class Classifier(Encoder):
+class SentenceClassifier(Encoder):
     def run(self, inputs: Tensor, mask: Tensor | None, **options: Any) -> tuple[Tensor, Any]:
         """One logit stands for two classes."""
         logits, output = super().run(inputs, mask, **options)
@@ -62,12 +62,12 @@ def as_classifier(network: Any, tokenizer: Any, question: str | None, answers: S
         return Chat(network, tokenizer, _answer_ids(tokenizer, answers), None, _frame(tokenizer, question))
     if getattr(network.config, "pad_token_id", None) is None:  # a decoder's head takes no batch without one
         network.config.pad_token_id = len(tokenizer)
-    _require_its_own_logits(model := Classifier(network, tokenizer))
+    _require_its_own_logits(model := SentenceClassifier(network, tokenizer))
     return model
 
 
 @torch.no_grad()
-def _require_its_own_logits(model: Classifier) -> None:
+def _require_its_own_logits(model: SentenceClassifier) -> None:
     """Methods give it vectors, where its users give it token ids."""
     own = model.classifier(**model.tokenizer(" ".join(_PROBE), return_tensors="pt")).logits
     name, (_, explained) = type(model.classifier).__name__, model.run(model.padded([model.encode(_PROBE).ids])[0], None)

@@ -15,7 +15,7 @@ MOST_TEXTS = 100_000
 """Of a large source, a sample of this many is kept."""
 
 
-class OwnTexts(TextSource):
+class TextFiles(TextSource):
     """Your own texts: CSV, .xlsx, JSON, Parquet or one text a line, zipped or not; a `datasets` folder; or hf:NAME."""
 
     options = ("header",)
@@ -64,4 +64,4 @@ class OwnTexts(TextSource):
         return f"your texts in {path.name}"
 
 
-TEXTS = OwnTexts()
+TEXTS = TextFiles()

@@ -20,7 +20,7 @@ _DEFAULT_FILES = {
 """How their SHA-256 begins."""
 
 
-class StandardEncoder(hub.Pretrained):
+class StandardEncoder(hub.HubSource):
     """The default model, wherever it is kept."""
 
     def __init__(self, source: str, role: str) -> None:
@@ -39,7 +39,7 @@ class StandardEncoder(hub.Pretrained):
         return f"{self._role} {DEFAULT_MODEL}"
 
 
-class Encoder(hub.Pretrained):
+class EncoderSource(hub.HubSource):
     """A `transformers` encoder to fine-tune, by name or folder. Default: a two-layer BERT."""
 
     standard = StandardEncoder("encoder", "starting from")
@@ -48,7 +48,7 @@ class Encoder(hub.Pretrained):
         return hub.model_folder(f"{DEFAULT_MODEL}@{DEFAULT_REVISION}")
 
 
-class Vectors(Encoder):
+class Vectors(EncoderSource):
     """Frozen word vectors: a word2vec or GloVe text file, or an encoder's embeddings (the default)."""
 
     standard = StandardEncoder("vectors", "word vectors from")
@@ -70,5 +70,5 @@ class Vectors(Encoder):
         return f"word vectors from {hub.model_name(path)}"
 
 
-ENCODER = Encoder()
+ENCODER = EncoderSource()
 VECTORS = Vectors()

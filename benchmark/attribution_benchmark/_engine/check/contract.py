@@ -9,18 +9,23 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from .._base.copying import copy_model
-from .._base.errors import MethodError
-from .._contracts.examples import ModifiedData
-from .._contracts.modality import Modality
-from .._contracts.model import Training
-from .._contracts.task import Trial
-from .._methods.binding import Binding
-from .._methods.description import CheckResult
-from .explain import Attributor
-from .open_trial import OpenTrial
-from .runtime import allow_recurrent_gradients, seeded
-from .train import recipe_of
+from ..._base.copying import copy_model
+from ..._base.errors import MethodError
+from ..._base.progress import Progress
+from ..._contracts.examples import ModifiedData
+from ..._contracts.modality import Modality, modality_named
+from ..._contracts.model import Training
+from ..._contracts.source import LocatedSource
+from ..._contracts.task import Trial
+from ..._methods.binding import Binding
+from ..._methods.description import CheckResult
+from ..._methods.reference import Reference
+from ..devices import allow_recurrent_gradients, seeded
+from ..explain.attributor import Attributor
+from ..explain.steps import load_method
+from ..open_trial import OpenTrial
+from ..step import Runtime
+from ..train.training import recipe_of
 
 _INPUTS = 2
 _OFFSET_RATIO = 4
@@ -124,3 +129,23 @@ def _damage(original: nn.Module, used: nn.Module, hooks: int) -> Iterator[str]:
         yield "It changed the model to training mode, where dropout and batch statistics alter its answers."
     if (left := _hooks(used) - hooks) > 0:
         yield f"It left {left} hooks on the model. Remove them in a `finally`, or they pile up with each call."
+
+
+@dataclass(frozen=True)
+class Check:
+    """Try a method on a probe: a trial so small that it takes a second."""
+
+    trial: Trial
+    modality: str
+    source: LocatedSource
+    method: Reference
+
+    def run(self, runtime: Runtime) -> CheckResult:
+        data = self.trial.data.build(self.source, Progress())
+        return MethodCheck(
+            load_method(self.method, runtime),
+            self.trial,
+            modality_named(self.modality),
+            data,
+            runtime.pick_device("auto"),
+        ).run()

@@ -5,16 +5,17 @@ from collections.abc import Generator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 
-from .._base.progress import Progress
-from .._code.dependencies import are_installed
-from .._store.cache import Store
-from .._store.entries import Scored
-from .._store.unfinished import RunState
-from .exchange import maps_file
-from .executors.local import Executor, Failure
-from .methods import Method
-from .plan import Job
-from .steps import PreparedTrial, Score
+from ..._base.progress import Progress
+from ..._code.dependencies import are_installed
+from ..._store.cache import Store
+from ..._store.entries import Scored
+from ..._store.unfinished import RunState
+from ..certify.prepared_trial import PreparedTrial
+from ..exchange import maps_file
+from ..plan.jobs import Job
+from ..plan.methods import Method
+from ..step import Executor, Failure
+from .steps import ScoreTrial
 
 MOST_EXAMPLES = 6
 Found = tuple[Scored, bytes | None]
@@ -31,14 +32,14 @@ class Scores:
 
     def steps(
         self, job: Job, method: Method, trials: Mapping[str, PreparedTrial], *, with_maps: bool, with_curves: bool
-    ) -> dict[str, Score]:
+    ) -> dict[str, ScoreTrial]:
         task, folder = job.task, method.reference.maps
         first = job.first_of_each_stratum(trials)
         drawn = first if method.asked_for else []
         public = drawn[:MOST_EXAMPLES] if job.source.reader.built_in and task.ranked else []
         runs_users_code = not method.reference.built_in or job.has_users_classes
         return {
-            name: Score(
+            name: ScoreTrial(
                 title=f"{method.info.label} on {task.name} {name}",
                 prepared=prepared,
                 method=method.reference,
@@ -56,7 +57,7 @@ class Scores:
             for name, prepared in trials.items()
         }
 
-    def cached(self, method: Method, step: Score) -> Found | None:
+    def cached(self, method: Method, step: ScoreTrial) -> Found | None:
         if method.reference.stays_here or (self.force and method.asked_for):
             return None
         scored = self.store.read(Scored, self._key_of(step))
@@ -70,7 +71,7 @@ class Scores:
         return (scored, maps) if maps else None
 
     def obtain(
-        self, job: Job, method: Method, steps: Mapping[str, Score]
+        self, job: Job, method: Method, steps: Mapping[str, ScoreTrial]
     ) -> Generator[tuple[str, Found | Failure], None, None]:
         """Yield each trial's name and outcome. Trials with one key, such as equal checkpoints, are scored once."""
         pending = defaultdict(list)
@@ -95,10 +96,10 @@ class Scores:
                     self._keep(distinct[position], *outcome)
                 yield from ((name, outcome) for name in pending[keys[position]])
 
-    def _keep(self, step: Score, scored: Scored, maps: bytes | None) -> None:
+    def _keep(self, step: ScoreTrial, scored: Scored, maps: bytes | None) -> None:
         kept = self.store.write_maps(maps) if maps else None
         self.store.write(self._key_of(step), scored.model_copy(update={"maps": kept}))
 
-    def _key_of(self, step: Score) -> str:
+    def _key_of(self, step: ScoreTrial) -> str:
         """Users' code may read anything, so its scores serve only their own run, should that be resumed."""
         return self.state.own_key(step.key) if step.runs_users_code else step.key

@@ -7,16 +7,16 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from .._base.errors import BenchmarkError, MethodError
-from .._contracts.examples import Examples
-from .._contracts.illustration import Illustration
-from .._contracts.metric import Details, Metric, info_of
-from .._contracts.model import RATIONALE, SPECIAL_TOKENS
-from .._scores.measure import Observation
-from .._scores.summary import read_alone
-from .._store.records import TrialScores
-from .explain import Explained, Explanation, as_array, pooled
-from .open_trial import OpenTrial
+from ..._base.errors import BenchmarkError, MethodError
+from ..._contracts.examples import Examples
+from ..._contracts.illustration import Illustration
+from ..._contracts.metric import Details, Metric, info_of
+from ..._contracts.model import RATIONALE, SPECIAL_TOKENS
+from ..._scores.measure import Observation
+from ..._scores.summary import read_alone
+from ..._store.records import TrialScores
+from ..explain.attributor import Explained, Explanation, as_array, pooled
+from ..open_trial import OpenTrial
 
 
 def as_explanation(opened: OpenTrial, indices: Sequence[int], maps: Sequence[Any], name: str) -> Explanation:

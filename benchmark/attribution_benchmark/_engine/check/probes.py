@@ -3,18 +3,20 @@
 from collections.abc import Sequence
 from contextlib import closing
 
-from .._base import registry
-from .._base.errors import BenchmarkError
-from .._base.progress import Progress
-from .._contracts.modality import all_probes
-from .._contracts.task import Task
-from .._methods.description import CheckResult, Description
-from .._store.cache import Store
-from .._store.locate import Locator
-from .estimate import duration
-from .executors.local import Failure, LocalExecutor, check_device
-from .methods import describe, parse_all
-from .steps import Check, Runtime
+from ..._base import registry
+from ..._base.errors import BenchmarkError
+from ..._base.progress import Progress
+from ..._contracts.modality import all_probes
+from ..._contracts.task import Task
+from ..._methods.description import CheckResult, Description
+from ..._store.cache import Store
+from ..._store.locate import Locator
+from ..devices import check_device
+from ..estimate import duration
+from ..executors.local import LocalExecutor
+from ..plan.methods import describe, parse_all
+from ..step import Failure, Runtime
+from .contract import Check
 
 _ESTIMATED_SUITES = ("quick", "standard")
 

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from .._base import registry
-from .._base.errors import BenchmarkError
-from .._contracts.given_model import GivenModel
-from .._contracts.modality import modality_named
-from .._contracts.task import Task
-from .._contracts.task_file import TaskFile
-from .._methods.reference import with_parameters
+from ..._base import registry
+from ..._base.errors import BenchmarkError
+from ..._contracts.given_model import GivenModel
+from ..._contracts.modality import modality_named
+from ..._contracts.task import Task
+from ..._contracts.task_file import TaskFile
+from ..._methods.reference import with_parameters
 
 MAX_BYTES, MAX_DEPTH = 2**16, 16
 _WEIGHTS = "weights"

@@ -8,21 +8,21 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from .._base import registry
-from .._base.errors import BenchmarkError
-from .._base.files import derive_seed
-from .._base.progress import Progress
-from .._code.importing import forget_files
-from .._code.own import registered_name
-from .._contracts.modality import modality_named
-from .._contracts.model import Pretrained
-from .._contracts.source import LocatedSource
-from .._contracts.task import Task, Trial, evidence_units, truth_of, twin_groups
-from .._scores.metric_lookup import across_models, task_metrics
-from .._store.cache import Store
-from .._store.keys import model_key, own_classes
-from .._store.locate import Locator
-from .._store.records import TaskInfo
+from ..._base import registry
+from ..._base.errors import BenchmarkError
+from ..._base.files import derive_seed
+from ..._base.progress import Progress
+from ..._code.importing import forget_files
+from ..._code.own import registered_name
+from ..._contracts.modality import modality_named
+from ..._contracts.model import Pretrained
+from ..._contracts.source import LocatedSource
+from ..._contracts.task import Task, Trial, evidence_units, truth_of, twin_groups
+from ..._scores.metric_lookup import across_models, task_metrics
+from ..._store.cache import Store
+from ..._store.keys import model_key, own_classes
+from ..._store.locate import Locator
+from ..._store.records import TaskInfo
 from .task_loading import load_task, task_for_model
 
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from .._base.progress import Advance
-from .._store.cache import Store
-from .._store.entries import Lineage
+from ..._base.progress import Advance
+from ..._store.cache import Store
+from ..._store.entries import Lineage
 
 PATIENCE_SECONDS = 20
 """Training that lasts longer than this reports on itself, and is saved at most this often."""

@@ -13,20 +13,20 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from .._base.copying import copy_model
-from .._base.errors import MethodError
-from .._base.files import derive_seed
-from .._base.progress import Advance
-from .._code.own import blamed_on_the_method
-from .._contracts.examples import Examples
-from .._contracts.method import Context
-from .._methods.binding import Binding
-from .._methods.reference import BUDGET
-from .._scores.maps import Unreadable, absolute_sum, real_array
+from ..._base.copying import copy_model
+from ..._base.errors import MethodError
+from ..._base.files import derive_seed
+from ..._base.progress import Advance
+from ..._code.own import blamed_on_the_method
+from ..._contracts.examples import Examples
+from ..._contracts.method import Context
+from ..._methods.binding import Binding
+from ..._methods.reference import BUDGET
+from ..._scores.maps import Unreadable, absolute_sum, real_array
+from ..devices import flattened, full_precision, release_memory, seeded
+from ..open_trial import OpenTrial
 from .arithmetic import gradient_passes
 from .folding import folded_copy
-from .open_trial import OpenTrial
-from .runtime import flattened, full_precision, release_memory, seeded
 
 
 def as_array(returned: Any, shape: tuple[int, ...], channel_axis: int | None) -> NDArray[np.float64]:

@@ -13,11 +13,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._contracts.examples import ModifiedData, Split, chunks
-from .._contracts.task import Trial, trained_labelling
-from .._store.entries import Lineage
-from .runtime import full_precision, seeded
-from .train import as_built, own_part
+from ..._contracts.examples import ModifiedData, Split, chunks
+from ..._contracts.task import Trial, trained_labelling
+from ..._store.entries import Lineage
+from ..devices import full_precision, seeded
+from .training import as_built, own_part
 
 _BATCH, _FIRST_INPUTS = 64, 4
 _CPU = torch.device("cpu")

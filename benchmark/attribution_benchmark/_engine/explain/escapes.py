@@ -15,7 +15,7 @@ from torch.nn.modules.module import register_module_forward_pre_hook
 from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
 
 from .arithmetic import Arithmetic
-from .explain import as_array
+from .attributor import as_array
 
 _PROCESS, _THREAD = "it uses another process", "it runs a model on another thread, or hidden from torch's dispatcher"
 _OF_PROCESSES = (

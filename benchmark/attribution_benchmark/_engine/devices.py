@@ -171,3 +171,15 @@ def _before_recurrence(module: nn.Module, given: Any) -> None:
 
 def _after_recurrence(module: nn.Module, given: Any, output: Any) -> None:
     cudnn.enabled = _was_enabled.pop()
+
+
+def check_device(name: str) -> None:
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", name):
+        raise BenchmarkError(f"Unknown device {name!r}. Valid: auto, cpu, cuda, cuda:N, mps.")
+
+
+def device_kind(name: str = "auto") -> str:
+    """Return the type of the device that a name stands for here, such as "cuda"."""
+    if name == "auto":
+        return best_device()[0].type
+    return name.partition(":")[0]

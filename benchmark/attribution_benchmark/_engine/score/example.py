@@ -8,11 +8,11 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from PIL import Image
 
-from .._contracts.examples import Examples
-from .._contracts.illustration import Illustration, weighted
-from .._contracts.modality import Modality
-from .._store.records import Example
-from .open_trial import OpenTrial
+from ..._contracts.examples import Examples
+from ..._contracts.illustration import Illustration, weighted
+from ..._contracts.modality import Modality
+from ..._store.records import Example
+from ..open_trial import OpenTrial
 
 _DPI = 160
 

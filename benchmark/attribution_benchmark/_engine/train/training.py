@@ -7,16 +7,16 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from .._base.files import derive_seed
-from .._base.progress import Advance
-from .._contracts.examples import ModifiedData
-from .._contracts.model import Pretrained, Recipe, Training
-from .._contracts.planted import predict
-from .._contracts.source import LocatedSource
-from .._contracts.task import Trial, trained_labelling, training_spec
-from .._store.cache import Store
-from .._store.entries import Lineage, TrainedModel
-from .runtime import allow_recurrent_gradients, device_name, flattened, full_precision, needing_memory, seeded
+from ..._base.files import derive_seed
+from ..._base.progress import Advance
+from ..._contracts.examples import ModifiedData
+from ..._contracts.model import Pretrained, Recipe, Training
+from ..._contracts.planted import predict
+from ..._contracts.source import LocatedSource
+from ..._contracts.task import Trial, trained_labelling, training_spec
+from ..._store.cache import Store
+from ..._store.entries import Lineage, TrainedModel
+from ..devices import allow_recurrent_gradients, device_name, flattened, full_precision, needing_memory, seeded
 from .training_state import PATIENCE_SECONDS, Resumption
 
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import torch
 from torch import Tensor, nn
 
-from .._base.copying import copy_model
+from ..._base.copying import copy_model
 
 _TOLERANCE = 1e-4
 FEWEST_WEIGHTS = 1_000_000

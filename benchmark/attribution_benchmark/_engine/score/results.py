@@ -7,26 +7,26 @@ from dataclasses import dataclass, field
 
 import safetensors.numpy
 
-from .._base.errors import BenchmarkError
-from .._base.progress import Progress
-from .._base.registry import DISTRIBUTION, installed_version
-from .._contracts.metric import Metric, info_of
-from .._contracts.task import Trial
-from .._scores.measure import from_bytes, score_inputs
-from .._scores.metric_lookup import input_metrics, registered_info
-from .._scores.proxy_metrics import PROXIES
-from .._scores.published import published_control
-from .._scores.standard_metrics import SCORING_VERSION
-from .._scores.summary import summarise, with_best_readings
-from .._store.entries import Scored
-from .._store.privacy import without_secrets
-from .._store.records import COPY, Case, Example, Result, Status, TrialResult
-from .executors.local import Failure
-from .methods import Method
-from .plan import Job
-from .prepare import Certified, Preparer, unscored_trials
-from .scores import Found, Scores
-from .steps import Score
+from ..._base.errors import BenchmarkError
+from ..._base.progress import Progress
+from ..._base.registry import DISTRIBUTION, installed_version
+from ..._contracts.metric import Metric, info_of
+from ..._contracts.task import Trial
+from ..._scores.measure import from_bytes, score_inputs
+from ..._scores.metric_lookup import input_metrics, registered_info
+from ..._scores.proxy_metrics import PROXIES
+from ..._scores.published import published_control
+from ..._scores.standard_metrics import SCORING_VERSION
+from ..._scores.summary import summarise, with_best_readings
+from ..._store.entries import Scored
+from ..._store.privacy import without_secrets
+from ..._store.records import COPY, Case, Example, Result, Status, TrialResult
+from ..certify.preparer import Certified, Preparer, unscored_trials
+from ..plan.jobs import Job
+from ..plan.methods import Method
+from ..step import Failure
+from .cached_scores import Found, Scores
+from .steps import ScoreTrial
 
 NOT_CERTIFIED = "no trial was certified"
 
@@ -98,7 +98,7 @@ class Runner:
         )
 
     def _published(
-        self, job: Job, method: Method, steps: Mapping[str, Score], unscored: Sequence[TrialResult]
+        self, job: Job, method: Method, steps: Mapping[str, ScoreTrial], unscored: Sequence[TrialResult]
     ) -> Result | None:
         """A control's scores are the same for everyone."""
         if method.asked_for or self._own_metrics(job):
@@ -131,7 +131,7 @@ class Runner:
     def _saves_maps(self, method: Method) -> bool:
         return self.save_maps and method.asked_for
 
-    def _steps(self, job: Job, method: Method, certified: Mapping[str, Certified]) -> dict[str, Score]:
+    def _steps(self, job: Job, method: Method, certified: Mapping[str, Certified]) -> dict[str, ScoreTrial]:
         with_maps = bool(self._own_metrics(job)) or self._saves_maps(method)
         with_curves = not PROXIES.isdisjoint([*job.info.metrics, *(metric.name for metric in self.metrics)])
         trials = self.preparer.prepared(job, certified)

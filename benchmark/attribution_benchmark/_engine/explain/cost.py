@@ -10,13 +10,13 @@ from statistics import fmean
 import numpy as np
 import torch
 
-from .._base.errors import MethodError
-from .._methods.binding import Binding
-from .._store.records import Counted
+from ..._base.errors import MethodError
+from ..._methods.binding import Binding
+from ..._store.records import Counted
+from ..open_trial import OpenTrial
 from .arithmetic import counting, forward_pass
+from .attributor import Attributor, Explained, Explanation
 from .escapes import watching
-from .explain import Attributor, Explained, Explanation
-from .open_trial import OpenTrial
 
 MEASURED_INPUTS = 2
 _NEXT_TO_NOTHING = 0.05

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from torch import nn
 
-from .._base.errors import BenchmarkError
-from .._contracts.examples import ModifiedData
-from .._contracts.task import Trial, truth_of
-from .._contracts.truth import Evidence, TrialModel
-from .._store.entries import FirstOutputs, ShippedTruth
-from .runtime import full_precision
-from .train import own_part
+from ..._base.errors import BenchmarkError
+from ..._contracts.examples import ModifiedData
+from ..._contracts.task import Trial, truth_of
+from ..._contracts.truth import Evidence, TrialModel
+from ..._store.entries import FirstOutputs, ShippedTruth
+from ..devices import full_precision
+from ..train.training import own_part
 
 SPOT_INPUTS = 16
 TOLERANCE = 0.15

@@ -6,19 +6,20 @@ from dataclasses import dataclass, replace
 from itertools import chain, count
 from typing import Any
 
-from .._base import registry
-from .._base.errors import BenchmarkError
-from .._base.files import digest
-from .._code.dependencies import are_installed
-from .._contracts.task import Task, inapplicable_on
-from .._methods.description import Description, bare_description, description_key
-from .._methods.reference import BUDGET, Reference, base_name, parse, registered, reserved_names
-from .._methods.settings import check_budget, presets_for, replaced_by_a_budget
-from .._store.cache import Store
-from .._store.records import MethodInfo
-from .executors.local import Executor, Failure
-from .plan import Job
-from .steps import Describe
+from ..._base import registry
+from ..._base.errors import BenchmarkError
+from ..._base.files import digest
+from ..._code.dependencies import are_installed
+from ..._code.own import blamed_on_the_method
+from ..._contracts.task import Task, inapplicable_on
+from ..._methods.description import Description, bare_description, description_key
+from ..._methods.description import describe as read_description
+from ..._methods.reference import BUDGET, Reference, base_name, parse, registered, reserved_names
+from ..._methods.settings import check_budget, presets_for, replaced_by_a_budget
+from ..._store.cache import Store
+from ..._store.records import MethodInfo
+from ..step import Executor, Failure, Runtime
+from .jobs import Job
 
 
 @dataclass(frozen=True)
@@ -129,3 +130,14 @@ def _with_distinct_names(methods: Sequence[Method]) -> list[Method]:
             taken.add(name.casefold())
         distinct.append(method.renamed(name))
     return distinct
+
+
+@dataclass(frozen=True)
+class Describe:
+    method: Reference
+
+    def run(self, runtime: Runtime) -> Description:
+        if not (self.method.built_in or self.method.maps):
+            runtime.progress._method_starts()
+        with blamed_on_the_method(BenchmarkError):
+            return read_description(self.method)

@@ -8,9 +8,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .._scores.measure import Observation
-from .open_trial import OpenTrial, Presented
-from .runtime import full_precision
+from ..._scores.measure import Observation
+from ..devices import full_precision
+from ..open_trial import OpenTrial, Presented
 
 STEPS = 32
 """Each removes or restores an equal share of the features, and at least one."""

@@ -1,27 +1,23 @@
-"""Getting a job's models, and then the truth about them, doing only what the cache lacks."""
+"""Getting a job's models and their certificates, doing only what the cache lacks."""
 
-import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
-from .._base.errors import BenchmarkError
-from .._base.progress import Progress
-from .._code.dependencies import are_installed
-from .._contracts.model import Pretrained
-from .._contracts.task import Trial, evidence_units, shares_its_model, stored_spec, training_spec
-from .._contracts.truth import Certificate, Evidence, first_answers
-from .._store.cache import Store
-from .._store.entries import Established, Lineage, Provenance, TrainedModel
-from .._store.keys import has_users_code, has_users_training, is_known_by_its_spec, trial_key, truth_key
-from .._store.models import earlier_key, is_whole, keep_model, may_adopt, stored_model
-from .._store.records import TrialResult
-from .executors.local import Executor, Failure
-from .model_steps import Establish, TraceLineage, Train, Twins
-from .plan import Job
-from .steps import PreparedTrial
+from ..._base.progress import Progress
+from ..._code.dependencies import are_installed
+from ..._contracts.task import Trial, evidence_units, shares_its_model, stored_spec
+from ..._contracts.truth import Certificate, Evidence, first_answers
+from ..._store.cache import Store
+from ..._store.entries import Established
+from ..._store.keys import trial_key, truth_key
+from ..._store.records import TrialResult
+from ..plan.jobs import Job
+from ..step import Executor, outcomes_of
+from ..train.models import Models, model_title
+from .prepared_trial import PreparedTrial
+from .steps import Establish, Twins
 
 Group = tuple[Trial, ...]
 """A trial alone, or twins."""
@@ -34,96 +30,6 @@ class Certified:
     weights: str
     key: str
     evidence: Evidence
-
-
-class Models:
-    """Which weights each trial gets. A model is looked up, or trained, once in a run."""
-
-    def __init__(
-        self, store: Store, executor: Executor, progress: Progress, *, retrain: bool = False, run_id: str | None = None
-    ) -> None:
-        """`run_id` is that of an unfinished run, whose models from users' training code are then used."""
-        self._store, self._executor, self._progress, self._retrain = store, executor, progress, retrain
-        self._run_id = run_id or uuid.uuid4().hex
-        self._settled: dict[str, TrainedModel | None] = {}
-        self._fingerprints: dict[str, str] = {}
-        self._lineages: dict[str, Lineage | None] = {}
-
-    def lineage(self, job: Job, trial: Trial) -> Lineage | None:
-        """Return what users' code gives a trained model now, or None if it has no part in it."""
-        key = job.model_keys[trial.name]
-        if key not in self._lineages:
-            if isinstance(trial.recipe, Pretrained) or not has_users_code(trial, job.source):
-                self._lineages[key] = None
-            elif has_users_training(trial):  # only running it shows what it gives
-                self._lineages[key] = Lineage(digest=self._run_id)
-            else:
-                step = TraceLineage(title=model_title(job, key), trial=trial, source=job.source)
-                ((_, self._lineages[key]),) = _outcomes(self._executor, [step])
-        return self._lineages[key]
-
-    def weights(self, job: Job, trial: Trial) -> str | None:
-        """None for a model that must be trained first."""
-        key = job.model_keys[trial.name]
-        if isinstance(trial.recipe, Pretrained):
-            if key not in self._fingerprints:
-                self._fingerprints[key] = trial.recipe.fingerprint()
-            return self._fingerprints[key]
-        if key not in self._settled:
-            self._settled[key] = None if self._retrain else self._stored(job, trial, key)
-        trained = self._settled[key]
-        return trained.weights_at(trial.checkpoint) if trained else None
-
-    def train(self, job: Job, trials: Iterable[Trial]) -> None:
-        """Train those of their models that the cache does not hold whole."""
-        lacking = {job.model_keys[trial.name]: trial for trial in trials if self.weights(job, trial) is None}
-        steps = [
-            Train(
-                title=model_title(job, key),
-                key=key,
-                trial=trial,
-                source=job.source,
-                device=self._executor.device_kind(),
-                lineage=self.lineage(job, trial),
-                afresh=self._retrain,
-            )
-            for key, trial in lacking.items()
-        ]
-        for step, trained in _outcomes(self._executor, steps):
-            step.keep(self._store, trained)  # a cluster's worker has a cache of its own
-            self._settled[step.key] = trained
-
-    def _stored(self, job: Job, trial: Trial, key: str) -> TrainedModel | None:
-        found_at: str | None = key
-        if self._store.read(TrainedModel, key) is None and is_known_by_its_spec(trial, job.source):
-            found_at = earlier_key(self._store, training_spec(trial), job.source.info.digest)
-        if found_at is None or (stored := stored_model(self._store, found_at)) is None:
-            return None
-        if not is_whole(self._store, stored.trained):
-            self._progress.note_once(f"Rebuilding {model_title(job, key)}, whose weights the cache has lost.")
-            return None
-        if stored.shipped or not has_users_code(trial, job.source):
-            return stored.trained
-
-        origin = stored.provenance.origin if stored.provenance else "unknown"
-        if has_users_training(trial) and origin != "trained":
-            return stored.trained
-        lineage = self.lineage(job, trial)
-        assert lineage is not None
-        if stored.provenance and lineage.matches(stored.provenance.lineage):
-            return stored.trained
-        if may_adopt(stored.provenance) and not has_users_training(trial):
-            provenance = Provenance(weights=stored.trained.weights, origin=origin, lineage=lineage)
-            for each_key in {key, found_at}:
-                keep_model(self._store, each_key, stored.trained, provenance)
-            return stored.trained
-        if origin == "imported":
-            self._progress.note_once(
-                f"{job.task.name}: your code now gives other data or initial weights than when its imported "
-                "models were first used, so new ones are trained. To cache the new ones, run "
-                "`benchmark cache clear imported`."
-            )
-        return None
 
 
 class Preparer:
@@ -216,7 +122,7 @@ class Preparer:
                     Establish(title=title, groups=(*distinct.values(),), source=job.source, device=self._device)
                 )
         spot_checked = 0
-        for step, found in _outcomes(self._executor, steps):
+        for step, found in outcomes_of(self._executor, steps):
             for twins, established in zip(step.groups, found, strict=True):
                 if twins.is_cacheable:
                     self._store.write(twins.key, established)
@@ -227,13 +133,6 @@ class Preparer:
                 certificates = [evidence.certificate for each in final for evidence in each.evidence]
                 self._progress.note(f"{step.title}: {_status(certificates)}")
         return spot_checked
-
-
-def model_title(job: Job, key: str) -> str:
-    trials = [trial for trial in job.trials if job.model_keys[trial.name] == key]
-    name = f"{trials[0].name} to {trials[-1].name}" if shares_its_model(trials[0]) else trials[-1].name
-    keys = list(dict.fromkeys(job.model_keys.values()))
-    return f"{job.task.name} {name} ({keys.index(key) + 1}/{len(keys)})"
 
 
 def unscored_trials(job: Job, certified: Mapping[str, Certified]) -> dict[str, TrialResult]:
@@ -257,14 +156,6 @@ def unscored_trials(job: Job, certified: Mapping[str, Certified]) -> dict[str, T
 
 def _are_certified(group: Group, certified: Mapping[str, Certified]) -> bool:
     return all(certified[trial.name].evidence.certificate.certified for trial in group)
-
-
-def _outcomes(executor: Executor, steps: Sequence[Any]) -> Iterator[tuple[Any, Any]]:
-    """Each step with its outcome, as it ends. These run no method, so a failure ends the run."""
-    for position, outcome in executor.run(steps):
-        if isinstance(outcome, Failure):
-            raise BenchmarkError(f"Preparing {steps[position].title} failed: {outcome.reason}")
-        yield steps[position], outcome
 
 
 def _status(certificates: Sequence[Certificate]) -> str:

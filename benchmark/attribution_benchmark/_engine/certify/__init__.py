@@ -1,0 +1,1 @@
+"""Stage 3: establishing the truth about each model, with its certificate."""

@@ -1,0 +1,1 @@
+"""`benchmark check`: trying a method on tiny models."""

@@ -1,0 +1,65 @@
+"""Loading a method and running it on one trial, in batches only if its maps do not depend on them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..._code.own import blamed_on_the_method
+from ..._methods.binding import Binding, bind, forget, load
+from ..._methods.reference import Reference
+from ..certify.prepared_trial import PreparedTrial
+from ..open_trial import OpenTrial
+from ..step import Runtime
+from .attributor import Batching, Explanation, NotRepeatable, explain_all
+
+
+@dataclass(frozen=True)
+class Explain:
+    """One method's signed attributions, an array for each input."""
+
+    title: str
+    prepared: PreparedTrial
+    method: Reference
+
+    def run(self, runtime: Runtime) -> list[Any]:
+        explanation = run_method(self.title, self.prepared.load(runtime), self.method, runtime)
+        return [each != 0 if batch.boolean else each for batch in explanation.batches for each in batch.attributions]
+
+
+def run_method(title: str, opened: OpenTrial, method: Reference, runtime: Runtime) -> Explanation:
+    name = method.row_name()
+    known_as = name, method.file, id(method.given)
+
+    def explain(batching: Batching) -> Explanation:
+        binding = load_method(method, runtime)
+        with runtime.progress.bar(f"Running {title}", len(opened.answers)) as advance:
+            return explain_all(binding, opened, list(opened.answers), advance, batching)
+
+    if method.built_in:
+        return explain("together")
+    if known_as not in runtime.unrepeatable:
+        try:
+            explanation = explain("alone" if known_as in runtime.unbatched else "unknown")
+        except NotRepeatable:
+            runtime.unrepeatable.add(known_as)
+        else:
+            if explanation.one_at_a_time:
+                runtime.unbatched.add(known_as)
+                runtime.progress.note_once(
+                    f"{name} gets one input at a time, since its maps change with the rest of their batch."
+                )
+            return explanation
+
+    # Otherwise a trial's maps would depend on which trials this process happened to run before it.
+    forget(method)
+    imported = ", and is imported afresh for each trial" if method.given is None else ""
+    runtime.progress.note_once(
+        f"{name} is not repeatable: it gave two different maps for one input. It gets one input at a time{imported}. "
+        "Draw its random numbers from context.seeds."
+    )
+    return explain("alone")
+
+
+def load_method(method: Reference, runtime: Runtime) -> Binding:
+    runtime.progress._method_starts()
+    with blamed_on_the_method():
+        return bind(load(method), method)

@@ -1,0 +1,1 @@
+"""Stage 1: from a request to jobs and described methods."""

@@ -1,0 +1,1 @@
+"""Stage 5: measuring the maps, and gathering a method's trials into a result."""

@@ -1,0 +1,93 @@
+"""What a step is, and what runs one. A step is a picklable value, and running it twice changes nothing."""
+
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
+
+import torch
+from torch import nn
+
+from .._base.errors import BenchmarkError
+from .._base.progress import Progress
+from .._contracts.task import Trial
+from .._methods.reference import Reference
+from .._store.cache import Store
+from .devices import at_most_threads, pick_device, working_card
+from .machine import is_small, usable_cores
+from .open_trial import OpenTrial
+
+Outcome = TypeVar("Outcome", covariant=True)
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """What belongs to the machine that runs a step, not to the step."""
+
+    store: Store
+    device: str
+    progress: Progress
+    threads: int | None = None
+    """Its share of the cores, if other processes of the run have the rest."""
+    card: int | None = None
+    """The GPU to try first, where each process takes its own."""
+    unbatched: set[object] = field(default_factory=set, compare=False)
+    """The methods that have been seen to mind their batch, and need not be tried again."""
+    unrepeatable: set[object] = field(default_factory=set, compare=False)
+    """Those that have been seen to give two maps for one input."""
+    trunks: dict[str, tuple[nn.Module, OpenTrial]] = field(default_factory=dict, compare=False)
+    """The last trunk that was loaded, with its first head to be opened. Its other heads mostly come next."""
+    chance_areas: dict[str, dict[int, tuple[float, float]]] = field(default_factory=dict, compare=False)
+    """Those of deletion and insertion, by the trial's key."""
+
+    def pick_device(self, kind: str) -> torch.device:
+        name = kind if self.device == "auto" else self.device
+        if name == "cuda" and self.card is not None:
+            name = working_card(self.card) or name
+        return pick_device(name)
+
+    def threads_for(self, trial: Trial, kind: str) -> AbstractContextManager[None]:
+        """A small model's results then depend on neither the machine's cores nor the run's processes."""
+        return at_most_threads(1 if kind == "cpu" and is_small(trial) else self.threads or usable_cores())
+
+
+class Step(Protocol[Outcome]):
+    @property
+    def method(self) -> Reference | None:
+        """The method whose code it runs, if any."""
+
+    def run(self, runtime: Runtime) -> Outcome: ...
+
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Failure:
+    """What a step gives when its method fails."""
+
+    reason: str
+    traceback: str = ""
+    skipped: bool = False
+    """Whether it turned out not to apply to the model, which is no fault."""
+
+
+class Executor(Protocol):
+    def shares_out(self, trial: Trial) -> bool:
+        """Whether the models of such trials are prepared side by side."""
+
+    def run(self, steps: Sequence[Step[T]]) -> Generator[tuple[int, T | Failure], None, None]:
+        """Yield each step's position and outcome as it ends. Closing the generator drops the rest."""
+
+    def device_kind(self) -> str:
+        """What its steps run on, such as "cpu"."""
+
+    def close(self) -> None: ...
+
+
+def outcomes_of(executor: Executor, steps: Sequence[Any]) -> Iterator[tuple[Any, Any]]:
+    """Yield each step with its outcome, as it ends. For steps that run no method: a failure ends the run."""
+    for position, outcome in executor.run(steps):
+        if isinstance(outcome, Failure):
+            raise BenchmarkError(f"Preparing {steps[position].title} failed: {outcome.reason}")
+        yield steps[position], outcome

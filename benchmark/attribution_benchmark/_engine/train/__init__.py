@@ -1,0 +1,1 @@
+"""Stage 2: finding or training each trial's model."""
