@@ -119,7 +119,7 @@ def tests(setting: Setting) -> Figures:
     if setting.device.type != "cuda":
         return {"status": "not run, since they need CUDA"}
     options = ["-q", "-n0", "-m", "gpu", "--tb=short"]
-    command = [sys.executable, "-P", "-m", "pytest", *options, "tests/benchmark/test_cuda.py"]
+    command = [sys.executable, "-P", "-m", "pytest", *options, "tests/benchmark/engine/test_cuda.py"]
     environment = os.environ | {"BENCHMARK_TEST_DEVICE": str(setting.device)}
     outcome = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=SECONDS_A_PART)
     output = (outcome.stdout + outcome.stderr).replace(str(Path.home()), "~")

@@ -32,7 +32,6 @@ def subjects(transformer_task):
     return [(task.modality, *built(task)) for task in tasks]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", METHODS)
 def test_finite_repeatable_independent_of_its_batch_and_harmless(name, subjects):
     suited = [each[1:] for each in subjects if not described(name).unsuited_to(each[0], each[1].recipe.provides)]

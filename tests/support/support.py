@@ -36,7 +36,7 @@ COMMAND = [sys.executable, "-P", "-m", "attribution_benchmark"]
 SOURCE_FOLDERS = ("benchmark", "attributions", "manipulations", "tasks")
 PROBES = all_probes()
 WITHOUT_A_PROBE = {"rival", "tree-shap"}
-"""No probe has the model that they need. test_stock.py and test_trees.py hold them to exact answers."""
+"""No probe has the model that they need. test_stock.py and test_estimators.py hold them to exact answers."""
 SILENT = Progress()
 TABLE = ("--task", "windmill", "--trials", "1", "--samples", "4")
 PLUGIN = """

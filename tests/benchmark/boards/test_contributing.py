@@ -42,6 +42,6 @@ def test_a_submission_changes_only_its_own_files_and_passes_the_checks(monkeypat
     for check in checks:
         command(*check.split())
     # The tests that read the whole of a published board.
-    tests = ["tests/benchmark/test_screen.py", "-k", "publish or shipped"]
+    tests = ["tests/benchmark/views/test_screen.py", "-k", "publish or shipped"]
     done = subprocess.run([sys.executable, "-m", "pytest", "-q", "-n0", *tests], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
