@@ -15,7 +15,8 @@ import torch
 import attribution_benchmark as benchmark
 from attribution_benchmark._base import registry
 from attribution_benchmark._methods.description import describe
-from attribution_benchmark._methods.reference import built_in_papers, parse
+from attribution_benchmark._methods.names import built_in_papers
+from attribution_benchmark._methods.reference import parse
 from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.locate import Locator
 from attribution_benchmark._store.records import Result

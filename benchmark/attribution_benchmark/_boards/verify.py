@@ -10,7 +10,7 @@ from .._contracts.metric import ATTR, PRECISION, MetricInfo
 from .._contracts.planted import LEAST_CONFIRMED, SIGNIFICANCE, PlantedRegions, chance_of
 from .._contracts.task import Task, Trial, evidence_units, stored_spec, truth_of
 from .._contracts.truth import Certificate, out_of_limits
-from .._methods.reference import base_name, reserved_names
+from .._methods.names import base_name, reserved_names
 from .._scores.metric_lookup import across_models, metrics_of, registered_info, task_metrics
 from .._scores.standard_metrics import (
     CONTRAST,

@@ -39,7 +39,7 @@ def explain(model, inputs, target, *, context, power=1.0):
 
 def new(name: Annotated[str, Argument(metavar="NAME")], debug: options.Debug = False) -> None:
     """Write NAME.py, a working method to start from."""
-    from .._methods.reference import reserved_names
+    from .._methods.names import reserved_names
 
     name = name.removesuffix(".py")
     if not re.fullmatch(r"\w[\w-]*", name):

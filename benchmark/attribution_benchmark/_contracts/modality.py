@@ -25,7 +25,7 @@ class Modality(InputForm):
     """A kind of input. A package registers an instance under `attribution_benchmark.modalities`.
 
     Every member has a default that suits a row of features. The docstring's first line is what
-    `benchmark list` prints. Import torch only inside the methods, so that the cache answers without it.
+    `benchmark list` prints.
     """
 
     controls: tuple[str, ...] = ()

@@ -92,8 +92,7 @@ class Annotation:
 class Model(Spec):
     """A model as the engine needs it: what it is, and how inputs reach it. Subclass `Recipe` or `Pretrained`.
 
-    Its fields are its settings. `data` below is what the trial's `DataSpec` built. Import torch only inside the
-    methods, so that the cache answers without it.
+    Its fields are its settings. `data` below is what the trial's `DataSpec` built.
     """
 
     @property

@@ -8,7 +8,8 @@ from typing import Any
 
 from .._base.errors import BenchmarkError
 from .._contracts.task import Task
-from .reference import BUDGET, Reference, built_in_papers
+from .names import built_in_papers
+from .reference import BUDGET, Reference
 
 _OF_THE_PAPER: dict[str, dict[str, Any]] = {
     "smoothgrad": {"absolute": True},

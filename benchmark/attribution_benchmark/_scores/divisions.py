@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from .._base import registry
 from .._contracts.task import inapplicable_on
-from .._methods.reference import BUDGET, base_name, built_in_papers
+from .._methods.names import base_name, built_in_papers
+from .._methods.reference import BUDGET
 from .._store.records import Result, TaskInfo
 from .metric_lookup import input_metrics
 

@@ -6,7 +6,7 @@ from functools import cache
 
 from .._base import registry
 from .._contracts.task import Task
-from .._methods.reference import built_in_papers
+from .._methods.names import built_in_papers
 from .._store.records import TaskInfo
 from .table import Table
 

@@ -17,7 +17,8 @@ from attribution_benchmark._engine.explain.cost import measure_cost
 from attribution_benchmark._engine.explain.escapes import watching
 from attribution_benchmark._methods.binding import bind, load
 from attribution_benchmark._methods.description import describe
-from attribution_benchmark._methods.reference import built_in_papers, parse
+from attribution_benchmark._methods.names import built_in_papers
+from attribution_benchmark._methods.reference import parse
 from support import PROBES, TABLE, built, command, subject, write
 
 SAMPLERS = [name for name, paper in built_in_papers().items() if "sized_by" in paper]

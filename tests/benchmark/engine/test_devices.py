@@ -38,7 +38,7 @@ from support import PLUGIN, PROBES, ROOT, SILENT, TABLE, attributor, built, comm
 SETTINGS = """
 import torch
 from torch.backends import cuda, cudnn, mkldnn
-from attribution_benchmark._engine.runtime import full_precision
+from attribution_benchmark._engine.devices import full_precision
 
 def now():
     return [each.fp32_precision for each in (cuda.matmul, cudnn.conv, cudnn.rnn, mkldnn.matmul)] + [cudnn.deterministic]

@@ -7,7 +7,6 @@ from torch import nn
 from attribution_benchmark._base import registry
 from attribution_benchmark._contracts.task import evidence_units
 from attribution_benchmark._engine.plan.jobs import with_models
-from attribution_benchmark._engine.train import training_state
 from attribution_benchmark._engine.train.training import train
 from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.locate import Locator
@@ -45,8 +44,8 @@ LOOPS = {
 
 @pytest.mark.parametrize("loop", LOOPS)
 def test_training_resumes_after_a_kill_and_ends_with_the_same_weights(loop, tmp_path, monkeypatch):
-    for module in (training_state, train):
-        monkeypatch.setattr(module, "PATIENCE_SECONDS", 0)
+    for module in ("training_state", "training"):
+        monkeypatch.setattr(f"attribution_benchmark._engine.train.{module}.PATIENCE_SECONDS", 0)
     task, store = LOOPS[loop], Store(tmp_path)
     source = Locator({}, Store()).source_for(task)
     data = task.trials[0].data.build(source, SILENT)

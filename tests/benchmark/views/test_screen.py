@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from attribution_benchmark._base import registry
-from attribution_benchmark._methods.reference import base_name
+from attribution_benchmark._methods.names import base_name
 from attribution_benchmark._scores.divisions import CAPS
 from attribution_benchmark._scores.published import published_board
 from attribution_benchmark._scores.standings import board_standings, run_standings

@@ -14,7 +14,8 @@ from ..._code.own import blamed_on_the_method
 from ..._contracts.task import Task, inapplicable_on
 from ..._methods.description import Description, bare_description, description_key
 from ..._methods.description import describe as read_description
-from ..._methods.reference import BUDGET, Reference, base_name, parse, registered, reserved_names
+from ..._methods.names import base_name, reserved_names
+from ..._methods.reference import BUDGET, Reference, parse, registered
 from ..._methods.settings import check_budget, presets_for, replaced_by_a_budget
 from ..._store.cache import Store
 from ..._store.records import MethodInfo
