@@ -18,9 +18,11 @@ Outline = Literal["solid", "dashed"]
 _OUTLINES: dict[Role, Outline] = {"region": "solid", "noncorrelating": "dashed"}
 _SCALE = ("053061", "2166ac", "4393c3", "92c5de", "d1e5f0", "f7f7f7", "fddbc7", "f4a582", "d6604d", "b2182b", "67001f")
 """ColorBrewer's RdBu from -1 to 1, as in matplotlib's `RdBu_r`. Pages are painted without importing that."""
-_FAINT, _DARK = 0.02, 0.6
-_LETTER_WIDTH, _LINE_HEIGHT = 0.602, 1.5
-"""Of DejaVu Sans Mono, as shares of its size."""
+_FAINT = 0.02
+_DARK = 0.6
+# The letter width and line height of DejaVu Sans Mono, as shares of its size.
+_LETTER_WIDTH = 0.602
+_LINE_HEIGHT = 1.5
 
 
 class Look(NamedTuple):
@@ -32,11 +34,15 @@ class Look(NamedTuple):
 
 
 def colour_of(weight: float) -> str:
-    """From blue at -1 to red at 1."""
-    place = (min(max(weight, -1), 1) + 1) / 2 * (len(_SCALE) - 1)
-    at = min(int(place), len(_SCALE) - 2)
-    pairs = zip(bytes.fromhex(_SCALE[at]), bytes.fromhex(_SCALE[at + 1]), strict=True)
-    return "#" + bytes(round(below + (above - below) * (place - at)) for below, above in pairs).hex()
+    """Return a weight's hex colour, from blue at -1 to red at 1."""
+    clipped = min(max(weight, -1), 1)
+    place = (clipped + 1) / 2 * (len(_SCALE) - 1)
+    # Interpolate each RGB channel between the two nearest colours of the scale.
+    lower = min(int(place), len(_SCALE) - 2)
+    fraction = place - lower
+    pairs = zip(bytes.fromhex(_SCALE[lower]), bytes.fromhex(_SCALE[lower + 1]), strict=True)
+    channels = [round(below + (above - below) * fraction) for below, above in pairs]
+    return "#" + bytes(channels).hex()
 
 
 class Token(Spec):
@@ -52,12 +58,21 @@ class Token(Spec):
     def look(self) -> Look:
         weight = self.weight or 0
         fill = colour_of(weight) if abs(weight) > _FAINT else None
-        return Look(fill, "white" if abs(weight) > _DARK else "black", _OUTLINES.get(self.role))
+        ink = "white" if abs(weight) > _DARK else "black"
+        return Look(fill, ink, _OUTLINES.get(self.role))
 
 
 def weighted(tokens: Sequence[Token], weights: Iterable[Any]) -> tuple[Token, ...]:
     pairs = zip(tokens, weights, strict=True)
     return tuple(token.model_copy(update={"weight": round(float(weight), 3)}) for token, weight in pairs)
+
+
+def _first_tag(tags: Mapping[str, Any], index: int) -> str | None:
+    """Return the first tag whose mask covers the feature at `index`."""
+    for tag, mask in tags.items():
+        if mask.flat[index]:
+            return tag
+    return None
 
 
 class Illustration(Spec):
@@ -89,11 +104,18 @@ class Illustration(Spec):
     ) -> Self:
         """Make one from the features' names. The next three arguments are arrays over them, as are `tags`' values."""
         tokens = []
-        for at, text in enumerate(texts):
-            says_nothing = noncorrelating is not None and noncorrelating.flat[at]
-            role: Role = "region" if region.flat[at] else "noncorrelating" if says_nothing else "other"
-            weight = None if heat is None else round(float(heat.flat[at] / (heat.max() or 1)), 3)
-            tag = next((tag for tag, mask in (tags or {}).items() if mask.flat[at]), None)
+        for index, text in enumerate(texts):
+            says_nothing = noncorrelating is not None and noncorrelating.flat[index]
+            role: Role = "other"
+            if region.flat[index]:
+                role = "region"
+            elif says_nothing:
+                role = "noncorrelating"
+            weight = None
+            if heat is not None:
+                largest = heat.max() or 1
+                weight = round(float(heat.flat[index] / largest), 3)
+            tag = _first_tag(tags or {}, index)
             tokens.append(Token(text=text, role=role, weight=weight, tag=tag))
         return cls(tokens=tuple(tokens))
 
@@ -108,11 +130,14 @@ class Illustration(Spec):
 
         font: dict[str, Any] = {"family": "DejaVu Sans Mono", "size": points, "va": "baseline", "parse_math": False}
         line = column = 0
-        for token in self.tokens if signed is None else weighted(self.tokens, signed.flat):
+        tokens = self.tokens if signed is None else weighted(self.tokens, signed.flat)
+        for token in tokens:
             tagged = f"{token.text} [{token.tag}]" if token.tag and signed is None else token.text
-            text, look = "".join(each if each.isprintable() else " " for each in tagged[:columns]), token.look
+            text = "".join(character if character.isprintable() else " " for character in tagged[:columns])
+            look = token.look
             if column + len(text) > columns:
-                line, column = line + 1, 0
+                line += 1
+                column = 0
             if look.fill:
                 axes.add_patch(Rectangle((column - 0.2, line - 0.37), len(text) + 0.4, 0.74, facecolor=look.fill))
             if look.outline:  # apart from the fill, which may be as dark
@@ -121,4 +146,6 @@ class Illustration(Spec):
             axes.text(column, line + 0.22, text, color=look.ink, **font)
             column += len(text) + 1
         axes.set(xlim=(-0.6, columns + 0.6), ylim=(line + 0.6, -0.6))
-        return (columns + 1.2) * _LETTER_WIDTH * points / 72, (line + 1.2) * _LINE_HEIGHT * points / 72
+        width = (columns + 1.2) * _LETTER_WIDTH * points / 72  # 72 points to the inch
+        height = (line + 1.2) * _LINE_HEIGHT * points / 72
+        return width, height

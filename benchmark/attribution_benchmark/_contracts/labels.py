@@ -39,9 +39,12 @@ Reassignment = Annotated[float | Matrix | None, BeforeValidator(_as_reassignment
 
 
 def keep_with_probability(keep: float, classes: int = 2) -> Matrix:
-    """A label stays with probability `keep`, and otherwise becomes any other class alike."""
+    """Return the matrix by which a label stays with probability `keep`, or else becomes any other class alike."""
     other = (1 - keep) / (classes - 1)
-    return tuple(tuple(keep if new == old else other for new in range(classes)) for old in range(classes))
+    rows = []
+    for old in range(classes):
+        rows.append(tuple(keep if new == old else other for new in range(classes)))
+    return tuple(rows)
 
 
 class Assignment(NamedTuple):
@@ -64,8 +67,10 @@ class Labelling(Spec):
     def one_edit_a_class(cls, *edits: Edit, keep: float | None = None) -> Self:
         """Give class k the k-th edit. An input keeps its natural class with probability `keep`, or by chance."""
         classes = len(edits)
+        if keep is None:
+            keep = 1 / classes
         return cls(
-            reassignment=keep_with_probability(1 / classes if keep is None else keep, classes),
+            reassignment=keep_with_probability(keep, classes),
             choice=keep_with_probability(1, classes),
             edits=edits,
         )
@@ -85,24 +90,31 @@ class Labelling(Spec):
 
     @property
     def natural_accuracy(self) -> float:
-        """What a model reaches that sees only the natural class."""
-        return max(map(max, self.reassignment))
+        """The best accuracy of a model that sees only the natural class."""
+        return max(max(row) for row in self.reassignment)
 
     @property
     def best_accuracy(self) -> float:
-        """What a model reaches that sees both the natural class and the edit, on the easiest class."""
-        return max(
-            sum(
-                max(row[new] * self.choice[new][edit] for new in range(self.classes)) for edit in range(len(self.edits))
-            )
-            for row in self.reassignment
-        )
+        """The best accuracy of a model that sees both the natural class and the manipulation, on the easiest class."""
+        accuracies = []
+        for row in self.reassignment:
+            # For each manipulation, the best guess is the new class that is most probable jointly with it.
+            best_guesses = []
+            for edit in range(len(self.edits)):
+                joint = [row[new] * self.choice[new][edit] for new in range(self.classes)]
+                best_guesses.append(max(joint))
+            accuracies.append(sum(best_guesses))
+        return max(accuracies)
 
     @property
     def uses_natural_classes(self) -> bool:
         """Whether a new label depends on the original one."""
         first, *others = self.reassignment
-        return not all(isclose(a, b, abs_tol=1e-9) for row in others for a, b in zip(first, row, strict=True))
+        for row in others:
+            same_as_first = all(isclose(a, b, abs_tol=1e-9) for a, b in zip(first, row, strict=True))
+            if not same_as_first:
+                return True
+        return False
 
     def shift_for(self, index: int) -> int:
         """Say how far an input's class moves when it is swapped. Every other class gets its turn."""
@@ -110,11 +122,14 @@ class Labelling(Spec):
 
     def assign(self, natural: int, rng: Generator, *, shift: int = 0) -> Assignment:
         """Draw an input's new class and its edit. `shift` moves it that many classes on from the draw."""
-        label = (_pick(self.reassignment[natural], rng.random()) + shift) % self.classes
-        return Assignment(label, _pick(self.choice[label], rng.random()))
+        drawn_label = _pick(self.reassignment[natural], rng.random())
+        label = (drawn_label + shift) % self.classes
+        edit = _pick(self.choice[label], rng.random())
+        return Assignment(label, edit)
 
 
 def _pick(probabilities: tuple[float, ...], uniform: float) -> int:
+    """Turn a uniform draw from [0, 1) into an index with these probabilities."""
     bounds = list(accumulate(probabilities))
     return bisect_right(bounds, uniform * bounds[-1])
 

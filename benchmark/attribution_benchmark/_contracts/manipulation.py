@@ -46,10 +46,10 @@ class OwnFunctions:
 
     def call(self, function: str, *arguments: Any) -> Any:
         """Call one of the functions, adding those parameters that it accepts."""
-        found = getattr(self.namespace, function)
-        accepted = inspect.signature(found).parameters
+        target = getattr(self.namespace, function)
+        accepted = inspect.signature(target).parameters
         keywords = {name: value for name, value in self.parameters.items() if name in accepted}
-        return OwnCode(self.name).call(found, *arguments, **keywords)
+        return OwnCode(self.name).call(target, *arguments, **keywords)
 
 
 class Manipulation(Spec):
@@ -61,18 +61,18 @@ class Manipulation(Spec):
     @classmethod
     def load(cls, edit: Edit) -> Self:
         """Make the manipulation that `edit` names. One that is not of this class is refused."""
-        found = _named_by(edit)
-        made: object
-        if isinstance(found, Manipulation):
-            made = found
-        elif inspect.isclass(found) and issubclass(found, Spec):
-            made = found.parse(edit.parameters, edit.name)
+        definition = _named_by(edit)
+        manipulation: object
+        if isinstance(definition, Manipulation):
+            manipulation = definition
+        elif inspect.isclass(definition) and issubclass(definition, Spec):
+            manipulation = definition.parse(edit.parameters, edit.name)
         else:
-            _check_parameters(edit, found)
-            made = cls.from_functions(OwnFunctions(edit.name, found, edit.parameters))
-        if not isinstance(made, cls):
+            _check_parameters(edit, definition)
+            manipulation = cls.from_functions(OwnFunctions(edit.name, definition, edit.parameters))
+        if not isinstance(manipulation, cls):
             raise BenchmarkError(f"The manipulation {edit.name} is for another kind of data.")
-        return made
+        return manipulation
 
     @classmethod
     def from_functions(cls, functions: OwnFunctions) -> "Manipulation | None":
@@ -83,19 +83,26 @@ class Manipulation(Spec):
 def _named_by(edit: Edit) -> Any:
     if isinstance(edit, GivenEdit):
         return edit.given
-    own = outside_name(edit.name)
-    return OwnCode(own).load() if own else registry.load("manipulation", edit.name)
+    outside = outside_name(edit.name)
+    if outside:
+        return OwnCode(outside).load()
+    return registry.load("manipulation", edit.name)
 
 
 def outside_name(name: str) -> str | None:
-    """The name by which `OwnCode` loads a manipulation, unless it is a built-in."""
+    """Return the name by which `OwnCode` loads a manipulation, unless it is a built-in."""
     return name if OwnCode.is_named_by(name) else registered_name("manipulation", name)
 
 
 def _check_parameters(edit: Edit, namespace: Any) -> None:
     if not hasattr(namespace, "apply"):
         raise BenchmarkError(f"{edit.name} is no manipulation: it needs apply().")
-    present = [getattr(namespace, each) for each in ("apply", "region", "suits") if hasattr(namespace, each)]
-    accepted = {key for function in present for key in inspect.signature(function).parameters}
-    for key in edit.parameters.keys() - accepted:
+    functions = [getattr(namespace, name) for name in ("apply", "region", "suits") if hasattr(namespace, name)]
+    accepted = set()
+    for function in functions:
+        for name in inspect.signature(function).parameters:
+            accepted.add(name)
+    unknown = edit.parameters.keys() - accepted
+    if unknown:
+        key = next(iter(unknown))
         raise BenchmarkError(f"{edit.name}: {BenchmarkError.unknown('parameter', key, accepted)}")

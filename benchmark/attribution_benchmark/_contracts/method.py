@@ -35,7 +35,8 @@ class InputForm:
 
         The default ignores `fraction`, and covers one feature.
         """
-        return tuple(size if axis == self.channel_axis else 1 for axis, size in enumerate(inputs.shape))[1:]
+        shape = tuple(size if axis == self.channel_axis else 1 for axis, size in enumerate(inputs.shape))
+        return shape[1:]
 
     def switched_off(self, context: Context) -> Tensor:
         """Give a batch of one input whose parts are all switched off. The default is the baseline."""
@@ -139,10 +140,12 @@ def method(
     """
     if name is not None and not isinstance(name, str):
         raise TypeError("write @benchmark.method() with parentheses")
-    chosen = None if modalities is None else _names(modalities)
-    for modality in chosen or ():
-        if modality not in registry.entries("modality"):
-            raise BenchmarkError.unknown("modality", modality, registry.entries("modality"))
+    chosen = None
+    if modalities is not None:
+        chosen = _names(modalities)
+        for modality in chosen:
+            if modality not in registry.entries("modality"):
+                raise BenchmarkError.unknown("modality", modality, registry.entries("modality"))
     known_as = None if version is None else str(version)
     declared = Declaration(name, chosen, _names(requires), known_as, citation, black_box=black_box, parallel=parallel)
     return _declaring(declared)
@@ -156,7 +159,7 @@ def control(
     - "chance" is noise. It runs on every task.
     - "truth" runs on every task too, and is told the answer in a keyword named `region`.
     - "twins-truth" is told, in the same keyword, the answer for the model's twin.
-    - "input" sees only the input. A verdict says that a method found an edit only if it beats these.
+    - "input" sees only the input. A verdict says that a method found a manipulation only if it beats these.
     - "impostor" may know where regions tend to be, or look at the model, and still explains nothing.
 
     The last two run on the modalities that list them. `called` is how a verdict names the control.
@@ -169,14 +172,16 @@ def control(
 
 
 def declaration_of(target: object) -> Declaration | None:
-    found = getattr(target, _ATTRIBUTE, None)
-    return found if isinstance(found, Declaration) else None
+    declared = getattr(target, _ATTRIBUTE, None)
+    return declared if isinstance(declared, Declaration) else None
 
 
 def control_declaration(row_name: str) -> Declaration:
-    """What the installed control behind a row declares. One that is not installed here declares nothing."""
+    """Return what the installed control behind a row declares. One that is not installed here declares nothing."""
     entry = registry.entries("control").get(row_name.partition("[")[0])
-    return (entry and declaration_of(entry.load())) or Declaration()
+    if not entry:
+        return Declaration()
+    return declaration_of(entry.load()) or Declaration()
 
 
 def _declaring(declaration: Declaration) -> Callable[[_Method], _Method]:

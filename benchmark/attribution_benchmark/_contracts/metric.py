@@ -144,19 +144,21 @@ def metric(
         plain = getattr(function, "func", function)  # a functools.partial has no name
         key = name or getattr(plain, "__name__", type(plain).__name__).strip("<>")
         summary = (plain.__doc__ or "").strip().partition("\n")[0]
-        explained = legend or (f"{title or key}: {summary}" if summary else None)
-        return Metric(name=key, compute=function, title=title or key, legend=explained, range=range, chance=chance)
+        heading = title or key
+        default_legend = f"{heading}: {summary}" if summary else None
+        explained = legend or default_legend
+        return Metric(name=key, compute=function, title=heading, legend=explained, range=range, chance=chance)
 
     return describe
 
 
 def by_reading(described: Metric) -> list[Metric]:
-    """One metric for each reading, or else the metric itself."""
+    """Return one metric for each reading, or else the metric itself."""
     keys = {reading: info_of(described).key(reading) for reading in described.readings}
-    parts = [
-        replace(described, name=key, compute=partial(described.compute, reading=reading), readings=())
-        for reading, key in keys.items()
-    ]
+    parts = []
+    for reading, key in keys.items():
+        compute = partial(described.compute, reading=reading)
+        parts.append(replace(described, name=key, compute=compute, readings=()))
     return parts or [described]
 
 

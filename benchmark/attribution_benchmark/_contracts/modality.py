@@ -42,7 +42,7 @@ class Modality(InputForm):
     def illustrate(self, examples: Examples, position: int, heat: NDArray[Any] | None = None) -> Illustration:
         """Draw one of `examples` with its region, and with a map over its features if one is given."""
         region = examples.regions[position]
-        names = examples.names[position] if examples.names else [str(at) for at in range(region.size)]
+        names = examples.names[position] if examples.names else [str(index) for index in range(region.size)]
         tags = examples.tags[position] if examples.tags else None
         return Illustration.of_tokens(names, region, examples.noncorrelating_at(position), heat, tags)
 
@@ -57,10 +57,12 @@ class Modality(InputForm):
         """
         from matplotlib.image import imread
 
-        drawn = self.illustrate(examples, position, None if signed is None else abs(signed))
+        heat = None if signed is None else abs(signed)
+        drawn = self.illustrate(examples, position, heat)
         if not drawn.pictures:
             return _draw_bars(axes, drawn.tokens, signed)
-        axes.imshow(picture := imread(io.BytesIO(drawn.pictures[-1])))
+        picture = imread(io.BytesIO(drawn.pictures[-1]))
+        axes.imshow(picture)
         return 2, 2 * picture.shape[0] / picture.shape[1]
 
     def read_task_file(self, content: TaskFile, file: Path) -> Task | None:
@@ -77,12 +79,16 @@ def modality_named(name: str) -> Modality:
 
 
 def all_probes() -> dict[str, Task]:
-    modalities = map(modality_named, sorted(registry.entries("modality")))
-    return {name: probe for modality in modalities for name, probe in modality.probes().items()}
+    probes: dict[str, Task] = {}
+    for name in sorted(registry.entries("modality")):
+        probes.update(modality_named(name).probes())
+    return probes
 
 
-_MOST_FEATURES, _LONGEST_NAME = 16, 22
-_WIDTH, _ROW_HEIGHT = 1.7, 0.125
+_MOST_FEATURES = 16
+_LONGEST_NAME = 22
+_WIDTH = 1.7
+_ROW_HEIGHT = 0.125
 _OUTLINES: dict[str, dict[str, Any]] = {
     "solid": {"linewidth": 0.9, "zorder": 3},
     "dashed": {"linewidth": 0.3, "linestyle": (0, (6, 6)), "edgecolor": "#999999"},
@@ -90,16 +96,22 @@ _OUTLINES: dict[str, dict[str, Any]] = {
 
 
 def _draw_bars(axes: Axes, tokens: Sequence[Token], signed: Any) -> tuple[float, float]:
-    """Of many features, those of the regions are shown, and then those with the most attribution."""
+    """Draw one bar for each feature, and return the panel's width and height in inches.
+
+    Of many features, those of the regions are shown, and then those with the most attribution.
+    """
     from matplotlib.patches import Rectangle
 
     values = [0.0] * len(tokens) if signed is None else signed.ravel().tolist()
-    interest = sorted(range(len(tokens)), key=lambda at: (tokens[at].role == "other", -abs(values[at])))
+    interest = sorted(range(len(tokens)), key=lambda index: (tokens[index].role == "other", -abs(values[index])))
     shown = sorted(interest[:_MOST_FEATURES])
-    for row, at in enumerate(shown):
-        axes.text(-3.7, row, tokens[at].text[:_LONGEST_NAME], va="center", size=6, parse_math=False)
-        axes.barh(row, values[at], 0.7, color=colour_of(0.8 if values[at] > 0 else -0.8))
-        if outline := tokens[at].look.outline:
+    for row, index in enumerate(shown):
+        token = tokens[index]
+        value = values[index]
+        axes.text(-3.7, row, token.text[:_LONGEST_NAME], va="center", size=6, parse_math=False)
+        axes.barh(row, value, 0.7, color=colour_of(0.8 if value > 0 else -0.8))
+        outline = token.look.outline
+        if outline:
             axes.add_patch(Rectangle((-3.76, row - 0.48), 4.84, 0.96, fill=False, **_OUTLINES[outline]))
     if signed is not None:
         axes.axvline(0, color="#777777", linewidth=0.4)

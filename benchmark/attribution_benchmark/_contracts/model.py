@@ -14,7 +14,8 @@ from .examples import Examples
 from .illustration import Illustration
 from .method import Context
 
-RATIONALE, SPECIAL_TOKENS = "rationale", "special tokens"
+RATIONALE = "rationale"
+SPECIAL_TOKENS = "special tokens"
 CAPABILITIES = {
     "layer": "a feature layer laid out as a convolution's",
     "spatial-layer": "a late layer that carries a spatial signal to the output",

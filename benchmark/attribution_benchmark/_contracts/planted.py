@@ -1,4 +1,4 @@
-"""The truth of planted edits: where natural features say little, an accurate model must read the region."""
+"""The truth of planted manipulations: where natural features say little, an accurate model must read the region."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -25,29 +25,35 @@ class PlantedRegions(Truth):
     def establish(self, data: Any, twins: Sequence[TrialModel]) -> Sequence[Evidence]:
         """Test each model, and choose the inputs on which nothing tells twins apart."""
         examined = self.examine(data, twins)
+        all_targets = []
         if examined is None:
-            found = [_tested(data, twin) for twin in twins]
-            inputs = _agreed_inputs(found)
-            targets = [[each.predictions[index] for index in inputs] for each in found]
+            all_findings = [_tested(data, twin) for twin in twins]
+            inputs = _agreed_inputs(all_findings)
+            for findings in all_findings:
+                all_targets.append([findings.predictions[index] for index in inputs])
         else:
-            found = list(examined)
-            inputs = [index for index in found[0].confirmed if all(index in each.confirmed for each in found)]
-            targets = [predict(twin.recipe, twin.module, data, "test", twin.labelling, inputs)[1] for twin in twins]
-        return [
-            Evidence(
-                certificate=self._certificate(data, twin, findings),
-                inputs=tuple(inputs),
-                targets=tuple(own),
-                portrait=_checks_of(twin.recipe).portrait(twin.module, data),
+            all_findings = list(examined)
+            inputs = _confirmed_inputs(all_findings)
+            for twin in twins:
+                _, predictions = predict(twin.recipe, twin.module, data, "test", twin.labelling, inputs)
+                all_targets.append(predictions)
+
+        evidence = []
+        for twin, findings, targets in zip(twins, all_findings, all_targets, strict=True):
+            certificate = self._certificate(data, twin, findings)
+            portrait = _checks_of(twin.recipe).portrait(twin.module, data)
+            evidence.append(
+                Evidence(certificate=certificate, inputs=tuple(inputs), targets=tuple(targets), portrait=portrait)
             )
-            for twin, findings, own in zip(twins, found, targets, strict=True)
-        ]
+        return evidence
 
     def examine(self, data: Any, twins: Sequence[TrialModel]) -> Sequence[Findings] | None:
         """Measure the truth on each input, in place of the usual test. The default asks the recipes."""
         with torch.no_grad():
-            found = [_checks_of(twin.recipe).examine(twin.whole, data, twin.labelling) for twin in twins]
-        return [each for each in found if each] if all(found) else None
+            examined = [_checks_of(twin.recipe).examine(twin.whole, data, twin.labelling) for twin in twins]
+        if not all(examined):
+            return None
+        return [findings for findings in examined if findings]  # the filter only narrows the type
 
     def limits(self, recipe: Model) -> Mapping[str, tuple[float, float]]:
         return _checks_of(recipe).limits
@@ -64,16 +70,18 @@ class PlantedRegions(Truth):
         measurements = {**checks.measure(twin.module, data, twin.labelling), **findings.measurements}
         checked = Certificate.of_checks(len(findings.labels), measurements, self.limits(twin.recipe))
         certificate = certify(findings, twin.natural_accuracy, twin.bar, checked)
-        return certificate.model_copy(update={"caveats": checks.caveats(certificate.accuracy or 0, measurements)})
+        caveats = checks.caveats(certificate.accuracy or 0, measurements)
+        return certificate.model_copy(update={"caveats": caveats})
 
 
 def certify(findings: Findings, natural_accuracy: float, bar: float, checked: Certificate) -> Certificate:
     """Add the test of accuracy to a certificate of the other checks."""
     held_out = len(findings.labels)
     correct = sum(label == predicted for label, predicted in zip(findings.labels, findings.predictions, strict=True))
-    accuracy, p_value = correct / held_out, chance_of(correct, held_out, natural_accuracy)
+    accuracy = correct / held_out
+    p_value = chance_of(correct, held_out, natural_accuracy)
     swaps = zip(findings.predictions, findings.swapped_predictions, findings.swapped_labels, strict=True)
-    followed = sum(before != after == wanted for before, after, wanted in swaps)
+    followed = sum(before != after and after == wanted for before, after, wanted in swaps)
     confirmed = len(findings.confirmed) / findings.candidates if findings.candidates else None
 
     reason = checked.reason
@@ -102,7 +110,11 @@ def certify(findings: Findings, natural_accuracy: float, bar: float, checked: Ce
 
 
 def chance_of(correct: int, held_out: int, natural_accuracy: float) -> float | None:
-    """The exact chance of this many correct answers, or more, from natural features alone. None if they allow all."""
+    """Return the exact probability of this many correct answers, or more, from natural features alone.
+
+    Return None if natural features allow perfect accuracy.
+    """
+    # bdtrc(k, n, p) is the binomial probability of more than k successes.
     return float(bdtrc(correct - 1, held_out, natural_accuracy)) if natural_accuracy < 1 else None
 
 
@@ -116,12 +128,14 @@ def predict(
     *,
     swapped: bool = False,
 ) -> tuple[list[int], list[int]]:
-    """The labels of some inputs, or of a whole split, and the model's predictions."""
+    """Return the labels of some inputs, or of a whole split, and the model's predictions."""
     labels: list[int] = []
     predictions: list[int] = []
     with torch.no_grad():
-        for some in chunks(range(data.size(split)) if indices is None else indices, recipe.batch_budget):
-            examples = data.examples(split, some, labelling, swapped=swapped)
+        if indices is None:
+            indices = range(data.size(split))
+        for batch in chunks(indices, recipe.batch_budget):
+            examples = data.examples(split, batch, labelling, swapped=swapped)
             labels += examples.labels
             predictions += recipe.logits(module, examples).argmax(1).tolist()
     return labels, predictions
@@ -133,27 +147,38 @@ def _checks_of(recipe: Model) -> ModelChecks:
 
 def _tested(data: ModifiedData, twin: TrialModel) -> Findings:
     labels, predictions = predict(twin.recipe, twin.module, data, "test", twin.labelling)
-    swapped = predict(twin.recipe, twin.module, data, "test", twin.labelling, swapped=True)
+    swapped_labels, swapped_predictions = predict(twin.recipe, twin.module, data, "test", twin.labelling, swapped=True)
     return Findings(
         labels=labels,
         predictions=predictions,
-        swapped_labels=swapped[0],
-        swapped_predictions=swapped[1],
+        swapped_labels=swapped_labels,
+        swapped_predictions=swapped_predictions,
         candidates=0,
         confirmed=(),
         measurements={},
     )
 
 
+def _confirmed_inputs(twins: Sequence[Findings]) -> list[int]:
+    """Return the inputs on which the truth held for every twin, in the first twin's order."""
+    inputs = []
+    for index in twins[0].confirmed:
+        if all(index in twin.confirmed for twin in twins):
+            inputs.append(index)
+    return inputs
+
+
 def _agreed_inputs(twins: Sequence[Findings]) -> list[int]:
-    """The inputs of each class, in turn.
+    """Return the inputs to explain, taking one from each class in turn.
 
     A lone model's mistakes are explained like any other input. Twins keep only the inputs on which
     their labels agree and their predictions agree, or `target` would tell a method which twin it has.
     """
     by_class = defaultdict(list)
     for index, label in enumerate(twins[0].labels):
-        if len({(twin.labels[index], twin.predictions[index]) for twin in twins}) == 1:
+        outcomes = {(twin.labels[index], twin.predictions[index]) for twin in twins}
+        if len(outcomes) == 1:
             by_class[label].append(index)
-    turns = zip_longest(*(by_class[label] for label in sorted(by_class, reverse=True)))
+    class_inputs = [by_class[label] for label in sorted(by_class, reverse=True)]
+    turns = zip_longest(*class_inputs)  # a class that has run out gives None
     return [index for index in chain.from_iterable(turns) if index is not None]

@@ -129,4 +129,4 @@ class LocatedSource(Spec):
 
     def companion(self, name: str) -> "LocatedSource":
         """Give the companion of this name."""
-        return next(each for each in self.companions if each.info.name == name)
+        return next(companion for companion in self.companions if companion.info.name == name)

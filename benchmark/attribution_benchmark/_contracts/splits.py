@@ -1,4 +1,4 @@
-"""Dealing natural data into splits, before any label is reassigned or any edit is made."""
+"""Dealing natural data into splits, before any label is reassigned or any manipulation is applied."""
 
 import random
 from collections import defaultdict
@@ -62,10 +62,14 @@ def deal(items: Sequence[_Item], test: int, validation: int) -> dict[Split, list
     for item in shuffled:
         split = item.split or "train"
         splits[split].append(item)
-        if item.group is not None and (home := homes.setdefault(item.group, split)) != split:
-            raise BenchmarkError(f"The group {item.group!r} is in both the {home} and the {split} split.")
+        if item.group is not None:
+            home = homes.setdefault(item.group, split)
+            if home != split:
+                raise BenchmarkError(f"The group {item.group!r} is in both the {home} and the {split} split.")
     if not splits["test"]:
-        size = min(test + validation * (not splits["validation"]), len(splits["train"]) * 2 // 5)
+        # A missing validation split is carved out of the test split below, so leave room for it.
+        wanted = test if splits["validation"] else test + validation
+        size = min(wanted, len(splits["train"]) * 2 // 5)
         splits["test"], splits["train"] = _carve(splits["train"], size)
     if not splits["validation"]:
         size = min(validation, len(splits["test"]) * validation // (test + validation))
@@ -74,13 +78,16 @@ def deal(items: Sequence[_Item], test: int, validation: int) -> dict[Split, list
 
 
 def _carve(items: list[_Item], size: int) -> tuple[list[_Item], list[_Item]]:
-    """Whole groups until there are `size` items, and the rest."""
+    """Take whole groups until there are `size` items. Return those items, and the rest."""
     groups: dict[object, list[int]] = defaultdict(list)
     for position, item in enumerate(items):
-        groups[position if item.group is None else item.group].append(position)
+        group = position if item.group is None else item.group
+        groups[group].append(position)
     taken: set[int] = set()
     for members in groups.values():
         if len(taken) >= size:
             break
         taken.update(members)
-    return [items[at] for at in sorted(taken)], [item for at, item in enumerate(items) if at not in taken]
+    carved = [items[position] for position in sorted(taken)]
+    rest = [item for position, item in enumerate(items) if position not in taken]
+    return carved, rest

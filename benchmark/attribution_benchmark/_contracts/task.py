@@ -167,7 +167,11 @@ def truth_of(trial: Trial) -> Truth:
 
 
 def inapplicable_on(task: Task) -> dict[str, str]:
-    return {name: reason for trial in task.trials for name, reason in trial.recipe.inapplicable.items()}
+    """Return the methods that are not scored on a task, by name, each with the reason."""
+    reasons: dict[str, str] = {}
+    for trial in task.trials:
+        reasons.update(trial.recipe.inapplicable)
+    return reasons
 
 
 def shares_its_model(trial: Trial) -> bool:
@@ -179,8 +183,8 @@ def trained_labelling(trial: Trial) -> int:
 
 
 def training_spec(trial: Trial) -> dict[str, Any]:
-    """The settings that decide the weights."""
-    # Without the unset, so that a new optional field leaves every trained model's key as it is.
+    """Return the settings that decide the weights."""
+    # Unset fields are left out, so that a new optional field leaves every trained model's key as it is.
     spec = trial.model_dump(
         mode="json", include={"data", "recipe", "labelling"}, by_alias=True, serialize_as_any=True, exclude_none=True
     )
@@ -189,13 +193,16 @@ def training_spec(trial: Trial) -> dict[str, Any]:
 
 def stored_spec(trial: Trial) -> dict[str, Any]:
     spec = training_spec(trial) | {"label": trial.labelling, "checkpoint": trial.checkpoint}
-    return spec if trial.truth is None else spec | {"truth": [type(trial.truth).__name__, trial.truth.as_json()]}
+    if trial.truth is not None:
+        spec["truth"] = [type(trial.truth).__name__, trial.truth.as_json()]
+    return spec
 
 
 def twin_groups(task: Task, limit: int | None = None) -> list[tuple[Trial, ...]]:
-    """The first `limit` trials, each alone or with its twin."""
+    """Return the first `limit` trials, each alone or with its twin."""
     groups: dict[tuple[bool, str], tuple[Trial, ...]] = {}
     for position, trial in enumerate(task.trials):
+        # The flag keeps a lone trial apart from a pair that has the same name.
         key = (trial.pair is None, trial.pair or trial.name)
         if limit is None or position < limit or key in groups:
             groups[key] = (*groups.get(key, ()), trial)
@@ -203,10 +210,16 @@ def twin_groups(task: Task, limit: int | None = None) -> list[tuple[Trial, ...]]
 
 
 def evidence_units(trials: Sequence[Trial]) -> dict[str, str]:
-    """For each trial, the name of its unit of evidence: its pair's, or else its model's last trial's."""
-    models = {
-        trial.name: json.dumps(training_spec(trial), sort_keys=True) + type(trial.recipe).__qualname__
-        for trial in trials
-    }
-    last = {model: name for name, model in models.items()}
-    return {trial.name: (not shares_its_model(trial) and trial.pair) or last[models[trial.name]] for trial in trials}
+    """Return the name of each trial's unit of evidence: its pair's, or else that of its model's last trial."""
+    models = {}
+    for trial in trials:
+        settings = json.dumps(training_spec(trial), sort_keys=True)
+        models[trial.name] = settings + type(trial.recipe).__qualname__
+    last_trial_of = {model: name for name, model in models.items()}
+    units = {}
+    for trial in trials:
+        if not shares_its_model(trial) and trial.pair:
+            units[trial.name] = trial.pair
+        else:
+            units[trial.name] = last_trial_of[models[trial.name]]
+    return units

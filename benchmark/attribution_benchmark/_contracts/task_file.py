@@ -1,4 +1,4 @@
-"""A user's TOML task file: the part that all modalities share. Each reads its own model and edits."""
+"""A user's TOML task file: the part that all modalities share. Each reads its own model and manipulations."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -29,7 +29,9 @@ class SourceTable(Spec):
 
     @property
     def natural_classes(self) -> tuple[tuple[str, ...], ...] | None:
-        return tuple((each,) if isinstance(each, str) else tuple(each) for each in self.classes or ()) or None
+        if not self.classes:
+            return None
+        return tuple((names,) if isinstance(names, str) else tuple(names) for names in self.classes)
 
 
 class EditTable(Spec):
@@ -41,7 +43,8 @@ class EditTable(Spec):
     def edit(self, file: Path, defaults: Mapping[str, Any] | None = None) -> Edit:
         """Make the edit. A user's own is looked for beside the task `file`, and carries the digest of its code."""
         parameters = {**(defaults or {}), **(self.model_extra or {})}
-        if (outside := outside_name(self.name)) is None:
+        outside = outside_name(self.name)
+        if outside is None:
             return Edit(name=self.name, parameters=parameters)
         name, code = OwnCode(outside).pin(file.parent)
         return Edit(name=name, parameters=parameters, code=code)
@@ -81,8 +84,9 @@ class TaskFile(Spec):
 
     def refuse(self, *keys: str) -> None:
         """Raise BenchmarkError if the file sets one of these keys of `source`, which this modality would ignore."""
-        for key in sorted(self.source.model_fields_set.intersection(keys)):
-            raise BenchmarkError(f"source.{key} does not apply to the source {self.source.name}.")
+        refused = sorted(self.source.model_fields_set.intersection(keys))
+        if refused:
+            raise BenchmarkError(f"source.{refused[0]} does not apply to the source {self.source.name}.")
 
     def labelling(self, edits: Sequence[Edit], choice: Matrix | None) -> Labelling:
         """Join the file's classes and reassignment matrix with one manipulation's edits."""

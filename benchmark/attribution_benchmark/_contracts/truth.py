@@ -33,7 +33,7 @@ class Certificate(Spec):
     p_value: float | None = None
     """The chance of doing this well without the region."""
     flip_rate: float | None = None
-    """How often the prediction follows when an input gets another class's edit."""
+    """How often the prediction follows when an input gets another class's manipulation."""
     confirmed: float | None = None
     """Where the truth is measured on each input, the share of candidate inputs on which it held."""
     measurements: dict[str, float] = Field(default_factory=dict)
@@ -48,10 +48,12 @@ class Certificate(Spec):
     ) -> Self:
         """Make one that is certified if each measurement that has limits lies within them."""
         reason = None
-        if missed := out_of_limits(measurements, limits):
-            name, (least, most) = missed[0], limits[missed[0]]
-            found = measurements.get(name, nan)
-            reason = f"its {name.replace('_', ' ')} is {found:.3f}, and must be from {least:g} to {most:g}"
+        missed = out_of_limits(measurements, limits)
+        if missed:
+            name = missed[0]
+            least, most = limits[name]
+            measured = measurements.get(name, nan)
+            reason = f"its {name.replace('_', ' ')} is {measured:.3f}, and must be from {least:g} to {most:g}"
         return cls(
             certified=reason is None,
             reason=reason,
@@ -62,7 +64,12 @@ class Certificate(Spec):
 
 
 def out_of_limits(measurements: Mapping[str, float], limits: Mapping[str, tuple[float, float]]) -> list[str]:
-    return [name for name, (least, most) in limits.items() if not least <= measurements.get(name, nan) <= most]
+    """Return the names of the measurements that are outside their limits, missing or NaN."""
+    missed = []
+    for name, (least, most) in limits.items():
+        if not least <= measurements.get(name, nan) <= most:
+            missed.append(name)
+    return missed
 
 
 class Evidence(Spec):
@@ -82,8 +89,10 @@ class Evidence(Spec):
 
     @model_validator(mode="after")
     def _refuse_uneven_columns(self) -> Self:
-        columns = [self.targets, *filter(None, (self.values, self.units))]
-        if any(len(column) != len(self.inputs) for column in columns) or len(set(self.inputs)) < len(self.inputs):
+        optional_columns = [column for column in (self.values, self.units) if column]
+        is_uneven = any(len(column) != len(self.inputs) for column in (self.targets, *optional_columns))
+        has_repeats = len(set(self.inputs)) < len(self.inputs)
+        if is_uneven or has_repeats:
             raise BenchmarkError("Evidence lists each input once, with one entry in `targets`, `values` and `units`.")
         return self
 
@@ -154,12 +163,11 @@ class Answer:
 
 
 def first_answers(evidence: Evidence, count: int) -> dict[int, Answer]:
-    """By the input's index, in the order in which they are explained."""
-    return {
-        index: Answer(
-            evidence.targets[at],
-            evidence.values[at] if evidence.values else {},
-            evidence.units[at] if evidence.units else None,
-        )
-        for at, index in enumerate(evidence.inputs[:count])
-    }
+    """Return the first `count` rows of the evidence, by the input's index, in the order of explanation."""
+    answers = {}
+    for row, index in enumerate(evidence.inputs[:count]):
+        target = evidence.targets[row]
+        values = evidence.values[row] if evidence.values else {}
+        unit = evidence.units[row] if evidence.units else None
+        answers[index] = Answer(target, values, unit)
+    return answers
