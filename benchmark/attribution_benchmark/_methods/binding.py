@@ -6,7 +6,6 @@ import inspect
 import sys
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
-from functools import reduce
 from types import ModuleType
 from typing import Any
 
@@ -23,7 +22,10 @@ def load(reference: Reference) -> Any:
     if reference.attribute is None:
         return _only_method(module, reference)
     try:
-        return reduce(getattr, reference.attribute.split("."), module)
+        target: Any = module
+        for part in reference.attribute.split("."):
+            target = getattr(target, part)
+        return target
     except AttributeError:
         names = [name for name, value in vars(module).items() if callable(value) and not name.startswith("_")]
         raise BenchmarkError(
@@ -40,6 +42,7 @@ def load_module(reference: Reference) -> ModuleType:
     try:
         return importlib.import_module(reference.module)
     except ModuleNotFoundError as error:
+        # The module itself or one of its parents is missing, as opposed to something that it imports.
         if f"{reference.module}.".startswith(f"{error.name}."):
             raise BenchmarkError(f"Method {reference.text}: there is no module {error.name}.") from error
         raise
@@ -54,10 +57,11 @@ def forget(reference: Reference) -> None:
 
 def _only_method(module: ModuleType, reference: Reference) -> Any:
     declared = {name: value for name, value in vars(module).items() if declaration_of(value)}
-    own = {name: value for name, value in declared.items() if value.__module__ == module.__name__}
+    defined_here = {name: value for name, value in declared.items() if value.__module__ == module.__name__}
     if hasattr(module, "explain"):
         return module.explain
-    if len(candidates := own or declared) == 1:
+    candidates = defined_here or declared
+    if len(candidates) == 1:
         return next(iter(candidates.values()))
     if candidates:
         choices = " or ".join(f"{reference.text}:{name}" for name in candidates)
@@ -75,7 +79,7 @@ Explain = Callable[..., Any]
 @dataclass(frozen=True)
 class Binding:
     parameters: dict[str, Any]
-    """All of them, defaults included."""
+    """All the method's parameters, defaults included."""
     start: Callable[[Any, Context | None], Explain]
     """Readies the method for one trial's model, fitting it if it needs that."""
     requires: tuple[str, ...] = ()
@@ -87,8 +91,9 @@ class Binding:
 
 
 def bind(target: Any, reference: Reference) -> Binding:
-    black_box = (declaration_of(target) or Declaration()).black_box
-    return replace(_bind(target, reference), built_in=reference.built_in, black_box=black_box)
+    declared = declaration_of(target) or Declaration()
+    binding = _bind(target, reference)
+    return replace(binding, built_in=reference.built_in, black_box=declared.black_box)
 
 
 def _bind(target: Any, reference: Reference) -> Binding:
@@ -98,9 +103,13 @@ def _bind(target: Any, reference: Reference) -> Binding:
         return _bind_class(target, reference)
     if inspect.isclass(target) or not callable(target):
         raise BenchmarkError(f"Method {reference.text} is neither a function nor a class with explain().")
-    role = (declaration_of(target) or Declaration()).role
-    told = role if reference.control and role in ("truth", "twins-truth") else None
-    signature = _signature(target, 3, reference, supplied={"context", "region"} if told else {"context"})
+    declared = declaration_of(target) or Declaration()
+    told: Role | None = None
+    supplied = {"context"}
+    if reference.control and declared.role in ("truth", "twins-truth"):
+        told = declared.role
+        supplied.add("region")
+    signature = _signature(target, 3, reference, supplied=supplied)
     values = _values(reference, signature)
     explain = _with_context(target, signature.pick(values))
     return Binding(values, lambda model, context: explain, takes_context=_takes_context(target), told=told)
@@ -108,16 +117,17 @@ def _bind(target: Any, reference: Reference) -> Binding:
 
 def _bind_class(target: Any, reference: Reference) -> Binding:
     is_class = inspect.isclass(target)
-    unbound = is_class and inspect.isfunction(inspect.getattr_static(target, "explain"))
+    takes_self = is_class and inspect.isfunction(inspect.getattr_static(target, "explain"))
     making = _signature(target, 0, reference) if is_class else _Signature({}, False)
-    explaining = _signature(target.explain, 3 + unbound, reference, supplied={"context"})
+    leading = 4 if takes_self else 3
+    explaining = _signature(target.explain, leading, reference, supplied={"context"})
     values = _values(reference, making, explaining)
 
     def start(model: Any, context: Context | None) -> Explain:
-        made = target(**making.pick(values, explaining)) if is_class else copy.deepcopy(target)
-        if hasattr(made, "fit"):
-            made.fit(model, context)
-        return _with_context(made.explain, explaining.pick(values, making))
+        instance = target(**making.pick(values, explaining)) if is_class else copy.deepcopy(target)
+        if hasattr(instance, "fit"):
+            instance.fit(model, context)
+        return _with_context(instance.explain, explaining.pick(values, making))
 
     return Binding(values, start)
 
@@ -128,8 +138,13 @@ def _bind_captum(target: Any, reference: Reference) -> Binding:
     making = _signature(target, 1, reference, supplied={"layer"})
     attributing = _signature(target.attribute, 2, reference, supplied=SUPPLIED)
     values = _values(reference, making, attributing)
-    options = making.pick(values, attributing), attributing.pick(values, making)
-    return Binding(values, lambda model, context: explain_with_captum(target, *options), requirements(target))
+    constructor_options = making.pick(values, attributing)
+    attribute_options = attributing.pick(values, making)
+
+    def start(model: Any, context: Context | None) -> Explain:
+        return explain_with_captum(target, constructor_options, attribute_options)
+
+    return Binding(values, start, requirements(target))
 
 
 @dataclass(frozen=True)
@@ -138,16 +153,19 @@ class _Signature:
     takes_any: bool
 
     def pick(self, values: Mapping[str, Any], *others: "_Signature") -> dict[str, Any]:
-        claimed = {name for other in others for name in other.defaults}
-        return {
-            name: value
-            for name, value in values.items()
-            if name in self.defaults or (self.takes_any and name not in claimed)
-        }
+        """Return the values that this signature names and, if it has **kwargs, those that none of `others` names."""
+        claimed: set[str] = set()
+        for other in others:
+            claimed.update(other.defaults)
+        picked = {}
+        for name, value in values.items():
+            if name in self.defaults or (self.takes_any and name not in claimed):
+                picked[name] = value
+        return picked
 
 
 def _signature(function: Any, leading: int, reference: Reference, supplied: Collection[str] = ()) -> _Signature:
-    """The parameters that a user can set: all but the `leading` positional ones and those `supplied`."""
+    """Return the parameters that a user can set: all but the `leading` positional ones and those `supplied`."""
     signature = inspect.signature(function)
     try:
         taken = signature.bind_partial(*range(leading)).arguments
@@ -155,21 +173,33 @@ def _signature(function: Any, leading: int, reference: Reference, supplied: Coll
         raise BenchmarkError(
             f"Method {reference.text} must take (model, inputs, target), but takes {signature}."
         ) from None
-    free = [p for name, p in signature.parameters.items() if name not in taken and name not in supplied]
-    defaults = {p.name: p.default for p in free if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
-    return _Signature(defaults, any(p.kind is p.VAR_KEYWORD for p in free))
+    defaults = {}
+    takes_any = False
+    for name, parameter in signature.parameters.items():
+        if name in taken or name in supplied:
+            continue
+        if parameter.kind is parameter.VAR_KEYWORD:
+            takes_any = True
+        elif parameter.kind is not parameter.VAR_POSITIONAL:
+            defaults[name] = parameter.default
+    return _Signature(defaults, takes_any)
 
 
 def _values(reference: Reference, *signatures: _Signature) -> dict[str, Any]:
-    defaults = {name: value for signature in signatures for name, value in signature.defaults.items()}
+    """Return every parameter's value. The user's values override the presets, which override the defaults."""
+    defaults: dict[str, Any] = {}
+    for signature in signatures:
+        defaults.update(signature.defaults)
+    takes_any = any(signature.takes_any for signature in signatures)
     for name, value in reference.parameters.items():
-        if name not in defaults and not any(signature.takes_any for signature in signatures):
+        if name not in defaults and not takes_any:
             raise BenchmarkError(
                 f"Method {reference.row_name()}: {BenchmarkError.unknown('parameter', name, defaults)}"
             )
         if isinstance(defaults.get(name), int | float) and isinstance(value, str):
             raise BenchmarkError(f"Method {reference.row_name()}: {name} must be like {defaults[name]}, not {value!r}.")
-    values = defaults | reference.presets | (reference.sized() if BUDGET in defaults else reference).parameters
+    given = reference.sized().parameters if BUDGET in defaults else reference.parameters
+    values = defaults | reference.presets | given
     for name, value in values.items():
         if value is inspect.Parameter.empty:
             bare = reference.text.partition("[")[0]

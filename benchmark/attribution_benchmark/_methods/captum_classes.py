@@ -18,8 +18,12 @@ _HOOK_RELUS = frozenset({"DeepLift", "ModifiedReluGradientAttribution", "GuidedG
 
 
 def requirements(captum_class: type) -> tuple[str, ...]:
-    needs = {"layer": _takes_layer(captum_class), "relu-only": bool(_lineage(captum_class) & _HOOK_RELUS)}
-    return tuple(need for need, needed in needs.items() if needed)
+    needs = []
+    if _takes_layer(captum_class):
+        needs.append("layer")
+    if _lineage(captum_class) & _HOOK_RELUS:
+        needs.append("relu-only")
+    return tuple(needs)
 
 
 def explain_with_captum(
@@ -31,15 +35,18 @@ def explain_with_captum(
 
     def explain(model: nn.Module, inputs: Tensor, target: Tensor, context: Context) -> Tensor:
         layer = {"layer": context.layer} if _takes_layer(captum_class) else {}
+        takes_background = _lineage(captum_class) & _TAKE_BACKGROUND
         supplied = {
             "target": target,
-            "baselines": context.background if _lineage(captum_class) & _TAKE_BACKGROUND else context.baseline,
+            "baselines": context.background if takes_background else context.baseline,
             "internal_batch_size": max(context.batch_size, len(inputs)),
             "perturbations_per_eval": max(context.batch_size // len(inputs), 1),
         }
         options = {name: value for name, value in supplied.items() if name in accepted}
-        maps = captum_class(model, **layer, **making).attribute(inputs.requires_grad_(), **options, **attributing)
+        explainer = captum_class(model, **layer, **making)
+        maps = explainer.attribute(inputs.requires_grad_(), **options, **attributing)
         if layer and maps.shape != inputs.shape:
+            # A layer's attributions have the layer's channels and resolution.
             return interpolate(maps.sum(1, keepdim=True), inputs.shape[2:], mode="bilinear")
         return maps
 

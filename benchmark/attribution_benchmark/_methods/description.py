@@ -34,16 +34,23 @@ class Description(Entry):
     """Whether it may run in several processes at once."""
 
     def unsuited_to(self, modality: str, provides: frozenset[str]) -> str | None:
-        if self.modalities is not None and modality not in (suited := [*self.modalities, *self._listed_by()]):
-            return f"it is for {' and '.join(suited) or 'other'} tasks"
-        provides |= {"spatial-layer"} if "layer" in provides else set()
+        """Return why the method cannot run on this modality with a model that `provides` these, or None if it can."""
+        if self.modalities is not None:
+            suited = [*self.modalities, *self._listed_by()]
+            if modality not in suited:
+                return f"it is for {' and '.join(suited) or 'other'} tasks"
+        if "layer" in provides:
+            provides |= {"spatial-layer"}
         missing = [CAPABILITIES.get(need, need) for need in self.requires if need not in provides]
         return f"it needs a model with {' and '.join(missing)}" if missing else None
 
     def _listed_by(self) -> list[str]:
-        """The modalities that name this control as theirs."""
-        modalities = sorted(registry.entries("modality")) if self.info.control else []
-        return [name for name in modalities if self.info.label.partition("[")[0] in modality_named(name).controls]
+        """Return the modalities that name this control as theirs."""
+        if not self.info.control:
+            return []
+        control = self.info.label.partition("[")[0]
+        modalities = sorted(registry.entries("modality"))
+        return [name for name in modalities if control in modality_named(name).controls]
 
 
 def description_key(reference: Reference) -> str:
@@ -60,13 +67,16 @@ def describe(reference: Reference) -> Description:
     target = load(reference)
     binding = bind(target, reference)
     declared = declaration_of(target) or Declaration()
-    reference = reference.sized() if BUDGET in binding.parameters else reference
+    if BUDGET in binding.parameters:
+        reference = reference.sized()
 
     files: set[Path] = set()
     libraries = {"numpy", "torch"}
     code = None
     if reference.given is None:
-        loaded = [] if reference.built_in else [sys.modules[name] for name in set(sys.modules) - before]
+        loaded = []
+        if not reference.built_in:
+            loaded = [sys.modules[name] for name in set(sys.modules) - before]
         files, imported = dependencies(load_module(reference), loaded)
         libraries |= imported
     contents = {str(file): digest_as_run(file) for file in sorted(files)}
@@ -98,7 +108,7 @@ def describe(reference: Reference) -> Description:
 
 
 def bare_description(reference: Reference, *, code: str | None = None, supplied: bool = False) -> Description:
-    """Of a method that declares nothing: supplied maps, or one that could not be loaded."""
+    """Describe a method that declares nothing: supplied maps, or one that could not be loaded."""
     info = MethodInfo(
         label=reference.row_name(),
         control=False,
@@ -118,7 +128,10 @@ def _describe_maps(reference: Reference, folder: Path) -> Description:
 
 
 def _recordable(value: Any) -> Any:
-    """A default that JSON cannot hold is recorded by its type: the code's digest covers its value."""
+    """Return a parameter's value as results record it.
+
+    A default that JSON cannot hold is recorded by its type: the code's digest covers its value.
+    """
     try:
         return json.loads(json.dumps(value, allow_nan=False))
     except (TypeError, ValueError):

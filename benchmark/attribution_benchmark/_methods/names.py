@@ -12,19 +12,25 @@ from .._base.errors import BenchmarkError
 
 
 def base_name(row_name: str) -> str:
-    """Without its parameters, in brackets or as tables print them, and as a reader would take it."""
-    seen = "".join(each for each in unicodedata.normalize("NFKC", row_name) if unicodedata.category(each) != "Cf")
-    return " ".join(re.split(r"\[|\((?=\w+=)", seen)[0].split()).casefold()
+    """Return a row's name without its parameters, normalised so that names that read the same are equal.
+
+    The parameters may be in brackets, or in parentheses as tables print them.
+    """
+    normalised = unicodedata.normalize("NFKC", row_name)
+    # Category Cf holds the invisible formatting characters, such as the zero-width space.
+    visible = "".join(character for character in normalised if unicodedata.category(character) != "Cf")
+    name = re.split(r"\[|\((?=\w+=)", visible)[0]
+    return " ".join(name.split()).casefold()
 
 
 @cache
 def built_in_papers() -> dict[str, dict[str, Any]]:
-    """For each built-in, what can be known without importing it, such as the `title` that tables print."""
+    """Return, for each built-in, what can be known without importing it, such as the `title` that tables print."""
     return tomllib.loads(files("attribution_methods").joinpath("papers.toml").read_text(encoding="utf-8"))
 
 
 def reserved_names() -> dict[str, str]:
-    """The names that only an installed method or control, or a table's last row, may have; by their base name.
+    """Return the names that only an installed method or control, or a table's last row, may have, by base name.
 
     The titles under which tables show the built-ins are among them.
     """
@@ -34,4 +40,5 @@ def reserved_names() -> dict[str, str]:
         if base_name(name) in reserved:
             raise BenchmarkError(f"Two installed methods or controls are called {name!r}. Rename or uninstall one.")
         reserved[base_name(name)] = name
-    return {base_name(paper["title"]): name for name, paper in built_in_papers().items()} | reserved
+    titles = {base_name(paper["title"]): name for name, paper in built_in_papers().items()}
+    return titles | reserved

@@ -54,39 +54,46 @@ class Reference:
         return self.given is not None or self.maps is not None
 
     def sized(self) -> "Reference":
-        """For a method that takes a budget. One in its brackets counts for more than the run's."""
+        """Return a copy with the run's budget among its parameters, for a method that takes a budget.
+
+        A budget in the method's brackets overrides the run's.
+        """
         offered = {} if self.offered_budget is None else {BUDGET: self.offered_budget}
         return replace(self, parameters=offered | self.parameters)
 
     def row_name(self, declared_name: str | None = None) -> str:
-        name = self.name if self.registered else declared_name or self.name
-        shown = {
-            key: f"#{digest(value)[:4]}" if is_secret(key, value) else value for key, value in self.parameters.items()
-        }
+        name = self.name
+        if declared_name and not self.registered:
+            name = declared_name
+        shown = {}
+        for key, value in self.parameters.items():
+            shown[key] = f"#{digest(value)[:4]}" if is_secret(key, value) else value
         bound = ",".join(f"{key}={value}" for key, value in sorted(shown.items()))
         return f"{name}[{bound}]" if bound else name
 
 
 def parse(method: Any) -> list[Reference]:
-    """One reference, or one for each built-in if `method` is "all"."""
+    """Return one reference, or one for each built-in if `method` is "all"."""
     if isinstance(method, Reference):
         return [method]
     if not isinstance(method, str | Path):
         return [_given(method)]
     text = str(method).strip()
     if text == "all":
-        found = [registered(name) for name in registry.entries("method")]
-        return [reference for reference in found if reference.built_in]
+        installed = [registered(name) for name in registry.entries("method")]
+        return [reference for reference in installed if reference.built_in]
     if text.startswith(_MAPS) and not _names_a_module_called_maps(text):
         return [_supplied(text)]
     target, parameters = with_parameters(text, "Method")
-    if match := _FILE.fullmatch(target):
+    match = _FILE.fullmatch(target)
+    if match:
         file = Path(match["file"]).expanduser().resolve()
         if not file.is_file():
             raise BenchmarkError(f"Method {text}: there is no file {file}.")
         name = f"{file.stem}:{match['attribute']}" if match["attribute"] else file.stem
         return [Reference(name=name, text=text, file=file, attribute=match["attribute"], parameters=parameters)]
-    if match := _MODULE.fullmatch(target):
+    match = _MODULE.fullmatch(target)
+    if match:
         module, attribute = match["module"], match["attribute"]
         return [Reference(name=target, text=text, module=module, attribute=attribute, parameters=parameters)]
     if "[" in target or "]" in target:
@@ -95,20 +102,22 @@ def parse(method: Any) -> list[Reference]:
 
 
 def with_parameters(text: str, kind: str) -> tuple[str, dict[str, Any]]:
-    """What comes before the brackets, and the values inside them."""
-    if brackets := _BRACKETS.fullmatch(text):
+    """Split "name[key=value]" into what comes before the brackets, and the values inside them."""
+    brackets = _BRACKETS.fullmatch(text)
+    if brackets:
         return brackets["target"].strip(), _parameters(brackets["parameters"], f"{kind} {text}")
     return text, {}
 
 
 def variants(method: str, over: str) -> tuple[str, list[Reference]]:
-    """The parameter that `over` names, as in "samples=1,10", and the method at each of its values."""
+    """Return the parameter that `over` names, as in "samples=1,10", and the method at each of its values."""
     reference, *others = parse(method)
     if others or reference.maps:
         raise BenchmarkError(f"Sweep one method that has parameters, and not {method}.")
     name, _, listed = (part.strip() for part in over.partition("="))
     values = [_value(item.strip()) for item in _split_at_commas(listed)]
-    if not name.isidentifier() or len(values) < 2 or any(values.count(value) > 1 for value in values):
+    has_repeats = any(values.count(value) > 1 for value in values)
+    if not name.isidentifier() or len(values) < 2 or has_repeats:
         raise BenchmarkError(f"--over {over}: name a parameter and two or more different values, as in samples=1,10.")
     if name in reference.parameters:
         raise BenchmarkError(f"Method {method} sets {name}, which --over varies. Take it out of the brackets.")
@@ -134,6 +143,7 @@ def registered(name: str, parameters: dict[str, Any] | None = None) -> Reference
 
 
 def _names_a_module_called_maps(text: str) -> bool:
+    """Return whether "maps:NAME" means an object in a module called maps, and not a folder of supplied maps."""
     importable = (
         Path("maps.py").is_file() or Path("maps/__init__.py").is_file() or getattr(find_spec("maps"), "origin", None)
     )
@@ -152,9 +162,11 @@ def _given(target: Any) -> Reference:
         raise BenchmarkError(f"A method is a name, a path or a callable, not {target!r}.")
     parameters = {}
     if isinstance(target, partial) and not target.args:
-        target, parameters = target.func, dict(target.keywords)
+        parameters = dict(target.keywords)
+        target = target.func
     declared = declaration_of(target)
-    name: str = (declared and declared.name) or getattr(target, "__name__", type(target).__name__)
+    declared_name = declared.name if declared else None
+    name: str = declared_name or getattr(target, "__name__", type(target).__name__)
     return Reference(name=name, text=name, given=target, parameters=parameters)
 
 
@@ -169,9 +181,15 @@ def _parameters(inside: str, owner: str) -> dict[str, Any]:
 
 
 def _split_at_commas(inside: str) -> list[str]:
-    items, depth = [""], 0
+    """Split text at the commas that are outside all quotes and brackets."""
+    items = [""]
+    depth = 0
+    # A piece is a whole quoted string, or else one character.
     for piece in re.findall(r"""'[^']*'|"[^"]*"|.""", inside, re.DOTALL):
-        depth += (piece in ("(", "[", "{")) - (piece in (")", "]", "}"))
+        if piece in ("(", "[", "{"):
+            depth += 1
+        elif piece in (")", "]", "}"):
+            depth -= 1
         if piece == "," and depth == 0:
             items.append("")
         else:
@@ -180,7 +198,7 @@ def _split_at_commas(inside: str) -> list[str]:
 
 
 def _value(text: str) -> Any:
-    """A Python literal that JSON can hold, or else the text itself."""
+    """Parse a Python literal that JSON can hold, or else return the text itself."""
     try:
         value = ast.literal_eval(text)
         json.dumps(value, allow_nan=False)

@@ -22,15 +22,20 @@ _OF_THE_PAPER: dict[str, dict[str, Any]] = {
 def presets_for(reference: Reference, task: Task) -> dict[str, Any]:
     if not reference.built_in:
         return {}
-    if (budget := reference.parameters.get(BUDGET)) is None:
+    budget = reference.parameters.get(BUDGET)
+    if budget is None:
         return _OF_THE_PAPER.get(reference.name, {}) if task.paper_settings else {}
     chosen = _chosen().get(reference.name, {}).get(task.modality, {})
-    return chosen[min(chosen, key=lambda cap: abs(log(int(cap) / budget)))] if chosen else {}
+    if not chosen:
+        return {}
+    # Of the budgets for which settings were chosen, take the nearest on a log scale.
+    nearest_budget = min(chosen, key=lambda cap: abs(log(int(cap) / budget)))
+    return chosen[nearest_budget]
 
 
 @cache
 def _chosen() -> dict[str, dict[str, dict[str, dict[str, Any]]]]:
-    """By method, modality and budget. `scripts/choose_settings.py` writes them."""
+    """Return the chosen settings, by method, modality and budget. `scripts/choose_settings.py` writes them."""
     return json.loads(files("attribution_methods").joinpath("settings.json").read_text(encoding="utf-8"))
 
 
@@ -40,9 +45,13 @@ def check_budget(reference: Reference) -> None:
         return
     if type(budget) is not int or budget < 1:
         raise BenchmarkError(f"Method {reference.row_name()}: a budget is a whole number of passes, and at least 1.")
-    if (size := replaced_by_a_budget(reference)) in reference.parameters:
+    size = replaced_by_a_budget(reference)
+    if size in reference.parameters:
         raise BenchmarkError(f"Method {reference.row_name()}: a budget sets its {size}, so give one or the other.")
 
 
 def replaced_by_a_budget(reference: Reference) -> str | None:
-    return built_in_papers().get(reference.name, {}).get("sized_by") if reference.built_in else None
+    """Return the name of the built-in's parameter that a budget sets, if it has one."""
+    if not reference.built_in:
+        return None
+    return built_in_papers().get(reference.name, {}).get("sized_by")
