@@ -37,7 +37,9 @@ class Store:
 
     def require_writable(self) -> None:
         try:
-            for folder in (self.home, *filter(Path.exists, (self.home / section for section in SECTIONS))):
+            section_folders = [self.home / section for section in SECTIONS]
+            existing = [folder for folder in section_folders if folder.exists()]
+            for folder in (self.home, *existing):
                 folder.mkdir(parents=True, exist_ok=True)
                 tempfile.TemporaryFile(dir=folder).close()
         except OSError as error:
@@ -46,13 +48,12 @@ class Store:
             ) from error
 
     def read(self, kind: type[EntryType], key: str) -> EntryType | None:
-        """None for an entry that is missing or damaged: either way it is made again."""
-        found = (decode(kind, content) for content in self._copies(self._path(kind, key)))
-        return next(filter(None, found), None)
+        """Return an entry, or None if it is missing or damaged: either way it is made again."""
+        return _first_entry(kind, self._copies(self._path(kind, key)))
 
     def read_shipped(self, kind: type[EntryType], key: str) -> EntryType | None:
-        found = (decode(kind, content) for content in _contents(_shipped_files(self._path(kind, key))))
-        return next(filter(None, found), None)
+        files = _shipped_files(self._path(kind, key))
+        return _first_entry(kind, _contents(files))
 
     def write(self, key: str, entry: Entry) -> None:
         write_atomically(self._path(type(entry), key), encode(entry))
@@ -76,7 +77,8 @@ class Store:
         return self._read_whole(self._weights_path(digest))
 
     def require_weights(self, digest: str) -> bytes:
-        if (content := self.read_weights(digest)) is None:
+        content = self.read_weights(digest)
+        if content is None:
             raise BenchmarkError(f"{self._weights_path(digest)} was removed during the run. Run the command again.")
         return content
 
@@ -86,10 +88,11 @@ class Store:
         return digest
 
     def read_unfinished(self, key: str) -> bytes | None:
-        """The state of a training that was cut short, unless it is damaged."""
+        """Return the state of a training that was cut short, unless it is damaged."""
         path = self._unfinished_path(key)
         stored = path.read_bytes() if path.exists() else b""
-        return stored[32:] if stored[:32] == hashlib.sha256(stored[32:]).digest() else None
+        checksum, content = stored[:32], stored[32:]
+        return content if checksum == hashlib.sha256(content).digest() else None
 
     def write_unfinished(self, key: str, content: bytes) -> None:
         self._write(self._unfinished_path(key), hashlib.sha256(content).digest() + content)
@@ -98,21 +101,25 @@ class Store:
         self._unfinished_path(key).unlink(missing_ok=True)
 
     def lock(self, key: str) -> AbstractContextManager[object]:
-        """Held while training, so that commands which share a cache also share the model."""
+        """Return the lock that is held while training, so that commands which share a cache also share the model."""
         (self.home / "models").mkdir(parents=True, exist_ok=True)
-        self.record_making([file := self.home / "models" / f".{key}.lock"])
+        file = self.home / "models" / f".{key}.lock"
+        self.record_making([file])
         return FileLock(file)
 
     def download_folder(self, source: str) -> Path:
         return self.home / "data" / source
 
     def usage(self, section: str) -> tuple[int, int]:
-        """The number of files and of bytes."""
+        """Return the number of files and of bytes in a section."""
         files = [path for path in (self.home / section).rglob("*") if path.is_file() and path.suffix != ".lock"]
         return len(files), sum(path.stat().st_size for path in files)
 
     def record_making(self, files: Iterable[Path]) -> None:
-        """Only what is recorded here, or is an entry with its checksum, is ever deleted by `cache clear`."""
+        """Record that the cache made these files.
+
+        Only what is recorded here, or is an entry with its checksum, is ever deleted by `cache clear`.
+        """
         inside = [file.relative_to(self.home).as_posix() for file in files if file.is_relative_to(self.home)]
         self.home.mkdir(parents=True, exist_ok=True)
         with (self.home / MADE).open("a", encoding="ascii") as listing:
@@ -123,13 +130,14 @@ class Store:
         self.record_making([file])
 
     def _read_whole(self, path: Path) -> bytes | None:
-        """The content of a file that is named by its digest, unless it is damaged."""
-        return next(
-            (content for content in self._copies(path) if hashlib.sha256(content).hexdigest() == path.stem), None
-        )
+        """Return the content of a file that is named by its digest, unless it is damaged."""
+        for content in self._copies(path):
+            if hashlib.sha256(content).hexdigest() == path.stem:
+                return content
+        return None
 
     def _copies(self, path: Path) -> Iterator[bytes]:
-        """The cache's own, then any that a package ships."""
+        """Yield the content of each copy of a file: the cache's own, then any that a package ships."""
         return _contents([path, *_shipped_files(path)])
 
     def _path(self, kind: type[Entry], key: str) -> Path:
@@ -142,9 +150,20 @@ class Store:
         return self.home / "models" / f"{digest}.safetensors"
 
 
+def _first_entry(kind: type[EntryType], copies: Iterable[bytes]) -> EntryType | None:
+    """Decode the first of an entry's copies that is not damaged."""
+    for content in copies:
+        entry = decode(kind, content)
+        if entry:
+            return entry
+    return None
+
+
 def _shipped_files(path: Path) -> list[Path]:
-    """Where packages would keep their copies of one of the cache's files."""
-    folders = registry.entries("model_folder").values() if path.parent.name == "models" else ()
+    """Return where packages would keep their copies of one of the cache's files."""
+    if path.parent.name != "models":
+        return []
+    folders = registry.entries("model_folder").values()
     return [folder.load() / path.name for folder in folders]
 
 

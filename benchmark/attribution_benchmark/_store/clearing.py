@@ -24,7 +24,8 @@ def clear(store: Store, section: str) -> tuple[int, int]:
     else:
         folder = store.home / section
         doomed = {file for file in made if file.is_relative_to(folder)} | set(_entries(folder))
-        doomed -= {*_model_files(store, imported=True), store.home / "index" / f"{LATEST}.json"}
+        latest_run = store.home / "index" / f"{LATEST}.json"
+        doomed -= {*_model_files(store, imported=True), latest_run}
     sizes = [file.lstat().st_size for file in doomed if file.is_file() and file.suffix != ".lock"]
     for file in doomed:
         file.unlink(missing_ok=True)
@@ -36,9 +37,12 @@ def clear(store: Store, section: str) -> tuple[int, int]:
 
 
 def _recorded(store: Store) -> set[Path]:
-    files = set()
+    """Return the files that the cache has recorded making."""
     listing = store.home / MADE
-    for line in listing.read_bytes().splitlines() if listing.exists() else ():
+    if not listing.exists():
+        return set()
+    files = set()
+    for line in listing.read_bytes().splitlines():
         with suppress(TypeError, ValueError):  # a line that a kill cut short
             name = Path(json.loads(line))
             if not name.is_absolute() and ".." not in name.parts:
@@ -47,25 +51,35 @@ def _recorded(store: Store) -> set[Path]:
 
 
 def _entries(folder: Path) -> Iterator[Path]:
-    """Each carries its own checksum, whichever release wrote it."""
+    """Yield the cache entries in a folder. Each carries its own checksum, whichever release wrote it."""
     for file in folder.glob("*.json"):
         if file.is_file() and file.stat().st_size < _LARGEST_ENTRY and checked_content(file.read_bytes()):
             yield file
 
 
 def _model_files(store: Store, *, imported: bool) -> Iterator[Path]:
+    """Yield the files of the imported models, or else of those that were trained here."""
     folder = store.home / "models"
     for file in _entries(folder):
-        if trained := store.read(TrainedModel, file.stem):
-            provenance = provenance_of(store, file.stem)
-            if imported == (provenance is None or provenance.origin != "trained"):
-                yield from (file, folder / f"{provenance_key(file.stem)}.json")
-                yield from (folder / f"{weights}.safetensors" for weights in trained.all_weights())
+        trained = store.read(TrainedModel, file.stem)
+        if not trained:
+            continue
+        provenance = provenance_of(store, file.stem)
+        is_imported = provenance is None or provenance.origin != "trained"
+        if is_imported == imported:
+            yield file
+            yield folder / f"{provenance_key(file.stem)}.json"
+            for weights in trained.all_weights():
+                yield folder / f"{weights}.safetensors"
 
 
 def _remove_emptied(store: Store, deleted: Iterable[Path]) -> None:
-    """The folders that held them, below the sections' own."""
-    folders = {store.home / each for file in deleted for each in file.relative_to(store.home).parents[:-2]}
+    """Remove the folders that held the deleted files and are now empty, below the sections' own folders."""
+    folders = set()
+    for file in deleted:
+        # The last two parents are the section's folder and the cache's.
+        for parent in file.relative_to(store.home).parents[:-2]:
+            folders.add(store.home / parent)
     for folder in sorted(folders, reverse=True):
         with suppress(OSError):
             folder.rmdir()

@@ -30,7 +30,7 @@ class TrainedModel(Entry):
     device: str
 
     def weights_at(self, checkpoint: float | None) -> str:
-        """A checkpoint that training never reached is the final model."""
+        """Return the digest of a checkpoint's weights. One that training never reached is the final model."""
         return self.checkpoints.get(str(checkpoint), self.weights)
 
     def all_weights(self) -> set[str]:
@@ -47,7 +47,8 @@ class Lineage(Spec):
     def matches(self, other: "Lineage | None") -> bool:
         if other is None or other.digest != self.digest or len(other.logits) != len(self.logits):
             return False
-        tolerance = 1e-4 * max(map(abs, self.logits), default=0)
+        largest = max((abs(logit) for logit in self.logits), default=0)
+        tolerance = 1e-4 * largest
         return all(abs(ours - theirs) <= tolerance for ours, theirs in zip(self.logits, other.logits, strict=True))
 
 
@@ -80,7 +81,7 @@ class Established(Entry):
 
 
 class FirstOutputs(Spec):
-    """Of a model's first held-out inputs."""
+    """The labels of a model's first held-out inputs, and its logits on them."""
 
     labels: tuple[int, ...]
     logits: tuple[tuple[float, ...], ...]
@@ -98,7 +99,7 @@ class Scored(Entry):
     section = "scores"
     scores: TrialScores
     pictures: dict[int, Illustration] = Field(default_factory=dict)
-    """Of the best, the median and the worst map, by the input's index."""
+    """Pictures of the best, the median and the worst map, by the input's index."""
     faults: dict[int, dict[str, str | None]] = Field(default_factory=dict)
     """What each of those maps got wrong, under each of the headline's readings, or else under ""."""
     example: Example | None = None
@@ -119,16 +120,18 @@ def encode(entry: Entry) -> bytes:
 
 def decode(kind: type[EntryType], stored: bytes) -> EntryType | None:
     try:
-        return kind.model_validate_json(content) if (content := checked_content(stored)) else None
+        content = checked_content(stored)
+        return kind.model_validate_json(content) if content else None
     except ValidationError:
         return None
 
 
 def checked_content(stored: bytes) -> bytes | None:
+    """Return the JSON of the entry in a stored file, or None if it does not match its checksum."""
     checksum, _, content = stored.removesuffix(b"}").partition(b', "entry": ')
     return content if checksum == _checksum(content) else None
 
 
 def _checksum(content: bytes) -> bytes:
-    """The head of an entry's file. It covers the entry's exact bytes, so that one flipped digit is noticed."""
+    """Return the head of an entry's file. It covers the entry's exact bytes, so one flipped digit is noticed."""
     return json.dumps({"sha256": hashlib.sha256(content).hexdigest()}).encode().removesuffix(b"}")

@@ -20,11 +20,11 @@ MAX_UNPACKED_BYTES = 20 * 2**30
 def fetch(source: Source, download: Download, destination: Path, progress: Progress) -> None:
     destination.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=destination.parent, prefix=".partial-") as scratch:
-        archive, unpacked = Path(scratch, "archive"), Path(scratch, "unpacked")
+        archive = Path(scratch, "archive")
+        unpacked = Path(scratch, "unpacked")
         if download.folder is None:
             unpacked.mkdir()
-            files = {name: [f"{url.rstrip('/')}/{name}" for url in download.urls] for name in download.files}
-            for name, urls in (files or {PurePosixPath(download.urls[0]).name: list(download.urls)}).items():
+            for name, urls in _urls_by_file(download).items():
                 _download(urls, download.sha256, unpacked / name, progress)
         else:
             _download(download.urls, download.sha256, archive, progress)
@@ -32,6 +32,17 @@ def fetch(source: Source, download: Download, destination: Path, progress: Progr
                 _unpack(archive, download.folder, unpacked)
         source.check(unpacked)  # the only check where no checksum is published
         unpacked.rename(destination)
+
+
+def _urls_by_file(download: Download) -> dict[str, list[str]]:
+    """Return the URLs to try for each file of a download that is not an archive."""
+    if not download.files:
+        name = PurePosixPath(download.urls[0]).name
+        return {name: list(download.urls)}
+    urls = {}
+    for name in download.files:
+        urls[name] = [f"{url.rstrip('/')}/{name}" for url in download.urls]
+    return urls
 
 
 def _download(urls: Sequence[str], sha256: str | None, archive: Path, progress: Progress) -> None:
@@ -44,15 +55,15 @@ def _download(urls: Sequence[str], sha256: str | None, archive: Path, progress: 
         except OSError as error:  # requests' errors are OSErrors too
             faults.append(f"{url}: {error}")
             continue
-        found = file_digest(archive)
-        if sha256 in (None, found):
+        actual = file_digest(archive)
+        if sha256 is None or sha256 == actual:
             return
-        faults.append(f"{url}: its SHA-256 is {found}, not {sha256}")
+        faults.append(f"{url}: its SHA-256 is {actual}, not {sha256}")
     raise BenchmarkError("The download failed, and nothing was kept.\n" + "\n".join(faults))
 
 
 def _unpack(archive: Path, folder: PurePosixPath, destination: Path) -> None:
-    """pooch's own Untar applies no filter on Python 3.11."""
+    """Extract one folder of a tar archive. pooch's own Untar applies no filter on Python 3.11."""
     total = 0
     try:
         with tarfile.open(archive) as tar:
@@ -81,7 +92,8 @@ class _Bar:
         self._advance: Advance | None = None
 
     def update(self, amount: int) -> None:
-        self._advance = self._advance or self._open()
+        if not self._advance:
+            self._advance = self._open()
         self._advance(amount)
 
     def reset(self) -> None: ...

@@ -20,8 +20,9 @@ from .entries import Lineage
 
 
 def model_key(trial: Trial, source: LocatedSource) -> str:
-    """No version is in it, since a model outlives an upgrade and is certified again.
+    """Return the cache key of a trial's trained model.
 
+    No version is in it, since a model outlives an upgrade and is certified again.
     The built-in specs' code is covered by their `kind` and `revision`. Other code is covered by its digest.
     """
     settings = digest("model", training_spec(trial), source.info.name, source.info.digest)
@@ -32,38 +33,46 @@ def model_key(trial: Trial, source: LocatedSource) -> str:
 def trial_key(trial: Trial, source: LocatedSource, weights: str, device: str, lineage: Lineage | None) -> str:
     """Return the cache key of one model's evidence on this device. The names that only tables read are not in it."""
     specs = trial.data, trial.recipe, truth_of(trial)
+    sources = (source, *source.companions)
     return digest(
         package_digest(),
         [(type(spec).__name__, spec.as_json()) for spec in specs],
-        [*outside_code(*specs), lineage and lineage.as_json()],
+        [*outside_code(*specs), lineage.as_json() if lineage else None],
         [trial.labelling, trial.bar, trial.pair is not None],
-        [(each.info.name, each.info.digest, each.content) for each in (source, *source.companions)],
-        [*_reader_code(source)],
+        [(located.info.name, located.info.digest, located.content) for located in sources],
+        list(_reader_code(source)),
         weights,
         device,
     )
 
 
 def truth_key(trial_keys: Sequence[str]) -> str:
-    """Of the evidence for one model, or for twins."""
+    """Return the cache key of the evidence for one model, or for twins."""
     return digest("truth", trial_keys)
 
 
 def shipped_key(twins: Sequence[Trial], model_keys: Sequence[str], weights: Sequence[str]) -> str:
-    """Of the evidence that ships with reference models. The spot check covers the code, the device and the copy."""
-    models = [
-        (key, own, trial.labelling, trial.bar, stored_spec(trial).get("truth"))
-        for trial, key, own in zip(twins, model_keys, weights, strict=True)
-    ]
-    return digest("shipped truth", models, [*outside_code(*map(truth_of, twins))])
+    """Return the key of the evidence that ships with reference models.
+
+    The spot check covers the code, the device and the copy of the data.
+    """
+    models = []
+    for trial, key, weights_digest in zip(twins, model_keys, weights, strict=True):
+        models.append((key, weights_digest, trial.labelling, trial.bar, stored_spec(trial).get("truth")))
+    truths = [truth_of(trial) for trial in twins]
+    return digest("shipped truth", models, list(outside_code(*truths)))
 
 
 def outside_code(*specs: Spec) -> Iterator[str]:
-    """Digests of the code behind some specs, where it is neither ours nor already in their fields."""
+    """Yield digests of the code behind some specs, where it is neither ours nor already in their fields."""
     for spec in _with_nested(specs):
-        yield from map(class_digest, outside_classes(type(spec)))
-        if isinstance(spec, Edit) and spec.code is None and (name := outside_name(spec.name)):
-            yield OwnCode(name).pin(Path())[1]
+        for outside_class in outside_classes(type(spec)):
+            yield class_digest(outside_class)
+        if isinstance(spec, Edit) and spec.code is None:
+            name = outside_name(spec.name)
+            if name:
+                _, code = OwnCode(name).pin(Path())
+                yield code
 
 
 def has_users_code(trial: Trial, source: LocatedSource) -> bool:
@@ -81,29 +90,42 @@ def has_users_training(trial: Trial) -> bool:
 
 def is_known_by_its_spec(trial: Trial, source: LocatedSource) -> bool:
     """Whether it has manipulations of a user's, and its stored spec holds the digests of all its code."""
-    return bool(_own_edits(trial)) and not any([*outside_code(trial.data, trial.recipe), *_reader_code(source)])
+    if not _own_edits(trial):
+        return False
+    digests_not_in_spec = [*outside_code(trial.data, trial.recipe), *_reader_code(source)]
+    return not any(digests_not_in_spec)
 
 
 def own_classes(trial: Trial) -> list[type]:
-    specs = _with_nested((trial.data, trial.recipe, truth_of(trial)))
-    return [kind for spec in specs for kind in outside_classes(type(spec))]
+    classes: list[type] = []
+    for spec in _with_nested((trial.data, trial.recipe, truth_of(trial))):
+        classes.extend(outside_classes(type(spec)))
+    return classes
 
 
 def _own_edits(trial: Trial) -> list[str]:
-    names = (outside_name(spec.name) for spec in _with_nested([trial.data]) if isinstance(spec, Edit))
-    return sorted(set(filter(None, names)))
+    """Return the names of the trial's manipulations that are not built in."""
+    names = set()
+    for spec in _with_nested([trial.data]):
+        if isinstance(spec, Edit):
+            name = outside_name(spec.name)
+            if name:
+                names.add(name)
+    return sorted(names)
 
 
 def _reader_code(source: LocatedSource) -> Iterator[str]:
-    for each in (source, *source.companions):
-        yield from registered_code("source", each.info.name)
+    for located in (source, *source.companions):
+        yield from registered_code("source", located.info.name)
 
 
 def _with_nested(fields: Any) -> Iterator[Spec]:
-    """Each spec among some fields' values, and then those among its own."""
+    """Yield each spec among some fields' values, and then those among its own."""
     for value in fields:
         if isinstance(value, Spec):
             yield value
             yield from _with_nested(vars(value).values())
-        elif isinstance(value, dict | tuple | list):
-            yield from _with_nested(value.values() if isinstance(value, dict) else value)
+        elif isinstance(value, dict):
+            yield from _with_nested(value.values())
+        elif isinstance(value, tuple | list):
+            yield from _with_nested(value)

@@ -33,7 +33,9 @@ class Locator:
         encoding: str | None = None,
         options: Mapping[str, bool | str] | None = None,
     ) -> None:
-        self._store, self._encoding, self._options = store, encoding, dict(options or {})
+        self._store = store
+        self._encoding = encoding
+        self._options = dict(options or {})
         self._located: dict[tuple[str, str | None, bool, str], LocatedSource] = {}
         self._given = {name: str(path) for name, path in given.items()}
         for name in given:
@@ -42,38 +44,51 @@ class Locator:
 
     def source_for(self, task: Task) -> LocatedSource:
         main = self._first_of(task.sources, task)
-        for option in task.reading.keys() - main.reader.options:
+        unsupported = task.reading.keys() - main.reader.options
+        if unsupported:
+            option = next(iter(unsupported))
             raise BenchmarkError(f"Task {task.name}: source.{option} does not apply to the source {main.info.name}.")
         companions = tuple(self._first_of((name,), task) for name in task.companions)
         if not companions:
             return main
-        infos = [main.info, *(each.info for each in companions)]
+        infos = [main.info, *(companion.info for companion in companions)]
+        revisions: dict[str, str] = {}
+        for info in infos:
+            revisions.update(info.revisions)
         whole = {
             "digest": digest([info.digest for info in infos]),
             "description": "; ".join(info.description for info in infos),
-            "revisions": {name: commit for info in infos for name, commit in info.revisions.items()},
+            "revisions": revisions,
         }
         return main.model_copy(update={"info": main.info.model_copy(update=whole), "companions": companions})
 
     def unused(self) -> list[str]:
-        """Sources given by path that no task has asked for."""
+        """Return the sources given by path that no task has asked for."""
         used = {key[:2] for key in self._located}
         return [name for name, given in self._given.items() if (name, given) not in used]
 
     def unused_options(self) -> list[str]:
-        taken = {option for each in self._located.values() for option in each.reader.options}
+        taken: set[str] = set()
+        for located in self._located.values():
+            taken.update(located.reader.options)
         return sorted(self._options.keys() - taken)
 
     def _first_of(self, names: Sequence[str], task: Task) -> LocatedSource:
-        """A source given by path comes before a fetched one; then the task's order decides."""
-        paths, options = {**task.paths, **self._given}, {**task.reading, **self._options}
+        """Locate the first of these sources that is on this machine.
+
+        A source given by path comes before a fetched one; then the task's order decides.
+        """
+        paths = {**task.paths, **self._given}
+        options = {**task.reading, **self._options}
         for name in sorted(names, key=lambda name: name not in paths):
             key = (name, paths.get(name), task.standard_data, digest(options))
-            if key not in self._located and (path := self._path_of(name, paths.get(name), task.standard_data)):
+            if key not in self._located:
+                path = self._path_of(name, paths.get(name), task.standard_data)
+                if not path:
+                    continue
                 read = self._standard_or_whole if task.standard_data else self._open
                 self._located[key] = read(name, path, options)
-            if key in self._located:
-                return self._located[key]
+            return self._located[key]
         name = names[0]
         fetch = f"run `benchmark data fetch {name}`, or " if registry.load("source", name).download else ""
         raise BenchmarkError(f"Task {task.name} needs the source {' or '.join(names)}: {fetch}pass --data {name}=PATH.")
@@ -92,12 +107,16 @@ class Locator:
                 )
             return path
         # Where a source has a default, the shared boards are on that, whatever has been fetched beside it.
-        if standard and (default := _default_path(source, name)):
-            return default
-        return fetched if source.download and fetched.exists() else _default_path(source, name)
+        if standard:
+            default = _default_path(source, name)
+            if default:
+                return default
+        if source.download and fetched.exists():
+            return fetched
+        return _default_path(source, name)
 
     def _standard_or_whole(self, name: str, path: Path, options: Mapping[str, bool | str]) -> LocatedSource:
-        """Data that are not standard are read whole, and their survey says why."""
+        """Open a source's standard part. Data that are not standard are read whole, and their survey says why."""
         reason = f"no shared board is on {name}."
         if registry.load("source", name).standard:
             try:
@@ -118,15 +137,21 @@ class Locator:
         code = package_digest(), registered_code("source", name)
         taken = {option: value for option, value in options.items() if option in source.options}
         key = digest("survey", code, name, standard, content, str(path), self._encoding, taken)
-        if (known := self._store.read(_Surveyed, key)) is None:
-            self._store.write(key, known := _Surveyed(survey=source.survey(path, self._encoding, **taken)))
-        survey, description = known.survey, source.describe(path)
+        known = self._store.read(_Surveyed, key)
+        if known is None:
+            known = _Surveyed(survey=source.survey(path, self._encoding, **taken))
+            self._store.write(key, known)
+        survey = known.survey
+        description = source.describe(path)
         if standard:
             identity = digest("standard", description)
+        elif survey.settings:
+            identity = digest(content, survey.settings)
         else:
-            identity = digest(content, survey.settings) if survey.settings else content
+            identity = content
         described = ", ".join([description, *survey.remarks])
-        revisions = {name: commit} if (commit := source.revision(path)) else {}
+        commit = source.revision(path)
+        revisions = {name: commit} if commit else {}
         info = SourceInfo(
             name=name, digest=identity, description=described, stand_in=source.stand_in, revisions=revisions
         )
@@ -143,14 +168,17 @@ def _default_path(source: Source, name: str) -> Path | None:
 
 
 def content_digest(source: Source, path: Path, store: Store) -> str:
-    """Of the files' bytes, since decoders differ in the last bit. Untouched files are not read again."""
+    """Return the digest of a source's files.
+
+    It covers their bytes, since decoders differ in the last bit. Untouched files are not read again.
+    """
     files = source.files(path)
     stats = {inside: file.stat() for inside, file in files.items()}
-    state = digest({inside: (s.st_size, s.st_mtime_ns, s.st_ctime_ns) for inside, s in stats.items()})
-    known = store.read(_Fingerprints, key := digest(type(source).__qualname__, str(path)))
+    state = digest({inside: (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for inside, stat in stats.items()})
+    key = digest(type(source).__qualname__, str(path))
+    known = store.read(_Fingerprints, key)
     if known is None or known.state != state:
-        known = _Fingerprints(
-            state=state, content=digest({inside: file_digest(file) for inside, file in files.items()})
-        )
+        file_digests = {inside: file_digest(file) for inside, file in files.items()}
+        known = _Fingerprints(state=state, content=digest(file_digests))
         store.write(key, known)
     return known.content

@@ -23,24 +23,35 @@ _OF_RATIONALES = [
 
 
 def upgraded_task(stored: Any) -> Any:
-    """Of a result, or of a task's certificates. What is damaged passes as it is, for validation to refuse."""
+    """Upgrade the `task` of a result, or of a task's certificates.
+
+    What is damaged passes as it is, for validation to refuse.
+    """
     if not (_at(stored, "format_version") in (1, 2) and isinstance(_at(stored, "task"), dict)):
         return stored
-    task = stored["task"] | {"across_models": _at(stored, "task", "headline") == _CORRELATION["name"]}
+    across_models = _at(stored, "task", "headline") == _CORRELATION["name"]
+    task = stored["task"] | {"across_models": across_models}
     return stored | {"format_version": 3, "task": task}
 
 
 def upgraded_result(stored: Any) -> Any:
-    if (result := upgraded_task(stored)) is stored:
+    result = upgraded_task(stored)
+    if result is stored:
         return stored
-    names, described = result["task"].get("metrics", []), result.get("metrics", [])
-    if not all(isinstance(each, list) for each in (names, described, result.get("trials", []))):
+    names = result["task"].get("metrics", [])
+    described = result.get("metrics", [])
+    trials = result.get("trials", [])
+    if not all(isinstance(value, list) for value in (names, described, trials)):
         return result
-    added: list[dict[str, Any]] = [_CORRELATION] if result["task"]["across_models"] else []
-    if any(map(_has_rationales, result.get("trials", []))):
-        added = [*_OF_RATIONALES, *added]
+    added: list[dict[str, Any]] = []
+    if any(_has_rationales(trial) for trial in trials):
+        added.extend(_OF_RATIONALES)
+    if result["task"]["across_models"]:
+        added.append(_CORRELATION)
+    added_names = [metric["name"] for metric in added]
     return result | {
-        "task": result["task"] | {"metrics": [*names, *(each["name"] for each in added)]},
+        "task": result["task"] | {"metrics": [*names, *added_names]},
+        # The task's own metrics come before the user's.
         "metrics": [*described[: len(names)], *added, *described[len(names) :]],
     }
 
@@ -51,13 +62,17 @@ def _has_rationales(trial: Any) -> bool:
 
 
 def _at(value: Any, *keys: str) -> Any:
+    """Return the value under these keys of nested dictionaries, or None if there is none."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
 def upgraded_provenance(stored: Any) -> Any:
-    """Release 0.5.0 recorded what users' code read in training. Of that, only files can still be checked."""
+    """Upgrade a provenance entry of release 0.5.0, which recorded what users' code read in training.
+
+    Of that, only files can still be checked.
+    """
     if not isinstance(stored, dict) or "reads" not in stored:
         return stored
     upgraded = {name: value for name, value in stored.items() if name not in ("reads", "code_state")}

@@ -17,16 +17,21 @@ class StoredModel:
 
 
 def stored_model(store: Store, key: str) -> StoredModel | None:
-    """A shipped model comes before one that was trained here, so that only an import can take its place."""
-    own, provenance = store.read(TrainedModel, key), provenance_of(store, key)
-    if own is None:
+    """Return the model that is stored under a key, if there is one.
+
+    A shipped model comes before one that was trained here, so that only an import can take its place.
+    """
+    cached = store.read(TrainedModel, key)
+    provenance = provenance_of(store, key)
+    if cached is None:
         return None
-    if provenance and provenance.weights != own.weights:
+    if provenance and provenance.weights != cached.weights:
         provenance = None
     shipped = store.read_shipped(TrainedModel, key)
-    if shipped and not (provenance and provenance.origin == "imported"):
+    is_imported = provenance is not None and provenance.origin == "imported"
+    if shipped and not is_imported:
         return StoredModel(shipped, shipped=True)
-    return StoredModel(own, provenance)
+    return StoredModel(cached, provenance)
 
 
 def provenance_of(store: Store, key: str) -> Provenance | None:
@@ -43,14 +48,17 @@ def keep_model(store: Store, key: str, trained: TrainedModel, provenance: Proven
 
 
 def keep_trained(store: Store, key: str, trained: TrainedModel, provenance: Provenance) -> None:
-    """An imported model cannot be made again, so one that is trained in its place only serves its run."""
+    """Store a model that was trained here, unless its key holds an imported one.
+
+    An imported model cannot be made again, so one that is trained in its place only serves its run.
+    """
     earlier = provenance_of(store, key)
     if earlier is None or earlier.origin != "imported":
         keep_model(store, key, trained, provenance)
 
 
 def is_whole(store: Store, trained: TrainedModel) -> bool:
-    return all(map(store.read_weights, trained.all_weights()))
+    return all(store.read_weights(weights) for weights in trained.all_weights())
 
 
 def may_adopt(provenance: Provenance | None) -> bool:

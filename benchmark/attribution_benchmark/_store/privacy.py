@@ -20,13 +20,29 @@ _ROOT = r"(?:~?/|[A-Za-z]:[\\/]|\\\\)"
 _PATH = re.compile(rf"""(?<=['"]){_ROOT}[^'"\n]+(?=['"])|(?<![\w./\\]){_ROOT}(?!/)[^\s'",;()\[\]]+""")
 _PLAIN_WORDS = re.compile(r"[\w +-]{0,40}")
 _PUBLISHED: dict[str, Any] = {
-    **dict.fromkeys(
-        ["format", "format_version", "scoring_version", "environment", "status", "metrics", "summary"], True
-    ),
+    "format": True,
+    "format_version": True,
+    "scoring_version": True,
+    "environment": True,
+    "status": True,
+    "metrics": True,
+    "summary": True,
     "method": {"label", "control", "parameters", "version", "citation", "code", "libraries", "supplied"},
     "task": {
-        *("name", "version", "modality", "model", "headline", "ranked", "complete", "plots", "own_data", "metrics"),
-        *("failures", "remarks", "across_models", "pretrained"),
+        "name",
+        "version",
+        "modality",
+        "model",
+        "headline",
+        "ranked",
+        "complete",
+        "plots",
+        "own_data",
+        "metrics",
+        "failures",
+        "remarks",
+        "across_models",
+        "pretrained",
     },
     "source": {"name", "digest", "description", "stand_in", "revisions"},
     "trials": {
@@ -48,10 +64,12 @@ _PUBLISHED: dict[str, Any] = {
 
 
 def is_secret(name: str, value: Any) -> bool:
-    """Text under a name such as `api_key`, or that a variable of such a name holds."""
-    return (
-        isinstance(value, str) and bool(value) and (bool(_SECRET_NAME.search(name)) or without_secrets(value) != value)
-    )
+    """Return whether a value is text under a name such as `api_key`, or contains such an environment variable's."""
+    if not isinstance(value, str) or not value:
+        return False
+    if _SECRET_NAME.search(name):
+        return True
+    return without_secrets(value) != value
 
 
 def without_secrets(text: str) -> str:
@@ -62,34 +80,43 @@ def without_secrets(text: str) -> str:
 
 
 def scrubbed(text: str) -> str:
-    """With no secret, and with each absolute path cut down to its last name."""
+    """Return the text with no secret, and with each absolute path cut down to its last name."""
     for folder in (Path.cwd(), Path.home()):  # these may hold spaces, at which the pattern stops
-        text = text.replace(f"{folder}{os.sep}", "/") if " " in str(folder) else text
+        if " " in str(folder):
+            text = text.replace(f"{folder}{os.sep}", "/")
     return _PATH.sub(lambda path: PureWindowsPath(path[0]).name, without_secrets(text))
 
 
 def for_a_report(record: Record) -> Record:
-    """It still says which data and model it is about, since its reader needs that."""
-    task = record.task.model_copy(
-        update={"model": scrubbed(record.task.model), "remarks": tuple(map(scrubbed, record.task.remarks))}
-    )
+    """Return a copy without secrets or absolute paths.
+
+    It still says which data and model it is about, since its reader needs that.
+    """
+    model = scrubbed(record.task.model)
+    remarks = tuple(scrubbed(remark) for remark in record.task.remarks)
     changes: dict[str, Any] = {
-        "task": task,
+        "task": record.task.model_copy(update={"model": model, "remarks": remarks}),
         "source": record.source.model_copy(update={"description": scrubbed(record.source.description)}),
     }
     if isinstance(record, Result):
-        changes |= {"method": _public_method(record.method), "reason": record.reason and scrubbed(record.reason)}
+        changes["method"] = _public_method(record.method)
+        changes["reason"] = scrubbed(record.reason) if record.reason else record.reason
     return record.model_copy(update=changes)
 
 
 def for_a_leaderboard(result: Result) -> Result:
-    """Of a user's own data or task it keeps only digests, by which results of one board know each other."""
+    """Return a copy that may be published.
+
+    Of a user's own data or task it keeps only digests, by which the results of one board are matched.
+    """
     shown = for_a_report(result)
     if is_private(result):
         description = f"private data ({result.source.digest[:8]})"
         source = shown.source.model_copy(update={"description": description, "revisions": {}})
         trials = tuple(trial.model_copy(update={"spec": _digest_of(trial.spec)}) for trial in shown.trials)
-        shown = shown.model_copy(update={"source": shown.source if _is_public(result) else source, "trials": trials})
+        if _is_public(result):
+            source = shown.source
+        shown = shown.model_copy(update={"source": source, "trials": trials})
     return Result.model_validate(shown.model_dump(include=_PUBLISHED))
 
 
@@ -99,6 +126,7 @@ def is_private(result: Result) -> bool:
 
 
 def _is_public(result: Result) -> bool:
+    """Return whether the result's source is built in, and has no companions (whose descriptions follow a ";")."""
     name = result.source.name
     return (
         name in registry.entries("source")
@@ -112,9 +140,15 @@ def _digest_of(spec: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _public_method(method: MethodInfo) -> MethodInfo:
-    """Numbers stay. Text stays only if it is plain words that the user typed, and so chose to show."""
-    label, parameters, built_in = method.label, {}, registry.is_built_in(method.label.partition("[")[0])
+    """Return a copy with the parameters that may be private withheld.
+
+    Numbers stay. Text stays only if it is plain words that the user typed, and so chose to show.
+    """
+    label = method.label
+    built_in = registry.is_built_in(label.partition("[")[0])
+    parameters = {}
     for name, value in method.parameters.items():
+        # What the user typed is in the label's brackets, as name=value.
         typed = re.search(rf"(?<=[\[,]){re.escape(name)}={re.escape(str(value))}(?=[,\]])", label)
         if not _texts_in(value) or ((typed or built_in) and _is_plain(name, value)):
             parameters[name] = value
@@ -122,20 +156,26 @@ def _public_method(method: MethodInfo) -> MethodInfo:
         parameters[name] = WITHHELD
         if typed and value != WITHHELD:  # rows that differ only here must keep different names
             label = label.replace(typed[0], f"{name}=#{digest(value)[:4]}")
-    citation = method.citation and scrubbed(method.citation)
+    citation = scrubbed(method.citation) if method.citation else method.citation
     return method.model_copy(update={"label": scrubbed(label), "parameters": parameters, "citation": citation})
 
 
 def _is_plain(name: str, value: Any) -> bool:
-    return all(
-        _PLAIN_WORDS.fullmatch(text) and not is_secret(name, text) and not (text and Path(text).exists())
-        for text in _texts_in(value)
-    )
+    """Return whether each text in the value is plain words, and is neither a secret nor a path that exists."""
+    for text in _texts_in(value):
+        if not _PLAIN_WORDS.fullmatch(text) or is_secret(name, text):
+            return False
+        if text and Path(text).exists():
+            return False
+    return True
 
 
 def _texts_in(value: Any) -> list[str]:
     if isinstance(value, dict):
         value = [*value, *value.values()]
     if isinstance(value, list | tuple):
-        return [text for each in value for text in _texts_in(each)]
+        texts = []
+        for item in value:
+            texts.extend(_texts_in(item))
+        return texts
     return [value] if isinstance(value, str) else []

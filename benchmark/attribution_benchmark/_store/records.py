@@ -73,25 +73,41 @@ class TrialScores(Spec):
 
 
 def _columns(rows: list[dict[str, Any]]) -> dict[str, Any]:
-    """A column whose values are all one is that value. A metric is null where it does not apply."""
+    """Turn rows into columns.
+
+    A constant column is stored as its one value. A metric is null where it does not apply.
+    """
+    names: list[str] = []
+    for row in rows:
+        names.extend(row)
     columns: dict[str, Any] = {}
-    for name in dict.fromkeys(name for row in rows for name in row):
+    for name in dict.fromkeys(names):
         values = [row.get(name) for row in rows]
         first = values[0]
-        constant = name != "index" and values.count(first) == len(values)
-        columns[name] = (
-            _columns([row[name] for row in rows]) if isinstance(first, dict) else first if constant else values
-        )
+        if isinstance(first, dict):
+            columns[name] = _columns([row[name] for row in rows])
+        elif name != "index" and values.count(first) == len(values):  # "index" stays a list: it gives the row count
+            columns[name] = first
+        else:
+            columns[name] = values
     return columns
 
 
 def _rows(columns: dict[str, Any], count: int) -> list[dict[str, Any]]:
-    full = [
-        _rows(column, count) if isinstance(column, dict) else column if isinstance(column, list) else [column] * count
-        for column in columns.values()
-    ]
-    rows = (zip(columns, values, strict=True) for values in zip(*full, strict=True))
-    return [{name: value for name, value in row if value is not None} for row in rows]
+    """Turn what `_columns` made back into `count` rows, leaving out the nulls."""
+    full_columns = []
+    for column in columns.values():
+        if isinstance(column, dict):
+            full_columns.append(_rows(column, count))
+        elif isinstance(column, list):
+            full_columns.append(column)
+        else:
+            full_columns.append([column] * count)
+    rows = []
+    for values in zip(*full_columns, strict=True):
+        cells = zip(columns, values, strict=True)
+        rows.append({name: value for name, value in cells if value is not None})
+    return rows
 
 
 class TrialResult(Spec):
@@ -126,7 +142,9 @@ class MethodInfo(Spec):
     def identity(self) -> tuple[str, str | None]:
         """What two results of one method share. A built-in is known by its version, which was 1 before it had one."""
         is_built_in = registry.is_built_in(self.label.partition("[")[0]) and not self.supplied
-        return self.label, (self.version or "1") if is_built_in else self.code
+        if is_built_in:
+            return self.label, self.version or "1"
+        return self.label, self.code
 
 
 class TaskInfo(Spec):

@@ -9,7 +9,6 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import count
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -40,32 +39,33 @@ class RunFolder:
 
     @classmethod
     def create(cls, out: Path | None, store: Store) -> Self:
-        """Made before the work starts, so that a bad --out costs nothing."""
+        """Make the run's folder. This is done before the work starts, so that a bad --out costs nothing."""
         parent = out.expanduser().absolute() if out else store.home / "runs"
         parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=parent).close()
-        path = parent if out else Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=parent))
-        return cls(path)
+        tempfile.TemporaryFile(dir=parent).close()  # raises if the folder cannot be written
+        if out:
+            return cls(parent)
+        timestamp = time.strftime("%Y%m%d-%H%M%S-")
+        return cls(Path(tempfile.mkdtemp(prefix=timestamp, dir=parent)))
 
     def remember(self, store: Store) -> None:
         store.write(LATEST, LatestRun(path=str(self.path)))
 
     @classmethod
     def latest(cls, store: Store) -> Self:
-        if (latest := store.read(LatestRun, LATEST)) is None:
+        latest = store.read(LatestRun, LATEST)
+        if latest is None:
             raise BenchmarkError("There is no run yet. Run `benchmark evaluate`, or give a run's folder.")
         return cls(Path(latest.path))
 
     def require_room_for(self, task: TaskInfo, trials: Collection[str], samples: int) -> None:
         """Refuse a run that is a part of one which the folder holds, since it would take the larger one's place."""
         for held in self._scored(task.name):
-            names, most = {trial.name for trial in held.trials}, _most_samples(held)
-            if (
-                not task.complete
-                and set(trials) <= names
-                and samples <= most
-                and (set(trials), samples) != (names, most)
-            ):
+            names = {trial.name for trial in held.trials}
+            most = _most_samples(held)
+            is_contained = set(trials) <= names and samples <= most
+            is_same_size = set(trials) == names and samples == most
+            if not task.complete and is_contained and not is_same_size:
                 raise BenchmarkError(
                     f"{self.path} holds a larger run of {task.name}, with {len(names)} trials of {most} samples. "
                     "Give this one another --out."
@@ -74,15 +74,19 @@ class RunFolder:
     def save(
         self, result: Result, cases: Sequence[Case], maps: Mapping[str, bytes], examples: Sequence[Example] = ()
     ) -> None:
-        """What no longer belongs beside this result is set aside, and nothing is lost."""
-        file, held = self._file(result, ".json"), self._scored(result.task.name)
-        own = next((each for each in held if each.method.label == result.method.label), None)
-        if result.status != "ok" and own and own.method == result.method:
+        """Write a result with its gallery, examples and maps.
+
+        What no longer belongs beside this result is set aside, and nothing is lost.
+        """
+        file = self._file(result, ".json")
+        held = self._scored(result.task.name)
+        previous = _with_label(held, result.method.label)
+        if result.status != "ok" and previous and previous.method == result.method:
             write_record(self._file(result, f".{result.status}.json"), result)  # the same code has scores here
             return
-        if result.status == "ok" and not all(_on_the_same_models(each, result) for each in held):
+        if result.status == "ok" and not all(_on_the_same_models(other, result) for other in held):
             self._set_aside(result.task.name, list(file.parent.iterdir()))
-        elif file.exists() and own != result:
+        elif file.exists() and previous != result:
             self._set_aside(result.task.name, list(file.parent.glob(f"{file.stem}.*")))
         elif not file.exists():
             self._set_aside(result.task.name, [])  # a report does not show it yet
@@ -99,20 +103,23 @@ class RunFolder:
             write_atomically(self._file(result, ".maps") / f"{slug(trial)}.safetensors", content)
 
     def save_certificates(self, certificates: Certificates) -> None:
-        task, file = certificates.task.name, self.path / slug(certificates.task.name) / _CERTIFICATES
+        task = certificates.task.name
+        file = self.path / slug(task) / _CERTIFICATES
         weights = {trial.name: trial.weights for trial in certificates.trials}
-        if any(
-            weights.get(trial.name, trial.weights) != trial.weights
-            for each in self._scored(task)
-            for trial in each.trials
-        ):
+        if any(_has_other_weights(result, weights) for result in self._scored(task)):
             self._set_aside(task, list(file.parent.iterdir()))
-        elif not file.exists() or file.read_bytes() != certificates.model_dump_json().encode() + b"\n":
-            self._set_aside(task, [file] if file.exists() else [])
+        elif not file.exists():
+            self._set_aside(task, [])  # a report does not show them yet
+        elif file.read_bytes() != certificates.model_dump_json().encode() + b"\n":
+            self._set_aside(task, [file])
         write_record(file, certificates)
 
     def results(self) -> list[Result]:
-        return [read_record(Result, file) for folder in sorted(self.path.glob("*/")) for file in _result_files(folder)]
+        results = []
+        for folder in sorted(self.path.glob("*/")):
+            for file in _result_files(folder):
+                results.append(read_record(Result, file))
+        return results
 
     def certificates(self) -> list[Certificates]:
         return [read_record(Certificates, file) for file in sorted(self.path.glob(f"*/{_CERTIFICATES}"))]
@@ -122,27 +129,29 @@ class RunFolder:
         return read_record(Gallery, file) if file.exists() else None
 
     def saved_on(self) -> str:
-        """The day on which its last result or certificate was written."""
-        return time.strftime(
-            "%Y-%m-%d", time.localtime(max(file.stat().st_mtime for file in self.path.glob("*/*.json")))
-        )
+        """Return the day on which its last result or certificate was written."""
+        last_written = max(file.stat().st_mtime for file in self.path.glob("*/*.json"))
+        return time.strftime("%Y-%m-%d", time.localtime(last_written))
 
     def _scored(self, task: str) -> list[Result]:
-        """A damaged file holds no scores."""
-        found = []
+        """Return the task's saved results that have scores. A damaged file holds no scores."""
+        results = []
         for file in _result_files(self.path / slug(task)):
             stamp = file, file.stat().st_mtime_ns, file.stat().st_ino
             if stamp not in self._read:
                 with suppress(BenchmarkError):
                     self._read[stamp] = read_record(Result, file)
-            found += [self._read[stamp]] if stamp in self._read else []
-        return [each for each in found if each.status == "ok"]
+            if stamp in self._read:
+                results.append(self._read[stamp])
+        return [result for result in results if result.status == "ok"]
 
     def _set_aside(self, task: str, paths: Sequence[Path]) -> None:
         """Move these of a task's files under earlier/, and with them the report and the plots that showed them."""
         ours = [path for path in paths if path.name.endswith((".json", ".maps"))]
         drawn = [self.path / "report.html", *self.path.glob(f"figures/{slug(task)}-*.p[nd][gf]")]
-        for path in filter(Path.exists, [*ours, *drawn]):
+        for path in [*ours, *drawn]:
+            if not path.exists():
+                continue
             target = self.earlier / path.relative_to(self.path)
             target.parent.mkdir(parents=True, exist_ok=True)
             path.rename(target)
@@ -150,21 +159,41 @@ class RunFolder:
     @cached_property
     def earlier(self) -> Path:
         """Where this run keeps what it replaces. It is laid out as a run's folder is."""
-        return next(each for number in count(1) if not (each := self.path / "earlier" / f"run-{number}").exists())
+        parent = self.path / "earlier"
+        number = 1
+        while (parent / f"run-{number}").exists():
+            number += 1
+        return parent / f"run-{number}"
 
     def _file(self, result: Result, ending: str) -> Path:
         return self.path / slug(result.task.name) / f"{slug(result.method.label)}{ending}"
 
 
 def basis_of(result: Result) -> object:
-    """Results belong in one table only if this is the same."""
-    trials = [(each.name, len(each.scores.samples) if each.scores else 0) for each in result.trials]
+    """Return what a result was scored on. Results belong in one table only if this is the same."""
+    trials = []
+    for trial in result.trials:
+        samples = len(trial.scores.samples) if trial.scores else 0
+        trials.append((trial.name, samples))
     return result.task.version, result.source.digest, result.scoring_version, trials
 
 
 def _on_the_same_models(first: Result, second: Result) -> bool:
-    weights = [[trial.weights for trial in each.trials] for each in (first, second)]
-    return basis_of(first) == basis_of(second) and weights[0] == weights[1]
+    first_weights = [trial.weights for trial in first.trials]
+    second_weights = [trial.weights for trial in second.trials]
+    return basis_of(first) == basis_of(second) and first_weights == second_weights
+
+
+def _has_other_weights(result: Result, weights: Mapping[str, str]) -> bool:
+    """Return whether a trial that `weights` names had different weights in this result."""
+    return any(trial.name in weights and weights[trial.name] != trial.weights for trial in result.trials)
+
+
+def _with_label(results: Sequence[Result], label: str) -> Result | None:
+    for result in results:
+        if result.method.label == label:
+            return result
+    return None
 
 
 def _most_samples(result: Result) -> int:
@@ -172,11 +201,13 @@ def _most_samples(result: Result) -> int:
 
 
 def _result_files(folder: Path) -> list[Path]:
+    # Other records have a second suffix, as in NAME.gallery.json.
     return [file for file in sorted(folder.glob("*.json")) if "." not in file.stem]
 
 
 def read_record(kind: type[_Record], file: Path) -> _Record:
-    name, version = kind.model_fields["format"].default, kind.model_fields["format_version"].default
+    name = kind.model_fields["format"].default
+    version = kind.model_fields["format_version"].default
     try:
         text = _content_of(file).decode("utf-8-sig")
         content = json.loads(text)
@@ -184,17 +215,22 @@ def read_record(kind: type[_Record], file: Path) -> _Record:
         raise BenchmarkError(f"{file} is not JSON in UTF-8: {error}") from error
     if not isinstance(content, dict) or content.get("format") != name:
         raise BenchmarkError(f"{file} is not a {name} file.")
-    if not isinstance(found := content.get("format_version"), int) or found < 1:
-        raise BenchmarkError(f"{file} is damaged: format_version must be a whole number from 1, not {found!r}.")
-    if found > version:
+    stored_version = content.get("format_version")
+    if not isinstance(stored_version, int) or stored_version < 1:
         raise BenchmarkError(
-            f"{file} has format version {found}, and this release reads {version}. Upgrade attribution-benchmark."
+            f"{file} is damaged: format_version must be a whole number from 1, not {stored_version!r}."
+        )
+    if stored_version > version:
+        raise BenchmarkError(
+            f"{file} has format version {stored_version}, and this release reads {version}. "
+            "Upgrade attribution-benchmark."
         )
     try:
         return kind.model_validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
-        raise BenchmarkError(f"{file} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from error
+        location = ".".join(str(part) for part in first["loc"])
+        raise BenchmarkError(f"{file} is damaged: {location}: {first['msg']}.") from error
 
 
 def _content_of(file: Path) -> bytes:
@@ -212,11 +248,16 @@ def _content_of(file: Path) -> bytes:
 
 def write_record(file: Path, record: Result | Gallery | Certificates | ExampleMaps) -> None:
     content = record.model_dump_json().encode() + b"\n"
-    write_atomically(file, gzip.compress(content, mtime=0) if file.suffix == ".gz" else content)
+    if file.suffix == ".gz":
+        content = gzip.compress(content, mtime=0)
+    write_atomically(file, content)
 
 
 def require_comparable(results: Sequence[Result]) -> None:
-    """Files that were copied together, or that an earlier release saved together, may not belong in one table."""
+    """Raise BenchmarkError unless the results belong in one table.
+
+    Files that were copied together, or that an earlier release saved together, may not.
+    """
     scored = [result for result in results if result.status == "ok"]
     for other in scored:
         if basis_of(other) != basis_of(scored[0]):

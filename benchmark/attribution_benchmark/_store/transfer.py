@@ -18,10 +18,14 @@ _RECORD = re.compile(r"([0-9a-f]{64})\.json")
 
 
 def model_files(store: Store, keys: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-    """Certificates do not travel: a file from anyone could claim anything."""
+    """Yield the name and content of each file in an export of these models.
+
+    Certificates are not exported: a file from anyone could claim anything.
+    """
     sent: set[str] = set()
     for key in dict.fromkeys(keys):
-        if trained := store.read(TrainedModel, key):
+        trained = store.read(TrainedModel, key)
+        if trained:
             yield f"{key}.json", encode(trained)
             for weights in sorted(trained.all_weights() - sent):
                 sent.add(weights)
@@ -50,16 +54,20 @@ def export_models(store: Store, keys: Iterable[str], file: Path) -> int:
 
 
 def import_models(store: Store, file: Path, *, replace: bool) -> tuple[int, int]:
-    """How many were imported, and how many the cache keeps other weights for."""
+    """Import an export's models. Return how many were imported, and how many the cache keeps other weights for."""
     store.require_writable()
     try:
         with zipfile.ZipFile(file) as archive:
             if any(member.file_size > MAX_MEMBER_BYTES for member in archive.infolist()):
                 raise BenchmarkError(f"{file} holds a file over the limit of {MAX_MEMBER_BYTES >> 30} GiB.")
             models = {}
-            for match in filter(None, map(_RECORD.fullmatch, archive.namelist())):
-                if (trained := decode(TrainedModel, archive.read(match[0]))) is None:
-                    raise BenchmarkError(f"{file}: {match[0]} is damaged, or from a later release.")
+            for name in archive.namelist():
+                match = _RECORD.fullmatch(name)
+                if not match:
+                    continue
+                trained = decode(TrainedModel, archive.read(name))
+                if trained is None:
+                    raise BenchmarkError(f"{file}: {name} is damaged, or from a later release.")
                 for weights in trained.all_weights():
                     if hashlib.sha256(archive.read(f"{weights}.safetensors")).hexdigest() != weights:
                         raise BenchmarkError(f"{file}: {weights}.safetensors is damaged.")

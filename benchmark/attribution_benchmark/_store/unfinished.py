@@ -43,18 +43,20 @@ def find_unfinished(store: Store, path: Path | None) -> UnfinishedRun | None:
     """Return the unfinished run in a folder, or else the latest."""
     if path is None:
         latest = store.read(UnfinishedRun, _LATEST)
-        return latest and find_unfinished(store, Path(latest.path))
+        if latest is None:
+            return None
+        return find_unfinished(store, Path(latest.path))
     return store.read(UnfinishedRun, _key_of(path))
 
 
 def require_unfinished(store: Store, path: Path | None) -> UnfinishedRun:
-    found = find_unfinished(store, path)
-    if found is None:
+    run = find_unfinished(store, path)
+    if run is None:
         where = f" in {path}" if path else ""
         raise BenchmarkError(
             f"There is no unfinished run of your own code{where}. Built-in methods resume when you repeat the command."
         )
-    return found
+    return run
 
 
 def _key_of(path: Path) -> str:
@@ -70,9 +72,9 @@ class RunState:
     _keys: set[str] = field(default_factory=set)
 
     def own_key(self, key: str) -> str:
-        own = digest(self.id, key)
-        self._keys.add(own)
-        return own
+        run_key = digest(self.id, key)
+        self._keys.add(run_key)
+        return run_key
 
     def begin(self, path: Path, methods: Mapping[str, str | None], options: Mapping[str, Any] | None) -> None:
         record = UnfinishedRun(
