@@ -36,7 +36,10 @@ def check_task(
     where they are planted.
     """
     (job,) = Request(tasks=[task], data=data, trials=trials).jobs(Store(), Progress())
-    faults = [f"{job.task.name} {trial.name}: {fault}" for trial in job.trials for fault in _faults(job, trial)]
+    faults = []
+    for trial in job.trials:
+        for fault in _faults(job, trial):
+            faults.append(f"{job.task.name} {trial.name}: {fault}")
     if faults:
         raise AssertionError("\n".join(faults))
 
@@ -46,9 +49,8 @@ def check_manipulation(*edits: Edit, modality: str) -> None:
 
     For example, `check_manipulation(edit("blank"), edit("tag.py", channel=0), modality=...)`.
     """
-    probes = [
-        each for each in modality_named(modality).probes().values() if isinstance(each.trials[0].data, LabelledData)
-    ]
+    all_probes = modality_named(modality).probes().values()
+    probes = [probe for probe in all_probes if isinstance(probe.trials[0].data, LabelledData)]
     if not probes or len(edits) < 2:
         raise BenchmarkError("Give two edits or more, and a modality that has a probe with labellings.")
     (trial,) = probes[0].trials
@@ -58,62 +60,86 @@ def check_manipulation(*edits: Edit, modality: str) -> None:
 
 
 def _faults(job: Job, trial: Trial) -> Iterator[str]:
+    """Yield the faults of a trial's first faulty input, or the message of a BenchmarkError."""
     try:
-        data, again = (trial.data.build(job.source, Progress()) for _ in range(2))
-        model = own_part(trial, as_built(trial, data, torch.device("cpu")).eval())
+        data = trial.data.build(job.source, Progress())
+        rebuilt = trial.data.build(job.source, Progress())
+        whole_model = as_built(trial, data, torch.device("cpu")).eval()
+        model = own_part(trial, whole_model)
         planted = isinstance(truth_of(trial), PlantedRegions)
         opened = OpenTrial(trial, modality_named(job.task.modality), data, model)
         for index in range(min(_INPUTS, data.size("test"))):
-            if faults := [
-                *_repeat_faults(opened, again, index),
-                *(_region_faults(opened, index) if planted else ()),
-                *_model_faults(opened, index),
-            ]:
+            faults = list(_repeat_faults(opened, rebuilt, index))
+            if planted:
+                faults.extend(_region_faults(opened, index))
+            faults.extend(_model_faults(opened, index))
+            if faults:
                 yield from faults
                 return
         if planted:
-            opened.illustrate(0, np.ones(_one(opened, 0).regions[0].shape))
+            # Only to check that an input can be drawn with a map.
+            uniform_map = np.ones(_one(opened, 0).regions[0].shape)
+            opened.illustrate(0, uniform_map)
     except BenchmarkError as error:
         yield str(error)
 
 
-def _repeat_faults(opened: OpenTrial, again: ModifiedData, index: int) -> Iterator[str]:
-    one, among_others = _one(opened, index), again.examples("test", [int(index == 0), index], opened.trial.labelling)
-    same = np.array_equal(np.asarray(among_others.content[1]), np.asarray(one.content[0]))
-    if not (same and among_others.labels[1] == one.labels[0] and np.array_equal(among_others.regions[1:], one.regions)):
+def _repeat_faults(opened: OpenTrial, rebuilt: ModifiedData, index: int) -> Iterator[str]:
+    """Compare an input made alone with the same input made from rebuilt data, as the second of a batch."""
+    alone = _one(opened, index)
+    other_index = 1 if index == 0 else 0
+    in_batch = rebuilt.examples("test", [other_index, index], opened.trial.labelling)
+    is_repeatable = (
+        np.array_equal(np.asarray(in_batch.content[1]), np.asarray(alone.content[0]))
+        and in_batch.labels[1] == alone.labels[0]
+        and np.array_equal(in_batch.regions[1:], alone.regions)
+    )
+    if not is_repeatable:
         yield "an input differs when it is made again, or among others. Draw from generator_for(seed, index)"
 
 
 def _region_faults(opened: OpenTrial, index: int) -> Iterator[str]:
-    one, other = _one(opened, index), _one(opened, index, swapped=True)
-    region, inputs = one.regions[0], _inputs(opened, one)
-    if (shape := _by_feature(opened, inputs, one).shape) != region.shape or region.dtype != bool:
+    """Yield the first fault of an input's effective region, if it has any."""
+    example = _one(opened, index)
+    swapped = _one(opened, index, swapped=True)
+    region = example.regions[0]
+    inputs = _inputs(opened, example)
+    shape = _by_feature(opened, inputs, example).shape
+    if shape != region.shape or region.dtype != bool:
         yield f"a region must be a boolean mask of shape {shape}, not {region.dtype} of shape {region.shape}"
-    elif not region.any():
+        return
+    if not region.any():
         yield "a region is empty. It must cover what any class's edit may change, on unedited inputs too"
-    elif (noncorrelating := one.noncorrelating_at(0)) is not None and (noncorrelating & region).any():
+        return
+    noncorrelating = example.noncorrelating_at(0)
+    if noncorrelating is not None and (noncorrelating & region).any():
         yield "a region overlaps the non-correlating one"
-    elif other.labels[0] == one.labels[0]:
+        return
+    if swapped.labels[0] == example.labels[0]:
         yield "with `swapped`, an input keeps its class"
-    elif (swapped := _inputs(opened, other)).shape == inputs.shape:
-        changed = _by_feature(opened, np.where(np.isclose(swapped, inputs, atol=1e-5), 0.0, 1.0), one) > 0
-        if (changed & ~region & ~other.regions[0]).any():
+        return
+    swapped_inputs = _inputs(opened, swapped)
+    if swapped_inputs.shape == inputs.shape:
+        differs = np.where(np.isclose(swapped_inputs, inputs, atol=1e-5), 0.0, 1.0)
+        changed = _by_feature(opened, differs, example) > 0
+        if (changed & ~region & ~swapped.regions[0]).any():
             yield "an input's class changes features outside its region"
 
 
 def _model_faults(opened: OpenTrial, index: int) -> Iterator[str]:
-    one = _one(opened, index)
-    inputs = opened.trial.recipe.inputs(opened.model, one)
+    example = _one(opened, index)
+    inputs = opened.trial.recipe.inputs(opened.model, example)
     with torch.no_grad():
-        alone, together = opened.model(inputs), opened.model(torch.cat([inputs, inputs * 0]))
-        certified = opened.trial.recipe.logits(opened.model, one)
+        alone = opened.model(inputs)
+        together = opened.model(torch.cat([inputs, inputs * 0]))
+        certified = opened.trial.recipe.logits(opened.model, example)
     if not isinstance(alone, torch.Tensor) or alone.ndim != 2 or alone.shape[1] < 2:
         yield "the model must map a batch to logits (B, classes)"
     elif not torch.allclose(alone, together[:1], atol=1e-4):
         yield "in eval mode, the model's logits are random or depend on the rest of the batch"
     elif not torch.allclose(alone, certified, atol=1e-4):
         yield "`logits`, which the certificate tests, differs from the model on `inputs`, which methods explain"
-    context = opened.context(opened.model, one, (0,), 1)
+    context = opened.context(opened.model, example, (0,), 1)
     if context.baseline.shape != inputs.shape or context.background.shape[1:] != inputs.shape[1:]:
         yield "the context's baseline and background must be shaped like the inputs"
 
@@ -127,4 +153,6 @@ def _inputs(opened: OpenTrial, examples: Examples) -> Any:
 
 
 def _by_feature(opened: OpenTrial, values: Any, examples: Examples) -> Any:
-    return opened.trial.recipe.features(opened.model, pooled(values, opened.modality.channel_axis), examples)[0]
+    """Reduce values shaped like a batch of one input to one value for each feature, as is done with a map."""
+    without_channels = pooled(values, opened.modality.channel_axis)
+    return opened.trial.recipe.features(opened.model, without_channels, examples)[0]

@@ -107,10 +107,11 @@ def _refuse_other_data(request: Request) -> None:
 def load_run(path: str | Path | None = None) -> Evaluation:
     """Open a saved run from its folder, or else the latest run. Nothing is computed again."""
     folder = RunFolder.latest(Store()) if path is None else RunFolder(Path(path).expanduser())
-    if not (results := folder.results()):
+    results = folder.results()
+    if not results:
         raise BenchmarkError(f"{folder.path} holds no results. Give the folder that `evaluate` names.")
-    for members in by_task(results).values():
-        require_comparable(members)
+    for task_results in by_task(results).values():
+        require_comparable(task_results)
     return Evaluation(results, folder.path)
 
 

@@ -23,7 +23,10 @@ from .onnx_model import OnnxError, as_onnx
 
 
 def export(jobs: Sequence[Job], out: Path, runtime: Runtime) -> Iterator[str]:
-    """Yields a line for each task. Nothing is written if that would orphan some maps."""
+    """Write a folder for each certified trial, and yield a line to print for each task.
+
+    Nothing is written if a folder already holds maps that were made for another export.
+    """
     with closing(LocalExecutor(runtime)) as executor:
         preparer = Preparer(runtime.store, executor, runtime.progress)
         planned = [(job, preparer.prepared(job, preparer.certified(job))) for job in jobs]
@@ -46,49 +49,62 @@ def export(jobs: Sequence[Job], out: Path, runtime: Runtime) -> Iterator[str]:
 
 
 def _write_trial(folder: Path, prepared: PreparedTrial, runtime: Runtime) -> None:
-    opened, count = prepared.load(runtime), len(prepared.indices)
-    if reason := opened.trial.recipe.why_not_exported(opened.model):
+    opened = prepared.load(runtime)
+    count = len(prepared.indices)
+    reason = opened.trial.recipe.why_not_exported(opened.model)
+    if reason:
         raise BenchmarkError(f"{opened.trial.recipe.description} cannot be exported, since {reason}.")
     arrays = {ID: np.array(prepared.export_id), **_arrays(opened, prepared.indices)}
-    np.savez_compressed(inputs := io.BytesIO(), **arrays)
-    files = {"inputs.npz": inputs.getvalue(), "model.safetensors": weights_of(opened.model)}
+    archive = io.BytesIO()
+    np.savez_compressed(archive, **arrays)
+    files = {"inputs.npz": archive.getvalue(), "model.safetensors": weights_of(opened.model)}
     try:
         files["model.onnx"] = as_onnx(opened.model, [arrays[f"input_{position}"] for position in range(count)])
     except OnnxError as error:
         runtime.progress.note(f"Warning: {folder} has no model.onnx, since {error}")
         (folder / "model.onnx").unlink(missing_ok=True)
     files["README.txt"] = readme(opened, arrays, count, has_onnx="model.onnx" in files).encode()
-    files[MANIFEST] = json.dumps(
-        {"format": "export", "format_version": 1, ID: prepared.export_id, "inputs": count}
-    ).encode()
+    manifest = {"format": "export", "format_version": 1, ID: prepared.export_id, "inputs": count}
+    files[MANIFEST] = json.dumps(manifest).encode()
     for name, content in files.items():
         write_atomically(folder / name, content)
 
 
 def _arrays(opened: OpenTrial, indices: Sequence[int]) -> dict[str, Any]:
+    """Return the arrays of inputs.npz: those that all inputs share, and then `NAME_N` for each input N."""
     rows: list[dict[str, Any]] = []
-    for some in opened.batches(indices, opened.batch_size):
-        batch = opened.present(some)
+    for batch_indices in opened.batches(indices, opened.batch_size):
+        batch = opened.present(batch_indices)
         context = opened.context(opened.model, batch.examples, batch.seeds, opened.batch_size)
-        own: dict[str, Any] = {
+        per_input: dict[str, Any] = {
             "input": batch.inputs,
             "target": batch.target,
             "baseline": context.baseline,
             "seed": batch.seeds,
+            "tokens": context.tokens,
+            "token_ids": context.token_ids,
         }
-        own |= {"tokens": context.tokens, "token_ids": context.token_ids}
         background = _as_array(context.background)
-        for at in range(len(some)):
-            rows.append({name: _as_array(each[at]) for name, each in own.items() if each is not None})
-            rows[-1]["background"] = background
-    shared = {
-        name: _as_array(each) for name, each in (("mean", context.mean), ("std", context.std)) if each is not None
-    }
+        for position in range(len(batch_indices)):
+            row = {name: _as_array(values[position]) for name, values in per_input.items() if values is not None}
+            row["background"] = background
+            rows.append(row)
+
+    shared = {}
+    if context.mean is not None:
+        shared["mean"] = _as_array(context.mean)
+    if context.std is not None:
+        shared["std"] = _as_array(context.std)
+    # The background differs between inputs where it is fitted to each one's length.
     if all(np.array_equal(row["background"], background) for row in rows):
         shared["background"] = background
-    return shared | {
-        f"{name}_{at}": array for at, row in enumerate(rows) for name, array in row.items() if name not in shared
-    }
+
+    arrays = dict(shared)
+    for position, row in enumerate(rows):
+        for name, array in row.items():
+            if name not in shared:
+                arrays[f"{name}_{position}"] = array
+    return arrays
 
 
 def _as_array(value: Any) -> Any:
@@ -138,11 +154,12 @@ def readme(opened: OpenTrial, arrays: Mapping[str, Any], count: int, *, has_onnx
     ]
     onnx = 'model.onnx is the whole model. It maps a float32 batch "inputs" to "logits".'
     axis = opened.modality.channel_axis
+    modality_summary = (opened.modality.__doc__ or "arrays").strip().splitlines()[0]
     return _TEXT.format(
         count=count,
         last=count - 1,
         model=opened.trial.recipe.description,
-        modality=f"A batch of inputs: {(opened.modality.__doc__ or 'arrays').strip().splitlines()[0]}",
+        modality=f"A batch of inputs: {modality_summary}",
         arrays="\n".join(lines),
         onnx=onnx if has_onnx else "There is no model.onnx, since this model could not be converted.",
         pooled="" if axis is None else f", or has its axis {axis - 1} pooled",

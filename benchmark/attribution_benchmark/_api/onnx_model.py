@@ -18,29 +18,41 @@ _OPSET = 17
 
 
 class OnnxError(Exception):
-    """Its message completes a sentence that starts with "since"."""
+    """A model could not be converted to ONNX. The message completes a sentence that starts with "since"."""
 
 
 def as_onnx(model: nn.Module, inputs: Sequence[NDArray[Any]]) -> bytes:
-    """Tracing can go wrong silently, so the file is run on each of `inputs`, alone and in a batch."""
+    """Convert a model to ONNX, and return the file's content.
+
+    Tracing can go wrong silently, so the file's logits are checked on each of `inputs` alone, and on one batch.
+    """
     model = copy_model(model).cpu().eval()
-    varying = [
-        axis for axis, sizes in enumerate(zip(*(each.shape for each in inputs), strict=True), 1) if len(set(sizes)) > 1
-    ]
-    axes = {"inputs": {0: "batch", **{axis: f"length_{axis}" for axis in varying}}, "logits": {0: "batch"}}
-    batches = [*(each[None] for each in inputs), np.stack([inputs[0], inputs[0] / 2, inputs[0] * 0])]
+    axes = {"inputs": _dynamic_input_axes(inputs), "logits": {0: "batch"}}
+    batches = [array[None] for array in inputs]
+    batches.append(np.stack([inputs[0], inputs[0] / 2, inputs[0] * 0]))
     try:
         # The tracing exporter takes a fraction of the newer one's time, and handles LSTMs of any length.
         with warnings.catch_warnings(action="ignore"):
-            example, file = (torch.from_numpy(batches[0]),), io.BytesIO()
+            example = (torch.from_numpy(batches[0]),)
+            file = io.BytesIO()
             names: dict[str, Any] = {"input_names": ["inputs"], "output_names": ["logits"], "dynamic_axes": axes}
             torch.onnx.export(model, example, file, opset_version=_OPSET, dynamo=False, **names)  # type: ignore[arg-type]
         session = onnxruntime.InferenceSession(file.getvalue(), providers=["CPUExecutionProvider"])
-        found = np.concatenate([session.run(None, {"inputs": batch})[0] for batch in batches])
+        actual = np.concatenate([session.run(None, {"inputs": batch})[0] for batch in batches])
     except Exception as error:  # the exporter and the runtime raise many unrelated types
         raise OnnxError(f"the model could not be converted: {str(error).strip().splitlines()[0]}") from error
     with torch.no_grad():
         expected = torch.cat([model(torch.from_numpy(batch)) for batch in batches]).numpy()
-    if found.shape != expected.shape or not np.allclose(found, expected, rtol=_TOLERANCE, atol=_TOLERANCE):
+    if actual.shape != expected.shape or not np.allclose(actual, expected, rtol=_TOLERANCE, atol=_TOLERANCE):
         raise OnnxError("the converted model gave other logits.")
     return file.getvalue()
+
+
+def _dynamic_input_axes(inputs: Sequence[NDArray[Any]]) -> dict[int, str]:
+    """Name the batch axis, and every axis whose size differs between the inputs."""
+    axes = {0: "batch"}
+    shapes = [array.shape for array in inputs]
+    for axis, sizes in enumerate(zip(*shapes, strict=True), start=1):
+        if len(set(sizes)) > 1:
+            axes[axis] = f"length_{axis}"
+    return axes

@@ -18,7 +18,7 @@ from .._views.preview import Shown, preview
 
 
 def preview_job(job: Job, out: Path, runtime: Runtime) -> str:
-    """What to print."""
+    """Preview every trial of a job, writing any pictures into `out`, and return the text to print."""
     shown = {}
     with closing(LocalExecutor(runtime)) as executor:
         preparer = Preparer(runtime.store, executor, runtime.progress)
@@ -30,40 +30,42 @@ def preview_job(job: Job, out: Path, runtime: Runtime) -> str:
 
 
 def _planted_inputs(job: Job, trial: Trial, preparer: Preparer, runtime: Runtime) -> list[Shown]:
-    """Each input with what its truth says of it, or else in two classes."""
-    data, modality = trial.data.build(job.source, runtime.progress), modality_named(job.task.modality)
+    """Illustrate each input with its truth's annotation, or in two classes if the truth gives no annotation."""
+    data = trial.data.build(job.source, runtime.progress)
+    modality = modality_named(job.task.modality)
     indices = range(min(job.samples or 1, data.size("test")))
     shown: list[Shown] = []
     if truth_of(trial).annotate(trial.recipe, None, data, trial.labelling, 0) is None:
         for index in indices:
             versions = [data.examples("test", [index], trial.labelling, swapped=swapped) for swapped in (False, True)]
-            shown += sorted(
-                ((each.labels[0], modality.illustrate(each, 0)) for each in versions), key=lambda pair: pair[0]
-            )
+            labelled = [(version.labels[0], modality.illustrate(version, 0)) for version in versions]
+            shown += sorted(labelled, key=lambda pair: pair[0])
         return shown
     model = None
-    if weights := preparer.models.weights(job, trial):
-        model = own_part(trial, load_whole(trial, data, runtime.store, weights, runtime.pick_device("cpu")))
+    weights = preparer.models.weights(job, trial)
+    if weights:
+        whole_model = load_whole(trial, data, runtime.store, weights, runtime.pick_device("cpu"))
+        model = own_part(trial, whole_model)
     for index in indices:
         examples = data.examples("test", [index], trial.labelling)
-        shown.append((examples.labels[0], illustrate(modality, *annotated(trial, data, model, examples, index), None)))
+        label = examples.labels[0]
+        annotated_examples, caption = annotated(trial, data, model, examples, index)
+        shown.append((label, illustrate(modality, annotated_examples, caption, None)))
     return shown
 
 
 def _measured_inputs(job: Job, trial: Trial, preparer: Preparer, runtime: Runtime) -> list[Shown]:
-    """There is no region until the truth has been measured on the model."""
+    """Illustrate each input with its measured region, which exists only once the model has been trained."""
     if not all(preparer.models.weights(job, twin) for twin in job.trials):
         raise BenchmarkError(f"The truth of {job.task.name} is measured on its models. Run `benchmark train` first.")
-    prepared = preparer.prepared(job, preparer.certified(job), uncertified=True).get(trial.name)
+    certified = preparer.certified(job)
+    prepared = preparer.prepared(job, certified, uncertified=True).get(trial.name)
     if prepared is None:
         raise BenchmarkError(f"The truth of {job.task.name} holds on no input of trial {trial.name}.")
-    opened, shown = prepared.load(runtime), []
+    opened = prepared.load(runtime)
+    shown = []
     for index, answer in prepared.answers.items():
         examples, caption = opened.annotated(index)
-        shown.append(
-            (
-                answer.target,
-                illustrate(opened.modality, examples, caption or "The region is measured on the model.", None),
-            )
-        )
+        illustration = illustrate(opened.modality, examples, caption or "The region is measured on the model.", None)
+        shown.append((answer.target, illustration))
     return shown

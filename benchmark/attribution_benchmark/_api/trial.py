@@ -65,8 +65,11 @@ class LoadedTrial:
     def __init__(
         self, task: Task, name: str, certificate: Certificate, prepared: PreparedTrial, runtime: Runtime
     ) -> None:
-        self._task, self._name, self._certificate = task, name, certificate
-        self._prepared, self._runtime = prepared, runtime
+        self._task = task
+        self._name = name
+        self._certificate = certificate
+        self._prepared = prepared
+        self._runtime = runtime
         self._opened = prepared.load(runtime)
 
     @property
@@ -111,7 +114,7 @@ class LoadedTrial:
         check_budget(reference)
         reference = replace(reference, presets=presets_for(reference, self._task))
         step = Explain(f"{reference.row_name()} on {self._name}", self._prepared, reference)
-        if reference.given is not None:
+        if reference.given is not None:  # a function or class, which runs in this process
             try:
                 with own_patches(reference.given):
                     return step.run(self._runtime)
@@ -133,8 +136,9 @@ class LoadedTrial:
         """
         import pandas
 
-        own = [*input_metrics(task_metrics(self._task)), *users_metrics(as_list(metrics))]
-        return pandas.DataFrame(map(sample_row, score_inputs(self._observed(maps), own)))
+        all_metrics = [*input_metrics(task_metrics(self._task)), *users_metrics(as_list(metrics))]
+        samples = score_inputs(self._observed(maps), all_metrics)
+        return pandas.DataFrame([sample_row(sample) for sample in samples])
 
     def show(self, maps: Sequence[Any] | None = None, *, rows: Sequence[int] | None = None) -> Figure:
         """Draw inputs with their regions, and beside them their maps and scores if `maps` is given.
@@ -143,21 +147,22 @@ class LoadedTrial:
         """
         from .._views.sheet import sheet
 
-        opened, indices = self._opened, self._prepared.indices
+        opened = self._opened
         chosen = self._rows(rows, 8)
-        own = input_metrics(task_metrics(self._task))
-        seen = {} if maps is None else self._observed(maps)
-        known = described(map(info_of, own))
-        samples = read_alone(score_inputs(seen, own), known.values())
-        listed = [known[name] for name in (*self._task.metrics, ATTR, PRECISION) if known[name].title]
+        metrics = input_metrics(task_metrics(self._task))
+        observations = {} if maps is None else self._observed(maps)
+        infos = described(map(info_of, metrics))
+        samples = read_alone(score_inputs(observations, metrics), infos.values())
+        listed = [infos[name] for name in (*self._task.metrics, ATTR, PRECISION) if infos[name].title]
         cells = []
         for row in chosen:
-            examples = opened.examples([indices[row]])
+            index = self._prepared.indices[row]
+            examples = opened.examples([index])
             values = samples[row].metrics if samples else {}
-            remarks = [f"{each.title} {shown(values[each.name], each, 0)}" for each in listed if each.name in values]
-            heat = seen[indices[row]].heat if seen else None
+            remarks = [f"{info.title} {shown(values[info.name], info, 0)}" for info in listed if info.name in values]
+            heat = observations[index].heat if observations else None
             caption = ", ".join([f"Row {row}: class {examples.labels[0]}", *remarks])
-            cells.append((caption, opened.illustrate(indices[row], heat)))
+            cells.append((caption, opened.illustrate(index, heat)))
         return sheet(f"{self._task.name} {self._name}", cells)
 
     def compare(self, maps: Mapping[str, Sequence[Any]], *, rows: Sequence[int] | None = None) -> Figure:
@@ -170,25 +175,31 @@ class LoadedTrial:
 
         if not (isinstance(maps, Mapping) and maps):
             raise BenchmarkError('Give each list of maps under its name, as in {"shap": trial.explain("shap")}.')
-        opened, chosen = self._opened, self._rows(rows, 4)
-        own = input_metrics(task_metrics(self._task))
-        known = described(map(info_of, own))
+        opened = self._opened
+        chosen = self._rows(rows, 4)
+        metrics = input_metrics(task_metrics(self._task))
+        infos = described(map(info_of, metrics))
         cells: dict[int, dict[str, tuple[NDArray[Any], str]]] = {row: {} for row in chosen}
         titles = {name: method_title(str(name)) for name in maps}
-        for name, each in maps.items():
-            seen = self._observed(each)
-            samples = read_alone(score_inputs(seen, own), known.values())
-            title = titles[name] if list(titles.values()).count(titles[name]) == 1 else str(name)
+        for name, method_maps in maps.items():
+            observations = self._observed(method_maps)
+            samples = read_alone(score_inputs(observations, metrics), infos.values())
+            title = titles[name]
+            if list(titles.values()).count(title) > 1:  # columns are keyed by title, so each must be unique
+                title = str(name)
             for row in chosen:
                 values = samples[row].metrics
-                metric = known[self._task.headline if self._task.headline in values else PRECISION]
+                metric_name = self._task.headline if self._task.headline in values else PRECISION
+                metric = infos[metric_name]
                 caption = f"{metric.title or metric.name} {shown(values[metric.name], metric, 0)}"
-                cells[row][title] = scaled(seen[samples[row].index].details.signed), caption
+                signed_map = observations[samples[row].index].details.signed
+                cells[row][title] = (scaled(signed_map), caption)
         lines = []
         for row in chosen:
             index = self._prepared.indices[row]
             examples, _ = opened.annotated(index)
-            lines.append(Line(examples, f"Predicted: class {int(opened.present([index]).target[0])}", cells[row]))
+            predicted = int(opened.present([index]).target[0])
+            lines.append(Line(examples, f"Predicted: class {predicted}", cells[row]))
         return side_by_side(opened.modality, lines)
 
     def _rows(self, rows: Sequence[int] | None, default: int) -> list[int]:
@@ -210,7 +221,8 @@ class LoadedTrial:
             raise BenchmarkError(f"Give a list of maps, as `explain` returns, not a {type(maps).__name__}.")
         if len(maps) != len(indices):
             raise BenchmarkError(f"There are {len(maps)} maps for {len(indices)} inputs. Give one for each, in order.")
-        return observe_all(self._opened, as_explanation(self._opened, indices, list(maps), "Map "))
+        explanation = as_explanation(self._opened, indices, list(maps), "Map ")
+        return observe_all(self._opened, explanation)
 
 
 def load_trial(
@@ -236,10 +248,14 @@ def load_trial(
         tasks=[task], data=data, text_column=text_column, encoding=encoding, header=header, axes=axes, samples=samples
     )
     (job,) = request.jobs(runtime.store, runtime.progress)
-    groups = {each.name: group for group in job.groups for each in group}
-    if (name := job.trials[0].name if trial is None else trial) not in groups:
-        raise BenchmarkError.unknown("trial", str(name), groups)
-    job = replace(job, groups=[groups[name]])
+    group_by_trial = {}
+    for group in job.groups:
+        for member in group:
+            group_by_trial[member.name] = group
+    name = job.trials[0].name if trial is None else trial
+    if name not in group_by_trial:
+        raise BenchmarkError.unknown("trial", str(name), group_by_trial)
+    job = replace(job, groups=[group_by_trial[name]])
     with closing(LocalExecutor(runtime)) as executor:
         preparer = Preparer(runtime.store, executor, runtime.progress)
         certified = preparer.certified(job)
@@ -254,12 +270,17 @@ def load_trial(
 
 
 def compare_methods(trial: LoadedTrial, methods: Sequence[str], rows: Sequence[int] | None) -> Figure:
-    """A method that does not suit the trial is an error, unless `all` brought it."""
-    rows, runtime = trial._rows(rows, 4), trial._runtime
+    """Run the methods on a trial, and draw their maps side by side.
+
+    A method that does not suit the trial is an error, unless it was selected only through `all`.
+    """
+    rows = trial._rows(rows, 4)
+    runtime = trial._runtime
     with closing(LocalExecutor(runtime)) as executor:
-        described = [each for each in describe_all(parse_all(methods), runtime.store, executor) if each.asked_for]
+        all_methods = describe_all(parse_all(methods), runtime.store, executor)
+        requested = [method for method in all_methods if method.asked_for]
     suited = []
-    for method in described:
+    for method in requested:
         if method.failure:
             raise MethodFailed(f"Method {method.info.label} failed: {method.failure.reason}")
         reason = method.description.unsuited_to(trial._task.modality, trial._prepared.trial.recipe.provides)
@@ -267,4 +288,5 @@ def compare_methods(trial: LoadedTrial, methods: Sequence[str], rows: Sequence[i
             suited.append(method)
         elif "all" not in methods or method.reference.text in methods:
             raise BenchmarkError(f"{method.info.label} does not run on {trial._task.name}: {reason}.")
-    return trial.compare({each.info.label: trial._explain(each.reference) for each in suited}, rows=rows)
+    maps = {method.info.label: trial._explain(method.reference) for method in suited}
+    return trial.compare(maps, rows=rows)

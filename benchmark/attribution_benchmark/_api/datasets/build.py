@@ -107,7 +107,8 @@ def _manipulation_table(given: Any) -> ManipulationTable:
         raise BenchmarkError("A list of manipulations has one for each class, so it needs at least two.")
     tables: list[EditTable] = [_one_manipulation(member) for member in given]
     names = [Path(table.name).name for table in tables if table.name != "blank"]
-    return ManipulationTable.parse({"name": "+".join(dict.fromkeys(names)) or "blank", "edits": tables})
+    joined_name = "+".join(dict.fromkeys(names)) or "blank"
+    return ManipulationTable.parse({"name": joined_name, "edits": tables})
 
 
 def _one_manipulation(given: Any) -> ManipulationTable:
@@ -147,7 +148,8 @@ def _check(data: RelabelledData, trial: Trial) -> None:
             raise BenchmarkError(f"The effective region of {trial.manipulation} is empty, so it cannot carry a label.")
 
     if isinstance(trial.data, LabelledData) and trial.data.labellings[trial.labelling].uses_natural_classes:
-        classes, present = data.classes(trial.labelling), len(set(data.original_labels("train")))
+        classes = data.classes(trial.labelling)
+        present = len(set(data.original_labels("train")))
         if present < classes:
             raise BenchmarkError(
                 f"This r makes the new labels depend on {classes} original classes, and the source has {present}. "

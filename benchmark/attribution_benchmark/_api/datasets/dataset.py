@@ -42,6 +42,7 @@ class DatasetSplit(torch.utils.data.Dataset[dict[str, Any]]):
 
     def __getitems__(self, indices: Sequence[SupportsIndex]) -> list[dict[str, Any]]:
         """Make a whole batch at once, which a DataLoader prefers."""
+        # Indexing a range resolves a negative index, and raises IndexError for one that is out of bounds.
         positions = range(len(self))
         rows = self.rows([positions[operator.index(index)] for index in indices])
         return [_item(row, *self.builder.for_torch(row)) for row in rows]
@@ -63,10 +64,12 @@ class DatasetSplit(torch.utils.data.Dataset[dict[str, Any]]):
     def rows(self, indices: Sequence[int]) -> list[DatasetRow]:
         examples = self.data.examples(self.name, indices, self.labelling)
         original_labels = self.data.original_labels(self.name)
-        return [
-            DatasetRow(examples.content[at], examples.regions[at], examples.labels[at], int(original_labels[index]))
-            for at, index in enumerate(indices)
-        ]
+        rows = []
+        for position, index in enumerate(indices):
+            content = examples.content[position]
+            region = examples.regions[position]
+            rows.append(DatasetRow(content, region, examples.labels[position], int(original_labels[index])))
+        return rows
 
     def all_rows(self) -> Iterator[DatasetRow]:
         for indices in self.batches():
@@ -90,8 +93,12 @@ class Dataset(Mapping[str, DatasetSplit]):
     """
 
     def __init__(self, builder: DatasetBuilder, settings: DatasetSettings, job: Job, data: RelabelledData) -> None:
-        self._builder, self._settings, self._data = builder, settings, data
-        self._source, self._modality, self._trial = job.source, job.task.modality, job.trials[0]
+        self._builder = builder
+        self._settings = settings
+        self._data = data
+        self._source = job.source
+        self._modality = job.task.modality
+        self._trial = job.trials[0]
         self._splits = {name: DatasetSplit(builder, data, name, self._trial.labelling) for name in get_args(Split)}
 
     @property
@@ -134,7 +141,8 @@ class Dataset(Mapping[str, DatasetSplit]):
         rows = {name: split.all_rows() for name, split in self._splits.items()}
         with writing_into(folder) as unfinished:
             self._builder.write(unfinished, rows, self.num_classes)
-            for name, text in description_files(self._record(), self._summary(), self._builder.layout).items():
+            descriptions = description_files(self._record(), self._summary(), self._builder.layout)
+            for name, text in descriptions.items():
                 (unfinished / name).write_text(text, encoding="utf-8")
         return folder
 
@@ -174,12 +182,13 @@ class Dataset(Mapping[str, DatasetSplit]):
 
 
 class _UnknownSplit(BenchmarkError, KeyError):
-    """A Mapping's `in` and `get` need a KeyError."""
+    """A dataset has no split of that name. It is also a KeyError, which a Mapping's `in` and `get` need."""
 
 
 def _without_paths(settings: dict[str, Any]) -> dict[str, Any]:
     """Keep only the file's name of a user's manipulation, since people share a saved dataset."""
     if "manipulation" in settings:
-        for table in (settings["manipulation"], *settings["manipulation"].get("edits", ())):
+        manipulation = settings["manipulation"]
+        for table in (manipulation, *manipulation.get("edits", ())):
             table["name"] = Path(table["name"]).name
     return settings

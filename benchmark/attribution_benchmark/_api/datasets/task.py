@@ -47,7 +47,7 @@ def request_for(dataset: Any, model: Any, settings: Mapping[str, Any], samples: 
         raise BenchmarkError(
             f"dataset takes what build_dataset returns, with all three splits, and not a {type(dataset).__name__}."
         )
-    device_of(model)
+    device_of(model)  # raises unless the model is a module that can be explained
     trial = dataset._trial
     recipe = dataset._builder.explained_model(model, settings, dataset._data, trial.labelling)
     _require_an_output_for_each_class(recipe, dataset)
@@ -82,15 +82,17 @@ def device_of(model: Any) -> torch.device:
         )
     if isinstance(module, torch.jit.ScriptModule):
         raise BenchmarkError("A TorchScript module takes no hooks, which methods need. Give the original module.")
-    for parameter in module.parameters():
-        return parameter.device
-    raise BenchmarkError(f"{type(module).__name__} has no parameters. Give the module that you trained.")
+    first_parameter = next(iter(module.parameters()), None)
+    if first_parameter is None:
+        raise BenchmarkError(f"{type(module).__name__} has no parameters. Give the module that you trained.")
+    return first_parameter.device
 
 
 @torch.no_grad()
 def _require_an_output_for_each_class(recipe: Pretrained, dataset: Dataset) -> None:
     examples = dataset._data.examples("validation", [0], dataset._trial.labelling)
-    outputs = recipe.logits(recipe.load(dataset._data).eval(), examples).shape[1]
+    model = recipe.load(dataset._data).eval()
+    outputs = recipe.logits(model, examples).shape[1]
     if outputs != dataset.num_classes:
         raise BenchmarkError(
             f"{recipe.description} has {outputs} outputs, and the dataset has {dataset.num_classes} classes."
@@ -98,9 +100,9 @@ def _require_an_output_for_each_class(recipe: Pretrained, dataset: Dataset) -> N
 
 
 def _held_out_digest(dataset: Dataset) -> str:
-    found = hashlib.sha256()
+    hasher = hashlib.sha256()
     for split in ("validation", "test"):
         for row in dataset[split].all_rows():
             for part in (row.content, row.region, row.label):
-                found.update(np.asarray(part).tobytes())
-    return found.hexdigest()
+                hasher.update(np.asarray(part).tobytes())
+    return hasher.hexdigest()
