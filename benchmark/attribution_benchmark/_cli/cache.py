@@ -34,16 +34,21 @@ def clear(
     from .._store.cache import SECTIONS, Store
     from .._store.clearing import IMPORTED, clear
 
+    valid = (*SECTIONS, IMPORTED)
     for name in sections or ():
-        if name not in (*SECTIONS, IMPORTED):
-            raise BenchmarkError.unknown("section", name, (*SECTIONS, IMPORTED))
+        if name not in valid:
+            raise BenchmarkError.unknown("section", name, valid)
     store = Store()
-    for name in sections or _REBUILDABLE:
+    chosen = sections or _REBUILDABLE
+    for name in chosen:
         files, size = clear(store, name)
         print(f"Cleared {name}: {files} files, {size / 1e6:,.1f} MB")
-    for name in sections or _REBUILDABLE:
-        if name in ("models", "runs", "data") and (left := store.usage(name)[0]):
-            print(f"Kept {left} files in {store.home / name}, which this cache has no record of making.")
+    for name in chosen:
+        if name not in ("models", "runs", "data"):
+            continue
+        files_left, _ = store.usage(name)
+        if files_left:
+            print(f"Kept {files_left} files in {store.home / name}, which this cache has no record of making.")
             if name == "models":
                 print("`benchmark cache clear imported` deletes imported models, and those of earlier releases.")
 
@@ -64,22 +69,26 @@ def export(
     from .._store.transfer import damaged_models, export_models
     from .._views.console import ConsoleProgress
 
-    store, progress = Store(), ConsoleProgress()
+    store = Store()
+    progress = ConsoleProgress()
     if task or suite:
         keys: list[str] = []
         for job in options.request(task, suite, data).jobs(store, progress):
             keys += job.model_keys.values()
             with closing(LocalExecutor(Runtime(store, "auto", progress))) as executor:
-                models, damaged = Models(store, executor, progress), damaged_models(store, job.model_keys.values())
+                models = Models(store, executor, progress)
+                damaged = damaged_models(store, job.model_keys.values())
                 models.train(job, [trial for trial in job.trials if job.model_keys[trial.name] in damaged])
     else:
         keys = sorted(path.stem for path in (store.home / "models").glob("*.json"))
-        if damaged := damaged_models(store, keys):
+        damaged = damaged_models(store, keys)
+        if damaged:
             progress.note(
                 f"Left out {len(damaged)} models whose weights are damaged. With --task, they are trained again."
             )
             keys = [key for key in keys if key not in damaged]
-    print(f"Wrote {export_models(store, keys, file)} models to {file}")
+    count = export_models(store, keys, file)
+    print(f"Wrote {count} models to {file}")
 
 
 @app.command("import")
@@ -93,4 +102,7 @@ def import_(
     from .._store.transfer import import_models
 
     imported, kept = import_models(Store(), file, replace=replace)
-    print(f"Imported {imported} models" + f"; kept the cache's own for {kept} others (see --replace)" * bool(kept))
+    message = f"Imported {imported} models"
+    if kept:
+        message += f"; kept the cache's own for {kept} others (see --replace)"
+    print(message)

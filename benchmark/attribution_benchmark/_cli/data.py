@@ -81,11 +81,16 @@ def build(
 
     from .._api.datasets.build import build_dataset  # it imports torch, for which bad input should not wait
 
+    # A list means one manipulation for each class, so a single one is passed on its own.
+    one_or_more = manipulation[0] if manipulation and len(manipulation) == 1 else manipulation
+    class_names = None
+    if classes:
+        class_names = [_split_names(names) for names in classes]
     dataset = build_dataset(
         source,
-        manipulation=manipulation[0] if manipulation and len(manipulation) == 1 else manipulation,
+        manipulation=one_or_more,
         r=reassignment,
-        classes=[[name.strip() for name in names.split(",")] for names in classes] if classes else None,
+        classes=class_names,
         path=path,
         resolution=resolution,
         seed=seed,
@@ -104,6 +109,10 @@ def build(
     dataset.save(out)
     print(f"Wrote {out}: {dataset._summary()}")
     print(textwrap.fill(f"Terms of use: {dataset.terms}", 100))
+
+
+def _split_names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
 
 
 def _parse_r(text: str | None) -> Any:
@@ -133,14 +142,17 @@ def fetch(
     if source is not None:
         _fetch(source, yes)
         return
-    tasks = [registry.load("task", name) for name in registry.load("suite", "standard").tasks]
+    suite = registry.load("suite", "standard")
+    tasks = [registry.load("task", name) for name in suite.tasks]
     for name in dict.fromkeys(task.sources[0] for task in tasks):
         _fetch(name, yes)
     locator = Locator({}, Store())
     located = [locator.source_for(task) for task in tasks]  # this also fetches what their models start from
-    for note in dict.fromkeys(
-        note for main in located for each in (main, *main.companions) for note in each.survey.notes
-    ):
+    notes: list[str] = []
+    for main_source in located:
+        for located_source in (main_source, *main_source.companions):
+            notes.extend(located_source.survey.notes)
+    for note in dict.fromkeys(notes):  # each note once, in order
         print(note, file=sys.stderr)
 
 
@@ -151,19 +163,19 @@ def _fetch(source: str, yes: bool) -> None:
     from .._store.fetch import fetch
     from .._views.console import ConsoleProgress
 
-    found = registry.load("source", source)
-    if found.download is None:
-        how = "it is built in" if found.built_in else f"pass --data {source}=PATH"
+    plugin = registry.load("source", source)
+    if plugin.download is None:
+        how = "it is built in" if plugin.built_in else f"pass --data {source}=PATH"
         raise BenchmarkError(f"The source {source} has nothing to download: {how}.")
     destination = Store().download_folder(source)
     if destination.exists():
         print(f"Keeping what was fetched before. To fetch it again, move {destination} away.", file=sys.stderr)
     else:
-        print(textwrap.fill(found.download.terms, 100), file=sys.stderr)
+        print(textwrap.fill(plugin.download.terms, 100), file=sys.stderr)
         # A script has nobody to ask; it has been shown the terms.
         if not yes and sys.stdin.isatty():
             confirm("Download?", abort=True, err=True)
         Store().require_writable()
-        fetch(found, found.download, destination, ConsoleProgress())
+        fetch(plugin, plugin.download, destination, ConsoleProgress())
         Store().record_making(files_under(destination))
-    print(f"{source} is in {destination}: {found.describe(destination)}")
+    print(f"{source} is in {destination}: {plugin.describe(destination)}")

@@ -102,7 +102,10 @@ def evaluate(
         return
     results, path = run.evaluate(method)
     # A folder that the user names may hold other runs too. One in the cache gets a report only if the screen names it.
-    page = write_run_report(path, results, run.progress) if out or not (as_json or details) else None
+    prints_summary = not (as_json or details)
+    page = None
+    if out or prints_summary:
+        page = write_run_report(path, results, run.progress)
     if page and page.is_relative_to(run.store.home / "runs") and out is None:
         run.store.record_making([page])
     if as_json:
@@ -118,8 +121,8 @@ def evaluate(
 def _options_of(context: Context) -> dict[str, Any]:
     """Return the options that a resumed run repeats, as JSON values."""
     # A resumed run keeps its folder, and must not set aside what it has done.
-    once = ("unfinished", "resume", "out", "force", "retrain")
-    return {name: value for name, value in context.params.items() if name not in once}
+    not_repeated = ("unfinished", "resume", "out", "force", "retrain")
+    return {name: value for name, value in context.params.items() if name not in not_repeated}
 
 
 def _repeat_unfinished(context: Context, path: Path | None) -> None:
@@ -128,14 +131,18 @@ def _repeat_unfinished(context: Context, path: Path | None) -> None:
     from .._store.unfinished import require_unfinished
 
     out = context.params["out"]
-    run = require_unfinished(Store(), path or (out and Path(out)))
+    if out:
+        out = Path(out)
+    run = require_unfinished(Store(), path or out)
     if run.options is None:
         raise BenchmarkError(f"The options of the run in {run.path} were not kept. Repeat its command with --resume.")
     for name, value in run.options.items():
         source = context.get_parameter_source(name)
         if source and source.name == "DEFAULT":
             context.params[name] = value
-    context.params.update(unfinished=Path(run.path), out=out and Path(out).absolute())
+    if out:
+        out = out.absolute()  # the working folder is about to change
+    context.params.update(unfinished=Path(run.path), out=out)
     with chdir(run.working_folder):
         evaluate(context, **context.params)
 
@@ -223,12 +230,14 @@ def train(
         return
     records, path = run.train()
     if as_json:
-        rows = [
-            {"task": record.task.name, "trial": trial.name, "weights": trial.weights, **trial.certificate.as_json()}
-            for record in records
-            for trial in record.trials
-        ]
+        rows = []
+        for record in records:
+            for trial in record.trials:
+                certificate = trial.certificate.as_json()
+                rows.append({"task": record.task.name, "trial": trial.name, "weights": trial.weights, **certificate})
         print(json.dumps({"format_version": 1, "path": str(path), "rows": rows}))
         return
-    tables = [table for record in records for table in experiment_tables(record) or [certificate_table(record)]]
+    tables = []
+    for record in records:
+        tables += experiment_tables(record) or [certificate_table(record)]
     print(*(table.text() for table in tables), f"Certificates saved in {path}", sep="\n\n")

@@ -64,15 +64,19 @@ def verify(
     from .._views.console import ConsoleProgress
     from .._views.table import printable
 
-    files = [file for path in paths or [folder] for file in result_files(path)]
-    rejected, progress = 0, ConsoleProgress()
-    for each in review(files, folder):
-        found = each.faults
-        if rerun and not found and each.result and each.result.status == "ok":
-            found = rerun_faults(each.result, method, metric or (), options.data_paths(data), device, progress)
-        rejected += bool(found)
-        for fault in found[:3]:
-            print(printable(f"Rejected {each.file}: {fault}"), file=sys.stderr)
+    files: list[Path] = []
+    for path in paths or [folder]:
+        files.extend(result_files(path))
+    rejected = 0
+    progress = ConsoleProgress()
+    for reviewed in review(files, folder):
+        faults = reviewed.faults
+        if rerun and not faults and reviewed.result and reviewed.result.status == "ok":
+            faults = rerun_faults(reviewed.result, method, metric or (), options.data_paths(data), device, progress)
+        if faults:
+            rejected += 1
+        for fault in faults[:3]:
+            print(printable(f"Rejected {reviewed.file}: {fault}"), file=sys.stderr)
     print(f"{len(files) - rejected} of {len(files)} results verified")
     if rejected:
         raise Exit(1)
@@ -99,9 +103,13 @@ def build(
     leaderboard = read_leaderboard(folder)
     for label, task, reason in leaderboard.left_out:
         print(printable(f"Left out {label} on {task}: {reason}."), file=sys.stderr)
-    tables, site = table_files(leaderboard), site_files(leaderboard, manual)
+    tables = table_files(leaderboard)
+    site = site_files(leaderboard, manual)
     outdated = outdated_files(folder, site)
-    changed = {file: new for file, new in (tables | site).items() if not file.exists() or file.read_bytes() != new}
+    changed = {}
+    for file, content in (tables | site).items():
+        if not file.exists() or file.read_bytes() != content:
+            changed[file] = content
     if not check:
         for file in outdated:
             file.unlink()
@@ -110,8 +118,11 @@ def build(
         print("\n".join(f"Wrote {file}" for file in [*tables, folder / "site/index.html"]))
         return
     # A repository keeps only the Markdown. The rest may be absent, but a site that was built must be whole.
-    required = {file for file in tables if file.name == MARKDOWN} | (set(site) if is_built(folder) else set())
-    if stale := [str(file) for file in [*changed, *outdated] if file in required or file.exists()]:
+    required = {file for file in tables if file.name == MARKDOWN}
+    if is_built(folder):
+        required.update(site)
+    stale = [str(file) for file in [*changed, *outdated] if file in required or file.exists()]
+    if stale:
         more = f" and {len(stale) - 5} more" if len(stale) > 5 else ""
         print(f"Out of date: {', '.join(stale[:5])}{more}. Run `benchmark leaderboard build`.", file=sys.stderr)
         raise Exit(1)

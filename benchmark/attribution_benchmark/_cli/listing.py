@@ -34,8 +34,9 @@ def list_names(
     """List methods, tasks, suites, manipulations, sources, modalities and metrics."""
     if what is not None and what not in _SECTIONS:
         raise BenchmarkError.unknown("list", what, _SECTIONS)
+    sections = [what] if what else list(_SECTIONS)
     blocks = []
-    for section in [what] if what else _SECTIONS:
+    for section in sections:
         for kind in _SECTIONS[section]:
             if kind == "task":
                 blocks += _task_blocks(with_experiments=everything)
@@ -62,13 +63,16 @@ def _task_blocks(*, with_experiments: bool) -> list[str]:
     tasks = {name: entry.load() for name, entry in registry.entries("task").items()}
     suites = {name: entry.load() for name, entry in registry.entries("suite").items()}
     order = sorted(suites, key=lambda name: (name != DEFAULT_SUITE, suites[name].experiments, -len(suites[name].tasks)))
-    groups, hidden = {}, []
+    groups = {}
+    hidden = []
     for name in order:
         if with_experiments or not suites[name].experiments:
             groups[f"Tasks of the suite {name}. {suites[name].description}"] = list(suites[name].tasks)
         else:
             hidden.append(name)
-    in_a_suite = {task for suite in suites.values() for task in suite.tasks}
+    in_a_suite: set[str] = set()
+    for suite in suites.values():
+        in_a_suite.update(suite.tasks)
     others = [name for name in tasks if name not in in_a_suite]
     groups["Tasks on your own data"] = [name for name in others if tasks[name].own_data]
     groups["Other tasks"] = [name for name in others if not tasks[name].own_data]
@@ -89,7 +93,8 @@ def _summaries(kind: registry.Kind) -> dict[str, str]:
     from .._scores.metric_lookup import registered_info, standard_infos
 
     standard = {name: info.legend for name, info in standard_infos().items() if info.legend}
-    return standard | {name: registered_info(name).legend or "" for name in registry.entries(kind)}
+    registered = {name: registered_info(name).legend or "" for name in registry.entries(kind)}
+    return standard | registered
 
 
 def _summary(kind: registry.Kind, entry: EntryPoint) -> str:
@@ -101,16 +106,21 @@ def _summary(kind: registry.Kind, entry: EntryPoint) -> str:
 
 
 def _docstring(entry: EntryPoint) -> str | None:
-    """Read it from the source, so that listing a plugin runs none of its code."""
+    """Read an entry point's docstring from its source, so that listing a plugin runs none of its code."""
     parts = entry.module.split(".")
     try:
         spec = find_spec(parts[0])
         for part in parts[1:]:
-            spec = spec and PathFinder.find_spec(part, list(spec.submodule_search_locations or ()))
-        tree = ast.parse(Path(spec.origin).read_bytes()) if spec and spec.origin else None
+            if spec is None:
+                return None
+            spec = PathFinder.find_spec(part, list(spec.submodule_search_locations or ()))
+        if spec is None or not spec.origin:
+            return None
+        tree = ast.parse(Path(spec.origin).read_bytes())
     except (ImportError, OSError, SyntaxError, ValueError):
         return None
-    for node in tree.body if tree else ():
-        if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name == (entry.attr or "explain"):
+    name = entry.attr or "explain"
+    for node in tree.body:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name == name:
             return ast.get_docstring(node)
     return None

@@ -62,6 +62,8 @@ def main() -> None:
             import traceback
 
             traceback.print_exc()
-        named = isinstance(error, OSError) and error.filename
-        print(f"Error: {f'{error.filename}: {error.strerror}' if named else error}", file=sys.stderr)  # type: ignore[union-attr]
+        if isinstance(error, OSError) and error.filename:
+            print(f"Error: {error.filename}: {error.strerror}", file=sys.stderr)
+        else:
+            print(f"Error: {error}", file=sys.stderr)
         sys.exit(1 if isinstance(error, MethodFailed) else 2)

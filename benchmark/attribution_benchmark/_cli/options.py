@@ -64,8 +64,9 @@ def data_paths(given: list[str] | None) -> dict[str, str]:
         name, _, path = item.partition("=")
         if not (name and path):
             raise BenchmarkError(f"--data {item}: write SOURCE=PATH, such as --data cub=CUB_200_2011.")
-        if paths.setdefault(name, path) != path:
+        if name in paths and paths[name] != path:
             raise BenchmarkError(f"--data {name} is given twice, with different paths.")
+        paths[name] = path
     return paths
 
 
@@ -100,7 +101,8 @@ def request(
 
 
 def figure_kind(file: Path) -> str:
-    if (kind := file.suffix.lower().removeprefix(".")) not in ("pdf", "svg", "png"):
+    kind = file.suffix.lower().removeprefix(".")
+    if kind not in ("pdf", "svg", "png"):
         raise BenchmarkError(f"--out {file}: the figure's name must end in .pdf, .svg or .png.")
     return kind
 
@@ -118,5 +120,8 @@ def exit_on_failures(results: Sequence["Result"]) -> None:
 def print_estimates(estimates: Sequence["WorkEstimate"], as_json: bool) -> None:
     from .._views.trial_tables import dry_run_table
 
-    rows = [asdict(each) for each in estimates]
-    print(json.dumps({"format_version": 1, "rows": rows}) if as_json else dry_run_table(estimates).text())
+    if as_json:
+        rows = [asdict(estimate) for estimate in estimates]
+        print(json.dumps({"format_version": 1, "rows": rows}))
+    else:
+        print(dry_run_table(estimates).text())

@@ -32,18 +32,19 @@ def report(
     if kind not in FORMATS:
         raise BenchmarkError.unknown("format", kind, FORMATS)
     folder = RunFolder(run) if run else RunFolder.latest(Store())
-    made = Report(folder, against)
+    run_report = Report(folder, against)
     if kind == "html":
-        before = set(files_under(folder.path))
-        print(f"Wrote {made.write_html(out or folder.path)}, and its figures as PNG and PDF beside it")
+        files_before = set(files_under(folder.path))
+        page = run_report.write_html(out or folder.path)
+        print(f"Wrote {page}, and its figures as PNG and PDF beside it")
         if out is None and folder.path.is_relative_to(Store().home / "runs"):
-            Store().record_making(set(files_under(folder.path)) - before)
+            Store().record_making(set(files_under(folder.path)) - files_before)
     elif out:
         file = out / f"report.{FORMATS[kind]}"
-        write_atomically(file, f"{made.tables(kind)}\n".encode())
+        write_atomically(file, f"{run_report.tables(kind)}\n".encode())
         print(f"Wrote {file}")
     else:
-        print(made.tables(kind))
+        print(run_report.tables(kind))
 
 
 def compare(
@@ -66,7 +67,7 @@ def compare(
     """Draw one figure with the same inputs as rows, and methods as columns."""
     kind = options.figure_kind(out)
     try:
-        chosen = None if rows is None else [int(each) for each in rows.split(",")]
+        chosen = None if rows is None else [int(row) for row in rows.split(",")]
     except ValueError:
         raise BenchmarkError(f"--rows {rows}: give positions with commas between them, such as 0,2,5.") from None
 
@@ -85,7 +86,9 @@ def compare(
         samples=samples,
         device=device,
     )
-    write_atomically(out.expanduser(), as_file(compare_methods(opened, method, chosen), kind, PRINT_DPI))
+    file = out.expanduser()
+    figure = compare_methods(opened, method, chosen)
+    write_atomically(file, as_file(figure, kind, PRINT_DPI))
     print(f"Wrote {out}, from trial {opened.name}")
 
 
@@ -144,9 +147,10 @@ def export(
 
     check_device(device)
     runtime = Runtime(Store(), device, ConsoleProgress())
-    jobs = options.request(
+    request = options.request(
         task, suite, data, text_column, trials, samples, encoding=encoding, header=header, axes=axes
-    ).jobs(runtime.store, runtime.progress)
+    )
+    jobs = request.jobs(runtime.store, runtime.progress)
     for line in export(jobs, out.expanduser(), runtime):
         print(line)
     print("Each trial's README.txt says how to add its maps.")
