@@ -10,6 +10,7 @@ Module = TypeVar("Module", bound="nn.Module")
 
 def copy_model(model: Module) -> Module:
     """Make a deep copy, even of a model that keeps activations of its last pass, which `copy.deepcopy` refuses."""
+    # deepcopy takes a memo of finished copies. It gets a detached clone of each tensor that is part of a graph.
     copies: dict[int, Any] = {}
     unseen: list[Any] = [vars(module) for module in model.modules()]
     seen: set[int] = set()

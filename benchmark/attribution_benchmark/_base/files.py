@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 def digest(*parts: object) -> str:
-    """SHA-256 of JSON values; the order of a mapping's keys does not matter."""
+    """Return the SHA-256 of JSON values; the order of a mapping's keys does not matter."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
@@ -39,9 +39,11 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def slug(name: str) -> str:
-    """A file name that is safe anywhere, and differs for names that differ, even only in case."""
+    """Return a file name that is safe anywhere, and differs for names that differ, even only in case."""
     plain = re.sub(r"[^a-z0-9_-]+", "-", name.lower()).strip("-")[:60]
-    return name if plain == name and name else f"{plain or 'x'}-{digest(name)[:6]}"
+    if name and plain == name:
+        return name
+    return f"{plain or 'x'}-{digest(name)[:6]}"
 
 
 def files_under(folder: Path) -> list[Path]:

@@ -27,4 +27,4 @@ class Progress:
             self.note(message)
 
     def _method_starts(self) -> None:
-        """The engine's preparations are over, and a timeout counts from here."""
+        """Signal that the engine's preparations are over. A timeout counts from here."""

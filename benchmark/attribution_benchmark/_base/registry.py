@@ -36,18 +36,19 @@ def plural(kind: Kind) -> str:
 @cache
 def entries(kind: Kind) -> dict[str, EntryPoint]:
     group: EntryPoints = _installed().select(group=f"attribution_benchmark.{plural(kind)}")
-    found: dict[str, EntryPoint] = {}
+    by_name: dict[str, EntryPoint] = {}
     for entry in group:
-        if found.setdefault(entry.name, entry).value != entry.value:
+        first = by_name.setdefault(entry.name, entry)
+        if first.value != entry.value:
             raise BenchmarkError(
                 f"Two installed packages register the {kind} {entry.name!r}: "
-                f"{found[entry.name].value} and {entry.value}. Rename or uninstall one."
+                f"{first.value} and {entry.value}. Rename or uninstall one."
             )
-    return found
+    return by_name
 
 
 def is_built_in(method: str) -> bool:
-    """Whether this package registers a method or a control of that name."""
+    """Return whether this package registers a method or a control of that name."""
     entry = entries("method").get(method) or entries("control").get(method)
     return entry is not None and entry.module.startswith(BUILT_IN_METHODS)
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from .errors import BenchmarkError
 
 IMPORTED_AT = time.time()
-"""Every subclass was defined after this, so a file that is older is the one that defined it."""
+"""When this module was imported. Every subclass was defined later, so a file that is older is the one that ran."""
 
 
 class Spec(BaseModel):
@@ -23,11 +23,11 @@ class Spec(BaseModel):
         try:
             return cls.model_validate(content)
         except ValidationError as error:
-            faults = [
-                f"{'.'.join(map(str, filter(None, (within, *each['loc']))))}: "
-                + ("no such key" if each["type"] == "extra_forbidden" else each["msg"])
-                for each in error.errors()
-            ]
+            faults = []
+            for detail in error.errors():
+                key = ".".join(str(part) for part in (within, *detail["loc"]) if part)
+                message = "no such key" if detail["type"] == "extra_forbidden" else detail["msg"]
+                faults.append(f"{key}: {message}")
             raise BenchmarkError("; ".join(faults) + ".") from error
 
     def as_json(self) -> dict[str, Any]:
