@@ -22,8 +22,10 @@ FILE_MODULES = f"{PACKAGE}._code.importing"
 
 @cache
 def package_digest() -> str:
-    """A digest of all this package's code, which changes even where its version number does not."""
-    files = {file for folder in _our_folders() for file in folder.rglob("*.py")}
+    """Return a digest of all this package's code, which changes even where its version number does not."""
+    files: set[Path] = set()
+    for folder in _our_folders():
+        files.update(folder.rglob("*.py"))
     return digest(sorted((file.name, file_digest(file)) for file in files))
 
 
@@ -32,13 +34,16 @@ def is_ours(module: str) -> bool:
 
 
 def is_installed(file: Path) -> bool:
-    """Whether a version number stands for this file. That of a user's editable install does not."""
-    return any(map(_holds_installed_code, file.parents))
+    """Return whether a file belongs to an installed library, so that a version number identifies its content.
+
+    The version number of a user's editable install does not.
+    """
+    return any(_holds_installed_code(folder) for folder in file.parents)
 
 
 @cache
 def _our_folders() -> list[Path]:
-    specs = map(find_spec, OUR_PACKAGES)
+    specs = [find_spec(package) for package in OUR_PACKAGES]
     return [Path(spec.origin).resolve().parent for spec in specs if spec and spec.origin]
 
 
@@ -51,24 +56,28 @@ def _holds_installed_code(folder: Path) -> bool:
 
 
 def dependencies(module: ModuleType, also_loaded: Iterable[ModuleType] = ()) -> tuple[set[Path], set[str]]:
-    """Its own source files, and the distributions that they import.
+    """Return a module's source files, with the helpers that it imports, and the distributions that they import.
 
     Source is read as well as run, because an import inside a function has not happened yet.
     """
-    own_package = module.__name__.partition(".")[0]
-    pending = [*_files_of([module]), *(file for file in _files_of(also_loaded) if not is_installed(file))]
+    top_package = module.__name__.partition(".")[0]
+    pending = _files_of([module])
+    pending += [file for file in _files_of(also_loaded) if not is_installed(file)]
     files: set[Path] = set()
     libraries: set[str] = set()
     while pending:
-        if (file := pending.pop()) in files:
+        file = pending.pop()
+        if file in files:
             continue
         files.add(file)
         for level, parts in _imports(file):
-            if level:
+            if level:  # a relative import
                 pending += _resolve(parts, [str(file.parents[level - 1])])
             elif parts[0] not in (*OUR_PACKAGES, *sys.stdlib_module_names):
-                found = _resolve(parts, sys.path) or _resolve_loaded(parts)
-                pending += [each for each in found if parts[0] == own_package or not is_installed(each)]
+                imported_files = _resolve(parts, sys.path) or _resolve_loaded(parts)
+                for imported in imported_files:
+                    if parts[0] == top_package or not is_installed(imported):
+                        pending.append(imported)
                 libraries.update(_distributions().get(parts[0], ()))
     return files, libraries
 
@@ -79,7 +88,8 @@ def _files_of(modules: Iterable[ModuleType]) -> list[Path]:
 
 
 def _syntax_of(file: Path) -> ast.Module:
-    return _parsed(file.read_bytes() if file.suffix == ".py" and file.is_file() else b"")
+    is_source = file.suffix == ".py" and file.is_file()
+    return _parsed(file.read_bytes() if is_source else b"")
 
 
 @lru_cache(maxsize=1024)
@@ -91,19 +101,23 @@ def _parsed(source: bytes) -> ast.Module:
 
 
 def _imports(file: Path) -> Iterator[tuple[int, list[str]]]:
+    """Yield each import in a file, as its number of leading dots and the parts of its dotted name."""
     for node in ast.walk(_syntax_of(file)):
         if isinstance(node, ast.Import):
-            yield from ((0, alias.name.split(".")) for alias in node.names)
+            for alias in node.names:
+                yield 0, alias.name.split(".")
         elif isinstance(node, ast.ImportFrom):
             package = node.module.split(".") if node.module else []
-            yield from ((node.level, [*package, alias.name]) for alias in node.names)
+            for alias in node.names:
+                yield node.level, [*package, alias.name]
 
 
 def _resolve(parts: list[str], search: list[str]) -> list[Path]:
-    """The files that importing a dotted name would run."""
+    """Return the files that importing a dotted name would run."""
     files = []
     for part in parts:
-        if (spec := PathFinder.find_spec(part, search)) is None:
+        spec = PathFinder.find_spec(part, search)
+        if spec is None:
             break
         if spec.origin:
             files.append(Path(spec.origin).resolve())
@@ -112,20 +126,29 @@ def _resolve(parts: list[str], search: list[str]) -> list[Path]:
 
 
 def _resolve_loaded(parts: list[str]) -> list[Path]:
-    """An editable install may be found by a hook, not through the path."""
+    """Resolve a dotted name from its already imported package.
+
+    An editable install may be found by a hook, not through the path.
+    """
     package = sys.modules.get(parts[0])
-    return _files_of([package]) + _resolve(parts[1:], list(getattr(package, "__path__", []))) if package else []
+    if not package:
+        return []
+    package_files = _files_of([package])
+    search = list(getattr(package, "__path__", []))
+    return package_files + _resolve(parts[1:], search)
 
 
 def loaded_libraries() -> dict[str, str | None]:
-    """The distributions that this process has imported, directly or not, with their versions."""
+    """Return the distributions that this process has imported, directly or not, with their versions."""
     packages = {name.partition(".")[0] for name in list(sys.modules)} - set(OUR_PACKAGES)
-    names = {name for package in packages for name in _distributions().get(package, ())}
+    names: set[str] = set()
+    for package in packages:
+        names.update(_distributions().get(package, ()))
     return {name: registry.installed_version(name) for name in sorted(names)}
 
 
 def are_installed(libraries: Mapping[str, str | None]) -> bool:
-    """Whether each library still has that version."""
+    """Return whether each library is still installed at the given version."""
     return all(registry.installed_version(name) == version for name, version in libraries.items())
 
 

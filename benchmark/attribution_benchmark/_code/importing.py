@@ -36,6 +36,7 @@ def _compile(file: Path) -> CodeType:
 
 @cache
 def _holds_libraries(folder: Path) -> bool:
+    # is_installed looks only at a file's parent folders, so any file name will do.
     return is_installed(folder.resolve() / "file")
 
 
@@ -92,7 +93,8 @@ class _FileImporter(importlib.abc.PathEntryFinder, importlib.abc.Loader):
 
 # This makes the module a package whose only path entry has our finder, which leaves all other imports alone.
 __path__ = [__file__]
-_FILE_IMPORTER = sys.path_importer_cache[__file__] = _FileImporter()
+_FILE_IMPORTER = _FileImporter()
+sys.path_importer_cache[__file__] = _FILE_IMPORTER
 
 
 def import_file(file: Path) -> ModuleType:
@@ -101,7 +103,8 @@ def import_file(file: Path) -> ModuleType:
     The module's name spells out its path. So a process that `multiprocessing` spawns can import it by that name.
     """
     sys.path_importer_cache[__file__] = _FILE_IMPORTER  # some tools empty that cache
-    return importlib.import_module(f"{FILE_MODULES}.{os.fsencode(file.resolve()).hex()}")
+    spelled_path = os.fsencode(file.resolve()).hex()
+    return importlib.import_module(f"{FILE_MODULES}.{spelled_path}")
 
 
 def forget_files(*, with_helpers: bool = False) -> None:

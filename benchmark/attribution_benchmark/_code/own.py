@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -23,7 +23,10 @@ _passing: set[type[BaseException]] = {MethodError, KeyboardInterrupt}
 
 
 def count_interrupts_as_failures() -> None:
-    """For a worker: Ctrl-C never reaches it, so a KeyboardInterrupt there is the method's own doing."""
+    """Treat a KeyboardInterrupt as a method's failure from now on.
+
+    This is for a worker: Ctrl-C never reaches it, so a KeyboardInterrupt there was raised by the method.
+    """
     _passing.discard(KeyboardInterrupt)
 
 
@@ -37,19 +40,25 @@ def blamed_on_the_method(*unless: type[Exception]) -> Iterator[None]:
         if isinstance(error, (*_passing, *unless)):
             raise
         frames = traceback.extract_tb(error.__traceback__)
-        own = [frame for frame in frames if not frame.filename.startswith(_NOT_THE_USERS)]
-        place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+        user_frames = [frame for frame in frames if not frame.filename.startswith(_NOT_THE_USERS)]
+        place = ""
+        if user_frames:
+            innermost = user_frames[-1]
+            place = f" ({Path(innermost.filename).name}, line {innermost.lineno})"
         raise MethodError(_storable(f"it raised {summary(error)}{place}")) from error
 
 
 def summary(error: BaseException) -> str:
     message = str(traceback.TracebackException.from_exception(error))  # which survives a broken __str__
-    shortened = message if len(message) <= _LONGEST_MESSAGE else f"{message[:_LONGEST_MESSAGE]}..."
-    return _storable(f"{type(error).__name__}: {shortened}" if message else type(error).__name__)
+    if not message:
+        return _storable(type(error).__name__)
+    if len(message) > _LONGEST_MESSAGE:
+        message = f"{message[:_LONGEST_MESSAGE]}..."
+    return _storable(f"{type(error).__name__}: {message}")
 
 
 def _storable(text: str) -> str:
-    """A file's name may hold bytes that are not text, and JSON refuses those."""
+    """Escape what cannot be encoded. A file's name may hold bytes that are not text, and JSON refuses those."""
     return text.encode(errors="backslashreplace").decode()
 
 
@@ -69,9 +78,11 @@ class OwnCode:
 
         Store both in a spec, the digest in a field called `code`, so that editing the code trains the model again.
         """
-        (place, attribute), name = self._parts(), self.name
+        place, attribute = self._parts()
+        name = self.name
         if place.endswith(".py"):
-            if not (file := (folder / place).resolve()).is_file():
+            file = (folder / place).resolve()
+            if not file.is_file():
                 raise BenchmarkError(f"there is no file {file}.")
             name = f"{file}:{attribute}" if attribute else str(file)
         forget_edited_code()
@@ -82,7 +93,11 @@ class OwnCode:
         """Import the object, or the module if no object is named."""
         _, attribute = self._parts()
         try:
-            return reduce(getattr, attribute.split(".") if attribute else (), self._module())
+            loaded = self._module()
+            if attribute:
+                for part in attribute.split("."):
+                    loaded = getattr(loaded, part)
+            return loaded
         except AttributeError as error:
             raise BenchmarkError(f"{self.name}: {error}") from error
 
@@ -95,7 +110,10 @@ class OwnCode:
             raise BenchmarkError(f"{Path(self.name).name} failed: {error}") from error
 
     def _parts(self) -> tuple[str, str]:
-        place, _, attribute = (self.name, "", "") if self.name.endswith(".py") else self.name.rpartition(":")
+        """Split the name into the file or module, and the object's name, which may be empty."""
+        if self.name.endswith(".py"):
+            return self.name, ""
+        place, _, attribute = self.name.rpartition(":")
         return place, attribute
 
     def _module(self) -> ModuleType:
@@ -106,17 +124,20 @@ class OwnCode:
 
 
 def registered_name(kind: registry.Kind, name: str) -> str | None:
-    """How `OwnCode` names what another package registers under this name. None for a built-in."""
+    """Return the `OwnCode` name of what another package registers under this name, or None for a built-in."""
     entry = registry.entries(kind).get(name)
-    return None if entry is None or is_ours(entry.module) else f"{entry.module}:{entry.attr or ''}"
+    if entry is None or is_ours(entry.module):
+        return None
+    return f"{entry.module}:{entry.attr or ''}"
 
 
 def registered_code(kind: registry.Kind, name: str) -> tuple[str, ...]:
-    """The digest of that code. Empty for a built-in."""
+    """Return the digest of the code that another package registers under this name, or nothing for a built-in."""
     outside = registered_name(kind, name)
     return () if outside is None else (_entry_digest(outside),)
 
 
 @lru_cache
 def _entry_digest(name: str) -> str:
-    return OwnCode(name).pin(Path())[1]
+    _, code_digest = OwnCode(name).pin(Path())
+    return code_digest
