@@ -53,7 +53,7 @@ class _FromFunctions(TableManipulation, SeriesManipulation):
 
 
 def position_of(wanted: int | str, names: Sequence[str]) -> int:
-    """A column or a channel, by its name or by a number that wraps round."""
+    """Return the index of a column or channel, given its name or a number, which wraps around."""
     if isinstance(wanted, int):
         return wanted % len(names)
     if wanted not in names:

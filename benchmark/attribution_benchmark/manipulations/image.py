@@ -54,6 +54,6 @@ class _FromFunctions(ImageManipulation):
         arrays = images.permute(0, 2, 3, 1).cpu().numpy()
         pairs = zip(arrays, draws, strict=True)
         edited = [np.asarray(self.functions.call("apply", image.copy(), rng)) for image, rng in pairs]
-        if any(each.shape != arrays.shape[1:] or each.dtype != np.uint8 for each in edited):
+        if any(image.shape != arrays.shape[1:] or image.dtype != np.uint8 for image in edited):
             raise BenchmarkError(f"{self.functions.name}: apply(image, rng) must return a uint8 array (side, side, 3).")
         return torch.from_numpy(np.stack(edited)).permute(0, 3, 1, 2).to(images.device)

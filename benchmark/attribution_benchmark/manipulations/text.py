@@ -46,7 +46,9 @@ class _FromFunctions(TextManipulation):
     functions: SkipValidation[OwnFunctions]
 
     def suits(self, words: Sequence[str]) -> bool:
-        return not hasattr(self.functions.namespace, "suits") or bool(self.functions.call("suits", list(words)))
+        if not hasattr(self.functions.namespace, "suits"):
+            return True
+        return bool(self.functions.call("suits", list(words)))
 
     def draw(self, rng: np.random.Generator, length: int) -> np.random.Generator:
         return np.random.default_rng(rng.integers(2**63))

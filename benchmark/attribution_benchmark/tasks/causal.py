@@ -48,10 +48,12 @@ def circles(
     _require(r1 > 0 and r2 > 0, "r1 and r2 must be positive")
     rng, labels, b, observational = _labels(n, beta, p, a, seed)
     angle = rng.uniform(0, 2 * math.pi, n)
-    along, across = r1 * (1 - rng.random(n)), r2 * (1 - rng.random(n))
+    along = r1 * (1 - rng.random(n))
+    across = r2 * (1 - rng.random(n))
     radius = along * across / np.hypot(across * np.cos(angle), along * np.sin(angle))
-    x = [(2 * labels - 1) * mu1 + radius * np.cos(angle), (2 * b - 1) * mu2 + radius * np.sin(angle)]
-    return Sample(np.stack(x, axis=1), labels, b, observational)
+    x1 = (2 * labels - 1) * mu1 + radius * np.cos(angle)
+    x2 = (2 * b - 1) * mu2 + radius * np.sin(angle)
+    return Sample(np.stack([x1, x2], axis=1), labels, b, observational)
 
 
 def impossible_circles(n: int, *, mu1: float = 1.5, mu2: float = 1.5, **options: Any) -> Sample:
@@ -82,21 +84,28 @@ def windmill(
     radius = r_max / 2 * np.where(b, spread, 2 - spread)
     arm = (2 * rng.integers(arms, size=n) + labels) * math.pi / arms
     width = 0.9 * math.pi / arms if arm_width is None else arm_width
-    angle = arm + width * (rng.random(n) - 0.5) + max_offset * np.sin(math.pi * wavelength * radius / r_max)
-    return Sample(np.stack([radius * np.cos(angle), radius * np.sin(angle)], axis=1), labels, b, observational)
+    jitter = width * (rng.random(n) - 0.5)
+    bend = max_offset * np.sin(math.pi * wavelength * radius / r_max)
+    angle = arm + jitter + bend
+    x1 = radius * np.cos(angle)
+    x2 = radius * np.sin(angle)
+    return Sample(np.stack([x1, x2], axis=1), labels, b, observational)
 
 
 def _labels(
     n: int, beta: float, p: float, a: ArrayLike | None, seed: int
 ) -> tuple[Generator, NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """Draw the causes. Return the generator, A, B, and whether each sample is observational."""
     _require(n >= 0, "n must not be negative")
     _require(0 <= beta <= 1 and 0 <= p <= 1, "beta and p must lie between 0 and 1")
     rng = np.random.default_rng(seed)
-    drawn, independent = (rng.random((2, n)) < p).astype(np.int64)
+    # A is drawn even if `a` is given, so that the later draws do not depend on `a`.
+    drawn_a, independent_b = (rng.random((2, n)) < p).astype(np.int64)
     _require(a is None or bool(np.isin(a, (0, 1)).all()), "a must hold only 0 and 1")
-    labels = drawn if a is None else np.broadcast_to(a, n).astype(np.int64)
+    labels = drawn_a if a is None else np.broadcast_to(a, n).astype(np.int64)
     observational = rng.permutation(n) < round(beta * n)
-    return rng, labels, np.where(observational, labels, independent), observational
+    b = np.where(observational, labels, independent_b)
+    return rng, labels, b, observational
 
 
 def _require(condition: bool, message: str) -> None:
