@@ -14,7 +14,7 @@ _MOST_NAMED = 4
 
 
 def require_an_applicable_method(jobs: Sequence[Job], methods: Sequence[Method]) -> None:
-    """Decide from what the methods declare, before any work."""
+    """Raise if no requested method applies to any job. This uses what the methods declare, before any work."""
     reasons = {}
     for method in methods:
         if method.asked_for:
@@ -26,7 +26,10 @@ def require_an_applicable_method(jobs: Sequence[Job], methods: Sequence[Method])
 
 
 def require_an_outcome(results: Sequence[Result], methods: Sequence[Method]) -> None:
-    """A method may find only as it runs that it does not apply, as when a model turns out to have no gradient."""
+    """Raise if every requested method was skipped because it does not apply.
+
+    A method may find that out only as it runs, as when a model turns out to have no gradient.
+    """
     asked = {method.info.label for method in methods if method.asked_for}
     reasons: dict[str, list[str | None]] = {}
     for result in results:
@@ -42,7 +45,8 @@ def _nothing_applies(
 ) -> BenchmarkError:
     tasks = [registry.load("task", name) for name in registry.entries("task") if name not in tried]
     lines = ["No method applies to any of the selected tasks."]
-    for method in [method for method in methods if method.info.label in reasons][:_MOST_NAMED]:
+    inapplicable = [method for method in methods if method.info.label in reasons]
+    for method in inapplicable[:_MOST_NAMED]:
         label = method.info.label
         causes = "; ".join(str(reason).rstrip(".") for reason in dict.fromkeys(reasons[label]))
         lines.append(f"{label}: {causes}. {_alternatives(method, tasks)}")
@@ -53,7 +57,9 @@ def _alternatives(method: Method, tasks: Sequence[Task]) -> str:
     suited = [task for task in tasks if not method.unsuited_to_task(task, provided_by(task.trials))]
     if not suited:
         return "No installed task has such a model. A task file can name one of your own."
-    in_suites = {name for suite in ("quick", "standard") for name in registry.load("suite", suite).tasks}
+    in_suites: set[str] = set()
+    for suite in ("quick", "standard"):
+        in_suites.update(registry.load("suite", suite).tasks)
     # First those that need no download, and those whose models ship.
     suited.sort(key=lambda task: (task.name not in in_suites, not registry.load("source", task.sources[0]).built_in))
     return f"Try --task with one of: {', '.join(task.name for task in suited[:_MOST_NAMED])}."

@@ -19,31 +19,44 @@ from .._base.errors import BenchmarkError
 
 
 def pick_device(name: str) -> torch.device:
-    """The device of this name, once it has been seen to work."""
+    """Return the device of this name, after testing that it works."""
     if name == "auto":
         return best_device()[0]
     device = torch.device(name)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise BenchmarkError(f"--device {name}: torch sees {torch.cuda.device_count()} CUDA devices here.")
-    if device.type != "cpu" and (fault := _fault_of(device)):
-        raise BenchmarkError(f"--device {name} does not work here: {fault}")
+    if device.type != "cpu":
+        fault = _fault_of(device)
+        if fault:
+            raise BenchmarkError(f"--device {name} does not work here: {fault}")
     return device
 
 
 def best_device() -> tuple[torch.device, str]:
-    """A GPU that works, or else the CPU; and the words for that choice. `mps` is untried, so it is never chosen."""
+    """Return a GPU that works, or else the CPU, with a description of that choice.
+
+    `mps` is untested, so it is never chosen.
+    """
     if not torch.cuda.is_available():
         return torch.device("cpu"), "the CPU"
-    if fault := _fault_of(gpu := torch.device("cuda")):
+    gpu = torch.device("cuda")
+    fault = _fault_of(gpu)
+    if fault:
         return torch.device("cpu"), f"the CPU, since the GPU failed a test ({fault})"
     return gpu, f"the GPU, {device_name(gpu)}"
 
 
 def working_card(preferred: int) -> str | None:
-    """The first, from this one round, that passes the test. torch's count includes those that it cannot use."""
+    """Return the name of the first GPU that works, starting at `preferred` and wrapping around.
+
+    torch's device count includes GPUs that it cannot use.
+    """
     count = torch.cuda.device_count()
-    names = (f"cuda:{(preferred + step) % count}" for step in range(count))
-    return next((name for name in names if not _fault_of(torch.device(name))), None)
+    for offset in range(count):
+        name = f"cuda:{(preferred + offset) % count}"
+        if not _fault_of(torch.device(name)):
+            return name
+    return None
 
 
 @contextmanager
@@ -65,7 +78,7 @@ def release_memory() -> None:
 def needing_memory(
     work: str, device: torch.device, advice: str = "Free some, or choose another --device."
 ) -> Iterator[None]:
-    """For work that cannot be done in smaller pieces."""
+    """Turn running out of memory into an error for the user, for work that cannot be done in smaller pieces."""
     try:
         yield
     except torch.OutOfMemoryError as error:
@@ -74,11 +87,16 @@ def needing_memory(
 
 @cache
 def _fault_of(device: torch.device) -> str | None:
-    """torch lists a GPU even if this build has no kernels for it."""
+    """Run a tiny forward and backward pass on the device, and return its error message, if any.
+
+    torch lists a GPU even if this build has no kernels for it.
+    """
     try:
         with torch.enable_grad():
             ones = torch.ones(2, 2, 4, 4, device=device, requires_grad=True)
-            torch.autograd.grad(torch.conv2d(ones @ ones, ones).sum(), ones)[0].sum().item()
+            output = torch.conv2d(ones @ ones, ones).sum()
+            gradient = torch.autograd.grad(output, ones)[0]
+            gradient.sum().item()  # waits for the device, so that its errors are raised here
     except (AssertionError, RuntimeError) as error:
         return str(error).strip().partition("\n")[0][:200]
     return None
@@ -91,23 +109,30 @@ def device_name(device: torch.device) -> str:
         return "Apple GPU"
     listing = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.+)", listing.read_text()) if listing.exists() else None
-    return f"{model[1] if model else platform.processor() or 'CPU'}, {torch.get_num_threads()} threads"
+    if model:
+        processor = model[1]
+    else:
+        processor = platform.processor() or "CPU"
+    return f"{processor}, {torch.get_num_threads()} threads"
 
 
 @contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seed every global generator, turn gradients on and make the card current; then give the caller its state back."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    forked = (
-        torch.random.fork_rng([])
-        if device.type in ("cpu", "meta")
-        else torch.random.fork_rng([device], device_type=device.type)
-    )
+    python_state = random.getstate()
+    numpy_state = np.random.get_state()
+    if device.type in ("cpu", "meta"):
+        forked = torch.random.fork_rng([])
+    else:
+        forked = torch.random.fork_rng([device], device_type=device.type)
     with forked, torch.enable_grad(), torch.cuda.device(device) if device.type == "cuda" else nullcontext():
         random.seed(seed)
         np.random.seed(seed)
-        # With no accelerator, manual_seed still files a stack trace for each kind, which takes a millisecond.
-        (torch.manual_seed if torch.accelerator.is_available() else torch.default_generator.manual_seed)(seed)
+        if torch.accelerator.is_available():
+            torch.manual_seed(seed)
+        else:
+            # torch.manual_seed would still record a stack trace for each kind of device, which takes a millisecond.
+            torch.default_generator.manual_seed(seed)
         try:
             yield
         finally:
@@ -129,8 +154,10 @@ def full_precision() -> Iterator[None]:
     with ExitStack() as restore:
         for operator in operators:
             restore.callback(setattr, operator, "fp32_precision", operator.fp32_precision)
-        restore.callback(torch.set_float32_matmul_precision, _older(torch.get_float32_matmul_precision, "highest"))
-        restore.callback(setattr, cudnn, "allow_tf32", _older(partial(getattr, cudnn, "allow_tf32"), True))
+        matmul_precision = _older(torch.get_float32_matmul_precision, "highest")
+        restore.callback(torch.set_float32_matmul_precision, matmul_precision)
+        allow_tf32 = _older(partial(getattr, cudnn, "allow_tf32"), True)
+        restore.callback(setattr, cudnn, "allow_tf32", allow_tf32)
         for name, value in {"deterministic": True, "benchmark": False}.items():
             restore.callback(setattr, cudnn, name, getattr(cudnn, name))
             setattr(cudnn, name, value)
@@ -142,13 +169,17 @@ def full_precision() -> Iterator[None]:
 
 
 def _older(read: Callable[[], Any], default: Any) -> Any:
+    """Read one of torch's older precision switches, or return `default` if reading it raises."""
     with suppress(RuntimeError):
         return read()
     return default
 
 
 def allow_recurrent_gradients(model: nn.Module) -> nn.Module:
-    """cuDNN refuses an RNN's backward pass in eval mode. It stays on without gradients, where it is much faster."""
+    """Add hooks that turn cuDNN off while an RNN runs in eval mode with gradients.
+
+    cuDNN refuses an RNN's backward pass in eval mode. It stays on without gradients, where it is much faster.
+    """
     for module in model.modules():
         if isinstance(module, nn.RNNBase):
             module.register_forward_pre_hook(_before_recurrence)
@@ -157,7 +188,10 @@ def allow_recurrent_gradients(model: nn.Module) -> nn.Module:
 
 
 def flattened(model: nn.Module) -> nn.Module:
-    """A copied RNN's weights lie apart, and cuDNN would gather them again on every call."""
+    """Make each RNN's weights contiguous in memory.
+
+    A copied RNN's weights lie apart, and cuDNN would gather them again on every call.
+    """
     for module in model.modules():
         if isinstance(module, nn.RNNBase):
             module.flatten_parameters()

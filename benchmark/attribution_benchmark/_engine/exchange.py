@@ -15,12 +15,14 @@ from .._base.files import digest, slug
 from .._contracts.source import LocatedSource
 from .._contracts.task import Trial, training_spec
 
-MANIFEST, MAPS, ID = "export.json", "maps.npz", "export_id"
+MANIFEST = "export.json"
+MAPS = "maps.npz"
+ID = "export_id"
 MAX_MAPS_BYTES = 4 * 2**30
 
 
 def export_id(trial: Trial, source: LocatedSource, weights: str, indices: Sequence[int]) -> str:
-    """Names one model with its explained inputs."""
+    """Return a digest that identifies one model with its explained inputs."""
     return digest(training_spec(trial), trial.labelling, source.info.digest, weights, indices)[:32]
 
 
@@ -33,13 +35,16 @@ def maps_file(root: Path, task: str, trial: str) -> Path:
 
 
 def require_exported(root: Path, task: str) -> None:
-    if not (folder := root / _folder_name(task)).is_dir():
-        present = ", ".join(sorted(each.name for each in root.iterdir() if each.is_dir())) or "no task"
+    folder = root / _folder_name(task)
+    if not folder.is_dir():
+        exported = sorted(path.name for path in root.iterdir() if path.is_dir())
+        present = ", ".join(exported) or "no task"
         raise BenchmarkError(f"There are no maps for {task} in {folder}. {root} holds {present}: choose with --task.")
 
 
 def manifest_id(folder: Path) -> str | None:
-    if not (file := folder / MANIFEST).exists():
+    file = folder / MANIFEST
+    if not file.exists():
         return None
     try:
         return str(json.loads(file.read_text(encoding="utf-8-sig"))[ID])
@@ -48,22 +53,25 @@ def manifest_id(folder: Path) -> str | None:
 
 
 def read_maps(file: Path, expected_id: str, count: int) -> list[Any]:
-    """The arrays map_0, map_1 and so on, once they are known to belong to this model and these inputs."""
+    """Return the arrays map_0, map_1 and so on, after checking that they belong to this model and these inputs."""
     arrays = _arrays(file)
     if ID not in arrays:
         raise BenchmarkError(
             f"{file} does not say which model and inputs it is for. Copy the array {ID} into it from the inputs.npz "
             f'that its maps were made from: numpy.savez(file, {ID}=inputs["{ID}"], **maps).'
         )
-    if "".join(np.asarray(arrays.pop(ID)).astype(str).ravel()) != expected_id:
+    given_id = "".join(np.asarray(arrays.pop(ID)).astype(str).ravel())
+    if given_id != expected_id:
         raise BenchmarkError(
             f"{file} was made for another export: the model or the inputs differ from this run's. "
             "Give `export` and `evaluate` the same --data and --samples, and the same cache or imported models."
         )
     names = [f"map_{position}" for position in range(count)]
-    if missing := [name for name in names if name not in arrays]:
+    missing = [name for name in names if name not in arrays]
+    if missing:
         raise BenchmarkError(f"{file} lacks {missing[0]}. It needs map_0 to {names[-1]}, one for each input.")
-    if extra := [name for name in arrays if name.startswith("map_") and name not in names]:
+    extra = [name for name in arrays if name.startswith("map_") and name not in names]
+    if extra:
         raise BenchmarkError(f"{file} has {extra[0]}, but the inputs end at {count - 1}. Is it for another export?")
     return [arrays[name] for name in names]
 

@@ -17,15 +17,24 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 
 
 def is_small(trial: Trial) -> bool:
-    """Threads gain such a model little, and spin while they wait for each other. So it gets one."""
+    """Whether the trial's model is small enough to run on one thread.
+
+    More threads gain such a model little, and spin while they wait for each other.
+    """
     return isinstance(trial.recipe, Recipe) and trial.recipe.cost(trial.data).megabytes <= _SMALL_MEGABYTES
 
 
 @cache
 def usable_cores() -> int:
-    """joblib heeds a container's quota and the process's affinity. OMP_NUM_THREADS is the usual way to ask for less."""
-    cores, asked = joblib.cpu_count(), os.environ.get("OMP_NUM_THREADS", "")
-    return min(cores, max(int(asked), 1)) if asked.isdecimal() else cores
+    """Return the number of cores that a run may use.
+
+    joblib respects a container's quota and the process's affinity. OMP_NUM_THREADS is the usual way to ask for less.
+    """
+    cores = joblib.cpu_count()
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    if not asked.isdecimal():
+        return cores
+    return min(cores, max(int(asked), 1))
 
 
 def usable_processes() -> int:

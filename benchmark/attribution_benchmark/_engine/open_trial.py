@@ -43,9 +43,9 @@ class OpenTrial:
     answers: Mapping[int, Answer] = field(default_factory=dict)
     """By index. An input that has none is explained for its predicted class, against the data's own region."""
     sibling: "OpenTrial | None" = None
-    """Another head of its trunk, whose background inputs are the same."""
+    """Another head on the same backbone, whose background inputs are the same."""
     _annotated: dict[int, tuple[Examples, str | None]] = field(default_factory=dict, init=False, compare=False)
-    """A truth may run the model to write its tags, and each picture of an input needs them."""
+    """A cache, by index. A truth may run the model to write its tags, and each picture of an input needs them."""
 
     def for_head(self, trial: Trial, model: nn.Module, answers: Mapping[int, Answer]) -> "OpenTrial":
         return OpenTrial(trial, self.modality, self.data, model, answers, sibling=self)
@@ -56,14 +56,15 @@ class OpenTrial:
 
     @property
     def batch_size(self) -> int:
-        """The budget that a method starts with. On a GPU there is room for the samples of several inputs."""
-        return self.trial.recipe.batch_budget * (_GPU_BATCH_FACTOR if self.device.type == "cuda" else 1)
+        """The batch size that a method starts with. On a GPU there is room for the samples of several inputs."""
+        factor = _GPU_BATCH_FACTOR if self.device.type == "cuda" else 1
+        return self.trial.recipe.batch_budget * factor
 
     def batches(self, indices: Sequence[int], batch_size: int) -> list[Sequence[int]]:
         return chunks(indices, min(batch_size, self.trial.recipe.most_explained))
 
     def examples(self, indices: Sequence[int]) -> Examples:
-        """Some held-out inputs, with the arrays that their maps are scored against."""
+        """Return some held-out inputs, with the arrays that their maps are scored against."""
         examples = self.data.examples("test", indices, self.trial.labelling)
         if not self.answers:
             return examples
@@ -73,17 +74,16 @@ class OpenTrial:
         return examples
 
     def annotated(self, index: int) -> tuple[Examples, str | None]:
-        """One held-out input with its truth's tags, and its truth's caption."""
+        """Return one held-out input with its truth's tags, and its truth's caption."""
         if index not in self._annotated:
             self._annotated[index] = annotated(self.trial, self.data, self.model, self.examples([index]), index)
         return self._annotated[index]
 
     def present(self, indices: Sequence[int], *, swapped: bool = False) -> Presented:
-        examples = (
-            self.data.examples("test", indices, self.trial.labelling, swapped=True)
-            if swapped
-            else self.examples(indices)
-        )
+        if swapped:
+            examples = self.data.examples("test", indices, self.trial.labelling, swapped=True)
+        else:
+            examples = self.examples(indices)
         inputs = self.trial.recipe.inputs(self.model, examples).detach()
         if self.answers and not swapped:
             target = torch.tensor([self.answers[index].target for index in indices], device=inputs.device)
@@ -95,7 +95,7 @@ class OpenTrial:
         return Presented(indices, examples, inputs, target, seeds)
 
     def context(self, model: nn.Module, examples: Examples, seeds: tuple[int, ...], batch_size: int) -> Context:
-        """`model` is the copy that the method works on."""
+        """Build the context that a method gets for these inputs. `model` is the copy that the method works on."""
         with torch.no_grad():
             context = self.trial.recipe.context(model, examples, self._background)
         train = _Repeatable(lambda: self._training_inputs(batch_size))
@@ -129,7 +129,8 @@ def annotated(
         annotation = truth_of(trial).annotate(trial.recipe, model, data, trial.labelling, index)
     if annotation is None:
         return examples, None
-    return replace(examples, tags=[annotation.tags] if annotation.tags else examples.tags), annotation.caption
+    tags = [annotation.tags] if annotation.tags else examples.tags
+    return replace(examples, tags=tags), annotation.caption
 
 
 @dataclass(frozen=True)

@@ -52,15 +52,16 @@ class Run:
     resume: bool | Path = False
     """Whether to continue an unfinished run of users' code: the one in this folder, or in `out`, or the latest."""
     options: Mapping[str, Any] | None = None
-    """The command's own, which `--resume` repeats."""
+    """The command's options, which `--resume` repeats."""
     can_resume: bool = False
-    """Whether the caller has a way to ask for that."""
+    """Whether the caller has a way to ask for a run to be resumed."""
     remembered: bool = True
     """Whether it becomes the latest run, which `report` and `submit` take by default."""
 
     def __post_init__(self) -> None:
         check_device(self.device)
-        if (self.jobs is not None and self.jobs < 1) or (self.timeout is not None and not self.timeout > 0):
+        bad_jobs = self.jobs is not None and self.jobs < 1
+        if bad_jobs or (self.timeout is not None and not self.timeout > 0):  # `not >` also refuses NaN
             raise BenchmarkError("The number of jobs and the timeout must be positive.")
         if self.budget is not None and (type(self.budget) is not int or self.budget < 1):
             raise BenchmarkError(f"A budget is a whole number of passes, and at least 1, not {self.budget!r}.")
@@ -75,7 +76,8 @@ class Run:
             assert described is not None
             if unfinished:
                 unfinished.require_the_same(_sources_of(described))
-            folder = self._begin(jobs, described, runner, Path(unfinished.path) if unfinished else self.out)
+            out = Path(unfinished.path) if unfinished else self.out
+            folder = self._begin(jobs, described, runner, out)
             with self._resumable(state, folder, jobs, described):
                 for job in jobs:
                     for finished in runner.run(job, described):
@@ -94,7 +96,10 @@ class Run:
             for job in jobs:
                 certified = runner.preparer.certified(job)
                 trials = tuple(unscored_trials(job, certified).values())
-                portraits = {name: each.evidence.portrait for name, each in certified.items() if each.evidence.portrait}
+                portraits = {}
+                for name, model in certified.items():
+                    if model.evidence.portrait:
+                        portraits[name] = model.evidence.portrait
                 records.append(Certificates(task=job.info, source=job.source.info, trials=trials, portraits=portraits))
                 folder.save_certificates(records[-1])
         self._end(folder)
@@ -112,13 +117,16 @@ class Run:
         references = None if methods is None else parse_all(methods, self.budget)
         metrics = users_metrics(self.metrics)
         jobs = self.request.jobs(self.store, self.progress)
-        for job in jobs if references else ():
-            _check_metrics(job, metrics)
-            for folder in filter(None, (reference.maps for reference in references or ())):
-                require_exported(folder, job.task.name)
+        if references:
+            for job in jobs:
+                _check_metrics(job, metrics)
+                for reference in references:
+                    if reference.maps:
+                        require_exported(reference.maps, job.task.name)
         with closing(self._executor()) as executor:
-            described = None if references is None else describe_all(references, self.store, executor)
-            if described is not None:
+            described = None
+            if references is not None:
+                described = describe_all(references, self.store, executor)
                 require_an_applicable_method(jobs, described)
             preparer = Preparer(self.store, executor, self.progress, retrain=self.retrain, run_id=state.id)
             scores = Scores(self.store, executor, self.progress, state, self.force)
@@ -161,20 +169,25 @@ class Run:
         self, jobs: Sequence[Job], methods: Sequence[Method] | None, runner: Runner, out: Path | None
     ) -> RunFolder:
         folder = RunFolder.create(out, self.store)
-        for job in jobs if methods else ():
-            folder.require_room_for(job.info, [trial.name for trial in job.trials], job.samples)
+        if methods:
+            for job in jobs:
+                folder.require_room_for(job.info, [trial.name for trial in job.trials], job.samples)
         if self.remembered:
             folder.remember(self.store)
         estimates = _estimates_of(jobs, methods, runner)
-        if (seconds := sum(each.seconds for each in estimates)) > LONG_RUN_SECONDS:
-            models = sum(len(each.to_train) for each in estimates)
+        seconds = sum(estimate.seconds for estimate in estimates)
+        if seconds > LONG_RUN_SECONDS:
+            models = sum(len(estimate.to_train) for estimate in estimates)
+            training = f"trains {models} models and " if models else ""
             self.progress.note(
-                f"This run {f'trains {models} models and ' if models else ''}would take about "
+                f"This run {training}would take about "
                 f"{duration(seconds)}. {BASIS} --dry-run shows the parts; an interrupted run can be resumed."
             )
-        if isinstance(pool := runner.scores.executor, ProcessPool):
-            pool.has_much_work = is_much_work(estimates, methods or ())
-        if self.device == "auto" and not self.scheduler and any(each.to_train or each.to_score for each in estimates):
+        executor = runner.scores.executor
+        if isinstance(executor, ProcessPool):
+            executor.has_much_work = is_much_work(estimates, methods or ())
+        has_work = any(estimate.to_train or estimate.to_score for estimate in estimates)
+        if self.device == "auto" and not self.scheduler and has_work:
             _, choice = best_device()
             self.progress.note(f"Running on {choice}.")
         return folder
@@ -202,19 +215,22 @@ def _sources_of(methods: Sequence[Method]) -> dict[str, str | None]:
 def _how_to_resume(path: Path, *, has_options: bool) -> str:
     if has_options:
         return f"Interrupted. To continue: {shlex.join(['benchmark', 'evaluate', '--resume', str(path)])}"
-    option, keyword = f"--resume {shlex.quote(str(path))}", f"resume={str(path)!r}"
+    option = f"--resume {shlex.quote(str(path))}"
+    keyword = f"resume={str(path)!r}"
     return f"Interrupted. To continue, repeat the command with {option}, or the call with {keyword}."
 
 
 def _check_metrics(job: Job, metrics: Sequence[Metric]) -> None:
     task = job.task
-    own = {metric.name: metric for metric in input_metrics(job.info.metrics)}
+    by_name = {metric.name: metric for metric in input_metrics(job.info.metrics)}
     for metric in metrics:
-        if own.setdefault(metric.name, metric).compute is not metric.compute:
+        first_of_its_name = by_name.setdefault(metric.name, metric)
+        if first_of_its_name.compute is not metric.compute:
             raise BenchmarkError(f"Task {task.name} has a metric called {metric.name} already. Rename yours.")
     if task.headline in PROXIES:
         raise BenchmarkError(f"Task {task.name}: {task.headline} needs no truth, so methods are never ranked by it.")
-    if task.headline not in (known := [*standard_infos(), *job.info.metrics, *own]):
+    known = [*standard_infos(), *job.info.metrics, *by_name]
+    if task.headline not in known:
         raise BenchmarkError(f"Task {task.name}: {BenchmarkError.unknown('headline', task.headline, known)}")
 
 

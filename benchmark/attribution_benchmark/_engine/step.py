@@ -32,13 +32,13 @@ class Runtime:
     card: int | None = None
     """The GPU to try first, where each process takes its own."""
     unbatched: set[object] = field(default_factory=set, compare=False)
-    """The methods that have been seen to mind their batch, and need not be tried again."""
+    """The methods whose maps have been seen to depend on the batch. They need not be tested again."""
     unrepeatable: set[object] = field(default_factory=set, compare=False)
-    """Those that have been seen to give two maps for one input."""
+    """The methods that have been seen to give two different maps for one input."""
     trunks: dict[str, tuple[nn.Module, OpenTrial]] = field(default_factory=dict, compare=False)
-    """The last trunk that was loaded, with its first head to be opened. Its other heads mostly come next."""
+    """The last backbone that was loaded, with its first head to be opened. Its other heads mostly come next."""
     chance_areas: dict[str, dict[int, tuple[float, float]]] = field(default_factory=dict, compare=False)
-    """Those of deletion and insertion, by the trial's key."""
+    """The chance-level areas under the deletion and insertion curves, by the trial's key and the input's index."""
 
     def pick_device(self, kind: str) -> torch.device:
         name = kind if self.device == "auto" else self.device
@@ -47,8 +47,13 @@ class Runtime:
         return pick_device(name)
 
     def threads_for(self, trial: Trial, kind: str) -> AbstractContextManager[None]:
-        """A small model's results then depend on neither the machine's cores nor the run's processes."""
-        return at_most_threads(1 if kind == "cpu" and is_small(trial) else self.threads or usable_cores())
+        """Return a context manager that limits torch's threads for this trial.
+
+        A small model on a CPU gets one, so its results depend on neither the machine's cores nor the run's processes.
+        """
+        if kind == "cpu" and is_small(trial):
+            return at_most_threads(1)
+        return at_most_threads(self.threads or usable_cores())
 
 
 class Step(Protocol[Outcome]):
@@ -80,7 +85,7 @@ class Executor(Protocol):
         """Yield each step's position and outcome as it ends. Closing the generator drops the rest."""
 
     def device_kind(self) -> str:
-        """What its steps run on, such as "cpu"."""
+        """Return the type of device that its steps run on, such as "cpu"."""
 
     def close(self) -> None: ...
 

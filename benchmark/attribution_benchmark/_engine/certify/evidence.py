@@ -15,7 +15,7 @@ from ..train.training import own_part
 
 SPOT_INPUTS = 16
 TOLERANCE = 0.15
-"""For the mean gap between the logits here and those shipped, as a share of their mean size."""
+"""The largest allowed mean gap between the logits here and those shipped, as a share of their mean size."""
 
 
 def trial_model(trial: Trial, whole: nn.Module) -> TrialModel:
@@ -30,11 +30,14 @@ def trial_model(trial: Trial, whole: nn.Module) -> TrialModel:
 
 
 def establish(trial: Trial, data: ModifiedData, twins: Sequence[TrialModel]) -> tuple[Evidence, ...]:
-    """`trial` is one of the twins. The very weights that are explained are examined, at the same precision."""
+    """Examine the models in full, and return the evidence for each. `trial` is one of the twins.
+
+    The very weights that are explained are examined, at the same precision.
+    """
     truth = truth_of(trial)
     with full_precision():
         evidence = tuple(truth.establish(data, twins))
-    if len(evidence) != len(twins) or len({(each.inputs, each.units) for each in evidence}) > 1:
+    if len(evidence) != len(twins) or len({(twin.inputs, twin.units) for twin in evidence}) > 1:
         raise BenchmarkError(f"{type(truth).__name__} must give evidence for each twin, on the same inputs and units.")
     return evidence
 
@@ -44,7 +47,7 @@ def to_ship(evidence: tuple[Evidence, ...], data: ModifiedData, twins: Sequence[
 
 
 def mismatch(trial: Trial, shipped: ShippedTruth, data: ModifiedData, twins: Sequence[TrialModel]) -> str | None:
-    """Why shipped evidence may not hold on this machine, or on this copy of the data."""
+    """Return why shipped evidence may not hold on this machine or this copy of the data, or None if it holds."""
     for twin, theirs in zip(twins, shipped.outputs, strict=True):
         ours = _first_outputs(twin, data)
         if ours.labels != theirs.labels:
@@ -57,7 +60,10 @@ def mismatch(trial: Trial, shipped: ShippedTruth, data: ModifiedData, twins: Seq
 
 
 def _first_outputs(twin: TrialModel, data: ModifiedData) -> FirstOutputs:
-    """Logits are centred, since only their differences decide anything."""
+    """Return the labels and logits of the first test inputs.
+
+    Logits are centred, since only their differences decide anything.
+    """
     examples = data.examples("test", range(min(SPOT_INPUTS, data.size("test"))), twin.labelling)
     with full_precision():
         logits = twin.logits(examples).cpu().double()

@@ -24,9 +24,9 @@ class PreparedTrial:
     weights: str
     device: str
     key: str
-    """Covers the trial, the source, the weights and the device."""
+    """The cache key, which covers the trial, the source, the weights and the device."""
     answers: Mapping[int, Answer]
-    """For the held-out inputs that are explained, by index."""
+    """The ground truth of the held-out inputs that are explained, by index."""
 
     @property
     def indices(self) -> tuple[int, ...]:
@@ -38,16 +38,16 @@ class PreparedTrial:
 
     def load(self, runtime: Runtime) -> OpenTrial:
         trial = self.trial
-        trunk = shares_its_model(trial) and digest(
-            training_spec(trial), self.source.model_dump_json(), self.weights, self.device
-        )
-        if trunk and trunk in runtime.trunks:
-            whole, sibling = runtime.trunks[trunk]
+        backbone_key = None
+        if shares_its_model(trial):
+            backbone_key = digest(training_spec(trial), self.source.model_dump_json(), self.weights, self.device)
+        if backbone_key and backbone_key in runtime.trunks:
+            whole, sibling = runtime.trunks[backbone_key]
             return sibling.for_head(trial, own_part(trial, whole), self.answers)
         runtime.trunks.clear()
         data = trial.data.build(self.source, runtime.progress)
         whole = load_whole(trial, data, runtime.store, self.weights, runtime.pick_device(self.device))
         opened = OpenTrial(trial, modality_named(self.modality), data, own_part(trial, whole), self.answers)
-        if trunk:
-            runtime.trunks[trunk] = whole, opened
+        if backbone_key:
+            runtime.trunks[backbone_key] = whole, opened
         return opened

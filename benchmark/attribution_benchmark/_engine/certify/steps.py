@@ -49,11 +49,18 @@ class Establish:
 
     @property
     def stored_weights(self) -> set[str]:
-        pairs = (pair for group in self.groups for pair in zip(group.trials, group.weights, strict=True))
-        return {weights for trial, weights in pairs if isinstance(trial.recipe, Recipe)}
+        stored = set()
+        for group in self.groups:
+            for trial, weights in zip(group.trials, group.weights, strict=True):
+                if isinstance(trial.recipe, Recipe):
+                    stored.add(weights)
+        return stored
 
     def run(self, runtime: Runtime) -> list[Established]:
-        """A truth chooses its own batches. If they do not fit on a GPU, the same weights are examined on the host."""
+        """Return what is established for each group.
+
+        A truth chooses its own batches. If they do not fit on a GPU, the same weights are examined on the CPU.
+        """
         with suppress(torch.OutOfMemoryError), runtime.threads_for(self.trial, self.device):
             return self._run_on(runtime.pick_device(self.device), runtime)
         release_memory()
@@ -62,12 +69,16 @@ class Establish:
 
     def _run_on(self, device: torch.device, runtime: Runtime) -> list[Established]:
         store = runtime.store
-        trials = {
-            key: trial for group in self.groups for key, trial in zip(group.model_keys, group.trials, strict=True)
-        }
-        load = lru_cache(2)(lambda key, weights: load_whole(trials[key], data, store, weights, device))
-        found = []
+        trials: dict[str, Trial] = {}
+        for group in self.groups:
+            trials.update(zip(group.model_keys, group.trials, strict=True))
         data = self.trial.data.build(self.source, runtime.progress)
+
+        @lru_cache(2)  # room for a pair of twin models
+        def load(key: str, weights: str) -> torch.nn.Module:
+            return load_whole(trials[key], data, store, weights, device)
+
+        outcomes = []
         for group in self.groups:
             first = group.trials[0]
             models = map(load, group.model_keys, group.weights)
@@ -76,11 +87,11 @@ class Establish:
             if shipped:
                 reason = mismatch(first, shipped, data, twins)
                 if reason is None:
-                    found.append((shipped.evidence, True))
+                    outcomes.append((shipped.evidence, True))
                     continue
                 runtime.progress.note(
                     f"{self.title}: the certificate of {first.name} is measured in full, as {reason}."
                 )
-            found.append((establish(first, data, twins), False))
+            outcomes.append((establish(first, data, twins), False))
         libraries = loaded_libraries()
-        return [Established(evidence=evidence, shipped=shipped, libraries=libraries) for evidence, shipped in found]
+        return [Established(evidence=evidence, shipped=shipped, libraries=libraries) for evidence, shipped in outcomes]

@@ -29,7 +29,7 @@ from ..train.training import recipe_of
 
 _INPUTS = 2
 _OFFSET_RATIO = 4
-"""A map's mean over its standard deviation."""
+"""A map counts as mostly offset if its mean, divided by its standard deviation, exceeds this."""
 _HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
 
 
@@ -44,22 +44,23 @@ class MethodCheck:
     def run(self) -> CheckResult:
         model = self._model(1)
         attributor = self._attributor(model)
-        given, hooks = copy_model(attributor.copy), _hooks(attributor.copy)
+        given = copy_model(attributor.copy)
+        hooks = _hooks(attributor.copy)
         try:
             first = self._maps(attributor)
-            faults = [*_damage(given, attributor.copy, hooks)]
+            faults = list(_damage(given, attributor.copy, hooks))
             repeater = self._attributor(model)
             faults += self._faults(model, first, self._maps(repeater))
-            warnings = [] if faults else [*self._warnings(model, first)]
+            warnings = [] if faults else list(self._warnings(model, first))
             return CheckResult(faults, warnings, repeater.seconds / _INPUTS)
         except MethodError as error:
             return CheckResult([f"It failed: {error}."])
 
     def _warnings(self, model: nn.Module, first: list[NDArray[Any]]) -> Iterator[str]:
-        """Common bugs, which a few sound methods share by design."""
+        """Yield a warning for each sign of a common bug, which a few sound methods share by design."""
         if _same(first, self._maps(self._attributor(model), target=1)):
             yield "Its map does not change with `target`, so it explains every class alike."
-        if all(abs(each.mean()) > _OFFSET_RATIO * each.std() for each in first):
+        if all(abs(values.mean()) > _OFFSET_RATIO * values.std() for values in first):
             yield (
                 "Its map is mostly one constant offset, so its Attr% can only be near chance. "
                 "Zero must mean irrelevant: subtract the mean score, as RISE needs."
@@ -69,8 +70,8 @@ class MethodCheck:
         if not _same(first, second):
             yield "It is not repeatable: two calls with the same seeds differ. Seed your generator from context.seeds."
             return
-        if not any(each.any() for each in first):
-            if not any(each.any() for each in self._maps(self._attributor(model), target=1)):
+        if _all_zero(first):
+            if _all_zero(self._maps(self._attributor(model), target=1)):
                 yield "Its maps are all zero, which scores chance."
             return
         if _same(first, self._maps(self._attributor(self._model(2)))):
@@ -84,6 +85,7 @@ class MethodCheck:
             )
 
     def _zero_is_offset(self, model: nn.Module) -> bool:
+        """Hide half of the input from the model, and test whether that half gets a constant, nonzero attribution."""
         attributor = self._attributor(model)
         axis = -1 if self.modality.channel_axis == 1 else 1  # any that is not the channels'
 
@@ -94,7 +96,8 @@ class MethodCheck:
         attributor.copy.register_forward_pre_hook(blind)
         seen, unseen = np.array_split(self._maps(attributor)[0], 2, axis=axis)
         level = abs(unseen.mean())
-        return bool(unseen.std() < 0.01 * min(level, seen.std()) and level > 0.01 * np.abs(seen).max())
+        is_constant = unseen.std() < 0.01 * min(level, seen.std())
+        return bool(is_constant and level > 0.01 * np.abs(seen).max())
 
     def _maps(self, attributor: Attributor, *, swapped: bool = False, target: int = 0) -> list[NDArray[Any]]:
         return [attributor.explain([index], swapped=swapped, target=target).attributions for index in range(_INPUTS)]
@@ -115,19 +118,32 @@ def _same(first: list[NDArray[Any]], second: list[NDArray[Any]]) -> bool:
     return all(np.abs(a - b).max() <= 1e-5 * np.abs(a).max() for a, b in zip(first, second, strict=True))
 
 
+def _all_zero(maps: list[NDArray[Any]]) -> bool:
+    return not any(values.any() for values in maps)
+
+
 def _hooks(model: nn.Module) -> int:
-    return sum(len(getattr(module, kind)) for module in model.modules() for kind in _HOOKS)
+    count = 0
+    for module in model.modules():
+        for kind in _HOOKS:
+            count += len(getattr(module, kind))
+    return count
+
+
+def _same_state(original: nn.Module, used: nn.Module) -> bool:
+    before, after = original.state_dict(), used.state_dict()
+    if before.keys() != after.keys():
+        return False
+    return all(torch.equal(before[name], after[name].to(before[name])) for name in before)
 
 
 def _damage(original: nn.Module, used: nn.Module, hooks: int) -> Iterator[str]:
-    before, after = original.state_dict(), used.state_dict()
-    if before.keys() != after.keys() or not all(
-        torch.equal(before[name], after[name].to(before[name])) for name in before
-    ):
+    if not _same_state(original, used):
         yield "It changed the model's weights or buffers, so later inputs meet another model. Work on a copy."
     if any(module.training for module in used.modules()):
         yield "It changed the model to training mode, where dropout and batch statistics alter its answers."
-    if (left := _hooks(used) - hooks) > 0:
+    left = _hooks(used) - hooks
+    if left > 0:
         yield f"It left {left} hooks on the model. Remove them in a `finally`, or they pile up with each call."
 
 
@@ -142,10 +158,7 @@ class Check:
 
     def run(self, runtime: Runtime) -> CheckResult:
         data = self.trial.data.build(self.source, Progress())
-        return MethodCheck(
-            load_method(self.method, runtime),
-            self.trial,
-            modality_named(self.modality),
-            data,
-            runtime.pick_device("auto"),
-        ).run()
+        binding = load_method(self.method, runtime)
+        modality = modality_named(self.modality)
+        device = runtime.pick_device("auto")
+        return MethodCheck(binding, self.trial, modality, data, device).run()

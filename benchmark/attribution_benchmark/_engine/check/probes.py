@@ -22,7 +22,7 @@ _ESTIMATED_SUITES = ("quick", "standard")
 
 
 def check(text: str, timeout: float | None, device: str) -> tuple[list[str], bool]:
-    """What to print, and whether the method is sound."""
+    """Try a method on each probe. Return the lines to print, and whether the method is sound."""
     reference, *others = parse_all([text])
     if others:
         raise BenchmarkError("Check one method at a time.")
@@ -33,33 +33,49 @@ def check(text: str, timeout: float | None, device: str) -> tuple[list[str], boo
         method = describe(reference, store, executor)
         if method.failure:
             return [f"{method.info.label} could not be imported: {method.failure.reason}"], False
-        lines, sound = [f"Checking {method.info.label}"], True
+        lines = [f"Checking {method.info.label}"]
+        sound = True
+        # By modality: the method's time for an input, divided by the estimated time of a pass.
         slowness: dict[str, float] = {}
         for name, probe in all_probes().items():
             (trial,) = probe.trials
-            if reason := method.description.unsuited_to(probe.modality, trial.recipe.provides):
+            reason = method.description.unsuited_to(probe.modality, trial.recipe.provides)
+            if reason:
                 lines.append(f"  {name}: skipped, since {reason}")
                 continue
-            outcome = executor.run_one(Check(trial, probe.modality, Locator({}, store).source_for(probe), reference))
-            found = CheckResult([f"It failed: {outcome.reason}."]) if isinstance(outcome, Failure) else outcome
-            status = "FAULT" if found.faults else "ok, with a warning" if found.warnings else "ok"
-            lines += [f"  {name}: {status}", *(f"    {line}" for line in (*found.faults, *found.warnings))]
-            sound &= not found.faults
-            if found.seconds is not None:
-                slowness.setdefault(probe.modality, found.seconds / trial.recipe.cost(trial.data).pass_seconds)
+            source = Locator({}, store).source_for(probe)
+            outcome = executor.run_one(Check(trial, probe.modality, source, reference))
+            result = CheckResult([f"It failed: {outcome.reason}."]) if isinstance(outcome, Failure) else outcome
+            lines.append(f"  {name}: {_status(result)}")
+            for line in (*result.faults, *result.warnings):
+                lines.append(f"    {line}")
+            if result.faults:
+                sound = False
+            if result.seconds is not None:
+                slowness.setdefault(probe.modality, result.seconds / trial.recipe.cost(trial.data).pass_seconds)
     if slowness:
-        times = [
-            f"{duration(_seconds(suite, method.description, slowness))} for {suite}" for suite in _ESTIMATED_SUITES
-        ]
+        times = []
+        for suite in _ESTIMATED_SUITES:
+            seconds = _seconds(suite, method.description, slowness)
+            times.append(f"{duration(seconds)} for {suite}")
         lines.append(f"Its own time here would be roughly {' and '.join(times)}, training apart.")
     return lines, sound
 
 
+def _status(result: CheckResult) -> str:
+    if result.faults:
+        return "FAULT"
+    if result.warnings:
+        return "ok, with a warning"
+    return "ok"
+
+
 def _seconds(suite: str, description: Description, slowness: dict[str, float]) -> float:
     tasks: Sequence[Task] = [registry.load("task", name) for name in registry.load("suite", suite).tasks]
-    return sum(
-        task.samples * slowness.get(task.modality, 0) * trial.recipe.cost(trial.data).pass_seconds
-        for task in tasks
-        for trial in task.trials
-        if not description.unsuited_to(task.modality, trial.recipe.provides)
-    )
+    seconds = []
+    for task in tasks:
+        for trial in task.trials:
+            if not description.unsuited_to(task.modality, trial.recipe.provides):
+                pass_seconds = trial.recipe.cost(trial.data).pass_seconds
+                seconds.append(task.samples * slowness.get(task.modality, 0) * pass_seconds)
+    return sum(seconds)

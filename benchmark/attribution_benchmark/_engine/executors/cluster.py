@@ -35,7 +35,8 @@ class _WorkerSettings:
 
 class DaskExecutor:
     def __init__(self, local: LocalExecutor, scheduler: str) -> None:
-        self._local, self._scheduler = local, scheduler
+        self._local = local
+        self._scheduler = scheduler
         self._stack = ExitStack()
         self._client: Any = None
         self._settings = _WorkerSettings(local.runtime.device, local.timeout, installed_version(DISTRIBUTION))
@@ -44,12 +45,7 @@ class DaskExecutor:
         return True
 
     def run(self, steps: Sequence[Step[T]]) -> Generator[tuple[int, T | Failure], None, None]:
-        # Describing a method reads the client's files, and a callable lives in the client's process.
-        remote: list[Any] = [
-            step
-            for step in steps
-            if isinstance(step, Train | Establish) or (isinstance(step, ScoreTrial) and not step.method.stays_here)
-        ]
+        remote: list[Any] = [step for step in steps if _can_run_remotely(step)]
         if not steps or len(remote) < len(steps):
             yield from self._local.run(steps)
             return
@@ -73,7 +69,8 @@ class DaskExecutor:
                     try:
                         outcome, weights, notes = future.result()
                     except KilledWorker:
-                        outcome, weights, notes = Failure("every worker that ran it died"), [], []
+                        outcome = Failure("every worker that ran it died")
+                        weights, notes = [], []
                     if isinstance(outcome, Lacking):
                         submit(position, with_extras(payload, outcome.digests, store))
                         continue
@@ -97,7 +94,7 @@ class DaskExecutor:
         self._local.close()
 
     def _connected(self) -> Any:
-        """Not before there is work, so that the cache answers without a cluster."""
+        """Return the client. It connects only once there is work, so that the cache answers without a cluster."""
         if self._client is None:
             try:
                 self._client = self._stack.enter_context(Client(self._scheduler, timeout=15, set_as_default=False))
@@ -106,6 +103,13 @@ class DaskExecutor:
             if not self._client.nthreads():
                 self._local.runtime.progress.note(f"The scheduler at {self._scheduler} has no workers yet; waiting.")
         return self._client
+
+
+def _can_run_remotely(step: Step[Any]) -> bool:
+    # Describing a method reads the client's files, and a callable lives in the client's process.
+    if isinstance(step, Train | Establish):
+        return True
+    return isinstance(step, ScoreTrial) and not step.method.stays_here
 
 
 class _Collected(Progress):
@@ -124,9 +128,10 @@ _progress = _Collected()
 
 
 def _work(payload: Payload, settings: _WorkerSettings) -> tuple[Any, list[bytes], list[str]]:
-    """On a worker: the outcome, any weights that the client lacks, and what there is to tell the user."""
-    if (ours := installed_version(DISTRIBUTION)) != settings.version:
-        raise BenchmarkError(f"A worker has {DISTRIBUTION} {ours}, and the client {settings.version}.")
+    """Run a step on a worker. Return the outcome, any weights that the client lacks, and the notes for the user."""
+    version = installed_version(DISTRIBUTION)
+    if version != settings.version:
+        raise BenchmarkError(f"A worker has {DISTRIBUTION} {version}, and the client {settings.version}.")
     with _one_at_a_time:
         executor = _executor_for(settings)
         store = executor.runtime.store
@@ -135,14 +140,16 @@ def _work(payload: Payload, settings: _WorkerSettings) -> tuple[Any, list[bytes]
             return step, [], []
         outcome: Any = executor.run_one(step)
         new = outcome.all_weights() if isinstance(step, Train) else ()
-        notes, _progress.notes = _progress.notes, []
+        notes = _progress.notes
+        _progress.notes = []
         return outcome, [store.require_weights(weights) for weights in new], notes
 
 
 def _executor_for(settings: _WorkerSettings) -> LocalExecutor:
     if settings not in _current:
         while _current:
-            _current.popitem()[1].close()
+            _, executor = _current.popitem()
+            executor.close()
         tune_process()
         _current[settings] = LocalExecutor(Runtime(Store(), settings.device, _progress), settings.timeout)
     return _current[settings]

@@ -33,8 +33,9 @@ requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 os.dup2(2, 1)
 sys.path[:], threads = pickle.load(requests)
-for library in ("OMP", "MKL", "OPENBLAS") if threads else ():
-    os.environ[f"{library}_NUM_THREADS"] = str(threads)
+if threads:
+    for library in ("OMP", "MKL", "OPENBLAS"):
+        os.environ[f"{library}_NUM_THREADS"] = str(threads)
 from attribution_benchmark._base.tuning import tune_process
 tune_process()
 from attribution_benchmark._engine.executors.worker import serve
@@ -51,7 +52,9 @@ _APART_FROM_CTRL_C: dict[str, Any] = {
 
 class ChildProcess:
     def __init__(self, runtime: Runtime) -> None:
-        self._progress, self._marker, self._ended = runtime.progress, uuid.uuid4().hex, False
+        self._progress = runtime.progress
+        self._marker = uuid.uuid4().hex
+        self._ended = False
         command = [*_PYTHON, supervisor.__file__, str(os.getpid()), self._marker, *_PYTHON, "-c", _START]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **_APART_FROM_CTRL_C)
         self._supervisor = psutil.Process(self._process.pid)
@@ -71,8 +74,9 @@ class ChildProcess:
         deadline = None
         with ExitStack() as bars:
             while True:
+                wait_seconds = max(deadline - time.monotonic(), 0) if deadline else _PATIENCE
                 try:
-                    message = self._messages.get(timeout=max(deadline - time.monotonic(), 0) if deadline else _PATIENCE)
+                    message = self._messages.get(timeout=wait_seconds)
                 except queue.Empty:
                     if not deadline:
                         if step.method:
@@ -83,11 +87,10 @@ class ChildProcess:
                 match message:
                     case None | ("ended", _):
                         self.close()
-                        raise MethodError(
-                            f"its process ended ({_ending(message[1]) if message else 'for no known reason'})"
-                        )
+                        ending = _ending(message[1]) if message else "for no known reason"
+                        raise MethodError(f"its process ended ({ending})")
                     case ("timed",):
-                        deadline = timeout and time.monotonic() + timeout
+                        deadline = time.monotonic() + timeout if timeout else None
                     case ("bar", description, total):
                         bars.close()
                         advance = bars.enter_context(self._progress.bar(description, total))
@@ -125,5 +128,5 @@ def _relay(pipe: IO[bytes], messages: queue.Queue[Any]) -> None:
 
 
 def _ending(status: int) -> str:
-    names = {-each.value: each.name for each in signal.Signals}
+    names = {-member.value: member.name for member in signal.Signals}
     return f"killed by {names.get(status, -status)}" if status < 0 else f"exit status {status}"

@@ -15,13 +15,13 @@ from .isolation import ChildProcess
 
 
 class LocalExecutor:
-    """One step at a time. A user's method runs in a child process, so that a crash or a hang is its own."""
+    """Runs one step at a time. A user's method runs in a child process, so that a crash or a hang is its own."""
 
     def __init__(self, runtime: Runtime, timeout: float | None = None) -> None:
         self.runtime = runtime
         self.timeout = timeout
         self._children: dict[bool, tuple[object, ChildProcess]] = {}
-        """By whether it runs our own code: what it hosts, and the process."""
+        """Each child process with the method that it hosts, by whether it runs our own code."""
 
     def shares_out(self, trial: Trial) -> bool:
         return False
@@ -34,14 +34,16 @@ class LocalExecutor:
         return device_kind(self.runtime.device)
 
     def run_one(self, step: Step[T], *, apart: bool = False) -> T | Failure:
-        """With `apart`, our own code runs in a child process too."""
+        """Run a step, and return its outcome. With `apart`, our own code runs in a child process too."""
         method = step.method
         try:
             if method is not None and method.given is not None:
                 with own_patches(method.given):
                     return step.run(self.runtime)
             ours = method is None or (method.built_in and self.timeout is None)
-            if (ours and not apart) or (method is not None and method.stays_here):
+            if ours and not apart:
+                return step.run(self.runtime)
+            if method is not None and method.stays_here:
                 return step.run(self.runtime)
             child = self._child_for(method)
             self._make_room()
@@ -52,22 +54,30 @@ class LocalExecutor:
             return Failure(str(error), "".join(traceback.format_exception(error)))
 
     def _child_for(self, method: Reference | None) -> ChildProcess:
-        """Two users' methods never share one, even from one file: either may patch a library, or keep some state."""
-        guest = None if method is None or method.built_in else (method, method.parameters, method.folder)
-        hosted, child = self._children.get(guest is None, (None, None))
+        """Return the child process for this method, and start it if need be.
+
+        Two users' methods never share one, even from one file: either may patch a library, or keep some state.
+        """
+        if method is None or method.built_in:
+            guest = None
+        else:
+            guest = (method, method.parameters, method.folder)
+        runs_our_code = guest is None
+        hosted, child = self._children.get(runs_our_code, (None, None))
         if child is None or not child.alive or hosted != guest:
             if child is not None:
                 child.close()
             child = ChildProcess(self.runtime)
-            self._children[guest is None] = guest, child
+            self._children[runs_our_code] = guest, child
         return child
 
     def _make_room(self) -> None:
-        """This process would otherwise keep, of the GPU's memory, all that it has ever used."""
+        """Free GPU memory for the child. This process would otherwise keep all that it has ever used."""
         if torch.cuda.is_initialized():
             self.runtime.trunks.clear()
             release_memory()
 
     def close(self) -> None:
         while self._children:
-            self._children.popitem()[1][1].close()
+            _, (_, child) = self._children.popitem()
+            child.close()

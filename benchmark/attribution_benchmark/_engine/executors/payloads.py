@@ -41,15 +41,18 @@ class Lacking:
 def pack(step: Portable) -> Payload:
     if not isinstance(step, ScoreTrial) or step.method.registered or not step.description.files:
         return Payload(step)  # what is installed is the worker's own business
-    files = list(map(Path, step.description.files))
-    root = Path(os.path.commonpath([_home_of(step.method), *(file.parent for file in files)]))
-    return Payload(step, {file.relative_to(root).as_posix(): file.read_bytes() for file in files}, root)
+    files = [Path(name) for name in step.description.files]
+    folders = [file.parent for file in files]
+    root = Path(os.path.commonpath([_home_of(step.method), *folders]))
+    code = {file.relative_to(root).as_posix(): file.read_bytes() for file in files}
+    return Payload(step, code, root)
 
 
 def with_extras(payload: Payload, lacking: Collection[str], store: Store) -> Payload:
-    extras: dict[str, Files] = {
-        each: {"": store.require_weights(each)} for each in payload.step.stored_weights if each in lacking
-    }
+    extras: dict[str, Files] = {}
+    for weights in payload.step.stored_weights:
+        if weights in lacking:
+            extras[weights] = {"": store.require_weights(weights)}
     for source in (payload.step.source, *payload.step.source.companions):
         if source.content in lacking:
             files = source.reader.files(source.path)
@@ -58,21 +61,23 @@ def with_extras(payload: Payload, lacking: Collection[str], store: Store) -> Pay
 
 
 def unpack(payload: Payload, store: Store) -> Portable | Lacking:
-    """On the worker: the same step, pointing at the worker's own copies."""
+    """On the worker, return the same step pointing at the worker's own copies, or else what the worker lacks."""
     for weights in payload.step.stored_weights & payload.extras.keys():
         store.write_weights(payload.extras[weights][""])
     lacking = {weights for weights in payload.step.stored_weights if not store.read_weights(weights)}
     sources = []
     for source in (payload.step.source, *payload.step.source.companions):
-        if (path := _local_path(source, payload.extras.get(source.content), store)) is None:
+        path = _local_path(source, payload.extras.get(source.content), store)
+        if path is None:
             lacking.add(source.content)
         sources.append(source.model_copy(update={"path": path}))
     if lacking:
         return Lacking(frozenset(lacking))
-    here, step = sources[0].model_copy(update={"companions": tuple(sources[1:])}), payload.step
+    local_source = sources[0].model_copy(update={"companions": tuple(sources[1:])})
+    step = payload.step
     if not isinstance(step, ScoreTrial):
-        return replace(step, source=here)
-    step = replace(step, prepared=replace(step.prepared, source=here))
+        return replace(step, source=local_source)
+    step = replace(step, prepared=replace(step.prepared, source=local_source))
     # Code that lies here already stays among the files that it may read.
     if payload.code_root and not _lie_here(step.description.files):
         name = digest({name: content.hex() for name, content in payload.code.items()})
@@ -92,7 +97,8 @@ def _moved(step: ScoreTrial, root: Path, folder: Path) -> ScoreTrial:
     def move(path: Path) -> Path:
         return folder / path.relative_to(root) if path.is_relative_to(root) else path
 
-    method = replace(step.method, file=step.method.file and move(step.method.file), folder=move(step.method.folder))
+    moved_file = move(step.method.file) if step.method.file else None
+    method = replace(step.method, file=moved_file, folder=move(step.method.folder))
     files = {str(move(Path(file))): content for file, content in step.description.files.items()}
     return replace(step, method=method, description=step.description.model_copy(update={"files": files}))
 
@@ -103,7 +109,9 @@ def _local_path(source: LocatedSource, sent: Files | None, store: Store) -> Path
         _written(store, source.content, sent)
     kind = source.reader
     built_in = kind.bundled_path() if kind.built_in else None
-    for path in filter(None, (source.path, built_in, folder / source.path.name, folder)):
+    for path in (source.path, built_in, folder / source.path.name, folder):
+        if path is None:
+            continue
         with suppress(BenchmarkError):
             if path.exists() and content_digest(kind, path, store) == source.content:
                 return path
@@ -120,7 +128,8 @@ def _written(store: Store, name: str, files: Files) -> Path:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".partial-") as scratch:
             for relative, content in files.items():
-                (file := Path(scratch, name, relative)).parent.mkdir(parents=True, exist_ok=True)
+                file = Path(scratch, name, relative)
+                file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_bytes(content)
             with suppress(OSError):  # another worker was quicker
                 Path(scratch, name).rename(folder)

@@ -29,7 +29,9 @@ class ProcessPool:
 
     def __init__(self, runtime: Runtime, timeout: float | None, jobs: int | None) -> None:
         """With no number of jobs, only small models on a CPU are shared out."""
-        self._runtime, self._timeout, self._jobs = runtime, timeout, jobs
+        self._runtime = runtime
+        self._timeout = timeout
+        self._jobs = jobs
         self._lanes = [self._lane(0) if jobs else LocalExecutor(runtime, timeout)]
         self.has_much_work = False
         """Whether our own code has enough to repay the imports of new processes. A user's method needs one anyway."""
@@ -38,12 +40,13 @@ class ProcessPool:
         return self._suits(trial) and (self.has_much_work or self._jobs is not None)
 
     def run(self, steps: Sequence[Step[T]]) -> Generator[tuple[int, T | Failure], None, None]:
-        if not steps or not all(map(self._takes, steps)):
+        if not steps or not all(self._takes(step) for step in steps):
             yield from self._lanes[0].run(steps)
             return
         count = min(self._size, len(steps))
         self._lanes += [self._lane(number) for number in range(len(self._lanes), count)]
-        wave, progress = _Wave(steps, self._lanes[:count]), self._runtime.progress
+        wave = _Wave(steps, self._lanes[:count])
+        progress = self._runtime.progress
         bar = nullcontext(lambda _: None) if steps[0].method else progress.bar("Preparing models", len(steps))
         try:
             with bar as advance:
@@ -64,11 +67,17 @@ class ProcessPool:
 
     @cached_property
     def _size(self) -> int:
-        return self._jobs or (usable_processes() if self.device_kind() == "cpu" else 1)
+        if self._jobs:
+            return self._jobs
+        return usable_processes() if self.device_kind() == "cpu" else 1
 
     def _suits(self, trial: Trial) -> bool:
+        if self._size <= 1:
+            return False
+        if self._jobs is not None:
+            return True
         # A user's own class may hold what cannot be sent to another process.
-        return self._size > 1 and (self._jobs is not None or (is_small(trial) and not own_classes(trial)))
+        return is_small(trial) and not own_classes(trial)
 
     def _takes(self, step: Step[Any]) -> bool:
         if isinstance(step, Train | Establish):
@@ -87,14 +96,19 @@ class ProcessPool:
 
 
 class _Wave:
-    """Some steps on their way. Neighbours share a trunk, so a lane has a stretch, and then helps at another's end."""
+    """Runs some steps on several lanes.
+
+    Neighbouring steps share a backbone, so each lane gets a consecutive stretch, and then helps at another's end.
+    """
 
     def __init__(self, steps: Sequence[Step[Any]], lanes: Sequence[LocalExecutor]) -> None:
-        self._steps, self._lanes, self._lock = steps, lanes, threading.Lock()
+        self._steps = steps
+        self._lanes = lanes
+        self._lock = threading.Lock()
         ends = [len(steps) * number // len(lanes) for number in range(len(lanes) + 1)]
         self._stretches = [deque(range(start, end)) for start, end in pairwise(ends)]
         self._finished: queue.Queue[tuple[int, Any]] = queue.Queue()
-        self._threads = [threading.Thread(target=self._work, args=(at,), daemon=True) for at in range(len(lanes))]
+        self._threads = [threading.Thread(target=self._work, args=(lane,), daemon=True) for lane in range(len(lanes))]
 
     def start(self) -> None:
         for thread in self._threads:
@@ -107,7 +121,10 @@ class _Wave:
         return position, outcome
 
     def stop(self) -> None:
-        """A step that is nearly done may end by itself, which saves starting its process again."""
+        """Drop the steps that have not started, and end those that are running.
+
+        A step that is nearly done may end by itself, which saves starting its process again.
+        """
         with self._lock:
             for stretch in self._stretches:
                 stretch.clear()
@@ -121,13 +138,15 @@ class _Wave:
     def _work(self, lane: int) -> None:
         while (position := self._next_for(lane)) is not None:
             try:
-                self._finished.put((position, self._lanes[lane].run_one(self._steps[position], apart=True)))
+                outcome = self._lanes[lane].run_one(self._steps[position], apart=True)
+                self._finished.put((position, outcome))
             except BaseException as error:  # it is raised again in the main thread
                 self._finished.put((position, error))
 
     def _next_for(self, lane: int) -> int | None:
         with self._lock:
-            if own := self._stretches[lane]:
-                return own.popleft()
+            stretch = self._stretches[lane]
+            if stretch:
+                return stretch.popleft()
             longest = max(self._stretches, key=len)
             return longest.pop() if longest else None

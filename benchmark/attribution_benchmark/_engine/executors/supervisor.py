@@ -16,19 +16,25 @@ import psutil
 
 MARKER = "BENCHMARK_WORKER"
 """Set in a worker's environment. It finds the descendants whose parents have died, on any system."""
-_POLL_SECONDS, _GRACE_SECONDS = 0.05, 1
+_POLL_SECONDS = 0.05
+_GRACE_SECONDS = 1
 _ADOPT_ORPHANS = 36  # Linux's PR_SET_CHILD_SUBREAPER
 
 
 def end_descendants(root: psutil.Process, marker: str) -> None:
-    """Ask first, so that multiprocessing's tracker can free what they leave. Repeat, since one may be forking."""
+    """End the descendants of `root`, and the processes that carry the marker.
+
+    Ask first, so that multiprocessing's tracker can free what they leave. Repeat, since one may be forking.
+    """
     polite = True
-    while found := [each for each in {*_children(root), *_marked(marker)} - {root} if _is_alive(each)]:
-        reached = [each for each in found if _signal(each, polite)]
+    while True:
+        descendants = {*_children(root), *_marked(marker)} - {root}
+        alive = [process for process in descendants if _is_alive(process)]
+        reached = [process for process in alive if _signal(process, polite)]
         if not reached:
             return
         waited = 0.0
-        while waited < _GRACE_SECONDS and any(map(_is_alive, reached)):
+        while waited < _GRACE_SECONDS and any(_is_alive(process) for process in reached):
             time.sleep(_POLL_SECONDS / 5)
             waited += _POLL_SECONDS / 5
         polite = False
@@ -42,12 +48,20 @@ def _children(root: psutil.Process) -> list[psutil.Process]:
 
 
 def _marked(marker: str) -> list[psutil.Process]:
-    return [each for each in psutil.process_iter(["environ"]) if (each.info["environ"] or {}).get(MARKER) == marker]
+    marked = []
+    for process in psutil.process_iter(["environ"]):
+        environment = process.info["environ"] or {}
+        if environment.get(MARKER) == marker:
+            marked.append(process)
+    return marked
 
 
 def _signal(process: psutil.Process, polite: bool) -> bool:
     try:
-        process.terminate() if polite else process.kill()
+        if polite:
+            process.terminate()
+        else:
+            process.kill()
     except psutil.Error:
         return False
     return True
@@ -61,7 +75,10 @@ def _is_alive(process: psutil.Process) -> bool:
 
 
 def supervise(command_id: int, marker: str, worker_command: list[str]) -> None:
-    """The worker inherits the two pipes. Its exit status follows its last reply."""
+    """Run the worker until it or the command ends, and then end all that it started.
+
+    The worker inherits the two pipes. Its exit status follows its last reply.
+    """
     if sys.platform == "linux":  # so that even a daemon with an environment of its own stays our descendant
         ctypes.CDLL(None).prctl(_ADOPT_ORPHANS, 1, 0, 0, 0)
     command = psutil.Process(command_id)

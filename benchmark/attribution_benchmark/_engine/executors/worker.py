@@ -18,7 +18,8 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     sys.stdout = sys.stderr
     faults.count_interrupts_as_failures()
     store, device, threads, card = pickle.load(requests)
-    runtime, process_id = Runtime(store, device, _Forwarded(replies), threads, card), os.getpid()
+    runtime = Runtime(store, device, _Forwarded(replies), threads, card)
+    process_id = os.getpid()
     with suppress(EOFError, BrokenPipeError):
         while True:
             reply = _outcome(pickle.load(requests), runtime)
@@ -43,7 +44,8 @@ def _outcome(pickled: bytes, runtime: Runtime) -> tuple[Any, ...]:
 class _Forwarded(Progress):
     def __init__(self, replies: IO[bytes]) -> None:
         super().__init__()
-        self._replies, self._process_id = replies, os.getpid()
+        self._replies = replies
+        self._process_id = os.getpid()
 
     @contextmanager
     def bar(self, description: str, total: float | None) -> Iterator[Advance]:

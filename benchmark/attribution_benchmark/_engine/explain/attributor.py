@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -81,23 +82,30 @@ class CallCounter:
         self.count += _rows(output)
 
     def __deepcopy__(self, memo: Any) -> Self:
-        """A copy of the model counts here too."""
+        """Return this counter itself, so that a copy of the model counts here too."""
         return self
 
 
 @torch.no_grad()
 def _first_layer(model: nn.Module, single: Tensor) -> nn.Module:
+    """Return the first layer with weights that runs once on the whole batch, or else the model itself."""
     ran: list[tuple[nn.Module, int]] = []
-    hooks = [
-        module.register_forward_hook(lambda module, given, output: ran.append((module, _rows(output))))
-        for module in model.modules()
-        if list(module.parameters(recurse=False))
-    ]
+
+    def record(module: nn.Module, given: Any, output: Any) -> None:
+        ran.append((module, _rows(output)))
+
+    hooks = []
+    for module in model.modules():
+        if list(module.parameters(recurse=False)):
+            hooks.append(module.register_forward_hook(record))
     model(torch.cat([single] * _PROBE_BATCH))
     for hook in hooks:
         hook.remove()
     uses = Counter(module for module, _ in ran)
-    return next((module for module, rows in ran if rows == _PROBE_BATCH and uses[module] == 1), model)
+    for module, rows in ran:
+        if rows == _PROBE_BATCH and uses[module] == 1:
+            return module
+    return model
 
 
 def _rows(output: Any) -> int:
@@ -129,7 +137,7 @@ class Explanation:
 def explain_all(
     binding: Binding, opened: OpenTrial, indices: Sequence[int], advance: Advance, batching: Batching = "unknown"
 ) -> Explanation:
-    """If the GPU's memory runs out, start again at half the batch."""
+    """Explain all these inputs. If the GPU's memory runs out, start again at half the batch."""
     batch_size = opened.batch_size
     while True:
         try:
@@ -141,6 +149,7 @@ def explain_all(
         except torch.OutOfMemoryError as error:  # in copying the model, or in making its inputs
             if batch_size == 1:
                 raise MethodError("there is too little memory for a copy of the model, with one input") from error
+        # Drop the copy of the model, so that its memory can be released.
         attributor = None  # type: ignore[assignment]
         batch_size //= 2
         release_memory()
@@ -149,38 +158,48 @@ def explain_all(
 def _explain_batches(
     attributor: "Attributor", batches: Sequence[Sequence[int]], advance: Advance, batching: Batching
 ) -> Explanation:
-    """A score must not hang on how inputs are grouped, so a method that minds its batch gets batches of one."""
-    explained, given, tried = [], batches, batching == "unknown"
-    if tried:
+    """Explain each batch, after testing whether the method's maps depend on the batch, if that is unknown.
+
+    A score must not depend on how inputs are grouped, so a method whose maps do gets batches of one.
+    """
+    explained = []
+    original_batches = batches
+    tested_here = batching == "unknown"
+    if tested_here:
         explained.append(attributor.explain(batches[0]))
         with attributor.uncounted():
             batching = _batching_of(attributor, explained[0])
     if batching == "alone":
         attributor.start_counting()
-        explained, batches = [], [[index] for batch in batches for index in batch]
-    advance(sum(len(each.indices) for each in explained))
+        explained = []
+        batches = [[index] for index in chain.from_iterable(original_batches)]
+    advance(sum(len(done.indices) for done in explained))
     for batch in batches[len(explained) :]:
         explained.append(attributor.explain(batch))
         advance(len(batch))
-    if batching == "alone" and not any(each.attributions.any() for each in explained):
-        if not tried:  # what was seen on another trial may not be the cause here
+    if batching == "alone" and not any(done.attributions.any() for done in explained):
+        if not tested_here:  # what was seen on another trial may not be the cause here
             attributor.start_counting()
-            return _explain_batches(attributor, given, lambda amount: None, "unknown")
+            return _explain_batches(attributor, original_batches, lambda amount: None, "unknown")
         raise MethodError("its map for an input is made from the others in its batch, and is all zero without them")
     return Explanation(
         explained,
-        attributor.seconds,
-        attributor.fit_seconds,
-        attributor.model_calls,
-        batching == "alone",
-        attributor.batch_size,
+        seconds=attributor.seconds,
+        fit_seconds=attributor.fit_seconds,
+        model_calls=attributor.model_calls,
+        one_at_a_time=batching == "alone",
+        batch_size=attributor.batch_size,
     )
 
 
 def _batching_of(attributor: "Attributor", batch: Explained) -> Batching:
-    """Explain the batch's last and first inputs again, in other places and with fewer beside them."""
+    """Find out whether a method's maps depend on the batch.
+
+    The batch's last and first inputs are explained again, in other places and with fewer beside them.
+    """
     size = len(batch.indices)
-    if _gives_the_same_maps(attributor, batch, [-1, 0] if size > 2 else [-1]):
+    positions = [-1, 0] if size > 2 else [-1]
+    if _gives_the_same_maps(attributor, batch, positions):
         return "together"
     if size > 1 and _gives_the_same_maps(attributor, batch, list(range(size))):
         return "alone"
@@ -207,8 +226,12 @@ class Attributor:
         around: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> None:
         """`around` is entered for the fitting, and for each batch."""
-        self.seconds = self.fit_seconds = 0.0
-        self._binding, self._opened, self.batch_size, self._around = binding, opened, batch_size, around
+        self.seconds = 0.0
+        self.fit_seconds = 0.0
+        self.batch_size = batch_size
+        self._binding = binding
+        self._opened = opened
+        self._around = around
         self._explain: Any = None
         self._first = opened.data.examples("validation", [0], opened.trial.labelling)
         with full_precision():
@@ -222,16 +245,19 @@ class Attributor:
 
     @contextmanager
     def uncounted(self) -> Iterator[None]:
-        """For the engine's own trials of the method, which are no part of its cost."""
-        before = self.seconds, self._calls.count
+        """Leave the block out of the time and the call count. The engine's tests of a method are not its cost."""
+        seconds = self.seconds
+        calls = self._calls.count
         yield
-        self.seconds, self._calls.count = before
+        self.seconds = seconds
+        self._calls.count = calls
 
     def start_counting(self) -> None:
-        self.seconds, self._calls.count = 0.0, 0
+        self.seconds = 0.0
+        self._calls.count = 0
 
     def explain(self, indices: Sequence[int], *, swapped: bool = False, target: int | None = None) -> Explained:
-        """The keywords are for `benchmark check`, which changes one thing at a time."""
+        """Explain one batch. The keywords are for `benchmark check`, which changes one thing at a time."""
         opened = self._opened
         batch = opened.present(indices, swapped=swapped)
         if target is not None:
@@ -249,13 +275,19 @@ class Attributor:
         return Explained(indices, batch.examples, batch.target.tolist(), attributions, boolean)
 
     def _answer(self, examples: Examples) -> Sequence[NDArray[Any]]:
-        """A feature's value is shared out among its positions, since they will be summed again."""
-        recipe, model = self._opened.trial.recipe, self._opened.model
+        """Return the ground truth by model position, for a control that is told it.
+
+        A feature's value is shared out among its positions, since they will be summed again.
+        """
+        recipe = self._opened.trial.recipe
+        model = self._opened.model
         values = examples.rival if self._binding.told == "twins-truth" else examples.ideal
         if not values:
             return recipe.positions(model, examples.regions, examples)
-        counts = recipe.features(model, np.ones_like(recipe.positions(model, values, examples)), examples)
-        return recipe.positions(model, list(np.divide(values, np.maximum(counts, 1))), examples)
+        ones = np.ones_like(recipe.positions(model, values, examples))
+        positions_per_feature = recipe.features(model, ones, examples)
+        shares = np.divide(values, np.maximum(positions_per_feature, 1))
+        return recipe.positions(model, list(shares), examples)
 
     def _fit(self) -> None:
         trial = self._opened.trial
@@ -274,10 +306,8 @@ class Attributor:
         context = opened.context(self.copy, examples, seeds, self.batch_size)
         if self._binding.parameters.get(BUDGET) is None:
             return context
-        return replace(
-            context,
-            gradient_passes=gradient_passes(opened.model, opened.trial.recipe.inputs(opened.model, examples)[:1]),
-        )
+        single = opened.trial.recipe.inputs(opened.model, examples)[:1]
+        return replace(context, gradient_passes=gradient_passes(opened.model, single))
 
     @contextmanager
     def _method_runs(self, seed: int) -> Iterator[None]:

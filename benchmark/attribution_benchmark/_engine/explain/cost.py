@@ -1,4 +1,4 @@
-"""Measuring a method's cost in passes: its arithmetic for an input, over that of one forward pass of the input.
+"""Measuring a method's cost in forward passes: its arithmetic for an input, divided by that of one forward pass.
 
 The method runs again for this, on a few inputs and a fresh copy of the model, so no scored map or time is touched.
 """
@@ -23,11 +23,12 @@ _NEXT_TO_NOTHING = 0.05
 
 
 class _Escaped(Exception):
-    """Its message says why the count cannot be trusted."""
+    """Raised when the count cannot be trusted. Its message says why."""
 
 
 def measure_cost(binding: Binding, opened: OpenTrial, indices: Sequence[int], scored: Explanation) -> Counted:
-    batches = opened.batches(indices[:MEASURED_INPUTS], 1 if scored.one_at_a_time else scored.batch_size)
+    batch_size = 1 if scored.one_at_a_time else scored.batch_size
+    batches = opened.batches(indices[:MEASURED_INPUTS], batch_size)
     try:
         return _counted(binding, opened, batches, scored)
     except _Escaped as escaped:
@@ -43,8 +44,10 @@ def _counted(binding: Binding, opened: OpenTrial, batches: Sequence[Sequence[int
     def around_the_method() -> Iterator[None]:
         with counting(attributor.copy) as arithmetic, watching(opened.model) as escapes:
             yield
-        if reason := escapes.reason or (arithmetic.unknown and f"no formula counts its {arithmetic.unknown}"):
-            raise _Escaped(reason)
+        if escapes.reason:
+            raise _Escaped(escapes.reason)
+        if arithmetic.unknown:
+            raise _Escaped(f"no formula counts its {arithmetic.unknown}")
         counts.append(arithmetic.count)
 
     attributor = Attributor(binding, opened, scored.batch_size, around=around_the_method)
@@ -52,26 +55,24 @@ def _counted(binding: Binding, opened: OpenTrial, batches: Sequence[Sequence[int
     if not all(units):
         raise _Escaped("the model's own arithmetic cannot be counted")
     explained = [attributor.explain(batch) for batch in batches]
-    fitting, *spent = counts
-    passes = fmean([count / unit for count, unit in zip(spent, units, strict=True)], list(map(len, batches)))
+    fitting, *spent = counts  # the method is fitted once, before its first batch
+    sizes = [len(batch) for batch in batches]
+    passes_by_batch = [count / unit for count, unit in zip(spent, units, strict=True)]
+    passes = fmean(passes_by_batch, weights=sizes)
     if scored.model_calls and not attributor.model_calls:
         raise _Escaped("it remembers its maps, and did not work them out again")
-    if (
-        passes < _NEXT_TO_NOTHING
-        and not fitting
-        and not binding.built_in
-        and _minds_the_weights(binding, opened, explained[0])
-    ):
+    seems_free = passes < _NEXT_TO_NOTHING and not fitting
+    if seems_free and not binding.built_in and _minds_the_weights(binding, opened, explained[0]):
         raise _Escaped("its maps depend on the model, and no pass through it was seen")
     return Counted(
         passes=round(passes, 3),
         fit_passes=round(fitting * len(batches[0]) / units[0], 3),
-        calls=attributor.model_calls / sum(map(len, batches)),
+        calls=attributor.model_calls / sum(sizes),
     )
 
 
 def _minds_the_weights(binding: Binding, opened: OpenTrial, before: Explained) -> bool:
-    """The input and its target stay as they were."""
+    """Whether the maps change when the model's weights do. The input and its target stay as they were."""
     attributor = Attributor(binding, opened, opened.batch_size)
     for weights in attributor.copy.parameters():
         weights.data = torch.roll(weights.data, 1)

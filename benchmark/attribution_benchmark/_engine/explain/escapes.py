@@ -17,7 +17,8 @@ from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
 from .arithmetic import Arithmetic
 from .attributor import as_array
 
-_PROCESS, _THREAD = "it uses another process", "it runs a model on another thread, or hidden from torch's dispatcher"
+_PROCESS = "it uses another process"
+_THREAD = "it runs a model on another thread, or hidden from torch's dispatcher"
 _OF_PROCESSES = (
     "subprocess",
     "multiprocessing.pool",
@@ -34,33 +35,46 @@ _STARTING = {"fork", "system", "posix_spawn", "fork_exec"}
 
 
 class Escapes:
-    """Its `reason` is set by the first sign of work elsewhere."""
+    """Watches for work that is done where it is not counted. The first sign of it sets `reason`."""
 
     def __init__(self, model: nn.Module) -> None:
         self.reason: str | None = None
-        # An embedding is no part of a pass, and libraries read it to find tokens.
-        layers = (each for each in model.modules() if not isinstance(each, nn.Embedding))
-        matrices = (each for layer in layers for each in layer.parameters(recurse=False) if each.ndim > 1)
-        self._in_torch = [(each.numel(), _size(each)) for each in matrices]
+        self._in_torch: list[tuple[int, float]] = []
+        """The number of elements and the L1 norm of each weight matrix that has not left torch."""
+        for layer in model.modules():
+            # An embedding is no part of a forward pass, and libraries read it to find tokens.
+            if isinstance(layer, nn.Embedding):
+                continue
+            for weights in layer.parameters(recurse=False):
+                if weights.ndim > 1:
+                    self._in_torch.append((weights.numel(), _size(weights)))
         self._half = sum(count for count, _ in self._in_torch) / 2
         self._modules: set[str] = set()
         self._collecting = False
 
     def on_collection(self, phase: str, info: Any) -> None:
-        """The collector may finalise a process or a socket that some earlier code left behind."""
+        """Ignore calls during garbage collection.
+
+        The collector may finalise a process or a socket that some earlier code left behind.
+        """
         self._collecting = phase == "start"
 
     def on_call(self, frame: FrameType, event: str, called: Any) -> None:
         if self._collecting:
             return
-        if event == "call" and (module := frame.f_globals.get("__name__") or "") not in self._modules:
+        if event == "call":
+            module = frame.f_globals.get("__name__") or ""
+            if module in self._modules:
+                return
             self._modules.add(module)
+            package = module.partition(".")[0]
             if module.startswith(_OF_PROCESSES):
                 self._note(_PROCESS)
-            elif (package := module.partition(".")[0]) in _RUNTIMES:
+            elif package in _RUNTIMES:
                 self._note(f"it uses {package}")
         elif event == "c_call":
-            name, owner = called.__name__, getattr(called, "__self__", None)
+            name = called.__name__
+            owner = getattr(called, "__self__", None)
             if name in _STARTING or isinstance(owner, socket.socket):
                 self._note(_PROCESS)
             elif name in ("numpy", "tolist") and isinstance(owner, Tensor) and frame.f_code is not _TAKES_THE_MAPS:
@@ -76,14 +90,18 @@ class Escapes:
             self._note(_THREAD)
 
     def _leaves_torch(self, tensor: Tensor) -> None:
-        """Weights are known by their values, since they may have been copied, turned or cast."""
+        """Record that a tensor leaves torch, and note an escape once more than half of the weights have left.
+
+        Weights are recognised by their values, since they may have been copied, transposed or cast.
+        """
         if tensor.is_floating_point() and any(count == tensor.numel() for count, _ in self._in_torch):
             size = _size(tensor)
-            self._in_torch = [
-                (count, own)
-                for count, own in self._in_torch
-                if count != tensor.numel() or not isclose(own, size, rel_tol=1e-3)
-            ]
+            remaining = []
+            for count, matrix_size in self._in_torch:
+                is_this_tensor = count == tensor.numel() and isclose(matrix_size, size, rel_tol=1e-3)
+                if not is_this_tensor:
+                    remaining.append((count, matrix_size))
+            self._in_torch = remaining
             if sum(count for count, _ in self._in_torch) < self._half:
                 self._note("it takes the model's weights out of torch")
 
@@ -110,6 +128,7 @@ def watching(model: nn.Module) -> Iterator[Escapes]:
 
 
 def _resume(profiler: Any) -> None:
-    """cProfile's is no function."""
+    """Restore the earlier profiler. cProfile's is not a function, and is restored by its `enable` method."""
     sys.setprofile(profiler if callable(profiler) else None)
-    getattr(profiler, "enable", lambda: None)()
+    if hasattr(profiler, "enable"):
+        profiler.enable()

@@ -14,8 +14,11 @@ FEWEST_WEIGHTS = 1_000_000
 
 @torch.no_grad()
 def folded_copy(model: nn.Module, single: Tensor) -> nn.Module:
-    """A plain copy if there is nothing to fold, or if folding would change the logits of this input."""
-    is_small = sum(each.numel() for each in model.parameters()) < FEWEST_WEIGHTS
+    """Return a copy of the model with its batch norms folded into their convolutions.
+
+    It is a plain copy if there is nothing to fold, or if folding would change the logits of this input.
+    """
+    is_small = sum(weights.numel() for weights in model.parameters()) < FEWEST_WEIGHTS
     if is_small or not any(type(module) is nn.BatchNorm2d for module in model.modules()):
         return copy_model(model)
     folded = copy_model(model)
@@ -32,7 +35,7 @@ def folded_copy(model: nn.Module, single: Tensor) -> nn.Module:
 
 
 def _adjacent(model: nn.Module, single: Tensor) -> tuple[Tensor, dict[str, str]]:
-    """The logits; and by name, each convolution whose output goes straight into a batch norm."""
+    """Return the logits, and the names of each convolution and the batch norm that its output goes straight into."""
     names = {module: name for name, module in model.named_modules()}
     pairs: dict[str, str] = {}
     last: list[tuple[nn.Module, Tensor]] = []
@@ -41,8 +44,11 @@ def _adjacent(model: nn.Module, single: Tensor) -> tuple[Tensor, dict[str, str]]
         last[:] = [(convolution, output)]
 
     def normalising(norm: nn.Module, given: tuple[Tensor]) -> None:
-        if last and given and given[0] is last[0][1] and names[norm] not in pairs.values():
-            pairs[names[last[0][0]]] = names[norm]
+        if not last or not given:
+            return
+        convolution, output = last[0]
+        if given[0] is output and names[norm] not in pairs.values():
+            pairs[names[convolution]] = names[norm]
 
     with ExitStack() as hooks:
         for module in names:

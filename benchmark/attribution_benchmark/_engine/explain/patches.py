@@ -16,21 +16,19 @@ _made_by: dict[int, tuple[object, Patches]] = {}
 @contextmanager
 def own_patches(method: object) -> Iterator[None]:
     """Undo what the method patches, and put it back when that method runs again, as it may patch only once."""
-    before, default_type = _snapshot(), torch.get_default_dtype()
+    before = _snapshot()
+    default_type = torch.get_default_dtype()
     hooks = {name: dict(value) for name, value in vars(nn.modules.module).items() if _holds_global_hooks(name, value)}
-    _apply(_made_by.get(id(method), (method, {}))[1])
+    if id(method) in _made_by:
+        _, earlier_patches = _made_by[id(method)]
+        _apply(earlier_patches)
     try:
         yield
     finally:
         after = _snapshot()
-        owners = {owner for owner, _ in before}
-        # A module gains attributes as torch loads its parts, and a class only by a patch.
-        changed = [
-            (owner, name)
-            for (owner, name), value in after.items()
-            if before.get((owner, name), _ABSENT if isinstance(owner, type) and owner in owners else value) is not value
-        ]
+        changed = _patched_places(before, after)
         if changed:
+            # The method is kept too, so that its id cannot be reused.
             _made_by[id(method)] = method, {place: after[place] for place in changed}
         _apply({place: before.get(place, _ABSENT) for place in changed})
         torch.set_default_dtype(default_type)
@@ -39,13 +37,34 @@ def own_patches(method: object) -> Iterator[None]:
             getattr(nn.modules.module, name).update(kept)
 
 
+def _patched_places(before: Patches, after: Patches) -> list[tuple[Any, str]]:
+    known_owners = {owner for owner, _ in before}
+    changed = []
+    for place, value in after.items():
+        owner, _ = place
+        if place in before:
+            if before[place] is not value:
+                changed.append(place)
+        elif isinstance(owner, type) and owner in known_owners:
+            # A module gains attributes as torch loads its parts, and a class only by a patch.
+            changed.append(place)
+    return changed
+
+
 def _snapshot() -> Patches:
+    """Return the callable attributes of torch's main namespaces, and of every subclass of `nn.Module`."""
     owners: list[Any] = [torch, torch.Tensor, torch.autograd, nn, nn.functional]
     pending: list[type] = [nn.Module]
     while pending:
-        owners.append(pending.pop())
-        pending += owners[-1].__subclasses__()
-    return {(owner, name): value for owner in owners for name, value in vars(owner).items() if callable(value)}
+        module_class = pending.pop()
+        owners.append(module_class)
+        pending += module_class.__subclasses__()
+    snapshot: Patches = {}
+    for owner in owners:
+        for name, value in vars(owner).items():
+            if callable(value):
+                snapshot[owner, name] = value
+    return snapshot
 
 
 def _apply(patches: Patches) -> None:

@@ -14,7 +14,7 @@ from .attributor import Batching, Explanation, NotRepeatable, explain_all
 
 @dataclass(frozen=True)
 class Explain:
-    """One method's signed attributions, an array for each input."""
+    """Compute one method's signed attributions, an array for each input."""
 
     title: str
     prepared: PreparedTrial
@@ -22,7 +22,11 @@ class Explain:
 
     def run(self, runtime: Runtime) -> list[Any]:
         explanation = run_method(self.title, self.prepared.load(runtime), self.method, runtime)
-        return [each != 0 if batch.boolean else each for batch in explanation.batches for each in batch.attributions]
+        maps = []
+        for batch in explanation.batches:
+            for attributions in batch.attributions:
+                maps.append(attributions != 0 if batch.boolean else attributions)
+        return maps
 
 
 def run_method(title: str, opened: OpenTrial, method: Reference, runtime: Runtime) -> Explanation:

@@ -33,20 +33,23 @@ def with_models(task: Task, wanted: int) -> Task:
     """
     if task.plots or across_models(task.headline):
         raise BenchmarkError(f"--seeds does not apply to {task.name}, whose models differ by design.")
-    names = evidence_units(task.trials)
-    units = [[trial for trial in task.trials if names[trial.name] == unit] for unit in dict.fromkeys(names.values())]
-    had = Counter(stratum for unit in units for stratum in _strata(unit))
-    if wanted < min(had.values()):
-        raise BenchmarkError(
-            f"--seeds only adds models, and {task.name} has {min(had.values())} a stratum. --trials runs fewer."
-        )
+    unit_names = evidence_units(task.trials)
+    units = []
+    for name in dict.fromkeys(unit_names.values()):
+        units.append([trial for trial in task.trials if unit_names[trial.name] == name])
+    per_stratum: Counter[str] = Counter()
+    for unit in units:
+        per_stratum.update(_strata(unit))
+    fewest = min(per_stratum.values())
+    if wanted < fewest:
+        raise BenchmarkError(f"--seeds only adds models, and {task.name} has {fewest} a stratum. --trials runs fewer.")
     trials = list(task.trials)
     for repeat in count(2):
-        if min(had.values()) >= wanted:
+        if min(per_stratum.values()) >= wanted:
             break
         for unit in units:
-            if any(had[stratum] < wanted for stratum in _strata(unit)):
-                had.update(_strata(unit))
+            if any(per_stratum[stratum] < wanted for stratum in _strata(unit)):
+                per_stratum.update(_strata(unit))
                 trials += [_again(trial, repeat) for trial in unit]
     return task.model_copy(update={"trials": tuple(trials)})
 
@@ -57,7 +60,8 @@ def is_pretrained(task: Task) -> bool:
 
 def provided_by(trials: Sequence[Trial]) -> frozenset[str]:
     """Return what a method may require of all these trials."""
-    return frozenset.intersection(*(trial.recipe.provides | truth_of(trial).provides for trial in trials))
+    provided = [trial.recipe.provides | truth_of(trial).provides for trial in trials]
+    return frozenset.intersection(*provided)
 
 
 def _strata(unit: list[Trial]) -> set[str]:
@@ -66,7 +70,7 @@ def _strata(unit: list[Trial]) -> set[str]:
 
 def _again(trial: Trial, repeat: int) -> Trial:
     data = trial.data.model_copy(update={"seed": derive_seed(trial.data.seed, "again", repeat)})
-    pair = trial.pair and f"{trial.pair}.{repeat}"
+    pair = f"{trial.pair}.{repeat}" if trial.pair else trial.pair
     return trial.model_copy(update={"name": f"{trial.name}.{repeat}", "pair": pair, "data": data})
 
 
@@ -85,20 +89,32 @@ class Job:
 
     @property
     def trials(self) -> list[Trial]:
-        return [trial for group in self.groups for trial in group]
+        trials: list[Trial] = []
+        for group in self.groups:
+            trials.extend(group)
+        return trials
 
     @cached_property
     def model_keys(self) -> dict[str, str]:
-        """By trial. Taken once, so that a file which is saved during the run cannot move a model."""
+        """The cache key of each trial's model, by the trial's name.
+
+        They are computed once, so that a file which is saved during the run cannot change a model's key.
+        """
         return {trial.name: model_key(trial, self.source) for trial in self.trials}
 
     def first_of_each_stratum(self, scored: Collection[str]) -> list[str]:
-        """The trials, with their twins, on which pictures are drawn and costs are counted. Both take time."""
+        """Return the names of each stratum's first scored trial and its twin.
+
+        Pictures are drawn and costs are counted only on these, since both take time.
+        """
         first: dict[str, tuple[Trial, ...]] = {}
         for group in self.groups:
             if group[0].name in scored:
                 first.setdefault(group[0].manipulation, group)
-        return [trial.name for group in first.values() for trial in group]
+        names: list[str] = []
+        for group in first.values():
+            names.extend(trial.name for trial in group)
+        return names
 
     @cached_property
     def has_users_classes(self) -> bool:
@@ -114,17 +130,26 @@ class Job:
     @cached_property
     def info(self) -> TaskInfo:
         task = self.task
+        descriptions = [trial.recipe.description for trial in self.trials]
+        remarks: list[str] = []
+        for trial in self.trials:
+            remarks.extend(trial.recipe.remarks)
+        has_every_trial = {trial.name for trial in self.trials} == {trial.name for trial in task.trials}
         return TaskInfo(
-            **{name: getattr(task, name) for name in ("name", "version", "modality", "headline", "ranked", "failures")},
-            model=", ".join(dict.fromkeys(trial.recipe.description for trial in self.trials)),
-            remarks=tuple(dict.fromkeys(remark for trial in self.trials for remark in trial.recipe.remarks)),
+            name=task.name,
+            version=task.version,
+            modality=task.modality,
+            headline=task.headline,
+            ranked=task.ranked,
+            failures=task.failures,
+            model=", ".join(dict.fromkeys(descriptions)),
+            remarks=tuple(dict.fromkeys(remarks)),
             metrics=task_metrics(task),
             across_models=across_models(task.headline) is not None,
             plots=task.plots,
             own_data=task.own_data,
             pretrained=is_pretrained(task),
-            complete={trial.name for trial in self.trials} == {trial.name for trial in task.trials}
-            and self.samples == task.samples,
+            complete=has_every_trial and self.samples == task.samples,
         )
 
 
@@ -159,8 +184,10 @@ class Request:
             ) from None
         forget_files()  # what a file reads as it is imported may have changed
         tasks = self._tasks()
-        if self.seeds is not None and (stock := next(filter(is_pretrained, tasks), None)):
-            raise BenchmarkError(f"--seeds does not apply to {stock.name}, whose models are not trained.")
+        if self.seeds is not None:
+            for task in tasks:
+                if is_pretrained(task):
+                    raise BenchmarkError(f"--seeds does not apply to {task.name}, whose models are not trained.")
         store.require_writable()
         options = {"header": self.header, "axes": self.axes}
         given = {name: value for name, value in options.items() if value is not None}
@@ -169,33 +196,48 @@ class Request:
         for general in tasks:
             modality_named(general.modality)  # an unknown one is refused before any work
             source = self.source or locator.source_for(general)
-            for note in (note for each in (source, *source.companions) for note in each.survey.notes):
-                progress.note_once(note)
+            for located in (source, *source.companions):
+                for note in located.survey.notes:
+                    progress.note_once(note)
             task = general.suited_to(source, self.text_column)
-            samples = task.samples and (self.samples or task.samples)
+            samples = task.samples
+            if samples and self.samples:  # a task with no samples studies models alone, and stays so
+                samples = self.samples
             enlarged = task if self.seeds is None else with_models(task, self.seeds)
             jobs.append(Job(task, source, twin_groups(enlarged, self.trials), samples))
-        for name in locator.unused():
-            users = [each for each in registry.entries("task") if name in registry.load("task", each).sources]
-            hint = f"Add --task {min(users, key=len)}, or leave it out." if users else "Leave it out."
-            raise BenchmarkError(f"No chosen task uses --data {name}. {hint}")
-        for option in locator.unused_options():
-            raise BenchmarkError(f"No chosen task's source takes --{option}. Leave it out.")
+        _refuse_unused(locator)
         return jobs
 
     def _tasks(self) -> list[Task]:
         if self.model is not None:
             if self.tasks or self.suite:
                 raise BenchmarkError("--model makes a task of its own. Leave out --task and --suite.")
-            settings, data = self.model_settings or {}, self.data or {}
+            settings = self.model_settings or {}
+            data = self.data or {}
             return [task_for_model(self.model, settings, data, self.samples, self.text_column)]
         if self.model_settings:
             raise BenchmarkError("model_settings needs a model.")
         names = list(self.tasks)
         if self.suite or not names:
             names = [*registry.load("suite", self.suite or DEFAULT_SUITE).tasks, *names]
-        distinct = {id(each) if isinstance(each, Task) else str(each): each for each in names}
-        tasks = [load_task(each) for each in distinct.values()]
+        distinct: dict[int | str, str | Path | Task] = {}
+        for given in names:
+            identity = id(given) if isinstance(given, Task) else str(given)
+            distinct[identity] = given
+        tasks = [load_task(given) for given in distinct.values()]
         if len({task.name for task in tasks}) < len(tasks):
             raise BenchmarkError("Two of the tasks have one name. Give one of them another `name`.")
         return tasks
+
+
+def _refuse_unused(locator: Locator) -> None:
+    """Raise for the first --data, or else the first source option, that no chosen task uses."""
+    unused_data = locator.unused()
+    if unused_data:
+        name = unused_data[0]
+        users = [task for task in registry.entries("task") if name in registry.load("task", task).sources]
+        hint = f"Add --task {min(users, key=len)}, or leave it out." if users else "Leave it out."
+        raise BenchmarkError(f"No chosen task uses --data {name}. {hint}")
+    unused_options = locator.unused_options()
+    if unused_options:
+        raise BenchmarkError(f"No chosen task's source takes --{unused_options[0]}. Leave it out.")

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, count
 from typing import Any
 
 from ..._base import registry
@@ -41,17 +40,18 @@ class Method:
     def unsuited_to_task(self, task: Task, provides: frozenset[str]) -> str | None:
         if not task.samples:
             return "this task studies models alone: use `benchmark train`"
-        if self.reference.registered and (reason := inapplicable_on(task).get(self.reference.name)):
-            return f"it does not apply, since {reason}"
+        if self.reference.registered:
+            reason = inapplicable_on(task).get(self.reference.name)
+            if reason:
+                return f"it does not apply, since {reason}"
         return self.description.unsuited_to(task.modality, provides)
 
     def set_for(self, job: Job) -> "Method":
-        """With the settings that it has on this task, which its results then record."""
+        """Return the method with the settings that it has on this task, which its results then record."""
         reference, description = self.reference, self.description
         presets = presets_for(reference, job.task)
-        parameters = self.info.parameters | {
-            name: presets[name] for name in presets.keys() - reference.parameters.keys()
-        }
+        not_overridden = presets.keys() - reference.parameters.keys()
+        parameters = self.info.parameters | {name: presets[name] for name in not_overridden}
         if parameters.get(BUDGET) is not None:
             parameters.pop(replaced_by_a_budget(reference) or "", None)
         info = self.info.model_copy(update={"parameters": parameters})
@@ -69,17 +69,22 @@ def parse_all(methods: Sequence[Any], budget: int | None = None) -> list[Referen
     if not methods:
         raise BenchmarkError("Give at least one method, such as --method shap. `benchmark list methods` has them all.")
     references: list[Reference] = []
-    for reference in (replace(each, offered_budget=budget) for method in methods for each in parse(method)):
-        check_budget(reference)
-        if not any(_same(reference, other) for other in references):
-            references.append(reference)
+    for method in methods:
+        for parsed in parse(method):
+            reference = replace(parsed, offered_budget=budget)
+            check_budget(reference)
+            if not any(_same(reference, other) for other in references):
+                references.append(reference)
     return references
 
 
 def describe_all(asked: Sequence[Reference], store: Store, executor: Executor) -> list[Method]:
-    """The methods that were asked for, then the controls."""
+    """Describe the methods that were asked for, then the controls."""
     controls = [registered(name) for name in registry.entries("control")]
-    unasked = [control for control in controls if not any(control == each and not each.parameters for each in asked)]
+    unasked = []
+    for control in controls:
+        if not any(control == reference and not reference.parameters for reference in asked):
+            unasked.append(control)
     methods = [describe(reference, store, executor) for reference in asked]
     methods += [replace(describe(control, store, executor), asked_for=False) for control in unasked]
     return _with_distinct_names(methods)
@@ -99,9 +104,9 @@ def describe(reference: Reference, store: Store, executor: Executor) -> Method:
 
 
 def _described(reference: Reference, description: Description) -> Method:
-    return Method(
-        reference.sized() if BUDGET in description.info.parameters else reference, description, asked_for=True
-    )
+    if BUDGET in description.info.parameters:
+        reference = reference.sized()
+    return Method(reference, description, asked_for=True)
 
 
 def _same(first: Reference, second: Reference) -> bool:
@@ -111,7 +116,10 @@ def _same(first: Reference, second: Reference) -> bool:
 
 
 def _with_distinct_names(methods: Sequence[Method]) -> list[Method]:
-    """A user's method whose name is taken, in any letter case, is called what they typed, or else numbered."""
+    """Give each method a distinct name.
+
+    A user's method whose name is taken, in any letter case, is called what they typed, or else numbered.
+    """
     reserved = reserved_names()
     counts = Counter(method.info.label.casefold() for method in methods)
     taken: set[str] = set()
@@ -127,7 +135,10 @@ def _with_distinct_names(methods: Sequence[Method]) -> list[Method]:
                 _, bracket, parameters = method.reference.row_name().partition("[")
                 name = method.reference.text.partition("[")[0] + bracket + parameters
             stem, bracket, parameters = name.partition("[")
-            name = next(filter(is_free, chain([name], (f"{stem}-{n}{bracket}{parameters}" for n in count(2)))))
+            number = 2
+            while not is_free(name):
+                name = f"{stem}-{number}{bracket}{parameters}"
+                number += 1
             taken.add(name.casefold())
         distinct.append(method.renamed(name))
     return distinct

@@ -14,7 +14,8 @@ from ..._contracts.task import Task
 from ..._contracts.task_file import TaskFile
 from ..._methods.reference import with_parameters
 
-MAX_BYTES, MAX_DEPTH = 2**16, 16
+MAX_BYTES = 2**16
+MAX_DEPTH = 16
 _WEIGHTS = "weights"
 
 
@@ -25,21 +26,22 @@ def load_task(given: str | Path | Task) -> Task:
         raise BenchmarkError(f"A task is a name, a TOML file or a Task, not a {type(given).__name__}.")
     if str(given).lower().endswith(".toml"):
         return _from_file(Path(given).expanduser())
-    name, at, version = str(given).partition("@")
+    name, separator, version = str(given).partition("@")
     task: Task = registry.load("task", name)
-    if not at:
+    if not separator:
         return task
-    found = task.at_version(int(version)) if re.fullmatch("[0-9]{1,18}", version) else None
-    if found is None:
+    versioned = task.at_version(int(version)) if re.fullmatch("[0-9]{1,18}", version) else None
+    if versioned is None:
         raise BenchmarkError(f"Task {name} has no version {version!r}. Its current version is {task.version}.")
-    return found
+    return versioned
 
 
 def task_for_model(
     model: Any, settings: Mapping[str, Any], data: Mapping[str, str | Path], samples: int | None, column: str | None
 ) -> Task:
-    """The data say which modality makes it."""
-    if len(sources := data.keys() - {_WEIGHTS}) != 1:
+    """Build the task for `--model`. The source of the data decides which modality builds it."""
+    sources = data.keys() - {_WEIGHTS}
+    if len(sources) != 1:
         raise BenchmarkError("--model needs one source of inputs: --data images=DIR, or --data texts=FILE.")
     (source,) = sources
     if isinstance(model, str | Path):
@@ -50,7 +52,8 @@ def task_for_model(
         model=model, settings=settings, source=source, weights=weights, samples=samples, text_column=column
     )
     modality = registry.load("source", source).modality
-    if not (task := modality and modality_named(modality).task_for_model(given)):
+    task = modality_named(modality).task_for_model(given) if modality else None
+    if not task:
         raise BenchmarkError(
             f"--model takes images or texts, and not {source}. For other data, name your model in a task file."
         )
@@ -61,7 +64,7 @@ def _from_file(file: Path) -> Task:
     try:
         content = TaskFile.parse(_read(file))
         modality = registry.load("source", content.source.name).modality
-        task = modality and modality_named(modality).read_task_file(content, file.resolve())
+        task = modality_named(modality).read_task_file(content, file.resolve()) if modality else None
         if not task:
             raise BenchmarkError(f"a task file cannot use the source {content.source.name}.")
         return task
@@ -85,8 +88,13 @@ def _read(file: Path) -> dict[str, Any]:
         raise too_deep from None
     level: list[Any] = [content]
     for _ in range(MAX_DEPTH):
-        inside = [each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)]
-        level = [member for members in inside for member in members]
+        next_level: list[Any] = []
+        for value in level:
+            if isinstance(value, dict):
+                next_level.extend(value.values())
+            elif isinstance(value, list):
+                next_level.extend(value)
+        level = next_level
     if level:
         raise too_deep
     return content

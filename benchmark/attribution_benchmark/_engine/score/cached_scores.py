@@ -33,7 +33,8 @@ class Scores:
     def steps(
         self, job: Job, method: Method, trials: Mapping[str, PreparedTrial], *, with_maps: bool, with_curves: bool
     ) -> dict[str, ScoreTrial]:
-        task, folder = job.task, method.reference.maps
+        task = job.task
+        folder = method.reference.maps
         first = job.first_of_each_stratum(trials)
         drawn = first if method.asked_for else []
         public = drawn[:MOST_EXAMPLES] if job.source.reader.built_in and task.ranked else []
@@ -46,7 +47,7 @@ class Scores:
                 description=method.description,
                 headline=task.headline,
                 metrics=job.info.metrics,
-                maps_file=folder and maps_file(folder, task.name, name),
+                maps_file=maps_file(folder, task.name, name) if folder else None,
                 with_pictures=name in drawn and not method.reference.control,
                 with_example=name in public,
                 with_cost=name in first,
@@ -67,7 +68,7 @@ class Scores:
             return None
         if not step.with_maps:
             return scored, None
-        maps = scored.maps and self.store.read_maps(scored.maps)
+        maps = self.store.read_maps(scored.maps) if scored.maps else None
         return (scored, maps) if maps else None
 
     def obtain(
@@ -76,13 +77,17 @@ class Scores:
         """Yield each trial's name and outcome. Trials with one key, such as equal checkpoints, are scored once."""
         pending = defaultdict(list)
         for name, step in steps.items():
-            if found := self.cached(method, step):
-                yield name, found
+            cached = self.cached(method, step)
+            if cached:
+                yield name, cached
+            elif step.maps_file:  # each trial has its own file of maps, which the key does not cover
+                pending[name].append(name)
             else:
-                pending[name if step.maps_file else step.key].append(name)
+                pending[step.key].append(name)
         if not pending:
             return
-        keys, title = list(pending), f"Scoring {method.info.label} on {job.task.name}"
+        keys = list(pending)
+        title = f"Scoring {method.info.label} on {job.task.name}"
         distinct = [steps[pending[key][0]] for key in keys]
         if method.asked_for:
             self.progress.note(title)
@@ -94,12 +99,16 @@ class Scores:
                 advance(1)
                 if not (isinstance(outcome, Failure) or method.reference.stays_here):
                     self._keep(distinct[position], *outcome)
-                yield from ((name, outcome) for name in pending[keys[position]])
+                for name in pending[keys[position]]:
+                    yield name, outcome
 
     def _keep(self, step: ScoreTrial, scored: Scored, maps: bytes | None) -> None:
         kept = self.store.write_maps(maps) if maps else None
         self.store.write(self._key_of(step), scored.model_copy(update={"maps": kept}))
 
     def _key_of(self, step: ScoreTrial) -> str:
-        """Users' code may read anything, so its scores serve only their own run, should that be resumed."""
+        """Return the cache key of a step's scores.
+
+        Users' code may read anything, so its scores serve only their own run, should that be resumed.
+        """
         return self.state.own_key(step.key) if step.runs_users_code else step.key

@@ -18,7 +18,7 @@ _DPI = 160
 
 
 def scaled(signed: NDArray[Any]) -> NDArray[Any]:
-    """From -1 to 1. Among many features, one extreme value should not wash out the rest."""
+    """Scale a map to the range -1 to 1. Among many features, one extreme value should not wash out the rest."""
     sizes = np.abs(signed)
     top = np.quantile(sizes, 0.995, method="higher") or sizes.max() or 1
     return np.clip(signed / top, -1, 1)
@@ -27,9 +27,14 @@ def scaled(signed: NDArray[Any]) -> NDArray[Any]:
 def example_of(opened: OpenTrial, index: int, signed: NDArray[Any]) -> Example:
     examples, caption = opened.annotated(index)
     ideal = scaled(examples.ideal[0] if examples.ideal else examples.regions[0] * 1.0)
-    if (plain := opened.modality.illustrate(examples, 0)).pictures:
-        given, true, found = (_picture(opened.modality, examples, each) for each in (None, ideal, scaled(signed)))
-        truth, shown = Illustration(pictures=(given, true), caption=caption), Illustration(pictures=(found,))
+    plain = opened.modality.illustrate(examples, 0)
+    if plain.pictures:
+        scaled_map = scaled(signed)
+        input_picture = _picture(opened.modality, examples, None)
+        truth_picture = _picture(opened.modality, examples, ideal)
+        map_picture = _picture(opened.modality, examples, scaled_map)
+        truth = Illustration(pictures=(input_picture, truth_picture), caption=caption)
+        shown = Illustration(pictures=(map_picture,))
     else:
         truth = Illustration(tokens=weighted(plain.tokens, ideal.flat), caption=caption)
         shown = Illustration(tokens=weighted(plain.tokens, scaled(signed).flat))
@@ -37,12 +42,14 @@ def example_of(opened: OpenTrial, index: int, signed: NDArray[Any]) -> Example:
 
 
 def _picture(modality: Modality, examples: Examples, signed: NDArray[Any] | None) -> bytes:
-    """With a palette, since leaderboards keep these in git."""
+    """Draw an input, with a map if one is given, as a PNG. It has a palette, since leaderboards keep these in git."""
     figure = Figure()
     axes = figure.add_axes((0, 0, 1, 1))
     figure.set_size_inches(*modality.draw(axes, examples, 0, signed))
     axes.set_axis_off()
-    figure.savefig(drawn := io.BytesIO(), format="png", dpi=_DPI)
+    drawn = io.BytesIO()
+    figure.savefig(drawn, format="png", dpi=_DPI)
     picture = Image.open(drawn).convert("RGB").quantize(256 if signed is None else 32)
-    picture.save(file := io.BytesIO(), "PNG", optimize=True)
+    file = io.BytesIO()
+    picture.save(file, "PNG", optimize=True)
     return file.getvalue()

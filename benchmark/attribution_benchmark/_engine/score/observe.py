@@ -20,13 +20,20 @@ from ..open_trial import OpenTrial
 
 
 def as_explanation(opened: OpenTrial, indices: Sequence[int], maps: Sequence[Any], name: str) -> Explanation:
-    """`maps` has an array for each of `indices`. In an error, `name` is followed by the array's position."""
-    by_index = {index: (at, each) for at, (index, each) in enumerate(zip(indices, maps, strict=True))}
-    axis, batches = opened.modality.channel_axis, []
-    for some in opened.batches(indices, opened.batch_size):
-        batch = opened.present(some)
-        shape, targets = tuple(batch.inputs.shape[1:]), batch.target.tolist()
-        for place, index in enumerate(some):
+    """Check maps that were made elsewhere, and wrap them as a method's explanation.
+
+    `maps` has an array for each of `indices`. In an error, `name` is followed by the array's position.
+    """
+    by_index = {}
+    for position, (index, given) in enumerate(zip(indices, maps, strict=True)):
+        by_index[index] = position, given
+    axis = opened.modality.channel_axis
+    batches = []
+    for batch_indices in opened.batches(indices, opened.batch_size):
+        batch = opened.present(batch_indices)
+        shape = tuple(batch.inputs.shape[1:])
+        targets = batch.target.tolist()
+        for place, index in enumerate(batch_indices):
             position, given = by_index[index]
             try:
                 attributions = _as_batch(given, shape, axis)
@@ -39,7 +46,7 @@ def as_explanation(opened: OpenTrial, indices: Sequence[int], maps: Sequence[Any
 
 
 def _as_batch(given: Any, shape: tuple[int, ...], channel_axis: int | None) -> Any:
-    """One input's map as a batch of one. It may come as that already."""
+    """Return one input's map as a batch of one. It may come as that already."""
     if isinstance(given, np.ndarray | torch.Tensor) and given.ndim == len(shape) + 1 and len(given) == 1:
         given = given[0]
     inner_axis = None if channel_axis is None else channel_axis - 1
@@ -49,54 +56,63 @@ def _as_batch(given: Any, shape: tuple[int, ...], channel_axis: int | None) -> A
 
 
 def observe_all(opened: OpenTrial, explanation: Explanation) -> dict[int, Observation]:
-    """By the input's index."""
-    return {
-        index: seen
-        for batch in explanation.batches
-        for index, seen in zip(batch.indices, observe(opened, batch), strict=True)
-    }
+    """Return the observation of each input, by the input's index."""
+    observations = {}
+    for batch in explanation.batches:
+        for index, seen in zip(batch.indices, observe(opened, batch), strict=True):
+            observations[index] = seen
+    return observations
 
 
 def observe(opened: OpenTrial, batch: Explained) -> Iterator[Observation]:
-    recipe, examples, axis = opened.trial.recipe, batch.examples, opened.modality.channel_axis
+    recipe = opened.trial.recipe
+    examples = batch.examples
+    axis = opened.modality.channel_axis
     by_position = pooled(batch.attributions, axis)
     signed = batch.attributions if axis is None else batch.attributions.sum(axis)
     flat = np.ones_like(by_position)
-    heats, signs, counts = (recipe.features(opened.model, each, examples) for each in (by_position, signed, flat))
-    special = SPECIAL_TOKENS in recipe.provides
-    for at, heat in enumerate(heats):
-        _require_reachable(examples, at, counts[at])
+    heats = recipe.features(opened.model, by_position, examples)
+    signs = recipe.features(opened.model, signed, examples)
+    counts = recipe.features(opened.model, flat, examples)
+    has_special_tokens = SPECIAL_TOKENS in recipe.provides
+    is_rationale = batch.boolean and RATIONALE in recipe.provides
+    for row, heat in enumerate(heats):
+        _require_reachable(examples, row, counts[row])
         details = Details(
-            signed=signs[at],
-            noncorrelating=examples.noncorrelating_at(at),
+            signed=signs[row],
+            noncorrelating=examples.noncorrelating_at(row),
             twin=opened.trial.pair is not None,
-            selected=int(np.count_nonzero(heat)) if batch.boolean and RATIONALE in recipe.provides else None,
-            off_features=_share_left(by_position[at].sum(), heat.sum()) if special else None,
-            truth=examples.truth[at] if examples.truth else {},
+            selected=int(np.count_nonzero(heat)) if is_rationale else None,
+            off_features=_share_left(by_position[row].sum(), heat.sum()) if has_special_tokens else None,
+            truth=examples.truth[row] if examples.truth else {},
         )
-        flat_share = _share_left(flat[at].sum(), counts[at].sum()) if special else None
-        answer = opened.answers.get(batch.indices[at])
+        flat_share = _share_left(flat[row].sum(), counts[row].sum()) if has_special_tokens else None
+        answer = opened.answers.get(batch.indices[row])
         yield Observation(
             heat,
-            examples.regions[at],
+            examples.regions[row],
             details,
             flat_share,
-            label=int(examples.labels[at]),
-            predicted=batch.targets[at],
-            edited=bool(examples.edited[at]),
+            label=int(examples.labels[row]),
+            predicted=batch.targets[row],
+            edited=bool(examples.edited[row]),
             unit=answer.unit if answer else None,
         )
 
 
-def _require_reachable(examples: Examples, at: int, positions: NDArray[Any]) -> None:
-    """`positions` counts the model's positions that each feature has. Without one, not even the answer scores 100."""
-    region = examples.regions[at]
+def _require_reachable(examples: Examples, row: int, positions: NDArray[Any]) -> None:
+    """Raise if a feature of the effective region never reaches the model.
+
+    `positions` counts the model's positions that each feature has. Without one, not even the ground truth scores 100.
+    """
+    region = examples.regions[row]
     if positions.shape != region.shape:
         raise BenchmarkError(
             f"A region has the shape {region.shape}, but the model's input has features {positions.shape}."
         )
-    if len(lost := np.flatnonzero(region & (positions == 0))):
-        name = f"{examples.names[at][lost[0]]!r}, " if examples.names else ""
+    lost = np.flatnonzero(region & (positions == 0))
+    if len(lost):
+        name = f"{examples.names[row][lost[0]]!r}, " if examples.names else ""
         raise BenchmarkError(
             f"Part of an input's region never reaches the model, so no method could find it: {name}feature "
             f"{lost[0] + 1} of {region.size}. The model's tokenizer drops it, or cuts the input before it. "
@@ -111,16 +127,23 @@ def _share_left(total: float, taken: float) -> float:
 def extreme_pictures(
     opened: OpenTrial, scores: TrialScores, seen: Mapping[int, Observation], own: Sequence[Metric], headline: str
 ) -> dict[int, Illustration]:
-    """Of the best, the median and the worst map, by the input's index."""
-    ranked = sorted(read_alone(scores.samples, map(info_of, own)), key=lambda each: each.merit(headline), reverse=True)
-    indices = [ranked[position].index for position in sorted({0, len(ranked) // 2, len(ranked) - 1})]
+    """Draw the best, the median and the worst map, and return them by the input's index."""
+    samples = read_alone(scores.samples, map(info_of, own))
+    ranked = sorted(samples, key=lambda sample: sample.merit(headline), reverse=True)
+    positions = sorted({0, len(ranked) // 2, len(ranked) - 1})
+    indices = [ranked[position].index for position in positions]
     return {index: opened.illustrate(index, seen[index].heat) for index in indices}
 
 
 def faults_of(opened: OpenTrial, index: int, seen: Observation, headline: Metric | None) -> dict[str, str | None]:
-    """By reading, since the whole task decides which one counts."""
+    """Return the fault that the headline metric finds in this map, under each of the metric's readings.
+
+    All are kept, since the whole task decides which reading counts.
+    """
     if headline is None or headline.fault is None:
         return {}
-    (tags,) = opened.annotated(index)[0].tags or [{}]
-    readings = {each: {"reading": each} for each in headline.readings} or {"": {}}
-    return {name: headline.fault(seen.heat, seen.details, tags, **given) for name, given in readings.items()}
+    examples, _ = opened.annotated(index)
+    (tags,) = examples.tags or [{}]
+    if not headline.readings:
+        return {"": headline.fault(seen.heat, seen.details, tags)}
+    return {reading: headline.fault(seen.heat, seen.details, tags, reading=reading) for reading in headline.readings}

@@ -48,22 +48,26 @@ class Runner:
     scores: Scores
     progress: Progress
     metrics: Sequence[Metric] = ()
-    """The user's own. Their scores are never cached. A built-in method's maps are, and are measured again."""
+    """The user's metrics. Their scores are never cached. A built-in method's maps are, and are measured again."""
     save_maps: bool = False
 
     def run(self, job: Job, methods: Sequence[Method]) -> Iterator[Finished]:
-        """Nothing is trained unless a method that was asked for can use it."""
+        """Yield each method's result on a job. Nothing is trained unless a method that was asked for can use it."""
         runnable = []
-        for method in (each.set_for(job) for each in methods):
+        for general in methods:
+            method = general.set_for(job)
             if method.failure:
                 yield self._failed(job, method, method.failure)
-            elif (reason := method.unsuited_to(job)) is None:
+                continue
+            reason = method.unsuited_to(job)
+            if reason is None:
                 runnable.append(method)
             elif method.asked_for:
                 yield Finished(self._result(job, method, "skipped", reason))
         if any(method.asked_for for method in runnable):
             certified = self.preparer.certified(job)
-            yield from (self._finish(job, method, certified) for method in runnable)
+            for method in runnable:
+                yield self._finish(job, method, certified)
 
     def unscored(self, job: Job, method: Method) -> list[Trial]:
         certified = self.preparer.cached(job)
@@ -74,33 +78,39 @@ class Runner:
 
     def _finish(self, job: Job, method: Method, certified: Mapping[str, Certified]) -> Finished:
         unscored = list(unscored_trials(job, certified).values())
-        if not (steps := self._steps(job, method, certified)):
+        steps = self._steps(job, method, certified)
+        if not steps:
             return Finished(self._result(job, method, "skipped", NOT_CERTIFIED, unscored))
-        if published := self._published(job, method, steps, unscored):
+        published = self._published(job, method, steps, unscored)
+        if published:
             return Finished(published)
-        found: dict[str, Found] = {}
+        obtained: dict[str, Found] = {}
         with closing(self.scores.obtain(job, method, steps)) as outcomes:
             for name, outcome in outcomes:
                 if isinstance(outcome, Failure):
                     return self._failed(job, method, outcome, unscored)
-                found[name] = outcome
-        trials = [self._with_scores(job, trial, found.get(trial.name)) for trial in unscored]
+                obtained[name] = outcome
+        trials = [self._with_scores(job, trial, obtained.get(trial.name)) for trial in unscored]
         result = self._result(job, method, "ok", None, trials)
         self._check_metrics(job, result)
-        cached = {name: found[name][0] for name in steps}
-        return Finished(
-            result,
-            cases=list(_cases(result, cached)),
-            examples=[each.example.model_copy(update={"trial": name}) for name, each in cached.items() if each.example],
-            maps={
-                name: _as_safetensors(maps) for name, (_, maps) in found.items() if maps and self._saves_maps(method)
-            },
-        )
+
+        cached = {name: obtained[name][0] for name in steps}
+        cases = list(_cases(result, cached))
+        examples = []
+        for name, scored in cached.items():
+            if scored.example:
+                examples.append(scored.example.model_copy(update={"trial": name}))
+        saved_maps = {}
+        if self._saves_maps(method):
+            for name, (_, maps) in obtained.items():
+                if maps:
+                    saved_maps[name] = _as_safetensors(maps)
+        return Finished(result, cases=cases, examples=examples, maps=saved_maps)
 
     def _published(
         self, job: Job, method: Method, steps: Mapping[str, ScoreTrial], unscored: Sequence[TrialResult]
     ) -> Result | None:
-        """A control's scores are the same for everyone."""
+        """Return a control's published result, if one applies. A control's scores are the same for everyone."""
         if method.asked_for or self._own_metrics(job):
             return None
         inputs = {name: step.prepared.indices for name, step in steps.items()}
@@ -109,12 +119,14 @@ class Runner:
             self.progress.note_once("The controls' scores come from the published boards, where those apply.")
         return published
 
-    def _with_scores(self, job: Job, trial: TrialResult, found: Found | None) -> TrialResult:
-        if found is None:
+    def _with_scores(self, job: Job, trial: TrialResult, outcome: Found | None) -> TrialResult:
+        if outcome is None:
             return trial
-        scores, maps = found[0].scores, found[1]
-        if maps and (own := self._own_metrics(job)):
-            samples = score_inputs(from_bytes(maps), [*input_metrics(job.info.metrics), *own])
+        scored, maps = outcome
+        scores = scored.scores
+        users_metrics = self._own_metrics(job)
+        if maps and users_metrics:
+            samples = score_inputs(from_bytes(maps), [*input_metrics(job.info.metrics), *users_metrics])
             scores = scores.model_copy(update={"samples": samples})
         return trial.model_copy(update={"scores": scores})
 
@@ -133,7 +145,8 @@ class Runner:
 
     def _steps(self, job: Job, method: Method, certified: Mapping[str, Certified]) -> dict[str, ScoreTrial]:
         with_maps = bool(self._own_metrics(job)) or self._saves_maps(method)
-        with_curves = not PROXIES.isdisjoint([*job.info.metrics, *(metric.name for metric in self.metrics)])
+        metric_names = [*job.info.metrics, *(metric.name for metric in self.metrics)]
+        with_curves = not PROXIES.isdisjoint(metric_names)
         trials = self.preparer.prepared(job, certified)
         return self.scores.steps(job, method, trials, with_maps=with_maps, with_curves=with_curves)
 
@@ -169,20 +182,23 @@ class Runner:
 
 
 def _cases(result: Result, cached: Mapping[str, Scored]) -> Iterator[Case]:
-    """From the part of the task in which the method does worst."""
+    """Yield the illustrated cases from the manipulation on which the method does worst."""
     if result.summary is None:
         return
-    headline, parts = result.task.headline, result.summary.by_manipulation
+    headline = result.task.headline
+    parts = result.summary.by_manipulation
     means = {name: part[headline].mean for name, part in parts.items() if headline in part}
-    worst, reading = min(means, key=means.__getitem__, default=None), result.summary.readings.get(headline, "")
+    worst = min(means, key=lambda name: means[name], default=None)
+    reading = result.summary.readings.get(headline, "")
     for trial in result.trials:
         if trial.counted and trial.scores and worst in (None, trial.manipulation):
-            samples, scored = {sample.index: sample for sample in trial.scores.samples}, cached[trial.name]
+            samples = {sample.index: sample for sample in trial.scores.samples}
+            scored = cached[trial.name]
             for index, picture in scored.pictures.items():
                 fault = scored.faults.get(index, {}).get(reading)
                 yield Case(trial=trial.name, sample=samples[index], illustration=picture, fault=fault)
 
 
 def _as_safetensors(maps: bytes) -> bytes:
-    tensors = {str(index): each.heat.copy() for index, each in from_bytes(maps).items()}
+    tensors = {str(index): seen.heat.copy() for index, seen in from_bytes(maps).items()}
     return safetensors.numpy.save(tensors, metadata={"format": "maps", "format_version": "1"})

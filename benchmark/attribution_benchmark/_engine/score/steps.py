@@ -1,6 +1,5 @@
 """The step that scores one method on one trial."""
 
-from contextlib import nullcontext
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
@@ -36,7 +35,7 @@ class ScoreTrial:
     description: Description
     headline: str
     metrics: tuple[str, ...]
-    """The task's own."""
+    """The names of the task's own metrics."""
     maps_file: Path | None = None
     """Where its maps are, if they were supplied."""
     with_pictures: bool = False
@@ -49,7 +48,9 @@ class ScoreTrial:
 
     @property
     def key(self) -> str:
-        prepared, method, info = self.prepared, self.method, self.description.info
+        prepared = self.prepared
+        method = self.method
+        info = self.description.info
         return digest(
             "scores",
             prepared.key,
@@ -74,29 +75,34 @@ class ScoreTrial:
         return {self.prepared.weights} if isinstance(self.prepared.trial.recipe, Recipe) else set()
 
     def run(self, runtime: Runtime) -> tuple[Scored, bytes | None]:
-        """The scores and, if asked for, all that was measured."""
-        # A function of the caller's cannot be shared among processes, so it keeps their threads.
-        with runtime.threads_for(self.trial, self.prepared.device) if self.method.given is None else nullcontext():
+        """Return the scores and, if asked for, all that was measured."""
+        if self.method.given is not None:
+            # A function of the caller's cannot be shared among processes, so it keeps their threads.
+            return self._scored(runtime)
+        with runtime.threads_for(self.trial, self.prepared.device):
             return self._scored(runtime)
 
     def _scored(self, runtime: Runtime) -> tuple[Scored, bytes | None]:
         from .example import example_of
 
-        prepared, own = self.prepared, input_metrics(self.metrics)
-        opened, indices, cost = prepared.load(runtime), prepared.indices, None
+        prepared = self.prepared
+        metrics = input_metrics(self.metrics)
+        opened = prepared.load(runtime)
+        indices = prepared.indices
         if self.maps_file:
             maps = read_maps(self.maps_file, prepared.export_id, len(indices))
             explanation = as_explanation(opened, indices, maps, f"{self.maps_file}: map_")
         else:
             explanation = run_method(self.title, opened, self.method, runtime)
         observations = observe_all(opened, explanation)
+        cost = None
         if self.with_cost and not self.maps_file:
             cost = measure_cost(load_method(self.method, runtime), opened, indices, explanation)
         if self.with_curves:
             chances = runtime.chance_areas.setdefault(prepared.key, {})
-            observations = {at: with_curves(opened, at, seen, chances) for at, seen in observations.items()}
+            observations = {index: with_curves(opened, index, seen, chances) for index, seen in observations.items()}
         scores = TrialScores(
-            samples=score_inputs(observations, own),
+            samples=score_inputs(observations, metrics),
             seconds=explanation.seconds,
             fit_seconds=explanation.fit_seconds,
             model_calls=explanation.model_calls,
@@ -105,8 +111,8 @@ class ScoreTrial:
             signless=all(seen.details.signed.min() >= 0 for seen in observations.values()),
         )
         signed = observations[indices[0]].details.signed
-        pictures = extreme_pictures(opened, scores, observations, own, self.headline) if self.with_pictures else {}
-        headline = next((each for each in own if each.name == self.headline), None)
+        pictures = extreme_pictures(opened, scores, observations, metrics, self.headline) if self.with_pictures else {}
+        headline = next((metric for metric in metrics if metric.name == self.headline), None)
         scored = Scored(
             scores=scores,
             pictures=pictures,
@@ -115,4 +121,5 @@ class ScoreTrial:
             with_curves=self.with_curves,
             libraries=loaded_libraries(),
         )
-        return scored, as_bytes(observations) if self.with_maps else None
+        packed = as_bytes(observations) if self.with_maps else None
+        return scored, packed

@@ -19,25 +19,29 @@ from ..._store.entries import Lineage
 from ..devices import full_precision, seeded
 from .training import as_built, own_part
 
-_BATCH, _FIRST_INPUTS = 64, 4
+_BATCH = 64
+_FIRST_INPUTS = 4
 _CPU = torch.device("cpu")
 
 
 def lineage_of(trial: Trial, data: ModifiedData) -> Lineage:
-    found = hashlib.sha256()
+    hasher = hashlib.sha256()
     for split in get_args(Split):
         for indices in chunks(range(data.size(split)), _BATCH):
             examples = data.examples(split, indices, trained_labelling(trial))
-            _add(found, [getattr(examples, field.name) for field in fields(examples)])
+            _add(hasher, [getattr(examples, field.name) for field in fields(examples)])
 
     whole = as_built(trial, data, _CPU)
     # The description has settings that are no weights, such as a rate of dropout.
-    _add(found, [whole.state_dict(), [module.extra_repr() for module in whole.modules()]])
-    return Lineage(digest=found.hexdigest(), logits=_first_logits(trial, data, own_part(trial, whole)))
+    _add(hasher, [whole.state_dict(), [module.extra_repr() for module in whole.modules()]])
+    return Lineage(digest=hasher.hexdigest(), logits=_first_logits(trial, data, own_part(trial, whole)))
 
 
 def _first_logits(trial: Trial, data: ModifiedData, model: nn.Module) -> tuple[float, ...]:
-    """Run the model in both modes, since some of its code may run only in training."""
+    """Return the logits of the first training inputs.
+
+    The model runs in both modes, since some of its code may run only in training.
+    """
     examples = data.examples("train", range(min(_FIRST_INPUTS, data.size("train"))), trial.labelling)
     logits = []
     for training in (False, True):
@@ -46,20 +50,22 @@ def _first_logits(trial: Trial, data: ModifiedData, model: nn.Module) -> tuple[f
     return tuple(torch.cat(logits).nan_to_num().tolist())
 
 
-def _add(found: Any, value: Any) -> None:
+def _add(hasher: Any, value: Any) -> None:
     """Add a value to a hash. Pickling a tensor would bring in its address."""
     if isinstance(value, Tensor):
         value = value.detach().cpu().to_dense()
-        value = (value.float() if value.dtype == torch.bfloat16 else value).numpy()
+        if value.dtype == torch.bfloat16:  # NumPy has no such type
+            value = value.float()
+        value = value.numpy()
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-        found.update(f"{value.dtype}{value.shape}".encode() + value.tobytes())
+        hasher.update(f"{value.dtype}{value.shape}".encode() + value.tobytes())
     elif isinstance(value, Mapping):
-        _add(found, list(value.items()))
+        _add(hasher, list(value.items()))
     elif isinstance(value, list | tuple):
-        found.update(b"[%d" % len(value))
+        hasher.update(b"[%d" % len(value))
         for member in value:
-            _add(found, member)
+            _add(hasher, member)
     elif value is None or isinstance(value, str | int | float):
-        found.update(ascii(value).encode())
+        hasher.update(ascii(value).encode())
     else:
-        found.update(joblib.hash(value).encode())
+        hasher.update(joblib.hash(value).encode())

@@ -16,13 +16,16 @@ from .steps import TraceLineage, Train
 
 
 class Models:
-    """Which weights each trial gets. A model is looked up, or trained, once in a run."""
+    """Decides which weights each trial gets. A model is looked up, or trained, once in a run."""
 
     def __init__(
         self, store: Store, executor: Executor, progress: Progress, *, retrain: bool = False, run_id: str | None = None
     ) -> None:
         """`run_id` is that of an unfinished run, whose models from users' training code are then used."""
-        self._store, self._executor, self._progress, self._retrain = store, executor, progress, retrain
+        self._store = store
+        self._executor = executor
+        self._progress = progress
+        self._retrain = retrain
         self._run_id = run_id or uuid.uuid4().hex
         self._settled: dict[str, TrainedModel | None] = {}
         self._fingerprints: dict[str, str] = {}
@@ -38,11 +41,12 @@ class Models:
                 self._lineages[key] = Lineage(digest=self._run_id)
             else:
                 step = TraceLineage(title=model_title(job, key), trial=trial, source=job.source)
-                ((_, self._lineages[key]),) = outcomes_of(self._executor, [step])
+                ((_, lineage),) = outcomes_of(self._executor, [step])
+                self._lineages[key] = lineage
         return self._lineages[key]
 
     def weights(self, job: Job, trial: Trial) -> str | None:
-        """None for a model that must be trained first."""
+        """Return the digest of the trial's weights, or None for a model that must be trained first."""
         key = job.model_keys[trial.name]
         if isinstance(trial.recipe, Pretrained):
             if key not in self._fingerprints:
@@ -73,10 +77,13 @@ class Models:
             self._settled[step.key] = trained
 
     def _stored(self, job: Job, trial: Trial, key: str) -> TrainedModel | None:
-        found_at: str | None = key
+        stored_key: str | None = key
         if self._store.read(TrainedModel, key) is None and is_known_by_its_spec(trial, job.source):
-            found_at = earlier_key(self._store, training_spec(trial), job.source.info.digest)
-        if found_at is None or (stored := stored_model(self._store, found_at)) is None:
+            stored_key = earlier_key(self._store, training_spec(trial), job.source.info.digest)
+        if stored_key is None:
+            return None
+        stored = stored_model(self._store, stored_key)
+        if stored is None:
             return None
         if not is_whole(self._store, stored.trained):
             self._progress.note_once(f"Rebuilding {model_title(job, key)}, whose weights the cache has lost.")
@@ -93,8 +100,8 @@ class Models:
             return stored.trained
         if may_adopt(stored.provenance) and not has_users_training(trial):
             provenance = Provenance(weights=stored.trained.weights, origin=origin, lineage=lineage)
-            for each_key in {key, found_at}:
-                keep_model(self._store, each_key, stored.trained, provenance)
+            for model_key in {key, stored_key}:
+                keep_model(self._store, model_key, stored.trained, provenance)
             return stored.trained
         if origin == "imported":
             self._progress.note_once(

@@ -32,11 +32,12 @@ def train(
     note: Callable[[str], None],
     lineage: Lineage | None = None,
 ) -> TrainedModel:
-    """The weights go into the store: the final ones, and those at each checkpoint that is reached.
+    """Train a model, and store its final weights and those at each checkpoint that is reached.
 
     An unfinished training goes on only if it had the same `lineage`.
     """
-    recipe, labelling = recipe_of(trial), trained_labelling(trial)
+    recipe = recipe_of(trial)
+    labelling = trained_labelling(trial)
     seed = derive_seed("training", trial.data.seed, labelling)
     checkpoints: dict[str, str] = {}
 
@@ -47,9 +48,12 @@ def train(
             labels, predictions = predict(recipe, module, data, "validation", trial.labelling)
         model.train(was_training)
         accuracy = float(np.mean(np.equal(labels, predictions)))
-        due = [str(level) for level in recipe.checkpoints if level <= accuracy]
-        if due := [level for level in due if level not in checkpoints]:
-            checkpoints.update(dict.fromkeys(due, store.write_weights(weights_of(model))))
+        reached = [str(level) for level in recipe.checkpoints if level <= accuracy]
+        due = [level for level in reached if level not in checkpoints]
+        if due:
+            weights = store.write_weights(weights_of(model))
+            for level in due:
+                checkpoints[level] = weights
         return accuracy
 
     def report(line: str) -> None:
@@ -81,10 +85,11 @@ def train(
 
 
 def load_whole(trial: Trial, data: ModifiedData, store: Store, weights: str, device: torch.device) -> nn.Module:
-    """All that was trained or is loaded, which several trials may share."""
+    """Load the whole model, with all its heads, which several trials may share."""
     whole = as_built(trial, data, device)
     if isinstance(trial.recipe, Recipe):
-        whole.load_state_dict(expanded(safetensors.torch.load(store.require_weights(weights)), whole.state_dict()))
+        stored = safetensors.torch.load(store.require_weights(weights))
+        whole.load_state_dict(expanded(stored, whole.state_dict()))
     with needing_memory(f"Loading {trial.name}", device):
         return allow_recurrent_gradients(whole).to(device).eval().requires_grad_()
 
@@ -95,7 +100,7 @@ def compact_weights(trial: Trial, data: ModifiedData, weights: bytes) -> bytes:
 
 
 def as_built(trial: Trial, data: ModifiedData, device: torch.device) -> nn.Module:
-    """A recipe's model before its training, or a loaded model as it is."""
+    """Return a recipe's model before its training, or a pretrained model as it is."""
     with seeded(0, device):
         if isinstance(trial.recipe, Pretrained):
             return trial.recipe.load(data)
@@ -103,8 +108,10 @@ def as_built(trial: Trial, data: ModifiedData, device: torch.device) -> nn.Modul
 
 
 def own_part(trial: Trial, whole: nn.Module) -> nn.Module:
-    """What methods explain."""
-    return flattened(trial.recipe.for_labelling(whole, trial.labelling)) if isinstance(trial.recipe, Recipe) else whole
+    """Return the part of the whole model that methods explain on this trial."""
+    if not isinstance(trial.recipe, Recipe):
+        return whole
+    return flattened(trial.recipe.for_labelling(whole, trial.labelling))
 
 
 def recipe_of(trial: Trial) -> Recipe:
@@ -126,7 +133,7 @@ _LARGEST = 127
 
 
 def compacted(trained: Mapping[str, Tensor], built: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """Weights at a quarter of their size, to ship. The rounded model is the one that is certified and explained.
+    """Quantise weights to a quarter of their size, to ship. The rounded model is the one certified and explained.
 
     Matrices get 8 bits, and a scale for each row. Those that are as they were `built`, being frozen, are emptied.
     """
@@ -137,13 +144,15 @@ def compacted(trained: Mapping[str, Tensor], built: Mapping[str, Tensor]) -> dic
         elif torch.equal(value, built[name]):
             stored[name] = value.new_empty(0)
         else:
-            scale = value.abs().amax(tuple(range(1, value.ndim)), keepdim=True).clamp(min=1e-12) / _LARGEST
-            stored[name], stored[name + _SCALE] = (value / scale).round().to(torch.int8), scale
+            row_maxima = value.abs().amax(tuple(range(1, value.ndim)), keepdim=True)
+            scale = row_maxima.clamp(min=1e-12) / _LARGEST
+            stored[name] = (value / scale).round().to(torch.int8)
+            stored[name + _SCALE] = scale
     return stored
 
 
 def expanded(stored: Mapping[str, Tensor], built: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """Weights that were never compacted pass as they are."""
+    """Expand the weights that `compacted` gives. Weights that were never compacted pass as they are."""
     state = {}
     for name, value in stored.items():
         if name + _SCALE in stored:

@@ -30,24 +30,29 @@ class Resumption:
 
     @property
     def seconds(self) -> float:
-        """Of training so far, in this process and in those before it."""
+        """The time spent training so far, in this process and in those before it."""
         return time.monotonic() - self._started
 
     def rounds(self, count: int, *state: Any) -> Iterator[int]:
-        """Like `range(count)`, less the rounds that an earlier process finished."""
-        parts, first = [*self.kept, *state], 0
+        """Yield `range(count)` without the rounds that an earlier process finished, and save the state at times."""
+        parts = [*self.kept, *state]
+        first = 0
         lineage = self.lineage.model_dump_json() if self.lineage else ""
+        # A saved state is used only by the same training loop.
         loop = [count, self.device.type, lineage, *(type(part).__name__ for part in parts)]
-        if content := self.store.read_unfinished(self.key):
+        content = self.store.read_unfinished(self.key)
+        if content:
             saved = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
             if saved["loop"] == loop:
-                first, self._started = saved["done"], self._started - saved["seconds"]
+                first = saved["done"]
+                self._started -= saved["seconds"]
                 self._restore(parts, saved)
                 self.advance(first / count)
         due = time.monotonic() + PATIENCE_SECONDS
         for number in range(first, count):
             yield number
-            if (now := time.monotonic()) >= due:
+            now = time.monotonic()
+            if now >= due:
                 self._save(parts, loop, number + 1)
                 took = time.monotonic() - now  # a large model is saved less often
                 due = now + took + PATIENCE_SECONDS * max(took, 1)
@@ -57,7 +62,9 @@ class Resumption:
         if self.device.type != "cpu":
             generators.append(torch.get_device_module(self.device).get_rng_state(self.device))
         saved = {"loop": loop, "done": done, "seconds": self.seconds, "generators": generators}
-        torch.save(saved | {"parts": list(map(_state_of, parts))}, file := io.BytesIO())
+        saved["parts"] = [_state_of(part) for part in parts]
+        file = io.BytesIO()
+        torch.save(saved, file)
         self.store.write_unfinished(self.key, file.getvalue())
 
     def _restore(self, parts: Sequence[Any], saved: dict[str, Any]) -> None:
