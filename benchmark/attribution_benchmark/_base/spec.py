@@ -25,7 +25,7 @@ class Spec(BaseModel):
         except ValidationError as error:
             faults = []
             for detail in error.errors():
-                key = ".".join(str(part) for part in (within, *detail["loc"]) if part)
+                key = ".".join(str(part) for part in (within, *detail["loc"]) if part != "")
                 message = "no such key" if detail["type"] == "extra_forbidden" else detail["msg"]
                 faults.append(f"{key}: {message}")
             raise BenchmarkError("; ".join(faults) + ".") from error

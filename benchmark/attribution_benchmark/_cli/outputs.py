@@ -33,6 +33,8 @@ def report(
         raise BenchmarkError.unknown("format", kind, FORMATS)
     folder = RunFolder(run) if run else RunFolder.latest(Store())
     run_report = Report(folder, against)
+    if out:
+        out = out.expanduser()
     if kind == "html":
         files_before = set(files_under(folder.path))
         page = run_report.write_html(out or folder.path)
@@ -119,7 +121,7 @@ def preview(
 
     from .._api.preview import preview_job  # it imports torch, for which bad input should not wait
 
-    print("\n\n".join(preview_job(job, out, runtime) for job in jobs))
+    print("\n\n".join(preview_job(job, out.expanduser(), runtime) for job in jobs))
 
 
 def export(

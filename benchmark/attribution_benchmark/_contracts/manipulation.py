@@ -104,5 +104,5 @@ def _check_parameters(edit: Edit, namespace: Any) -> None:
             accepted.add(name)
     unknown = edit.parameters.keys() - accepted
     if unknown:
-        key = next(iter(unknown))
+        key = min(unknown)
         raise BenchmarkError(f"{edit.name}: {BenchmarkError.unknown('parameter', key, accepted)}")

@@ -46,7 +46,7 @@ class Locator:
         main = self._first_of(task.sources, task)
         unsupported = task.reading.keys() - main.reader.options
         if unsupported:
-            option = next(iter(unsupported))
+            option = min(unsupported)
             raise BenchmarkError(f"Task {task.name}: source.{option} does not apply to the source {main.info.name}.")
         companions = tuple(self._first_of((name,), task) for name in task.companions)
         if not companions:

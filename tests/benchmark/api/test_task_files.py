@@ -195,3 +195,8 @@ def test_a_region_that_the_model_never_sees_is_an_error(encoder):
     made = built(load_task(task))
     with pytest.raises(BenchmarkError, match=r"never reaches the model.*max_words"):
         list(observe(subject(*made), attributor("gradient", *made).explain([0])))
+
+
+def test_a_fault_in_a_lists_first_entry_is_named_with_its_position():
+    task = write("t.toml", HEAD.replace("[1]", '["one"]'))
+    assert "seeds.0: " in command("train", "--task", task, expect=2).err

@@ -216,3 +216,9 @@ def test_every_built_in_still_gives_its_published_scores(task):
         (trial,), theirs = result.trials, read_record(Result, place_of(result, ROOT / "leaderboards")).trials[0]
         ours, published = ([sample.metrics["attr"] for sample in each.scores.samples[:4]] for each in (trial, theirs))
         assert trial.weights == theirs.weights and ours == pytest.approx(published, abs=0.001), result.method.label
+
+
+def test_a_tilde_in_the_reports_folder_is_the_home_folder(tabular_run, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    command("report", tabular_run, "--format", "csv", "--out=~/tables")
+    assert (tmp_path / "user/tables/report.csv").is_file()

@@ -50,7 +50,7 @@ class Method:
         """Return the method with the settings that it has on this task, which its results then record."""
         reference, description = self.reference, self.description
         presets = presets_for(reference, job.task)
-        not_overridden = presets.keys() - reference.parameters.keys()
+        not_overridden = [name for name in presets if name not in reference.parameters]
         parameters = self.info.parameters | {name: presets[name] for name in not_overridden}
         if parameters.get(BUDGET) is not None:
             parameters.pop(replaced_by_a_budget(reference) or "", None)
