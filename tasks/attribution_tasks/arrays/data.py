@@ -29,7 +29,8 @@ from ..reading.files import Reading
 from .sources import MOST_CATEGORIES, Arrays, Roles
 
 _FEWEST: dict[Split, int] = {"train": 48, "validation": 6, "test": 24}
-_HELD_OUT, _VALIDATION = 1000, 200
+_HELD_OUT = 1000
+_VALIDATION = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,14 +56,21 @@ def load_pool(
     most: int,
     progress: Progress,
 ) -> Pool:
-    """Freed of duplicates, dealt into splits, and standardised by the training split."""
+    """Read the inputs, drop duplicates, deal them into splits, and standardise them by the training split."""
     with progress.bar(f"Reading {source.info.name}", None):
-        arrays: Arrays = source.reader.arrays(source.path, roles, reading := Reading.of(source))
+        reading = Reading.of(source)
+        arrays: Arrays = source.reader.arrays(source.path, roles, reading)
     labels = arrays.labels or [""] * len(arrays.values)
     classes = natural_classes(set(labels), wanted, count)
-    distinct = sorted({each.tobytes(): row for row, each in reversed(list(enumerate(arrays.values)))}.values())
-    items = [_Item(row, arrays.groups[row] if arrays.groups else None) for row in distinct if labels[row] in classes]
-    rows = {split: [item.row for item in members] for split, members in deal(items, _HELD_OUT, _VALIDATION).items()}
+    distinct = _distinct_rows(arrays.values)
+    items = []
+    for row in distinct:
+        if labels[row] in classes:
+            group = arrays.groups[row] if arrays.groups else None
+            items.append(_Item(row, group))
+    rows = {}
+    for split, dealt in deal(items, _HELD_OUT, _VALIDATION).items():
+        rows[split] = [item.row for item in dealt]
     counts = {
         "Duplicates left out": len(labels) - len(distinct),
         "Inputs left out that are of none of the classes": len(distinct) - len(items),
@@ -79,25 +87,41 @@ def load_pool(
                 f"{fewest}. Give at least 100 in all, and 3,000 if you can."
             )
     training = arrays.values[rows["train"]].reshape(-1, len(arrays.names))
-    mean, deviation = training.mean(0, dtype=np.float64), training.std(0, dtype=np.float64)
-    scale = np.where(deviation > 1e-12 * np.abs(mean), deviation, 1)
-    values = {split: ((arrays.values[members] - mean) / scale).astype(np.float32) for split, members in rows.items()}
-    return Pool(
-        values, {split: [classes[labels[row]] for row in members] for split, members in rows.items()}, arrays.names
-    )
+    mean = training.mean(0, dtype=np.float64)
+    deviation = training.std(0, dtype=np.float64)
+    scale = np.where(deviation > 1e-12 * np.abs(mean), deviation, 1)  # a constant feature is only centred
+    values = {}
+    split_classes = {}
+    for split, members in rows.items():
+        values[split] = ((arrays.values[members] - mean) / scale).astype(np.float32)
+        split_classes[split] = [classes[labels[row]] for row in members]
+    return Pool(values, split_classes, arrays.names)
+
+
+def _distinct_rows(values: NDArray[Any]) -> list[int]:
+    """Return the row in which each distinct input first occurs, in ascending order."""
+    first_rows: dict[bytes, int] = {}
+    for row, content in enumerate(values):
+        first_rows.setdefault(content.tobytes(), row)
+    return list(first_rows.values())
 
 
 def _in_measurements(edit: Edit, rows: NDArray[Any]) -> Edit:
-    """A number past the last column wraps round among the columns of many values, since one of few may be a label."""
+    """Return the edit with its column numbers resolved.
+
+    A number past the last column wraps round among the columns of many values, since one of few may be a label.
+    """
     if edit.name not in ("level", "agreement"):
         return edit
-    measured = [at for at in range(rows.shape[-1]) if len(np.unique(rows[..., at])) > MOST_CATEGORIES]
+    width = rows.shape[-1]
+    measured = [column for column in range(width) if len(np.unique(rows[..., column])) > MOST_CATEGORIES]
 
     def placed(wanted: Any) -> Any:
         if isinstance(wanted, list):
-            return [placed(each) for each in wanted]
-        wraps = isinstance(wanted, int) and wanted >= rows.shape[-1] and len(measured) > 1
-        return measured[wanted % len(measured)] if wraps else wanted
+            return [placed(column) for column in wanted]
+        if isinstance(wanted, int) and wanted >= width and len(measured) > 1:
+            return measured[wanted % len(measured)]
+        return wanted
 
     columns = {key: placed(value) for key, value in edit.parameters.items() if key in ("column", "columns")}
     return edit.model_copy(update={"parameters": edit.parameters | columns})
@@ -105,7 +129,9 @@ def _in_measurements(edit: Edit, rows: NDArray[Any]) -> Edit:
 
 class ModifiedArrays:
     def __init__(self, pool: Pool, matrices: Labelling, kind: type[ArrayManipulation], seed: int) -> None:
-        self._pool, self._matrices, self._seed = pool, matrices, seed
+        self._pool = pool
+        self._matrices = matrices
+        self._seed = seed
         self._manipulations = [kind.load(_in_measurements(edit, pool.values["train"])) for edit in matrices.edits]
         self.shape = pool.values["train"].shape[1:]
 
@@ -118,10 +144,14 @@ class ModifiedArrays:
     def examples(
         self, split: Split, indices: Sequence[int], labelling: int, *, swapped: bool = False, version: int = 0
     ) -> Examples:
-        """Version 0 is the dataset. Each other is a fresh draw of labels and edits, to train on."""
-        seed, content, labels, regions = derive_seed(self._seed, split, version), [], [], []
+        """Return modified inputs. Version 0 is the dataset. Any other draws labels and edits afresh, to train on."""
+        seed = derive_seed(self._seed, split, version)
+        content = []
+        labels = []
+        regions = []
         for index in indices:
-            rng, shift = generator_for(seed, index), self._matrices.shift_for(index) if swapped else 0
+            rng = generator_for(seed, index)
+            shift = self._matrices.shift_for(index) if swapped else 0
             assignment = self._matrices.assign(self._pool.classes[split][index], rng, shift=shift)
             values, region = self._edit(self._pool.values[split][index], assignment.edit, rng)
             content.append(values)
@@ -133,8 +163,9 @@ class ModifiedArrays:
         )
 
     def _edit(self, natural: NDArray[Any], chosen: int, rng: np.random.Generator) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The chosen edit's values, and the joint region: every edit is tried, on the same random numbers."""
-        state, versions = rng.bit_generator.state, []
+        """Return the chosen edit's values and the joint region. Every edit is tried, on the same random numbers."""
+        state = rng.bit_generator.state
+        versions = []
         for manipulation in self._manipulations:
             rng.bit_generator.state = state
             versions.append(manipulation.apply(natural.copy(), rng, self._pool.names))
@@ -147,7 +178,7 @@ class ModifiedArrays:
         return values.astype(np.float32), np.logical_or.reduce([mask for _, mask in versions])
 
     def _feature_names(self, values: NDArray[Any]) -> Sequence[str]:
-        """A row's columns with their values, or a series' channels."""
+        """Return a row's columns with their values, or a series' channels."""
         if values.ndim > 1:
             return self._pool.names
         return [f"{name}={value:.2f}" for name, value in zip(self._pool.names, values.tolist(), strict=True)]
@@ -168,6 +199,5 @@ class ArrayData(LabelledData):
     def build(self, source: LocatedSource, progress: Progress) -> ModifiedData:
         (matrices,) = self.labellings
         pool = load_pool(source, self.roles, self.classes, matrices.classes, self.train_size, progress)
-        return ModifiedArrays(
-            pool, matrices, TableManipulation if self.form == "table" else SeriesManipulation, self.seed
-        )
+        kind = TableManipulation if self.form == "table" else SeriesManipulation
+        return ModifiedArrays(pool, matrices, kind, self.seed)

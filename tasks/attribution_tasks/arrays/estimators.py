@@ -22,8 +22,9 @@ from attribution_benchmark.protocol import OwnCode
 from .data import ModifiedArrays
 
 _ROWS = 4000
-_FOREST_FLOOR, _FLOOR = 0.01, 1e-12
-"""Added to probabilities before their logarithm is taken. A forest's are often exactly 0."""
+_FLOOR = 1e-12
+_FOREST_FLOOR = 0.01
+"""A floor is added to probabilities before their logarithm is taken. A forest's are often exactly 0."""
 _MOST_KEPT = 12
 _fitted: dict[str, Any] = {}
 
@@ -33,13 +34,13 @@ class Estimator(nn.Module):
         super().__init__()
         if len(data.shape) != 1 or not is_classifier(unfitted):
             raise BenchmarkError(f"{name} returned a {type(unfitted).__name__}. Expected: a classifier, on a table.")
-        self._name, rows = name, range(data.size("train"))
+        self._name = name
+        rows = range(data.size("train"))
         # Labels and edits are drawn afresh for each copy of the rows, so a small table cannot be learnt by heart.
-        copies = [data.examples("train", rows, labelling, version=1 + at) for at in range(ceil(_ROWS / len(rows)))]
-        values, labels = (
-            np.concatenate([each.content for each in copies]),
-            np.concatenate([each.labels for each in copies]),
-        )
+        copy_count = ceil(_ROWS / len(rows))
+        copies = [data.examples("train", rows, labelling, version=version) for version in range(1, copy_count + 1)]
+        values = np.concatenate([examples.content for examples in copies])
+        labels = np.concatenate([examples.labels for examples in copies])
         self.native = _fit(name, _seeded(unfitted), values, labels)
         if not (hasattr(self.native, "decision_function") or hasattr(self.native, "predict_proba")):
             raise BenchmarkError(f"{name} returned an estimator with neither decision_function nor predict_proba.")
@@ -50,11 +51,14 @@ class Estimator(nn.Module):
         self.register_load_state_dict_pre_hook(_require_the_same_fit)
 
     def logits(self, rows: NDArray[Any]) -> NDArray[Any]:
-        """Its own margins, or else the logarithms of its probabilities, less their mean."""
+        """Return the estimator's margins, or else the logarithms of its probabilities minus their mean."""
         if hasattr(self.native, "decision_function"):
             scores = np.asarray(self.native.decision_function(rows), dtype=np.float64)
-            return scores if scores.ndim == 2 else np.stack([-scores / 2, scores / 2], axis=1)
-        logarithms = np.log(np.asarray(self.native.predict_proba(rows), dtype=np.float64) + self._floor)
+            if scores.ndim == 2:
+                return scores
+            return np.stack([-scores / 2, scores / 2], axis=1)
+        probabilities = np.asarray(self.native.predict_proba(rows), dtype=np.float64)
+        logarithms = np.log(probabilities + self._floor)
         return logarithms - logarithms.mean(1, keepdims=True)
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -72,17 +76,21 @@ class _WithoutGradients(torch.autograd.Function):
 
 
 def _seeded(unfitted: Any) -> Any:
+    """Return a clone in which every `random_state` that was not set is 0."""
     unset = [name for name, value in unfitted.get_params().items() if name.endswith("random_state") and value is None]
     return clone(unfitted).set_params(**dict.fromkeys(unset, 0))
 
 
 def _fit(name: str, estimator: Any, values: NDArray[Any], labels: NDArray[Any]) -> Any:
-    """One of a user's own class is never remembered, since its code may have changed."""
-    is_stock = all(
-        type(each).__module__.partition(".")[0] in ("builtins", "sklearn", "lightgbm", "xgboost") and not callable(each)
-        for each in (estimator, *estimator.get_params().values())
-    )
-    key = joblib.hash((estimator, values, labels)) if is_stock else ""
+    """Fit an estimator, or return an earlier fit on the same data.
+
+    One of a user's own class is never remembered, since its code may have changed.
+    """
+    parts = (estimator, *estimator.get_params().values())
+    if all(_is_from_a_library(part) for part in parts):
+        key = joblib.hash((estimator, values, labels))
+    else:
+        key = ""
     if not key or key not in _fitted:
         with redirect_stdout(sys.stderr):
             OwnCode(name).call(estimator.fit, values, labels)
@@ -90,6 +98,11 @@ def _fit(name: str, estimator: Any, values: NDArray[Any], labels: NDArray[Any]) 
             _fitted.clear()
         _fitted[key] = estimator
     return _fitted[key]
+
+
+def _is_from_a_library(part: Any) -> bool:
+    package = type(part).__module__.partition(".")[0]
+    return package in ("builtins", "sklearn", "lightgbm", "xgboost") and not callable(part)
 
 
 def _require_the_same_fit(model: Estimator, stored: dict[str, Tensor], prefix: str, *others: Any) -> None:

@@ -44,19 +44,24 @@ class Convolutions(nn.Module):
 
 
 def own_model(factory: str, data: ModifiedArrays, labelling: int) -> nn.Module:
-    code, shape, classes = OwnCode(factory), data.shape, data.classes(labelling)
-    network = code.call(code.load(), classes, shape[-1])
+    """Call a user's factory, and wrap the network or scikit-learn estimator that it returns."""
+    code = OwnCode(factory)
+    name = Path(factory).name
+    classes = data.classes(labelling)
+    network = code.call(code.load(), classes, data.shape[-1])
     if hasattr(network, "get_params") and not isinstance(network, nn.Module):
         from .estimators import Estimator
 
-        return Estimator(Path(factory).name, network, data, labelling)
-    return Adapted(
-        network, classes, adaptation_for(Path(factory).name, network, probe_inputs(*shape), classes, call_plainly)
-    )
+        return Estimator(name, network, data, labelling)
+    adaptation = adaptation_for(name, network, probe_inputs(*data.shape), classes, call_plainly)
+    return Adapted(network, classes, adaptation)
 
 
 def fit(model: nn.Module, data: ModifiedArrays, training: Training, *, steps: int, batch: int, rate: float) -> None:
-    """AdamW for one cycle. Labels and edits are drawn afresh each step, so a small set cannot be learnt by heart."""
+    """Train with AdamW and a one-cycle schedule.
+
+    Labels and edits are drawn afresh each step, so a small set cannot be learnt by heart.
+    """
     optimiser = torch.optim.AdamW(model.train().parameters(), rate)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps)
     device = next(model.parameters()).device
@@ -65,13 +70,15 @@ def fit(model: nn.Module, data: ModifiedArrays, training: Training, *, steps: in
         examples = data.examples("train", indices, training.labelling, version=done + 1)
         logits = model(torch.from_numpy(examples.content).to(device))
         optimiser.zero_grad()
-        nn.functional.cross_entropy(logits, torch.tensor(examples.labels, device=device)).backward()
+        loss = nn.functional.cross_entropy(logits, torch.tensor(examples.labels, device=device))
+        loss.backward()
         optimiser.step()
         schedule.step()
         training.advance(1 / steps)
 
     def run(indices: Sequence[int]) -> None:
-        model(torch.from_numpy(data.examples("train", indices, training.labelling).content).to(device))
+        examples = data.examples("train", indices, training.labelling)
+        model(torch.from_numpy(examples.content).to(device))
 
     if isinstance(model, Adapted):  # the built-in models' averages keep up
         refresh_statistics(model, data.size("train"), batch, run)
@@ -91,11 +98,16 @@ class ArrayRecipe(Recipe):
 
     @property
     def description(self) -> str:
-        return Path(self.factory).name if self.factory else "MLP" if self.form == "table" else "1-D CNN"
+        if self.factory:
+            return Path(self.factory).name
+        return "MLP" if self.form == "table" else "1-D CNN"
 
     @property
     def provides(self) -> frozenset[str]:
-        """Whether a factory gives trees shows only once it has been called, and the method then checks."""
+        """Return what the model offers to methods.
+
+        Whether a factory gives trees shows only once it has been called, and the method then checks.
+        """
         if self.factory:
             return frozenset({"trees"} if self.form == "table" else ())
         return frozenset({"relu-only"})
@@ -113,9 +125,9 @@ class ArrayRecipe(Recipe):
     def build(self, data: ModifiedArrays, labelling: int) -> nn.Module:
         if self.factory:
             return own_model(self.factory, data, labelling)
-        return (perceptron if self.form == "table" else Convolutions)(
-            data.shape[-1], self.hidden, data.classes(labelling)
-        )
+        if self.form == "table":
+            return perceptron(data.shape[-1], self.hidden, data.classes(labelling))
+        return Convolutions(data.shape[-1], self.hidden, data.classes(labelling))
 
     def fit(self, model: nn.Module, data: ModifiedArrays, training: Training) -> None:
         if not hasattr(model, "native"):  # an estimator is fitted as it is built

@@ -18,15 +18,18 @@ def illustrate(
     values: NDArray[Any], names: Sequence[str], region: NDArray[Any], heat: NDArray[Any] | None
 ) -> Illustration:
     shown = _channels_to_show(region, heat)
-    curves = [(values, "#1c2127"), *([] if heat is None else [(heat, "#d55e00")])]
-    return Illustration.of_figures(*(_figure(each, colour, names, region, shown) for each, colour in curves))
+    figures = [_figure(values, "#1c2127", names, region, shown)]
+    if heat is not None:
+        figures.append(_figure(heat, "#d55e00", names, region, shown))
+    return Illustration.of_figures(*figures)
 
 
 def _figure(
     values: NDArray[Any], colour: str, names: Sequence[str], region: NDArray[Any], shown: Sequence[int]
 ) -> Figure:
     figure = Figure(figsize=(2.8, max(0.6 * len(shown), 1.4)), layout="constrained")
-    for axes, channel in zip(figure.subplots(len(shown), sharey=True, squeeze=False)[:, 0], shown, strict=True):
+    panels = figure.subplots(len(shown), sharey=True, squeeze=False)[:, 0]
+    for axes, channel in zip(panels, shown, strict=True):
         axes.plot(values[:, channel], color=colour, linewidth=0.9)
         for start, stop in _stretches(region[:, channel]):
             axes.axvspan(start, stop, color="#00a352", fill=False)
@@ -38,13 +41,14 @@ def _figure(
 def draw(
     axes: Axes, values: NDArray[Any], names: Sequence[str], region: NDArray[Any], signed: NDArray[Any] | None
 ) -> tuple[float, float]:
-    """A panel of a figure: each channel's curve, on a band that its map colours."""
+    """Draw a panel of a figure: each channel's curve, on a band that its map colours."""
     shown = _channels_to_show(region, None if signed is None else abs(signed))
     if signed is not None:
         axes.imshow(signed[:, shown].T, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto", interpolation="none")
     for row, channel in enumerate(shown):
         centred = values[:, channel] - values[:, channel].mean()
-        axes.plot(row - 0.4 * centred / (abs(centred).max() or 1), color="#1c2127", linewidth=0.5)
+        amplitude = abs(centred).max() or 1
+        axes.plot(row - 0.4 * centred / amplitude, color="#1c2127", linewidth=0.5)
         axes.text(0, row - 0.45, names[channel][:16], va="top", size=5.5, parse_math=False)
         for start, stop in _stretches(region[:, channel]):
             axes.add_patch(Rectangle((start, row - 0.48), stop - start, 0.96, fill=False, linewidth=0.8))
@@ -53,11 +57,13 @@ def draw(
 
 
 def _channels_to_show(region: NDArray[Any], heat: NDArray[Any] | None) -> list[int]:
-    """Of many channels, those with the region, and then those with the most attribution."""
+    """Choose among many channels: first those with the effective region, and then those with the most attribution."""
     interest = np.zeros(region.shape[1]) if heat is None else heat.sum(0)
-    return sorted(np.lexsort((-interest, ~region.any(0)))[:_MOST_CHANNELS].tolist())
+    by_priority = np.lexsort((-interest, ~region.any(0)))
+    return sorted(by_priority[:_MOST_CHANNELS].tolist())
 
 
 def _stretches(mask: NDArray[Any]) -> NDArray[Any]:
-    """Where each run of true steps starts and stops, on the axis."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2) - 0.5
+    """Return where each run of true steps starts and stops, on the axis."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    return edges.reshape(-1, 2) - 0.5

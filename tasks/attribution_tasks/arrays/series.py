@@ -24,7 +24,9 @@ from .task_file import ReadyMade, array_task, ready_made_trials
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_COUNT, _STEPS, _CHANNELS = 3000, 64, ("x", "y", "z")
+_COUNT = 3000
+_STEPS = 64
+_CHANNELS = ("x", "y", "z")
 
 
 class Sensors(ArraySource):
@@ -43,10 +45,14 @@ class Sensors(ArraySource):
         return "stand-in data, generated sensor readings"
 
     def arrays(self, path: Path, roles: Roles, reading: Reading) -> Arrays:
-        rng, shape = np.random.default_rng(0), (_COUNT, _STEPS, len(_CHANNELS))
-        period, phase = (rng.uniform(*ends, (_COUNT, 1, len(_CHANNELS))) for ends in ((16, 64), (0, 1)))
+        rng = np.random.default_rng(0)
+        period = rng.uniform(16, 64, (_COUNT, 1, len(_CHANNELS)))
+        phase = rng.uniform(0, 1, (_COUNT, 1, len(_CHANNELS)))
         waves = np.sin(2 * np.pi * (np.arange(_STEPS)[:, None] / period + phase))
-        return Arrays(waves + rng.normal(0, 0.08, shape).cumsum(1) + rng.normal(0, 0.1, shape), _CHANNELS)
+        shape = (_COUNT, _STEPS, len(_CHANNELS))
+        drift = rng.normal(0, 0.08, shape).cumsum(1)
+        noise = rng.normal(0, 0.1, shape)
+        return Arrays(waves + drift + noise, _CHANNELS)
 
 
 class OwnSeries(OwnArrays):
@@ -67,12 +73,13 @@ class OwnSeries(OwnArrays):
         return f"your series in {path.name}"
 
 
-SENSOR_READINGS, SERIES_FILES = Sensors(), OwnSeries()
+SENSOR_READINGS = Sensors()
+SERIES_FILES = OwnSeries()
 
 
 EDITS: ReadyMade = {
-    "bump": lambda at: [edit("bump", channel=at, amplitude=amplitude) for amplitude in (-2.0, 2.0)],
-    "ripple": lambda at: [edit("ripple", channel=at, amplitude=1.0, period=period) for period in (2, 5)],
+    "bump": lambda channel: [edit("bump", channel=channel, amplitude=amplitude) for amplitude in (-2.0, 2.0)],
+    "ripple": lambda channel: [edit("ripple", channel=channel, amplitude=1.0, period=period) for period in (2, 5)],
 }
 RECIPE = ArrayRecipe(form="series", hidden=24, steps=900)
 SENSORS = Task(
@@ -103,7 +110,7 @@ class Series(Modality):
     controls = ("magnitude", "change")
 
     def parts(self, single: Tensor, context: Context) -> Tensor:
-        """Each channel in sixteen stretches."""
+        """Divide each channel into sixteen stretches of time, and number them."""
         _, steps, channels = single.shape
         stretches = torch.arange(steps, device=single.device) * _PARTS_A_CHANNEL // steps
         return (stretches[:, None] * channels + torch.arange(channels, device=single.device))[None]

@@ -13,7 +13,9 @@ from attribution_benchmark.data import Source, Spec, Survey
 from ..reading.files import READER_VERSION, Reading, input_files, own_files, survey_encodings
 from ..reading.rows import rows_of
 
-MOST_CATEGORIES, FEWEST_STEPS, WINDOW = 12, 16, 64
+MOST_CATEGORIES = 12
+FEWEST_STEPS = 16
+WINDOW = 64
 
 
 class Roles(Spec):
@@ -29,7 +31,7 @@ class Arrays:
     values: NDArray[Any]
     """One input in each row, with nothing missing."""
     names: Sequence[str]
-    """Those of the last axis."""
+    """The names along the last axis: of columns, or of channels."""
     labels: Sequence[str] | None = None
     groups: Sequence[str] | None = None
     notes: Sequence[str] = ()

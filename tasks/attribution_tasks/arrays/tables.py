@@ -33,8 +33,10 @@ TABLE_FILES = OwnTable()
 
 
 EDITS: ReadyMade = {
-    "level": lambda at: [edit("level", column=at, level=level) for level in (-0.8, 0.8)],
-    "agreement": lambda at: [edit("agreement", columns=[at, at + 1], agree=agree) for agree in (False, True)],
+    "level": lambda column: [edit("level", column=column, level=level) for level in (-0.8, 0.8)],
+    "agreement": lambda column: [
+        edit("agreement", columns=[column, column + 1], agree=agree) for agree in (False, True)
+    ],
 }
 RECIPE = ArrayRecipe(form="table", hidden=64)
 TABLES = Task(

@@ -26,15 +26,17 @@ def ready_made_trials(edits: ReadyMade, recipe: ArrayRecipe, seeds: Sequence[int
     trials = []
     for seed in seeds:
         for name, make in edits.items():
-            labelling = Labelling.one_edit_a_class(*make(number := derive_seed(name, seed)))
-            data = ArrayData(seed=number, form=recipe.form, labellings=(labelling,))
+            data_seed = derive_seed(name, seed)
+            labelling = Labelling.one_edit_a_class(*make(data_seed))
+            data = ArrayData(seed=data_seed, form=recipe.form, labellings=(labelling,))
             trials.append(Trial(name=f"{name}-{seed}", manipulation=name, data=data, recipe=recipe))
     return tuple(trials)
 
 
 def array_task(content: TaskFile, file: Path, modality: str, ready_made: ReadyMade, usual: ArrayRecipe) -> Task:
     content.refuse("text_column", "fit")
-    source, recipe = content.source, _recipe(content, file, usual)
+    source = content.source
+    recipe = _recipe(content, file, usual)
     if content.votes:
         raise BenchmarkError("votes are for images and texts.")
     if source.classes and not source.label_column:
@@ -60,7 +62,7 @@ def array_task(content: TaskFile, file: Path, modality: str, ready_made: ReadyMa
 
 def _edits(file: Path, table: ManipulationTable, ready_made: ReadyMade, number: int) -> Sequence[Edit]:
     if table.edits:
-        return [each.edit(file) for each in table.edits]
+        return [edit_table.edit(file) for edit_table in table.edits]
     if table.name not in ready_made or table.model_extra:
         raise BenchmarkError(
             f"{table.name}: list its `edits`, one a class, or name one of {', '.join(ready_made)} alone."
@@ -70,11 +72,9 @@ def _edits(file: Path, table: ManipulationTable, ready_made: ReadyMade, number: 
 
 def _recipe(content: TaskFile, file: Path, usual: ArrayRecipe) -> ArrayRecipe:
     model = ModelTable.parse(content.model, "model")
-    settings = (
-        dict(usual)
-        | content.training.model_dump(exclude_none=True)
-        | model.model_dump(include={"hidden"}, exclude_none=True)
-    )
+    settings = dict(usual)
+    settings |= content.training.model_dump(exclude_none=True)
+    settings |= model.model_dump(include={"hidden"}, exclude_none=True)
     if model.name:
         if not OwnCode.is_named_by(model.name):
             raise BenchmarkError("model.name is file.py:factory. Leave it out for the built-in model.")
