@@ -17,7 +17,10 @@ from .header import HEAD_ROWS, Cells, Row, is_number, rows_under_header
 
 
 def delimited_rows(file: InputFile, expected: Collection[str] = ()) -> Iterator[Row]:
-    """Spaces separate columns only where no names are `expected`, that is, where no column holds prose."""
+    """Detect the delimiter, and return the rows.
+
+    Spaces separate columns only where no names are `expected`, that is, where no column holds prose.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
     head: list[str] = []
     for line in islice(filter(str.strip, file.lines()), HEAD_ROWS):
@@ -25,25 +28,30 @@ def delimited_rows(file: InputFile, expected: Collection[str] = ()) -> Iterator[
         if sum(map(len, head)) > MAX_LINE_CHARACTERS // 2:
             break
     # Among equals a comma comes last, since other files hold commas in their numbers and texts.
-    delimiter = max("\t;|,", key=lambda each: _regularity(head, each)[0])
+    delimiter = max("\t;|,", key=lambda candidate: _regularity(head, candidate)[0])
     share, width = _regularity(head, delimiter)
     if not share:
         delimiter = "\t" if file.suffix == ".tsv" else ","
     if not expected and (delimiter == "\t" or not share):
         by_spaces = _regularity([_spaced(line) for line in head], " ")
         if by_spaces > (share, width):
-            delimiter, width = " ", by_spaces[1]
+            delimiter = " "
+            width = by_spaces[1]
     return rows_under_header(file, _records(file, delimiter, width), expected, whole_rows=delimiter == " ")
 
 
 def _regularity(lines: Sequence[str], delimiter: str) -> tuple[float, int]:
-    """The share of rows that have the usual number of cells, and that number. (0, 1) if the delimiter is not in use."""
-    found = [(0.0, 1)]
+    """Return the share of rows that have the usual number of cells, and that number.
+
+    They are (0, 1) if the delimiter is not in use.
+    """
+    candidates = [(0.0, 1)]
     for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE):  # a stray quotation mark may hide rows
-        widths = Counter(map(len, csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True)))
+        reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True)
+        widths = Counter(len(cells) for cells in reader)
         if widths[1] <= widths.total() / 2:
-            found += [(rows / widths.total(), width) for width, rows in widths.items() if width > 1]
-    return max(found)
+            candidates += [(rows / widths.total(), width) for width, rows in widths.items() if width > 1]
+    return max(candidates)
 
 
 def _spaced(line: str) -> str:
@@ -51,13 +59,17 @@ def _spaced(line: str) -> str:
 
 
 def _records(file: InputFile, delimiter: str, width: int) -> Iterator[Cells]:
-    """Between tabs a stray quotation mark is text, since that format needs no quoting. Elsewhere it stops the run."""
+    """Yield each record's first line number and its cells.
+
+    Between tabs a stray quotation mark is text, since that format needs no quoting. Elsewhere it stops the run.
+    """
     lines = map(_spaced, file.lines()) if delimiter == " " else file.lines()
-    taken: list[str] = []
-    put_back: deque[str] = deque()
+    taken: list[str] = []  # the lines of the current record
+    put_back: deque[str] = deque()  # lines that a stray quotation mark swallowed, to be read again
 
     def next_line() -> str | None:
-        if (line := put_back.popleft() if put_back else next(lines, None)) is None:
+        line = put_back.popleft() if put_back else next(lines, None)
+        if line is None:
             return None
         taken.append(line)
         return f"{line}\n"
@@ -66,11 +78,13 @@ def _records(file: InputFile, delimiter: str, width: int) -> Iterator[Cells]:
     while True:
         taken.clear()
         try:
-            cells = next(csv.reader(iter(next_line, None), delimiter=delimiter, strict=True, skipinitialspace=True), [])
+            reader = csv.reader(iter(next_line, None), delimiter=delimiter, strict=True, skipinitialspace=True)
+            cells = next(reader, [])
             stray = len(taken) > 1 and _are_rows(taken, delimiter, width)
             in_doubt = stray and len(_shapes(taken, delimiter)) > 1
         except csv.Error:
-            stray, in_doubt = True, False
+            stray = True
+            in_doubt = False
         if not taken:
             return
         if in_doubt:
@@ -93,7 +107,7 @@ def _records(file: InputFile, delimiter: str, width: int) -> Iterator[Cells]:
 
 
 def _are_rows(lines: Sequence[str], delimiter: str, width: int) -> bool:
-    """Whether the lines of one quoted cell are each a whole row, with numbers in the same columns."""
+    """Return whether the lines of one quoted cell are each a whole row, with numbers in the same columns."""
     if delimiter == "\t":
         return width > 1 and all(line.count("\t") == width - 1 for line in lines if line)
     shapes = _shapes(lines, delimiter)
@@ -101,6 +115,6 @@ def _are_rows(lines: Sequence[str], delimiter: str, width: int) -> bool:
 
 
 def _shapes(lines: Sequence[str], delimiter: str) -> set[tuple[bool, ...]]:
-    """For each line, which of its cells are numbers."""
+    """Return the distinct shapes of the lines. A line's shape says which of its cells are numbers."""
     separator = "\t" if delimiter == "\t" else rf"{re.escape(delimiter)}(?! )"  # in prose, a space follows
     return {tuple(map(is_number, re.split(separator, line))) for line in lines if line}

@@ -25,7 +25,7 @@ _DETECTED_FROM_BYTES = 2**20
 _LEAST_CONFIDENCE = 0.05
 """chardet gives 0.1 or more to a few lines of prose, and under 0.03 to the wrong guesses that one stray byte causes."""
 _USUAL = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
-"""Those that every release has read alike, so that models trained on them are still found."""
+"""The encodings that every release has read alike, so that models trained on them are still found."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Reading:
     header: bool | None = None
     axes: str | None = None
     counts: Counter[str] = field(default_factory=Counter, compare=False)
-    """By what is counted, such as "Rows left out above the header"."""
+    """The counts, by what is counted, such as "Rows left out above the header"."""
 
     @classmethod
     def of(cls, source: LocatedSource) -> Self:
@@ -74,10 +74,8 @@ class InputFile:
                 size = self.path.stat().st_size
                 if self.member:
                     archive = stack.enter_context(zipfile.ZipFile(stream))
-                    size, stream = (
-                        archive.getinfo(self.member).file_size,
-                        stack.enter_context(archive.open(self.member)),
-                    )
+                    size = archive.getinfo(self.member).file_size
+                    stream = stack.enter_context(archive.open(self.member))
                 self.require_within_limit(size)
                 if stream.peek(2)[:2] == b"\x1f\x8b":  # type: ignore[attr-defined]
                     stream = stack.enter_context(gzip.open(stream))  # type: ignore[arg-type]
@@ -93,7 +91,7 @@ class InputFile:
         import chardet
 
         if self.reading.encoding:
-            found = codecs.lookup(self.reading.encoding).name
+            codec = codecs.lookup(self.reading.encoding).name
         else:
             with self.open() as stream:
                 head = stream.read(_DETECTED_FROM_BYTES)
@@ -102,8 +100,8 @@ class InputFile:
                 raise BenchmarkError(
                     f"{self} is not text, or its encoding is unclear. Give --encoding, such as cp1252."
                 )
-            found = codecs.lookup(guess["encoding"]).name
-        return "utf-8" if found == "ascii" else found
+            codec = codecs.lookup(guess["encoding"]).name
+        return "utf-8" if codec == "ascii" else codec
 
     @contextmanager
     def open_text(self) -> Iterator[IO[str]]:
@@ -115,12 +113,15 @@ class InputFile:
                 raise BenchmarkError(f"{self} is not all in {codec}: {error}. Give its --encoding.") from error
 
     def lines(self) -> Iterator[str]:
-        """Without their endings, whichever those are."""
+        """Yield the lines without their endings, whichever those are."""
         total = 0
         with self.open_text() as text:
-            for number, line in enumerate(iter(partial(text.readline, MAX_LINE_CHARACTERS + 2), ""), 1):
-                self.require_within_limit(total := total + len(line))
-                if len(line := line.removesuffix("\n")) > MAX_LINE_CHARACTERS:
+            read_line = partial(text.readline, MAX_LINE_CHARACTERS + 2)  # an overlong line is never read whole
+            for number, raw_line in enumerate(iter(read_line, ""), 1):
+                total += len(raw_line)
+                self.require_within_limit(total)
+                line = raw_line.removesuffix("\n")
+                if len(line) > MAX_LINE_CHARACTERS:
                     raise BenchmarkError(
                         f"{self}, line {number}: longer than the limit of {MAX_LINE_CHARACTERS:,} characters."
                     )
@@ -130,17 +131,24 @@ class InputFile:
 
 
 def visible_files(path: Path, *, readmes: bool = False) -> dict[str, Path]:
-    """One file, or those of a folder that are not hidden. A published data set's notes and licence are not its data."""
+    """Return one file, or those of a folder that are not hidden, by name.
+
+    A published data set's notes and licence are not its data.
+    """
     if path.is_file():
         return {path.name: path}
-    found = {file.relative_to(path).as_posix(): file for file in sorted(path.rglob("*")) if file.is_file()}
-    if not (files := {name: file for name, file in found.items() if _is_data(name, readmes)}):
+    files = {}
+    for file in sorted(path.rglob("*")):
+        name = file.relative_to(path).as_posix()
+        if file.is_file() and _is_data(name, readmes):
+            files[name] = file
+    if not files:
         raise BenchmarkError(f"{path} holds no files.")
     return files
 
 
 def own_files(path: Path) -> dict[str, Path]:
-    """A user's files, of any name. One past the limit is refused before time is spent on its digest."""
+    """Return a user's files, of any name. One past the limit is refused before time is spent on its digest."""
     files = visible_files(path, readmes=True)
     for file in files.values():
         InputFile(file).require_within_limit(file.stat().st_size)
@@ -148,8 +156,9 @@ def own_files(path: Path) -> dict[str, Path]:
 
 
 def input_files(path: Path, reading: Reading, *, readmes: bool = True) -> list[InputFile]:
-    """Those of `visible_files`, with each zip file opened."""
-    files, visible = [], visible_files(path, readmes=readmes)
+    """Return the files of `visible_files`, with each zip file replaced by its members."""
+    files = []
+    visible = visible_files(path, readmes=readmes)
     if path.is_dir():
         reading.counts["Hidden files left out"] = sum(file.is_file() for file in path.rglob("*")) - len(visible)
     for file in visible.values():
@@ -166,9 +175,10 @@ def survey_encodings(files: Iterable[InputFile], **settings: Any) -> Survey:
     if used and texts[0].reading.encoding:
         settings["encoding"] = used[0]
     else:
-        settings["detected"] = " ".join(each for each in used if each not in _USUAL) or None
-        guessed = [each for each in used if not each.startswith("utf")]
-        notes = [f"Some text seems to be in {each}. If it looks wrong, give --encoding." for each in guessed]
+        unusual = [codec for codec in used if codec not in _USUAL]
+        settings["detected"] = " ".join(unusual) or None
+        guessed = [codec for codec in used if not codec.startswith("utf")]
+        notes = [f"Some text seems to be in {codec}. If it looks wrong, give --encoding." for codec in guessed]
     return Survey(
         settings={name: value for name, value in settings.items() if value is not None},
         remarks=(f"read as {' and '.join(used)}",) if used else (),
@@ -179,15 +189,19 @@ def survey_encodings(files: Iterable[InputFile], **settings: Any) -> Survey:
 def _members(file: Path, readmes: bool) -> list[str | None]:
     try:
         with zipfile.ZipFile(file) as archive:
-            members = [each for each in archive.infolist() if not each.is_dir() and _is_data(each.filename, readmes)]
+            entries = [entry for entry in archive.infolist() if not entry.is_dir()]
+            members = [entry for entry in entries if _is_data(entry.filename, readmes)]
     except (NotImplementedError, ValueError, zipfile.BadZipFile) as error:
         raise BenchmarkError(f"{file} is a damaged zip file: {error}") from error
-    if not members or any(each.flag_bits & 1 for each in members):
+    if not members or any(member.flag_bits & 1 for member in members):  # bit 0 marks encryption
         raise BenchmarkError(f"{file} is empty, or needs a password.")
-    InputFile(file).require_within_limit(sum(each.file_size for each in members))
-    return [*sorted(each.filename for each in members)]
+    InputFile(file).require_within_limit(sum(member.file_size for member in members))
+    return [*sorted(member.filename for member in members)]
 
 
 def _is_data(name: str, readmes: bool) -> bool:
     hidden = "/." in f"/{name}" or "__MACOSX/" in name
-    return not hidden and (readmes or not PurePosixPath(name).name.lower().startswith(("readme", "licen")))
+    if hidden:
+        return False
+    is_readme_or_licence = PurePosixPath(name).name.lower().startswith(("readme", "licen"))
+    return readmes or not is_readme_or_licence

@@ -38,24 +38,28 @@ class NumberTable:
 
 
 def read_table(files: Sequence[InputFile]) -> NumberTable:
-    """The columns are those of all rows. A row has an empty cell in each that it lacks."""
+    """Read files as one table, with the columns of all rows. A row has an empty cell in each that it lacks."""
     places: list[tuple[InputFile, int]] = []
     columns: dict[str, list[str]] = {}
-    spellings: dict[str, str] = {}
+    spellings: dict[str, str] = {}  # a column keeps the first spelling of its name
     for file in files:
-        start, layout = len(places), None
+        start = len(places)
+        layout = None
         for line, row in rows_of(file):
             if len(places) * len(columns) >= MAX_CELLS:
                 return NumberTable(places, columns, cut=True)
-            if layout != (layout := list(row)):
+            if list(row) != layout:
+                layout = list(row)
                 names = [spellings.setdefault(plain(name), name) for name in layout]
-                if 0 < start == len(places) and not columns.keys() & names:
+                begins_later_file = start > 0 and len(places) == start
+                if begins_later_file and not columns.keys() & names:
                     raise BenchmarkError(f"{file} shares no column with {files[0].name}. Give the one file to read.")
                 require_few_columns(file, len(spellings))
                 columns |= {name: [""] * len(places) for name in names if name not in columns}
             values = dict(zip(names, row.values(), strict=True))
             for name, cells in columns.items():
-                cells.append("" if values.get(name) is None else str(values[name]).strip())
+                value = values.get(name)
+                cells.append("" if value is None else str(value).strip())
             places.append((file, line))
         file.reading.counts["Files left out that hold no rows"] += start == len(places)
     if not places:
@@ -64,35 +68,66 @@ def read_table(files: Sequence[InputFile]) -> NumberTable:
 
 
 def numbers_in(table: NumberTable, names: Iterable[str]) -> dict[str, NDArray[np.float64]]:
-    """The columns that hold numbers, with NaN for a gap. A column's cells, or else all, show its decimal mark."""
-    readings, marks = {}, {}
+    """Return the columns that hold numbers, with NaN for a gap.
+
+    A column's own cells show its decimal mark, or else those of all columns do.
+    """
+    readings = {}
+    marks = {}
+    table_marks: set[str] = set()
     for name in names:
         cells = pa.array(table.columns[name], pa.string())
         present = ~np.asarray(pc.is_in(pc.utf8_lower(cells), pa.array(MISSING)))
         for decoration, bare in _DECORATIONS.items():
             cells = pc.replace_substring_regex(cells, decoration, bare)
-        point, comma = _parsed(cells, ".", ","), _parsed(cells, ",", ".")
+        point = _parsed(cells, ".", ",")
+        comma = _parsed(cells, ",", ".")
         slips = (present & np.isnan(point) & np.isnan(comma)).sum()
         if slips < present.sum() / 2 and slips <= max(_MOST_SLIPS * present.sum(), 1):
             readings[name] = {".": point, ",": comma}, present
-            only = {".": np.isnan(comma) > np.isnan(point), ",": np.isnan(point) > np.isnan(comma)}
-            marks[name] = sorted((mark for mark in only if only[mark].any()), key=lambda mark: -only[mark].sum())
-    in_table, numbers = list({mark for each in marks.values() for mark in each}), {}
+            marks[name] = _decimal_marks(point, comma)
+            table_marks.update(marks[name])
+
+    numbers = {}
     for name, (by_mark, present) in readings.items():
-        if not marks[name] and len(in_table) != 1:
-            for row in (row for row, cell in enumerate(table.columns[name]) if "," in cell):
-                cause = "may have a decimal comma or one between thousands. Save numbers with a point and no separator"
-                raise table.fault(row, name, cause)
-        numbers[name] = by_mark[(marks[name] or (in_table if len(in_table) == 1 else "."))[0]]
-        for row in np.flatnonzero(present & ~np.isfinite(numbers[name])).tolist():
-            raise table.fault(row, name, "is not a number, as the others are. Correct it, or leave the cell empty")
+        if marks[name]:
+            mark = marks[name][0]
+        elif len(table_marks) == 1:
+            (mark,) = table_marks
+        else:
+            _refuse_commas(table, name)
+            mark = "."
+        numbers[name] = by_mark[mark]
+        unreadable = np.flatnonzero(present & ~np.isfinite(numbers[name])).tolist()
+        if unreadable:
+            cause = "is not a number, as the others are. Correct it, or leave the cell empty"
+            raise table.fault(unreadable[0], name, cause)
     return numbers
 
 
+def _decimal_marks(point: NDArray[np.float64], comma: NDArray[np.float64]) -> list[str]:
+    """Return the marks that some cell can only be read with, the commoner first, from a column's two readings."""
+    cells_needing = {
+        ".": (np.isnan(comma) & ~np.isnan(point)).sum(),
+        ",": (np.isnan(point) & ~np.isnan(comma)).sum(),
+    }
+    needed = [mark for mark, count in cells_needing.items() if count]
+    return sorted(needed, key=lambda mark: -cells_needing[mark])
+
+
+def _refuse_commas(table: NumberTable, name: str) -> None:
+    for row, cell in enumerate(table.columns[name]):
+        if "," in cell:
+            cause = "may have a decimal comma or one between thousands. Save numbers with a point and no separator"
+            raise table.fault(row, name, cause)
+
+
 def _parsed(cells: Any, decimal: str, thousands: str) -> NDArray[np.float64]:
-    """NaN for each cell that is no number with these marks."""
-    separator, mark = f"[{thousands}'{_SPACES}]", re.escape(decimal)
+    """Parse cells with these marks. A cell that is no such number gives NaN."""
+    separator = f"[{thousands}'{_SPACES}]"
+    mark = re.escape(decimal)
     whole = rf"(\d+|[1-9]\d{{0,2}}({separator}\d{{3}})+)"
     valid = pc.match_substring_regex(cells, rf"^[-+]?({whole}({mark}\d*)?|{mark}\d+)([eE][-+]?\d+)?$")
     bare = pc.replace_substring_regex(pc.if_else(valid, cells, None), separator, "")
-    return pc.cast(pc.replace_substring(bare, decimal, "."), pa.float64()).to_numpy(zero_copy_only=False)
+    with_point = pc.replace_substring(bare, decimal, ".")
+    return pc.cast(with_point, pa.float64()).to_numpy(zero_copy_only=False)

@@ -15,7 +15,10 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl", ".ndjs
 
 
 def rows_of(file: InputFile, expected: Collection[str] = ()) -> Iterator[Row]:
-    """`expected` are names that mark the header of a table of words. An unknown ending is read as a delimited file."""
+    """Return a table's rows. A file with an unknown ending is read as a delimited file.
+
+    `expected` are names that mark the header of a table of words.
+    """
     if file.suffix in (*UNREAD_SUFFIXES, ".npy", ".ts"):
         raise BenchmarkError(f"{file}: a table is not read from {file.suffix} files. Save it as CSV, .xlsx or Parquet.")
     if file.suffix == ".xlsx":
@@ -32,11 +35,10 @@ def _sheet(file: InputFile) -> Iterator[Cells]:
 
     with file.open() as stream:
         try:
-            file.require_within_limit(sum(each.file_size for each in zipfile.ZipFile(stream).infolist()))
+            unpacked_size = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
+            file.require_within_limit(unpacked_size)
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-            sheets = [
-                sheet for sheet in book.worksheets if any(map(any, sheet.iter_rows(max_row=50, values_only=True)))
-            ]
+            sheets = [sheet for sheet in book.worksheets if _has_data(sheet)]
             if len(sheets) > 1:
                 titles = ", ".join(repr(sheet.title) for sheet in sheets)
                 raise BenchmarkError(f"{file} has several sheets with data: {titles}. Save the one to read by itself.")
@@ -48,6 +50,11 @@ def _sheet(file: InputFile) -> Iterator[Cells]:
             raise BenchmarkError(f"{file} is not a whole .xlsx file: {error}") from error
 
 
+def _has_data(sheet: Any) -> bool:
+    first_rows = sheet.iter_rows(max_row=50, values_only=True)
+    return any(any(cells) for cells in first_rows)
+
+
 def _parquet(file: InputFile) -> Iterator[Row]:
     import pyarrow
     import pyarrow.parquet
@@ -56,16 +63,21 @@ def _parquet(file: InputFile) -> Iterator[Row]:
         try:
             table = pyarrow.parquet.ParquetFile(stream)
             require_few_columns(file, len(table.schema_arrow))
-            yield from enumerate((row for batch in table.iter_batches(1024) for row in batch.to_pylist()), 1)
+            number = 0
+            for batch in table.iter_batches(1024):
+                for row in batch.to_pylist():
+                    number += 1
+                    yield number, row
         except pyarrow.ArrowException as error:
             raise BenchmarkError(f"{file} is not a readable Parquet file: {error}") from error
 
 
 def _json(file: InputFile) -> Iterator[Row]:
-    """One array, which may be a single long line; or a value on each line."""
+    """Yield the rows of one array, which may be a single long line, or of a file with a value on each line."""
     with file.open_text() as text:
         is_array = text.read(4096).lstrip("\ufeff \t\r\n").startswith("[")
-    for place, value in _array_items(file) if is_array else _line_values(file):
+    values = _array_items(file) if is_array else _line_values(file)
+    for place, value in values:
         if not isinstance(value, dict | str):
             raise BenchmarkError(f"{file}, {'item' if is_array else 'line'} {place}: expected an object or a string.")
         row = value if isinstance(value, dict) else {"text": value}
@@ -78,10 +90,13 @@ def _array_items(file: InputFile) -> Iterator[tuple[int, Any]]:
 
     with file.open_text() as text:
         items = ijson.sendable_list()
-        parser, count, size = ijson.items_coro(items, "item", use_float=True), 0, 0
+        parser = ijson.items_coro(items, "item", use_float=True)
+        count = 0
+        size = 0
         try:
             while block := text.read(2**16):
-                file.require_within_limit(size := size + len(block))
+                size += len(block)
+                file.require_within_limit(size)
                 parser.send(block.encode())
                 yield from enumerate(items, count + 1)
                 count += len(items)
@@ -94,8 +109,10 @@ def _array_items(file: InputFile) -> Iterator[tuple[int, Any]]:
 
 def _line_values(file: InputFile) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(file.lines(), 1):
+        if not line.strip():
+            continue
         try:
-            yield from [(number, json.loads(line))] if line.strip() else []
+            yield number, json.loads(line)
         except json.JSONDecodeError as error:
             raise BenchmarkError(f"{file}, line {number}: not JSON: {error.msg}.") from error
         except (RecursionError, ValueError) as error:

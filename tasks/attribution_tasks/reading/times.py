@@ -20,13 +20,15 @@ _HOURS = ("", "/%H/%M", "/%H/%M/%S", "/%H/%M/%S/%f", "/%I/%M/%p", "/%I/%M/%S/%p"
 
 
 def seconds_of(cells: Sequence[str], where: str) -> NDArray[np.float64] | None:
-    """Dates or times of day in seconds, with NaN for a cell that is none. None if the first is none.
+    """Convert dates or times of day to seconds, with NaN for a cell that is neither.
 
-    An offset such as +02:00 is honoured. `where` begins the message if day and month cannot be told apart.
+    The result is None if the first cell is neither. An offset such as +02:00 is honoured. `where` begins the
+    message if day and month cannot be told apart.
     """
     written = pd.Series(cells, dtype=object)
     if written.str.fullmatch(_CLOCK).all():
-        lengths = pd.to_timedelta(written.str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True), errors="coerce")
+        with_seconds = written.str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True)
+        lengths = pd.to_timedelta(with_seconds, errors="coerce")
         seconds = lengths.dt.total_seconds().to_numpy()
         return _past_the_turn(seconds, _DAY) if seconds.max() < _DAY else seconds
     if re.match(r"\d{4}[-./]\d|\d{8}($|[T ])", cells[0]):
@@ -37,16 +39,24 @@ def seconds_of(cells: Sequence[str], where: str) -> NDArray[np.float64] | None:
     leap = yearless and written.str.fullmatch("29/(0?2|feb.*)|(0?2|feb.*)/29", case=False).any()
     if yearless:
         written += "/2000" if leap else "/2001"
-    forms = [*map("".join, product(_DATES, _HOURS)), *_MONTHS]
-    readings = [_seconds(written, form) for form in forms if np.isfinite(_seconds(written[:1], form)[0])]
+    forms = [date + hour for date, hour in product(_DATES, _HOURS)]
+    forms += _MONTHS
+    readings = []
+    for form in forms:
+        fits_first_cell = np.isfinite(_seconds(written[:1], form)[0])
+        if fits_first_cell:
+            readings.append(_seconds(written, form))
     if not readings:
         return None
-    best, *others = sorted(readings, key=lambda each: np.isnan(each).sum())
+    best, *others = sorted(readings, key=lambda reading: np.isnan(reading).sum())
     if any(np.isfinite(other).all() and (other != best).any() for other in others):
         raise BenchmarkError(
             f"{where}: {cells[-1]!r} could have its day or its month first. Write dates as 2024-01-31."
         )
-    return _past_the_turn(best, (366 if leap else 365) * _DAY) if yearless else best
+    if yearless:
+        days = 366 if leap else 365
+        return _past_the_turn(best, days * _DAY)
+    return best
 
 
 def _seconds(written: Any, form: str) -> NDArray[np.float64]:
@@ -55,7 +65,7 @@ def _seconds(written: Any, form: str) -> NDArray[np.float64]:
 
 
 def _past_the_turn(seconds: NDArray[Any], period: int) -> NDArray[Any]:
-    """Times that are written in order go on past midnight, or past the new year."""
+    """Unwrap times that are written in order, so that they go on past midnight, or past the new year."""
     onward = np.unwrap(seconds, period=period)
     moves = np.diff(onward)
     in_order = max((moves >= 0).sum(), (moves <= 0).sum()) > 0.9 * len(moves)
@@ -63,16 +73,21 @@ def _past_the_turn(seconds: NDArray[Any], period: int) -> NDArray[Any]:
 
 
 def time_order(times: NDArray[Any]) -> NDArray[np.intp]:
-    """Repeated stamps keep the file's order, and so do those of a clock that was set back, as when summer time ends."""
-    moves, firsts = np.diff(times), np.unique(times, return_index=True)[1]
+    """Return the indices that put times in order.
+
+    Repeated stamps keep the file's order, and so do those of a clock that was set back, as when summer time ends.
+    """
+    moves = np.diff(times)
+    _, first_occurrences = np.unique(times, return_index=True)
     falls = np.flatnonzero(moves < 0) + 1
-    if len(falls) < (moves > 0).sum() / 10 and not np.isin(falls, firsts).any():
+    if len(falls) < (moves > 0).sum() / 10 and not np.isin(falls, first_occurrences).any():
         return np.arange(len(times))
     return np.argsort(times, kind="stable")
 
 
 def steps_of(times: NDArray[Any], longest_pause: int) -> NDArray[np.int64]:
-    """The step of each of some ordered times. A wait of several usual intervals skips steps."""
+    """Return the step of each of some ordered times. A wait of several usual intervals skips steps."""
     waits = np.diff(times)
     usual = np.quantile(waits[waits > 0], 0.5, method="lower") if (waits > 0).any() else 1
-    return np.append(0, np.clip(np.rint(waits / usual), 1, longest_pause)).cumsum().astype(np.int64)
+    strides = np.clip(np.rint(waits / usual), 1, longest_pause)
+    return np.append(0, strides).cumsum().astype(np.int64)

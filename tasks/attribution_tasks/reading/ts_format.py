@@ -11,9 +11,8 @@ from .files import InputFile
 
 
 def ts_series(file: InputFile) -> Iterator[tuple[NDArray[np.float64], str]]:
-    """Each series as (T, F), with NaN for a gap, and its label, which is empty if the file has none."""
-    lines = ((number, line.strip()) for number, line in enumerate(file.lines(), 1))
-    lines = ((number, line) for number, line in lines if line and not line.startswith(("#", "%")))
+    """Yield each series as (T, F), with NaN for a gap, and its label, which is empty if the file has none."""
+    lines = _lines_without_comments(file)
     stated = set()
     for number, line in lines:
         if not line.startswith("@"):
@@ -23,13 +22,14 @@ def ts_series(file: InputFile) -> Iterator[tuple[NDArray[np.float64], str]]:
         stated.add(" ".join(line.lower().split()[:2]))
     if "@timestamps true" in stated:
         raise BenchmarkError(f"{file} has time stamps, which are not read. Save a CSV with the columns id and time.")
-    labelled, width = stated & {"@classlabel true", "@targetlabel true"}, None
+    labelled = "@classlabel true" in stated or "@targetlabel true" in stated
+    width = None
     for number, line in lines:
         channels = line.split(":")
         label = channels.pop().strip() if labelled else ""
         width = width or len(channels)
         try:
-            values = np.array([each.replace("?", "nan").split(",") for each in channels], dtype=np.float64)
+            values = np.array([channel.replace("?", "nan").split(",") for channel in channels], dtype=np.float64)
         except ValueError:
             values = np.empty(0)
         if not values.size or len(channels) != width:
@@ -38,3 +38,10 @@ def ts_series(file: InputFile) -> Iterator[tuple[NDArray[np.float64], str]]:
                 "each but the last, and before the label if the file states one."
             )
         yield values.T, label
+
+
+def _lines_without_comments(file: InputFile) -> Iterator[tuple[int, str]]:
+    for number, raw_line in enumerate(file.lines(), 1):
+        line = raw_line.strip()
+        if line and not line.startswith(("#", "%")):
+            yield number, line
