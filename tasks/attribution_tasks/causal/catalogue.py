@@ -95,11 +95,15 @@ _LABELS = {"beta": "Observational share, beta", "ratio": "Radius ratio, rB / rA"
 
 
 def _data(generator: Any, factor: str, value: float, seed: int) -> CausalData:
-    beta, parameters = value, {"wavelength": 2.0} if generator == "windmill" else {}
     if factor == "ratio":  # the longer half-axis stays 2, so that the clusters stay apart
-        beta, parameters = 0.99, {"r1": 2 * min(1, 1 / value), "r2": 2 * min(1, value)}
+        beta = 0.99
+        parameters = {"r1": 2 * min(1, 1 / value), "r2": 2 * min(1, value)}
     elif factor == "lambda":
-        beta, parameters = 0.95, {"wavelength": value}
+        beta = 0.95
+        parameters = {"wavelength": value}
+    else:
+        beta = value
+        parameters = {"wavelength": 2.0} if generator == "windmill" else {}
     return CausalData(seed=derive_seed("experiment", seed), generator=generator, beta=beta, parameters=parameters)
 
 
@@ -118,19 +122,19 @@ def _sweep(generator: str, factor: str, values: Sequence[float], *, resampled: b
 
 
 def _experiment(name: str, description: str, factor: str | None, trials: Iterable[Trial]) -> Task:
-    plots = [
-        Plot(
-            title=f"{label} against {factor}",
-            x=factor,
-            x_label=_LABELS[factor],
-            y=y,
-            y_label=label,
-            series="capacity",
-            reference=None,
-        )
-        for y, label in (("drop", "Relative drop in accuracy (%)"), ("rois", "RoIS"))
-        if factor
-    ]
+    plots = []
+    if factor:
+        for y, label in (("drop", "Relative drop in accuracy (%)"), ("rois", "RoIS")):
+            plot = Plot(
+                title=f"{label} against {factor}",
+                x=factor,
+                x_label=_LABELS[factor],
+                y=y,
+                y_label=label,
+                series="capacity",
+                reference=None,
+            )
+            plots.append(plot)
     return causal_task(name, description, trials, samples=0, ranked=False, plots=tuple(plots))
 
 
@@ -154,11 +158,10 @@ CIRCLES_BETA = _experiment(
     "circles-beta",
     "Experiment: the easy task against beta, under both training schemes",
     "beta",
-    (
-        trial
-        for resampled in (False, True)
-        for trial in _sweep("circles", "beta", _BETAS, resampled=resampled, steps=_EASY_STEPS)
-    ),
+    [
+        *_sweep("circles", "beta", _BETAS, resampled=False, steps=_EASY_STEPS),
+        *_sweep("circles", "beta", _BETAS, resampled=True, steps=_EASY_STEPS),
+    ],
 )
 CIRCLES_RATIO = _experiment(
     "circles-ratio",

@@ -24,7 +24,10 @@ class Rows:
 
 
 class CausalTable:
-    """For attribution, noise is appended, columns are standardised and shuffled, and Windmill is polar."""
+    """A generator's samples as rows of features.
+
+    For attribution, noise is appended, columns are standardised and shuffled, and Windmill is polar.
+    """
 
     def __init__(
         self,
@@ -38,8 +41,11 @@ class CausalTable:
         noncorrelating: Literal["noise", "b"],
     ) -> None:
         self._generate = partial(getattr(generators, generator), **parameters)
-        self._seed, self._beta, self._train_size = seed, beta, train_size
-        self._noise, self._noncorrelating = noise, noncorrelating
+        self._seed = seed
+        self._beta = beta
+        self._train_size = train_size
+        self._noise = noise
+        self._noncorrelating = noncorrelating
         self._made: dict[tuple[Split, bool, bool], Rows] = {}
         self.polar = bool(noise) and generator == "windmill"
         rng = np.random.default_rng(derive_seed(seed, "layout"))
@@ -47,10 +53,12 @@ class CausalTable:
         width = 2 + noise
         self.order = rng.permutation(width) if noise else np.arange(width)
         """The original column of each feature: 0 carries A, 1 carries B, and the rest are noise."""
-        self.mean, self.std = np.zeros(width), np.ones(width)
+        self.mean = np.zeros(width)
+        self.std = np.ones(width)
         if noise:  # from interventional data, or the scale would tell of beta
             reference = self._columns(self._draw("validation", 0.0), "validation")
-            self.mean, self.std = reference.mean(0), reference.std(0)
+            self.mean = reference.mean(0)
+            self.std = reference.std(0)
 
     def size(self, split: Split) -> int:
         return _HELD_OUT.get(split, self._train_size)
@@ -59,7 +67,7 @@ class CausalTable:
         return 2
 
     def original_labels(self, split: Split) -> Sequence[int]:
-        """No label is reassigned."""
+        """Return the labels as they are, since none is reassigned."""
         return self.rows(split).sample.a  # type: ignore[return-value]
 
     def rows(self, split: Split, *, swapped: bool = False, observational: bool = False) -> Rows:
@@ -71,8 +79,9 @@ class CausalTable:
     def examples(self, split: Split, indices: Sequence[int], labelling: int, *, swapped: bool = False) -> Examples:
         rows = self.rows(split, swapped=swapped)
         noncorrelating = self.order > 1 if self._noncorrelating == "noise" else self.order == 1
+        content = rows.features[list(indices)]
         return Examples(
-            content=(content := rows.features[list(indices)]),
+            content=content,
             names=[self._names(row) for row in content],
             labels=rows.sample.a[list(indices)].tolist(),
             edited=[True] * len(indices),
@@ -81,7 +90,8 @@ class CausalTable:
         )
 
     def _names(self, row: NDArray[Any]) -> list[str]:
-        names = [*(("angle", "radius") if self.polar else ("x1", "x2")), *["noise"] * self._noise]
+        names = ["angle", "radius"] if self.polar else ["x1", "x2"]
+        names += ["noise"] * self._noise
         return [f"{names[column]}={value:.2f}" for column, value in zip(self.order, row.tolist(), strict=True)]
 
     def _rows(self, split: Split, swapped: bool, observational: bool) -> Rows:

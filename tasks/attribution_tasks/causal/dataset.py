@@ -55,11 +55,13 @@ class CausalDatasets(DatasetBuilder):
 
     def explained_model(self, model: Any, settings: Mapping[str, Any], data: CausalTable, labelling: int) -> Pretrained:
         Spec.parse(settings, "model_settings")  # it takes none
-        title, inputs = type(model).__name__, probe_inputs(len(data.order))
+        title = type(model).__name__
+        inputs = probe_inputs(len(data.order))
         network = without_half_precision(copy_model(model).cpu().eval().requires_grad_())
         output = OwnCode(f"{title}, on a batch of shape {tuple(inputs.shape)},").call(network, inputs)
         classes = classes_of(title, output)
-        adapted = Adapted(network, classes, adaptation_for(title, network, inputs, classes, call_plainly))
+        adaptation = adaptation_for(title, network, inputs, classes, call_plainly)
+        adapted = Adapted(network, classes, adaptation)
         return GivenNetwork(title=title, identity=fingerprint_of(adapted, inputs), given=adapted)
 
 

@@ -8,21 +8,26 @@ from attribution_benchmark.metrics import AcrossModels
 
 
 def rank_correlation(first: Sequence[float], second: Sequence[float]) -> tuple[float, float | None, float | None]:
-    """Spearman's, with Bonett and Wright's interval. A constant correlates with nothing."""
-    ranks = [_ranks(first), _ranks(second)]
-    if any(len(set(each)) < 2 for each in ranks):
+    """Return Spearman's correlation, with Bonett and Wright's interval. A constant correlates with nothing."""
+    first_ranks = _ranks(first)
+    second_ranks = _ranks(second)
+    if len(set(first_ranks)) < 2 or len(set(second_ranks)) < 2:
         return 0.0, None, None
-    rho = correlation(*ranks)
+    rho = correlation(first_ranks, second_ranks)
     if len(first) < 4 or abs(rho) >= 1:
         return rho, None, None
-    half = 1.96 * sqrt((1 + rho**2 / 2) / (len(first) - 3))
-    return rho, tanh(atanh(rho) - half), tanh(atanh(rho) + half)
+    half_width = 1.96 * sqrt((1 + rho**2 / 2) / (len(first) - 3))
+    return rho, tanh(atanh(rho) - half_width), tanh(atanh(rho) + half_width)
 
 
 def _ranks(values: Sequence[float]) -> list[float]:
-    """scipy.stats takes a second to import. Rounding keeps floating-point noise from breaking ties."""
-    rounded = [round(value, 9) for value in values]
-    return [sum(other < value for other in rounded) + rounded.count(value) / 2 for value in rounded]
+    """Rank the values, giving ties their mean rank. scipy.stats would take a second to import."""
+    rounded = [round(value, 9) for value in values]  # keeps floating-point noise from breaking ties
+    ranks = []
+    for value in rounded:
+        smaller = sum(other < value for other in rounded)
+        ranks.append(smaller + rounded.count(value) / 2)
+    return ranks
 
 
 CORRELATION = AcrossModels(

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from attribution_benchmark.data import Illustration
 
-from .data import CausalTable
+from .data import CausalTable, Rows
 from .models import TwoBranches
 
 _BLOCK_ENTRIES = 2**21
@@ -15,7 +15,7 @@ _SAMPLES_FOR_BANDWIDTH = 1000
 
 
 def dependence(first: Tensor, second: Tensor, *, permutations: int = 20, seed: int = 0) -> tuple[float, float]:
-    """NHSIC, and RoIS: NHSIC over its mean under permutations. The paper's smoothing delta is 0.
+    """Return NHSIC, and RoIS: NHSIC divided by its mean under permutations. The paper's smoothing delta is 0.
 
     Kernels are made a block of rows at a time, so memory grows with the samples, not with their square.
     Constant features depend on nothing: they give 0 and 1.
@@ -23,31 +23,41 @@ def dependence(first: Tensor, second: Tensor, *, permutations: int = 20, seed: i
     generator = torch.Generator().manual_seed(seed)
     everything = torch.arange(len(first))
     blocks = everything.split(max(_BLOCK_ENTRIES // len(first), 1))
-    orders = [everything, *(torch.randperm(len(first), generator=generator) for _ in range(permutations))]
-    k, m = (_centred_kernel(features.detach().cpu().double(), blocks) for features in (first, second))
-    joint, own = torch.zeros(len(orders), dtype=torch.float64), torch.zeros(2, dtype=torch.float64)
+    permuted = [torch.randperm(len(first), generator=generator) for _ in range(permutations)]
+    orders = [everything, *permuted]
+    first_kernel = _centred_kernel(first.detach().cpu().double(), blocks)
+    second_kernel = _centred_kernel(second.detach().cpu().double(), blocks)
+    joint = torch.zeros(len(orders), dtype=torch.float64)  # the kernels' inner product, under each order
+    squared_norms = torch.zeros(2, dtype=torch.float64)
     for rows in blocks:
-        block = k(rows, everything)
-        joint += torch.stack([(block * m(order[rows], order)).sum() for order in orders])
-        own += torch.stack([block.square().sum(), m(rows, everything).square().sum()])
-    if own.min() < 1e-12:
+        block = first_kernel(rows, everything)
+        joint += torch.stack([(block * second_kernel(order[rows], order)).sum() for order in orders])
+        squared_norms += torch.stack([block.square().sum(), second_kernel(rows, everything).square().sum()])
+    if squared_norms.min() < 1e-12:
         return 0.0, 1.0
-    return float(joint[0] / own.prod().sqrt()), float(joint[0] / joint[1:].mean())
+    nhsic = float(joint[0] / squared_norms.prod().sqrt())
+    rois = float(joint[0] / joint[1:].mean())
+    return nhsic, rois
 
 
 def _centred_kernel(features: Tensor, blocks: Sequence[Tensor]) -> Callable[[Tensor, Tensor], Tensor]:
-    """Gaussian, with the median distance as its bandwidth."""
+    """Return a function that gives blocks of the centred Gaussian kernel, whose bandwidth is the median distance."""
     distances = torch.pdist(features[:_SAMPLES_FOR_BANDWIDTH])
     bandwidth = distances[distances > 0].median() if distances.any() else 1
     points = (features - features.mean(0)) / bandwidth
     halves = points.square().sum(1) / 2
 
     def kernel(rows: Tensor, columns: Tensor | slice) -> Tensor:
+        # exp(-|x - y|^2 / 2), with the square expanded
         return (points[rows] @ points[columns].T).sub_(halves[rows, None]).sub_(halves[columns]).exp_()
 
     means = torch.cat([kernel(rows, slice(None)).mean(1) for rows in blocks])
     offsets = means - means.mean() / 2
-    return lambda rows, columns: kernel(rows, columns).sub_(offsets[rows, None]).sub_(offsets[columns])
+
+    def centred(rows: Tensor, columns: Tensor) -> Tensor:
+        return kernel(rows, columns).sub_(offsets[rows, None]).sub_(offsets[columns])
+
+    return centred
 
 
 _SAMPLES_FOR_DEPENDENCE = 500
@@ -55,15 +65,19 @@ _SAMPLES_FOR_DEPENDENCE = 500
 
 @torch.no_grad()
 def robustness(model: TwoBranches, table: CausalTable) -> dict[str, float]:
-    """A's relative drop in accuracy under intervention, and the dependence of the two branches there."""
-    seen, shifted = (table.rows("test", observational=kind) for kind in (True, False))
-    before, after = (
-        float((model(model.as_inputs(rows)).argmax(1).cpu().numpy() == rows.sample.a).mean())
-        for rows in (seen, shifted)
-    )
+    """Measure A's relative drop in accuracy under intervention, and the dependence of the two branches there."""
+    seen = table.rows("test", observational=True)
+    shifted = table.rows("test", observational=False)
+    before = _accuracy(model, seen)
+    after = _accuracy(model, shifted)
     inputs = model.first(model.as_inputs(shifted)[:_SAMPLES_FOR_DEPENDENCE])
     nhsic, rois = dependence(model.branches[0](inputs), model.branches[1](inputs))
     return {"observational_accuracy": before, "drop": 1 - after / before, "nhsic": nhsic, "rois": rois}
+
+
+def _accuracy(model: TwoBranches, rows: Rows) -> float:
+    predicted = model(model.as_inputs(rows)).argmax(1).cpu().numpy()
+    return float((predicted == rows.sample.a).mean())
 
 
 _COLOURS = ("#0072b2", "#d55e00")
