@@ -18,11 +18,13 @@ _COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
 def model_folder(given: str, files: tuple[str, ...] = ()) -> Path:
-    """A local folder or file, or a model as NAME[@REVISION]. A model that is already here needs no network.
+    """Return the path of a local folder or file, or of a model given as NAME[@REVISION].
 
-    If `files` are named, only those are fetched, and all must be there.
+    A model that is already here needs no network. If `files` are named, only those are fetched, and all must be
+    there.
     """
-    if (local := Path(given).expanduser()).exists():
+    local = Path(given).expanduser()
+    if local.exists():
         return local.resolve()
     from huggingface_hub import snapshot_download
 
@@ -52,7 +54,11 @@ class HubSource(Source):
             return {path.name: path}
         if not any(path.glob("*.safetensors")):
             raise BenchmarkError(f"{path} holds no safetensors weights. Pickles, such as .bin files, are not loaded.")
-        return {file.name: file for pattern in MODEL_FILES for file in sorted(path.glob(pattern))}
+        files = {}
+        for pattern in MODEL_FILES:
+            for file in sorted(path.glob(pattern)):
+                files[file.name] = file
+        return files
 
     def revision(self, path: Path) -> str | None:
         return path.name if path.parent.name == "snapshots" else None
@@ -62,7 +68,7 @@ class HubSource(Source):
 
 
 def quiet_transformers() -> Any:
-    """It reports at length that a new classification head is new."""
+    """Import `transformers` and silence it. It reports at length that a new classification head is new."""
     import transformers
 
     transformers.logging.set_verbosity_error()
@@ -71,7 +77,7 @@ def quiet_transformers() -> Any:
 
 
 def load_model(auto: Any, folder: Path, *, pretrained: bool = True, **settings: Any) -> Any:
-    """A `transformers` model of the class that `auto` picks, whose attention returns its weights.
+    """Load a `transformers` model of the class that `auto` picks, whose attention returns its weights.
 
     `settings` change its configuration. Weights that no longer fit, such as an old head's, start afresh.
     """
@@ -85,12 +91,16 @@ def load_model(auto: Any, folder: Path, *, pretrained: bool = True, **settings: 
 
 
 def load_whole_model(auto: Any, folder: Path, what: str) -> Any:
-    """A `transformers` model all of whose weights are in the folder. The library would draw missing ones at random."""
+    """Load a `transformers` model, all of whose weights must be in the folder.
+
+    The library would draw missing ones at random.
+    """
     options = {"attn_implementation": "eager", "dtype": torch.float32, "trust_remote_code": False}
-    model, found = auto.from_pretrained(
+    model, loading_info = auto.from_pretrained(
         folder, use_kernels=False, use_safetensors=True, output_loading_info=True, **options
     )
-    if missing := sorted(found["missing_keys"]):
+    missing = sorted(loading_info["missing_keys"])
+    if missing:
         raise BenchmarkError(
             f"{model_name(folder)} is not a trained {what}: it has no weights for {missing[0]}. "
             "Name a fine-tuned model, or train this one from a task file."
@@ -120,7 +130,7 @@ def loading(folder: Path, what: str) -> Iterator[Any]:
 
 
 def saved_dataset(given: str, downloads: Path) -> Path | None:
-    """Where `hf:NAME[:CONFIG][@REVISION]` is kept, once it is downloaded. None for anything else.
+    """Return the folder of `hf:NAME[:CONFIG][@REVISION]`, and download it if needed. Return None for anything else.
 
     Each commit has a folder. Where the hub cannot say which commit is meant, the last download of that name serves.
     """
@@ -128,10 +138,13 @@ def saved_dataset(given: str, downloads: Path) -> Path | None:
         return None
     dataset, _, revision = given.removeprefix("hf:").partition("@")
     name, _, config = dataset.partition(":")
-    stem = f"{Path(name).name}-{derive_seed(name, config, *filter(None, [revision])):08x}"
+    digest = derive_seed(name, config, revision) if revision else derive_seed(name, config)
+    stem = f"{Path(name).name}-{digest:08x}"
     commit = _dataset_commit(name, revision)
-    if commit is None and (earlier := list(downloads.glob(f"{glob.escape(stem)}*"))):
-        return max(earlier, key=lambda folder: folder.stat().st_mtime)
+    if commit is None:
+        earlier = list(downloads.glob(f"{glob.escape(stem)}*"))
+        if earlier:
+            return max(earlier, key=lambda folder: folder.stat().st_mtime)
     folder = downloads / (f"{stem}@{commit}" if commit else stem)
     if not folder.exists():
         import datasets
@@ -148,7 +161,7 @@ def saved_dataset(given: str, downloads: Path) -> Path | None:
 
 
 def dataset_revision(path: Path) -> str | None:
-    """The commit of a dataset that `saved_dataset` downloaded."""
+    """Return the commit of a dataset that `saved_dataset` downloaded."""
     commit = path.name.rpartition("@")[2]
     return commit if _COMMIT.fullmatch(commit) and is_saved_dataset(path) else None
 
@@ -180,6 +193,7 @@ def load_splits(path: Path) -> list[tuple[Split | None, Any]]:
 
 
 def model_name(path: Path) -> str:
-    """The hub's cache keeps a model in models--owner--name/snapshots/commit."""
-    cached = path.parent.name == "snapshots"
-    return path.parents[1].name.removeprefix("models--").replace("--", "/") if cached else path.name
+    """Return a model's name from its path. The hub's cache keeps a model in models--owner--name/snapshots/commit."""
+    if path.parent.name == "snapshots":
+        return path.parents[1].name.removeprefix("models--").replace("--", "/")
+    return path.name

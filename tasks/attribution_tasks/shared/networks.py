@@ -1,6 +1,6 @@
 """Trying a user's network before it is used: its logits, and a transformer's layers."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
 from typing import Any, Literal, NamedTuple
@@ -24,15 +24,16 @@ class Adaptation(NamedTuple):
     removed: str | None = None
     """The name of a last sigmoid or softmax module, which is taken out."""
     squash: Squash | None = None
-    """One that is no module. The logits are taken from before it."""
+    """A last sigmoid or softmax that is no module. The logits are taken from before it."""
 
 
 def logits_of(run: Callable[[], Any], classes: int, squash: Squash | None) -> Tensor:
-    """`run` calls a network. Its output is unwrapped, or taken from before a final sigmoid or softmax."""
+    """Call a network through `run`, and return its logits: unwrapped, or from before a final sigmoid or softmax."""
     before = BeforeSquashing(classes)
     with before if squash else nullcontext():
         output = run()
-    output = before.last if squash else output
+    if squash:
+        output = before.last
     # Votes cut a network's last layer down to two outputs.
     scores, *_ = _candidates(output, classes) or _candidates(output, 2)
     return _one_for_each_class(scores)
@@ -40,13 +41,15 @@ def logits_of(run: Callable[[], Any], classes: int, squash: Squash | None) -> Te
 
 def _one_for_each_class(scores: Tensor) -> Tensor:
     scores = scores.reshape(len(scores), -1)
-    return torch.cat([-scores / 2, scores / 2], dim=1) if scores.shape[1] == 1 else scores
+    if scores.shape[1] == 1:
+        return torch.cat([-scores / 2, scores / 2], dim=1)
+    return scores
 
 
 def _last_squashing_module(network: nn.Module, inputs: Tensor, call: Call) -> str | None:
-    """A last module that turns logits into probabilities."""
+    """Return the name of a last module that turns logits into probabilities, if there is one."""
     ran: list[tuple[str, Any]] = []
-    squashing = {name: each for name, each in network.named_modules() if isinstance(each, nn.Sigmoid | nn.Softmax)}
+    squashing = {name for name, module in network.named_modules() if isinstance(module, nn.Sigmoid | nn.Softmax)}
     if not squashing:
         return None
     trial = without_half_precision(copy_model(network)).eval()
@@ -67,37 +70,40 @@ def _examine(name: str, network: nn.Module, inputs: Tensor, classes: int, call: 
 
     `inputs` is a batch of five.
     """
-    network, code = network.eval(), OwnCode(f"{name}, on a batch of shape {tuple(inputs.shape)},")
+    network = network.eval()
+    code = OwnCode(f"{name}, on a batch of shape {tuple(inputs.shape)},")
     if not any(parameter.requires_grad for parameter in network.parameters()):
         raise BenchmarkError(f"{name} returned a network with no parameter to train. Unfreeze at least its last layer.")
 
     def run(batch: Tensor) -> Tensor:
         output = code.call(call, network, batch)
-        if len(found := _candidates(output, classes)) != 1 or len(found[0]) != len(batch):
+        candidates = _candidates(output, classes)
+        if len(candidates) != 1 or len(candidates[0]) != len(batch):
             one = ", or one logit (B, 1)" if classes == 2 else ""
             raise BenchmarkError(
                 f"{name} returned {_described(output)} for a batch of {len(batch)}. "
                 f"Expected: logits (B, {classes}){one}. Size its last layer by the number of classes that the "
                 "factory is given, and return only that layer's output."
             )
-        return found[0].reshape(len(batch), -1)
+        return candidates[0].reshape(len(batch), -1)
 
     with torch.random.fork_rng([]):
         first, *repeats = (run(inputs) for _ in range(4))
         if not first.isfinite().all():
             raise BenchmarkError(f"{name} returned values that are not finite, for ordinary inputs. Check its weights.")
-        if not all(_close(first, each) for each in repeats):
+        if not all(_close(first, repeat) for repeat in repeats):
             raise BenchmarkError(
                 f"{name} is random in eval mode: it returned different outputs for the same input, so no map of it "
                 "could be trusted. Expected: the same output. Pass training=self.training to functional dropout, "
                 "and draw no other noise in eval mode."
             )
-        if not _close(first[:2], run(torch.cat([inputs[:2], 3 * inputs[2:4] + 1]))[:2]):
+        other_batch = torch.cat([inputs[:2], 3 * inputs[2:4] + 1])
+        if not _close(first[:2], run(other_batch)[:2]):
             raise BenchmarkError(
                 f"{name} returned another output for an input when the rest of its batch changed. Expected: the same "
                 "output. Let batch normalisation track running statistics, and mix nothing across the batch axis."
             )
-        run(inputs[:1])
+        run(inputs[:1])  # a batch of one must work too
         extremes = torch.cat([run(scale * inputs) for scale in (1, -30, 1000)])
         with BeforeSquashing(classes) as before:
             run(inputs)
@@ -109,14 +115,19 @@ def _squash_of(name: str, extremes: Tensor, raw: Tensor | None, first: Tensor) -
     def gives_the_output(squashed: Tensor) -> bool:
         return squashed.numel() == first.numel() and _close(squashed.flatten(), first.flatten())
 
-    if extremes.shape[1] > 1 and extremes.min() >= 0 and _close(extremes.sum(1), torch.ones(len(extremes))):
+    are_probabilities = (
+        extremes.shape[1] > 1 and extremes.min() >= 0 and _close(extremes.sum(1), torch.ones(len(extremes)))
+    )
+    if are_probabilities:
         if raw is None or not gives_the_output(_one_for_each_class(raw).softmax(1)):
             raise BenchmarkError(
                 f"{name} returned probabilities, and the logits behind them were not found. A confident model's "
                 "probabilities are flat, so its maps would be zero. Return the logits."
             )
         return "softmax"
-    return "sigmoid" if raw is not None and gives_the_output(raw.sigmoid()) else None
+    if raw is not None and gives_the_output(raw.sigmoid()):
+        return "sigmoid"
+    return None
 
 
 class _CutsGradients(TorchFunctionMode):
@@ -131,11 +142,16 @@ class _CutsGradients(TorchFunctionMode):
 
 @torch.enable_grad()
 def _require_a_gradient(name: str, run: Callable[[Tensor], Tensor], inputs: Tensor) -> None:
-    """A network that is discrete by nature may pass none, since methods that only call it are still right."""
+    """Refuse a network that cuts off the gradient to its input.
+
+    A network that is discrete by nature may pass none, since methods that only call it are still right.
+    """
     inputs = inputs.clone().requires_grad_()
     with _CutsGradients() as cut:
         total = run(inputs).sum()
-    if cut.seen and (not total.requires_grad or torch.autograd.grad(total, inputs, allow_unused=True)[0] is None):
+    if not cut.seen:
+        return
+    if not total.requires_grad or torch.autograd.grad(total, inputs, allow_unused=True)[0] is None:
         raise BenchmarkError(
             f"{name} passes no gradient to its input, since a part of it runs under torch.no_grad() or is detached. "
             "Freeze that part with requires_grad_(False) instead."
@@ -143,30 +159,54 @@ def _require_a_gradient(name: str, run: Callable[[Tensor], Tensor], inputs: Tens
 
 
 def classes_of(name: str, output: Any) -> int:
-    """For a network that was not told their number. One logit stands for two classes."""
-    if len(found := _candidates(output, None)) != 1:
+    """Return the number of classes of a network that was not told it. One logit stands for two classes."""
+    candidates = _candidates(output, None)
+    if len(candidates) != 1:
         raise BenchmarkError(
             f"{name} returned {_described(output)}. Expected: logits (B, classes), or one logit (B, 1)."
         )
-    return max(found[0][0].numel(), 2)
+    return max(candidates[0][0].numel(), 2)
 
 
 def _candidates(output: Any, classes: int | None) -> list[Tensor]:
-    """The tensors in an output that could be its logits. One that is called so is the only one."""
+    """Return the tensors in an output that could be its logits. One with a name such as "logits" is the only one."""
     if isinstance(output, Tensor):
-        width = output[0].numel() if output.ndim and len(output) else 0
-        fits = width == classes or (width == 1 and classes == 2) or (width and classes is None)
-        return (
-            [output] if fits and output.is_floating_point() and (output.ndim == 1 or output.shape[1] == width) else []
-        )
-    members = (
-        output if isinstance(output, Mapping) else getattr(output, "_asdict", lambda: getattr(output, "__dict__", {}))()
-    )
+        return [output] if _could_be_logits(output, classes) else []
+    members = _named_members(output)
     for key in _LOGIT_NAMES:
-        if named := _candidates(members[key], classes) if key in members else []:
-            return named
-    values = members.values() if members else output if isinstance(output, tuple | list) else ()
-    return [found for value in values for found in _candidates(value, classes)]
+        if key in members:
+            named = _candidates(members[key], classes)
+            if named:
+                return named
+    values: Iterable[Any] = ()
+    if members:
+        values = members.values()
+    elif isinstance(output, tuple | list):
+        values = output
+    candidates = []
+    for value in values:
+        candidates += _candidates(value, classes)
+    return candidates
+
+
+def _could_be_logits(output: Tensor, classes: int | None) -> bool:
+    width = output[0].numel() if output.ndim and len(output) else 0
+    if classes is None:
+        fits = width > 0
+    else:
+        fits = width == classes or (width == 1 and classes == 2)
+    if not fits or not output.is_floating_point():
+        return False
+    return output.ndim == 1 or output.shape[1] == width
+
+
+def _named_members(output: Any) -> Mapping[Any, Any]:
+    """Return the items of a mapping, the fields of a named tuple, or the attributes of any other object."""
+    if isinstance(output, Mapping):
+        return output
+    if hasattr(output, "_asdict"):
+        return output._asdict()
+    return getattr(output, "__dict__", {})
 
 
 def _described(output: Any) -> str:
@@ -180,7 +220,9 @@ def _described(output: Any) -> str:
 
 
 def _close(first: Tensor, second: Tensor) -> bool:
-    return bool((first - second).abs().max() <= 1e-4 * max(float(first.abs().max()), 1e-3))
+    difference = (first - second).abs().max()
+    scale = max(float(first.abs().max()), 1e-3)
+    return bool(difference <= 1e-4 * scale)
 
 
 def adaptation_for(name: str, network: Any, inputs: Tensor, classes: int, call: Call) -> Adaptation:
@@ -207,6 +249,7 @@ def without_half_precision(network: nn.Module) -> nn.Module:
     return network.float() if is_half else network
 
 
+# `fingerprint_of` hashes the source of a model's classes, so any edit to this class changes cache keys.
 class Adapted(nn.Module):
     """A user's network, which gives plain logits whatever it wraps them in."""
 
@@ -227,7 +270,7 @@ def call_plainly(network: nn.Module, inputs: Tensor) -> Any:
 
 
 def blocks_of(network: nn.Module, count: int) -> list[nn.Module] | None:
-    """The first list of `count` modules of one class, each with layers inside it."""
+    """Return the first list of `count` modules of one class, each with layers inside it."""
     for module in network.modules():
         members = list(module.children()) if isinstance(module, nn.ModuleList | nn.Sequential) else []
         if len(members) == count and len(set(map(type, members))) == 1 and list(members[0].children()):

@@ -11,12 +11,17 @@ from torch import Tensor
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-_SQUASHES = frozenset(
-    getattr(home, name)
-    for home in (torch, Tensor, functional, torch.special)
-    for name in ("sigmoid", "sigmoid_", "expit", "softmax", "log_softmax")
-    if hasattr(home, name)
-)
+
+def _squashing_functions() -> frozenset[Callable[..., Any]]:
+    functions = []
+    for home in (torch, Tensor, functional, torch.special):
+        for name in ("sigmoid", "sigmoid_", "expit", "softmax", "log_softmax"):
+            if hasattr(home, name):
+                functions.append(getattr(home, name))
+    return frozenset(functions)
+
+
+_SQUASHES = _squashing_functions()
 _LAYERS = frozenset({functional.linear, functional.conv1d, functional.conv2d})
 
 

@@ -24,7 +24,7 @@ class Stopping:
     above: float
     """The validation accuracy to pass."""
     bar: float
-    """The certificate's. The validation inputs must show it to be cleared, with room for their sampling error."""
+    """The certificate's bar. The validation inputs must show it to be cleared, with room for their sampling error."""
     validation_size: int
 
     def is_enough(self, accuracy: float) -> bool:
@@ -52,18 +52,26 @@ def train_epochs(
         model.train()
         one_epoch()
         model.eval()
-        accuracy, lacking = training.validate(), shortfall()
-        training.report(f"epoch {epoch + 1}, validation accuracy {accuracy:.1%}" + (f"; {lacking}" if lacking else ""))
+        accuracy = training.validate()
+        lacking = shortfall()
+        status = f"epoch {epoch + 1}, validation accuracy {accuracy:.1%}"
+        if lacking:
+            status += f"; {lacking}"
+        training.report(status)
         if stopping.is_enough(accuracy) and not lacking:
             return
         merit = [accuracy >= stopping.bar and not lacking, accuracy]
         if not best or merit >= best["merit"]:
-            best.update(merit=merit, weights={name: each.clone() for name, each in model.state_dict().items()})
+            weights = {name: tensor.clone() for name, tensor in model.state_dict().items()}
+            best.update(merit=merit, weights=weights)
     model.load_state_dict(best["weights"])
 
 
 def suits_bfloat16(device: torch.device, *, large: bool) -> bool:
-    """torch accepts it on other hardware too, where cuDNN refuses the convolutions, and a CPU emulates them slowly."""
+    """Return whether to train in bfloat16 on this device.
+
+    torch accepts it on other hardware too, where cuDNN refuses the convolutions, and a CPU emulates them slowly.
+    """
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
     return large and device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
@@ -74,17 +82,19 @@ _INPUTS = 512
 
 @torch.no_grad()
 def refresh_statistics(model: nn.Module, size: int, batch: int, run: Callable[[Sequence[int]], object]) -> None:
-    """Average them afresh as `run` passes some of the `size` training inputs through the model, in training mode.
+    """Average the batch-norm statistics afresh.
 
-    torch's `update_bn` would leave dropout on, and wipe the layers that a user's model keeps frozen.
+    `run` passes some of the `size` training inputs through the model, in training mode. torch's `update_bn` would
+    leave dropout on, and wipe the layers that a user's model keeps frozen.
     """
-    layers = [each for each in model.modules() if isinstance(each, _BatchNorm) and each.training]
-    if not (momenta := {each: each.momentum for each in layers if each.track_running_stats}):
+    layers = [module for module in model.modules() if isinstance(module, _BatchNorm) and module.training]
+    momenta = {layer: layer.momentum for layer in layers if layer.track_running_stats}
+    if not momenta:
         return
     model.eval()
     for layer in momenta:
         layer.train().reset_running_stats()
-        layer.momentum = None
+        layer.momentum = None  # a plain average over the batches
     count = min(size, _INPUTS)
     pieces = max(count // batch, 1)  # of one size, since each has the same weight
     for piece in range(pieces):
