@@ -20,10 +20,12 @@ class AttentionModel(Recurrent):
 
     def forward(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
         states = self.encoder(inputs, mask)
-        return self.head((masked(self.scorer(states), mask).softmax(1) * states).sum(1))
+        weights = masked(self.scorer(states), mask).softmax(1)
+        return self.head((weights * states).sum(1))
 
     def attentions(self, inputs: Tensor) -> Tensor:
-        return self.scorer(self.encoder(inputs, None)).softmax(1).reshape(len(inputs), 1, 1, 1, -1)
+        weights = self.scorer(self.encoder(inputs, None)).softmax(1)
+        return weights.reshape(len(inputs), 1, 1, 1, -1)  # one layer, one head and one query
 
 
 class AttentionHead(nn.Module):
@@ -33,7 +35,8 @@ class AttentionHead(nn.Module):
         self.classifier = nn.Linear(2 * hidden, 2)
 
     def forward(self, states: Tensor, mask: Tensor | None) -> Tensor:
-        return self.classifier((masked(self.scorer(states), mask).softmax(1) * states).sum(1))
+        weights = masked(self.scorer(states), mask).softmax(1)
+        return self.classifier((weights * states).sum(1))
 
 
 class HeadedAttentionModel(Recurrent):
@@ -46,8 +49,9 @@ class HeadedAttentionModel(Recurrent):
         return self.head(self.encoder(inputs, mask), mask)
 
     def attentions(self, inputs: Tensor) -> Tensor:
-        """Those of the one head that a trial's model keeps."""
-        return self.head.scorer(self.encoder(inputs, None)).softmax(1).reshape(len(inputs), 1, 1, 1, -1)
+        """Return the attention weights of the one head that a trial's model keeps."""
+        weights = self.head.scorer(self.encoder(inputs, None)).softmax(1)
+        return weights.reshape(len(inputs), 1, 1, 1, -1)
 
 
 class Attention(WordRecipe):

@@ -47,9 +47,14 @@ LABELLINGS = {
 
 def trial(dataset: str, seed: int, recipe: TextRecipe, size: dict[str, Any], **fields: Any) -> Trial:
     data = TextData(seed=derive_seed("text", seed), labellings=LABELLINGS[dataset], **size)
-    defaults: dict[str, Any] = {"name": f"{dataset}-{seed}", "manipulation": dataset, "factors": {"seed": seed}}
-    defaults["bar"] = recipe.bar or 0.9
-    return Trial(data=data, recipe=recipe, labelling=int(dataset == "NC"), **defaults | fields)
+    defaults: dict[str, Any] = {
+        "name": f"{dataset}-{seed}",
+        "manipulation": dataset,
+        "factors": {"seed": seed},
+        "bar": recipe.bar or 0.9,
+    }
+    labelling = 1 if dataset == "NC" else 0  # its position in _HALVES
+    return Trial(data=data, recipe=recipe, labelling=labelling, **(defaults | fields))
 
 
 def seeded_trials(

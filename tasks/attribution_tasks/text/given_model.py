@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import groupby, product
+from itertools import chain, groupby, product
 from typing import Any, Literal
 
 import torch
@@ -54,12 +54,11 @@ def given_word_model(model: nn.Module, data: ModifiedTexts, labelling: int) -> G
     outputs = [logits_of(partial(run, batch), classes, None) for batch in batches]
 
     wrapped: WithEmbeddings | WithoutEmbeddings
-    found = _on_vectors(network, batches, outputs, classes)
-    if found:
-        layer, on_vectors = found
-        probe = torch.randn(
-            5, len(texts[0]), on_vectors.layer.embedding_dim, generator=torch.Generator().manual_seed(0)
-        )
+    embedding = _on_vectors(network, batches, outputs, classes)
+    if embedding:
+        layer, on_vectors = embedding
+        generator = torch.Generator().manual_seed(0)
+        probe = torch.randn(5, len(texts[0]), on_vectors.layer.embedding_dim, generator=generator)
         adaptation = adaptation_for(title, on_vectors, probe.to(outputs[0].device), classes, call_plainly)
         wrapped = WithEmbeddings(Adapted(on_vectors, classes, adaptation))
         note = f"Methods explain the word vectors of the layer {layer}. The baseline is zero vectors."
@@ -69,7 +68,7 @@ def given_word_model(model: nn.Module, data: ModifiedTexts, labelling: int) -> G
         note = f"Methods replace words by {REMOVED_WORD}, and cannot take gradients: {NO_VECTORS}."
         with_a_removed_word = [[REMOVED_WORD, *text[1:]] for text in batches[0]]
         outputs.append(logits_of(partial(run, with_a_removed_word), classes, None))
-    wrapped.cased = any(word != word.lower() for text in texts for word in text)
+    wrapped.cased = any(word != word.lower() for word in chain.from_iterable(texts))
     return GivenWordModel(title=title, identity=fingerprint_with(wrapped, outputs), note=note, given=wrapped)
 
 
@@ -86,7 +85,12 @@ def _of_equal_length(texts: Sequence[Sequence[str]]) -> list[Batch]:
 def _on_vectors(
     network: nn.Module, batches: Sequence[Batch], outputs: Sequence[Tensor], classes: int
 ) -> tuple[str, OnVectors] | None:
-    ((filler, _),) = Counter(word for batch in batches for text in batch for word in text).most_common(1)
+    """Find an embedding layer whose word vectors reproduce `outputs`. Return its name, and the network run on them."""
+    counts: Counter[str] = Counter()
+    for batch in batches:
+        for text in batch:
+            counts.update(text)
+    filler, _ = counts.most_common(1)[0]
     layers = [name for name, module in network.named_modules() if isinstance(module, EMBEDDING_LAYERS)]
     for layer, time_first in product(layers, (False, True)):
         with suppress(NotOneVectorAWord):
@@ -98,7 +102,9 @@ def _on_vectors(
 
 
 def _reproduces(candidate: OnVectors, batch: Batch, output: Tensor, classes: int) -> bool:
-    vectors = candidate.layer.weight[torch.tensor([candidate.ids_of(text) for text in batch])]
+    table = candidate.layer.weight
+    ids = torch.tensor([candidate.ids_of(text) for text in batch])
+    vectors = table[ids]
     return _agree(logits_of(partial(candidate, vectors), classes, None), output)
 
 
@@ -111,6 +117,6 @@ def _require_logits(
 ) -> None:
     if not _agree(logits_of(partial(run, first_batch), classes, None), outputs[0]):
         raise BenchmarkError(f"{title} is random in eval mode, so no map of it could be trusted.")
-    every = torch.cat(list(outputs))
-    if every.min() >= 0 and _agree(every.sum(1), torch.ones_like(every[:, 0])):
+    all_outputs = torch.cat(list(outputs))
+    if all_outputs.min() >= 0 and _agree(all_outputs.sum(1), torch.ones_like(all_outputs[:, 0])):
         raise BenchmarkError(f"{title} returns probabilities, which are flat where it is confident. Return the logits.")

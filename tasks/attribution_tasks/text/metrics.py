@@ -26,9 +26,11 @@ def any_hit(heat: NDArray[Any], region: NDArray[Any], details: Details) -> float
     if not details.selected:
         return details.selected
     cut = sorted(heat.flat)[-details.selected]
-    above, tied = heat > cut, heat == cut
+    above = heat > cut
+    tied = heat == cut
     places_left = details.selected - int(above.sum())
-    all_miss = comb(int((tied & ~region).sum()), places_left) / comb(int(tied.sum()), places_left)
+    tied_outside = int((tied & ~region).sum())
+    all_miss = comb(tied_outside, places_left) / comb(int(tied.sum()), places_left)
     return 1.0 if (above & region).any() else 1 - all_miss
 
 

@@ -1,6 +1,6 @@
 """The task on a user's own texts."""
 
-from itertools import islice, product
+from itertools import chain, islice, product
 from typing import Self
 
 from attribution_benchmark.data import Edit, LocatedSource
@@ -24,32 +24,39 @@ def first_texts(source: LocatedSource, columns: Columns) -> list[tuple[str, ...]
 
 
 def in_their_script(trials: tuple[Trial, ...], texts: list[tuple[str, ...]]) -> tuple[Trial, ...]:
-    """The same trials, with the built-in English words replaced by words that suit the texts."""
-    suited = dict(zip((word for pair in WORDS for word in pair), words_to_plant(texts), strict=True))
+    """Return the same trials, with the built-in English words replaced by words that suit the texts."""
+    replacements = dict(zip(chain.from_iterable(WORDS), words_to_plant(texts), strict=True))
 
     def translated(edits: tuple[Edit, ...]) -> tuple[Edit, ...]:
-        return tuple(
-            Edit(name=each.name, parameters={"words": [suited[str(word)] for word in words]})
-            if isinstance(words := each.parameters.get("words"), list) and all(word in suited for word in words)
-            else each
-            for each in edits
-        )
+        new_edits = []
+        for edit in edits:
+            words = edit.parameters.get("words")
+            if isinstance(words, list) and all(word in replacements for word in words):
+                edit = Edit(name=edit.name, parameters={"words": [replacements[str(word)] for word in words]})
+            new_edits.append(edit)
+        return tuple(new_edits)
 
     def changes(data: object) -> dict[str, object]:
         if isinstance(data, TextVotes):
-            return {"marks": tuple(map(translated, data.marks))}
+            return {"marks": tuple(translated(variants) for variants in data.marks)}
         assert isinstance(data, TextData)
-        return {
-            "labellings": tuple(each.model_copy(update={"edits": translated(each.edits)}) for each in data.labellings)
-        }
+        labellings = []
+        for labelling in data.labellings:
+            labellings.append(labelling.model_copy(update={"edits": translated(labelling.edits)}))
+        return {"labellings": tuple(labellings)}
 
-    return tuple(each.model_copy(update={"data": each.data.model_copy(update=changes(each.data))}) for each in trials)
+    new_trials = []
+    for original in trials:
+        data = original.data.model_copy(update=changes(original.data))
+        new_trials.append(original.model_copy(update={"data": data}))
+    return tuple(new_trials)
 
 
 def _have_articles(texts: list[tuple[str, ...]]) -> bool:
-    """Whether most texts have an article in each half, "the" among them: "a" is a word in many languages."""
+    """Return whether most texts have an article in each half, "the" among them: "a" is a word in many languages."""
     article = Article(word="the")
-    return sum("the" in words and article.suits(words) for words in texts) > _ARTICLE_SHARE * len(texts)
+    with_articles = sum("the" in words and article.suits(words) for words in texts)
+    return with_articles > _ARTICLE_SHARE * len(texts)
 
 
 def _trials(datasets: tuple[str, ...], columns: Columns) -> tuple[Trial, ...]:
@@ -59,8 +66,10 @@ def _trials(datasets: tuple[str, ...], columns: Columns) -> tuple[Trial, ...]:
 
 class OwnTexts(Task):
     def suited_to(self, source: LocatedSource, text_column: str | None) -> Self:
-        texts = first_texts(source, columns := Columns(text=text_column))
-        trials = _trials(("article", "word") if _have_articles(texts) else ("word",), columns)
+        columns = Columns(text=text_column)
+        texts = first_texts(source, columns)
+        datasets = ("article", "word") if _have_articles(texts) else ("word",)
+        trials = _trials(datasets, columns)
         return self.model_copy(update={"trials": in_their_script(trials, texts)})
 
 

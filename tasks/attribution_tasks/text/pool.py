@@ -15,7 +15,8 @@ from ..reading.files import Reading
 from .sources.base import Columns, Text
 from .words import words_of
 
-_MOST_WORDS, _MOST_CHARACTERS = 30_000, 4000
+_MOST_WORDS = 30_000
+_MOST_CHARACTERS = 4000
 _FEWEST: dict[Split, int] = {"train": 100, "validation": 10, "test": 30}
 
 
@@ -35,14 +36,17 @@ class Pool:
     @cached_property
     def labels(self) -> dict[Split, list[int]]:
         """The original label of each text."""
-        return {
-            split: [self.classes[document.category] for document in documents]
-            for split, documents in self.splits.items()
-        }
+        labels = {}
+        for split, documents in self.splits.items():
+            labels[split] = [self.classes[document.category] for document in documents]
+        return labels
 
     @cached_property
     def repeated_words(self) -> list[str]:
-        counts = Counter(word for document in self.splits["train"] for word in document.words)
+        """The words that occur more than once in the training texts, commonest first."""
+        counts: Counter[str] = Counter()
+        for document in self.splits["train"]:
+            counts.update(document.words)
         return [word for word, count in counts.most_common(_MOST_WORDS) if count > 1]
 
 
@@ -62,12 +66,19 @@ class Wanted:
 
 @lru_cache(maxsize=16)
 def load_pool(source: LocatedSource, wanted: Wanted, progress: Progress) -> Pool:
-    """Kept, since every method on a trial would otherwise deal the splits and count the words again."""
+    """Return the texts that suit the manipulations, dealt into splits.
+
+    It is cached, since every method on a trial would otherwise deal the splits and count the words again.
+    """
     distinct = documents(source, wanted.columns, wanted.max_words, progress)
-    classes = natural_classes({each.category for each in distinct}, wanted.classes, wanted.class_count)
+    classes = natural_classes({document.category for document in distinct}, wanted.classes, wanted.class_count)
     manipulations = [TextManipulation.load(edit) for edit in wanted.edits]
-    suited = [each for each in distinct if each.category in classes and all(m.suits(each.words) for m in manipulations)]
-    if left_out := len(distinct) - len(suited):
+    suited = []
+    for document in distinct:
+        if document.category in classes and all(manipulation.suits(document.words) for manipulation in manipulations):
+            suited.append(document)
+    left_out = len(distinct) - len(suited)
+    if left_out:
         progress.note_once(
             f"{source.info.name}: left out {left_out:,} of {len(distinct):,} texts that the edits do not suit."
         )
@@ -89,21 +100,29 @@ def load_pool(source: LocatedSource, wanted: Wanted, progress: Progress) -> Pool
 
 @lru_cache(maxsize=3)
 def documents(source: LocatedSource, columns: Columns, max_words: int, progress: Progress) -> Sequence[Document]:
-    """Duplicates are found after the cut, since that is what the model sees."""
-    name, most = source.info.name, source.survey.settings.get("most_texts")
+    """Return a source's distinct texts, each cut to `max_words`.
+
+    Duplicates are found after the cut, since that is what the model sees.
+    """
+    name = source.info.name
+    most = source.survey.settings.get("most_texts")
     distinct: dict[tuple[str, ...], Document] = {}
     total = 0
     with progress.bar(f"Reading {name}", None):
-        texts = source.reader.texts(source.path, columns, reading := Reading.of(source))
+        reading = Reading.of(source)
+        texts = source.reader.texts(source.path, columns, reading)
         if isinstance(most, int):
             texts, read = _sample(texts, most)
             if read > most:
                 progress.note_once(f"{name}: kept a random {most:,} of its {read:,} texts.")
         for text in texts:
             total += 1
-            if words := tuple(map(sys.intern, words_of(text.text, max_words, cased=bool(columns.cased)))):
+            words = words_of(text.text, max_words, cased=bool(columns.cased))
+            words = tuple(map(sys.intern, words))  # so that each distinct word is held in memory once
+            if words:
                 distinct.setdefault(words, Document(words, text.category, text.split, text.group))
-    if notes := reading.notes():
+    notes = reading.notes()
+    if notes:
         progress.note_once(f"{source.path.name}: " + "\n  ".join(notes))
     if total > len(distinct):
         progress.note_once(f"{name}: left out {total - len(distinct):,} of {total:,} texts as duplicates or empty.")
@@ -111,10 +130,19 @@ def documents(source: LocatedSource, columns: Columns, max_words: int, progress:
 
 
 def _sample(texts: Iterable[Text], most: int) -> tuple[list[Text], int]:
-    """A seeded reservoir sample, and the number of texts read. Only as much of each is kept as could be used."""
+    """Return a seeded reservoir sample, and the number of texts read. Only as much of each is kept as could be used."""
     kept: list[Text] = []
-    rng, count = random.Random(0), 0
+    rng = random.Random(0)
+    count = 0
     for count, text in enumerate(texts, 1):
-        if (place := count - 1 if count <= most else rng.randrange(count)) < most:
-            kept[place : place + 1] = [replace(text, text=text.text[:_MOST_CHARACTERS])]
+        if count <= most:
+            kept.append(_truncated(text))
+            continue
+        place = rng.randrange(count)
+        if place < most:
+            kept[place] = _truncated(text)
     return kept, count
+
+
+def _truncated(text: Text) -> Text:
+    return replace(text, text=text.text[:_MOST_CHARACTERS])

@@ -20,7 +20,8 @@ from .data import ModifiedTexts
 from .models.bilstm import BiLstm, Recurrent, masked
 from .training import WordRecipe
 
-RATE_TOLERANCE, MOST_EMPTY = 0.01, 0.05
+RATE_TOLERANCE = 0.01
+MOST_EMPTY = 0.05
 _ROOM = 0.7
 """Training ends within this share of each limit's width, since the test split's figures differ a little."""
 
@@ -42,21 +43,23 @@ class RationaleModel(Recurrent):
         return nn.functional.dropout(super().embed(ids), self.word_dropout, self.training)
 
     def gates(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
-        """Each word's gate in 0-1, with nothing left to chance."""
+        """Return each word's gate in 0-1, with no sampling."""
         raise NotImplementedError
 
     def forward(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
         return self.read(inputs, self.gates(inputs, mask), mask)
 
     def read(self, inputs: Tensor, gates: Tensor, mask: Tensor | None = None) -> Tensor:
-        """The classifier alone."""
-        return self.head(masked(self.encoder(inputs * gates[..., None], mask), mask).amax(1))
+        """Run the classifier alone, on the gated words."""
+        states = self.encoder(inputs * gates[..., None], mask)
+        pooled = masked(states, mask).amax(1)
+        return self.head(pooled)
 
     def rationale(self, inputs: Tensor) -> Tensor:
         return self.gates(inputs) > 0
 
     def classify(self, inputs: Tensor, selection: Tensor) -> Tensor:
-        """The logits when, of the selected words, only those in `selection` pass."""
+        """Return the logits when, of the selected words, only those in `selection` pass."""
         return self.read(inputs, self.gates(inputs) * selection)
 
 
@@ -76,7 +79,8 @@ class KumaRationale(RationaleModel):
     """Bastings, Aziz and Titov (2019): Kumaraswamy gates, stretched to (-0.1, 1.1) and clipped to 0-1."""
 
     gate_parameters = 2
-    _LOW, _SPAN = -0.1, 1.2
+    _LOW = -0.1
+    _SPAN = 1.2
 
     def shapes(self, inputs: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
         a, b = softplus(self.gate(self.selector(inputs, mask))).clamp(1e-2, 100).unbind(-1)
@@ -87,11 +91,13 @@ class KumaRationale(RationaleModel):
         return (self._LOW + self._SPAN * kuma).clamp(0, 1)
 
     def chance_of_passing(self, a: Tensor, b: Tensor) -> Tensor:
-        return torch.exp(b * torch.log1p(-((-self._LOW / self._SPAN) ** a)))
+        threshold = -self._LOW / self._SPAN  # the value that is stretched to 0
+        return torch.exp(b * torch.log1p(-(threshold**a)))
 
     def gates(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
-        """The median, which is 0 just when a closed gate is the likelier."""
-        return self.quantile(*self.shapes(inputs, mask), inputs.new_tensor(0.5))
+        """Return each gate's median, which is 0 just when a closed gate is the likelier."""
+        a, b = self.shapes(inputs, mask)
+        return self.quantile(a, b, inputs.new_tensor(0.5))
 
 
 class Rationale(WordRecipe):
@@ -129,8 +135,9 @@ class Rationale(WordRecipe):
 
     def fit(self, model: Any, data: ModifiedTexts, training: Training) -> None:
         def shortfall() -> str | None:
-            found = selections(model, data, "validation", training.labelling)
-            rate, empty = found["selection_rate"], found["share_of_empty_selections"]
+            measurements = selections(model, data, "validation", training.labelling)
+            rate = measurements["selection_rate"]
+            empty = measurements["share_of_empty_selections"]
             selects = self.warm_up_until is None or empty < _ROOM * MOST_EMPTY
             if abs(rate - self.target) < _ROOM * RATE_TOLERANCE and selects:
                 return None
@@ -152,11 +159,13 @@ class Rationale(WordRecipe):
 
 @torch.no_grad()
 def selections(model: RationaleModel, data: ModifiedTexts, split: Split, labelling: int) -> dict[str, float]:
-    counts, words = [], 0
+    counts = []
+    words = 0
     for indices in chunks(range(data.size(split)), 250):
         texts = data.examples(split, indices, labelling).content
         inputs, mask = model.padded([model.encode(text).ids for text in texts])
-        counts += ((model.gates(inputs, mask) > 0) & mask).sum(1).tolist()
+        selected = (model.gates(inputs, mask) > 0) & mask
+        counts += selected.sum(1).tolist()
         words += int(mask.sum())
     return {"selection_rate": sum(counts) / words, "share_of_empty_selections": counts.count(0) / len(counts)}
 
@@ -175,24 +184,35 @@ class _Loss:
             cost, loss, logits = _relaxed(self.model, inputs, mask, labels)
         if self.recipe.warm_up_until is None:
             return loss + _batch_penalty(logits, mask, self.recipe.target, isinstance(self.model, KumaRationale))
-        self.phase["learnt"] = self.phase["learnt"] or bool(cost < self.recipe.warm_up_until)
-        return loss + _penalty(logits, mask, self.recipe.target) if self.phase["learnt"] else loss
+        if not self.phase["learnt"]:
+            self.phase["learnt"] = bool(cost < self.recipe.warm_up_until)
+        if self.phase["learnt"]:
+            return loss + _penalty(logits, mask, self.recipe.target)
+        return loss
 
 
 def _reinforced(
     model: BernoulliRationale, inputs: Tensor, mask: Tensor, labels: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """The cross-entropy; it with REINFORCE's term, whose baseline is the mean cost; and each gate's log-odds."""
+    """Return the cross-entropy, the loss, and each gate's log-odds.
+
+    The loss is the cross-entropy plus REINFORCE's term, whose baseline is the mean cost.
+    """
     logits = model.gate_logits(inputs, mask)
     gates = torch.bernoulli(logits.detach().sigmoid())
     costs = cross_entropy(model.read(inputs, gates, mask), labels, reduction="none")
     log_likelihood = -(binary_cross_entropy_with_logits(logits, gates, reduction="none") * mask).sum(1)
-    return costs.mean(), costs.mean() + ((costs - costs.mean()).detach() * log_likelihood).mean(), logits
+    cost = costs.mean()
+    advantages = (costs - cost).detach()
+    loss = cost + (advantages * log_likelihood).mean()
+    return cost, loss, logits
 
 
 def _relaxed(model: KumaRationale, inputs: Tensor, mask: Tensor, labels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Return the same as `_reinforced`. These gates are differentiable, so the loss is the cross-entropy itself."""
     a, b = model.shapes(inputs, mask)
-    gates = model.quantile(a, b, torch.rand_like(a).clamp(1e-4, 1 - 1e-4))
+    levels = torch.rand_like(a).clamp(1e-4, 1 - 1e-4)
+    gates = model.quantile(a, b, levels)
     cost = cross_entropy(model.read(inputs, gates, mask), labels)
     return cost, cost, model.chance_of_passing(a, b).logit(1e-6)
 
@@ -207,17 +227,19 @@ def _penalty(logits: Tensor, mask: Tensor, target: float) -> Tensor:
     lengths = mask.sum(1)
     expected = (logits.sigmoid() * mask).sum() / mask.sum()
     ranks = logits.masked_fill(~mask, -torch.inf).argsort(1, descending=True).argsort(1)
-    wanted = ranks < (target * lengths).round().clamp(min=1)[:, None]
+    wanted_counts = (target * lengths).round().clamp(min=1)
+    wanted = ranks < wanted_counts[:, None]
     wrong = (wanted != (logits > 0)) & mask
     pushes = binary_cross_entropy_with_logits(logits, wanted.to(logits), reduction="none") * wrong
     return (expected - target).relu() + (pushes.sum(1) / lengths).mean()
 
 
 def _batch_penalty(logits: Tensor, mask: Tensor, target: float, relaxed: bool) -> Tensor:
-    """The first version's, on the rate of a whole batch."""
+    """Return the penalty of a task's first version, which is on the selection rate of a whole batch."""
     expected = (logits.sigmoid() * mask).sum() / mask.sum()
     if relaxed:
         return (expected - target).abs()
+    # `decided` has the value of the test-time rate, and the gradient of the surrogate.
     surrogate = (softplus(logits) * mask).sum() / mask.sum()
     decided = ((logits > 0) & mask).sum() / mask.sum() + surrogate - surrogate.detach()
     return (expected - target).relu() + (decided - target).abs() / 2

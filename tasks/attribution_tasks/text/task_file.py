@@ -52,8 +52,10 @@ class _FromFile(Task):
     """Whether the file leaves the planted words to us."""
 
     def suited_to(self, source: LocatedSource, text_column: str | None) -> Self:
-        """--text-column overrides the file's column, as --data does its path."""
-        trials = self.trials if text_column is None else tuple(_reading(trial, text_column) for trial in self.trials)
+        """Adapt the task to a source. --text-column overrides the file's column, as --data does its path."""
+        trials = self.trials
+        if text_column is not None:
+            trials = tuple(_reading(trial, text_column) for trial in trials)
         if self.plants_our_words and not source.reader.built_in:
             assert isinstance(trials[0].data, TextData | TextVotes)
             trials = in_their_script(trials, first_texts(source, trials[0].data.columns))
@@ -63,15 +65,20 @@ class _FromFile(Task):
 def _reading(trial: Trial, text_column: str) -> Trial:
     assert isinstance(trial.data, TextData | TextVotes)
     columns = trial.data.columns.model_copy(update={"text": text_column})
-    return trial.model_copy(update={"data": trial.data.model_copy(update={"columns": columns})})
+    data = trial.data.model_copy(update={"columns": columns})
+    return trial.model_copy(update={"data": data})
 
 
 def text_task(content: TaskFile, file: Path) -> Task:
-    model, source = ModelTable.parse(content.model, "model"), content.source
+    model = ModelTable.parse(content.model, "model")
+    source = content.source
     content.refuse("fit", "ignore")
     if source.classes and not (source.label_column or default_label(source.name)):
         raise BenchmarkError("The classes are values of a column, so name it as the label_column.")
-    task = (_votes_task if content.votes else _edits_task)(content, model, file)
+    if content.votes:
+        task = _votes_task(content, model, file)
+    else:
+        task = _edits_task(content, model, file)
     names_words = any(table.edits or table.model_extra for table in content.manipulations)
     return _FromFile(plants_our_words=not names_words, **dict(task))
 
@@ -82,7 +89,8 @@ def default_label(source: str) -> str | None:
 
 def _edits_task(content: TaskFile, model: ModelTable, file: Path) -> Task:
     recipe, companions = _recipe(content, model, file)
-    source, cased = content.source, _cased(content, model, file)
+    source = content.source
+    cased = _cased(content, model, file)
 
     def set_up(table: ManipulationTable, name: str, seed: int) -> TrialSetup:
         labellings, learned = _labellings(content, table, file)
@@ -104,9 +112,12 @@ def _edits_task(content: TaskFile, model: ModelTable, file: Path) -> Task:
 
 
 def _votes_task(content: TaskFile, model: ModelTable, file: Path) -> Task:
-    source, marks = content.source, marks_in(content, file) or votes.MARKS
-    words_of_marks(marks)
-    network, companions = _recipe(content.model_copy(update={"training": type(content.training)()}), model, file)
+    source = content.source
+    marks = marks_in(content, file) or votes.MARKS
+    words_of_marks(marks)  # refuses marks that are not eight different words
+    # The file's training settings are for the votes recipe, and not for the network inside it.
+    without_training = content.model_copy(update={"training": type(content.training)()})
+    network, companions = _recipe(without_training, model, file)
     rate = network.rate if isinstance(network, FineTuned) else votes.RATE
     if isinstance(network, Attention):
         network = HeadedAttention(hidden=network.hidden, random_vectors=network.random_vectors)
@@ -119,7 +130,10 @@ def _votes_task(content: TaskFile, model: ModelTable, file: Path) -> Task:
 
 
 def _cased(content: TaskFile, model: ModelTable, file: Path) -> bool | None:
-    """Texts keep their capitals if the file says so, or if the model's tokenizer tells them apart."""
+    """Return True if the texts keep their capitals, and otherwise None.
+
+    They keep them if the file says so, or if the model's tokenizer tells them apart.
+    """
     if model.cased is not None or not model.name.startswith("transformers:"):
         return model.cased or None
     return is_cased(_folder(content, model, file)) or None
@@ -159,12 +173,17 @@ def _recipe(content: TaskFile, model: ModelTable, file: Path) -> tuple[TextRecip
     settings: dict[str, Any] = content.training.model_dump(exclude_none=True)
     settings["bar"] = content.bar if content.bar > 0.9 else None
     if model.name.startswith("transformers:"):
-        found = {"pretrained": model.pretrained, "decoder": is_decoder(_folder(content, model, file)) or None}
-        recipe = FineTuned.parse(settings | found, "training")
+        decoder = is_decoder(_folder(content, model, file)) or None
+        recipe = FineTuned.parse(settings | {"pretrained": model.pretrained, "decoder": decoder}, "training")
         return recipe, {"encoder": model.name.removeprefix("transformers:")}
-    words = {"hidden": model.hidden, **({"random_vectors": None} if model.vectors else {})}
-    settings = OFFLINE.model_dump(exclude={"kind"}) | words | settings
-    companions: dict[str, str | None] = {"vectors": model.vectors} if model.vectors else {}
+
+    defaults = OFFLINE.model_dump(exclude={"kind"})
+    defaults["hidden"] = model.hidden
+    companions: dict[str, str | None] = {}
+    if model.vectors:
+        defaults["random_vectors"] = None
+        companions["vectors"] = model.vectors
+    settings = defaults | settings
     if model.name == "attention":
         return Attention.parse(settings, "training"), companions
     if not OwnCode.is_named_by(model.name):

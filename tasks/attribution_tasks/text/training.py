@@ -16,7 +16,7 @@ from .models.classifier import TextClassifier
 from .sources.vectors import frozen_vectors
 
 Loss = Callable[[Tensor, Tensor, Tensor], Tensor]
-"""Of embeddings, their mask and the labels."""
+"""Computes a loss from embeddings, their mask and the labels."""
 _GRADIENT_NORM = 5
 
 
@@ -30,7 +30,7 @@ class TextRecipe(TextModel, Recipe):
     weight_decay: float
     stop_above: float = PAPER_ACCURACY
     bar: float | None = None
-    """The certificate's, if it is not 90%."""
+    """The accuracy that the certificate requires, if it is not 90%."""
 
     def fit(self, model: Any, data: ModifiedTexts, training: Training) -> None:
         self.train_with(model.loss, model, data, training)
@@ -89,13 +89,13 @@ class WordRecipe(TextRecipe):
     def cost(self, data: TextData) -> Cost:
         width = self.random_vectors or 128
         seconds = 6e-10 * self.recurrent_layers * data.max_words * (self.hidden + 20) * (self.hidden + width)
-        return Cost(seconds, min(self.usual_steps * self.batch, self.epochs * data.train_size), width / 40)
+        training_passes = min(self.usual_steps * self.batch, self.epochs * data.train_size)
+        return Cost(seconds, training_passes, width / 40)
 
     def embeddings(self, data: ModifiedTexts) -> tuple[Sequence[str], Tensor]:
         source = None if self.random_vectors else data.source.companion("vectors")
-        return data.vocabulary, frozen_vectors(
-            source, data.vocabulary, self.random_vectors, rescaled=not self.plain_vectors
-        )
+        vectors = frozen_vectors(source, data.vocabulary, self.random_vectors, rescaled=not self.plain_vectors)
+        return data.vocabulary, vectors
 
     def initialised(self, model: nn.Module) -> nn.Module:
         if self.xavier:

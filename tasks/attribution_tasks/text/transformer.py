@@ -22,14 +22,15 @@ class FineTuned(TokenRecipe):
 
     @property
     def description(self) -> str:
-        return ("fine-tuned " if self.pretrained else "") + ("decoder" if self.decoder else "transformer")
+        architecture = "decoder" if self.decoder else "transformer"
+        return f"fine-tuned {architecture}" if self.pretrained else architecture
 
     @property
     def provides(self) -> frozenset[str]:
         return super().provides | ({"next-token"} if self.decoder else set())
 
     def cost(self, data: TextData) -> Cost:
-        """As for the default encoder."""
+        """Estimate the cost, as for the default encoder."""
         return Cost(5e-5 * data.max_words, 2 * data.train_size, 18)
 
     def build(self, data: ModifiedTexts, labelling: int) -> nn.Module:

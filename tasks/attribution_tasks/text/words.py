@@ -21,17 +21,23 @@ _JOINS = regex.compile(rf"[{_UNSPACED}\u3000-\u303f\u30fc\uff00-\uffef]")
 
 def words_of(text: str, limit: int, *, cased: bool = False) -> tuple[str, ...]:
     plain = unicodedata.normalize("NFC", text).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
-    return tuple(match[0] for match in islice(_WORD.finditer(plain if cased else plain.lower()), limit))
+    if not cased:
+        plain = plain.lower()
+    return tuple(match[0] for match in islice(_WORD.finditer(plain), limit))
 
 
 _WRITTEN = regex.compile(rf"[{_UNSPACED}]\p{{M}}*|[^\s{_UNSPACED}]+")
-_UNREAD, _READ = regex.compile(r"(?V1)[[\p{C}\ufffd]--\s]"), regex.compile(r"[\p{L}\p{N}\p{P}\p{S}]")
+_UNREAD = regex.compile(r"(?V1)[[\p{C}\ufffd]--\s]")
+_READ = regex.compile(r"[\p{L}\p{N}\p{P}\p{S}]")
 _SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}[\p{Pe}\p{Pf}\"']*$")
 _SHORTEST_SENTENCE = 3
 
 
 def sentences_of(text: str) -> Iterator[tuple[str, ...]]:
-    """Its words are as they were written, for a model that has its own tokenizer. A very short one joins the next."""
+    """Yield the words of each sentence. A very short sentence joins the next.
+
+    The words are as they were written, for a model that has its own tokenizer.
+    """
     words: list[str] = []
     for match in _WRITTEN.finditer(_UNREAD.sub("", text)):
         if _READ.search(match[0]):  # tokenizers drop anything else
@@ -44,12 +50,14 @@ def sentences_of(text: str) -> Iterator[tuple[str, ...]]:
 
 
 def spaced(words: Sequence[str]) -> list[str]:
-    """Each word with the space before it, if it is written with one."""
-    pairs = pairwise(words)
-    return [
-        *words[:1],
-        *(word if _JOINS.match(before) and _JOINS.match(word) else f" {word}" for before, word in pairs),
-    ]
+    """Return each word with the space before it, if it is written with one."""
+    pieces = list(words[:1])
+    for before, word in pairwise(words):
+        if _JOINS.match(before) and _JOINS.match(word):
+            pieces.append(word)
+        else:
+            pieces.append(f" {word}")
+    return pieces
 
 
 _WORDS = {
@@ -79,14 +87,27 @@ _COUNT = 8
 
 
 def words_to_plant(texts: Sequence[Sequence[str]]) -> list[str]:
-    """Eight words. Outside Latin and Chinese, they are the texts' own rarest, and texts that hold one are left out."""
-    counts = Counter(word for words in texts for word in dict.fromkeys(words))
-    patterns = {script: regex.compile(rf"\p{{{script}}}[\p{{{script}}}\p{{M}}]*") for script in (*_WORDS, *_OTHERS)}
-    by_script = {script: [word for word in counts if pattern.fullmatch(word)] for script, pattern in patterns.items()}
-    script = max(by_script, key=lambda each: sum(counts[word] for word in by_script[each]))
+    """Return eight words to insert, in the texts' main script.
+
+    Outside Latin and Chinese, they are the texts' own rarest, and texts that hold one are left out.
+    """
+    counts: Counter[str] = Counter()  # the number of texts that hold each word
+    for words in texts:
+        for word in dict.fromkeys(words):
+            counts[word] += 1
+
+    by_script = {}
+    totals = {}
+    for script in (*_WORDS, *_OTHERS):
+        pattern = regex.compile(rf"\p{{{script}}}[\p{{{script}}}\p{{M}}]*")
+        by_script[script] = [word for word in counts if pattern.fullmatch(word)]
+        totals[script] = sum(counts[word] for word in by_script[script])
+    script = max(totals, key=lambda name: totals[name])
     if script in _WORDS:
         return _WORDS[script].split()
-    if len(rarest := sorted(by_script[script], key=lambda word: (counts[word], word))[:_COUNT]) < _COUNT:
+
+    rarest = sorted(by_script[script], key=lambda word: (counts[word], word))[:_COUNT]
+    if len(rarest) < _COUNT:
         raise BenchmarkError(
             f"The texts hold too few different {script} words. Name the words to plant in a task file."
         )

@@ -8,7 +8,8 @@ from torch.nn.functional import pad
 
 from .classifier import WordModel
 
-_LONG, _ROWS_TOGETHER = 128, 43
+_LONG = 128
+_ROWS_TOGETHER = 43
 
 
 class BiLstm(nn.Module):
@@ -23,7 +24,8 @@ class BiLstm(nn.Module):
         if mask is None or not inputs.is_cpu or min(mask.shape) <= _LONG:
             return self._states(inputs, mask)
         # Two fifths of a batch of long texts is padding, and a CPU pays for all of it.
-        order, pieces = mask.sum(1).argsort(stable=True), []
+        order = mask.sum(1).argsort(stable=True)
+        pieces = []
         for rows in order.split(_ROWS_TOGETHER):
             longest = int(mask[rows].sum(1).max())
             states = self._states(inputs[rows, :longest], mask[rows, :longest])
@@ -34,10 +36,15 @@ class BiLstm(nn.Module):
         def reverse(sequences: Tensor) -> Tensor:
             if mask is None:
                 return sequences.flip(1)
-            order = (mask.sum(1, keepdim=True) - 1 - torch.arange(mask.shape[1], device=mask.device)) % mask.shape[1]
-            return sequences[torch.arange(len(order), device=order.device)[:, None], order]
+            last = mask.sum(1, keepdim=True) - 1
+            positions = torch.arange(mask.shape[1], device=mask.device)
+            order = (last - positions) % mask.shape[1]  # the padding stays at the end
+            rows = torch.arange(len(order), device=order.device)[:, None]
+            return sequences[rows, order]
 
-        return torch.cat([self.forwards(inputs)[0], reverse(self.backwards(reverse(inputs))[0])], dim=-1)
+        forward_states, _ = self.forwards(inputs)
+        backward_states, _ = self.backwards(reverse(inputs))
+        return torch.cat([forward_states, reverse(backward_states)], dim=-1)
 
 
 def masked(scores: Tensor, mask: Tensor | None) -> Tensor:
@@ -46,5 +53,8 @@ def masked(scores: Tensor, mask: Tensor | None) -> Tensor:
 
 class Recurrent(WordModel):
     def logits(self, encoded: Sequence[Sequence[int]]) -> Tensor:
-        """Padding cannot reach these models' logits, as their tests hold, and one batch is several times as fast."""
+        """Return the logits from one padded batch, which is several times as fast as a batch for each length.
+
+        Padding cannot reach these models' logits, as their tests hold.
+        """
         return self(*self.padded(encoded))

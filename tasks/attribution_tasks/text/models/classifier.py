@@ -39,7 +39,7 @@ class TextClassifier(nn.Module):
         raise NotImplementedError
 
     def prompt(self, text: str) -> str:
-        """The whole string that the model reads."""
+        """Return the whole string that the model reads."""
         return text
 
     def ids_of(self, text: str) -> Sequence[int]:
@@ -49,30 +49,38 @@ class TextClassifier(nn.Module):
         raise NotImplementedError
 
     def readout(self, length: int) -> int | None:
-        """The query of `attentions` that the class is read from. None if all are pooled."""
+        """Return the query of `attentions` that the class is read from, or None if all are pooled."""
         return 0
 
     def loss(self, inputs: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
         return nn.functional.cross_entropy(self(inputs, mask), labels)
 
     def logits(self, encoded: Sequence[Sequence[int]]) -> Tensor:
-        """Only training pads. Otherwise texts of one length go together, by the very call that methods make."""
+        """Return the logits of some encoded texts.
+
+        Only training pads. Otherwise texts of one length go together, by the very call that methods make.
+        """
         if self.training:
             return self(*self.padded(encoded))
-        order = sorted(range(len(encoded)), key=lambda at: len(encoded[at]))
-        groups = groupby((encoded[at] for at in order), len)
-        return torch.cat([self(self.padded(list(group))[0]) for _, group in groups])[np.argsort(order).tolist()]
+        order = sorted(range(len(encoded)), key=lambda index: len(encoded[index]))
+        by_length = [encoded[index] for index in order]
+        logits = []
+        for _, group in groupby(by_length, len):
+            inputs, _ = self.padded(list(group))
+            logits.append(self(inputs))
+        original_order = np.argsort(order).tolist()
+        return torch.cat(logits)[original_order]
 
     @property
     def native(self) -> nn.Module:
         return self
 
     def padded(self, encoded: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
-        """Embeddings, and a mask that is true on real tokens."""
+        """Return padded embeddings, and a mask that is true on real tokens."""
         device = next(self.parameters()).device
         rows = np.full((len(encoded), max(map(len, encoded))), -1, dtype=np.int64)
-        for row, each in zip(rows, encoded, strict=True):
-            row[: len(each)] = each
+        for row, text_ids in zip(rows, encoded, strict=True):
+            row[: len(text_ids)] = text_ids
         ids = torch.from_numpy(rows).to(device)
         return self.embed(ids.clamp(min=0)), ids >= 0
 
@@ -103,15 +111,19 @@ class OwnWordModel(WordModel):
         super().__init__(vocabulary, vectors)
         code = OwnCode(factory)
         network = code.call(code.load(), classes, vectors.shape[1])
-        name, inputs = Path(factory).name, probe_inputs(12, vectors.shape[1])
+        name = Path(factory).name
+        inputs = probe_inputs(12, vectors.shape[1])
         adaptation = adaptation_for(name, network, inputs, classes, _with_full_mask)
-        self.network, self._classes, self._squash = adapted(network, adaptation.removed), classes, adaptation.squash
+        self.network = adapted(network, adaptation.removed)
+        self._classes = classes
+        self._squash = adaptation.squash
         self._require_padding_ignored(name, vectors.shape[1])
 
     @torch.no_grad()
     def _require_padding_ignored(self, name: str, width: int) -> None:
-        """Training pads its batches, and methods do not."""
-        model, inputs = copy_model(self).eval(), probe_inputs(12, width)
+        """Refuse a network whose logits depend on padding. Training pads its batches, and methods do not."""
+        model = copy_model(self).eval()
+        inputs = probe_inputs(12, width)
         mask = (torch.arange(12) < 7).expand(len(inputs), -1)
         if not torch.allclose(model(inputs * mask[..., None], mask), model(inputs[:, :7]), atol=1e-4):
             raise BenchmarkError(
@@ -120,7 +132,10 @@ class OwnWordModel(WordModel):
             )
 
     def forward(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
-        run = partial(_with_full_mask, self.network, inputs) if mask is None else partial(self.network, inputs, mask)
+        if mask is None:
+            run = partial(_with_full_mask, self.network, inputs)
+        else:
+            run = partial(self.network, inputs, mask)
         return logits_of(run, self._classes, self._squash)
 
 
@@ -130,7 +145,7 @@ def _with_full_mask(network: nn.Module, inputs: Tensor) -> Any:
 
 _OPTIONAL = ("attentions", "with_attentions", "blocks", "answer_ids", "rationale")
 _background_pieces: WeakKeyDictionary[TextClassifier, dict[tuple[str, ...], list[int]]] = WeakKeyDictionary()
-"""Tokenizing the background again for each input would cost more than many a method."""
+"""Each model's tokenized background. Tokenizing it again for each input would cost more than many a method."""
 
 
 def context_for(
@@ -138,8 +153,12 @@ def context_for(
 ) -> Context:
     encoded = model.encode(words)
     known = _background_pieces.setdefault(model, {})
-    known |= {other: _word_pieces(model.encode(other)) for other in map(tuple, background) if other not in known}
-    others = [_with_words(encoded, known[tuple(other)]) for other in background]
+    others = []
+    for text in background:
+        other = tuple(text)
+        if other not in known:
+            known[other] = _word_pieces(model.encode(other))
+        others.append(_with_words(encoded, known[other]))
     baseline = _baseline(model, encoded)
     optional: dict[str, Any] = {name: getattr(model, name, None) for name in _OPTIONAL}
     return Context(
@@ -167,7 +186,7 @@ def _baseline(model: TextClassifier, encoded: Encoded) -> Tensor:
 
 @torch.no_grad()
 def _predict(model: TextClassifier, batch: int, texts: Iterable[str]) -> Tensor:
-    """A library may delete every word, and a model needs at least one token."""
+    """Return the logits of some strings. A library may delete every word, and a model needs at least one token."""
     if isinstance(texts, str):
         raise TypeError("context.predict takes a list of strings, not one string")
     encoded = [model.ids_of(str(text)) or [model.absent_id or 0] for text in texts]
@@ -179,12 +198,12 @@ def _word_pieces(encoded: Encoded) -> list[int]:
 
 
 def _with_words(encoded: Encoded, pieces: Sequence[int]) -> list[int]:
-    """The same special tokens, round other pieces that are cut or tiled to fit."""
+    """Return a text's ids with its special tokens kept, and its words replaced by `pieces`, cut or tiled to fit."""
     supply = islice(cycle(pieces), len(encoded.ids))
     return [token if word is None else next(supply) for token, word in zip(encoded.ids, encoded.word_ids, strict=True)]
 
 
 def token_to_word(encoded: Encoded, words: int) -> NDArray[Any]:
-    """A (tokens, words) matrix. Special tokens have no word, and words that are cut off have no token."""
+    """Return a (tokens, words) matrix. Special tokens have no word, and words that are cut off have no token."""
     owners = np.array([-1 if word is None else word for word in encoded.word_ids])
     return (owners[:, None] == np.arange(words)).astype(np.float64)

@@ -26,7 +26,7 @@ def is_cased(folder: Path) -> bool:
 
 
 def is_decoder(folder: Path) -> bool:
-    """BERT and its kin can be built as causal models too, but were not trained so."""
+    """Return whether a model is a decoder. BERT and its kin can be built as causal models, but were not trained so."""
     with loading(folder, "model") as transformers:
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
     causal = type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
@@ -50,7 +50,7 @@ class Transformer(TextClassifier):
         self._limit = min(tokenizer.model_max_length, places if places > 0 else 512)  # -1 stands for no limit
 
     def run(self, inputs: Tensor, mask: Tensor | None, **options: Any) -> tuple[Tensor, Any]:
-        """The logits, and the library's whole output."""
+        """Return the logits, and the library's whole output."""
         raise NotImplementedError
 
     @property
@@ -65,32 +65,46 @@ class Transformer(TextClassifier):
         """Freeze the embeddings, and the blocks that come before the `last` ones."""
         if not self.blocks:
             raise BenchmarkError(f"No blocks were found in {type(self.classifier).__name__}, so none can be frozen.")
-        embeddings = [each for each in self.classifier.modules() if isinstance(each, nn.Embedding)]
+        embeddings = [module for module in self.classifier.modules() if isinstance(module, nn.Embedding)]
         for module in (*embeddings, *self.blocks[:-last]):
             module.requires_grad_(False)
 
     def encode(self, words: Sequence[str]) -> Encoded:
-        """Pieces are matched to words by their offsets, since the tokenizer has its own idea of a word."""
-        pieces, first = spaced(words), len(self._frame.before)
-        owners = [*(at for at, piece in enumerate(pieces) for _ in piece), len(words) - 1]
+        """Tokenize a text. Tokens are matched to words by their offsets, since tokenizers split words differently."""
+        pieces = spaced(words)
+        # For each character of the text, the word that it belongs to. An offset just past the end is the last word's.
+        owners = []
+        for position, piece in enumerate(pieces):
+            owners += [position] * len(piece)
+        owners.append(len(words) - 1)
         encoding = self._tokenized("".join(pieces))
-        last = first + len(owners) - 1 if self._frame.after else inf
-        word_ids = []
+
+        # Where the text lies in the prompt.
+        text_start = len(self._frame.before)
+        text_end = text_start + len(owners) - 1 if self._frame.after else inf
+        word_ids: list[int | None] = []
         for (start, end), sequence in zip(encoding["offset_mapping"], encoding.sequence_ids(), strict=True):
-            place = max(end - 1, start)
-            word_ids.append(owners[place - first] if sequence is not None and first <= place < last else None)
+            last_character = max(end - 1, start)
+            if sequence is not None and text_start <= last_character < text_end:
+                word_ids.append(owners[last_character - text_start])
+            else:  # a special token, or one of the frame
+                word_ids.append(None)
         return Encoded(encoding["input_ids"] or [self.absent_id or 0], encoding.tokens(), word_ids)
 
     def prompt(self, text: str) -> str:
-        return text.join(self._frame)
+        return self._frame.before + text + self._frame.after
 
     def ids_of(self, text: str) -> Sequence[int]:
-        """A library passes back the whole prompt, or else a text of its own."""
+        """Return a text's token ids. A library passes back the whole prompt, or else a text of its own."""
         bare = text.removeprefix(self._frame.before).removesuffix(self._frame.after)
         return self._tokenized(bare)["input_ids"]
 
     def _tokenized(self, text: str) -> Any:
-        """A frame is never cut, since the answer is read at its end. One that starts the prompt has its own marks."""
+        """Tokenize a text in its frame.
+
+        A frame is never cut, since the answer is read at its end. One that starts the prompt has its own special
+        tokens.
+        """
         return self.tokenizer(
             self.prompt(text),
             truncation=not self._frame.after,
@@ -116,7 +130,9 @@ class Transformer(TextClassifier):
     def try_out(self) -> None:
         """Refuse a model that cannot be explained. The library's hooks, set on first use, are then no method's."""
         try:
-            self.eval().with_attentions(self.padded([self.encode(["the", "beer"]).ids])[0])
+            self.eval()
+            inputs, _ = self.padded([self.encode(["the", "beer"]).ids])
+            self.with_attentions(inputs)
         except (AttributeError, NotImplementedError, TypeError, ValueError) as error:
             name = type(self.classifier).__name__
             raise BenchmarkError(f"{name} cannot be run on a batch of embeddings: {error}") from error
@@ -124,10 +140,13 @@ class Transformer(TextClassifier):
     @torch.no_grad()
     def for_training(self) -> Self:
         """Refuse a model that would be trained on one thing, and explained on another."""
-        short, long = (self.encode(["the", "beer"] * count).ids for count in (1, 3))
+        short = self.encode(["the", "beer"]).ids
+        long = self.encode(["the", "beer"] * 3).ids
         batch, mask = self.padded([short, long])
         batch[~mask] = probe_inputs(batch.shape[2])[0].to(batch)  # new embeddings are too small to show a leak
-        if not torch.allclose(self(self.padded([short])[0]), self(batch, mask)[:1], rtol=1e-3, atol=1e-3):
+        logits_alone = self(self.padded([short])[0])
+        logits_padded = self(batch, mask)[:1]
+        if not torch.allclose(logits_alone, logits_padded, rtol=1e-3, atol=1e-3):
             name = type(self.classifier).__name__
             raise BenchmarkError(f"{name} gives a text other logits when padding follows it, so it cannot be trained.")
         return self
@@ -142,12 +161,15 @@ class Encoder(Transformer):
 
     @torch.enable_grad()
     def _position_read(self) -> int | None:
-        """0 or -1, if that is the only query of the last attention to reach the logits."""
+        """Return 0 or -1, if that is the only query of the last attention to reach the logits."""
         inputs = self.padded([self.encode(["the", "beer"] * 3).ids])[0]
         logits, layers = self.with_attentions(inputs.detach().requires_grad_())
         (gradient,) = torch.autograd.grad(logits[0, 0], layers[-1], materialize_grads=True)
         queries = gradient.any(3).any(1)[0]
-        return next((end for end in (0, -1) if queries[end] and queries.sum() == 1), None)
+        for end in (0, -1):
+            if queries[end] and queries.sum() == 1:
+                return end
+        return None
 
     def readout(self, length: int) -> int | None:
         return None if self._read is None else self._read % length
@@ -159,7 +181,8 @@ class Encoder(Transformer):
 
 def new_encoder(folder: Path, classes: int, *, pretrained: bool) -> Transformer:
     with loading(folder, "text encoder") as transformers:
-        tokenizer, auto = load_tokenizer(folder), transformers.AutoModelForSequenceClassification
+        tokenizer = load_tokenizer(folder)
+        auto = transformers.AutoModelForSequenceClassification
         network = load_model(auto, folder, pretrained=pretrained, num_labels=classes)
     return Encoder(network, tokenizer).for_training()
 
@@ -174,7 +197,8 @@ class Decoder(Transformer):
         self, network: nn.Module, tokenizer: Any, answers: Sequence[int], absent: int | None, frame: Frame | None = None
     ) -> None:
         super().__init__(network, tokenizer, frame)
-        self.answer_ids, self.absent_id = list(answers), absent
+        self.answer_ids = list(answers)
+        self.absent_id = absent
         self.try_out()
 
     def readout(self, length: int) -> int:
@@ -185,18 +209,16 @@ class Decoder(Transformer):
         return output.logits[:, 0, self.answer_ids], output
 
     def loss(self, inputs: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
-        """Over the whole vocabulary, so that the answer is the token that the model would really write."""
+        """Return the cross-entropy over the whole vocabulary, so that the model would really write the answer."""
         answers = labels.new_tensor(self.answer_ids)[labels]
         return nn.functional.cross_entropy(self._next_token(inputs, mask).logits[:, 0], answers)
 
     def keep_answers(self, first: int, count: int) -> None:
         """For votes: give one head's weights to the first answer tokens, so that twins differ in nothing else."""
         head = self.classifier.get_output_embeddings()
-        kept, self.answer_ids, spare = (
-            self.answer_ids[first : first + count],
-            self.answer_ids[:count],
-            self.answer_ids[count:],
-        )
+        kept = self.answer_ids[first : first + count]
+        spare = self.answer_ids[count:]
+        self.answer_ids = self.answer_ids[:count]
         for name, parameter in list(head.named_parameters()):
             rows = parameter.detach().clone()  # a new tensor, since the input embeddings may share the old
             rows[spare] = 0
@@ -207,19 +229,21 @@ class Decoder(Transformer):
         def read_out(module: nn.Module, given: tuple[Tensor, ...]) -> Tensor:
             if mask is None:
                 return given[0][:, -1:]
-            return given[0].take_along_dim((mask.sum(1) - 1)[:, None, None], dim=1)
+            last = mask.sum(1) - 1
+            return given[0].take_along_dim(last[:, None, None], dim=1)
 
         # With no mask, the library looks for texts packed into one row, which cannot be exported.
-        every = torch.ones_like(inputs[..., 0], dtype=torch.long)
+        full_mask = torch.ones_like(inputs[..., 0], dtype=torch.long)
         with self.classifier.get_output_embeddings().register_forward_pre_hook(read_out):
-            return self.classifier(inputs_embeds=inputs, attention_mask=every, use_cache=False, **options)
+            return self.classifier(inputs_embeds=inputs, attention_mask=full_mask, use_cache=False, **options)
 
 
 def pretrained_decoder(folder: Path, classes: int, *, pretrained: bool) -> Transformer:
     with loading(folder, "causal language model") as transformers:
         tokenizer = load_tokenizer(folder)
         network = load_model(transformers.AutoModelForCausalLM, folder, pretrained=pretrained)
-    if len(answers := _letter_tokens(tokenizer)) < classes:
+    answers = _letter_tokens(tokenizer)
+    if len(answers) < classes:
         raise BenchmarkError(
             f"{model_name(folder)} has tokens for only {len(answers)} letters, and needs {classes} answers."
         )
@@ -227,14 +251,18 @@ def pretrained_decoder(folder: Path, classes: int, *, pretrained: bool) -> Trans
 
 
 def _letter_tokens(tokenizer: Any) -> list[int]:
-    """As in a multiple-choice question, the answers are A, B and so on, where the tokenizer has those."""
+    """Return the answers' token ids: A, B and so on, as in a multiple-choice question, where the tokenizer has them."""
     letters = [*(f" {letter}" for letter in string.ascii_uppercase), *string.ascii_letters, *string.digits]
     encoded = tokenizer(letters, add_special_tokens=False)["input_ids"]
-    return list(dict.fromkeys(ids[0] for ids in encoded if len(ids) == 1 and ids[0] not in tokenizer.all_special_ids))
+    tokens = []
+    for ids in encoded:
+        if len(ids) == 1 and ids[0] not in tokenizer.all_special_ids and ids[0] not in tokens:
+            tokens.append(ids[0])
+    return tokens
 
 
 def small_llama(words: Sequence[str], classes: int, width: int, layers: int) -> Decoder:
-    """Its tokenizer knows these `words`, and each prompt ends with a token that asks for the answer."""
+    """Build a Llama whose tokenizer knows these `words`. Each prompt ends with a token that asks for the answer."""
     transformers = quiet_transformers()
     answers = ["<no>", "<yes>", *(f"<class-{number}>" for number in range(2, classes))]
     tokenizer = _word_tokenizer(transformers, [_UNKNOWN, _START, _ASK, *answers, *words])
@@ -249,19 +277,22 @@ def small_llama(words: Sequence[str], classes: int, width: int, layers: int) -> 
         eos_token_id=None,
         attn_implementation="eager",
     )
-    network, answer_ids = transformers.LlamaForCausalLM(config), tokenizer.convert_tokens_to_ids(answers)
+    network = transformers.LlamaForCausalLM(config)
+    answer_ids = tokenizer.convert_tokens_to_ids(answers)
     # Every other token's logit is 0, so the likelier answer is the next token.
-    network.lm_head.weight.data[~torch.isin(torch.arange(len(tokenizer)), torch.tensor(answer_ids))] = 0
+    is_answer = torch.isin(torch.arange(len(tokenizer)), torch.tensor(answer_ids))
+    network.lm_head.weight.data[~is_answer] = 0
     return Decoder(network, tokenizer, answer_ids, tokenizer.unk_token_id, Frame(after=f" {_ASK}"))
 
 
 def _word_tokenizer(transformers: Any, tokens: Sequence[str]) -> Any:
-    """Not a trained one: shipped weights need the same ids under every version of the library."""
+    """Build a word-level tokenizer. It is not trained: shipped weights need the same ids in every library version."""
     from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
     ids = {token: number for number, token in enumerate(tokens)}
     backend = Tokenizer(models.WordLevel(ids, _UNKNOWN))
-    backend.normalizer, backend.pre_tokenizer = normalizers.Lowercase(), pre_tokenizers.WhitespaceSplit()
+    backend.normalizer = normalizers.Lowercase()
+    backend.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     backend.post_processor = processors.TemplateProcessing(f"{_START} $A", special_tokens=[(_START, ids[_START])])
     named = {
         "unk_token": _UNKNOWN,

@@ -49,8 +49,13 @@ def from_factory(name: str, checkpoint: Path | None) -> tuple[nn.Module, Any]:
 
 def require_a_pair(pair: Any, opening: str) -> tuple[nn.Module, Any]:
     transformers = quiet_transformers()
-    kinds = transformers.PreTrainedModel, transformers.PreTrainedTokenizerFast
-    if not (isinstance(pair, tuple) and len(pair) == 2 and all(map(isinstance, pair, kinds))):
+    is_model_and_tokenizer = (
+        isinstance(pair, tuple)
+        and len(pair) == 2
+        and isinstance(pair[0], transformers.PreTrainedModel)
+        and isinstance(pair[1], transformers.PreTrainedTokenizerFast)
+    )
+    if not is_model_and_tokenizer:
         raise BenchmarkError(f"{opening} a {type(pair).__name__}. Expected: a `transformers` model and its tokenizer.")
     return pair
 
@@ -62,18 +67,22 @@ def as_classifier(network: Any, tokenizer: Any, question: str | None, answers: S
         return Chat(network, tokenizer, _answer_ids(tokenizer, answers), None, _frame(tokenizer, question))
     if getattr(network.config, "pad_token_id", None) is None:  # a decoder's head takes no batch without one
         network.config.pad_token_id = len(tokenizer)
-    _require_its_own_logits(model := SentenceClassifier(network, tokenizer))
+    model = SentenceClassifier(network, tokenizer)
+    _require_its_own_logits(model)
     return model
 
 
 @torch.no_grad()
 def _require_its_own_logits(model: SentenceClassifier) -> None:
-    """Methods give it vectors, where its users give it token ids."""
-    own = model.classifier(**model.tokenizer(" ".join(_PROBE), return_tensors="pt")).logits
-    name, (_, explained) = type(model.classifier).__name__, model.run(model.padded([model.encode(_PROBE).ids])[0], None)
-    if own.ndim != 2:
+    """Refuse a model whose logits differ between vectors, which methods give it, and token ids, which users do."""
+    tokens = model.tokenizer(" ".join(_PROBE), return_tensors="pt")
+    native_logits = model.classifier(**tokens).logits
+    vectors, _ = model.padded([model.encode(_PROBE).ids])
+    _, explained = model.run(vectors, None)
+    name = type(model.classifier).__name__
+    if native_logits.ndim != 2:
         raise BenchmarkError(f"{name} does not classify a whole text. For a chat model, give `question` and `answers`.")
-    if not torch.allclose(own, explained.logits, rtol=1e-3, atol=1e-3):
+    if not torch.allclose(native_logits, explained.logits, rtol=1e-3, atol=1e-3):
         raise BenchmarkError(f"{name} gives other logits for a text's vectors than for its tokens.")
 
 

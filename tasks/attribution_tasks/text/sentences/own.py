@@ -45,16 +45,19 @@ def sentence_task_for(given: GivenModel) -> Task:
 def inspected(given: GivenModel) -> tuple[StockTransformer, str | None]:
     """Return the model, and where its weights are."""
     settings = Settings.parse(given.settings, "model")
-    if (settings.question or settings.answers) and (
-        (settings.question or "").count(TEXT) != 1 or len(set(settings.answers)) < max(len(settings.answers), 2)
-    ):
-        raise BenchmarkError(
-            f"A chat model needs a `question` that holds {TEXT} once, and two or more different `answers`."
-        )
+    if settings.question or settings.answers:
+        holds_text_once = (settings.question or "").count(TEXT) == 1
+        answers_differ = len(set(settings.answers)) == len(settings.answers)
+        if not holds_text_once or not answers_differ or len(settings.answers) < 2:
+            raise BenchmarkError(
+                f"A chat model needs a `question` that holds {TEXT} once, and two or more different `answers`."
+            )
     fields, weights = _located(given)
     model = StockTransformer(identity="", weights="weights" if weights else None, **fields, **dict(settings))
     folder = hub.model_folder(weights) if weights else None
-    identities = {_identity(model, folder, seed) for seed in range(2 if model.factory and not weights else 1)}
+    # A factory with no checkpoint may draw random weights, which loading it under two seeds reveals.
+    seeds = (0, 1) if model.factory and not weights else (0,)
+    identities = {_identity(model, folder, seed) for seed in seeds}
     if len(identities) > 1:
         raise BenchmarkError(
             f"{model.title} returns a model with random weights. Give its checkpoint as --data weights=FILE."
@@ -63,7 +66,7 @@ def inspected(given: GivenModel) -> tuple[StockTransformer, str | None]:
 
 
 def _located(given: GivenModel) -> tuple[dict[str, Any], str | None]:
-    """The fields that say what the model is, and where its weights are."""
+    """Return the fields that say what the model is, and where its weights are."""
     if not isinstance(given.model, str):
         if given.weights:
             raise BenchmarkError("A module is tested with the weights that it has. Leave `weights` out of the data.")
@@ -82,4 +85,5 @@ def _identity(model: StockTransformer, weights: Path | None, seed: int) -> str:
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(seed)
         loaded = model.loaded_from(weights)
-    return fingerprint_of(loaded, loaded.padded([loaded.encode(_PROBE).ids])[0])
+    inputs, _ = loaded.padded([loaded.encode(_PROBE).ids])
+    return fingerprint_of(loaded, inputs)

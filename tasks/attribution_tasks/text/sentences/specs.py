@@ -19,7 +19,7 @@ from .networks import as_classifier, from_factory, from_folder
 
 
 def sentence_truth(wanted: int, *, opposed: bool) -> MeasuredParts:
-    """Text models differ widely in the scale of their logits."""
+    """Return the ground truth of sentences. Its margin is relative, as text models' logits differ widely in scale."""
     return MeasuredParts(margin=0.1, of_spread=True, by_size=True, opposed=opposed, wanted=wanted)
 
 

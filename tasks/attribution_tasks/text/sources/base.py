@@ -60,20 +60,31 @@ def texts_of(
     file: object, rows: Iterable[Row], columns: Columns, reading: Reading, split: Split | None = None
 ) -> Iterator[Text]:
     rows = iter(rows)
-    if not (head := list(islice(rows, _ROWS_LOOKED_AT))):
+    head = list(islice(rows, _ROWS_LOOKED_AT))
+    if not head:
         raise BenchmarkError(f"{file} holds no rows.")
-    present = dict.fromkeys(name for _, row in head for name in row)
+    present: dict[str, None] = {}  # the names of the columns, as an ordered set
+    for _, row in head:
+        present |= dict.fromkeys(row)
     # In JSON, a column that the user names may first appear in any row.
-    while columns.text and plain(columns.text) not in map(plain, present) and (later := next(rows, None)):
+    while columns.text and plain(columns.text) not in map(plain, present):
+        later = next(rows, None)
+        if not later:
+            break
         present |= dict.fromkeys(later[1])
         reading.counts["Rows left out that lack the column of texts"] += len(head)
         head = [later]
-    text, label, group = (name and column(file, present, name) for name in (columns.text, columns.label, columns.group))
+
+    text = column(file, present, columns.text) if columns.text else None
+    label = column(file, present, columns.label) if columns.label else None
+    group = column(file, present, columns.group) if columns.group else None
     text = text or _guess_text(file, list(present), head)
     read = f"Rows read, with their text in the column {text!r}" if len(present) > 1 else "Texts read"
     for place, row in chain(head, rows):
-        if text not in row and not columns.text and (others := row.keys() - present):
-            raise BenchmarkError(f"{file}, line {place}: no {text!r}, but {listed(others)}. Give --text-column.")
+        if text not in row and not columns.text:
+            others = row.keys() - present
+            if others:
+                raise BenchmarkError(f"{file}, line {place}: no {text!r}, but {listed(others)}. Give --text-column.")
         reading.counts[read] += 1
         value = row.get(text)
         if value is not None and not isinstance(value, str | int | float):
@@ -94,11 +105,14 @@ def _required(file: object, place: int, row: Mapping[str, Any], name: str | None
 
 def _guess_text(file: object, present: Sequence[str], rows: Sequence[Row]) -> str:
     def is_prose(name: str) -> bool:
-        return sum(_rough_words(str(row.get(name) or "")) for _, row in rows) >= _WORDS_IN_PROSE * len(rows)
+        words = sum(_rough_words(str(row.get(name) or "")) for _, row in rows)
+        return words >= _WORDS_IN_PROSE * len(rows)
 
     named = [name for name in present if plain(name) in _TEXT_NAMES]
     prose = [name for name in present if is_prose(name)]
-    for candidates in ([name for name in named if name in prose], prose, named, present):
+    named_prose = [name for name in named if name in prose]
+    # The first of these lists that is not empty decides, and it must leave no choice.
+    for candidates in (named_prose, prose, named, present):
         if len(candidates) == 1:
             return candidates[0]
         if candidates:
@@ -107,4 +121,6 @@ def _guess_text(file: object, present: Sequence[str], rows: Sequence[Row]) -> st
 
 
 def _rough_words(text: str) -> int:
-    return len(text.split()) + sum(character >= _FIRST_UNSPACED_CHARACTER for character in text[:200]) // 2
+    """Estimate the number of words. In scripts that are written without spaces, two characters count as one."""
+    unspaced = sum(character >= _FIRST_UNSPACED_CHARACTER for character in text[:200])
+    return len(text.split()) + unspaced // 2

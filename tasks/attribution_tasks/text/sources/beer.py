@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -32,16 +32,22 @@ HELD_OUT = {
 
 class StandardReviews(TextSource):
     def texts(self, path: Path, columns: Columns, reading: Reading | None = None) -> Iterator[Text]:
-        found = dict(filter(None, map(_recognised, _files(path, reading))))
-        if missing := [name for name in HELD_OUT if name not in found]:
+        lines_by_name = {}
+        for file in _files(path, reading):
+            recognised = _recognised(file)
+            if recognised:
+                name, lines = recognised
+                lines_by_name[name] = lines
+        missing = [name for name in HELD_OUT if name not in lines_by_name]
+        if missing:
             raise BenchmarkError(
                 f"no file in it has the text of {' or '.join(missing)}. `benchmark data fetch beer` gets all three."
             )
         aspect = _aspect(columns)
-        return (text for name in HELD_OUT for text in _lei(name, found[name], aspect))
+        return chain.from_iterable(_lei(name, lines_by_name[name], aspect) for name in HELD_OUT)
 
     def survey(self, path: Path, encoding: str | None) -> Survey:
-        self.texts(path, Columns(), Reading(encoding))
+        self.texts(path, Columns(), Reading(encoding))  # raises if a held-out file is missing
         others = len(_files(path, None)) - len(HELD_OUT)
         notes = (f"beer: tasks on the standard data read the three held-out files, and not the {others} beside them.",)
         return Survey(settings={"encoding": encoding} if encoding else {}, notes=notes if others else ())
@@ -55,13 +61,15 @@ def _files(path: Path, reading: Reading | None) -> list[InputFile]:
 
 
 def _recognised(file: InputFile) -> tuple[str, list[str]] | None:
-    """A file's official name, and its lines. Any other is read no further than its first line."""
+    """Return a held-out file's official name, and its lines. Any other file is read no further than its first line."""
     with suppress(BenchmarkError):
-        lines = filter(None, map(str.strip, file.lines()))
+        lines = (line.strip() for line in file.lines() if line.strip())
         first = next(lines, "")
         for name, (start, whole) in HELD_OUT.items():
-            if _digest(first).startswith(start) and _digest("\n".join(kept := [first, *lines])).startswith(whole):
-                return name, kept
+            if _digest(first).startswith(start):
+                all_lines = [first, *lines]
+                if _digest("\n".join(all_lines)).startswith(whole):
+                    return name, all_lines
     return None
 
 
@@ -93,15 +101,16 @@ class Beer(TextSource):
     standard = StandardReviews()
 
     def survey(self, path: Path, encoding: str | None) -> Survey:
-        """The published files are in UTF-8, which goes without saying."""
+        """Survey the files' encodings. The published files are in UTF-8, which goes without saying."""
         survey = survey_encodings(_files(path, Reading(encoding)))
         return survey if survey.settings or survey.notes else Survey()
 
     def texts(self, path: Path, columns: Columns, reading: Reading | None = None) -> Iterator[Text]:
-        """Ratings are read only if `columns` names one as the label."""
+        """Yield the reviews. Ratings are read only if `columns` names one as the label."""
         aspect = _aspect(columns)
         for file in _files(path, reading):
-            head, lines = list(islice(file.lines(), 30)), file.lines()
+            head = list(islice(file.lines(), 30))
+            lines = file.lines()
             first = next((line.strip() for line in head if line.strip()), "")
             if _LEI.fullmatch(first):
                 yield from _lei(file, lines, aspect)
@@ -117,7 +126,8 @@ class Beer(TextSource):
     def describe(self, path: Path) -> str:
         files = self.files(path)
         size = sum(file.stat().st_size for file in files.values())
-        return f"BeerAdvocate, the reviews in {len(files)} file{'s' * (len(files) > 1)} of {size / 1e6:.1f} MB"
+        noun = "files" if len(files) > 1 else "file"
+        return f"BeerAdvocate, the reviews in {len(files)} {noun} of {size / 1e6:.1f} MB"
 
 
 def _numbered(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
@@ -150,7 +160,8 @@ def _lei(file: object, lines: Iterable[str], aspect: str | None) -> Iterator[Tex
             raise BenchmarkError(f"{file}, line {number}: expected five scores, a tab and the review.")
         category = ""
         if aspect:
-            category = _sentiment(f"{file}, line {number}", match[1].split()[_ASPECTS.index(aspect)], highest=1)
+            rating = match[1].split()[_ASPECTS.index(aspect)]
+            category = _sentiment(f"{file}, line {number}", rating, highest=1)
         yield Text(match[2], category)
 
 
@@ -170,7 +181,7 @@ def _rated(record: dict[str, Any], aspect: str | None, place: str) -> Text:
 
 
 def _table(file: InputFile, aspect: str | None) -> Iterator[Text]:
-    columns = Columns(text=_TEXT, label=aspect and f"review/{aspect}")
+    columns = Columns(text=_TEXT, label=f"review/{aspect}" if aspect else None)
     for text in texts_of(file, delimited_rows(file, [_TEXT]), columns, file.reading):
         if text.category:
             text = replace(text, category=_sentiment(str(file), text.category, highest=5))
@@ -178,7 +189,7 @@ def _table(file: InputFile, aspect: str | None) -> Iterator[Text]:
 
 
 def _literal(line: str) -> Any:
-    """The lines are Python literals, or JSON in some copies. Parsing either runs nothing."""
+    """Parse a line, or return None. It is a Python literal, or JSON in some copies. Parsing either runs nothing."""
     try:
         return json.loads(line) if line.startswith('{"') else ast.literal_eval(line)
     except (MemoryError, RecursionError, SyntaxError, TypeError, ValueError):

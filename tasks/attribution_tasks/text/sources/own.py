@@ -32,9 +32,10 @@ class TextFiles(TextSource):
     def survey(self, path: Path, encoding: str | None, *, header: bool | None = None) -> Survey:
         files = [] if hub.is_saved_dataset(path) else input_files(path, Reading(encoding))
         packed = (".gz", ".zip", ".xlsx", ".parquet")
-        size = sum(
-            file.stat().st_size * (4 if file.suffix.lower() in packed else 1) for file in self.files(path).values()
-        )
+        size = 0
+        for stored in self.files(path).values():
+            expansion = 4 if stored.suffix.lower() in packed else 1  # a rough guess at the unpacked size
+            size += stored.stat().st_size * expansion
         read_as_ever = all(file.suffix not in TABLE_SUFFIXES and not file.member for file in files)
         return survey_encodings(
             files,

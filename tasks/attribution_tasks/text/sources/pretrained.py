@@ -24,14 +24,15 @@ class StandardEncoder(hub.HubSource):
     """The default model, wherever it is kept."""
 
     def __init__(self, source: str, role: str) -> None:
-        self._source, self._role = source, role
+        self._source = source
+        self._role = role
 
     def files(self, path: Path) -> dict[str, Path]:
         return {name: path / name for name in _DEFAULT_FILES if (path / name).is_file()}
 
     def survey(self, path: Path, encoding: str | None) -> Survey:
-        found = {name: hashlib.sha256(file.read_bytes()).hexdigest()[:32] for name, file in self.files(path).items()}
-        if found != _DEFAULT_FILES:
+        digests = {name: hashlib.sha256(file.read_bytes()).hexdigest()[:32] for name, file in self.files(path).items()}
+        if digests != _DEFAULT_FILES:
             raise BenchmarkError(f"the shared boards use --data {self._source}={DEFAULT_MODEL}@{DEFAULT_REVISION}.")
         return Survey()
 

@@ -35,7 +35,9 @@ class Reviews(TextSource):
         grammar = tomllib.loads(_GRAMMAR.read_text(encoding="utf-8"))
         words = {slot: choices.split() for slot, choices in grammar["words"].items()}
         # Early words in a list are the commonest, as in real text.
-        weights = {slot: list(accumulate(1 / (rank + 5) for rank in range(len(each)))) for slot, each in words.items()}
+        weights = {}
+        for slot, choices in words.items():
+            weights[slot] = list(accumulate(1 / (rank + 5) for rank in range(len(choices))))
         rng = random.Random(0)
 
         def fill(slot: re.Match[str]) -> str:
@@ -43,11 +45,13 @@ class Reviews(TextSource):
 
         for _ in range(_COUNT):
             most = 1 + int(rng.random() * 3)
-            sentences = [
-                re.sub(r"<(\w+)>", fill, template)
-                for part in grammar["parts"].values()
-                for template in rng.sample(part, int(rng.random() * (most + 1)) or int(rng.random() < 0.6))
-            ]
+            sentences = []
+            for templates in grammar["parts"].values():
+                count = int(rng.random() * (most + 1))
+                if count == 0 and rng.random() < 0.6:
+                    count = 1
+                for template in rng.sample(templates, count):
+                    sentences.append(re.sub(r"<(\w+)>", fill, template))
             text = re.sub(r"\ba (?=[aeiou])", "an ", " ".join(sentences))
             length = "short" if len(sentences) <= _MOST_SENTENCES_IF_SHORT else "long"
             yield Text(text, length if columns.label else "")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.nn.functional import normalize
 
@@ -22,15 +23,23 @@ from ...shared.hub import load_model, load_tokenizer, quiet_transformers
 def frozen_vectors(
     source: LocatedSource | None, vocabulary: tuple[str, ...], random_width: int | None, *, rescaled: bool = True
 ) -> Tensor:
-    """A row for the unknown word, then one for each of `vocabulary`. If `rescaled`, entries are of about unit size."""
+    """Return a table with a row for the unknown word, then one for each of `vocabulary`.
+
+    If `rescaled`, entries are of about unit size.
+    """
     if source is None:
         return torch.randn(len(vocabulary) + 1, random_width or 0, generator=torch.Generator().manual_seed(0))
     table = word_vectors(source.path, vocabulary, keep_lengths=not rescaled)
-    return torch.cat([table.mean(0, keepdim=True), table]) * (table.shape[1] ** 0.5 if rescaled else 1)
+    unknown = table.mean(0, keepdim=True)
+    scale = table.shape[1] ** 0.5 if rescaled else 1
+    return torch.cat([unknown, table]) * scale
 
 
 def word_vectors(path: Path, words: Sequence[str], *, keep_lengths: bool = False) -> Tensor:
-    """A row of length 1 for each word, unless a file's are to keep theirs. A word that it lacks gets a random one."""
+    """Return a vector of length 1 for each word. With `keep_lengths`, the vectors of a file keep their lengths.
+
+    A word that the file lacks gets a random vector.
+    """
     if (path / "config.json").exists():
         return normalize(_from_encoder(path, words).float())
     table = _from_file(path, words).float()
@@ -38,7 +47,7 @@ def word_vectors(path: Path, words: Sequence[str], *, keep_lengths: bool = False
 
 
 def _from_encoder(folder: Path, words: Sequence[str]) -> Tensor:
-    """The mean of a word's pieces."""
+    """Return, for each word, the mean of its tokens' embeddings."""
     transformers = quiet_transformers()
     tokenizer = load_tokenizer(folder)
     table = load_model(transformers.AutoModel, folder).get_input_embeddings().weight.detach()
@@ -51,33 +60,47 @@ def _from_file(path: Path, words: Sequence[str]) -> Tensor:
     if others:
         raise BenchmarkError(f"{path} holds several files. Give the one with the word vectors.")
     try:
-        found = _read(file, {word.encode() for word in words})
+        vectors = _read(file, {word.encode() for word in words})
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise BenchmarkError(f"{file} is a damaged gzip file: {error}") from error
-    if not found:
+    if not vectors:
         raise BenchmarkError(f"{file} has a vector for none of the texts' words. It must be UTF-8 text.")
-    width = len(next(iter(found.values())))
+    width = len(next(iter(vectors.values())))
     rng = np.random.default_rng(0)
-    return torch.tensor(np.array([found.get(word.encode()) or rng.normal(0, width**-0.5, width) for word in words]))
+    rows: list[ArrayLike] = []
+    for word in words:
+        vector = vectors.get(word.encode())
+        if vector:
+            rows.append(vector)
+        else:
+            rows.append(rng.normal(0, width**-0.5, width))
+    return torch.tensor(np.array(rows))
 
 
 def _read(file: Path, wanted: set[bytes]) -> dict[bytes, list[float]]:
-    """Line by line, since these files run to gigabytes."""
-    found: dict[bytes, list[float]] = {}
+    """Return the vectors of the wanted words. It reads line by line, since these files run to gigabytes."""
+    vectors: dict[bytes, list[float]] = {}
     width = 0
     with gzip.open(file) if file.suffix.lower() == ".gz" else file.open("rb") as lines:
         for number, line in enumerate(lines, 1):
-            fields = line.removeprefix(b"\xef\xbb\xbf").split()
-            if not fields or (not width and len(fields) == 2 and all(map(bytes.isdigit, fields))):
-                continue  # word2vec's header
-            width = width or len(fields) - 1
+            fields = line.removeprefix(b"\xef\xbb\xbf").split()  # without a byte order mark
+            if not fields:
+                continue
+            if not width:
+                if len(fields) == 2 and all(field.isdigit() for field in fields):
+                    continue  # word2vec's header
+                width = len(fields) - 1
+
             # Some of GloVe's words hold spaces, so the numbers are counted from the end.
-            if len(fields) <= width or (word := b" ".join(fields[:-width])) in wanted:
-                try:
-                    values = [float(field) for field in fields[-width:]]
-                except ValueError:
-                    values = []
-                if len(fields) <= width or not values or not np.isfinite(values).all():
-                    raise BenchmarkError(f"{file}, line {number}: expected a word and {width} numbers, as text.")
-                found.setdefault(word, values)
-    return found
+            word = b" ".join(fields[:-width])
+            too_short = len(fields) <= width
+            if word not in wanted and not too_short:
+                continue
+            try:
+                values = [float(field) for field in fields[-width:]]
+            except ValueError:
+                values = []
+            if too_short or not values or not np.isfinite(values).all():
+                raise BenchmarkError(f"{file}, line {number}: expected a word and {width} numbers, as text.")
+            vectors.setdefault(word, values)
+    return vectors
