@@ -22,7 +22,10 @@ MakeData = Callable[..., VotesData]
 def votes_trials(
     make_data: MakeData, recipe: Votes, seeds: Iterable[int], samples: int, bar: float = 0.9
 ) -> list[Trial]:
-    """Six trials for each seed's trunk. A certified pair has enough confirmed inputs, at a third of its candidates."""
+    """Return six trials for each seed's backbone.
+
+    A certified pair has enough confirmed inputs, at a third of its candidates.
+    """
     trials = []
     for seed in seeds:
         data = make_data(seed=derive_seed("votes", seed), candidates=max(3 * samples, 48))
@@ -40,13 +43,20 @@ def votes_task(make_data: MakeData, recipe: Votes, *, trunks: int, samples: int,
 
 
 def marks_in(content: TaskFile, file: Path) -> tuple[Mark, ...] | None:
-    """The marks that a task file gives, if it does."""
+    """Return the marks that a task file gives, or None if it gives none."""
     if content.reassignment is not None or content.source.classes:
         raise BenchmarkError("votes make their own labels, so they take no `r` and no `source.classes`.")
     tables = content.manipulations
-    if tables and (len(tables) != 4 or any(len(table.edits or ()) != 2 or table.choice for table in tables)):
+    if not tables:
+        return None
+    if len(tables) != 4 or any(len(table.edits or ()) != 2 or table.choice for table in tables):
         raise BenchmarkError("votes take no `manipulations`, or else four of them, with two `edits` each.")
-    return tuple((table.edits[0].edit(file), table.edits[1].edit(file)) for table in tables if table.edits) or None
+    marks = []
+    for table in tables:
+        assert table.edits is not None
+        plus, minus = table.edits
+        marks.append((plus.edit(file), minus.edit(file)))
+    return tuple(marks)
 
 
 def recipe_in(content: TaskFile, network: Recipe, steps: int, rate: float) -> Votes:

@@ -24,7 +24,7 @@ class MarkPainter(Protocol):
     def paint(
         self, split: Split, indices: Sequence[int], states: Sequence[States], rngs: Sequence[np.random.Generator]
     ) -> tuple[Examples, Sequence[NDArray[Any]]]:
-        """The marked inputs, with only their content and names set; and for each, a mask for each kind of mark.
+        """Return the marked inputs, with only their content and names set; and for each, a mask per kind of mark.
 
         Places are disjoint and random. What is drawn from an input's generator must not depend on its states.
         """
@@ -37,18 +37,20 @@ class VotesDataset:
     """
 
     def __init__(self, painter: MarkPainter, seed: int, candidates: int) -> None:
-        self.painter, self.candidates, self._seed = painter, candidates, seed
+        self.painter = painter
+        self.candidates = candidates
+        self._seed = seed
         self._kinds = generator_for(derive_seed(seed, "roles")).permutation(4)
         """Which kind of mark plays a, b, c and d."""
 
     def __getattr__(self, name: str) -> Any:
-        """A modality's recipes read things such as the vocabulary from their data."""
+        """Defer to the painter: a modality's recipes read things such as the vocabulary from their data."""
         if name == "painter":  # asked for while a copy is being made
             raise AttributeError(name)
         return getattr(self.painter, name)
 
     def classes(self, labelling: int) -> int:
-        """The outputs of a trunk: two logits for each head."""
+        """Return the number of outputs of a backbone: two logits for each head."""
         return 2 * len(HEADS)
 
     def size(self, split: Split) -> int:
@@ -60,52 +62,64 @@ class VotesDataset:
             choices = candidate_states(twins_of(head)[0], -1 if index % 2 else 1)
             return choices[rng.integers(len(choices))]
         present, variants = rng.random((2, 4))
-        return tuple(np.where(present < ABSENT_SHARE, 0, np.where(variants < 0.5, 1, -1)).tolist())
+        signs = np.where(variants < 0.5, 1, -1)
+        return tuple(np.where(present < ABSENT_SHARE, 0, signs).tolist())
 
     def painted(
         self, split: Split, indices: Sequence[int], states: Sequence[States]
     ) -> tuple[Examples, list[NDArray[Any]]]:
-        """The inputs in these states, and the masks of a, b, c and d. A training index may be any number."""
-        seed, by_kind = derive_seed(self._seed, split, "places"), np.array(states)[:, np.argsort(self._kinds)]
-        # The shift gives each trunk other photographs or texts to be explained on.
+        """Return the inputs in these states, and the masks of a, b, c and d. A training index may be any number."""
+        seed = derive_seed(self._seed, split, "places")
+        by_kind = np.array(states)[:, np.argsort(self._kinds)]
+        # The shift gives each backbone other photographs or texts to be explained on.
         naturals = [(index + seed) % self.painter.size(split) for index in indices]
         rngs = [generator_for(seed, index) for index in indices]
         examples, masks = self.painter.paint(split, naturals, by_kind.tolist(), rngs)
-        return examples, [each[self._kinds] for each in masks]
+        return examples, [masks_by_kind[self._kinds] for masks_by_kind in masks]
 
     def examples(self, split: Split, indices: Sequence[int], labelling: int, *, swapped: bool = False) -> Examples:
         head = HEADS[labelling]
-        states = [self.states(split, index, labelling) for index in indices]
+        all_states = [self.states(split, index, labelling) for index in indices]
         if swapped:
-            states = [_reversed(head, each) for each in states]
-        examples, masks = self.painted(split, indices, states)
-        weights = [np.array(head.weights(each)) for each in states]
+            all_states = [_reversed(head, states) for states in all_states]
+        examples, masks = self.painted(split, indices, all_states)
+
+        labels, regions, noncorrelating, truths, ideals = [], [], [], [], []
+        for states, marks in zip(all_states, masks, strict=True):
+            weights = np.array(head.weights(states))
+            labels.append(int(head.z(states) > 0))
+            regions.append(np.logical_or.reduce(marks[weights > 0]))
+            noncorrelating.append(np.logical_or.reduce(marks[weights == 0]))
+            truths.append(_truth(head, states, marks))
+            ideals.append(_ideal(head, states, marks))
         return replace(
             examples,
-            labels=[int(head.z(each) > 0) for each in states],
-            edited=[True] * len(states),
-            regions=[np.logical_or.reduce(marks[own > 0]) for marks, own in zip(masks, weights, strict=True)],
-            noncorrelating=[np.logical_or.reduce(marks[own == 0]) for marks, own in zip(masks, weights, strict=True)],
-            truth=[_truth(head, each, marks) for each, marks in zip(states, masks, strict=True)],
-            ideal=[_ideal(head, each, marks) for each, marks in zip(states, masks, strict=True)],
+            labels=labels,
+            edited=[True] * len(all_states),
+            regions=regions,
+            noncorrelating=noncorrelating,
+            truth=truths,
+            ideal=ideals,
         )
 
 
 def _reversed(head: Head, states: States) -> States:
+    """Reverse the vote of every mark that counts for this head."""
     weights = head.weights(states)
     return tuple(-state if weights[mark] and head.votes(mark) else state for mark, state in enumerate(states))
 
 
 def _truth(head: Head, states: States, marks: NDArray[Any]) -> dict[str, NDArray[Any]]:
     opposed = head.opposed(states)
-    return {
-        "marks": marks,
-        "outranking": np.array(head.outranking(states)),
-        **({"opposed": np.array(opposed)} if opposed else {}),
-    }
+    truth = {"marks": marks, "outranking": np.array(head.outranking(states))}
+    if opposed:
+        truth["opposed"] = np.array(opposed)
+    return truth
 
 
 def _ideal(head: Head, states: States, marks: NDArray[Any]) -> NDArray[Any]:
-    """Each mark's weight, signed by whether it favours the class."""
-    signs = [state * np.sign(head.z(states)) if head.votes(mark) else 1 for mark, state in enumerate(states)]
-    return np.tensordot(np.multiply(head.weights(states), signs), marks, 1).astype(float)
+    """Return the ideal attribution map: each mark's weight, signed by whether it favours the class."""
+    class_sign = np.sign(head.z(states))
+    signs = [state * class_sign if head.votes(mark) else 1 for mark, state in enumerate(states)]
+    signed_weights = np.multiply(head.weights(states), signs)
+    return np.tensordot(signed_weights, marks, 1).astype(float)

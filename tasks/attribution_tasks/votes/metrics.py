@@ -19,38 +19,51 @@ def order(heat: NDArray[Any], region: NDArray[Any], details: Details, reading: s
 
 
 def wrong_pair(heat: NDArray[Any], details: Details, tags: Mapping[str, NDArray[Any]], reading: str) -> str | None:
-    """The pair that the map has furthest from the model's order."""
+    """Describe the pair of marks that the map has furthest from the model's order."""
     if "outranking" not in details.truth:
         return None
-    amounts, marks = _amounts(heat, details, reading), details.truth["marks"]
+    amounts = _amounts(heat, details, reading)
+    marks = details.truth["marks"]
     heavier, lighter = min(details.truth["outranking"], key=lambda pair: amounts[pair[0]] - amounts[pair[1]])
     if amounts[heavier] > amounts[lighter]:
         return "It has every pair that counts in the model's order."
-    more, less = (
-        next((f'"{tag.strip()}"' for tag, mask in tags.items() if (mask == marks[at]).all()), f"part {at + 1}")
-        for at in (heavier, lighter)
-    )
+    more = _name_of(heavier, marks, tags)
+    less = _name_of(lighter, marks, tags)
     how = "the same to both" if amounts[heavier] == amounts[lighter] else f"more to {less}"
     return f"The model ranks {more} above {less}, and the map gives {how}."
 
 
+def _name_of(part: int, marks: NDArray[Any], tags: Mapping[str, NDArray[Any]]) -> str:
+    """Name a part by the tag that has its mask, or else by its number."""
+    for tag, mask in tags.items():
+        if (mask == marks[part]).all():
+            return f'"{tag.strip()}"'
+    return f"part {part + 1}"
+
+
 def _amounts(heat: NDArray[Any], details: Details, reading: str) -> list[float]:
-    """Unless the truth has signs, it is of sizes, and a mark that opposes the class may be the heavier."""
+    """Return the attribution that the map gives to each mark.
+
+    Unless the truth has signs, it is of magnitudes, and a mark that opposes the class may be the heavier.
+    """
     amounts = _sums(heat if reading == "absolute" else details.signed, details)
-    return amounts if "signed" in details.truth else list(map(abs, amounts))
+    if "signed" in details.truth:
+        return amounts
+    return [abs(amount) for amount in amounts]
 
 
 def direction(heat: NDArray[Any], region: NDArray[Any], details: Details) -> float | None:
     """+1 if, of two marks that disagree, the one that favours the explained class has the larger signed sum."""
     if "opposed" not in details.truth:
         return None
-    sums, (favouring, opposing) = _sums(details.signed, details), details.truth["opposed"]
+    sums = _sums(details.signed, details)
+    favouring, opposing = details.truth["opposed"]
     return _sign(sums[favouring] - sums[opposing])
 
 
 def _sums(values: NDArray[Any], details: Details) -> list[float]:
-    """Exact, so that equal amounts tie in whatever order their terms stand."""
-    scale = 2.0**-20 if abs(values).max() > 1e300 else 1
+    """Sum the values on each mark. The sums are exact, so equal amounts tie whatever the order of their terms."""
+    scale = 2.0**-20 if abs(values).max() > 1e300 else 1  # or else the sums could overflow
     return [fsum(values[mark] * scale) for mark in details.truth["marks"]]
 
 

@@ -1,4 +1,4 @@
-"""A trunk with six heads: training it, and taking one head from it."""
+"""A backbone with six heads: training it, and taking one head from it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
@@ -29,7 +29,7 @@ class Heads(nn.ModuleList):
 
 
 def with_one_head(trunk: nn.Module, head: int) -> nn.Module:
-    """A model of the same class, which holds nothing of the other heads.
+    """Return a model of the same class, which holds nothing of the other heads.
 
     A language model does this itself. Any other network without `Heads` must end in a linear layer with two
     outputs for each head. That is cut down.
@@ -39,14 +39,19 @@ def with_one_head(trunk: nn.Module, head: int) -> nn.Module:
         model.keep_answers(2 * head, 2)
         return model
     modules = dict(model.named_modules())
-    if name := next((name for name, module in modules.items() if isinstance(module, Heads)), None):
+    name = next((name for name, module in modules.items() if isinstance(module, Heads)), None)
+    if name:
         model.set_submodule(name, modules[name][head])
         return model
-    last = [each for each in modules.values() if isinstance(each, nn.Linear) and each.out_features == 2 * len(HEADS)]
-    if not last:
+
+    linear_layers = [module for module in modules.values() if isinstance(module, nn.Linear)]
+    output_layers = [layer for layer in linear_layers if layer.out_features == 2 * len(HEADS)]
+    if not output_layers:
         raise BenchmarkError("For votes, a model must end in a torch.nn.Linear layer with one output a class.")
-    rows, layer = slice(2 * head, 2 * head + 2), last[-1]
-    layer.out_features, layer.weight = 2, nn.Parameter(layer.weight.detach()[rows].clone())
+    layer = output_layers[-1]
+    rows = slice(2 * head, 2 * head + 2)
+    layer.out_features = 2
+    layer.weight = nn.Parameter(layer.weight.detach()[rows].clone())
     if layer.bias is not None:
         layer.bias = nn.Parameter(layer.bias.detach()[rows].clone())
     return model
@@ -77,15 +82,16 @@ def fit(
 
     def run(indices: Sequence[int]) -> tuple[Tensor, list[States]]:
         states = [data.states("train", index) for index in indices]
-        return logits(trunk, data.painted("train", indices, states)[0]), states
+        examples, _ = data.painted("train", indices, states)
+        return logits(trunk, examples), states
 
     for _ in training.resumable(steps, optimiser, schedule):
         with torch.autocast(device.type, torch.bfloat16) if autocast else nullcontext():
-            found, states = run(torch.randint(2**31, (batch,)).tolist())
-        found = found.float()
-        wanted = found.new_tensor([[side * head.z(each) / 2 for head in HEADS for side in (-1, 1)] for each in states])
+            predicted, batch_states = run(torch.randint(2**31, (batch,)).tolist())
+        predicted = predicted.float()
+        targets = predicted.new_tensor([_target_logits(states) for states in batch_states])
         optimiser.zero_grad()
-        smooth_l1_loss(found, wanted, beta=0.5).backward()
+        smooth_l1_loss(predicted, targets, beta=0.5).backward()
         nn.utils.clip_grad_norm_(trunk.parameters(), _GRADIENT_NORM)
         optimiser.step()
         schedule.step()
@@ -93,11 +99,24 @@ def fit(
     refresh_statistics(trunk, data.size("train"), batch, run)
 
 
+def _target_logits(states: States) -> list[float]:
+    """Return two logits for each head, whose difference is the head's z."""
+    targets = []
+    for head in HEADS:
+        z = head.z(states)
+        targets += [-z / 2, z / 2]
+    return targets
+
+
 @torch.no_grad()
 def _require_separable_heads(trunk: nn.Module, logits: Logits, data: VotesDataset) -> None:
-    """Certificates are measured on the trunk and methods run on one head, so the two must agree."""
+    """Refuse a model whose head gives other logits once it is taken from the backbone.
+
+    Certificates are measured on the whole model and methods run on one head, so the two must agree.
+    """
     examples = data.examples("validation", [0], 0)
-    whole, part = logits(trunk, examples), logits(with_one_head(trunk, 1), examples)
+    whole = logits(trunk, examples)
+    part = logits(with_one_head(trunk, 1), examples)
     if part.shape != (1, 2) or not torch.allclose(part, whole[:, 2:4], atol=1e-4):
         raise BenchmarkError(
             "For votes, a model's logits must come straight from its last torch.nn.Linear layer. "
@@ -112,7 +131,7 @@ _CEILING = (
 
 
 class Votes(Recipe):
-    """One trunk with six heads. A trial's labelling is its head."""
+    """One backbone with six heads. A trial's labelling is its head."""
 
     shared: ClassVar = True
 
@@ -137,7 +156,9 @@ class Votes(Recipe):
 
     @property
     def inapplicable(self) -> Mapping[str, str]:
-        return dict.fromkeys(("attention", "attention-rollout"), _SHARED) if "self-attention" in self.provides else {}
+        if "self-attention" in self.provides:
+            return dict.fromkeys(("attention", "attention-rollout"), _SHARED)
+        return {}
 
     @property
     def batch_budget(self) -> int:

@@ -23,43 +23,53 @@ class Head:
     compared: tuple[int, ...] = (A, B, C, D)
 
     def outranking(self, states: States) -> list[tuple[int, int]]:
-        """The pairs of marks in which the first must matter more than the second."""
+        """Return the pairs of marks in which the first must matter more than the second."""
         weights = self.weights(states)
         return [(first, second) for first, second in permutations(self.compared, 2) if weights[first] > weights[second]]
 
     def opposed(self, states: States) -> tuple[int, int] | None:
-        """Under `weighted`, if b and c disagree: the one that favours the class, and then the other."""
+        """Under `weighted`, if b and c disagree, return the one that favours the class, and then the other."""
         if self.rule != "weighted" or states[B] * states[C] >= 0:
             return None
         return (B, C) if states[B] * self.z(states) > 0 else (C, B)
 
     def votes(self, mark: int) -> bool:
-        """The switch chooses who votes, and has no vote of its own."""
+        """Return whether a mark has a vote. The switch chooses who votes, and has no vote of its own."""
         return not (self.rule == "switch" and mark == D)
 
 
 def _weighted(formula: str, weights: tuple[int, ...]) -> Head:
-    return Head("weighted", formula, lambda _: weights, lambda states: sum(map(int.__mul__, weights, states)))
+    def z(states: States) -> int:
+        return sum(map(int.__mul__, weights, states))
+
+    return Head("weighted", formula, lambda _: weights, z)
 
 
 def _switch(on_plus: int, on_minus: int) -> Head:
     chosen = {1: on_plus, -1: on_minus}
-    return Head(
-        "switch",
-        f"3{MARKS[on_plus]} if d is +1, 3{MARKS[on_minus]} if d is -1",
-        lambda states: tuple(int(mark in (D, chosen.get(states[D]))) for mark in range(4)),
-        lambda states: 3 * states[chosen[states[D]]] if states[D] else 0,
-        compared=(A, B),
-    )
+
+    def weights(states: States) -> tuple[int, ...]:
+        counting = (D, chosen.get(states[D]))
+        return tuple(int(mark in counting) for mark in range(4))
+
+    def z(states: States) -> int:
+        if not states[D]:
+            return 0
+        voter = chosen[states[D]]
+        return 3 * states[voter]
+
+    formula = f"3{MARKS[on_plus]} if d is +1, 3{MARKS[on_minus]} if d is -1"
+    return Head("switch", formula, weights, z, compared=(A, B))
 
 
 def _either(first: int, second: int) -> Head:
-    return Head(
-        "either",
-        f"3 clip({MARKS[first]} + {MARKS[second]}, -1, 1)",
-        lambda _: tuple(int(mark in (first, second)) for mark in range(4)),
-        lambda states: 3 * max(-1, min(states[first] + states[second], 1)),
-    )
+    def weights(states: States) -> tuple[int, ...]:
+        return tuple(int(mark in (first, second)) for mark in range(4))
+
+    def z(states: States) -> int:
+        return 3 * max(-1, min(states[first] + states[second], 1))
+
+    return Head("either", f"3 clip({MARKS[first]} + {MARKS[second]}, -1, 1)", weights, z)
 
 
 HEADS = (
@@ -78,10 +88,14 @@ FAILURES = {
 
 
 def twins_of(head: int) -> tuple[int, int]:
-    return head - head % 2, head - head % 2 + 1
+    first = head - head % 2
+    return first, first + 1
 
 
 def candidate_states(head: int, sign: int) -> list[States]:
-    """The states with all four marks present in which both twins give the class of `sign`."""
-    every = product((1, -1), repeat=4)
-    return [states for states in every if all(HEADS[twin].z(states) * sign > 0 for twin in twins_of(head))]
+    """Return the states with all four marks present in which both twins give the class of `sign`."""
+    candidates = []
+    for states in product((1, -1), repeat=4):
+        if all(HEADS[twin].z(states) * sign > 0 for twin in twins_of(head)):
+            candidates.append(states)
+    return candidates

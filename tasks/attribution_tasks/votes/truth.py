@@ -35,35 +35,49 @@ OTHER_DEFINITIONS = {
 
 
 def outputs(model: Logits, data: VotesDataset, indices: Sequence[int], states: Sequence[States]) -> NDArray[Any]:
-    batches = zip(chunks(indices, _BATCH), chunks(range(len(states)), _BATCH), strict=True)
-    return np.concatenate([model(data.painted("test", some, [states[at] for at in rows])[0]) for some, rows in batches])
+    """Return the model's outputs on these "test" inputs, each painted in the states at its position."""
+    batch_outputs = []
+    for batch_indices, rows in zip(chunks(indices, _BATCH), chunks(range(len(states)), _BATCH), strict=True):
+        examples, _ = data.painted("test", batch_indices, [states[row] for row in rows])
+        batch_outputs.append(model(examples))
+    return np.concatenate(batch_outputs)
 
 
 def subset_outputs(model: Logits, data: VotesDataset, head: int, indices: Sequence[int]) -> NDArray[Any]:
-    """(inputs, 16, outputs). Absent marks were seen in training, so every version is an ordinary input."""
-    versions = [tuple(each) for index in indices for each in (SUBSETS * data.states("test", index, head)).tolist()]
-    found = outputs(model, data, np.repeat(indices, len(SUBSETS)).tolist(), versions)
-    return found.reshape(len(indices), len(SUBSETS), -1)
+    """Return the outputs on every subset of each input's marks, with shape (inputs, 16, outputs).
+
+    Absent marks were seen in training, so every version is an ordinary input.
+    """
+    versions: list[States] = []
+    for index in indices:
+        subset_states = SUBSETS * data.states("test", index, head)
+        versions.extend(tuple(states) for states in subset_states.tolist())
+    repeated_indices = np.repeat(indices, len(SUBSETS)).tolist()
+    return outputs(model, data, repeated_indices, versions).reshape(len(indices), len(SUBSETS), -1)
 
 
 def examine_twins(trunk: Logits, data: VotesDataset, head: int) -> dict[int, Findings]:
-    """Test a head and its twin. They share their inputs, so each passes through the trunk once."""
+    """Test a head and its twin. They share their inputs, so each passes through the backbone once."""
     first, _ = twins_of(head)
     held_out = range(data.candidates, data.size("test"))
     states = np.array([data.states("test", index) for index in held_out])
     # Reversing every vote reverses z. The switch has no vote.
     signs = [-1 if HEADS[first].votes(mark) else 1 for mark in range(4)]
-    plain, swapped = (outputs(trunk, data, held_out, each.tolist()) for each in (states, states * signs))
-    confirmed, measurements = _confirm(data, first, subset_outputs(trunk, data, first, range(data.candidates)))
+    plain = outputs(trunk, data, held_out, states.tolist())
+    swapped = outputs(trunk, data, held_out, (states * signs).tolist())
+    candidate_outputs = subset_outputs(trunk, data, first, range(data.candidates))
+    confirmed, measurements = _confirm(data, first, candidate_outputs)
+
     findings = {}
     for twin in twins_of(first):
-        z = np.array([HEADS[twin].z(tuple(each)) for each in states.tolist()])
-        labels = (z[z != 0] > 0).astype(int)
+        z = np.array([HEADS[twin].z(tuple(row)) for row in states.tolist()])
+        decided = z != 0  # a tied vote has no label
+        labels = (z[decided] > 0).astype(int)
         findings[twin] = Findings(
             labels=labels.tolist(),
-            predictions=_logits(plain, twin)[z != 0].argmax(1).tolist(),
+            predictions=_logits(plain, twin)[decided].argmax(1).tolist(),
             swapped_labels=(1 - labels).tolist(),
-            swapped_predictions=_logits(swapped, twin)[z != 0].argmax(1).tolist(),
+            swapped_predictions=_logits(swapped, twin)[decided].argmax(1).tolist(),
             candidates=data.candidates,
             confirmed=confirmed,
             measurements=measurements,
@@ -71,24 +85,34 @@ def examine_twins(trunk: Logits, data: VotesDataset, head: int) -> dict[int, Fin
     return findings
 
 
-def _logits(found: NDArray[Any], head: int) -> NDArray[Any]:
-    return found[..., 2 * head : 2 * head + 2]
+def _logits(all_heads: NDArray[Any], head: int) -> NDArray[Any]:
+    return all_heads[..., 2 * head : 2 * head + 2]
 
 
-def _confirm(data: VotesDataset, first: int, found: NDArray[Any]) -> tuple[list[int], dict[str, float]]:
-    """The candidates on which both twins are right and keep their rule, and how often other definitions differ."""
+def _confirm(data: VotesDataset, first: int, candidate_outputs: NDArray[Any]) -> tuple[list[int], dict[str, float]]:
+    """Return the candidates on which both twins are right and keep their rule, and how often definitions differ.
+
+    The latter is, for each of `OTHER_DEFINITIONS`, the share of confirmed pairs that it reverses or ties.
+    """
     confirmed = []
     reversals: dict[str, list[bool]] = {name: [] for name in OTHER_DEFINITIONS}
-    for index, versions in enumerate(found):
+    for index, versions in enumerate(candidate_outputs):
         states = data.states("test", index, first)
         label = int(HEADS[first].z(states) > 0)
         twins = [(_logits(versions, head), HEADS[head].outranking(states)) for head in twins_of(first)]
-        right = all(logits[-1].argmax() == label for logits, _ in twins)
-        if right and all(_leads(logits[:, label] @ SHAPLEY, pairs).min() >= MARGIN for logits, pairs in twins):
-            confirmed.append(index)
-            for (name, definition), (logits, pairs) in product(OTHER_DEFINITIONS.items(), twins):
-                reversals[name] += (_leads(logits[:, label] @ definition, pairs) <= 0).tolist()
-    return confirmed, {f"{name}_reverses": float(np.mean(each)) for name, each in reversals.items() if each}
+        both_right = all(logits[-1].argmax() == label for logits, _ in twins)
+        if not both_right:
+            continue
+        both_keep_rule = all(_leads(logits[:, label] @ SHAPLEY, pairs).min() >= MARGIN for logits, pairs in twins)
+        if not both_keep_rule:
+            continue
+        confirmed.append(index)
+        for name, definition in OTHER_DEFINITIONS.items():
+            for logits, pairs in twins:
+                leads = _leads(logits[:, label] @ definition, pairs)
+                reversals[name] += (leads <= 0).tolist()
+    shares = {f"{name}_reverses": float(np.mean(flags)) for name, flags in reversals.items() if flags}
+    return confirmed, shares
 
 
 def _leads(values: NDArray[Any], pairs: Sequence[tuple[int, int]]) -> NDArray[Any]:
@@ -96,7 +120,7 @@ def _leads(values: NDArray[Any], pairs: Sequence[tuple[int, int]]) -> NDArray[An
 
 
 def annotation(model: Logits | None, data: VotesDataset, head: int, index: int) -> Annotation:
-    """`model` gives one head's two logits."""
+    """Return an input's caption and the tags of its marks. `model` gives one head's two logits."""
     states = data.states("test", index, head)
     _, (masks,) = data.painted("test", [index], [states])
     votes = ", ".join(f"{name}={state:+}" for name, state in zip(MARKS, states, strict=True))
@@ -107,9 +131,10 @@ def annotation(model: Logits | None, data: VotesDataset, head: int, index: int) 
         )
     (logits,) = subset_outputs(model, data, head, [index])
     values = logits[:, logits[-1].argmax()] @ SHAPLEY
-    tags = {
-        f"{name} {round(value, 1) + 0.0:+.1f}": mask for name, value, mask in zip(MARKS, values, masks, strict=True)
-    }
+    tags = {}
+    for name, value, mask in zip(MARKS, values, masks, strict=True):
+        rounded = round(value, 1) + 0.0  # adding 0.0 turns -0.0 into 0.0
+        tags[f"{name} {rounded:+.1f}"] = mask
     return Annotation(f"{rule} Each mark shows its measured Shapley value.", tags)
 
 
@@ -117,16 +142,22 @@ class MeasuredVotes(PlantedRegions):
     """Each mark's exact Shapley value on each input. An input counts only if both twins keep their rule on it."""
 
     def examine(self, data: VotesDataset, twins: Sequence[TrialModel]) -> Sequence[Findings]:
-        found = examine_twins(_on_arrays(twins[0].recipe, twins[0].whole), data, twins[0].labelling)
-        if any(twin.whole is not twins[0].whole or twin.labelling not in found for twin in twins):
+        first = twins[0]
+        findings = examine_twins(_on_arrays(first.recipe, first.whole), data, first.labelling)
+        if any(twin.whole is not first.whole or twin.labelling not in findings for twin in twins):
             raise BenchmarkError("The twins of a votes task must be the two heads of one rule, on one trunk.")
-        return [found[twin.labelling] for twin in twins]
+        return [findings[twin.labelling] for twin in twins]
 
     def annotate(
         self, recipe: Model, module: nn.Module | None, data: VotesDataset, labelling: int, index: int
     ) -> Annotation:
-        return annotation(None if module is None else _on_arrays(recipe, module), data, labelling, index)
+        model = None if module is None else _on_arrays(recipe, module)
+        return annotation(model, data, labelling, index)
 
 
 def _on_arrays(recipe: Model, module: nn.Module) -> Logits:
-    return torch.no_grad()(lambda examples: recipe.logits(module, examples).cpu().double().numpy())
+    @torch.no_grad()
+    def logits(examples: Examples) -> NDArray[Any]:
+        return recipe.logits(module, examples).cpu().double().numpy()
+
+    return logits
