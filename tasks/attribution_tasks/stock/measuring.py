@@ -23,59 +23,89 @@ class PartedData(ModifiedData, Protocol):
     progress: Progress
 
     def with_only(self, index: int, kept: NDArray[np.bool_]) -> Examples:
-        """A version of one "test" input for each row, in which the other parts were never there."""
+        """Return a version of one "test" input for each row of `kept`, in which the other parts were never there."""
 
     def unit(self, index: int) -> str:
-        """Inputs that share this are one piece of evidence."""
+        """Return the name of an input's statistical unit. Inputs that share it are one piece of evidence."""
 
 
 def measure(
     data: PartedData, index: int, twins: Sequence[TrialModel], margins: Sequence[float], *, by_size: bool
 ) -> list[dict[str, Any]] | None:
-    """For each twin, the input's target, its parts' values and the pairs that count. None if no pair does."""
+    """Return, for each twin, the input's target class, its parts' Shapley values and the pairs of parts that count.
+
+    Return None if no pair counts.
+    """
     whole = data.examples("test", [index], 0)
-    target = int(sum(twin.logits(whole)[0].double().log_softmax(0) for twin in twins).argmax())  # type: ignore[union-attr]
+    log_probabilities = sum(twin.logits(whole)[0].double().log_softmax(0) for twin in twins)
+    target = int(log_probabilities.argmax())  # type: ignore[union-attr]
+
     values: list[list[NDArray[Any]]] = [[] for _ in twins]
-    counting: Any = True
-    for absent in (values_by_removal, values_by_baseline):
-        for at, (twin, margin) in enumerate(zip(twins, margins, strict=True)):
-            values[at].append(found := absent(data, index, twin, target))
-            ahead = leads(abs(found) if by_size else found, margin)
-            counting = counting & (ahead.T if at else ahead)
+    counting: Any = True  # becomes a matrix: whether the pair (i, j) has passed every check so far
+    for values_by in (values_by_removal, values_by_baseline):
+        for position, (twin, margin) in enumerate(zip(twins, margins, strict=True)):
+            part_values = values_by(data, index, twin, target)
+            values[position].append(part_values)
+            ahead = leads(abs(part_values) if by_size else part_values, margin)
+            if position > 0:
+                ahead = ahead.T  # the second twin must rank the pair the other way round
+            counting = counting & ahead
             if not counting.any():
                 return None
-    shapley = [np.array(each).tolist() for each in values]
-    return [
-        {"target": target, "shapley": shapley[at], "pairs": np.argwhere(counting.T if at else counting).tolist()}
-        | ({"rival": shapley[1 - at]} if len(twins) > 1 else {})
-        for at in range(len(twins))
-    ]
+
+    shapley = [np.array(twin_values).tolist() for twin_values in values]
+    measurements = []
+    for position in range(len(twins)):
+        pairs = np.argwhere(counting.T if position > 0 else counting).tolist()
+        measurement = {"target": target, "shapley": shapley[position], "pairs": pairs}
+        if len(twins) > 1:
+            measurement["rival"] = shapley[1 - position]
+        measurements.append(measurement)
+    return measurements
 
 
 def values_by_removal(data: PartedData, index: int, twin: TrialModel, target: int) -> NDArray[Any]:
-    kept = subsets(len(_marks(data.examples("test", [index], 0))))
-    batches = (data.with_only(index, kept[list(some)]) for some in chunks(range(len(kept)), twin.recipe.batch_budget))
-    return _values(torch.cat([twin.logits(batch) for batch in batches]), target)
+    """Return each part's Shapley value, where an absent part is removed from the input."""
+    whole = data.examples("test", [index], 0)
+    kept = subsets(len(_marks(whole)))
+    logits = []
+    for rows in chunks(range(len(kept)), twin.recipe.batch_budget):
+        batch = data.with_only(index, kept[list(rows)])
+        logits.append(twin.logits(batch))
+    return _values(torch.cat(logits), target)
 
 
 @torch.no_grad()
 def values_by_baseline(data: PartedData, index: int, twin: TrialModel, target: int) -> NDArray[Any]:
-    """An absent part is replaced as methods replace it."""
-    recipe, module, whole = twin.recipe, twin.module, data.examples("test", [index], 0)
-    inputs, baseline = recipe.inputs(module, whole), recipe.context(module, whole, whole).baseline
+    """Return each part's Shapley value, where an absent part is replaced by the baseline, as methods replace it."""
+    recipe = twin.recipe
+    module = twin.module
+    whole = data.examples("test", [index], 0)
+    inputs = recipe.inputs(module, whole)
+    baseline = recipe.context(module, whole, whole).baseline
+
+    # For each subset of the parts, a mask of the input positions that it leaves out.
     marks = np.array([recipe.positions(module, [mark], whole)[0] for mark in _marks(whole)]) > 0
     hidden = torch.from_numpy(np.tensordot(~subsets(len(marks)), marks, 1)).to(inputs.device)
     hidden = hidden.unsqueeze(1 if inputs.ndim == 4 else 2)  # an image's channels, or the width of a text's vectors
-    quick = getattr(module, "accepts_channels_last", False)
-    layout = torch.channels_last if quick else torch.contiguous_format
-    batches = (torch.where(some, baseline, inputs) for some in hidden.split(recipe.batch_budget))
-    return _values(torch.cat([module(batch.contiguous(memory_format=layout)) for batch in batches]), target)
+
+    channels_last = getattr(module, "accepts_channels_last", False)
+    layout = torch.channels_last if channels_last else torch.contiguous_format
+    logits = []
+    for masks in hidden.split(recipe.batch_budget):
+        batch = torch.where(masks, baseline, inputs)
+        logits.append(module(batch.contiguous(memory_format=layout)))
+    return _values(torch.cat(logits), target)
 
 
 def spread(data: PartedData, twin: TrialModel) -> float:
-    """The standard deviation, over the background, of a class's lead over the others."""
-    logits = twin.logits(data.examples("validation", range(data.size("validation")), 0)).double()
-    return max(round(float((logits - logits.mean(1, keepdim=True)).std(0).mean()), _DECIMALS), 10.0**-_DECIMALS * 100)
+    """Return the standard deviation, over the background, of a class's lead over the others."""
+    background = data.examples("validation", range(data.size("validation")), 0)
+    logits = twin.logits(background).double()
+    centred = logits - logits.mean(1, keepdim=True)
+    deviation = round(float(centred.std(0).mean()), _DECIMALS)
+    floor = 10.0**-_DECIMALS * 100  # well above the rounding of the Shapley values
+    return max(deviation, floor)
 
 
 def _marks(examples: Examples) -> NDArray[Any]:
@@ -90,5 +120,5 @@ def _values(logits: torch.Tensor, target: int) -> NDArray[Any]:
 
 
 def leads(amounts: NDArray[Any], margin: float) -> NDArray[np.bool_]:
-    """Entry (i, j) says whether part i is ahead of part j by the margin."""
+    """Return a matrix whose entry (i, j) says whether part i is ahead of part j by the margin."""
     return amounts[:, None] - amounts >= margin

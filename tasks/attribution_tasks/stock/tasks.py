@@ -1,4 +1,4 @@
-"""What all tasks on stock models share, a user's own among them."""
+"""What all tasks on pretrained models share, a user's own among them."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -18,7 +18,10 @@ ABOUT_THESE_MODELS = "The marks are natural parts. A score is about these two mo
 def stock_task(
     part: str, data: DataSpec, models: Mapping[str, Pretrained], truth: MeasuredParts, **fields: Any
 ) -> Task:
-    """`models` are one model or twins, each under its trial's name. `part` is what their inputs are made of."""
+    """Return a task on pretrained models.
+
+    `models` are one model or twins, each under its trial's name. `part` is what their inputs are made of.
+    """
     pair = part if truth.opposed else None
     trials = tuple(
         Trial(name=name, manipulation=part, data=data, recipe=model, truth=truth, pair=pair)

@@ -1,4 +1,4 @@
-"""The truth of a stock model: each part's exact Shapley value, under two meanings of absence."""
+"""The ground truth of a pretrained model: each part's exact Shapley value, under two meanings of absence."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -50,20 +50,25 @@ class MeasuredParts(Truth):
         tried = 0
         with data.progress.bar("Measuring the truth", min(self.wanted, data.size("test"))) as advance:
             while tried < data.size("test") and len(counted) < self.wanted:
-                if found := measure(data, tried, twins, margins, by_size=self.by_size):
-                    counted[tried] = found
-                advance(bool(found) or not self.opposed)
+                measurements = measure(data, tried, twins, margins, by_size=self.by_size)
+                if measurements:
+                    counted[tried] = measurements
+                advance(bool(measurements) or not self.opposed)
                 tried += 1
-        return [
-            Evidence(
-                certificate=self._certificate(twins[at].recipe, len(counted), tried, margin),
-                inputs=tuple(counted),
-                targets=tuple(each[at]["target"] for each in counted.values()),
-                values=tuple(each[at] for each in counted.values()),
-                units=tuple(map(data.unit, counted)),
+
+        evidence = []
+        for position, margin in enumerate(margins):
+            values = tuple(by_twin[position] for by_twin in counted.values())
+            evidence.append(
+                Evidence(
+                    certificate=self._certificate(twins[position].recipe, len(counted), tried, margin),
+                    inputs=tuple(counted),
+                    targets=tuple(measurement["target"] for measurement in values),
+                    values=values,
+                    units=tuple(data.unit(index) for index in counted),
+                )
             )
-            for at, margin in enumerate(margins)
-        ]
+        return evidence
 
     def _certificate(self, recipe: Model, counted: int, tried: int, margin: float) -> Certificate:
         certificate = Certificate.of_checks(tried, {_COUNTED: counted, _MARGIN: margin}, self.limits(recipe))
@@ -74,10 +79,11 @@ class MeasuredParts(Truth):
 
     def doubt(self, data: PartedData, twins: Sequence[TrialModel], shipped: Sequence[Evidence]) -> str | None:
         for twin, evidence in zip(twins, shipped, strict=True):
-            for index, target, theirs in zip(
-                evidence.inputs[:_RECHECKED], evidence.targets, evidence.values, strict=False
-            ):
-                gap = np.abs(values_by_removal(data, index, twin, target) - np.array(theirs["shapley"])[0]).max()
+            rechecked = zip(evidence.inputs[:_RECHECKED], evidence.targets, evidence.values, strict=False)
+            for index, target, measurement in rechecked:
+                values_here = values_by_removal(data, index, twin, target)
+                values_shipped = np.array(measurement["shapley"])[0]  # the first row is by removal
+                gap = np.abs(values_here - values_shipped).max()
                 if not gap < evidence.certificate.measurements[_MARGIN] / 2:  # or else a confirmed pair could turn
                     return f"a part's Shapley value here is {gap:.2f} from the shipped one"
         return None
@@ -85,21 +91,33 @@ class MeasuredParts(Truth):
     def reveal(self, examples: Examples, values: Sequence[Mapping[str, Any]]) -> Examples:
         assert examples.truth is not None
         regions, truths, ideals, rivals, tags = [], [], [], [], []
-        for given, found in zip(examples.truth, values, strict=True):
-            marks, pairs, own = given["marks"], np.array(found["pairs"]), np.array(found["shapley"])
-            regions.append(marks[np.setdiff1d(pairs[:, 0], pairs[:, 1])].any(0))
-            truths.append({**given, "outranking": pairs} | ({} if self.by_size else {"signed": np.array(True)}))
-            ideals.append(self._best_map(marks, own))
-            rivals += [self._best_map(marks, np.array(found["rival"]))] if self.opposed else []
-            # A mapping's keys must differ, and equal values may stand on two parts.
-            tags.append({f"{value:+.2f}{' ' * at}": marks[at] for at, value in enumerate(own.mean(0))})
-        labels = [found["target"] for found in values]
+        for given, measurement in zip(examples.truth, values, strict=True):
+            marks = given["marks"]
+            pairs = np.array(measurement["pairs"])
+            shapley = np.array(measurement["shapley"])
+
+            # The effective region is the parts that lead in some pair, and trail in none.
+            leaders = np.setdiff1d(pairs[:, 0], pairs[:, 1])
+            regions.append(marks[leaders].any(0))
+
+            truth = {**given, "outranking": pairs}
+            if not self.by_size:
+                truth["signed"] = np.array(True)
+            truths.append(truth)
+
+            ideals.append(self._best_map(marks, shapley))
+            if self.opposed:
+                rivals.append(self._best_map(marks, np.array(measurement["rival"])))
+
+            # A mapping's keys must differ, and equal values may stand on two parts, so the keys end in spaces.
+            tags.append({f"{value:+.2f}{' ' * part}": marks[part] for part, value in enumerate(shapley.mean(0))})
+        labels = [measurement["target"] for measurement in values]
         return replace(
             examples, labels=labels, regions=regions, truth=truths, ideal=ideals, rival=rivals or None, tags=tags
         )
 
     def _best_map(self, marks: NDArray[Any], shapley: NDArray[Any]) -> NDArray[Any]:
-        """No value is negative, so both readings give it one score."""
+        """Return the ideal attribution map. No value is negative, so both readings give it one score."""
         amounts = (abs(shapley) if self.by_size else shapley).mean(0)
         sizes = marks.reshape(len(marks), -1).sum(1)
         return np.tensordot((amounts - min(amounts.min(), 0)) / sizes, marks, 1)

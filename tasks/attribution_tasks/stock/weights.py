@@ -15,14 +15,18 @@ class Pinned(hub.HubSource):
 
     def __init__(self, name: str, commit: str, digests: Mapping[str, str]) -> None:
         """`digests` says how the SHA-256 of each file begins."""
-        self.name, self.commit, self._digests = name, commit, digests
-        self.standard, self.__doc__ = self, f"{name}, a stock board's model. It is downloaded unless a folder is given."
+        self.name = name
+        self.commit = commit
+        self._digests = digests
+        self.standard = self
+        self.__doc__ = f"{name}, a stock board's model. It is downloaded unless a folder is given."
 
     def bundled_path(self) -> Path:
         return hub.model_folder(f"{self.name}@{self.commit}", tuple(self._digests))
 
     def files(self, path: Path) -> dict[str, Path]:
-        if missing := [name for name in self._digests if not (path / name).is_file()]:
+        missing = [name for name in self._digests if not (path / name).is_file()]
+        if missing:
             raise BenchmarkError(f"{path} lacks {' and '.join(missing)}, of {self.name} at commit {self.commit}.")
         return {name: path / name for name in self._digests}
 
