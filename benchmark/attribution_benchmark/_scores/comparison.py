@@ -26,7 +26,7 @@ class Difference:
 
 
 def models_and_inputs(result: Result) -> tuple[object, ...]:
-    """Two results can be paired when these are equal."""
+    """Return the models and inputs that a result was scored on. Two results can be paired when these are equal."""
     return tuple(
         (trial.name, trial.weights, tuple(sample.index for sample in trial.scores.samples))
         for trial in result.trials
@@ -35,31 +35,39 @@ def models_and_inputs(result: Result) -> tuple[object, ...]:
 
 
 def difference(first: Result, second: Result, metric: str, *, manipulation: str | None = None) -> Difference:
-    """`first` less `second`. Within one manipulation there are too few models, so that is over samples."""
+    """Return `first` minus `second`.
 
-    ours, theirs = (
-        gather([trial for trial in each.trials if manipulation in (None, trial.manipulation)])
-        for each in (first, second)
-    )
+    Within one manipulation there are too few models, so that interval is over samples.
+    """
+
+    def evidence_of(result: Result) -> Evidence:
+        return gather([trial for trial in result.trials if manipulation is None or trial.manipulation == manipulation])
 
     def estimate(observed: Observations, evidence: Evidence) -> tuple[float, float | None]:
-        return interval(observed, manipulation is None and has_repeats(evidence))
+        over_trials = manipulation is None and has_repeats(evidence)
+        return interval(observed, over_trials)
 
+    ours = evidence_of(first)
+    theirs = evidence_of(second)
     if models_and_inputs(first) == models_and_inputs(second):
-        return Difference(*estimate(_paired(ours, theirs, metric), ours), paired=True)
-    (mean, our_half), (other, other_half) = (estimate(observations(each, metric), each) for each in (ours, theirs))
-    half = None if our_half is None or other_half is None else hypot(our_half, other_half)
-    return Difference(mean - other, half, paired=False)
+        mean, half = estimate(_paired(ours, theirs, metric), ours)
+        return Difference(mean, half, paired=True)
+    our_mean, our_half = estimate(observations(ours, metric), ours)
+    their_mean, their_half = estimate(observations(theirs, metric), theirs)
+    half = None if our_half is None or their_half is None else hypot(our_half, their_half)
+    return Difference(our_mean - their_mean, half, paired=False)
 
 
 def _paired(ours: Evidence, theirs: Evidence, metric: str) -> Observations:
     differences: Observations = defaultdict(dict)
     for name, units in ours.items():
         for unit, samples in units.items():
-            pairs = zip(samples, theirs[name][unit], strict=True)
-            both = [(a, b) for a, b in pairs if metric in a.metrics and metric in b.metrics]
-            if both:
-                differences[name][unit] = by_input((a.index, a.metrics[metric] - b.metrics[metric]) for a, b in both)
+            gaps = []
+            for our_sample, their_sample in zip(samples, theirs[name][unit], strict=True):
+                if metric in our_sample.metrics and metric in their_sample.metrics:
+                    gaps.append((our_sample.index, our_sample.metrics[metric] - their_sample.metrics[metric]))
+            if gaps:
+                differences[name][unit] = by_input(gaps)
     return differences
 
 
@@ -69,7 +77,7 @@ _LEVEL = 0.05
 
 
 def leaders(ranks: Mapping[str, Rank], top: str) -> set[str]:
-    """The method with the `top` score, and those whose ranges are no worse than its own.
+    """Return the method with the `top` score, and those whose ranges are no worse than its own.
 
     Noise alone makes no leader: a range that reaches the last place is not one's.
     """
@@ -82,17 +90,23 @@ def headline_means(result: Result) -> UnitMeans:
 
 
 def rank_ranges(scores: Mapping[str, Sequence[UnitMeans]]) -> dict[str, Rank]:
-    """Each method has its scores on the same tasks, which weigh alike.
+    """Return each method's range of ranks. Each has its scores on the same tasks, which have equal weight.
 
-    A range runs from 1 plus the number of methods that are significantly better, to the number of methods less
+    A range runs from 1 plus the number of methods that are significantly better, to the number of methods minus
     those significantly worse. The tests are paired over units, with Holm's correction over that method's own.
     """
     tasks = [UnitTable(members) for members in zip(*scores.values(), strict=True)]
-    ranks, count = {}, len(scores)
-    for at, label in enumerate(scores):
-        lead, p_values = paired_tests(tasks, at)
-        others = np.delete(np.arange(count), at)
+    count = len(scores)
+    ranks = {}
+    for index, label in enumerate(scores):
+        lead, p_values = paired_tests(tasks, index)
+        others = np.delete(np.arange(count), index)
         ordered = others[np.argsort(p_values[others], kind="stable")]
-        decided = lead[ordered[np.logical_and.accumulate(p_values[ordered] <= _LEVEL / np.arange(count - 1, 0, -1))]]
-        ranks[label] = 1 + int((decided < 0).sum()), count - int((decided > 0).sum())
+        # Holm's procedure goes up from the smallest p-value, and stops at the first that misses its threshold.
+        thresholds = _LEVEL / np.arange(count - 1, 0, -1)
+        is_significant = np.logical_and.accumulate(p_values[ordered] <= thresholds)
+        significant_leads = lead[ordered[is_significant]]
+        better = int((significant_leads < 0).sum())
+        worse = int((significant_leads > 0).sum())
+        ranks[label] = (1 + better, count - worse)
     return ranks

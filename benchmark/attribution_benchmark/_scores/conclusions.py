@@ -14,7 +14,7 @@ from .metric_lookup import metrics_of
 from .standard_metrics import ON_NONCORRELATING
 
 NEGLIGIBLE = 0.1
-"""A lead over a control that is too small to count as finding the edit."""
+"""A lead over a control that is too small to count as finding the manipulation."""
 _NO_ROOM = 1 - 2 * NEGLIGIBLE
 """A control that scores this much shows nothing about a method that equals it."""
 _MOST_SAMPLES = 512
@@ -24,7 +24,7 @@ _POOR, _GOOD = 1 / 3, 2 / 3
 class Outcome(Enum):
     FOUND = auto()
     MATCHED = auto()
-    """It is above the bar, and yet not clearly ahead of a control that looks at the model or knows where edits lie."""
+    """Above the bar, yet not clearly ahead of a control that looks at the model or knows where manipulations lie."""
     MISSED = auto()
     TOO_LITTLE_EVIDENCE = auto()
     EMPTY_MAPS = auto()
@@ -33,55 +33,69 @@ class Outcome(Enum):
 
 @dataclass(frozen=True)
 class Verdict:
-    """On one part of a task."""
+    """The conclusion about a method on one part of a task."""
 
     part: str
     outcome: Outcome
     control: str | None = None
-    """The label of the one that the method did not beat."""
+    """The label of the control that the method did not beat."""
     samples_needed: int | None = None
-    """With too little evidence. None where more would not help, since the control finds the edit too."""
+    """With too little evidence. None where more would not help, since the control finds the manipulation too."""
     empty: tuple[int, int] | None = None
     """With empty maps: how many, and out of how many."""
 
 
 def verdicts(result: Result, controls: Sequence[Result]) -> list[Verdict]:
-    """Against chance and the controls that see only the input. A part that none of them scored gets no verdict."""
+    """Judge each part against chance and the controls that see only the input.
+
+    A part that none of them scored gets no verdict.
+    """
     assert result.summary
-    headline, found = result.task.headline, []
+    headline = result.task.headline
+    part_verdicts = []
     for part in result.summary.by_manipulation:
-        scores = {
-            control.method.label: (control, control.summary.by_manipulation[part][headline].mean)
-            for control in controls
-            if control.summary and headline in control.summary.by_manipulation.get(part, ())
-        }
-        if rivals := [scores.pop(each.method.label) for each in bar_setters(controls) if each.method.label in scores]:
+        scores = {}
+        for control in controls:
+            if control.summary and headline in control.summary.by_manipulation.get(part, ()):
+                scores[control.method.label] = (control, control.summary.by_manipulation[part][headline].mean)
+        rivals = []
+        for control in bar_setters(controls):
+            if control.method.label in scores:
+                rivals.append(scores.pop(control.method.label))  # removed, so that it is not an impostor too
+        if rivals:
             verdict = _verdict(result, part, rivals)
-            impostors = [each for label, each in scores.items() if control_declaration(label).role == "impostor"]
-            found.append(_unless_matched(result, verdict, impostors))
-    return found
+            impostors = [scored for label, scored in scores.items() if control_declaration(label).role == "impostor"]
+            part_verdicts.append(_unless_matched(result, verdict, impostors))
+    return part_verdicts
 
 
 def _unless_matched(result: Result, verdict: Verdict, impostors: Sequence[tuple[Result, float]]) -> Verdict:
-    for control, _ in sorted(impostors, key=lambda each: -each[1]) if verdict.outcome is Outcome.FOUND else ():
+    if verdict.outcome is not Outcome.FOUND:
+        return verdict
+    best_first = sorted(impostors, key=lambda scored: -scored[1])
+    for control, _ in best_first:
         if not difference(result, control, result.task.headline, manipulation=verdict.part).is_positive:
             return Verdict(verdict.part, Outcome.MATCHED, control.method.label)
     return verdict
 
 
 def bar_setters(controls: Sequence[Result]) -> list[Result]:
-    """Those that a verdict is against, the plainest first.
+    """Return the controls that a verdict is against, the plainest first.
 
-    A planted edit may lie where an impostor looks. On a stock model, any that is blind to the model counts.
+    A planted manipulation may lie where an impostor looks. On a pretrained model, any impostor that is blind to the
+    model counts.
     """
-    declared = [(control_declaration(each.method.label), each) for each in controls]
+    declared = [(control_declaration(control.method.label), control) for control in controls]
     declared.sort(key=lambda pair: (pair[0].role != "chance", pair[0].called is None))
-    return [
-        each
-        for declaration, each in declared
-        if declaration.role in (None, "chance", "input")
-        or (declaration.role == "impostor" and each.has_a_measured_truth and _never_sees_the_model(each))
-    ]
+    setters = []
+    for declaration, control in declared:
+        if declaration.role == "impostor":
+            sets_the_bar = control.has_a_measured_truth and _never_sees_the_model(control)
+        else:
+            sets_the_bar = declaration.role in (None, "chance", "input")
+        if sets_the_bar:
+            setters.append(control)
+    return setters
 
 
 def _never_sees_the_model(control: Result) -> bool:
@@ -97,8 +111,10 @@ def _verdict(result: Result, part: str, rivals: Sequence[tuple[Result, float]]) 
             unbeaten.append((control.method.label, score, lead))
     if not unbeaten:
         return Verdict(part, Outcome.FOUND)
-    counted = [trial.scores for trial in result.trials if trial.manipulation == part and trial.counted and trial.scores]
-    empty = [sample.degenerate for scores in counted for sample in scores.samples]
+    empty: list[bool] = []
+    for trial in result.trials:
+        if trial.manipulation == part and trial.counted and trial.scores:
+            empty.extend(sample.degenerate for sample in trial.scores.samples)
     if 2 * sum(empty) > len(empty):
         return Verdict(part, Outcome.EMPTY_MAPS, empty=(sum(empty), len(empty)))
     for label, score, lead in unbeaten:
@@ -111,7 +127,7 @@ def _verdict(result: Result, part: str, rivals: Sequence[tuple[Result, float]]) 
 
 
 def _samples_needed(result: Result, part: str, lead: Difference) -> int:
-    """Enough to narrow the interval until it leaves 0 or the negligible lead out, if its middle stays put."""
+    """Estimate the samples needed for the interval to exclude 0 or the negligible lead, if its middle stays put."""
     now = max(len(trial.scores.samples) for trial in result.trials if trial.manipulation == part and trial.scores)
     wanted = max(lead.mean, NEGLIGIBLE - lead.mean)
     factor = 16 if lead.half_width is None else max(2 * (lead.half_width / wanted) ** 2, 2)
@@ -119,14 +135,14 @@ def _samples_needed(result: Result, part: str, lead: Difference) -> int:
 
 
 def reliance(result: Result) -> dict[str, float | None]:
-    """For each edit, the share of predictions that change with it. None if no model was certified for it."""
+    """Return the share of predictions that change with each manipulation. None if no model was certified for it."""
     rates: dict[str, list[float]] = {}
     for trial in result.trials:
         if trial.certificate.flip_rate is not None:
             counted = rates.setdefault(trial.manipulation, [])
             if trial.counted:
                 counted.append(trial.certificate.flip_rate)
-    return {part: fmean(each) if each else None for part, each in rates.items()}
+    return {part: fmean(flip_rates) if flip_rates else None for part, flip_rates in rates.items()}
 
 
 class Weakness(Enum):
@@ -144,14 +160,15 @@ class Weakness(Enum):
 class WeakSpot:
     kind: Weakness
     name: str = ""
-    """Of the part or the control, where it is about one."""
+    """The name of the part or the control, where it is about one."""
     score: Estimate | None = None
 
 
 def weak_spots(result: Result, matched_by: str | None) -> list[WeakSpot]:
-    """`matched_by` is the best control, if the method is not clearly ahead of it."""
+    """List a method's weaknesses. `matched_by` is the best control, if the method is not clearly ahead of it."""
     assert result.summary
-    metric, spots = metrics_of(result)[result.task.headline], []
+    metric = metrics_of(result)[result.task.headline]
+    spots = []
     for name, part in result.summary.by_manipulation.items():
         score = part.get(metric.name)
         if score is None:

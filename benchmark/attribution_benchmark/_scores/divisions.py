@@ -13,11 +13,11 @@ from .._store.records import Result, TaskInfo
 from .metric_lookup import input_metrics
 
 CAPS = (5, 50, 500)
-"""The most passes that each division allows for an input."""
+"""The most forward passes that each division allows for an input."""
 
 
 class MethodCost(NamedTuple):
-    """Of explaining one input."""
+    """The cost of explaining one input."""
 
     seconds: float
     calls: float
@@ -28,27 +28,37 @@ class MethodCost(NamedTuple):
 
 
 def cost_of(result: Result) -> MethodCost | None:
-    """Passes are counted on a few inputs. If the others took more calls of the model, they are raised to match."""
-    scores = [trial.scores for trial in result.trials if trial.scores]
-    if result.method.supplied or not scores:
+    """Return a method's mean cost for one input.
+
+    Forward passes are counted on a few inputs. If the others took more calls of the model, they are raised to match.
+    """
+    trial_scores = [trial.scores for trial in result.trials if trial.scores]
+    if result.method.supplied or not trial_scores:
         return None
-    samples = sum(len(each.samples) for each in scores)
-    seconds, calls = sum(each.seconds for each in scores) / samples, sum(each.model_calls for each in scores) / samples
-    counted = [each.cost for each in scores if each.cost]
-    passes = [each.passes for each in counted if each.passes is not None]
+    samples = sum(len(scores.samples) for scores in trial_scores)
+    seconds = sum(scores.seconds for scores in trial_scores) / samples
+    calls = sum(scores.model_calls for scores in trial_scores) / samples
+    counted = [scores.cost for scores in trial_scores if scores.cost]
+    passes = [cost.passes for cost in counted if cost.passes is not None]
     if not counted or len(passes) < len(counted):
         return MethodCost(seconds, calls, None)
-    counted_calls = fmean(each.calls for each in counted)
+    counted_calls = fmean(cost.calls for cost in counted)
     if calls and not counted_calls:
         return MethodCost(seconds, calls, None)
-    raised = fmean(passes) * (max(calls / counted_calls, 1) if calls else 1)
-    return MethodCost(seconds, calls, round(raised, 2), fmean(each.fit_passes for each in counted))
+    factor = max(calls / counted_calls, 1) if calls else 1
+    raised = fmean(passes) * factor
+    fit_passes = fmean(cost.fit_passes for cost in counted)
+    return MethodCost(seconds, calls, round(raised, 2), fit_passes)
 
 
 def divisions_of(cost: MethodCost | None) -> tuple[int, ...]:
-    """A cost counts in whole passes, so that a little algebra of its own moves no method."""
-    passes = cost and cost.passes
-    return () if passes is None else tuple(cap for cap in CAPS if passes < cap + 0.5)
+    """Return the caps of the divisions that a cost fits.
+
+    A cost counts in whole forward passes, so that a little algebra of its own moves no method.
+    """
+    if cost is None or cost.passes is None:
+        return ()
+    return tuple(cap for cap in CAPS if cost.passes < cap + 0.5)
 
 
 class Cause(Enum):
@@ -70,30 +80,41 @@ class Apart(NamedTuple):
 
 
 def has_signs(result: Result) -> bool:
-    """A map of sizes alone claims no direction, though a mark that opposes the class may have the larger gradient."""
+    """Return whether the method's maps have signs.
+
+    A map of magnitudes claims no direction, though a patch or word that opposes the class may have the larger gradient.
+    """
     return any(trial.scores and not trial.scores.signless for trial in result.trials)
 
 
 def why_apart(result: Result, cost: MethodCost | None) -> Apart | None:
-    method, name = result.method, result.method.label.partition("[")[0]
-    if reason := inapplicable(result.task).get(name):
+    method = result.method
+    name = method.label.partition("[")[0]
+    reason = inapplicable(result.task).get(name)
+    if reason:
         return Apart(Cause.DOES_NOT_APPLY, reason)
-    if name in built_in_papers() and method.identity[1] != str(built_in_papers()[name].get("version", 1)):
-        return Apart(Cause.OLDER_VERSION, str(method.identity[1]))
-    for metric in input_metrics(each for each in result.task.metrics if each in registry.entries("metric")):
+    if name in built_in_papers():
+        current_version = str(built_in_papers()[name].get("version", 1))
+        if method.identity[1] != current_version:
+            return Apart(Cause.OLDER_VERSION, str(method.identity[1]))
+    registered = (metric_name for metric_name in result.task.metrics if metric_name in registry.entries("metric"))
+    for metric in input_metrics(registered):
         score = result.summary.metrics.get(metric.name) if result.summary else None
-        if metric.below_chance and score and score.high is not None and score.high < score.chance and has_signs(result):
+        is_below_chance = score is not None and score.high is not None and score.high < score.chance
+        if metric.below_chance and is_below_chance and has_signs(result):
             return Apart(Cause.BELOW_CHANCE, metric.below_chance)
     if cost is None:
         return Apart(Cause.SUPPLIED)
     if cost.passes is None:
-        counted = (trial.scores.cost for trial in result.trials if trial.scores)
-        return Apart(Cause.NOT_MEASURED, next((each.reason for each in counted if each and each.reason), ""))
+        for trial in result.trials:
+            if trial.scores and trial.scores.cost and trial.scores.cost.reason:
+                return Apart(Cause.NOT_MEASURED, trial.scores.cost.reason)
+        return Apart(Cause.NOT_MEASURED)
     return None if divisions_of(cost) else Apart(Cause.TOO_DEAR)
 
 
 def inapplicable(task: TaskInfo) -> dict[str, str]:
-    """The methods whose score an installed task fixes, each with the reason."""
+    """Return the methods whose score an installed task fixes, each with the reason."""
     if task.own_data or task.name not in registry.entries("task"):
         return {}
     installed = registry.load("task", task.name).at_version(task.version)
@@ -101,18 +122,23 @@ def inapplicable(task: TaskInfo) -> dict[str, str]:
 
 
 def standing_in(cap: int, results: Iterable[Result]) -> set[str]:
-    """The label of one row for each method: that which was made for this budget, or else its dearest that fits."""
+    """Return the label of one row for each method: the one made for this budget, or else its costliest that fits."""
     merits = {}
     for result in results:
-        cost, label = cost_of(result), result.method.label
+        cost = cost_of(result)
+        label = result.method.label
         if cost and cap in divisions_of(cost) and not why_apart(result, cost):
             made_for_it = result.method.parameters.get(BUDGET) == cap
-            merits[label] = made_for_it, made_for_it and "," not in label, cost.passes or 0, -len(label), label
-    return set({base_name(label): label for label in sorted(merits, key=merits.__getitem__)}.values())
+            sets_only_the_budget = made_for_it and "," not in label
+            merits[label] = (made_for_it, sets_only_the_budget, cost.passes or 0, -len(label), label)
+    best = {}
+    for label in sorted(merits, key=lambda label: merits[label]):
+        best[base_name(label)] = label  # a method's best row comes last, and replaces its others
+    return set(best.values())
 
 
 def without_budget(label: str) -> str:
-    """What the rows of one method at several budgets share."""
+    """Return the label without its budget, which is what the rows of one method at several budgets share."""
     name, _, parameters = label.removesuffix("]").partition("[")
-    others = ",".join(each for each in parameters.split(",") if each and not each.startswith(f"{BUDGET}="))
+    others = ",".join(setting for setting in parameters.split(",") if setting and not setting.startswith(f"{BUDGET}="))
     return f"{name}[{others}]" if others else name

@@ -39,7 +39,8 @@ def score(maps: Any, regions: Any, *, channel_axis: Literal[0, -1] | None = None
     if channel_axis not in (0, -1, None):
         raise BenchmarkError(f"channel_axis is 0 for channels first or -1 for channels last, not {channel_axis!r}.")
     _refuse_a_possible_image(maps, regions)
-    given_maps, given_regions = _members(maps, "maps"), _members(regions, "regions")
+    given_maps = _members(maps, "maps")
+    given_regions = _members(regions, "regions")
     if len(given_maps) != len(given_regions):
         raise BenchmarkError(
             f"There are {len(given_maps)} maps and {len(given_regions)} regions. Give one region for each map, "

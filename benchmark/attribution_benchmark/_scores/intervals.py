@@ -24,7 +24,7 @@ class Mean:
 
     @property
     def half_width(self) -> float | None:
-        """Of Student's t interval."""
+        """The half-width of Student's t interval."""
         return None if self.error is None else float(stdtrit(self.freedom, 0.975)) * self.error
 
 
@@ -45,7 +45,7 @@ def _with_error(value: float, terms: Sequence[tuple[float, float]], count: int) 
 
 
 def mean_of(parts: Sequence[Mean]) -> Mean:
-    """Of independent means, such as those of several tasks."""
+    """Return the mean of independent means, such as those of several tasks."""
     value = fmean(part.value for part in parts)
     terms = [(part.error**2, part.freedom) for part in parts if part.error is not None]
     return _with_error(value, terms, len(parts)) if len(terms) == len(parts) else Mean(value)
@@ -71,7 +71,7 @@ def stratified_mean(strata: Sequence[Sequence[float]]) -> Mean:
 
 
 def clustered_mean(strata: Sequence[Mapping[str, float]]) -> Mean:
-    """The same where one unit has a value in several strata, as a trunk has under each rule.
+    """Return the mean of the strata's means where one unit is in several strata, as a backbone is under each rule.
 
     A unit's deviations from its strata's means are added up before they are squared. Where every unit is in
     every stratum, this is Student's t on the units' own means.
@@ -81,13 +81,16 @@ def clustered_mean(strata: Sequence[Mapping[str, float]]) -> Mean:
     if len(units) < 2:
         return Mean(fmean(means))
     pairs = list(zip(strata, means, strict=True))
-    deviations = [fsum((each[unit] - mean) / len(each) for each, mean in pairs if unit in each) for unit in units]
-    variance = len(units) / (len(units) - 1) * fsum(each**2 for each in deviations)
+    deviations = []
+    for unit in units:
+        deviations.append(fsum((stratum[unit] - mean) / len(stratum) for stratum, mean in pairs if unit in stratum))
+    variance = len(units) / (len(units) - 1) * fsum(deviation**2 for deviation in deviations)
     return Mean(fmean(means), sqrt(variance) / len(strata), len(units) - 1)
 
 
 def mean_over_units(by_stratum: UnitMeans) -> Mean:
     strata = list(by_stratum.values())
-    if len({unit for units in strata for unit in units}) < sum(map(len, strata)):
+    distinct_units = {unit for units in strata for unit in units}
+    if len(distinct_units) < sum(map(len, strata)):  # some unit is in several strata
         return clustered_mean(strata)
     return stratified_mean([list(units.values()) for units in strata])

@@ -30,8 +30,8 @@ def real_array(values: Any) -> Array:
     if np.ma.is_masked(values):
         raise Unreadable(f"{np.ma.count_masked(values)} masked values, which say neither 0 nor anything else")
     if not isinstance(values, np.ndarray) or values.dtype.kind not in "biuf":
-        found = getattr(values, "dtype", type(values).__name__)
-        raise Unreadable(f"{found}, not a tensor or array of real numbers")
+        type_name = getattr(values, "dtype", type(values).__name__)
+        raise Unreadable(f"{type_name}, not a tensor or array of real numbers")
 
     array = np.asarray(values)  # a subclass, such as np.matrix, may index and sum in its own way
     not_finite = array.size - np.count_nonzero(np.isfinite(array))

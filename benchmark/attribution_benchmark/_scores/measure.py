@@ -44,13 +44,20 @@ class Observation:
 
 
 def as_bytes(observations: Mapping[int, Observation]) -> bytes:
-    """An .npz file, so that a new metric needs no method to run again."""
+    """Serialise observations as an .npz file, so that a new metric needs no method to run again."""
     arrays: dict[str, Any] = {}
-    for index, each in observations.items():
-        parts = {field.name: getattr(owner, field.name) for owner in (each, each.details) for field in fields(owner)}
-        parts |= {f"truth/{name}": array for name, array in parts.pop("truth").items()}
-        arrays |= {f"{index}/{name}": part for name, part in parts.items() if part is not None and name != "details"}
-    np.savez_compressed(file := io.BytesIO(), **arrays)
+    for index, seen in observations.items():
+        parts = {}
+        for owner in (seen, seen.details):
+            for field in fields(owner):
+                parts[field.name] = getattr(owner, field.name)
+        for name, array in parts.pop("truth").items():
+            parts[f"truth/{name}"] = array
+        for name, part in parts.items():
+            if part is not None and name != "details":
+                arrays[f"{index}/{name}"] = part
+    file = io.BytesIO()
+    np.savez_compressed(file, **arrays)
     return file.getvalue()
 
 
@@ -85,7 +92,7 @@ class Measurement:
 
 
 def score_inputs(observations: Mapping[int, Observation], own: Sequence[Metric]) -> tuple[SampleScore, ...]:
-    """`observations` are by the input's index."""
+    """Score each of the `observations`, which are keyed by the input's index."""
     samples = []
     for index, seen in observations.items():
         measured = measure(seen, own, index)
@@ -107,18 +114,22 @@ def score_inputs(observations: Mapping[int, Observation], own: Sequence[Metric])
 def measure(
     seen: Observation, own: Iterable[Metric] = (), seed: int = 0, *, standard: Sequence[Metric] = STANDARD
 ) -> Measurement:
-    """The standard metrics, and then `own`. An all-zero map scores chance. `seed` draws the random maps."""
+    """Measure the standard metrics, and then `own`. An all-zero map scores chance. `seed` draws the random maps."""
     if not seen.region.any():
         raise BenchmarkError("An input's region is empty, so there is nothing for a method to find.")
     measured = Measurement({}, {}, degenerate=not seen.heat.any())
-    for metric in (*standard, *(part for each in own for part in by_reading(each))):
+    metrics = list(standard)
+    for own_metric in own:
+        metrics.extend(by_reading(own_metric))
+    for metric in metrics:
         chance = _remembered_chance(metric, seen, seed)
         if not measured.degenerate:
             value = _value(metric, seen.heat, seen.region, seen.details)
         elif metric.chance == "flat":
             value = _value(metric, np.ones(seen.region.shape), seen.region, seen.details)
         else:
-            applies = _value(metric, _noise(seen, np.random.default_rng(seed)), seen.region, seen.details) is not None
+            noise = _noise(seen, np.random.default_rng(seed))
+            applies = _value(metric, noise, seen.region, seen.details) is not None
             value = chance if applies else None
         if value is not None:
             if chance is None:
@@ -129,10 +140,14 @@ def measure(
 
 
 def _remembered_chance(metric: Metric, seen: Observation, seed: int) -> float | None:
-    """A standard metric's depends only on the regions' sizes, which most of a trial's inputs share."""
+    """Return a metric's chance level.
+
+    That of a standard metric is cached: it depends only on the regions' sizes, which most of a trial's inputs share.
+    """
     if metric.name not in _STANDARD_NAMES:
         return _chance(metric, seen, seed)
-    if (key := (metric.name, seen.sizes)) not in _known_chances:
+    key = (metric.name, seen.sizes)
+    if key not in _known_chances:
         _known_chances[key] = _chance(metric, seen, seed)
     return _known_chances[key]
 
@@ -141,20 +156,30 @@ def _chance(metric: Metric, seen: Observation, seed: int) -> float | None:
     if not isinstance(metric.chance, str):
         return metric.chance
     rng = np.random.default_rng(seed)
-    maps = [np.ones(seen.region.shape)] if metric.chance == "flat" else [_noise(seen, rng) for _ in range(NOISE_MAPS)]
+    if metric.chance == "flat":
+        maps = [np.ones(seen.region.shape)]
+    else:
+        maps = [_noise(seen, rng) for _ in range(NOISE_MAPS)]
     blind = replace(
         seen.details, off_features=seen.flat_off_features, deletion=seen.flat_deletion, insertion=seen.flat_insertion
     )
-    values = [_value(metric, heat, seen.region, replace(blind, signed=_signs(heat, metric, rng))) for heat in maps]
-    found = [value for value in values if value is not None]
-    return fmean(found) if found else None
+    values = []
+    for heat in maps:
+        details = replace(blind, signed=_signs(heat, metric, rng))
+        value = _value(metric, heat, seen.region, details)
+        if value is not None:
+            values.append(value)
+    return fmean(values) if values else None
 
 
 def _noise(seen: Observation, rng: np.random.Generator) -> NDArray[Any]:
-    """A random map. For a selection it is a random one of the same size."""
+    """Draw a random map. For a selection, draw a random selection of the same size."""
     heat = rng.random(seen.region.shape)
     count = seen.details.selected
-    return (heat >= np.sort(heat, axis=None)[-count]) * 1.0 if count else heat
+    if not count:
+        return heat
+    cut = np.sort(heat, axis=None)[-count]
+    return (heat >= cut) * 1.0
 
 
 def _signs(heat: NDArray[Any], metric: Metric, rng: np.random.Generator) -> NDArray[Any]:
@@ -165,8 +190,8 @@ def _value(metric: Metric, heat: NDArray[Any], region: NDArray[Any], details: De
     if metric.name in _STANDARD_NAMES:
         return metric(heat, region, details)
     # Copies, since a user's metric may work in place.
-    own = heat.copy(), region.copy(), replace(details, signed=details.signed.copy())
-    value = OwnCode(f"Metric {metric.name}").call(metric, *own)
+    copies = heat.copy(), region.copy(), replace(details, signed=details.signed.copy())
+    value = OwnCode(f"Metric {metric.name}").call(metric, *copies)
     if value is None:
         return None
     if getattr(value, "shape", None) == ():
@@ -179,5 +204,7 @@ def _value(metric: Metric, heat: NDArray[Any], region: NDArray[Any], details: De
 
 
 def _rounded(metric: Metric, value: float) -> float:
-    """To keep results small. A metric that is no share may have any scale, and keeps its leading digits."""
-    return round(float(value), DECIMALS) if is_share(metric.range) else float(f"{value:.{DECIMALS + 2}g}")
+    """Round a value, to keep results small. A metric that is no share may have any scale: it keeps leading digits."""
+    if is_share(metric.range):
+        return round(float(value), DECIMALS)
+    return float(f"{value:.{DECIMALS + 2}g}")

@@ -31,10 +31,13 @@ def standard_infos() -> dict[str, MetricInfo]:
 
 
 def described(others: Iterable[MetricInfo] = ()) -> dict[str, MetricInfo]:
-    """The standard metrics, and then the `others`, which cannot redefine them."""
+    """Return the standard metrics by name, and then the `others`, which cannot redefine them."""
     standard = standard_infos()
-    own = [each for info in others for each in (info, *_readings_of(info))]
-    return standard | {info.name: info for info in own if info.name not in standard}
+    infos = []
+    for info in others:
+        infos.append(info)
+        infos.extend(_readings_of(info))
+    return standard | {info.name: info for info in infos if info.name not in standard}
 
 
 def _readings_of(info: MetricInfo) -> list[MetricInfo]:
@@ -42,26 +45,34 @@ def _readings_of(info: MetricInfo) -> list[MetricInfo]:
 
 
 def metrics_of(*results: Result) -> dict[str, MetricInfo]:
-    """In the order of a table's columns: a task's own metrics come first."""
-    known = described(info for result in results for info in result.metrics)
-    first = [name for result in results for name in result.task.metrics if name in known]
+    """Return the results' metrics in the order of a table's columns: a task's own metrics come first."""
+    infos: list[MetricInfo] = []
+    task_names: list[str] = []
+    for result in results:
+        infos.extend(result.metrics)
+        task_names.extend(result.task.metrics)
+    known = described(infos)
+    first = [name for name in task_names if name in known]
     return {name: known[name] for name in (*first, *known)}
 
 
 def task_metrics(task: Task) -> tuple[str, ...]:
-    """The names of its own metrics, of those that its modality adds, and of a headline across models."""
+    """Return the names of a task's own metrics, of those that its modality adds, and of a headline across models."""
     provides = frozenset.intersection(*(trial.recipe.provides for trial in task.trials))
     across = [task.headline] if across_models(task.headline) else []
-    return tuple(dict.fromkeys([*task.metrics, *modality_named(task.modality).metrics(provides), *across]))
+    from_modality = modality_named(task.modality).metrics(provides)
+    return tuple(dict.fromkeys([*task.metrics, *from_modality, *across]))
 
 
 def across_models(name: str) -> AcrossModels | None:
-    found = registry.load("metric", name) if name in registry.entries("metric") else None
-    return found if isinstance(found, AcrossModels) else None
+    if name not in registry.entries("metric"):
+        return None
+    loaded = registry.load("metric", name)
+    return loaded if isinstance(loaded, AcrossModels) else None
 
 
 def input_metrics(names: Iterable[str]) -> list[Metric]:
-    """Those of the registered metrics that are measured on each input."""
+    """Return those of the named, registered metrics that are measured on each input."""
     return [registered_metric(name) for name in names if not across_models(name)]
 
 
@@ -70,48 +81,66 @@ def registered_info(name: str) -> MetricInfo:
 
 
 def registered_metric(name: str) -> Metric:
-    found = _as_metric(registry.load("metric", name), name)
-    if found.name != name:
-        raise BenchmarkError(f"The metric {found.name} is registered as {name}. The two names must be the same.")
-    return found
+    loaded = _as_metric(registry.load("metric", name), name)
+    if loaded.name != name:
+        raise BenchmarkError(f"The metric {loaded.name} is registered as {name}. The two names must be the same.")
+    return loaded
 
 
 def users_metrics(given: Sequence[Any]) -> list[Metric]:
-    """Each is a function, a Metric, a registered name, or `file.py:object`. A standard name adds nothing."""
+    """Load the metrics that a user gives.
+
+    Each is a function, a Metric, a registered name, or `file.py:object`. A standard name adds nothing.
+    """
     forget_files()  # what a file reads as it is imported may have changed
     standard = standard_infos()
-    wanted = [each for each in given if not (isinstance(each, str) and (each in standard or across_models(each)))]
-    found: dict[str, Metric] = {}
-    for each in map(_find, wanted):
-        taken = {*standard, *_RESERVED, *found}
-        if each.name in taken or "@" in each.name or any(each.name == f"{n}{end}" for n in taken for end in _SUFFIXES):
-            raise BenchmarkError(f"The metric's name {each.name!r} is taken. Rename the function.")
-        found[each.name] = each
-    return list(found.values())
+    wanted = []
+    for reference in given:
+        adds_nothing = isinstance(reference, str) and (reference in standard or across_models(reference))
+        if not adds_nothing:
+            wanted.append(reference)
+    metrics: dict[str, Metric] = {}
+    for reference in wanted:
+        loaded = _find(reference)
+        if _is_taken(loaded.name, {*standard, *_RESERVED, *metrics}):
+            raise BenchmarkError(f"The metric's name {loaded.name!r} is taken. Rename the function.")
+        metrics[loaded.name] = loaded
+    return list(metrics.values())
+
+
+def _is_taken(name: str, columns: set[str]) -> bool:
+    """Return whether a name could clash with one of the `columns`, or with a column that is derived from one."""
+    if name in columns or "@" in name:
+        return True
+    return any(name.endswith(suffix) and name.removesuffix(suffix) in columns for suffix in _SUFFIXES)
 
 
 def _find(given: Any) -> Metric:
     if not isinstance(given, str | Path):
         return _as_metric(given, None)
-    if OwnCode.is_named_by(text := str(given)):
+    text = str(given)
+    if OwnCode.is_named_by(text):
         if text.endswith(".py"):
             raise BenchmarkError(f"Metric {text}: name its function, as {text}:function.")
         try:
-            return _as_metric(OwnCode(OwnCode(text).pin(Path())[0]).load(), None)
+            pinned = OwnCode(text).pin(Path())[0]
+            return _as_metric(OwnCode(pinned).load(), None)
         except BenchmarkError as error:
             raise BenchmarkError(f"Metric {text}: {error}") from error
     if text not in registry.entries("metric"):
-        valid = [*(name for name, info in standard_infos().items() if info.title), *registry.entries("metric")]
+        titled = [name for name, info in standard_infos().items() if info.title]
+        valid = [*titled, *registry.entries("metric")]
         raise BenchmarkError(f"{BenchmarkError.unknown('metric', text, valid)} Your own is file.py:function.")
     return registered_metric(text)
 
 
-def _as_metric(found: Any, name: str | None) -> Metric:
-    if isinstance(found, Metric):
-        return found
+def _as_metric(candidate: Any, name: str | None) -> Metric:
+    if isinstance(candidate, Metric):
+        return candidate
     try:
-        signature = inspect.signature(found)
-        signature.bind(None, None, **({"details": None} if "details" in signature.parameters else {}))
+        signature = inspect.signature(candidate)
+        keywords = {"details": None} if "details" in signature.parameters else {}
+        signature.bind(None, None, **keywords)
     except (TypeError, ValueError):
-        raise BenchmarkError(f"A metric is a function of (heat, region), and {found!r} is not.") from None
-    return metric(name)(found)
+        raise BenchmarkError(f"A metric is a function of (heat, region), and {candidate!r} is not.") from None
+    return metric(name)(candidate)

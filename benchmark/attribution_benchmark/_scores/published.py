@@ -23,7 +23,7 @@ class PublishedMethod(Spec):
     units: Mapping[str, Mapping[str, float]]
     """For each stratum, each unit's mean headline. Ranks are paired over these."""
     divisions: tuple[int, ...] = ()
-    """Those in which it stands for its method."""
+    """The divisions in which it stands for its method."""
 
 
 class PublishedBoard(Spec):
@@ -34,14 +34,15 @@ class PublishedBoard(Spec):
 
 
 def board_name(result: Result) -> str:
-    """A board holds one version of a task and of the scoring rules, on one source."""
+    """Name a result's board, which holds one version of a task and of the scoring rules, on one source."""
     return f"{slug(result.task.name)}-v{result.task.version}.{result.scoring_version}-{slug(result.source.digest[:8])}"
 
 
 @cache
 def published_board(name: str) -> PublishedBoard | None:
     for entry in registry.entries("score_folder").values():
-        if (file := entry.load() / f"{name}.json.gz").exists():
+        file = entry.load() / f"{name}.json.gz"
+        if file.exists():
             try:
                 return PublishedBoard.model_validate_json(gzip.decompress(file.read_bytes()))
             except (EOFError, gzip.BadGzipFile, zlib.error, ValueError) as error:
@@ -52,7 +53,7 @@ def published_board(name: str) -> PublishedBoard | None:
 
 
 def published_methods(result: Result) -> Mapping[str, PublishedMethod]:
-    """Those that were scored on this result's very models and inputs."""
+    """Return the published methods that were scored on this result's very models and inputs."""
     board = published_board(board_name(result))
     if board is None or not _same_task(board.controls[0], result):
         return {}
@@ -60,14 +61,20 @@ def published_methods(result: Result) -> Mapping[str, PublishedMethod]:
 
 
 def published_control(unscored: Result, inputs: Mapping[str, Sequence[int]]) -> Result | None:
-    """The published result of a control, if its code, models, certificates and `inputs` are all the run's."""
+    """Return the published result of a control, if its code, models, certificates and `inputs` are all the run's."""
     board = published_board(board_name(unscored))
-    for result in board.controls if board else ():
-        if _identity(result.method) == _identity(unscored.method) and _same_task(result, unscored):
-            explained = {t.name: [sample.index for sample in t.scores.samples] for t in result.trials if t.scores}
-            same_inputs = explained == {name: list(indices) for name, indices in inputs.items()}
-            if same_inputs and list(map(_model, result.trials)) == list(map(_model, unscored.trials)):
-                return result
+    if board is None:
+        return None
+    for result in board.controls:
+        if _identity(result.method) != _identity(unscored.method) or not _same_task(result, unscored):
+            continue
+        explained = {}
+        for trial in result.trials:
+            if trial.scores:
+                explained[trial.name] = [sample.index for sample in trial.scores.samples]
+        same_inputs = explained == {name: list(indices) for name, indices in inputs.items()}
+        if same_inputs and list(map(_model, result.trials)) == list(map(_model, unscored.trials)):
+            return result
     return None
 
 
@@ -84,5 +91,8 @@ def _identity(method: MethodInfo) -> object:
 
 
 def _model(trial: TrialResult) -> object:
-    """The measurements follow from the weights, and their last digits from the processor."""
+    """Return what identifies a trial's model.
+
+    The measurements are left out: they follow from the weights, and their last digits from the processor.
+    """
     return trial.weights, trial.counted, trial.certificate.model_dump(exclude={"measurements"})

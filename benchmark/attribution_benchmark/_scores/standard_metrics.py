@@ -20,7 +20,7 @@ Array = NDArray[Any]
 
 
 def expected_hits(heat: Array, region: Array, k: int) -> float:
-    """How many of the top k features lie in the region, if ties at the cut are broken at random."""
+    """Return how many of the top k features lie in the region on average, if ties at the cut are broken at random."""
     cut = np.partition(heat, -k, axis=None)[-k]
     above, tied = heat > cut, heat == cut
     places_left = k - int(above.sum())
@@ -59,9 +59,10 @@ def average_precision(heat: Array, region: Array) -> float:
     _, group, sizes = np.unique(-heat.ravel(), return_inverse=True, return_counts=True)
     hits = np.bincount(group[region.ravel()], minlength=len(sizes))
     # For each rank: the size of its group of ties, the hits in that group, and the ranks and hits before it.
-    size, hit, ranks_before, hits_before = (
-        np.repeat(each, sizes) for each in (sizes, hits, sizes.cumsum() - sizes, hits.cumsum() - hits)
-    )
+    size = np.repeat(sizes, sizes)
+    hit = np.repeat(hits, sizes)
+    ranks_before = np.repeat(sizes.cumsum() - sizes, sizes)
+    hits_before = np.repeat(hits.cumsum() - hits, sizes)
     ranks = np.arange(1, heat.size + 1)
     hits_so_far = hits_before + 1 + (ranks - ranks_before - 1) * (hit - 1) / np.maximum(size - 1, 1)
     return float((hit / size * hits_so_far / ranks).sum() / hits.sum())
@@ -90,7 +91,7 @@ def special_share(heat: Array, region: Array, details: Details) -> float | None:
 def _metric(
     name: str, compute: Callable[..., float | None], title: str | None = None, legend: str | None = None, least: int = 0
 ) -> Metric:
-    explained = legend and f"{title}: {legend}"
+    explained = f"{title}: {legend}" if legend else legend
     return Metric(name=name, compute=compute, title=title, legend=explained, range=(least, 1), chance="flat")
 
 
@@ -99,7 +100,7 @@ PAPER_METRICS = (
     _metric(PRECISION, precision, "Precision", "the share of the map's top 5% of features that lie in the region."),
     _metric(RECALL, recall, "Recall", "the share of the region that those features cover."),
 )
-"""Those of Zhou et al."""
+"""The metrics of Zhou et al."""
 STANDARD = (
     *PAPER_METRICS,
     _metric(

@@ -42,11 +42,12 @@ class Standing:
 
     @property
     def unit_scores(self) -> list[float]:
-        """Its score on each independent model, from low to high."""
+        """The method's score on each independent model, from low to high."""
         scores = defaultdict(list)
-        for stratum in (stratum for task in self.units for stratum in task.values()):
-            for unit, score in stratum.items():
-                scores[unit].append(score)
+        for task_means in self.units:
+            for stratum in task_means.values():
+                for unit, score in stratum.items():
+                    scores[unit].append(score)
         return sorted(map(fmean, scores.values()))
 
 
@@ -90,10 +91,12 @@ class Standings:
         return first if len(first) > 1 else []
 
     def place_by_score(self, row: Standing) -> float:
-        """Among the ranked methods, from 1. Those of equal score share the mean of their places."""
-        own = _order(row)[2]
-        others = [_order(each)[2] for each in self.rows if each.rank]
-        return sum(other < own for other in others) + (1 + others.count(own)) / 2
+        """Return the row's place among the ranked methods, from 1. Equal scores share the mean of their places."""
+        negated_score = _order(row)[2]
+        negated_scores = [_order(other)[2] for other in self.rows if other.rank]
+        better = sum(other < negated_score for other in negated_scores)
+        equal = negated_scores.count(negated_score)
+        return better + (1 + equal) / 2
 
     def find(self, label: str) -> Standing | None:
         return next((row for row in self.rows if row.label == label), None)
@@ -101,18 +104,18 @@ class Standings:
 
 @dataclass(frozen=True, kw_only=True)
 class TaskStandings(Standings):
-    """Those of one task, in a run or on a board."""
+    """The standings of one task, in a run or on a board."""
 
     results: Sequence[Result]
-    """With those that failed or were skipped, which have no row."""
+    """All results, including those that failed or were skipped, which have no row."""
     reference: Result
     """The result that speaks for the task: its trials, its notes and its parts."""
     columns: Sequence[MetricInfo]
     """The metrics that tables show."""
     chance: Mapping[str, float]
-    """For each of those."""
+    """The chance level of each of those metrics."""
     published: Sequence[Standing]
-    """The division's, the best first. In `rows`, a method of the run takes the place of its own published row."""
+    """The division's published methods, best first. In `rows`, a method of the run replaces its published row."""
 
     @property
     def task(self) -> TaskInfo:
@@ -133,18 +136,19 @@ class TaskStandings(Standings):
 
     @cached_property
     def own_ranks(self) -> dict[str, Rank]:
-        """By label, without the published methods."""
-        return {row.label: row.rank for row in (ranked(self.scored) if self.published else self.rows) if row.rank}
+        """The ranks by label, computed without the published methods."""
+        rows = ranked(self.scored) if self.published else self.rows
+        return {row.label: row.rank for row in rows if row.rank}
 
     @cached_property
     def parts(self) -> dict[str, float]:
         """The chance level in each part of the task, if it has several."""
         parts = _parts(self.reference)
-        return {name: each.chance for name, each in parts.items()} if len(parts) > 1 else {}
+        return {name: estimate.chance for name, estimate in parts.items()} if len(parts) > 1 else {}
 
     @property
     def input_metric(self) -> MetricInfo:
-        """The one by which a single map is judged."""
+        """The metric by which a single map is judged."""
         return metrics_of(self.reference)[PRECISION] if self.task.across_models else self.metric
 
     @property
@@ -152,27 +156,27 @@ class TaskStandings(Standings):
         return self.task.across_models
 
     def row_of(self, label: str) -> ScoredStanding | None:
-        """Never a published row."""
+        """Return the run's or the board's own row with this label, never a published row."""
         return next((row for row in self.scored if row.label == label), None)
 
     def differences(self, against: str) -> dict[str, dict[MetricInfo, Difference]]:
-        """Each other row less that one, by label and metric. Empty if `against` has no scores here."""
+        """Return each other row minus `against`, by label and metric. Empty if `against` has no scores here."""
         rival = self.row_of(against)
         if rival is None or self.task.across_models:
             return {}
-        shared = [each for each in self.columns if all(each.name in row.summary.metrics for row in self.scored)]
-        return {
-            row.label: {metric: difference(row.result, rival.result, metric.name) for metric in shared}
-            for row in self.scored
-            if row is not rival
-        }
+        shared = [metric for metric in self.columns if all(metric.name in row.summary.metrics for row in self.scored)]
+        by_label = {}
+        for row in self.scored:
+            if row is not rival:
+                by_label[row.label] = {metric: difference(row.result, rival.result, metric.name) for metric in shared}
+        return by_label
 
 
 Divided = TypeVar("Divided", bound=Standings)
 
 
 def ranked(rows: Iterable[Standing]) -> list[Standing]:
-    """The rows in order, with their ranks and their leaders among themselves."""
+    """Return the rows in order, with their ranks and their leaders among themselves."""
     ordered = sorted(rows, key=_order)
     ranks = rank_ranges({row.label: row.units for row in ordered if row.contends})
     ahead = leaders(ranks, next(iter(ranks))) if ranks else set()
@@ -180,61 +184,70 @@ def ranked(rows: Iterable[Standing]) -> list[Standing]:
 
 
 def _order(row: Standing) -> tuple[bool, bool, float, str]:
-    """Rounded, so that a tie falls the same way on any machine."""
-    return row.control, row.score is None, -round(row.score.mean, 9) if row.score else 0, row.label
+    """Return a row's sort key. The score is rounded, so that a tie falls the same way on any machine."""
+    negated_score = -round(row.score.mean, 9) if row.score else 0
+    return row.control, row.score is None, negated_score, row.label
 
 
 def run_standings(results: Iterable[Result]) -> dict[str, TaskStandings]:
-    """By task, in the cheapest division that holds all the run's methods that have one.
+    """Return the standings by task, in the cheapest division that holds all the run's methods that have one.
 
     That division's published methods join wherever the run used their very models and inputs.
     """
     standings = {}
     for name, members in by_task(results).items():
         fullest = max(members, key=lambda result: (result.summary is not None, len(result.trials)))
-        own = _scored(members)
-        cap = max((divisions_of(row.cost)[0] for row in own if row.contends), default=None)
-        published, run = (
-            _published(members, cap or CAPS[-1]),
-            {without_budget(row.label) for row in own if row.contends},
-        )
-        labels = {row.label for row in own}
-        others = [row for row in published if without_budget(row.label) not in run and row.label not in labels]
-        standings[name] = _task_standings([*own, *others], members, [fullest, *members], published, cap)
+        run_rows = _scored(members)
+        contenders = [row for row in run_rows if row.contends]
+        cap = max((divisions_of(row.cost)[0] for row in contenders), default=None)
+        published = _published(members, cap or CAPS[-1])
+        run_methods = {without_budget(row.label) for row in contenders}
+        run_labels = {row.label for row in run_rows}
+        others = []
+        for row in published:
+            if without_budget(row.label) not in run_methods and row.label not in run_labels:
+                others.append(row)
+        standings[name] = _task_standings([*run_rows, *others], members, [fullest, *members], published, cap)
     return standings
 
 
 def board_standings(results: Sequence[Result], standard: Result) -> tuple[TaskStandings, dict[int, TaskStandings]]:
-    """All the rows without ranks, and then each division that has a method, by its cap.
+    """Return all the rows without ranks, and then each division that has a method, by its cap.
 
     Columns and chance levels come from the `standard` alone, so that no submitter can change them.
     """
     rows = _scored(results)
-    standing = {cap: standing_in(cap, (row.result for row in rows if row.contends)) for cap in CAPS}
+    contenders = [row.result for row in rows if row.contends]
+    labels_by_cap = {cap: standing_in(cap, contenders) for cap in CAPS}
     divisions = {}
-    for cap, labels in standing.items():
+    for cap, labels in labels_by_cap.items():
         if labels:
             members = [row for row in rows if row.control or row.label in labels]
             divisions[cap] = _task_standings(members, [row.result for row in members], [standard], [], cap)
-    displaced = {row.label for row in rows if row.contends}.difference(*standing.values())
-    unranked = [
-        replace(row, contends=False, apart=Apart(Cause.ANOTHER_ROW) if row.label in displaced else row.apart)
-        for row in rows
-    ]
+    displaced = {row.label for row in rows if row.contends}.difference(*labels_by_cap.values())
+    unranked = []
+    for row in rows:
+        apart = Apart(Cause.ANOTHER_ROW) if row.label in displaced else row.apart
+        unranked.append(replace(row, contends=False, apart=apart))
     return _task_standings(unranked, results, [standard], [], None), with_repeats(divisions)
 
 
 def with_repeats(divisions: Mapping[int, Divided]) -> dict[int, Divided]:
+    """Mark each division that has the same rows as a cheaper one, by setting its `same_as`."""
     cheapest: dict[frozenset[str], int] = {}
     marked = {}
     for cap in sorted(divisions):
-        first = cheapest.setdefault(frozenset(row.label for row in divisions[cap].rows), cap)
+        labels = frozenset(row.label for row in divisions[cap].rows)
+        first = cheapest.setdefault(labels, cap)
         marked[cap] = replace(divisions[cap], same_as=first if first != cap else None)
     return marked
 
 
 def leading_first(divisions: Mapping[int, Divided]) -> dict[int, Divided]:
-    """First the dearest of the divisions that best tell their leaders apart, and then the others from the cheapest."""
+    """Order the divisions for display.
+
+    First is the most expensive of those that best tell their leaders apart. The others follow from the cheapest.
+    """
     caps = sorted(divisions)
     distinct = [cap for cap in caps if not divisions[cap].same_as]
     leading = min(reversed(distinct), key=lambda cap: len(divisions[cap].tied), default=None)
@@ -248,17 +261,21 @@ def _task_standings(
     published: Sequence[Standing],
     cap: int | None,
 ) -> TaskStandings:
-    reference, rows = describing[0], ranked(unordered)
-    known, chance = metrics_of(*describing), dict[str, float]()
+    reference = describing[0]
+    rows = ranked(unordered)
+    known = metrics_of(*describing)
+    chance: dict[str, float] = {}
     for result in describing:
-        for name, estimate in result.summary.metrics.items() if result.summary else ():
-            chance.setdefault(name, estimate.chance)
+        if result.summary:
+            for name, estimate in result.summary.metrics.items():
+                chance.setdefault(name, estimate.chance)
+    columns = [info for info in known.values() if info.title and info.name in chance and not info.for_selections]
     return TaskStandings(
         metric=known.get(reference.task.headline) or MetricInfo(name=reference.task.headline),
         rows=[_concluded(row, rows) if isinstance(row, ScoredStanding) else row for row in rows],
         results=results,
         reference=reference,
-        columns=[each for each in known.values() if each.title and each.name in chance and not each.for_selections],
+        columns=columns,
         chance=chance,
         published=published,
         cap=cap,
@@ -266,7 +283,10 @@ def _task_standings(
 
 
 def _scored(results: Sequence[Result]) -> list[ScoredStanding]:
-    """Controls do not contend, nor does anything on a study, nor a row that stands apart or lacks a stratum."""
+    """Return a row for each result that has scores.
+
+    Controls do not contend, nor does anything on a study, nor a row that stands apart or lacks a stratum.
+    """
     rows = [
         ScoredStanding(
             label=result.method.label,
@@ -282,9 +302,9 @@ def _scored(results: Sequence[Result]) -> list[ScoredStanding]:
         if result.summary
     ]
     strata = {row.label: set(row.units[0]) for row in rows if _is_compared(row)}
-    every = set().union(*strata.values())
+    all_strata = set().union(*strata.values())
     rows = [replace(row, apart=why_apart(row.result, row.cost)) if _is_compared(row) else row for row in rows]
-    return [replace(row, contends=strata.get(row.label) == every and not row.apart) for row in rows]
+    return [replace(row, contends=strata.get(row.label) == all_strata and not row.apart) for row in rows]
 
 
 def _is_compared(row: ScoredStanding) -> bool:
@@ -292,33 +312,39 @@ def _is_compared(row: ScoredStanding) -> bool:
 
 
 def _parts(result: Result) -> dict[str, Estimate]:
-    headline, parts = result.task.headline, result.summary.by_manipulation if result.summary else {}
-    return {name: part[headline] for name, part in parts.items() if headline in part}
+    if not result.summary:
+        return {}
+    headline = result.task.headline
+    return {name: part[headline] for name, part in result.summary.by_manipulation.items() if headline in part}
 
 
 def _published(results: Sequence[Result], cap: int) -> list[Standing]:
-    found = [published_methods(result) for result in results if result.summary]
-    if not (found and all(found)):
+    methods_by_result = [published_methods(result) for result in results if result.summary]
+    if not methods_by_result or not all(methods_by_result):
         return []
     rows = [
-        Standing(label=label, score=each.headline, units=[each.units], contends=True)
-        for label, each in found[0].items()
-        if cap in each.divisions
+        Standing(label=label, score=method.headline, units=[method.units], contends=True)
+        for label, method in methods_by_result[0].items()
+        if cap in method.divisions
     ]
     return sorted(rows, key=_order)
 
 
 def _best_control(rows: Sequence[ScoredStanding]) -> ScoredStanding | None:
-    """Of those that are not told the answer."""
-    return next((row for row in rows if row.control and control_declaration(row.label).role != "truth"), None)
+    """Return the best of the controls that are not told the answer. The `rows` come best first."""
+    for row in rows:
+        if row.control and control_declaration(row.label).role != "truth":
+            return row
+    return None
 
 
 def _concluded(row: ScoredStanding, rows: Sequence[Standing]) -> ScoredStanding:
     task = row.result.task
     if row.control or task.across_models:
         return row
-    controls = [each for each in rows if isinstance(each, ScoredStanding) and each.control]
-    first, rival = next((each for each in rows if each.rank), None), _best_control(controls)
+    controls = [other for other in rows if isinstance(other, ScoredStanding) and other.control]
+    first = next((other for other in rows if other.rank), None)
+    rival = _best_control(controls)
     beats = level = matched_by = None
     if task.ranked and rival:
         beats = difference(row.result, rival.result, task.headline).is_positive
@@ -329,19 +355,20 @@ def _concluded(row: ScoredStanding, rows: Sequence[Standing]) -> ScoredStanding:
         row,
         beats_controls=beats,
         level_with_leader=level,
-        verdicts=verdicts(row.result, [each.result for each in controls]) if task.own_data else (),
+        verdicts=verdicts(row.result, [control.result for control in controls]) if task.own_data else (),
         weak_spots=weak_spots(row.result, matched_by),
     )
 
 
 def overall_standings(boards: Mapping[str, TaskStandings], cap: int) -> Standings:
-    """Each method's mean score above chance, over one division of the boards that are given by name."""
+    """Rank the methods by their mean score above chance, over one division of the boards, which are given by name."""
     rows: dict[str, dict[str, ScoredStanding]] = defaultdict(dict)
     for name, board in boards.items():
         for row in board.scored:
             rows[row.label][name] = row
     chances = {name: board.chance[board.metric.name] for name, board in boards.items()}
-    return Standings(metric=OVERALL, rows=ranked(_overall(label, own, chances) for label, own in rows.items()), cap=cap)
+    overall_rows = [_overall(label, by_board, chances) for label, by_board in rows.items()]
+    return Standings(metric=OVERALL, rows=ranked(overall_rows), cap=cap)
 
 
 def _overall(label: str, rows: Mapping[str, ScoredStanding], chances: Mapping[str, float]) -> Standing:
@@ -352,35 +379,46 @@ def _overall(label: str, rows: Mapping[str, ScoredStanding], chances: Mapping[st
     whole = len(rows) == len(chances) and len(configurations) == 1
     control = any(row.control for row in rows.values())
     costs = [row.cost for row in rows.values() if row.cost and row.cost.passes is not None]
+    mean_cost = None
+    if whole and len(costs) == len(rows):
+        field_means = [fmean(values) for values in zip(*costs, strict=True)]
+        mean_cost = MethodCost(*field_means)
     return Standing(
         label=label,
         score=_share(mean_of(means)) if whole else None,
         control=control,
         parts=dict(zip(rows, map(_share, means), strict=True)),
-        cost=MethodCost(*map(fmean, zip(*costs, strict=True))) if whole and len(costs) == len(rows) else None,
+        cost=mean_cost,
         units=units,
         contends=whole and not control,
     )
 
 
 def _above(chance: float, means: UnitMeans) -> UnitMeans:
-    return {
-        name: {unit: (mean - chance) / (1 - chance) for unit, mean in units.items()} for name, units in means.items()
-    }
+    """Rescale the means so that chance is 0 and a perfect score is 1."""
+    rescaled = {}
+    for name, units in means.items():
+        rescaled[name] = {unit: (mean - chance) / (1 - chance) for unit, mean in units.items()}
+    return rescaled
 
 
 def _share(mean: Mean) -> Estimate:
-    """Of the way from chance to a perfect score, which nothing exceeds."""
+    """Return the estimate of a share of the way from chance to a perfect score, which nothing exceeds."""
     half = mean.half_width
-    low, high = (None, None) if half is None else (mean.value - half, min(mean.value + half, 1.0))
-    return Estimate(mean=mean.value, low=low, high=high, chance=0)
+    if half is None:
+        return Estimate(mean=mean.value, low=None, high=None, chance=0)
+    return Estimate(mean=mean.value, low=mean.value - half, high=min(mean.value + half, 1.0), chance=0)
 
 
 def order_across(tasks: Sequence[Standings]) -> list[str]:
-    """Labels by their mean place as a share of each task's rows, since the tasks' scales differ. Controls are last."""
-    places, controls = defaultdict(list), set()
+    """Order labels by their mean place, with the controls last.
+
+    A place counts as a share of its task's rows, since the tasks' scales differ.
+    """
+    places = defaultdict(list)
+    controls = set()
     for task in tasks:
-        for at, row in enumerate(task.rows):
-            places[row.label].append(at / len(task.rows))
+        for place, row in enumerate(task.rows):
+            places[row.label].append(place / len(task.rows))
         controls |= {row.label for row in task.rows if row.control}
     return sorted(places, key=lambda label: (label in controls, fmean(places[label]), label))

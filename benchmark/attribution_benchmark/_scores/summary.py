@@ -13,8 +13,8 @@ from .intervals import UnitMeans, mean_over_units, stratified_mean
 from .metric_lookup import across_models, described, standard_infos
 
 Evidence = dict[str, dict[str, list[SampleScore]]]
-"""For each manipulation, the samples of each unit: a model, a pair of twins, the heads of one trunk, or inputs that a
-truth puts together."""
+"""For each manipulation, the samples of each unit: a model, a pair of twins, the heads of one backbone, or inputs
+that a truth puts together."""
 
 
 Observations = dict[str, dict[str, list[float]]]
@@ -30,17 +30,20 @@ class _Column(NamedTuple):
 
 
 def summarise(trials: Sequence[TrialResult], headline: str, metrics: Sequence[MetricInfo] = ()) -> Summary | None:
-    """`metrics` describes those that are not standard."""
+    """Summarise the counted trials' scores. `metrics` describes those that are not standard."""
     evidence = gather(trials)
     if not evidence:
         return None
-    samples, over_trials, known = _samples(evidence), has_repeats(evidence), described(metrics)
+    samples = _samples(evidence)
+    over_trials = has_repeats(evidence)
+    known = described(metrics)
     columns = _columns(evidence)
 
     def where_edited(edited: bool) -> dict[str, Estimate]:
         if all(sample.edited == edited for sample in samples):
             return _estimates(columns, over_trials, known)
-        return _estimates(_columns(gather(trials, lambda sample: sample.edited == edited)), over_trials, known)
+        subset = gather(trials, lambda sample: sample.edited == edited)
+        return _estimates(_columns(subset), over_trials, known)
 
     return Summary(
         samples=len(samples),
@@ -49,7 +52,7 @@ def summarise(trials: Sequence[TrialResult], headline: str, metrics: Sequence[Me
         metrics=_estimates(columns, over_trials, known, budgets=True) | _across_models(trials, headline),
         present=where_edited(True),
         absent=where_edited(False),
-        by_manipulation={name: _estimates({name: own}, over_trials, known) for name, own in columns.items()},
+        by_manipulation={name: _estimates({name: part}, over_trials, known) for name, part in columns.items()},
         readings=best_readings(evidence, metrics),
     )
 
@@ -64,7 +67,8 @@ def gather(trials: Sequence[TrialResult], keep: Callable[[SampleScore], bool] = 
     for trial in trials:
         if trial.counted and trial.scores:
             for sample in filter(keep, trial.scores.samples):
-                evidence.setdefault(trial.manipulation, {}).setdefault(sample.unit or trial.unit, []).append(sample)
+                units = evidence.setdefault(trial.manipulation, {})
+                units.setdefault(sample.unit or trial.unit, []).append(sample)
     return evidence
 
 
@@ -73,17 +77,18 @@ def has_repeats(evidence: Evidence) -> bool:
 
 
 def observations(evidence: Evidence, metric: str) -> Observations:
-    """Of the samples to which the metric applies."""
-    found = {name: _observations(units, metric) for name, units in evidence.items()}
-    return {name: units for name, units in found.items() if units}
+    """Return one metric's values, on the samples to which it applies."""
+    observed = {name: _observations(units, metric) for name, units in evidence.items()}
+    return {name: units for name, units in observed.items() if units}
 
 
 def interval(observed: Observations, over_trials: bool) -> tuple[float, float | None]:
-    """The mean of the manipulations' means, and the half-width of its interval."""
+    """Return the mean of the manipulations' means, and the half-width of its interval."""
     if over_trials:
         mean = mean_over_units(unit_means(observed))
     else:
-        mean = stratified_mean([[value for unit in units.values() for value in unit] for units in observed.values()])
+        pooled = [list(chain.from_iterable(units.values())) for units in observed.values()]
+        mean = stratified_mean(pooled)
     return mean.value, mean.half_width
 
 
@@ -92,7 +97,7 @@ def unit_means(observed: Observations) -> UnitMeans:
 
 
 def by_input(scores: Iterable[tuple[int, float]]) -> list[float]:
-    """From indices and values. Twins explain the same inputs, and their two scores of one are one observation."""
+    """Average (index, value) pairs by index. Twins explain the same inputs, so their two scores are one observation."""
     values = defaultdict(list)
     for index, value in scores:
         values[index].append(value)
@@ -100,38 +105,56 @@ def by_input(scores: Iterable[tuple[int, float]]) -> list[float]:
 
 
 def best_readings(evidence: Evidence, metrics: Iterable[MetricInfo]) -> dict[str, str]:
-    """For each metric that has readings, the one with the highest mean. The first wins a tie."""
+    """Return the reading with the highest mean, for each metric that has readings. The first wins a tie."""
     best = {}
     for metric in metrics:
-        observed = {reading: observations(evidence, metric.key(reading)) for reading in metric.readings}
-        means = {name: round(interval(each, has_repeats(evidence))[0], 9) for name, each in observed.items() if each}
+        means = {}
+        for reading in metric.readings:
+            observed = observations(evidence, metric.key(reading))
+            if observed:
+                mean, _ = interval(observed, has_repeats(evidence))
+                means[reading] = round(mean, 9)
         if means:
-            best[metric.name] = max(means, key=means.__getitem__)
+            best[metric.name] = max(means, key=lambda reading: means[reading])
     return best
 
 
 def _samples(evidence: Evidence) -> list[SampleScore]:
-    return [sample for units in evidence.values() for samples in units.values() for sample in samples]
+    samples = []
+    for units in evidence.values():
+        for unit_samples in units.values():
+            samples.extend(unit_samples)
+    return samples
 
 
 def _observations(units: Mapping[str, Sequence[SampleScore]], metric: str) -> dict[str, list[float]]:
-    found = {
-        unit: by_input([(each.index, each.metrics[metric]) for each in samples if metric in each.metrics])
-        for unit, samples in units.items()
-    }
-    return {unit: values for unit, values in found.items() if values}
+    observed = {}
+    for unit, samples in units.items():
+        values = by_input([(sample.index, sample.metrics[metric]) for sample in samples if metric in sample.metrics])
+        if values:
+            observed[unit] = values
+    return observed
 
 
 def _columns(evidence: Evidence) -> dict[str, dict[str, _Column]]:
-    def column(units: Mapping[str, Sequence[SampleScore]], metric: str) -> _Column:
-        chances = [[each.chance[metric] for each in samples if metric in each.metrics] for samples in units.values()]
-        is_whole = sum(map(len, chances)) == sum(map(len, units.values()))
-        return _Column(_observations(units, metric), fmean([fmean(each) for each in chances if each]), is_whole)
+    columns = {}
+    for name, units in evidence.items():
+        samples = chain.from_iterable(units.values())
+        metrics = dict.fromkeys(chain.from_iterable(sample.metrics for sample in samples))
+        columns[name] = {metric: _column(units, metric) for metric in metrics}
+    return columns
 
-    def names(units: Mapping[str, Sequence[SampleScore]]) -> Iterable[str]:
-        return dict.fromkeys(chain.from_iterable(each.metrics for samples in units.values() for each in samples))
 
-    return {name: {metric: column(units, metric) for metric in names(units)} for name, units in evidence.items()}
+def _column(units: Mapping[str, Sequence[SampleScore]], metric: str) -> _Column:
+    unit_chances = []
+    is_whole = True
+    for samples in units.values():
+        chances = [sample.chance[metric] for sample in samples if metric in sample.metrics]
+        if chances:
+            unit_chances.append(fmean(chances))
+        if len(chances) < len(samples):
+            is_whole = False
+    return _Column(_observations(units, metric), fmean(unit_chances), is_whole)
 
 
 def _estimates(
@@ -141,23 +164,29 @@ def _estimates(
     *,
     budgets: bool = False,
 ) -> dict[str, Estimate]:
-    """A standard metric is estimated if every sample has it, and any other over the samples that do."""
+    """Estimate each standard metric that every sample has, and any other metric over the samples that have it."""
     estimates = {}
     for metric in dict.fromkeys(chain.from_iterable(columns.values())):
-        having = {name: own[metric] for name, own in columns.items() if metric in own}
+        having = {name: part[metric] for name, part in columns.items() if metric in part}
         is_whole = len(having) == len(columns) and all(column.is_whole for column in having.values())
-        if (metric in standard_infos() and not is_whole) or ("@" in metric and not budgets):
+        if metric in standard_infos() and not is_whole:
+            continue
+        if "@" in metric and not budgets:
             continue
         mean, half = interval({name: column.observations for name, column in having.items()}, over_trials)
         chance = fmean(column.chance for column in having.values())
         least, greatest = known[metric].range or (-inf, inf)
-        low, high = (None, None) if half is None else (max(mean - half, least), min(mean + half, greatest))
+        low = high = None
+        if half is not None:
+            low = max(mean - half, least)
+            high = min(mean + half, greatest)
         estimates[metric] = Estimate(mean=mean, low=low, high=high, chance=chance)
     return estimates
 
 
 def _across_models(trials: Sequence[TrialResult], headline: str) -> dict[str, Estimate]:
-    if (across := across_models(headline)) is None:
+    across = across_models(headline)
+    if across is None:
         return {}
     means, measurements = [], []
     for trial in trials:
@@ -169,7 +198,7 @@ def _across_models(trials: Sequence[TrialResult], headline: str) -> dict[str, Es
 
 
 def with_best_readings(trials: Sequence[TrialResult], metrics: Iterable[MetricInfo]) -> list[TrialResult]:
-    """Each sample gets the metric under its own name, copied from the task's best reading."""
+    """Give each sample each metric under its own name, copied from the task's best reading."""
     keys = _best_keys(gather(trials), metrics)
 
     def read(trial: TrialResult) -> TrialResult:
@@ -182,7 +211,7 @@ def with_best_readings(trials: Sequence[TrialResult], metrics: Iterable[MetricIn
 
 
 def read_alone(samples: Sequence[SampleScore], metrics: Iterable[MetricInfo]) -> tuple[SampleScore, ...]:
-    """The same by one trial's best reading, which serves only to pick and caption its examples."""
+    """Do as `with_best_readings` by one trial's best reading, which serves only to pick and caption its examples."""
     return _read(samples, _best_keys({"": {"": list(samples)}}, metrics))
 
 
@@ -192,13 +221,12 @@ def _best_keys(evidence: Evidence, metrics: Iterable[MetricInfo]) -> dict[str, s
 
 
 def _read(samples: Sequence[SampleScore], keys: Mapping[str, str]) -> tuple[SampleScore, ...]:
+    def with_copies(values: Mapping[str, float]) -> dict[str, float]:
+        copies = {name: values[key] for name, key in keys.items() if key in values}
+        return {**values, **copies}
+
     def read(sample: SampleScore) -> SampleScore:
-        parts = {"metrics": sample.metrics, "chance": sample.chance}
-        copied = {
-            part: values | {name: values[key] for name, key in keys.items() if key in values}
-            for part, values in parts.items()
-        }
-        return sample.model_copy(update=copied)
+        return sample.model_copy(update={"metrics": with_copies(sample.metrics), "chance": with_copies(sample.chance)})
 
     return tuple(map(read, samples))
 
