@@ -14,19 +14,23 @@ _CONFIRMED_TOLERANCE, _CHANCE_TOLERANCE = 0.05, 2e-6
 
 
 def standard_of(results: Sequence[Result]) -> Result | None:
-    """The result that speaks for a board: the control with which most controls agree.
+    """Return the result that speaks for a board: the control with which most controls agree.
 
     Methods have no vote unless there is no control, so no number of submissions can outvote the controls.
     """
-    complete = sorted(
-        (each for each in results if each.summary and each.task.complete), key=lambda each: each.method.label
-    )
-    voters = [each for each in complete if each.method.control] or complete
-    return max(voters, key=lambda each: sum(disagreement(other, each) is None for other in voters), default=None)
+    complete = [result for result in results if result.summary and result.task.complete]
+    complete.sort(key=lambda result: result.method.label)
+    controls = [result for result in complete if result.method.control]
+    voters = controls or complete
+
+    def votes_for(candidate: Result) -> int:
+        return sum(disagreement(voter, candidate) is None for voter in voters)
+
+    return max(voters, key=votes_for, default=None)
 
 
 def disagreement(result: Result, standard: Result) -> str | None:
-    """The first way in which `result` differs. It completes a sentence that starts with the result's name."""
+    """Return the first way in which `result` differs. It completes a sentence that starts with the result's name."""
     return next(_disagreements(result, standard), None)
 
 
@@ -34,33 +38,31 @@ def _disagreements(result: Result, standard: Result) -> Iterator[str]:
     described = {"name", "version", "modality", "headline", "ranked", "complete", "own_data", "metrics"}
     if result.task.model_dump(include=described) != standard.task.model_dump(include=described):
         yield "it describes the task differently"
-    if (result.source.name, result.source.digest, result.scoring_version) != (
-        standard.source.name,
-        standard.source.digest,
-        standard.scoring_version,
+    if (
+        result.source.name != standard.source.name
+        or result.source.digest != standard.source.digest
+        or result.scoring_version != standard.scoring_version
     ):
         yield "it was scored on other data, or under other scoring rules"
-    if lacking := _strata(standard) - _strata(result):
+    lacking = _strata(standard) - _strata(result)
+    if lacking:
         yield f"it has no certified trial of {', '.join(sorted(lacking))}"
     if list(map(_identity, result.trials)) != list(map(_identity, standard.trials)):
         yield "it has other trials"
-    judged = {
-        *standard_infos(),
-        *(
-            key
-            for each in standard.metrics
-            if each.name in standard.task.metrics and not each.for_selections
-            for key in (each.name, *map(each.key, each.readings))
-        ),
-    }
+    judged = {*standard_infos()}
+    for metric in standard.metrics:
+        if metric.name in standard.task.metrics and not metric.for_selections:
+            judged.add(metric.name)
+            judged.update(metric.key(reading) for reading in metric.readings)
     across = across_models(standard.task.headline)
-    selecting = {each.name for each in standard.metrics if each.for_selections}
+    selecting = {metric.name for metric in standard.metrics if metric.for_selections}
     for ours, theirs in zip(result.trials, standard.trials, strict=False):
         if ours.weights != theirs.weights:
             yield f"trial {ours.name} has other weights; share models with `benchmark cache export` and `import`"
         if ours.counted != theirs.counted or not _same_certificate(ours.certificate, theirs.certificate, across):
             yield f"trial {ours.name} has another certificate for the same weights"
-        yield from (f"trial {ours.name} {each}" for each in _input_disagreements(ours, theirs, judged, selecting))
+        for fault in _input_disagreements(ours, theirs, judged, selecting):
+            yield f"trial {ours.name} {fault}"
 
 
 def _strata(result: Result) -> set[str]:
@@ -86,7 +88,8 @@ def _same_certificate(ours: Certificate, theirs: Certificate, across: AcrossMode
 def _input_disagreements(
     ours: TrialResult, theirs: TrialResult, judged: set[str], selecting: set[str]
 ) -> Iterator[str]:
-    first, second = (each.scores.samples if each.scores else () for each in (ours, theirs))
+    first = ours.scores.samples if ours.scores else ()
+    second = theirs.scores.samples if theirs.scores else ()
     if [sample.index for sample in first] != [sample.index for sample in second]:
         yield "explains other inputs"
     for mine, other in zip(first, second, strict=False):
@@ -96,7 +99,8 @@ def _input_disagreements(
             yield f"gives sample {mine.index} another unit of evidence"
         # Results from earlier releases lack later standard metrics, and a selection has a budget of its own.
         selects = bool(selecting & {*mine.chance, *other.chance})
-        for name in judged - ({RECALL} if selects else set()):
+        exempt = {RECALL} if selects else set()
+        for name in judged - exempt:
             if name in mine.chance and name in other.chance:
                 if abs(mine.chance[name] - other.chance[name]) > _CHANCE_TOLERANCE:
                     yield f"gives sample {mine.index} another chance level for {name}"

@@ -13,13 +13,13 @@ _PNG = b"\x89PNG\r\n\x1a\n"
 
 
 def may_be_shown(result: Result) -> bool:
-    """Real data, and users' own, are not ours to publish."""
+    """Return whether a result's inputs may be shown. Real data, and users' own, are not ours to publish."""
     name = result.source.name
     return name in registry.entries("source") and bool(registry.load("source", name).built_in)
 
 
 def examples_beside(file: Path, result: Result) -> ExampleMaps | None:
-    """Those that a run saved with a result's file."""
+    """Return the example maps that a run saved with a result's file."""
     saved = file.with_name(slug(result.method.label) + EXAMPLES)
     return read_record(ExampleMaps, saved) if saved.exists() and may_be_shown(result) else None
 
@@ -27,7 +27,7 @@ def examples_beside(file: Path, result: Result) -> ExampleMaps | None:
 def store_examples(
     example_maps: ExampleMaps | None, result: Result, folder: Path, *, replace_truth: bool = False
 ) -> None:
-    """Without any, the method's earlier ones go, since they showed another result."""
+    """Store a method's example maps. Without any, its earlier ones are deleted, since they showed another result."""
     if example_maps is None:
         _method_file(result, folder).unlink(missing_ok=True)
         return
@@ -37,29 +37,39 @@ def store_examples(
 
 
 def shown_examples(result: Result, folder: Path) -> list[tuple[Example, SampleScore]]:
-    """Each with its truth, its map and its score. One that is not of an input which the result scored is dropped."""
-    files = _truth_file(result, folder), _method_file(result, folder)
-    if not (may_be_shown(result) and all(map(Path.exists, files))):
+    """Return each example with its truth, its map and its score.
+
+    One that is not of an input which the result scored is dropped.
+    """
+    truth_file = _truth_file(result, folder)
+    method_file = _method_file(result, folder)
+    if not (may_be_shown(result) and truth_file.exists() and method_file.exists()):
         return []
-    truths, maps = ({(each.trial, each.index): each for each in _read(file).examples} for file in files)
-    scores = {(t.name, each.index): each for t in result.trials if t.counted and t.scores for each in t.scores.samples}
-    return [
-        (example.model_copy(update={"map": maps[key].map}), scores[key])
-        for key, example in truths.items()
-        if key in maps and key in scores and example.truth and maps[key].map
-    ]
+    truths = {(example.trial, example.index): example for example in _read(truth_file).examples}
+    maps = {(example.trial, example.index): example for example in _read(method_file).examples}
+    scores = {}
+    for trial in result.trials:
+        if trial.counted and trial.scores:
+            for sample in trial.scores.samples:
+                scores[trial.name, sample.index] = sample
+    shown = []
+    for key, example in truths.items():
+        if key in maps and key in scores and example.truth and maps[key].map:
+            shown.append((example.model_copy(update={"map": maps[key].map}), scores[key]))
+    return shown
 
 
 def _read(file: Path) -> ExampleMaps:
     example_maps = read_record(ExampleMaps, file)
-    drawn = (part for example in example_maps.examples for part in (example.truth, example.map) if part)
-    if not all(picture.startswith(_PNG) for each in drawn for picture in each.pictures):
-        raise BenchmarkError(f"{file} is damaged: one of its pictures is not a PNG file.")
+    for example in example_maps.examples:
+        for part in (example.truth, example.map):
+            if part and not all(picture.startswith(_PNG) for picture in part.pictures):
+                raise BenchmarkError(f"{file} is damaged: one of its pictures is not a PNG file.")
     return example_maps
 
 
 def _without(example_maps: ExampleMaps, part: str) -> ExampleMaps:
-    return ExampleMaps(examples=tuple(each.model_copy(update={part: None}) for each in example_maps.examples))
+    return ExampleMaps(examples=tuple(example.model_copy(update={part: None}) for example in example_maps.examples))
 
 
 def _method_file(result: Result, folder: Path) -> Path:
@@ -67,5 +77,5 @@ def _method_file(result: Result, folder: Path) -> Path:
 
 
 def _truth_file(result: Result, folder: Path) -> Path:
-    """No method's file has this name, since a slug has no dot."""
+    """Return the path of a board's inputs and truths. No method's file has this name, since a slug has no dot."""
     return folder / "examples" / board_name(result) / "inputs.truth.json.gz"

@@ -33,13 +33,16 @@ class Board:
     divisions: Mapping[int, TaskStandings]
 
     def home(self, label: str) -> TaskStandings:
-        """The cheapest division in which a row is ranked, or else all the rows."""
-        ranking = (each for each in self.divisions.values() if (row := each.row_of(label)) and row.rank)
-        return next(ranking, self.standings)
+        """Return the cheapest division in which a row is ranked, or else the standings of all the rows."""
+        for division in self.divisions.values():
+            row = division.row_of(label)
+            if row and row.rank:
+                return division
+        return self.standings
 
     @property
     def rows(self) -> list[ScoredStanding]:
-        """Each as it stands at its `home`."""
+        """The board's rows, each as it stands at its `home`."""
         return [self.home(row.label).row_of(row.label) or row for row in self.standings.scored]
 
     @property
@@ -59,22 +62,36 @@ class Overall:
 def why_left_out(result: Result) -> str | None:
     if not result.task.complete:
         return "it was run with other numbers of trials or samples than the task's own"
-    return None if result.summary else result.reason or "no trial was certified"
+    if not result.summary:
+        return result.reason or "no trial was certified"
+    return None
 
 
 def boards_of(accepted: Sequence[Review]) -> list[Board]:
-    grouped, standards = defaultdict(list), {}
-    for each in accepted:
-        assert each.result and each.standard
-        grouped[board_name(each.result)].append(each.result)
-        standards[board_name(each.result)] = each.standard
-    order = [task for name in _SUITES_IN_ORDER for task in registry.load("suite", name).tasks]
-    boards = [Board(name, *board_standings(members, standards[name])) for name, members in sorted(grouped.items())]
-    return sorted(boards, key=lambda board: [*order, board.standard.task.name].index(board.standard.task.name))
+    grouped = defaultdict(list)
+    standards = {}
+    for reviewed in accepted:
+        assert reviewed.result and reviewed.standard
+        name = board_name(reviewed.result)
+        grouped[name].append(reviewed.result)
+        standards[name] = reviewed.standard
+    order: list[str] = []
+    for suite in _SUITES_IN_ORDER:
+        order.extend(registry.load("suite", suite).tasks)
+
+    def position(board: Board) -> int:
+        task_name = board.standard.task.name
+        return order.index(task_name) if task_name in order else len(order)
+
+    boards = []
+    for name, members in sorted(grouped.items()):
+        standings, divisions = board_standings(members, standards[name])
+        boards.append(Board(name, standings, divisions))
+    return sorted(boards, key=position)
 
 
 def overall_scores(boards: Sequence[Board]) -> Iterator[Overall]:
-    """For each suite and modality whose counting tasks all have a current board.
+    """Yield the overall scores of each suite and modality whose counting tasks all have a current board.
 
     Boards on other data get overall tables of their own, so that adding one changes no other's.
     """
@@ -83,11 +100,11 @@ def overall_scores(boards: Sequence[Board]) -> Iterator[Overall]:
         for modality in dict.fromkeys(task.modality for task in tasks if task.overall):
             choices = [_current(task, boards) for task in tasks if task.overall and task.modality == modality]
             for chosen in product(*choices):
-                divisions = {
-                    cap: overall_standings({board.name: board.divisions[cap] for board in chosen}, cap)
-                    for cap in CAPS
-                    if all(cap in board.divisions for board in chosen)
-                }
+                divisions = {}
+                for cap in CAPS:
+                    if all(cap in board.divisions for board in chosen):
+                        by_board = {board.name: board.divisions[cap] for board in chosen}
+                        divisions[cap] = overall_standings(by_board, cap)
                 if divisions:
                     yield Overall(suite, modality, chosen, with_repeats(divisions))
 
@@ -108,31 +125,31 @@ class Leaderboard:
     """The method, the task and the reason of each result that does not count."""
 
     def heading(self, board: Board) -> str:
-        """An earlier version is named as `--task` takes it."""
-        task, others = board.standard.task, (each.standard.task for each in self.boards)
+        """Return a board's heading. An earlier version is named as `--task` takes it."""
+        task = board.standard.task
+        others = [other.standard.task for other in self.boards]
         superseded = any(other.name == task.name and other.version > task.version for other in others)
         return f"{task.name}@{task.version}" if superseded else task.name
 
 
 def read_leaderboard(folder: Path) -> Leaderboard:
     accepted, left_out = [], []
-    for each in review(result_files(folder), folder):
-        if reason := _reason_to_leave_out(each, folder):
-            names = (
-                (each.result.method.label, each.result.task.name)
-                if each.result
-                else (each.file.stem, each.file.parent.name)
-            )
-            left_out.append([*names, reason])
+    for reviewed in review(result_files(folder), folder):
+        reason = _reason_to_leave_out(reviewed, folder)
+        if not reason:
+            accepted.append(reviewed)
+        elif reviewed.result:
+            left_out.append([reviewed.result.method.label, reviewed.result.task.name, reason])
         else:
-            accepted.append(each)
+            left_out.append([reviewed.file.stem, reviewed.file.parent.name, reason])
     boards = boards_of(accepted)
     return Leaderboard(folder, boards, list(overall_scores(boards)), left_out)
 
 
-def _reason_to_leave_out(each: Review, folder: Path) -> str | None:
-    if each.faults or each.result is None:
-        return f"it does not verify: {each.faults[0]}"
-    if each.file != (place := place_of(each.result, folder)):
+def _reason_to_leave_out(reviewed: Review, folder: Path) -> str | None:
+    if reviewed.faults or reviewed.result is None:
+        return f"it does not verify: {reviewed.faults[0]}"
+    place = place_of(reviewed.result, folder)
+    if reviewed.file != place:
         return f"it belongs at {place.relative_to(folder).as_posix()}; use `benchmark leaderboard submit`"
-    return why_left_out(each.result)
+    return why_left_out(reviewed.result)

@@ -41,7 +41,10 @@ def rerun_faults(
     device: str,
     progress: Progress,
 ) -> list[str]:
-    """A result names only what is installed. A file or module runs only if the user gives it as `method`."""
+    """Run a result's method again, and return the ways in which the two runs differ.
+
+    A result names only what is installed. A file or module runs only if the user gives it as `method`.
+    """
     installed = claimed.method.label.partition("[")[0] in {*registry.entries("method"), *registry.entries("control")}
     if claimed.task.name not in registry.entries("task"):
         return [f"the task {claimed.task.name} is not installed"]
@@ -55,10 +58,13 @@ def rerun_faults(
     )
     if not claimed.task.complete:
         samples = max(len(trial.scores.samples) for trial in claimed.trials if trial.scores)
-        own = {trial.name for trial in task.trials}
-        most = _most_models(claimed) if any(t.name not in own for t in claimed.trials) else None
+        task_trials = {trial.name for trial in task.trials}
+        has_extra_trials = any(trial.name not in task_trials for trial in claimed.trials)
+        most = _most_models(claimed) if has_extra_trials else None
         request = replace(request, trials=len(claimed.trials), samples=samples, seeds=most)
     budget = re.search(rf"[\[,]{BUDGET}=([1-9]\d*)[,\]]", claimed.method.label)
+    other_proxies = PROXIES - set(metrics)
+    claimed_proxies = [metric.name for metric in claimed.metrics if metric.name in other_proxies]
     with tempfile.TemporaryDirectory() as scratch:
         run = Run(
             request=request,
@@ -66,7 +72,7 @@ def rerun_faults(
             budget=int(budget[1]) if budget else None,
             device=device,
             force=True,
-            metrics=[*metrics, *(each.name for each in claimed.metrics if each.name in PROXIES - {*metrics})],
+            metrics=[*metrics, *claimed_proxies],
             out=Path(scratch),
             remembered=False,
         )
@@ -75,35 +81,46 @@ def rerun_faults(
 
 
 def _most_models(result: Result) -> int:
-    strata = {trial.manipulation for trial in result.trials}
-    return max(len({trial.unit for trial in result.trials if trial.manipulation == name}) for name in strata)
+    """Return the largest number of units that any one manipulation has."""
+    units: dict[str, set[str]] = {}
+    for trial in result.trials:
+        units.setdefault(trial.manipulation, set()).add(trial.unit)
+    return max(map(len, units.values()))
 
 
 def compare(claimed: Result, repeated: Result) -> list[str]:
     if repeated.status != "ok":
         return [f"the second run {repeated.status}: {repeated.reason}"]
-    if differs := disagreement(claimed, repeated):
+    differs = disagreement(claimed, repeated)
+    if differs:
         return [f"it does not agree with a second run: {differs}"]
     return [*_score_faults(claimed, repeated), *_cost_faults(claimed, repeated), *_method_faults(claimed, repeated)]
 
 
 def _score_faults(claimed: Result, repeated: Result) -> Iterator[str]:
     pairs = list(zip(_samples(claimed), _samples(repeated), strict=True))
-    exact, known = _machine(claimed) == _machine(repeated), metrics_of(claimed, repeated)
-    stored = [name for ours, _ in pairs for name in ours.metrics]
-    for name in sorted(set(stored), key=lambda name: (name != claimed.task.headline, stored.index(name))):
+    exact = _machine(claimed) == _machine(repeated)
+    known = metrics_of(claimed, repeated)
+    stored: dict[str, None] = {}  # an ordered set
+    for sample, _ in pairs:
+        stored.update(dict.fromkeys(sample.metrics))
+    headline_first = sorted(stored, key=lambda name: name != claimed.task.headline)
+    for name in headline_first:
         if any((name in ours.metrics) != (name in theirs.metrics) for ours, theirs in pairs):
             yield f"a second run has {name} for other samples, or not at all; give a metric's code with --metric"
             continue
         values = [(ours.metrics[name], theirs.metrics[name]) for ours, theirs in pairs if name in ours.metrics]
-        scale = 1 if known[name].is_share else max(abs(theirs) for _, theirs in values) or 1
+        scale: float = 1
+        if not known[name].is_share:
+            scale = max(abs(theirs) for _, theirs in values) or 1
         gaps = [abs(ours - theirs) / scale for ours, theirs in values]
         if exact and max(gaps) > SAME_MACHINE_TOLERANCE:
             yield f"a second run's {name} differs by up to {max(gaps):.4f}; the limit here is {SAME_MACHINE_TOLERANCE}"
         elif claimed.environment.get(COPY) != repeated.environment.get(COPY):
             signed = [(ours - theirs) / scale for ours, theirs in values]
             allowed = max(OTHER_COPY_TOLERANCE, 3 * pstdev(signed) / len(signed) ** 0.5)
-            if (gap := abs(fmean(signed))) > allowed:
+            gap = abs(fmean(signed))
+            if gap > allowed:
                 yield f"a second run's mean {name} differs by {gap:.3f}; {allowed:.3f} is allowed"
         elif fmean(gaps) > OTHER_MACHINE_TOLERANCE:
             yield f"a second run's {name} differs by {fmean(gaps):.3f} a sample; {OTHER_MACHINE_TOLERANCE} is allowed"
@@ -116,20 +133,22 @@ def _score_faults(claimed: Result, repeated: Result) -> Iterator[str]:
 
 
 def _cost_faults(claimed: Result, repeated: Result) -> Iterator[str]:
-    """A result that states no cost gains nothing by that, since it has no rank."""
-    stated, found = cost_of(claimed), cost_of(repeated)
-    if not (stated and found) or stated.passes is None:
+    """Compare the two runs' costs. A result that states no cost gains nothing by that, since it has no rank."""
+    stated = cost_of(claimed)
+    measured = cost_of(repeated)
+    if stated is None or measured is None or stated.passes is None:
         return
-    if found.passes is None:
+    if measured.passes is None:
         yield f"it states a cost of {stated.passes:g} passes, and a second run's could not be measured"
-    elif divisions_of(stated) != divisions_of(found) or not isclose(
-        stated.passes, found.passes, rel_tol=COST_TOLERANCE, abs_tol=0.05
-    ):
-        yield f"it states a cost of {stated.passes:g} passes, and a second run's is {found.passes:g}"
+        return
+    is_close = isclose(stated.passes, measured.passes, rel_tol=COST_TOLERANCE, abs_tol=0.05)
+    if divisions_of(stated) != divisions_of(measured) or not is_close:
+        yield f"it states a cost of {stated.passes:g} passes, and a second run's is {measured.passes:g}"
 
 
 def _method_faults(claimed: Result, repeated: Result) -> Iterator[str]:
-    ours, theirs = (for_a_leaderboard(each).method for each in (claimed, repeated))
+    ours = for_a_leaderboard(claimed).method
+    theirs = for_a_leaderboard(repeated).method
     for name in ("control", "supplied", "parameters"):
         if getattr(ours, name) != getattr(theirs, name):
             yield f"its method's {name} is not that of the method that ran again"
@@ -141,7 +160,11 @@ def _method_faults(claimed: Result, repeated: Result) -> Iterator[str]:
 
 
 def _samples(result: Result) -> list[SampleScore]:
-    return [sample for trial in result.trials if trial.scores for sample in trial.scores.samples]
+    samples: list[SampleScore] = []
+    for trial in result.trials:
+        if trial.scores:
+            samples.extend(trial.scores.samples)
+    return samples
 
 
 def _machine(result: Result) -> object:

@@ -26,7 +26,10 @@ class Review:
 
 
 def place_of(result: Result, folder: Path) -> Path:
-    """A result that is there compressed keeps that place, so no method or control can stand twice."""
+    """Return the path of a result in a leaderboard's folder.
+
+    A result that is there compressed keeps that place, so no method or control can stand twice.
+    """
     return _file_for(result, folder / "results" / board_name(result))
 
 
@@ -35,37 +38,45 @@ def compressed(place: Path) -> Path:
 
 
 def result_files(path: Path) -> list[Path]:
-    """One file, or those of a leaderboard's folder or of a run's."""
+    """Return the one file at `path`, or the result files of a leaderboard's folder or of a run's."""
     if path.is_file():
         return [path]
     root = path / "results" if (path / "results").is_dir() else path
-    if not (files := [*files_in(root), *(file for folder in sorted(root.glob("*/")) for file in files_in(folder))]):
+    files = files_in(root)
+    for folder in sorted(root.glob("*/")):
+        files.extend(files_in(folder))
+    if not files:
         raise BenchmarkError(f"There are no results in {path}.")
     return files
 
 
 def review(files: Sequence[Path], folder: Path) -> list[Review]:
-    """A result is compared with its board in the leaderboard's `folder`, or else with the files beside it."""
+    """Verify each result, and compare it with its board in the leaderboard's `folder`, or else the files beside it."""
     alone = cache(_alone)
 
     @cache
     def standards_in(place: Path) -> dict[str, Result | None]:
         boards = defaultdict(list)
-        for each in map(alone, files_in(place)):
-            if each.result and not each.faults and each.file == _file_for(each.result, place):
-                boards[board_name(each.result)].append(each.result)
+        for file in files_in(place):
+            reviewed = alone(file)
+            if reviewed.result and not reviewed.faults and file == _file_for(reviewed.result, place):
+                boards[board_name(reviewed.result)].append(reviewed.result)
         return {name: standard_of(members) for name, members in boards.items()}
 
     reviews = []
-    for each in map(alone, files):
-        if each.result and not each.faults and each.result.summary and each.result.task.complete:
-            places = place_of(each.result, folder).parent, each.file.parent
-            standard = next(filter(None, (standards_in(place).get(board_name(each.result)) for place in places)), None)
-            differs = standard and disagreement(each.result, standard)
-            found = [f"it does not agree with its board's controls: {differs}"] if differs else []
-            reviews.append(Review(each.file, each.result, found, standard))
-        else:
-            reviews.append(each)
+    for file in files:
+        reviewed = alone(file)
+        result = reviewed.result
+        if result is None or reviewed.faults or not result.summary or not result.task.complete:
+            reviews.append(reviewed)
+            continue
+        board = board_name(result)
+        standard = standards_in(place_of(result, folder).parent).get(board)
+        if standard is None:
+            standard = standards_in(file.parent).get(board)
+        differs = disagreement(result, standard) if standard else None
+        board_faults = [f"it does not agree with its board's controls: {differs}"] if differs else []
+        reviews.append(Review(file, result, board_faults, standard))
     return reviews
 
 

@@ -15,31 +15,37 @@ from .review import Review, compressed, files_in, place_of, result_files, review
 def submit(
     paths: Sequence[Path], folder: Path, *, replace: bool, compress: bool = False, named: bool = False
 ) -> Iterator[str]:
-    """Everything is checked before anything is written. Yields the lines to show.
+    """Copy results into a leaderboard, and yield the lines to show. Everything is checked before anything is written.
 
     `named` says that the user chose the folder, which results on their own data need.
     """
-    files = [file for path in paths for file in result_files(path)]
+    files = []
+    for path in paths:
+        files.extend(result_files(path))
     boards: dict[Path, dict[Path, Review]] = defaultdict(dict)
-    for each in review(files, folder):
-        if each.result is None:
-            raise BenchmarkError(f"{each.file} cannot be submitted: {each.faults[0]}.")
-        if each.result.status != "ok":
-            yield f"Passed over {_name(each.result)} ({each.result.status}): {each.result.reason}"
-        elif is_private(each.result) and not named:
+    for reviewed in review(files, folder):
+        if reviewed.result is None:
+            raise BenchmarkError(f"{reviewed.file} cannot be submitted: {reviewed.faults[0]}.")
+        if reviewed.result.status != "ok":
+            yield f"Passed over {_name(reviewed.result)} ({reviewed.result.status}): {reviewed.result.reason}"
+        elif is_private(reviewed.result) and not named:
             raise BenchmarkError(
-                f"{each.file} is on your own data or task, so it goes only to a leaderboard that you name with --dir."
+                f"{reviewed.file} is on your own data or task, "
+                "so it goes only to a leaderboard that you name with --dir."
             )
         else:
-            place = place_of(for_a_leaderboard(each.result), folder)
-            boards[place.parent][place] = each
+            place = place_of(for_a_leaderboard(reviewed.result), folder)
+            boards[place.parent][place] = reviewed
     accepted: dict[Path, tuple[Result, ExampleMaps | None, bool]] = {}
     for board, offered in boards.items():
         whole = replace and all(file in offered for file in files_in(board))
         if whole:  # nothing of the old board is left to agree with
-            offered = dict(zip(offered, review([each.file for each in offered.values()], board), strict=True))
+            offered_files = [reviewed.file for reviewed in offered.values()]
+            offered = dict(zip(offered, review(offered_files, board), strict=True))
         for place, result in _accepted(offered, replace=replace, whole=whole):
-            accepted[place] = result, examples_beside(offered[place].file, offered[place].result or result), whole
+            reviewed = offered[place]
+            example_maps = examples_beside(reviewed.file, reviewed.result or result)
+            accepted[place] = (result, example_maps, whole)
     for place, (result, example_maps, whole) in accepted.items():
         is_there = place.exists() and _is_at(result, place)
         if example_maps or not is_there:
@@ -52,19 +58,24 @@ def submit(
         write_record(file, result)
         if file != place:
             place.unlink(missing_ok=True)
-        yield f"Wrote {file}" + (
-            "" if result.task.complete else " (not the task's own size, so `build` will leave it out)"
-        )
-    yield from dict.fromkeys(_disclosed(result) for result, *_ in accepted.values() if not result.method.control)
+        if result.task.complete:
+            yield f"Wrote {file}"
+        else:
+            yield f"Wrote {file} (not the task's own size, so `build` will leave it out)"
+    disclosures = [_disclosed(result) for result, _, _ in accepted.values() if not result.method.control]
+    yield from dict.fromkeys(disclosures)  # each distinct line once
 
 
 def _accepted(offered: Mapping[Path, Review], *, replace: bool, whole: bool) -> Iterator[tuple[Path, Result]]:
-    """Other rows rest on a board's controls, so those are replaced only with the `whole` board."""
-    for place, each in offered.items():
-        assert each.result is not None
-        result = for_a_leaderboard(each.result)
-        if each.faults:
-            raise BenchmarkError(f"{each.file} cannot be submitted: {each.faults[0]}.")
+    """Yield the offered results that may be written, with their places.
+
+    Other rows rest on a board's controls, so those are replaced only with the `whole` board.
+    """
+    for place, reviewed in offered.items():
+        assert reviewed.result is not None
+        result = for_a_leaderboard(reviewed.result)
+        if reviewed.faults:
+            raise BenchmarkError(f"{reviewed.file} cannot be submitted: {reviewed.faults[0]}.")
         if result.method.code is None:
             raise BenchmarkError(
                 f"{_name(result)} was a callable, so its code is unknown. Evaluate it from a file or module."
@@ -90,7 +101,7 @@ def _is_at(result: Result, place: Path) -> bool:
 
 
 def _disclosed(result: Result) -> str:
-    """What a reader of the published files learns, beside the scores and the versions of libraries."""
+    """Say what a reader of the published files learns, beside the scores and the versions of libraries."""
     method = result.method
     settings = ", ".join(f"{name}={value}" for name, value in method.parameters.items()) or "none"
     line = f"The files give the name {method.label}, a digest of its code, and its parameters: {settings}."

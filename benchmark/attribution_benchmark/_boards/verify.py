@@ -26,10 +26,11 @@ from .._store.records import Result, SampleScore
 
 
 def faults(result: Result) -> list[str]:
-    """Each check may assume that those before it passed."""
+    """Return the faults of the first check that finds any. Each check may assume that those before it passed."""
     for check in (_status_faults, _name_faults, _sample_faults, _trial_faults, _task_faults, _summary_faults):
-        if found := list(check(result)):
-            return found
+        messages = list(check(result))
+        if messages:
+            return messages
     return []
 
 
@@ -54,17 +55,22 @@ def _name_faults(result: Result) -> Iterator[str]:
 
 
 def _sample_faults(result: Result) -> Iterator[str]:
-    known, task = metrics_of(result), result.task
-    # A metric that is not standard need not apply to every input.
-    own = task.headline in {metric.name for metric in result.metrics}
-    across = across_models(task.headline)
-    needed = {across.metric} if across else set() if own else {task.headline}
+    known = metrics_of(result)
+    headline = result.task.headline
+    across = across_models(headline)
+    if across:
+        needed = {across.metric}
+    elif headline in {metric.name for metric in result.metrics}:
+        needed = set()  # a metric that is not standard need not apply to every input
+    else:
+        needed = {headline}
     for trial in result.trials:
         samples = trial.scores.samples if trial.scores else ()
         if len({sample.index for sample in samples}) < len(samples):
             yield f"trial {trial.name} holds an input twice"
         for sample in samples:
-            if fault := sample_fault(sample, known, needed):
+            fault = sample_fault(sample, known, needed)
+            if fault:
                 yield f"trial {trial.name}, sample {sample.index}: {fault}"
                 break
 
@@ -91,19 +97,19 @@ def _follows(certificate: Certificate) -> bool:
     if certificate.accuracy is None or certificate.bar is None or certificate.natural_accuracy is None:
         untested = certificate.accuracy is None and certificate.bar is None and certificate.natural_accuracy is None
         return untested and certificate.certified == within
-    correct, natural = certificate.accuracy * certificate.held_out, certificate.natural_accuracy
-    if certificate.held_out < 1 or not (
-        0 <= certificate.accuracy <= 1 and isclose(correct, round(correct), abs_tol=1e-6)
-    ):
+    if certificate.held_out < 1 or not 0 <= certificate.accuracy <= 1:
         return False
-    p_value = chance_of(round(correct), certificate.held_out, natural) or 0
+    correct = certificate.accuracy * certificate.held_out
+    if not isclose(correct, round(correct), abs_tol=1e-6):
+        return False
+    p_value = chance_of(round(correct), certificate.held_out, certificate.natural_accuracy) or 0
     confirmed = certificate.confirmed is None or certificate.confirmed >= LEAST_CONFIRMED
     earned = certificate.accuracy >= certificate.bar and p_value < SIGNIFICANCE and confirmed and within
     return certificate.certified == earned and isclose(certificate.p_value or 0, p_value, abs_tol=1e-9)
 
 
 def _task_faults(result: Result) -> Iterator[str]:
-    """Only a task that is installed, at the same version, can be compared."""
+    """Compare a result with its task. Only a task that is installed, at the same version, can be compared."""
     claimed = result.task
     if claimed.name not in registry.entries("task"):
         return
@@ -112,39 +118,41 @@ def _task_faults(result: Result) -> Iterator[str]:
         return
     if claimed.version > latest.version:
         yield "its task is from a later release; upgrade attribution-benchmark"
-    if (task := latest.at_version(claimed.version)) is None:
+    task = latest.at_version(claimed.version)
+    if task is None:
         return
     described = ("headline", "ranked", "modality", "own_data")
-    own = list(map(registered_info, task_metrics(task)))
-    same_metrics = claimed.metrics == task_metrics(task) and [_meaning(each) for each in own] == [
-        _meaning(each) for each in result.metrics[: len(own)]
-    ]
-    if (
-        any(getattr(task, name) != getattr(claimed, name) for name in described)
-        or not same_metrics
-        or result.source.name not in task.sources
-    ):
+    same_description = all(getattr(task, name) == getattr(claimed, name) for name in described)
+    metric_names = task_metrics(task)
+    expected_meanings = [_meaning(registered_info(name)) for name in metric_names]
+    stated_meanings = [_meaning(metric) for metric in result.metrics[: len(metric_names)]]
+    same_metrics = claimed.metrics == metric_names and expected_meanings == stated_meanings
+    if not same_description or not same_metrics or result.source.name not in task.sources:
         yield f"it describes {task.name} wrongly"
     units = evidence_units(task.trials)
-    expected = [(t.name, t.manipulation, t.pair, units[t.name], *_accuracies(t), stored_spec(t)) for t in task.trials]
-    found = [
-        (t.name, t.manipulation, t.pair, t.unit, t.certificate.bar, t.certificate.natural_accuracy, t.spec)
-        for t in result.trials
+    expected = [
+        (trial.name, trial.manipulation, trial.pair, units[trial.name], *_accuracies(trial), stored_spec(trial))
+        for trial in task.trials
     ]
+    stated = []
+    for trial in result.trials:
+        accuracies = (trial.certificate.bar, trial.certificate.natural_accuracy)
+        stated.append((trial.name, trial.manipulation, trial.pair, trial.unit, *accuracies, trial.spec))
     limits = {trial.name: truth_of(trial).limits(trial.recipe) for trial in task.trials}
     if any(trial.certificate.limits != limits.get(trial.name, {}) for trial in result.trials):
         yield f"its certificates have other limits than those of {task.name}"
     sizes = {len(trial.scores.samples) for trial in result.trials if trial.counted and trial.scores}
-    if result.status == "ok" and claimed.complete and (found != expected or not sizes <= {task.samples}):
+    if result.status == "ok" and claimed.complete and (stated != expected or not sizes <= {task.samples}):
         yield f"it claims to be complete, but its trials or samples are not those of {task.name}"
-    elif result.status == "ok" and not claimed.complete and found == expected and sizes == {task.samples}:
+    elif result.status == "ok" and not claimed.complete and stated == expected and sizes == {task.samples}:
         yield f"it claims to be cut down, but it has all the trials and samples of {task.name}"
 
 
 def _accuracies(trial: Trial) -> tuple[float | None, float | None]:
-    """The bar and the natural accuracy that its certificate must state."""
-    planted = isinstance(truth_of(trial), PlantedRegions)
-    return (trial.bar, trial.data.natural_accuracy(trial.labelling)) if planted else (None, None)
+    """Return the bar and the natural accuracy that a trial's certificate must state."""
+    if isinstance(truth_of(trial), PlantedRegions):
+        return trial.bar, trial.data.natural_accuracy(trial.labelling)
+    return None, None
 
 
 def _meaning(metric: MetricInfo) -> object:
@@ -157,17 +165,19 @@ def _summary_faults(result: Result) -> Iterator[str]:
     recomputed = summarise(result.trials, result.task.headline, result.metrics)
     if recomputed and result.task.headline not in recomputed.metrics:
         yield f"it has no {result.task.headline}"
-    yield from _differences("summary", *(each and each.as_json() for each in (result.summary, recomputed)))
+    claimed_json = result.summary.as_json() if result.summary else None
+    recomputed_json = recomputed.as_json() if recomputed else None
+    yield from _differences("summary", claimed_json, recomputed_json)
 
 
-def _differences(path: str, claimed: Any, found: Any) -> Iterator[str]:
-    if isinstance(claimed, dict) and isinstance(found, dict):
-        for key in dict.fromkeys([*claimed, *found]):
-            yield from _differences(f"{path}.{key}", claimed.get(key), found.get(key))
-    elif isinstance(claimed, float) and isinstance(found, float):
-        if not isclose(claimed, found, abs_tol=1e-7):
-            yield f"{path} is {claimed:.6f}, but the per-sample scores give {found:.6f}"
-    elif claimed != found:
+def _differences(path: str, claimed: Any, recomputed: Any) -> Iterator[str]:
+    if isinstance(claimed, dict) and isinstance(recomputed, dict):
+        for key in dict.fromkeys([*claimed, *recomputed]):
+            yield from _differences(f"{path}.{key}", claimed.get(key), recomputed.get(key))
+    elif isinstance(claimed, float) and isinstance(recomputed, float):
+        if not isclose(claimed, recomputed, abs_tol=1e-7):
+            yield f"{path} is {claimed:.6f}, but the per-sample scores give {recomputed:.6f}"
+    elif claimed != recomputed:
         yield f"{path} does not follow from the per-sample scores"
 
 
@@ -176,13 +186,16 @@ _BUDGETS = {"": HEADLINE_PERCENT, **{f"@{percent}%": percent for percent in FIXE
 
 
 def sample_fault(sample: SampleScore, known: Mapping[str, MetricInfo], needed: set[str]) -> str | None:
-    """What the stored scores of one input break, whichever map they came from.
+    """Return the first rule that the stored scores of one input break, whichever map they came from.
 
     A chance level is a size: that of Attr% is the region's share of the features, and that of recall is the
     budget's share. So precision gives a count of hits at each budget, and these counts constrain one another.
     """
-    needed = needed | {ATTR, *(f"{name}{budget}" for name in (PRECISION, RECALL) for budget in _BUDGETS)}
-    if not needed <= sample.metrics.keys() == sample.chance.keys() <= known.keys():
+    needed = needed | {ATTR}
+    for budget in _BUDGETS:
+        needed.update((f"{PRECISION}{budget}", f"{RECALL}{budget}"))
+    scored = sample.metrics.keys()
+    if not (needed <= scored and scored == sample.chance.keys() and scored <= known.keys()):
         return "a score is missing, or is of an unknown metric"
     for name, value in (*sample.metrics.items(), *sample.chance.items()):
         least, greatest = known[name].range or (-inf, inf)
@@ -197,7 +210,7 @@ def _chance_faults(chance: Mapping[str, float]) -> Iterator[str]:
     if (
         region <= 0
         or region + chance.get(ON_NONCORRELATING, 0) > 1 + _ROUNDING
-        or not all(_equal(each, region) for each in alike)
+        or not all(_equal(level, region) for level in alike)
     ):
         yield "its chance levels do not follow from one size of region"
     if (
@@ -214,10 +227,10 @@ def _score_faults(sample: SampleScore) -> Iterator[str]:
     if sample.degenerate and not all(_equal(scores[name], chance[name]) for name in (ATTR, PRECISION)):
         yield "an all-zero map must score chance"
     # Each budget with its hits, both as shares of all the features.
-    counts = {
-        budget: (chance[f"{RECALL}{budget}"], scores[f"{PRECISION}{budget}"] * chance[f"{RECALL}{budget}"])
-        for budget in _BUDGETS
-    }
+    counts = {}
+    for budget in _BUDGETS:
+        budget_share = chance[f"{RECALL}{budget}"]
+        counts[budget] = (budget_share, scores[f"{PRECISION}{budget}"] * budget_share)
     for budget, (_, hits) in counts.items():
         if not _equal(hits, scores[f"{RECALL}{budget}"] * chance[ATTR]):
             yield f"its recall{budget} does not follow from its precision{budget}"
@@ -225,8 +238,11 @@ def _score_faults(sample: SampleScore) -> Iterator[str]:
         if not -_ROUNDING <= second - first <= more - fewer + _ROUNDING:
             yield "its precisions at different budgets cannot come from one map"
     if CONTRAST in scores:
-        (budget_share, hits), k = counts[""], min(chance[RECALL], chance.get(ON_NONCORRELATING, 0))
-        if not 2 * (hits - (budget_share - k)) - k - 3 * _ROUNDING <= scores[CONTRAST] * k <= hits + _ROUNDING:
+        budget_share, hits = counts[""]
+        k = min(chance[RECALL], chance.get(ON_NONCORRELATING, 0))
+        least = 2 * (hits - (budget_share - k)) - k - 3 * _ROUNDING
+        greatest = hits + _ROUNDING
+        if not least <= scores[CONTRAST] * k <= greatest:
             yield "its contrast does not fit its precision"
 
 
