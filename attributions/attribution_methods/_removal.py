@@ -21,12 +21,14 @@ NO_PART = -1
 
 
 def removable(inputs: Tensor, context: Context) -> Tensor:
-    return inputs[:, words] if any(words := _in_a_word(context)) else inputs
+    words = _in_a_word(context)
+    return inputs[:, words] if any(words) else inputs
 
 
 def in_place(parts: Tensor, context: Context) -> Tensor:
-    """The parts of what is `removable`, at their places in the whole input."""
-    if not any(words := _in_a_word(context)):
+    """Put the parts of what is `removable` at their places in the whole input."""
+    words = _in_a_word(context)
+    if not any(words):
         return parts
     whole = parts.new_full((1, len(words), parts.shape[2]), NO_PART)
     whole[:, words] = parts
@@ -38,12 +40,12 @@ def _in_a_word(context: Context) -> list[bool]:
 
 
 def map_of(values: Array, parts: Tensor, like: Tensor) -> Tensor:
-    """Each feature gets its part's value, and 0 if it has `NO_PART`."""
+    """Return the map in which each feature has its part's value, and 0 if it has `NO_PART`."""
     return torch.from_numpy(np.append(values, 0)).to(like)[parts]
 
 
 def parts_of(single: Tensor, context: Context, cells: int | None) -> Tensor:
-    """The modality's own parts, or else a grid with so many `cells` along each axis."""
+    """Return each feature's part: the modality's own parts, or else a grid with so many `cells` along each axis."""
     single = removable(single, context)
     parts = context.modality.parts(single, context) if cells is None else _grid(single, context, cells)
     return in_place(parts, context)
@@ -61,26 +63,31 @@ def _grid(single: Tensor, context: Context, cells: int) -> Tensor:
 
 @torch.no_grad()
 def logits_with(model: nn.Module, single: Tensor, off: Tensor, parts: Tensor, kept: Array, batch_size: int) -> Tensor:
-    """`kept` has a row of 0s and 1s for each version, and a column for each part.
+    """Return the logits of versions of one input, whose removed parts are taken from `off`.
+
+    `kept` has a row of 0s and 1s for each version, and a column for each part.
 
     The result is on the host and in double precision, where a softmax of it is not flat.
     """
-    single, off = in_quick_layout(model, single), in_quick_layout(model, off)
+    single = in_quick_layout(model, single)
+    off = in_quick_layout(model, off)
     # Gathering in the order of the input's memory gives a batch that needs no further copy.
     order = sorted(range(1, single.ndim), key=single.stride, reverse=True)
     kept = np.pad(kept, ((0, 0), (0, 1)), constant_values=1)  # the column of NO_PART
     owners = (parts % kept.shape[1]).expand_as(single).permute(0, *order)
     restore = [0, *(order.index(axis) + 1 for axis in range(1, single.ndim))]
-    shape, owners = owners.shape[1:], owners.reshape(1, -1)
+    shape = owners.shape[1:]
+    owners = owners.reshape(1, -1)
     logits = []
-    for some in torch.from_numpy(kept).to(single).split(batch_size):
-        shares = some.gather(1, owners.expand(len(some), -1)).unflatten(1, shape).permute(restore)
+    for batch in torch.from_numpy(kept).to(single).split(batch_size):
+        shares = batch.gather(1, owners.expand(len(batch), -1))
+        shares = shares.unflatten(1, shape).permute(restore)
         logits.append(model(torch.lerp(off, single, shares, out=shares)))
     return torch.cat(logits).cpu().double()
 
 
 def rows_within(budget: int | None, background: int) -> int:
-    """So that a small budget still has several coalitions."""
+    """Return how many background rows to use, so that a small budget still has several coalitions."""
     return background if budget is None else min(background, budget // 8)
 
 
@@ -94,23 +101,29 @@ class Game:
     def __init__(
         self, model: nn.Module, single: Tensor, target: int, context: Context, cells: int | None, background: int
     ) -> None:
-        self._model, self._single, self._target, self._batch_size = model, single, target, context.batch_size
-        self._fills = context.background[:background] if background > 0 and single.ndim == 2 else context.baseline[:1]
+        self._model = model
+        self._single = single
+        self._target = target
+        self._batch_size = context.batch_size
+        if background > 0 and single.ndim == 2:
+            self._fills = context.background[:background]
+        else:
+            self._fills = context.baseline[:1]
         self._parts = parts_of(single, context, cells)
         self.players = int(self._parts.max()) + 1
 
     def coalitions_within(self, budget: int) -> int:
-        """Beside the empty one and the full one, which needs no fill."""
+        """Return how many coalitions fit in a budget, beside the empty one and the full one, which needs no fill."""
         return affordable(budget, len(self._fills), fixed=len(self._fills) + 1)
 
     def solved(self, kept: Array, solve: Callable[[Array, float], Array]) -> Tensor:
-        """The map of `solve`'s values. It gets what each of the coalitions gains, and what all the parts do."""
+        """Return the map of `solve`'s values. It gets what each of the coalitions gains, and what all the parts do."""
         with_empty = np.concatenate([np.zeros((1, self.players), bool), kept])
         empty, *others = np.mean([self._logits(fill[None], with_empty) for fill in self._fills], axis=0)
         (full,) = self._logits(self._single, np.ones((1, self.players), bool))
-        return map_of(solve(np.array(others) - empty, full - empty), self._parts, self._single)
+        values = solve(np.array(others) - empty, full - empty)
+        return map_of(values, self._parts, self._single)
 
     def _logits(self, fill: Tensor, kept: Array) -> Array:
-        return logits_with(self._model, self._single, fill, self._parts, kept, self._batch_size)[
-            :, self._target
-        ].numpy()
+        logits = logits_with(self._model, self._single, fill, self._parts, kept, self._batch_size)
+        return logits[:, self._target].numpy()

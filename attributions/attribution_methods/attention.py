@@ -12,7 +12,8 @@ from ._common import on_the_input, read_out
 def attention(model: nn.Module, inputs: Tensor, target: Tensor, *, context: benchmark.Context) -> Tensor:
     """The last layer's attention from the position that is classified, averaged over heads."""
     assert context.attentions is not None
-    return on_the_input(read_out(context.attentions(inputs)[:, -1].mean(1), context), inputs, context)
+    last_layer = context.attentions(inputs)[:, -1].mean(1)
+    return on_the_input(read_out(last_layer, context), inputs, context)
 
 
 @benchmark.method(version=1, requires="self-attention", citation="Abnar and Zuidema (2020)")

@@ -51,7 +51,7 @@ def attnlrp(
 
 @contextmanager
 def _frozen(model: nn.Module) -> Iterator[None]:
-    """So that a tensor requires a gradient just when it depends on the input."""
+    """Freeze the parameters, so that a tensor requires a gradient just when it depends on the input."""
     thawed = [parameter for parameter in model.parameters() if parameter.requires_grad]
     model.requires_grad_(False)
     try:
@@ -62,28 +62,32 @@ def _frozen(model: nn.Module) -> Iterator[None]:
 
 
 class _Rules(TorchFunctionMode):
-    """Linear maps and the softmax keep their gradients, which are the paper's rules for them."""
+    """AttnLRP's rules for operations. Linear maps and the softmax keep their gradients, which are the paper's rules."""
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
     ) -> Any:
-        name, kwargs = getattr(func, "__name__", ""), kwargs or {}
+        name = getattr(func, "__name__", "")
+        kwargs = kwargs or {}
         if name == "layer_norm":
             return _normalised(*args, **kwargs, centred=True)
         if name == "rms_norm":
             return _normalised(*args, **kwargs, centred=False)
         if name in _ACTIVATIONS:
-            return _as_linear(args[0], func(args[0].detach().clone(), *args[1:], **kwargs))
+            output = func(args[0].detach().clone(), *args[1:], **kwargs)
+            return _as_linear(args[0], output)
         result = func(*args, **kwargs)
         if name == "rsqrt":  # a normalisation's divisor
             return result.detach()
-        if name in _PRODUCTS and sum(getattr(each, "requires_grad", False) for each in (*args, *kwargs.values())) == 2:
-            return (result + result.detach()) / 2  # each factor gets half of the relevance
+        if name in _PRODUCTS:
+            varying_factors = sum(getattr(operand, "requires_grad", False) for operand in (*args, *kwargs.values()))
+            if varying_factors == 2:
+                return (result + result.detach()) / 2  # each factor gets half of the relevance
         return result
 
 
 def _as_linear(source: Tensor, output: Tensor) -> Tensor:
-    """The same values, which pass their relevance to `source` unchanged."""
+    """Return the values of `output`, made to pass their relevance to `source` unchanged."""
     fixed, output = source.detach(), output.detach()
     return output + (source - fixed) * torch.where(fixed == 0, 0, output / fixed)
 
@@ -98,15 +102,20 @@ def _normalised(
     centred: bool,
 ) -> Tensor:
     axes = tuple(range(-len(normalized_shape), 0))
-    inputs = inputs - inputs.mean(axes, keepdim=True) if centred else inputs
-    result = (
-        inputs / (inputs.detach().square().mean(axes, keepdim=True) + (eps or torch.finfo(inputs.dtype).eps)).sqrt()
-    )
-    return result * (1 if weight is None else weight) + (0 if bias is None else bias)
+    if centred:
+        inputs = inputs - inputs.mean(axes, keepdim=True)
+    mean_square = inputs.detach().square().mean(axes, keepdim=True)
+    eps = eps or torch.finfo(inputs.dtype).eps
+    result = inputs / (mean_square + eps).sqrt()
+    scale = 1 if weight is None else weight
+    shift = 0 if bias is None else bias
+    return result * scale + shift
 
 
 def _gamma_rule(gamma: float, layer: nn.Conv2d | nn.Linear, given: tuple[Tensor], output: Tensor) -> Tensor:
-    """Contributions that have their sum's sign count 1 + gamma times."""
+    """Apply the gamma rule: contributions that have their sum's sign count 1 + gamma times."""
     apply = layer._conv_forward if isinstance(layer, nn.Conv2d) else functional.linear
-    sizes = apply(given[0].abs(), layer.weight.abs(), None if layer.bias is None else layer.bias.abs())
-    return _as_linear(output + gamma * (output + output.detach().sign() * sizes) / 2, output)
+    absolute_bias = None if layer.bias is None else layer.bias.abs()
+    sizes = apply(given[0].abs(), layer.weight.abs(), absolute_bias)
+    boosted = output + gamma * (output + output.detach().sign() * sizes) / 2
+    return _as_linear(boosted, output)

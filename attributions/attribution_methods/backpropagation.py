@@ -17,12 +17,12 @@ from ._common import in_quick_layout
 def deeplift(model: nn.Module, inputs: Tensor, target: Tensor, *, context: benchmark.Context) -> Tensor:
     """The logit's difference from the baseline's, passed back by the rescale rule."""
     together = max(context.batch_size // 2, 1)  # each input's baseline passes with it
-    parts = in_quick_layout(model, inputs), in_quick_layout(model, context.baseline), target
+    input_batches = in_quick_layout(model, inputs).split(together)
+    baseline_batches = in_quick_layout(model, context.baseline).split(together)
+    maps = []
     with _without_hook_notices():
-        maps = [
-            DeepLift(model).attribute(some.requires_grad_(), baselines=baselines, target=classes)
-            for some, baselines, classes in zip(*(part.split(together) for part in parts), strict=True)
-        ]
+        for batch, baselines, classes in zip(input_batches, baseline_batches, target.split(together), strict=True):
+            maps.append(DeepLift(model).attribute(batch.requires_grad_(), baselines=baselines, target=classes))
     return torch.cat(maps)
 
 

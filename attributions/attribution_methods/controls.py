@@ -27,7 +27,10 @@ def random(model: nn.Module, inputs: Tensor, target: Tensor, *, context: Context
         return np.stack([np.random.default_rng(seed).random(inputs.shape[1:]) for seed in context.seeds])
     # One value a word: the engine sums sub-words, which would favour long words.
     maps = np.stack([np.random.default_rng(seed).random(inputs.shape[1]) for seed in context.seeds])
-    return maps * [[word not in ids[:at] for at, word in enumerate(ids)] for ids in context.word_ids]
+    starts_a_word = []
+    for ids in context.word_ids:
+        starts_a_word.append([word not in ids[:index] for index, word in enumerate(ids)])
+    return maps * starts_a_word
 
 
 @control("truth", version=1)
@@ -83,28 +86,31 @@ class MeanGradient:
 def activation(model: nn.Module, inputs: Tensor, target: Tensor, *, context: Context) -> Tensor:
     """Images: the energy of the last block's activations, which ignores the output."""
     assert context.layer is not None
-    found: list[Tensor] = []
-    with torch.no_grad(), context.layer.register_forward_hook(lambda module, given, output: found.append(output)):
+    outputs: list[Tensor] = []
+    with torch.no_grad(), context.layer.register_forward_hook(lambda module, given, output: outputs.append(output)):
         model(inputs)
-    energy = context.as_map(found[-1]).square().sum(1, keepdim=True)
+    energy = context.as_map(outputs[-1]).square().sum(1, keepdim=True)
     return torch.nn.functional.interpolate(energy, inputs.shape[2:], mode="bilinear")
 
 
 @control("impostor", version=1)
 def blurred_gradient(model: nn.Module, inputs: Tensor, target: Tensor, *, sigma: float = 4 / 64) -> NDArray[Any]:
     """Images: the absolute gradient, blurred. It shows what smoothness alone can buy."""
-    (gradients,) = torch.autograd.grad(model(inputs.requires_grad_()).gather(1, target[:, None]).sum(), inputs)
+    logits = model(inputs.requires_grad_())
+    (gradients,) = torch.autograd.grad(logits.gather(1, target[:, None]).sum(), inputs)
     return gaussian_filter(gradients.abs().sum(1).cpu().numpy(), sigma * inputs.shape[-1], axes=(1, 2))
 
 
 @control("impostor", version=1)
 def quadrants(model: nn.Module, inputs: Tensor, target: Tensor, *, context: Context) -> Tensor:
     """Images: the logit when each quarter is shown alone. It shows what a map of four values can buy."""
-    parts, alone = parts_of(inputs[:1], context, 2), np.eye(4)
-    logits = (
-        logits_with(model, single, context.baseline[:1], parts, alone, context.batch_size) for single in inputs.split(1)
-    )
-    return torch.cat([each[parts.cpu(), predicted] for each, predicted in zip(logits, target.tolist(), strict=True)])
+    parts = parts_of(inputs[:1], context, 2)
+    alone = np.eye(4)
+    maps = []
+    for single, predicted in zip(inputs.split(1), target.tolist(), strict=True):
+        logits = logits_with(model, single, context.baseline[:1], parts, alone, context.batch_size)
+        maps.append(logits[parts.cpu(), predicted])
+    return torch.cat(maps)
 
 
 @control("input", version=1)

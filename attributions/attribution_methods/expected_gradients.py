@@ -24,19 +24,21 @@ def expected_gradients(
     """
     require_positive(samples=samples)
     samples = samples if budget is None else affordable(budget, context.gradient_passes)
-    inputs, background = in_quick_layout(model, inputs), in_quick_layout(model, context.background)
+    inputs = in_quick_layout(model, inputs)
+    background = in_quick_layout(model, context.background)
     draws = np.array([_draws(seed, samples, len(background)) for seed in context.seeds])
-    chosen, shares = torch.from_numpy(draws[..., 0]).to(target), torch.from_numpy(draws[..., 1]).to(inputs)
+    chosen = torch.from_numpy(draws[..., 0]).to(target)
+    shares = torch.from_numpy(draws[..., 1]).to(inputs)
     total = torch.zeros_like(inputs)
-    for some, drawn in in_batches(len(inputs), samples, context.batch_size):
-        starts = background[chosen[some, drawn]]
-        differences = inputs[some, None] - starts
-        points = starts.addcmul_(spread_over(shares[some, drawn], starts), differences)
-        total[some] += differences.mul_(gradients_at(model, points, target[some])).sum(1)
+    for rows, drawn in in_batches(len(inputs), samples, context.batch_size):
+        starts = background[chosen[rows, drawn]]
+        differences = inputs[rows, None] - starts
+        points = starts.addcmul_(spread_over(shares[rows, drawn], starts), differences)
+        total[rows] += differences.mul_(gradients_at(model, points, target[rows])).sum(1)
     return total / samples
 
 
 def _draws(seed: int, samples: int, choices: int) -> list[tuple[int, float]]:
-    """Each sample's background input and its place on the path, from the library's generator and in its order."""
+    """Draw each sample's background input and its place on the path, from the library's generator and in its order."""
     rng = np.random.RandomState(seed)
     return [(rng.randint(choices), rng.random_sample()) for _ in range(samples)]

@@ -15,7 +15,8 @@ def gradcam(
 ) -> Tensor:
     """Images: a late layer's activations, weighted by each channel's mean gradient."""
     activations, gradients = _at_the_layer(model, inputs, target, context)
-    coarse = (gradients.mean((2, 3), keepdim=True) * activations).sum(1, keepdim=True).relu()
+    channel_weights = gradients.mean((2, 3), keepdim=True)
+    coarse = (channel_weights * activations).sum(1, keepdim=True).relu()
     # Bicubic upsampling undershoots, and the engine would count a negative value as attribution.
     return interpolate(coarse, inputs.shape[2:], mode="bicubic" if bicubic else "bilinear").clamp(min=0)
 
@@ -26,20 +27,21 @@ def gradcam(
 def layercam(model: nn.Module, inputs: Tensor, target: Tensor, *, context: benchmark.Context) -> Tensor:
     """Images: a late layer's activations, each weighted by the positive part of its own gradient."""
     activations, gradients = _at_the_layer(model, inputs, target, context)
-    return interpolate((gradients.relu() * activations).sum(1, keepdim=True).relu(), inputs.shape[2:], mode="bilinear")
+    coarse = (gradients.relu() * activations).sum(1, keepdim=True).relu()
+    return interpolate(coarse, inputs.shape[2:], mode="bilinear")
 
 
 def _at_the_layer(
     model: nn.Module, inputs: Tensor, target: Tensor, context: benchmark.Context
 ) -> tuple[Tensor, Tensor]:
     assert context.layer is not None
-    found: list[Tensor] = []
+    outputs: list[Tensor] = []
 
     def keep(layer: nn.Module, given: object, output: Tensor) -> Tensor:
-        found.append(output)
+        outputs.append(output)
         return output.clone()  # what follows may work in place
 
     with context.layer.register_forward_hook(keep):
         logits = quickly(model)(inputs)
-    (gradients,) = torch.autograd.grad(logits.gather(1, target[:, None]).sum(), found[-1])
-    return context.as_map(found[-1].detach()), context.as_map(gradients)
+    (gradients,) = torch.autograd.grad(logits.gather(1, target[:, None]).sum(), outputs[-1])
+    return context.as_map(outputs[-1].detach()), context.as_map(gradients)

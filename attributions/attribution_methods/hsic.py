@@ -26,19 +26,21 @@ def hsic(
     """Images: how strongly the logit depends on whether each cell of a grid is shown. It has no sign."""
     require_positive(samples=samples)
     samples = samples if budget is None else affordable(budget)
-    parts, grids = parts_of(inputs[:1], context, cells), []
+    parts = parts_of(inputs[:1], context, cells)
+    grids = []
     for single, predicted, seed in zip(inputs.split(1), target.tolist(), context.seeds, strict=True):
         # A Latin hypercube, rounded: each cell is shown in half of the masks.
         halves = np.tile(np.arange(samples)[:, None] % 2, int(parts.max()) + 1)
         kept = np.random.default_rng(seed).permuted(halves, axis=0)
         logits = logits_with(model, single, context.baseline[:1], parts, kept, context.batch_size)
-        grids.append(dependence(kept, (logits.softmax(1) if probabilities else logits)[:, predicted].numpy()))
+        outputs = logits.softmax(1) if probabilities else logits
+        grids.append(dependence(kept, outputs[:, predicted].numpy()))
     coarse = torch.from_numpy(np.stack(grids)).unflatten(1, (1, min(cells, inputs.shape[2]), -1))
     return interpolate(coarse, inputs.shape[2:], mode="bicubic").clamp(min=0)
 
 
 def dependence(kept: Array, outputs: Array) -> Array:
-    """For each column, tr(KHLH) / (n - 1)^2.
+    """Return the HSIC of each column of `kept` with the outputs: tr(KHLH) / (n - 1)^2.
 
     K says which masks agree on the cell, H centres, and L is a Gaussian kernel on the outputs whose width is their
     median. HKH is twice the outer product of the centred column, so the trace is one quadratic form.

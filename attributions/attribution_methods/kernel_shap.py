@@ -13,7 +13,7 @@ from ._common import require_positive
 from ._removal import Array, Game, rows_within
 
 Coalitions = tuple[list[Array], list[float]]
-"""Which parts each keeps, and its weight in the regression."""
+"""Which parts each coalition keeps, and its weight in the regression."""
 
 
 @benchmark.method(version=2, black_box=True, citation="Lundberg and Lee (2017)")
@@ -40,43 +40,57 @@ def kernel_shap(
     for single, predicted, seed in zip(inputs.split(1), target.tolist(), context.seeds, strict=True):
         game = Game(model, single, predicted, context, cells, rows_within(budget, background))
         wanted = samples + 2 * game.players if budget is None else game.coalitions_within(budget)
-        rows, weights = _coalitions(game.players, min(wanted, 2**game.players - 2), np.random.RandomState(seed))
+        possible = 2**game.players - 2  # all but the empty and the full coalition
+        rows, weights = _coalitions(game.players, min(wanted, possible), np.random.RandomState(seed))
         kept = np.array(rows, dtype=bool).reshape(-1, game.players)
-        maps.append(game.solved(kept, partial(_shapley, kept * 1.0, np.array(weights), features)))
+        solve = partial(_shapley, kept * 1.0, np.array(weights), features)
+        maps.append(game.solved(kept, solve))
     return torch.cat(maps)
 
 
 def _coalitions(count: int, budget: int, rng: np.random.RandomState) -> Coalitions:
-    """The smallest and largest coalitions weigh most. They are listed in full while the budget lasts."""
+    """Choose coalitions. The smallest and largest weigh most, and are listed in full while the budget lasts."""
     sizes = np.arange(1, count // 2 + 1)
     sides = np.where(2 * sizes == count, 1, 2)  # a size stands for its complement's too
     mass = sides / (sizes * (count - sizes))
     mass /= mass.sum()
     rows: list[Array] = []
     weights: list[float] = []
-    for at, size in enumerate(sizes.tolist()):
-        members = int(sides[at]) * comb(count, size)
-        if (budget - len(rows)) * mass[at] / mass[at:].sum() < members * (1 - 1e-8):
-            drawn, times = _drawn(count, budget - len(rows), sizes[at:], (mass / sides)[at:], rng)
-            return rows + drawn, weights + [each * mass[at:].sum() / sum(times) for each in times]
-        chosen = np.eye(count, dtype=bool)[list(combinations(range(count), size))].sum(1) > 0
-        rows += [*chosen, *~chosen][:members]
-        weights += [mass[at] / members] * members
+    for index, size in enumerate(sizes.tolist()):
+        members = int(sides[index]) * comb(count, size)
+        budget_left = budget - len(rows)
+        mass_left = mass[index:].sum()
+        budget_for_size = budget_left * mass[index] / mass_left
+        if budget_for_size < members * (1 - 1e-8):  # too little to list them all, so the rest are sampled
+            drawn, times = _drawn(count, budget_left, sizes[index:], (mass / sides)[index:], rng)
+            drawn_weights = [frequency * mass_left / sum(times) for frequency in times]
+            return rows + drawn, weights + drawn_weights
+        subsets = list(combinations(range(count), size))
+        chosen = np.eye(count, dtype=bool)[subsets].sum(1) > 0
+        rows.extend(chosen)
+        if sides[index] == 2:
+            rows.extend(~chosen)
+        weights += [mass[index] / members] * members
     return rows, weights
 
 
 def _drawn(count: int, budget: int, sizes: Array, odds: Array, rng: np.random.RandomState) -> Coalitions:
-    """Distinct coalitions, each with its complement, and how often each came up, in the library's order."""
+    """Draw distinct coalitions with their complements, in the library's order, and count how often each came up."""
     rows: list[Array] = []
     times: list[float] = []
     places: dict[bytes, range] = {}
-    for size in sizes[rng.choice(len(sizes), 4 * budget, p=odds / odds.sum())].tolist():
+    drawn_sizes = sizes[rng.choice(len(sizes), 4 * budget, p=odds / odds.sum())]
+    for size in drawn_sizes.tolist():
         if len(rows) == budget:
             break
         row = np.zeros(count, dtype=bool)
         row[rng.permutation(count)[:size]] = True
-        if (key := row.tobytes()) not in places:
-            new = [row, ~row][: min(budget - len(rows), 1 if 2 * size == count else 2)]
+        key = row.tobytes()
+        if key not in places:
+            new = [row]
+            has_room_for_both = budget - len(rows) >= 2
+            if has_room_for_both and 2 * size != count:
+                new.append(~row)
             places[key] = range(len(rows), len(rows) + len(new))
             rows += new
             times += [0] * len(new)
@@ -86,11 +100,15 @@ def _drawn(count: int, budget: int, sizes: Array, odds: Array, rng: np.random.Ra
 
 
 def _shapley(kept: Array, weights: Array, features: int | None, gains: Array, whole: float) -> Array:
-    """A weighted regression whose slopes must add up to `whole`, so the last is what the others leave."""
+    """Solve a weighted regression whose slopes must add up to `whole`, so the last is what the others leave."""
     values = np.zeros(kept.shape[1])
-    few = features is not None and features < len(values)
-    if chosen := _first_on_the_path(kept, weights, features, gains, whole) if few else list(range(len(values))):
-        last, roots = kept[:, chosen[-1]], np.sqrt(weights)
+    if features is not None and features < len(values):
+        chosen = _first_on_the_path(kept, weights, features, gains, whole)
+    else:
+        chosen = list(range(len(values)))
+    if chosen:
+        last = kept[:, chosen[-1]]
+        roots = np.sqrt(weights)
         others = (kept[:, chosen[:-1]] - last[:, None]) * roots[:, None]
         slopes = np.linalg.lstsq(others, (gains - last * whole) * roots)[0]
         values[chosen] = [*slopes, whole - slopes.sum()]
@@ -98,10 +116,11 @@ def _shapley(kept: Array, weights: Array, features: int | None, gains: Array, wh
 
 
 def _first_on_the_path(kept: Array, weights: Array, features: int | None, gains: Array, whole: float) -> list[int]:
-    """The parts that least-angle regression takes first. Each coalition counts from the empty and the full one."""
+    """Return the parts that least-angle regression takes first. Each coalition counts from the empty and full one."""
     from sklearn.linear_model import lars_path
 
     roots = np.sqrt(np.concatenate([weights * (1 - kept).sum(1), weights * kept.sum(1)]))
-    design, values = np.concatenate([kept, kept - 1]), np.concatenate([gains, gains - whole])
+    design = np.concatenate([kept, kept - 1])
+    values = np.concatenate([gains, gains - whole])
     with warnings.catch_warnings(action="ignore"):  # few coalitions cannot tell some parts apart
         return list(lars_path(design * roots[:, None], values * roots, max_iter=features)[1])

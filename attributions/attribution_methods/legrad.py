@@ -36,8 +36,8 @@ def legrad(model: nn.Module, inputs: Tensor, target: Tensor, *, context: benchma
             hooks.enter_context(block.register_forward_hook(keep))
         hooks.enter_context(context.blocks[-1].register_forward_hook(classify_every_block))
         logits, layers = context.with_attentions(inputs.requires_grad_())
-    by_layer = [
-        torch.autograd.grad(own.gather(1, target[:, None]).sum(), weights, retain_graph=True)[0].relu().mean((1, 2))
-        for own, weights in zip(logits.split(len(inputs)), layers, strict=True)
-    ]
+    by_layer = []
+    for block_logits, weights in zip(logits.split(len(inputs)), layers, strict=True):
+        (gradients,) = torch.autograd.grad(block_logits.gather(1, target[:, None]).sum(), weights, retain_graph=True)
+        by_layer.append(gradients.relu().mean((1, 2)))
     return on_the_input(torch.stack(by_layer).mean(0), inputs, context)

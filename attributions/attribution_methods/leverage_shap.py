@@ -38,15 +38,21 @@ def leverage_shap(
 
 
 def _paired_coalitions(players: int, pairs: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Without replacement. A coalition's weight is the Shapley kernel's, over its chance of being drawn."""
+    """Draw pairs of opposite coalitions without replacement.
+
+    A coalition's weight is the Shapley kernel's, divided by its chance of being drawn.
+    """
     sizes = range(1, players // 2 + 1)
     # A pair is known by its smaller half. Where the halves are equal, there are half as many pairs.
     shares = [0.5 if 2 * size == players else 1 for size in sizes]
     there_are = [comb(players, size) // (2 if 2 * size == players else 1) for size in sizes]
     expected: list[float] = []
-    for at, share in enumerate(shares):  # a size that has too few leaves its rest to the others
-        expected.append(min(there_are[at], (pairs - sum(expected)) * share / sum(shares[at:])))
-    counts = np.diff(np.floor(np.cumsum([0, *expected]).round(9) + rng.random())).astype(int)
+    for index, share in enumerate(shares):  # a size that has too few leaves its rest to the others
+        allotted = (pairs - sum(expected)) * share / sum(shares[index:])
+        expected.append(min(there_are[index], allotted))
+    # Systematic sampling: one random offset rounds every expected count up or down, without bias.
+    boundaries = np.cumsum([0, *expected]).round(9)
+    counts = np.diff(np.floor(boundaries + rng.random())).astype(int)
     rows, weights = [], []
     for size, share, available, mean, count in zip(sizes, shares, there_are, expected, counts, strict=True):
         for members in _distinct(players, size, int(count), available, rng):
@@ -57,19 +63,23 @@ def _paired_coalitions(players: int, pairs: int, rng: np.random.Generator) -> tu
 
 
 def _distinct(players: int, size: int, count: int, available: int, rng: np.random.Generator) -> list[tuple[int, ...]]:
-    """Of two equal halves, the one without the last player stands for the pair."""
-    among = players - (2 * size == players)
+    """Draw distinct coalitions of one size. Of two equal halves, that without the last player stands for the pair."""
+    among = players - 1 if 2 * size == players else players
     if available <= 4 * count:
         every = list(combinations(range(among), size))
-        return [every[at] for at in rng.permutation(available)[:count]]
-    found: dict[tuple[int, ...], None] = {}
-    while len(found) < count:
-        found[tuple(sorted(rng.permutation(among)[:size].tolist()))] = None
-    return list(found)
+        return [every[index] for index in rng.permutation(available)[:count]]
+    drawn: dict[tuple[int, ...], None] = {}  # an ordered set
+    while len(drawn) < count:
+        members = rng.permutation(among)[:size].tolist()
+        drawn[tuple(sorted(members))] = None
+    return list(drawn)
 
 
 def _shapley(kept: Array, weights: Array, gains: Array, whole: float) -> Array:
-    """Each player gets an equal part of `whole`, and the regression moves amounts between them."""
-    shares, roots = kept.mean(1), np.sqrt(weights)
-    moves = np.linalg.lstsq((kept - shares[:, None]) * roots[:, None], (gains - shares * whole) * roots, rcond=1e-10)[0]
+    """Solve for the values: each player gets an equal part of `whole`, and a regression moves amounts between them."""
+    shares = kept.mean(1)
+    roots = np.sqrt(weights)
+    design = (kept - shares[:, None]) * roots[:, None]
+    responses = (gains - shares * whole) * roots
+    moves = np.linalg.lstsq(design, responses, rcond=1e-10)[0]
     return moves + whole / kept.shape[1]

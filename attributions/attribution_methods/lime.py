@@ -29,15 +29,22 @@ def lime(
     """
     require_positive(samples=samples, kernel_width=kernel_width)
     samples = samples if budget is None else affordable(budget)
-    off, maps = context.modality.switched_off(context) if black else context.baseline[:1], []
+    off = context.modality.switched_off(context) if black else context.baseline[:1]
+    maps = []
     for single, predicted, seed in zip(inputs.split(1), target.tolist(), context.seeds, strict=True):
         parts = parts_of(single, context, cells)
-        generator, shape = torch.Generator().manual_seed(seed), (samples, int(parts.max()) + 1)
-        kept = _tossed(shape, generator) if coins else _as_its_authors(shape, generator, context.tokens is not None)
-        probabilities = logits_with(model, single, off, parts, kept, context.batch_size).softmax(1)[:, predicted]
+        generator = torch.Generator().manual_seed(seed)
+        shape = (samples, int(parts.max()) + 1)
+        if coins:
+            kept = _tossed(shape, generator)
+        else:
+            kept = _as_its_authors(shape, generator, is_text=context.tokens is not None)
+        logits = logits_with(model, single, off, parts, kept, context.batch_size)
+        probabilities = logits.softmax(1)[:, predicted]
         cosine_distance = 1 - np.sqrt(kept.mean(1))
         weights = np.exp(-0.5 * (cosine_distance / kernel_width) ** 2)
-        maps.append(map_of(_ridge(kept, probabilities.numpy(), weights, ridge), parts, inputs))
+        slopes = _ridge(kept, probabilities.numpy(), weights, ridge)
+        maps.append(map_of(slopes, parts, inputs))
     return torch.cat(maps)
 
 
@@ -46,7 +53,10 @@ def _tossed(shape: tuple[int, int], generator: torch.Generator) -> Array:
 
 
 def _as_its_authors(shape: tuple[int, int], generator: torch.Generator, is_text: bool) -> Array:
-    """The first sample is the input itself. A text loses from one word to all, each number being as likely."""
+    """Draw which parts each sample keeps, as LIME's authors do.
+
+    The first sample is the input itself. A text loses from one word to all, each number being as likely.
+    """
     if is_text:
         removed = torch.randint(1, shape[1] + 1, (shape[0], 1), generator=generator)
         kept = (torch.rand(shape, generator=generator).argsort(1) >= removed).double().numpy()
@@ -57,7 +67,8 @@ def _as_its_authors(shape: tuple[int, int], generator: torch.Generator, is_text:
 
 
 def _ridge(features: Array, values: Array, weights: Array, penalty: float) -> Array:
-    """The slopes of a weighted regression, whose intercept is not penalised."""
-    features, values = (each - weights @ each / weights.sum() for each in (features, values))
+    """Return the slopes of a weighted regression, whose intercept is not penalised."""
+    features = features - weights @ features / weights.sum()
+    values = values - weights @ values / weights.sum()
     weighted = features.T * weights
     return np.linalg.lstsq(weighted @ features + penalty * np.eye(len(weighted)), weighted @ values)[0]

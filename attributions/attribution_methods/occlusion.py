@@ -10,7 +10,8 @@ import attribution_benchmark as benchmark
 from ._common import affordable, require_positive
 from ._removal import Array, in_place, logits_with, map_of, removable
 
-_WINDOW, _IMAGE_WINDOW = 0.125, 0.3125
+_WINDOW = 0.125
+_IMAGE_WINDOW = 0.3125
 
 
 @benchmark.method(version=2, black_box=True, citation="Zeiler and Fergus (2014)")
@@ -29,26 +30,33 @@ def occlusion(
     `window` and `stride` are fractions of an image's side or of a series' length. Elsewhere a window hides one
     feature. A budget spreads as many windows as it allows evenly, and widens them if they would leave gaps.
     """
-    window = window if window is not None else _IMAGE_WINDOW if context.modality.channel_axis == 1 else _WINDOW
+    if window is None:
+        window = _IMAGE_WINDOW if context.modality.channel_axis == 1 else _WINDOW
     require_positive(window=window, stride=stride)
-    sizes, widths = removable(inputs, context).shape[1:], context.modality.window(inputs, window)
+    sizes = removable(inputs, context).shape[1:]
+    widths = context.modality.window(inputs, window)
     if budget is None:
-        along = list(map(_strided, sizes, widths, context.modality.window(inputs, stride)))
+        strides = context.modality.window(inputs, stride)
+        along = list(map(_strided, sizes, widths, strides))
     else:
         places = [max(size - width, 0) + 1 for size, width in zip(sizes, widths, strict=True)]
-        along = list(map(_spread, sizes, widths, _shared_out(affordable(budget, fixed=1), places)))
+        counts = _shared_out(affordable(budget, fixed=1), places)
+        along = list(map(_spread, sizes, widths, counts))
     hidden, parts = _windows(along, inputs.device)
     parts = in_place(parts, context)
-    kept, covering = np.concatenate([np.ones((1, hidden.shape[1]), bool), ~hidden]), np.maximum(hidden.sum(0), 1)
+    kept = np.concatenate([np.ones((1, hidden.shape[1]), bool), ~hidden])  # the first row is the intact input
+    covering = np.maximum(hidden.sum(0), 1)
     maps = []
     for single, predicted in zip(inputs.split(1), target.tolist(), strict=True):
         logits = logits_with(model, single, context.baseline[:1], parts, kept, context.batch_size)[:, predicted].numpy()
-        maps.append(map_of((logits[0] - logits[1:]) @ hidden / covering, parts, inputs).expand_as(single))
+        drops = logits[0] - logits[1:]
+        mean_drops = drops @ hidden / covering
+        maps.append(map_of(mean_drops, parts, inputs).expand_as(single))
     return torch.cat(maps)
 
 
 def _strided(size: int, width: int, stride: int) -> Array:
-    """Along one axis: for each window, which places it covers. The last may stick out, as Captum's does."""
+    """Return which places each window covers along one axis. The last may stick out, as Captum's does."""
     return _covered(size, width, np.arange(0, max(size - width, 0) + stride, stride))
 
 
@@ -63,17 +71,22 @@ def _covered(size: int, width: int, starts: Array) -> Array:
 
 
 def _shared_out(windows: int, places: Sequence[int]) -> list[int]:
-    """How many windows lie along each axis: about as many on each, save where an axis has fewer places."""
+    """Return how many windows lie along each axis: about as many on each, save where an axis has fewer places."""
     counts = [1] * len(places)
     for done, axis in enumerate(np.argsort(places)):
-        counts[axis] = min(places[axis], int((windows // prod(counts)) ** (1 / (len(places) - done)) + 1e-9))
+        windows_left = windows // prod(counts)
+        axes_left = len(places) - done
+        even_share = int(windows_left ** (1 / axes_left) + 1e-9)
+        counts[axis] = min(places[axis], even_share)
     return counts
 
 
 def _windows(along: Sequence[Array], device: torch.device) -> tuple[Array, Tensor]:
-    """Which parts each window hides, and each feature's part. Features that are always hidden together are one part."""
-    hidden, parts = np.ones((1, 1), bool), np.zeros(1, int)
+    """Return which parts each window hides, and each feature's part. Features always hidden together are one part."""
+    hidden = np.ones((1, 1), bool)
+    parts = np.zeros(1, int)
     for covered in along:
         distinct, owners = np.unique(covered, axis=1, return_inverse=True)
-        hidden, parts = np.kron(hidden, distinct), parts[..., None] * distinct.shape[1] + owners.ravel()
+        hidden = np.kron(hidden, distinct)
+        parts = parts[..., None] * distinct.shape[1] + owners.ravel()
     return hidden, torch.from_numpy(parts).to(device)

@@ -24,10 +24,12 @@ def rationale_pruned(model: nn.Module, inputs: Tensor, target: Tensor, *, contex
     native: Any = context.native
     selections = context.rationale(inputs).clone()
     for single, kept, predicted in zip(inputs, selections, target, strict=True):
-        while len(places := kept.nonzero()[:, 0]) > 1:
+        while kept.count_nonzero() > 1:
+            places = kept.nonzero()[:, 0]
+            # A row for each kept word: the selection without that word.
             candidates = kept & (torch.arange(len(kept), device=kept.device) != places[:, None])
             batches = candidates.split(context.batch_size)
-            logits = torch.cat([native.classify(single.expand(len(each), -1, -1), each) for each in batches])
+            logits = torch.cat([native.classify(single.expand(len(batch), -1, -1), batch) for batch in batches])
             best = logits.log_softmax(1)[:, predicted].argmax()
             if logits[best].argmax() != predicted:
                 break

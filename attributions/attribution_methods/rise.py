@@ -59,24 +59,29 @@ def _mean_mask(
     centred: bool,
 ) -> Tensor:
     require_positive(samples=samples, cells=cells, keep=keep)
-    off, maps = context.baseline[:1], []
+    off = context.baseline[:1]
+    maps = []
     for single, predicted, seed in zip(inputs.split(1), target.tolist(), context.seeds, strict=True):
         generator = torch.Generator().manual_seed(seed)
         grids = (torch.rand(samples, cells, cells, generator=generator) < keep).float().numpy()
         rows, columns = (_enlargers(side, cells, samples, generator) for side in inputs.shape[2:])
-        left, logits = rows @ grids, []  # a mask is left @ columns.mT, and all of them at once would be large
+        left = rows @ grids  # a mask is left @ columns.mT, and all of them at once would be large
+        logits = []
         for start in range(0, samples, context.batch_size):
-            some = slice(start, start + context.batch_size)
-            masks = torch.from_numpy(left[some] @ columns[some].mT).to(inputs)[:, None]
+            batch = slice(start, start + context.batch_size)
+            masks = torch.from_numpy(left[batch] @ columns[batch].mT).to(inputs)[:, None]
             logits.append(model(in_quick_layout(model, torch.addcmul(off, masks, single - off))))
         scores = torch.cat(logits).cpu().double().softmax(1)[:, predicted].numpy()
-        weighted = (scores - centred * scores.mean())[:, None, None] * left
+        if centred:
+            scores = scores - scores.mean()
+        weighted = scores[:, None, None] * left
         maps.append(torch.from_numpy(np.tensordot(weighted, columns, ((0, 2), (0, 2)))))
     return torch.stack(maps) / (samples * keep)
 
 
 def _enlargers(side: int, cells: int, samples: int, generator: torch.Generator) -> Array:
-    """(samples, side, cells): each stretches an axis of a grid by one cell too many, and crops it at random."""
+    """Return (samples, side, cells) matrices that stretch a grid's axis by one extra cell and crop it at random."""
     cell = math.ceil(side / cells)
     stretch = nn.functional.interpolate(torch.eye(cells)[None], (cells + 1) * cell, mode="linear")[0].T
-    return stretch[torch.randint(cell, (samples, 1), generator=generator) + torch.arange(side)].numpy()
+    shifts = torch.randint(cell, (samples, 1), generator=generator)
+    return stretch[shifts + torch.arange(side)].numpy()

@@ -28,12 +28,14 @@ def smoothgrad(
     deviations = sigma * (inputs.flatten(1).amax(1) - inputs.flatten(1).amin(1))
     generators = [torch.Generator().manual_seed(seed) for seed in context.seeds]
     total = torch.zeros_like(inputs)
-    for some, drawn in in_batches(len(inputs), samples, context.batch_size):
-        noise = torch.empty(len(generators[some]), drawn.stop - drawn.start, *inputs.shape[1:], dtype=inputs.dtype)
-        for own, generator in zip(noise, generators[some], strict=True):
-            own.normal_(generator=generator)
+    for rows, drawn in in_batches(len(inputs), samples, context.batch_size):
+        noise = torch.empty(len(generators[rows]), drawn.stop - drawn.start, *inputs.shape[1:], dtype=inputs.dtype)
+        for input_noise, generator in zip(noise, generators[rows], strict=True):
+            input_noise.normal_(generator=generator)
         noise = noise.to(inputs)
-        points = torch.addcmul(inputs[some, None], noise, spread_over(deviations[some], noise), out=noise)
-        gradients = gradients_at(model, points, target[some]).contiguous()
-        total[some] += (gradients.abs_() if absolute else gradients).sum(1)
+        points = torch.addcmul(inputs[rows, None], noise, spread_over(deviations[rows], noise), out=noise)
+        gradients = gradients_at(model, points, target[rows]).contiguous()
+        if absolute:
+            gradients.abs_()
+        total[rows] += gradients.sum(1)
     return total / samples

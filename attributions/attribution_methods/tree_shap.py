@@ -26,7 +26,8 @@ class TreeShap:
     def explain(self, model: nn.Module, inputs: Tensor, target: Tensor) -> NDArray[Any]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "LightGBM binary classifier")  # of a change long past
-            values, classes = np.asarray(self._explainer.shap_values(inputs.cpu().numpy())), target.cpu().numpy()
+            values = np.asarray(self._explainer.shap_values(inputs.cpu().numpy()))
+        classes = target.cpu().numpy()
         if values.ndim == 2:  # one margin, which favours the second class
             return values * (2 * classes[:, None] - 1)
         return values[np.arange(len(classes)), :, classes]
