@@ -28,14 +28,19 @@ def box(rng: random.Random, height: float, width: float) -> dict[str, float]:
 
 
 def small_edit(artifact: str, rng: random.Random) -> Edit:
-    """Visibility does not scale: these are set so that the small ResNet is certified at 64 px."""
-    return {
+    """Return an artifact's manipulation for 64 px, with a random place for any box or band.
+
+    Visibility does not scale with the image: these are set so that the small ResNet is certified at 64 px.
+    """
+    # All five are drawn from one generator, so their order decides each one's region.
+    edits = {
         "watermark": edit("watermark", font=9 / 64, **box(rng, 20 / 64, 52 / 64)),
         "blur": edit("blur", radius=0.45, sigma=10 / 224),
         "brightness": edit("brightness", radius=0.3, shift=-0.5),
         "hue": edit("hue", amplitude=0.15, **band(rng, 20 / 64)),
         "noise": edit("noise", probability=0.04, **band(rng, 20 / 64)),
-    }[artifact]
+    }
+    return edits[artifact]
 
 
 def small_data(planted: Edit, seed: int, *, keep: float = 0.5, grouping: str | None = None) -> ImageData:
@@ -48,7 +53,7 @@ def small_recipe(artifact: str, checkpoints: tuple[float, ...] = ()) -> SmallRes
 
 
 def artifact_trials(repeats: int) -> tuple[Trial, ...]:
-    """Each round has all five artifacts, so that the first few trials are a fair sample."""
+    """Return `repeats` rounds of trials. Each has all five artifacts, so the first few trials are a fair sample."""
     trials = []
     for repeat in range(1, repeats + 1):
         for artifact in ARTIFACTS:

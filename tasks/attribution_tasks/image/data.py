@@ -48,28 +48,37 @@ class ModifiedImages:
         margin: int,
         box: float | None,
     ) -> None:
-        self.source, self.labellings = source, labellings
-        self._pool, self._seed, self._margin = pool, seed, margin
+        self.source = source
+        self.labellings = labellings
+        self._pool = pool
+        self._seed = seed
+        self._margin = margin
         self.side = pool["train"].decoder.side - 2 * margin
-        self._boxed, self._box = box is not None, int((box or 1) * self.side)
+        self._boxed = box is not None
+        self._box = int((box or 1) * self.side)
         self._checked = True
         self._manipulations: list[list[ImageManipulation]] = [
             [ImageManipulation.load(edit) for edit in matrices.edits] for matrices in labellings
         ]
-        self._regions = [[each.region(self._box).numpy() for each in group] for group in self._manipulations]
+        self._regions = [
+            [manipulation.region(self._box).numpy() for manipulation in group] for group in self._manipulations
+        ]
+        # A labelling's effective region is the union of the regions of its manipulations.
         self._joint = [np.any(regions, axis=0) for regions in self._regions]
         if not self._boxed and np.sum(self._joint, axis=0).max() > 1:
             raise BenchmarkError("The regions of different labellings overlap; they must be disjoint.")
 
     def for_training_on(self, device: torch.device) -> Self:
-        """On an accelerator the images stay there as uint8, and are edited there.
+        """Return the data to train on. On an accelerator the images stay there as uint8, and are edited there.
 
-        The check of the regions would wait for the device at every step; certification still makes it.
+        The check of the regions is then skipped, since it would wait for the device at every step. Certification
+        still makes it.
         """
         if device.type == "cpu":
             return self
         moved = copy.copy(self)
-        moved._pool, moved._checked = {"train": self._pool["train"].on(device)}, False
+        moved._pool = {"train": self._pool["train"].on(device)}
+        moved._checked = False
         return moved
 
     def classes(self, labelling: int) -> int:
@@ -84,44 +93,49 @@ class ModifiedImages:
     def examples(
         self, split: Split, indices: Sequence[int], labelling: int, *, swapped: bool = False, version: int = 0
     ) -> Examples:
-        """Version 0 is the dataset. Each other is a fresh draw of crops, labels and edits, to train on."""
+        """Return the modified images, with their labels and effective regions.
+
+        Version 0 is the dataset. Each other is a fresh draw of crops, labels and manipulations, to train on.
+        """
         images, windows, learned = self._edited(split, indices, labelling, (swapped,), version)
         regions = np.zeros((len(self._joint), len(indices), self.side, self.side), dtype=bool)
-        for position, own in enumerate(windows):
-            for mark, window in enumerate(own):
+        for position, image_windows in enumerate(windows):
+            for mark, window in enumerate(image_windows):
                 regions[mark, position][window] = self._joint[mark]
         has_region = [bool(region.any()) for region in self._regions[labelling]]
+        noncorrelating = None
+        if len(regions) > 1:
+            other_regions = np.delete(regions, labelling, axis=0)
+            noncorrelating = list(np.logical_or.reduce(other_regions))
         return Examples(
             content=images,
             labels=[assignment.label for assignment in learned],
             edited=[has_region[assignment.edit] for assignment in learned],
             regions=list(regions[labelling]),
-            noncorrelating=list(np.logical_or.reduce(np.delete(regions, labelling, axis=0)))
-            if len(regions) > 1
-            else None,
+            noncorrelating=noncorrelating,
         )
 
     def training_batch(self, indices: Sequence[int], labelling: int, swaps: Sequence[bool], version: int) -> Examples:
-        """The images and labels of `examples`, for each of `swaps` in turn. They share their crops."""
+        """Return the images and labels of `examples`, for each of `swaps` in turn. They share their crops."""
         images, _, learned = self._edited("train", indices, labelling, swaps, version)
         return Examples(content=images, labels=[assignment.label for assignment in learned], edited=(), regions=())
 
     def _edited(
         self, split: Split, indices: Sequence[int], labelling: int, swaps: Sequence[bool], version: int
     ) -> tuple[Tensor, list[list[Window]], list[Assignment]]:
+        """Return the modified images, the windows of each, and the assignments of the labelling to be learned."""
         images, windows = self._crop(split, indices, version)
-        images, windows = torch.cat([images] * len(swaps)), windows * len(swaps)
+        images = torch.cat([images] * len(swaps))
+        windows = windows * len(swaps)
         for mark, matrices in enumerate(self.labellings):
             rngs = self._generators(split, [*indices] * len(swaps), version, mark)
-            assignments = [
-                matrices.assign(
-                    self._pool[split].classes[index],
-                    rng,
-                    shift=matrices.shift_for(index) if swapped and mark == labelling else 0,
-                )
-                for (swapped, index), rng in zip(product(swaps, indices), rngs, strict=True)
-            ]
-            self._plant(mark, images, [own[mark] for own in windows], assignments, rngs)
+            assignments = []
+            for (swapped, index), rng in zip(product(swaps, indices), rngs, strict=True):
+                original_label = self._pool[split].classes[index]
+                shift = matrices.shift_for(index) if swapped and mark == labelling else 0
+                assignments.append(matrices.assign(original_label, rng, shift=shift))
+            mark_windows = [image_windows[mark] for image_windows in windows]
+            self._plant(mark, images, mark_windows, assignments, rngs)
             if mark == labelling:
                 learned = assignments
         return images, windows, learned
@@ -133,24 +147,29 @@ class ModifiedImages:
         return [generator_for(seed, index) for index in indices]
 
     def _crop(self, split: Split, indices: Sequence[int], version: int) -> tuple[Tensor, list[list[Window]]]:
-        """The natural images, and for each the window of each matrices."""
+        """Return the cropped natural images, and for each image the window of each labelling."""
         side, margin = self.side, self._margin
         naturals = [self._pool[split].image(index) for index in indices]
         # On the host they are arrays, which NumPy slices and flips several times as fast as torch.
         library: Any = torch if isinstance(naturals[0], Tensor) else np
         if not version and not self._boxed:  # nothing is drawn
             centres = [natural[:, margin : margin + side, margin : margin + side] for natural in naturals]
-            return torch.as_tensor(library.stack(centres)), [[_WHOLE] * len(self._joint)] * len(indices)
+            whole_windows = [_WHOLE] * len(self._joint)
+            return torch.as_tensor(library.stack(centres)), [whole_windows] * len(indices)
         images, windows = [], []
         for natural, rng in zip(naturals, self._generators(split, indices, version, "layout"), strict=True):
             top, left = rng.integers(2 * margin + 1, size=2) if version else (margin, margin)
             image = natural[:, top : top + side, left : left + side]
-            images.append(library.flip(image, (-1,)) if version and rng.random() < 0.5 else image)
+            if version and rng.random() < 0.5:
+                image = library.flip(image, (-1,))
+            images.append(image)
             windows.append(self._windows(rng))
         return torch.as_tensor(library.stack(images)), windows
 
     def _windows(self, rng: np.random.Generator) -> list[Window]:
-        count, box = len(self._joint), self._box
+        """Return a window for each labelling: the whole image, or else boxes that do not overlap."""
+        count = len(self._joint)
+        box = self._box
         if not self._boxed:
             return [_WHOLE] * count
         # All are drawn again on any overlap, so that no labelling's box has a favoured place.
@@ -168,23 +187,29 @@ class ModifiedImages:
         assignments: Sequence[Assignment],
         rngs: Sequence[np.random.Generator],
     ) -> None:
+        """Apply one labelling's manipulations to `images`, in place."""
         for edit, manipulation in enumerate(self._manipulations[mark]):
             chosen = [position for position, assignment in enumerate(assignments) if assignment.edit == edit]
             if not chosen or type(manipulation) is Blank:
                 continue
             views = [images[position, :, *windows[position]] for position in chosen]
             before = torch.stack(views)
-            after = manipulation.apply(before.clone(), [manipulation.draw(rngs[p], self._box) for p in chosen])
-            after = as_grey(after) if is_grey(self.source) else after
-            if self._checked and ((after.numpy() != before.numpy()) & ~self._regions[mark][edit]).any():
-                name = self.labellings[mark].edits[edit].name
-                raise BenchmarkError(f"Manipulation {name} changed pixels outside its region.")
+            draws = [manipulation.draw(rngs[position], self._box) for position in chosen]
+            after = manipulation.apply(before.clone(), draws)
+            if is_grey(self.source):
+                after = as_grey(after)
+            if self._checked:
+                changed = after.numpy() != before.numpy()
+                if (changed & ~self._regions[mark][edit]).any():
+                    name = self.labellings[mark].edits[edit].name
+                    raise BenchmarkError(f"Manipulation {name} changed pixels outside its region.")
             for view, edited in zip(views, after, strict=True):
                 view.copy_(edited)
 
 
-_FIRST, _SECOND = np.triu_indices(4, 1)
-_LAYOUTS_AT_ONCE, _ROUNDS = 64, 1000
+_FIRST, _SECOND = np.triu_indices(4, 1)  # the six pairs among four boxes
+_LAYOUTS_AT_ONCE = 64
+_ROUNDS = 1000
 
 
 class MarkedImages:
@@ -196,7 +221,9 @@ class MarkedImages:
         margin: int,
         box: float,
     ) -> None:
-        self.source, self._pool, self._margin = source, pool, margin
+        self.source = source
+        self._pool = pool
+        self._margin = margin
         self.side = pool["train"].decoder.side - 2 * margin
         self._box = int(box * self.side)
         self._marks = [[ImageManipulation.load(edit) for edit in variants] for variants in marks]
@@ -212,28 +239,41 @@ class MarkedImages:
         masks = np.zeros((len(images), 4, self.side, self.side), dtype=bool)
         for kind, variants in enumerate(self._marks):
             for state, manipulation in zip((1, -1), variants, strict=True):
+                # Drawn for every image, so that an image's later draws do not depend on its states.
                 draws = [manipulation.draw(rng, self._box) for rng in rngs]
-                if not (chosen := [at for at, each in enumerate(states) if each[kind] == state]):
+                chosen = [position for position, image_states in enumerate(states) if image_states[kind] == state]
+                if not chosen:
                     continue
-                boxes = torch.from_numpy(np.stack([images[at, :, *windows[at][kind]] for at in chosen]))
-                edited = manipulation.apply(boxes, [draws[at] for at in chosen])
-                for at, box in zip(chosen, (as_grey(edited) if is_grey(self.source) else edited).numpy(), strict=True):
-                    images[at, :, *windows[at][kind]], masks[at, kind, *windows[at][kind]] = box, True
+                boxes = np.stack([images[position, :, *windows[position][kind]] for position in chosen])
+                edited = manipulation.apply(torch.from_numpy(boxes), [draws[position] for position in chosen])
+                if is_grey(self.source):
+                    edited = as_grey(edited)
+                for position, box in zip(chosen, edited.numpy(), strict=True):
+                    window = windows[position][kind]
+                    images[position, :, *window] = box
+                    masks[position, kind, *window] = True
         return Examples(content=torch.from_numpy(images), labels=(), edited=(), regions=()), list(masks)
 
     def _natural(self, split: Split, index: int, rng: np.random.Generator) -> NDArray[Any]:
-        """Training takes a random crop and flip, and the other splits the centre."""
+        """Return a natural image: with a random crop and flip for training, and its centre for the other splits."""
         top, left = rng.integers(2 * self._margin + 1, size=2) if split == "train" else (self._margin, self._margin)
         image = self._pool[split].image(index)[:, top : top + self.side, left : left + self.side]
-        return image[..., ::-1] if split == "train" and rng.random() < 0.5 else image
+        if split == "train" and rng.random() < 0.5:
+            return image[..., ::-1]
+        return image
 
     def _windows(self, rng: np.random.Generator) -> list[tuple[slice, slice]]:
-        """A layout is dropped whole on any overlap, so that no kind of mark has a favoured place."""
+        """Return four boxes that do not overlap.
+
+        A layout is dropped whole on any overlap, so that no kind of mark has a favoured place.
+        """
         for _ in range(_ROUNDS):
             corners = rng.integers(self.side - self._box + 1, size=(_LAYOUTS_AT_ONCE, 4, 2))
-            apart = (np.abs(corners[:, _FIRST] - corners[:, _SECOND]).max(2) >= self._box).all(1)
+            distances = np.abs(corners[:, _FIRST] - corners[:, _SECOND]).max(2)
+            apart = (distances >= self._box).all(1)
             if apart.any():
-                return [(slice(y, y + self._box), slice(x, x + self._box)) for y, x in corners[apart.argmax()].tolist()]
+                first_layout = corners[apart.argmax()].tolist()
+                return [(slice(top, top + self._box), slice(left, left + self._box)) for top, left in first_layout]
         raise BenchmarkError(f"Four boxes of {self._box} px do not fit apart in an image of {self.side} px.")
 
 
@@ -260,9 +300,15 @@ class ImageData(LabelledData):
     label_column: str | None = None
 
     def build(self, source: LocatedSource, progress: Progress) -> ModifiedData:
-        decoded, count = self.side + 2 * self.margin, self.labellings[0].classes
         wanted = Wanted(
-            decoded, count, self.grouping, self.classes, self.group, self.train_size, bool(self.pad), self.label_column
+            side=self.side + 2 * self.margin,
+            class_count=self.labellings[0].classes,
+            grouping=self.grouping,
+            classes=self.classes,
+            group=self.group,
+            train_size=self.train_size,
+            pad=bool(self.pad),
+            label_column=self.label_column,
         )
         pool = load_pool(source, wanted, progress)
         return ModifiedImages(source, pool, self.labellings, seed=self.seed, margin=self.margin, box=self.box)
@@ -282,5 +328,14 @@ class ImageVotes(VotesData):
     pad: bool | None = None
 
     def painter(self, source: LocatedSource, progress: Progress) -> MarkPainter:
-        wanted = Wanted(self.side + 2 * self.margin, 2, None, None, self.group, self.train_size, bool(self.pad))
-        return MarkedImages(source, load_pool(source, wanted, progress), self.marks, self.margin, self.box)
+        wanted = Wanted(
+            side=self.side + 2 * self.margin,
+            class_count=2,
+            grouping=None,
+            classes=None,
+            group=self.group,
+            train_size=self.train_size,
+            pad=bool(self.pad),
+        )
+        pool = load_pool(source, wanted, progress)
+        return MarkedImages(source, pool, self.marks, self.margin, self.box)

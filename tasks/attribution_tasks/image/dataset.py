@@ -28,8 +28,15 @@ class ModelSettings(Spec):
 
 class ImageDatasets(DatasetBuilder):
     settings = (
-        *("manipulation", "r", "classes", "resolution"),
-        *("train_size", "label_column", "group", "fit", "standard_data"),
+        "manipulation",
+        "r",
+        "classes",
+        "resolution",
+        "train_size",
+        "label_column",
+        "group",
+        "fit",
+        "standard_data",
     )
     layout = (
         "`SPLIT/LABEL/N.png` is an image, so torchvision's ImageFolder reads a split. `masks/SPLIT/N.png` is its "
@@ -46,7 +53,9 @@ class ImageDatasets(DatasetBuilder):
         return torch.from_numpy(pixels), torch.from_numpy(row.region.copy())
 
     def for_huggingface(self, row: DatasetRow) -> tuple[Any, Any]:
-        return {"bytes": _image_png(row.content), "path": None}, {"bytes": _mask_png(row.region, "1"), "path": None}
+        image = {"bytes": _image_png(row.content), "path": None}
+        mask = {"bytes": _mask_png(row.region, "1"), "path": None}
+        return image, mask
 
     def huggingface_features(self) -> tuple[Any, Any]:
         import datasets
@@ -91,8 +100,9 @@ def _mask_png(region: NDArray[Any], mode: str) -> bytes:
 
 @lru_cache(maxsize=2)
 def _encoded_mask(pixels: bytes, side: int, mode: str) -> bytes:
-    """The images of a dataset share their region, so it is encoded once."""
-    return _png(Image.fromarray(np.frombuffer(pixels, dtype=bool).reshape(side, side)).convert(mode))
+    """Return a mask as a PNG file. The images of a dataset share their effective region, so it is encoded once."""
+    mask = np.frombuffer(pixels, dtype=bool).reshape(side, side)
+    return _png(Image.fromarray(mask).convert(mode))
 
 
 def _png(image: Image.Image) -> bytes:

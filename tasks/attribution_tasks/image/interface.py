@@ -26,7 +26,7 @@ class ImageModel(Model):
 
     mean: tuple[float, float, float] | None = None
     std: tuple[float, float, float] | None = None
-    """ImageNet's, unless set."""
+    """The mean and standard deviation that normalise the inputs: ImageNet's, unless set."""
 
     @property
     def provides(self) -> frozenset[str]:
@@ -72,7 +72,7 @@ class InspectedNetwork(ImageModel):
     patches: tuple[int, int, int] | None = None
     """Of a vision transformer: its blocks, its patches along a side, and the number of its other tokens."""
     tokens: Tokens = Field(Tokens(), exclude=True)
-    """It has no bearing on the weights, and so is not in their key."""
+    """Where a transformer's other tokens lie. It has no bearing on the weights, and so is not in their key."""
     relu_only: bool
     one_channel: bool | None = None
     removed: str | None = None
@@ -84,7 +84,7 @@ class InspectedNetwork(ImageModel):
 
     @property
     def provides(self) -> frozenset[str]:
-        found = {
+        capabilities = {
             "spatial-layer": self.layer,
             "layer": self.layer and not self.layout,
             "relu-only": self.relu_only,
@@ -92,11 +92,13 @@ class InspectedNetwork(ImageModel):
             "attention": self.patches,
             "self-attention": self.patches,
         }
-        return frozenset(name for name, has in found.items() if has)
+        return frozenset(name for name, has in capabilities.items() if has)
 
     @property
     def remarks(self) -> tuple[str, ...]:
-        return (remark_on(self.layer.removeprefix("network."), self.layout),) if self.layer else ()
+        if not self.layer:
+            return ()
+        return (remark_on(self.layer.removeprefix("network."), self.layout),)
 
     def wrapped(self, network: nn.Module, classes: int) -> nn.Module:
         return Classifier(network, classes, Adaptation(self.removed, self.squash), one_channel=bool(self.one_channel))
@@ -108,4 +110,7 @@ class InspectedNetwork(ImageModel):
         context = super().context(model, examples, background)
         laid_out = partial(as_map, self.layout, self.tokens.after)
         context = replace(context, native=model.get_submodule("network"), as_map=laid_out)
-        return with_patches(context, model, *self.patches[:2], self.tokens) if self.patches else context
+        if not self.patches:
+            return context
+        blocks, across = self.patches[:2]
+        return with_patches(context, model, blocks, across, self.tokens)

@@ -23,7 +23,8 @@ from .small_vit import SmallViT
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_LIME_SIDE, _LIME_KERNEL = 224, 4
+_LIME_SIDE = 224
+_LIME_KERNEL = 4
 
 
 class Images(Modality):
@@ -33,19 +34,21 @@ class Images(Modality):
     controls = ("edges", "center", "mean-gradient", "activation", "blurred-gradient", "quadrants")
 
     def parts(self, single: Tensor, context: Context) -> Tensor:
-        """Superpixels. LIME's own settings give only 3 to 5 at 64 px, so they scale with the side."""
+        """Return superpixels. LIME's own settings give only 3 to 5 at 64 px, so they scale with the side."""
         assert context.mean is not None and context.std is not None
-        image = (single[0] * context.std + context.mean).clamp(0, 1).permute(1, 2, 0).cpu().double().numpy()
+        rgb = (single[0] * context.std + context.mean).clamp(0, 1)
+        image = rgb.permute(1, 2, 0).cpu().double().numpy()
         scale = len(image) / _LIME_SIDE
         numbers = quickshift(image, ratio=0.2, kernel_size=max(_LIME_KERNEL * scale, 1), max_dist=200 * scale, rng=0)
-        return torch.from_numpy(numbers).unique(return_inverse=True)[1].to(single.device)[None, None]
+        _, consecutive = torch.from_numpy(numbers).unique(return_inverse=True)
+        return consecutive.to(single.device)[None, None]
 
     def window(self, inputs: Tensor, fraction: float) -> tuple[int, ...]:
         side = max(round(fraction * inputs.shape[-1]), 1)
         return inputs.shape[1], side, side
 
     def switched_off(self, context: Context) -> Tensor:
-        """Black."""
+        """Return a black image, normalised as the inputs are."""
         assert context.mean is not None and context.std is not None
         return (-context.mean / context.std).expand_as(context.baseline[:1])
 
@@ -56,7 +59,8 @@ class Images(Modality):
     def illustrate(self, examples: Examples, position: int, heat: NDArray[Any] | None = None) -> Illustration:
         from .pictures import illustrate
 
-        image, tags = examples.content[position].numpy(), examples.tags[position] if examples.tags else {}
+        image = examples.content[position].numpy()
+        tags = examples.tags[position] if examples.tags else {}
         return illustrate(image, examples.regions[position], examples.noncorrelating_at(position), heat, tags)
 
     def draw(

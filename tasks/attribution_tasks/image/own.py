@@ -3,7 +3,7 @@
 from typing import Self
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark.data import LocatedSource
+from attribution_benchmark.data import Edit, LocatedSource
 from attribution_benchmark.protocol import Task, Trial
 
 from .catalogue import artifact_trials
@@ -18,23 +18,32 @@ class OwnImages(Task):
     """Whether the model takes one channel."""
 
     def suited_to(self, source: LocatedSource, text_column: str | None) -> Self:
-        """Without colour, edits of colour alone are left out, and votes get grey marks."""
+        """Return the task as it suits the source's images and the model.
+
+        Without colour, manipulations of colour alone are left out, and votes get grey marks.
+        """
         if not (self.sees_no_colour or source.survey.settings.get("grey")):
             return self
-        if not (trials := tuple(_with_grey_marks(each) for each in self.trials if not _needs_colour(each))):
+        trials = tuple(_with_grey_marks(trial) for trial in self.trials if not _needs_colour(trial))
+        if not trials:
             raise BenchmarkError(f"Task {self.name} edits only colour, and the images or the model have none.")
         return self.model_copy(update={"trials": trials})
 
 
 def _needs_colour(trial: Trial) -> bool:
-    labellings = trial.data.labellings if isinstance(trial.data, ImageData) else ()
-    return any(edit.name in _COLOUR_EDITS for labelling in labellings for edit in labelling.edits)
+    if not isinstance(trial.data, ImageData):
+        return False
+    edits: list[Edit] = []
+    for labelling in trial.data.labellings:
+        edits.extend(labelling.edits)
+    return any(edit.name in _COLOUR_EDITS for edit in edits)
 
 
 def _with_grey_marks(trial: Trial) -> Trial:
     if not isinstance(trial.data, ImageVotes) or trial.data.marks != MARKS:
         return trial
-    return trial.model_copy(update={"data": trial.data.model_copy(update={"marks": GREY_MARKS})})
+    data = trial.data.model_copy(update={"marks": GREY_MARKS})
+    return trial.model_copy(update={"data": data})
 
 
 IMAGES = OwnImages(

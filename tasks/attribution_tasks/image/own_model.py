@@ -22,14 +22,15 @@ class OwnModel(InspectedNetwork, OneCycle):
 
     @property
     def refreshes_statistics(self) -> bool:
-        """Many models average so slowly that one cycle leaves them far behind."""
+        """Always true: many models update their batch-norm averages so slowly that one cycle leaves them far behind."""
         return True
 
     def cost(self, data: ImageData) -> Cost:
-        """As for ResNet-34."""
+        """Estimate the cost as for ResNet-34."""
         return Cost(SECONDS_A_PIXEL * data.side**2, self.steps * self.batch, 85)
 
     def build(self, data: ModifiedImages, labelling: int) -> nn.Module:
         weights = data.source.companion("weights").path if self.has_weights else None
-        network = network_named(self.name, classes := data.classes(labelling), weights, pretrained=self.pretrained)
+        classes = data.classes(labelling)
+        network = network_named(self.name, classes, weights, pretrained=self.pretrained)
         return self.wrapped(network, classes)

@@ -34,20 +34,24 @@ _FIXED = {
 
 
 def _random_edit(artifact: str, seed: int, *, narrow: bool) -> Edit:
-    """The region study's edit. The visibility study draws its regions from `narrow` ranges."""
+    """Draw a manipulation for the region study. The visibility study draws its regions from `narrow` ranges."""
     rng = random.Random(seed)
 
     def length(least: int, most: int) -> float:
         return rng.uniform(least, most) * _PX
 
     heights = (50, 100) if narrow else (20, 224)
-    return {
-        "watermark": edit("watermark", font=13 * _PX, **box(rng, length(40, 100 if narrow else 200), length(100, 200))),
+    # All five are drawn from one generator, so their order decides each one's region.
+    box_height = length(40, 100 if narrow else 200)
+    box_width = length(100, 200)
+    edits = {
+        "watermark": edit("watermark", font=13 * _PX, **box(rng, box_height, box_width)),
         "blur": edit("blur", radius=length(80, 120 if narrow else 130), sigma=2 * _PX),
         "brightness": edit("brightness", radius=length(40, 112), shift=-0.3),
         "hue": edit("hue", amplitude=0.04, **band(rng, length(*heights)), from_middle=True),
         "noise": edit("noise", probability=0.02, **band(rng, length(*heights))),
-    }[artifact]
+    }
+    return edits[artifact]
 
 
 def _trial(

@@ -32,24 +32,27 @@ def illustrate(
         # One extreme pixel should not black out the rest.
         top = np.quantile(heat, 0.995) or heat.max() or 1
         panels.append(colormaps["inferno"](np.clip(heat / top, 0, 1), bytes=True)[..., :3])
-    zoom = math.ceil(_SMALLEST_SIDE * (4 / 3 if tags else 1) / len(region))
+    room_for_tags = 4 / 3 if tags else 1
+    zoom = math.ceil(_SMALLEST_SIDE * room_for_tags / len(region))
     pictures = []
     for panel in panels:
         canvas = _enlarged(panel, zoom)
         for mask, colour in ((noncorrelating, _NONCORRELATING_COLOUR), (region, _REGION_COLOUR)):
             if mask is not None:
                 large = _enlarged(mask, zoom)
-                canvas[large & ~binary_erosion(large)] = colour
+                outline = large & ~binary_erosion(large)
+                canvas[outline] = colour
         picture = Image.fromarray(canvas)
         for tag, mask in tags.items():
             _write(picture, tag, _enlarged(mask, zoom))
-        picture.save(file := io.BytesIO(), "PNG")
+        file = io.BytesIO()
+        picture.save(file, "PNG")
         pictures.append(file.getvalue())
     return Illustration(pictures=tuple(pictures))
 
 
 def _write(picture: Image.Image, tag: str, mask: NDArray[Any]) -> None:
-    """In the top left corner of the mask."""
+    """Write the tag in the top left corner of the mask."""
     if mask.any():
         top, left = np.argwhere(mask).min(0).tolist()
         style: dict[str, Any] = {"fill": "white", "stroke_width": 1, "stroke_fill": "black"}
@@ -74,10 +77,11 @@ def draw(axes: Axes, examples: Examples, position: int, signed: NDArray[Any] | N
             places = [np.arange(-1, side + 1) for side in mask.shape[::-1]]
             for colour, width, dashes in (("white", 1.3, "solid"), ("black", 0.7, style)):
                 axes.contour(*places, np.pad(mask, 1), [0.5], colors=colour, linewidths=width, linestyles=dashes)
-    for tag, mask in (examples.tags[position] if examples.tags and signed is None else {}).items():
-        if mask.any():
-            top, left = np.argwhere(mask).min(0).tolist()
-            halo = [withStroke(linewidth=1.5, foreground="black")]
-            axes.text(left + 0.5, top + 1, tag, va="top", size=5.5, color="white", path_effects=halo)
+    if examples.tags and signed is None:
+        for tag, mask in examples.tags[position].items():
+            if mask.any():
+                top, left = np.argwhere(mask).min(0).tolist()
+                halo = [withStroke(linewidth=1.5, foreground="black")]
+                axes.text(left + 0.5, top + 1, tag, va="top", size=5.5, color="white", path_effects=halo)
     axes.set(**limits)
     return _INCHES, _INCHES

@@ -32,7 +32,8 @@ class Overflow:
     """Decoded images that do not fit in memory, in a temporary file that has no name and so is never left behind."""
 
     def __init__(self, side: int) -> None:
-        self._shape, self._count = (3, side, side), 0
+        self._shape = (3, side, side)
+        self._count = 0
 
     @cached_property
     def _file(self) -> IO[bytes]:
@@ -50,10 +51,11 @@ class Overflow:
 
     def __getitem__(self, index: int) -> NDArray[np.uint8]:
         # Forked workers share the file's position, which a mapping does not use.
-        return np.array(np.memmap(self._file, np.uint8, "r", index * prod(self._shape), self._shape))
+        offset = index * prod(self._shape)
+        return np.array(np.memmap(self._file, np.uint8, "r", offset, self._shape))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process gets an empty one, and decodes these images itself."""
+        """Pickle as an empty overflow: another process decodes these images itself."""
         return Overflow, (self._shape[-1],)
 
 
@@ -100,7 +102,10 @@ class Wanted:
 def load_pool(located: LocatedSource, wanted: Wanted, progress: Progress) -> Mapping[Split, Natural]:
     source: ImageSource = located.reader
     listing = is_listing(located.path)
-    photos = listed_photos(located.path, wanted.label_column, wanted.group) if listing else source.photos(located.path)
+    if listing:
+        photos = listed_photos(located.path, wanted.label_column, wanted.group)
+    else:
+        photos = source.photos(located.path)
     given = len(photos)
     named: Sequence[Sequence[str]] | None
     if wanted.classes:
@@ -115,7 +120,8 @@ def load_pool(located: LocatedSource, wanted: Wanted, progress: Progress) -> Map
     if named:
         splits = {split: _balanced(members, classes) for split, members in splits.items()}
 
-    side, sizes = wanted.side, dict(_MOST)
+    side = wanted.side
+    sizes = dict(_MOST)
     sizes["train"] = wanted.train_size or sizes["train"]
     decoder = ImageDecoder.of(located, side, pad=wanted.pad)
     most_kept = _MOST_BYTES_KEPT // (3 * side**2)
@@ -149,30 +155,42 @@ def load_pool(located: LocatedSource, wanted: Wanted, progress: Progress) -> Map
             "Images left out as more than a split or a class needs": unused,
         }
         read = f"{located.path.name}: Read {images.count:,} images, at {side} x {side} px."
-        progress.note_once("\n  ".join([read, *(f"{what}: {count:,}." for what, count in counts.items() if count)]))
+        left_out = [f"{what}: {count:,}." for what, count in counts.items() if count]
+        progress.note_once("\n  ".join([read, *left_out]))
     images.report_unreadable(progress)
     for split, fewest in _FEWEST.items():
-        if (found := len(pool[split].classes)) < fewest:
+        size = len(pool[split].classes)
+        if size < fewest:
             raise BenchmarkError(
-                f"{located.path} has too few distinct, readable images: {found} for the {split} split, which "
+                f"{located.path} has too few distinct, readable images: {size} for the {split} split, which "
                 f"needs {fewest}. Give at least 100 in all, and 3,000 if you can."
             )
     return pool
 
 
 def as_grey(images: Tensor) -> Tensor:
-    """For an edit of grey images, whose colours would give it away. Grey pixels keep their values."""
-    return images.float().mean(1, keepdim=True).round().to(images.dtype).expand_as(images).contiguous()
+    """Return the images in grey. Grey pixels keep their values.
+
+    This is for a manipulation of grey images, whose colours would give it away.
+    """
+    grey = images.float().mean(1, keepdim=True).round().to(images.dtype)
+    return grey.expand_as(images).contiguous()
 
 
 def _grouped(photo: Photo, root: Path, pattern: str) -> Photo:
     name = photo.path.relative_to(root).as_posix() if photo.path.is_relative_to(root) else photo.path.name
-    if not (match := re.search(pattern, name)):
+    match = re.search(pattern, name)
+    if not match:
         raise BenchmarkError(f"The group pattern {pattern!r} finds nothing in {name}.")
-    return replace(photo, group=match[1 if match.re.groups else 0])
+    return replace(photo, group=match[1] if match.re.groups else match[0])
 
 
 def _balanced(photos: list[Photo], classes: Mapping[str, int]) -> list[Photo]:
-    """Equally many of each class, in turn, so that a constant answer earns no more than chance."""
-    members = {label: [p for p in photos if classes[p.category] == label] for label in set(classes.values())}
-    return [photo for turn in zip(*members.values(), strict=False) for photo in turn]
+    """Return equally many of each class, in turn, so that a constant answer earns no more than chance."""
+    by_class = []
+    for label in set(classes.values()):
+        by_class.append([photo for photo in photos if classes[photo.category] == label])
+    balanced: list[Photo] = []
+    for turn in zip(*by_class, strict=False):
+        balanced.extend(turn)
+    return balanced

@@ -23,7 +23,7 @@ def resnet34(classes: int) -> ResNet:
 
 
 class ResNet34(ImageRecipe):
-    """The paper's: Adam on one fixed dataset, with no augmentation, until validation accuracy is high."""
+    """The paper's recipe: Adam on one fixed dataset, with no augmentation, until validation accuracy is high."""
 
     kind: Literal["resnet34"] = "resnet34"
     epochs: int = 50
@@ -31,14 +31,14 @@ class ResNet34(ImageRecipe):
     rate: float = 1e-3
     stop_above: float = 0.97
     bar: float | None = None
-    """The certificate's, if it is not 90%."""
+    """The certificate's accuracy threshold, if it is not 90%."""
 
     @property
     def description(self) -> str:
         return "ResNet-34"
 
     def cost(self, data: ImageData) -> Cost:
-        """A guess of ten epochs: stopping decides."""
+        """Estimate the cost for ten epochs, which is a guess: early stopping decides."""
         return Cost(SECONDS_A_PIXEL * data.side**2, 2000 * min(self.epochs, 10), 85)
 
     def build(self, data: ModifiedImages, labelling: int) -> nn.Module:

@@ -13,7 +13,7 @@ from .training import OneCycle
 
 
 def small_resnet(classes: int) -> ResNet:
-    """Its last map is 8 x 8 at 64 px, where ResNet-34's is a useless 2 x 2."""
+    """Build the small ResNet. Its last feature map is 8 x 8 at 64 px, where ResNet-34's is a useless 2 x 2."""
     stages = [(1, 32, 2), (1, 32, 2), (1, 32, 1), (1, 32, 1)]
     return ResNet(classes, stem=16, kernel=3, pool=False, stages=stages)
 
@@ -21,7 +21,8 @@ def small_resnet(classes: int) -> ResNet:
 def headed_resnet(heads: int, hidden: int = 32) -> ResNet:
     model = small_resnet(2)
     width = model.fc.in_features
-    model.fc = Heads(nn.Sequential(nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, 2)) for _ in range(heads))  # type: ignore[assignment]
+    mlps = [nn.Sequential(nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, 2)) for _ in range(heads)]
+    model.fc = Heads(mlps)  # type: ignore[assignment]
     return model
 
 

@@ -30,7 +30,7 @@ class SmallViT(OneCycle):
     layers: int = 3
     rate: float = 2e-3
     random_head: bool | None = None
-    """torchvision's head starts at zero, so that two classes' logits stay exact opposites."""
+    """Whether the head starts at random. torchvision's starts at zero, so two classes' logits stay exact opposites."""
 
     @property
     def description(self) -> str:
@@ -50,7 +50,7 @@ class SmallViT(OneCycle):
 
     @property
     def _layer(self) -> str:
-        """The patches that leave the last block feed nothing."""
+        """The feature layer's name: the last block's first norm. The patches that leave that block feed nothing."""
         return f"encoder.layers.encoder_layer_{self.layers - 1}.ln_1"
 
     def cost(self, data: ImageData) -> Cost:
@@ -66,5 +66,6 @@ class SmallViT(OneCycle):
         return model.get_submodule(self._layer)
 
     def context(self, model: nn.Module, examples: Examples, background: Examples) -> Context:
-        context = replace(super().context(model, examples, background), as_map=partial(as_map, "tokens", 0))
+        context = super().context(model, examples, background)
+        context = replace(context, as_map=partial(as_map, "tokens", 0))
         return with_patches(context, model, self.layers, self.across, Tokens(before=1, readout=0))

@@ -54,18 +54,14 @@ def study(kind: str, trials: Iterable[Trial], *, version: int, paper: bool = Fal
 
 
 def during_training(trials: Sequence[Trial]) -> list[Trial]:
-    """The same models at each checkpoint, and at the end."""
-    return [
-        trial.model_copy(
-            update={
-                "name": f"{trial.name}-at-{level:.2f}" if level else trial.name,
-                "checkpoint": level,
-                "factors": {"model": trial.name},
-            }
-        )
-        for trial in trials
-        for level in (*CHECKPOINTS, None)
-    ]
+    """Return trials of the same models at each checkpoint, and at the end of training."""
+    copies = []
+    for trial in trials:
+        for level in (*CHECKPOINTS, None):
+            name = f"{trial.name}-at-{level:.2f}" if level else trial.name
+            update = {"name": name, "checkpoint": level, "factors": {"model": trial.name}}
+            copies.append(trial.model_copy(update=update))
+    return copies
 
 
 def changed(planted: Edit, **parameters: float) -> Edit:
@@ -77,12 +73,16 @@ def _region_trials() -> list[Trial]:
     for size, artifact in product(range(3), ARTIFACTS):
         seed = derive_seed("region", artifact, size)
         rng = random.Random(seed)
-        extent = {
+        # The box and the band are drawn whatever the artifact, and the later draws depend on that.
+        extents = {
             "watermark": box(rng, (0.2, 0.5, 0.85)[size], (0.7, 0.8, 0.9)[size]),
             "blur": {"radius": (0.55, 0.45, 0.36)[size]},
             "brightness": {"radius": (0.22, 0.35, 0.5)[size]},
-        }.get(artifact, band(rng, (0.15, 0.45, 0.8)[size]))
-        data = small_data(changed(small_edit(artifact, rng), **extent), seed)
+        }
+        band_extent = band(rng, (0.15, 0.45, 0.8)[size])
+        extent = extents.get(artifact, band_extent)
+        planted = changed(small_edit(artifact, rng), **extent)
+        data = small_data(planted, seed)
         recipe = small_recipe(artifact, CHECKPOINTS if size == 1 else ())
         name = f"{artifact}-{('small', 'medium', 'large')[size]}"
         trials.append(Trial(name=name, manipulation=artifact, data=data, recipe=recipe))
@@ -90,8 +90,12 @@ def _region_trials() -> list[Trial]:
 
 
 def _with_fresh_statistics(trial: Trial) -> Trial:
-    """Otherwise a checkpoint marks when the batch-norm averages caught up, and not when the model learnt."""
-    return trial.model_copy(update={"recipe": trial.recipe.model_copy(update={"fresh_statistics": True})})
+    """Return the trial with batch-norm statistics that are taken afresh for each checkpoint.
+
+    Otherwise a checkpoint marks when the batch-norm averages caught up, and not when the model learnt.
+    """
+    recipe = trial.recipe.model_copy(update={"fresh_statistics": True})
+    return trial.model_copy(update={"recipe": recipe})
 
 
 def _visibility_trials() -> Iterable[Trial]:
@@ -104,9 +108,8 @@ def _visibility_trials() -> Iterable[Trial]:
     }
     for level, artifact in product(range(3), ARTIFACTS):
         seed = derive_seed("visibility", artifact)  # the region is the same at every level
-        planted = changed(
-            small_edit(artifact, random.Random(seed)), **{VISIBILITY_PARAMETER[artifact]: levels[artifact][level]}
-        )
+        visibility = {VISIBILITY_PARAMETER[artifact]: levels[artifact][level]}
+        planted = changed(small_edit(artifact, random.Random(seed)), **visibility)
         yield Trial(
             name=f"{artifact}-level-{level + 1}",
             manipulation=artifact,
@@ -121,10 +124,11 @@ def _correlation_trials() -> Iterable[Trial]:
     settings = [("distinct", 0.5), *product(("distinct", "look-alike"), (0.75, 1.0))]
     for (classes, keep), artifact in product(settings, ARTIFACTS):
         seed = derive_seed("correlation", artifact)
+        planted = small_edit(artifact, random.Random(seed))
         yield Trial(
             name=f"{artifact}-{classes}-{keep}",
             manipulation=artifact,
-            data=small_data(small_edit(artifact, random.Random(seed)), seed, keep=keep, grouping=f"{classes}-1"),
+            data=small_data(planted, seed, keep=keep, grouping=f"{classes}-1"),
             recipe=small_recipe(artifact),
             factors={"keep": keep, "classes": classes},
         )
@@ -142,8 +146,11 @@ CORRELATION = study("correlation", _correlation_trials(), version=1)
 
 
 def shapley_range(accuracy: float, keep: float) -> tuple[float, float] | None:
-    """The share of accuracy that Shapley's axioms give the manipulation (Zhou et al., B.6)."""
-    return ((2 * accuracy - min(keep, accuracy) - 0.5) / (2 * accuracy - 1), 1) if accuracy > 0.5 else None
+    """Return the range of the share of accuracy that Shapley's axioms give the manipulation (Zhou et al., B.6)."""
+    if accuracy > 0.5:
+        lowest = (2 * accuracy - min(keep, accuracy) - 0.5) / (2 * accuracy - 1)
+        return lowest, 1
+    return None
 
 
 SHAPLEY_RANGE = Band("Shapley range", shapley_range)

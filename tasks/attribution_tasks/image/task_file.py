@@ -43,7 +43,8 @@ class ModelTable(Spec):
 
 
 def image_task(content: TaskFile, file: Path) -> Task:
-    model, source = ModelTable.parse(content.model, "model"), content.source
+    model = ModelTable.parse(content.model, "model")
+    source = content.source
     content.refuse("ignore")
     try:
         re.compile(source.group or "")
@@ -57,12 +58,14 @@ def image_task(content: TaskFile, file: Path) -> Task:
     def set_up(table: ManipulationTable, name: str, seed: int) -> TrialSetup:
         data_seed = derive_seed(name, seed)
         edit_tables = table.edits or [EditTable(name="blank"), table]
-        labelling = content.labelling([_edit(file, edit_table, data_seed) for edit_table in edit_tables], table.choice)
+        edits = [_edit(file, edit_table, data_seed) for edit_table in edit_tables]
+        labelling = content.labelling(edits, table.choice)
+        padded = source.fit == "pad"
         data = ImageData(
             seed=data_seed,
             side=model.resolution,
-            margin=0 if source.fit == "pad" else model.resolution // 16,
-            pad=source.fit == "pad" or None,
+            margin=0 if padded else model.resolution // 16,
+            pad=True if padded else None,
             label_column=source.label_column,
             labellings=(labelling,),
             classes=source.natural_classes,
@@ -71,7 +74,8 @@ def image_task(content: TaskFile, file: Path) -> Task:
         )
         classes = labelling.classes
         if classes not in recipes:  # a user's network is built and inspected for this
-            recipes[classes] = _recipe(content, model, file, weights and content.beside(file, weights), classes)
+            weights_path = content.beside(file, weights) if weights else weights
+            recipes[classes] = _recipe(content, model, file, weights_path, classes)
         return TrialSetup(data, recipes[classes])
 
     trials = trials_in(content, ARTIFACTS, set_up)
@@ -87,36 +91,46 @@ def _starting_weights(model: ModelTable) -> str | None:
 
 
 def _own(task: Task, recipe: Model) -> Task:
-    return OwnImages(**dict(task), sees_no_colour=isinstance(recipe, OwnModel) and bool(recipe.one_channel))
+    sees_no_colour = isinstance(recipe, OwnModel) and bool(recipe.one_channel)
+    return OwnImages(**dict(task), sees_no_colour=sees_no_colour)
 
 
 def _votes_task(content: TaskFile, model: ModelTable, file: Path, weights: str | None) -> Task:
     marks = marks_in(content, file) or votes.MARKS
-    for edit in (edit for variants in marks for edit in variants):
-        ImageManipulation.load(edit)
-    untrained = content.model_copy(update={"training": type(content.training)()})
-    network = _recipe(untrained, model, file, weights and content.beside(file, weights), 2 * len(HEADS))
+    for variants in marks:
+        for edit in variants:
+            ImageManipulation.load(edit)  # raises if the edit is invalid
+    default_training = type(content.training)()
+    untrained = content.model_copy(update={"training": default_training})
+    weights_path = content.beside(file, weights) if weights else weights
+    network = _recipe(untrained, model, file, weights_path, 2 * len(HEADS))
     rate = network.rate if isinstance(network, OwnModel | ResNet34) else votes.RECIPE.rate
     if isinstance(network, SmallResNet):
         network = HeadedResNet(mean=network.mean, std=network.std)
     size: dict[str, Any] = {"side": model.resolution, "margin": model.resolution // 16, "box": votes.BOX}
-    size |= {"pad": True, "margin": 0} if content.source.fit == "pad" else {}
+    if content.source.fit == "pad":
+        size |= {"pad": True, "margin": 0}
     data = partial(ImageVotes, marks=marks, group=content.source.group, train_size=content.source.train_size, **size)
     recipe = recipe_in(content, network, votes.RECIPE.steps, rate)
     trials = votes_trials(data, recipe, content.seeds, content.samples, content.bar)
-    return _own(content.task(file, "image", trials, {"weights": weights} if weights else {}, **SCORING), network)
+    task = content.task(file, "image", trials, {"weights": weights} if weights else {}, **SCORING)
+    return _own(task, network)
 
 
 def _edit(file: Path, table: EditTable, seed: int) -> Edit:
-    """The five artifacts start from the settings of `photos`, with a new place for each seed."""
+    """Return the manipulation that a table of the task file describes.
+
+    The five artifacts start from the settings of `photos`, with a new place for each seed.
+    """
     defaults = small_edit(table.name, random.Random(seed)) if table.name in ARTIFACTS else BLANK
     parameters = dict(defaults.parameters)
     given: dict[str, Any] = table.model_extra or {}
+    # If the table gives either end of a range, both default ends are dropped.
     for ends in ({"top", "bottom"}, {"left", "right"}):
         if ends & given.keys():
             parameters = {key: value for key, value in parameters.items() if key not in ends}
     edit = table.edit(file, parameters)
-    ImageManipulation.load(edit)
+    ImageManipulation.load(edit)  # raises if the edit is invalid
     return edit
 
 
@@ -126,24 +140,28 @@ def _recipe(content: TaskFile, model: ModelTable, file: Path, weights: str | Non
         if weights or model.layer:
             raise BenchmarkError(f"{model.name} takes no checkpoint or layer. Use torchvision:resnet34, say.")
         if model.name == "resnet34":
-            return ResNet34.parse(settings | {"bar": content.bar if content.bar > 0.9 else None}, "training")
+            bar = content.bar if content.bar > 0.9 else None
+            return ResNet34.parse(settings | {"bar": bar}, "training")
         return SmallResNet.parse({"steps": _STEPS} | settings, "training")
     if not OwnCode.is_named_by(model.name):
         raise BenchmarkError(
             "model.name is small-resnet, resnet34, torchvision:NAME, timm:NAME, transformers:NAME or file.py:factory."
         )
-    name, code = model.name, None
+    name = model.name
+    code = None
     if not name.startswith(("torchvision:", "timm:", "transformers:")):
         name, code = OwnCode(name).pin(file.parent)
-    network = network_named(name, classes, hub.model_folder(weights) if weights else None, pretrained=model.pretrained)
+    folder = hub.model_folder(weights) if weights else None
+    network = network_named(name, classes, folder, pretrained=model.pretrained)
     adaptation, one_channel = examine(name, network, model.resolution, classes)
     wrapped = Classifier(network, classes, adaptation, one_channel=one_channel)
-    found = anatomy.findings(wrapped, model.resolution, model.layer) | adaptation._asdict()
-    found |= {"name": name, "code": code, "has_weights": bool(weights), "one_channel": one_channel or None}
-    gentle = 3e-5 if found["layout"] == "tokens" else 5e-4  # a larger step undoes a transformer's pretraining
+    findings = anatomy.findings(wrapped, model.resolution, model.layer) | adaptation._asdict()
+    findings |= {"name": name, "code": code, "has_weights": bool(weights), "one_channel": one_channel or None}
+    # A larger step undoes a transformer's pretraining.
+    fine_tuning_rate = 3e-5 if findings["layout"] == "tokens" else 5e-4
     defaults = {
         "steps": _STEPS,
-        "rate": gentle if weights and model.pretrained else 2e-3,
+        "rate": fine_tuning_rate if weights and model.pretrained else 2e-3,
         "pretrained": model.pretrained,
     }
-    return OwnModel.parse(defaults | settings | found, "training")
+    return OwnModel.parse(defaults | settings | findings, "training")

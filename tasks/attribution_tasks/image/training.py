@@ -23,7 +23,7 @@ _STEPS_BETWEEN_CHECKPOINTS = 5
 
 class ImageRecipe(ImageModel, Recipe):
     trains_in_bfloat16: ClassVar[bool] = True
-    """Where the device suits it."""
+    """Whether training uses bfloat16, on a device that suits it."""
 
 
 class OneCycle(ImageRecipe):
@@ -76,7 +76,9 @@ class Stepper:
     def __init__(
         self, encoding: Encoding, model: nn.Module, optimiser: torch.optim.Optimizer, *, large: bool = False
     ) -> None:
-        self._encoding, self._model, self._optimiser = encoding, model, optimiser
+        self._encoding = encoding
+        self._model = model
+        self._optimiser = optimiser
         self._device = device_of(model)
         self._autocast = suits_bfloat16(self._device, large=large)
 
@@ -84,7 +86,8 @@ class Stepper:
         inputs = self._encoding.laid_out(self._encoding.normalised(batch.content, self._device))
         labels = torch.tensor(batch.labels).to(self._device, non_blocking=True)
         self._optimiser.zero_grad()
-        with torch.autocast(self._device.type, torch.bfloat16) if self._autocast else nullcontext():
+        precision = torch.autocast(self._device.type, torch.bfloat16) if self._autocast else nullcontext()
+        with precision:
             loss = cross_entropy(self._model(inputs), labels)
         loss.backward()
         self._optimiser.step()

@@ -16,13 +16,15 @@ _BOX = 21 / 64
 
 
 def _words(opacity: float) -> Mark:
-    first, second = (edit("word", text=text, font=8 / 21, opacity=opacity) for text in ("IMG", "RAW"))
+    first = edit("word", text="IMG", font=8 / 21, opacity=opacity)
+    second = edit("word", text="RAW", font=8 / 21, opacity=opacity)
     return first, second
 
 
 def _stripes(amplitude: float) -> Mark:
-    first, second = (edit("stripes", vertical=v, period=0.2, amplitude=amplitude) for v in (False, True))
-    return first, second
+    horizontal = edit("stripes", vertical=False, period=0.2, amplitude=amplitude)
+    vertical = edit("stripes", vertical=True, period=0.2, amplitude=amplitude)
+    return horizontal, vertical
 
 
 _SPOTS = (edit("brightness", radius=0.5, shift=-0.8), edit("brightness", radius=0.5, shift=0.8))
@@ -40,10 +42,17 @@ def _trials(repeats: int, recipe: ImageRecipe, side: int, margin: int, bar: floa
             labellings = tuple(Labelling.one_edit_a_class(*variants) for variants in marks)
             data = ImageData(seed=derive_seed(name, repeat), side=side, margin=margin, box=_BOX, labellings=labellings)
             pair = f"{name}-{repeat}"
-            trials += [
-                Trial(name=pair + twin, pair=pair, manipulation=name, data=data, recipe=recipe, labelling=at, bar=bar)
-                for at, twin in enumerate("ab")
-            ]
+            for labelling, twin in enumerate("ab"):
+                trial = Trial(
+                    name=pair + twin,
+                    pair=pair,
+                    manipulation=name,
+                    data=data,
+                    recipe=recipe,
+                    labelling=labelling,
+                    bar=bar,
+                )
+                trials.append(trial)
     return tuple(trials)
 
 

@@ -59,7 +59,10 @@ _VIT_COLOURS = (
     ([0, 0, 255], [255, 255, 0]),
     ([255, 128, 0], [128, 0, 255]),
 )
-_VIT_MARKS = tuple(tuple(edit("tint", colour=colour, opacity=0.8) for colour in pair) for pair in _VIT_COLOURS)
+_VIT_MARKS = tuple(
+    (edit("tint", colour=first, opacity=0.8), edit("tint", colour=second, opacity=0.8))
+    for first, second in _VIT_COLOURS
+)
 _VIT_DATA = partial(_DATA, marks=_VIT_MARKS)
 _VIT_RECIPE = Votes(network=SmallViT(), steps=2000, rate=2e-3)
 

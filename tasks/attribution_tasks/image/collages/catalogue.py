@@ -16,7 +16,10 @@ _SHARED: dict[str, Any] = {"code": None, "classes": 1000, "resolution": _SIDE, "
 
 
 def _resnet(depth: int, source: weights.Pinned) -> StockNetwork:
-    """timm's weights, in torchvision's class, which has the same logits and is the one on which LRP is right."""
+    """Return a pretrained ResNet: timm's weights, in torchvision's class.
+
+    That class has the same logits, and is the one on which LRP is right.
+    """
     return StockNetwork(
         name=f"torchvision:resnet{depth}",
         title=f"ResNet-{depth}",

@@ -19,17 +19,25 @@ from ..sources.loading import DistinctImages, ImageDecoder
 from .layouts import PIECE_SIDE, PIECES, Crop, Layout, drawn_layouts, shipped_layouts
 
 BACKGROUND = 32
-_BLUR, _EDGE = 12 / 224, 6 / 68
+_BLUR = 12 / 224
+_EDGE = 6 / 68
 
 
 class Collages:
-    """The first `candidates` are the "test" split. The last are the background, on which methods may also fit."""
+    """A source's collages, in splits.
+
+    The first `candidates` are the "test" split. The last are the background, on which methods may also fit.
+    """
 
     def __init__(
         self, source: LocatedSource, progress: Progress, *, seed: int, side: int, candidates: int, by_category: bool
     ) -> None:
-        self.source, self.progress, self._side, self._by_category = source, progress, side, by_category
-        self._photos, self._small = source.reader.photos(source.path), int(side * PIECE_SIDE)
+        self.source = source
+        self.progress = progress
+        self._side = side
+        self._by_category = by_category
+        self._photos = source.reader.photos(source.path)
+        self._small = int(side * PIECE_SIDE)
         self._pieces: dict[tuple[int, Crop | None], NDArray[np.uint8]] = {}
         self._layers = lru_cache(4)(self._painted)
         layouts = shipped_layouts() if source.standard else self._drawn(seed, candidates + BACKGROUND)
@@ -54,8 +62,10 @@ class Collages:
             raise BenchmarkError(f"{self.source.path} has too few distinct, readable images: a collage takes {PIECES}.")
         if isinstance(self.source.reader, Folder):
             made = f"Made {len(layouts)} collages of {self._side} px, from {PIECES * len(layouts):,} of its images."
-            counts = [f"Duplicates left out: {images.duplicates:,}."] if images.duplicates else []
-            self.progress.note_once("\n  ".join([f"{self.source.path.name}: {made}", *counts]))
+            lines = [f"{self.source.path.name}: {made}"]
+            if images.duplicates:
+                lines.append(f"Duplicates left out: {images.duplicates:,}.")
+            self.progress.note_once("\n  ".join(lines))
         images.report_unreadable(self.progress)
         return layouts
 
@@ -63,7 +73,8 @@ class Collages:
         return len(self._layouts[split])
 
     def unit(self, index: int) -> str:
-        first = self._photos[self._layouts["test"][index].pieces[0].photo]
+        layout = self._layouts["test"][index]
+        first = self._photos[layout.pieces[0].photo]
         return first.category if self._by_category else f"collage {index}"
 
     def examples(self, split: Split, indices: Sequence[int], labelling: int, *, swapped: bool = False) -> Examples:
@@ -82,18 +93,22 @@ class Collages:
         return Examples(content=torch.from_numpy(content), labels=[0] * len(kept), edited=[True] * len(kept))
 
     def _painted(self, layout: Layout) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-        """The background alone, the whole collage, and a mask for each piece."""
+        """Return the background alone, the whole collage, and a mask for each piece."""
         side, small = self._side, self._small
         sharp = Image.fromarray(self._decoded(layout.background, None, side).transpose(1, 2, 0))
         background = np.asarray(sharp.filter(ImageFilter.GaussianBlur(_BLUR * side))).transpose(2, 0, 1)
+        # A piece fades in linearly from its edges.
         inwards = np.minimum(np.arange(small), np.arange(small)[::-1]) + 0.5
         ramp = np.minimum(inwards / (_EDGE * small), 1)
-        opacity, whole, marks = np.outer(ramp, ramp), background.copy(), np.zeros((PIECES, side, side), bool)
+        opacity = np.outer(ramp, ramp)
+        whole = background.copy()
+        marks = np.zeros((PIECES, side, side), bool)
         for piece, mark in zip(layout.pieces, marks, strict=True):
             top, left = int(piece.top * side), int(piece.left * side)
             box = np.s_[..., top : top + small, left : left + small]
             picture = self._piece(piece.photo, piece.crop)
-            whole[box], mark[box] = np.rint(opacity * picture + (1 - opacity) * background[box]), True
+            whole[box] = np.rint(opacity * picture + (1 - opacity) * background[box])
+            mark[box] = True
         return background, whole, marks
 
     def _piece(self, number: int, crop: Crop | None) -> NDArray[np.uint8]:
@@ -106,6 +121,8 @@ class Collages:
         if crop is None:
             return ImageDecoder.of(self.source, side)(photo)
         full = as_rgb(photo, None, None)
-        left, top, width = crop[0] * full.width, crop[1] * full.height, crop[2] * full.width
+        left = crop[0] * full.width
+        top = crop[1] * full.height
+        width = crop[2] * full.width
         box = left, top, min(left + width, full.width), min(top + width, full.height)
         return np.asarray(full.resize((side, side), Image.Resampling.BICUBIC, box)).transpose(2, 0, 1)

@@ -35,8 +35,12 @@ class Layout(NamedTuple):
 
 
 def drawn_layouts(photos: Sequence[Photo], seed: int, is_usable: Callable[[int], bool]) -> Iterator[Layout]:
-    """Categories take turns, and a collage keeps to one while there are enough. No photograph is a piece twice."""
-    rng, by_category = random.Random(seed), defaultdict(list)
+    """Yield random layouts, in which no photograph is a piece twice.
+
+    Categories take turns, and a collage keeps to one while there are enough.
+    """
+    rng = random.Random(seed)
+    by_category = defaultdict(list)
     for number in rng.sample(range(len(photos)), len(photos)):
         by_category[photos[number].category].append(number)
     spare: list[int] = []
@@ -48,24 +52,31 @@ def drawn_layouts(photos: Sequence[Photo], seed: int, is_usable: Callable[[int],
         spare.extend(group)
 
     def all_groups() -> Iterator[list[int]]:
-        for turn in zip_longest(*map(groups, by_category.values())):
-            yield from filter(None, turn)
+        category_groups = [groups(numbers) for numbers in by_category.values()]
+        for turn in zip_longest(*category_groups):
+            for group in turn:
+                if group:  # None once a category has run out
+                    yield group
         yield from groups(spare.copy())
 
     for group in all_groups():
-        others = (number for number in rng.sample(range(len(photos)), len(photos)) if number not in group)
-        background = next(filter(is_usable, others), group[0])
-        yield Layout(
-            background, tuple(Piece(number, *place) for number, place in zip(group, _places(rng), strict=True))
-        )
+        background = group[0]  # unless another photograph is usable
+        for number in rng.sample(range(len(photos)), len(photos)):
+            if number not in group and is_usable(number):
+                background = number
+                break
+        places = _places(rng)
+        pieces = tuple(Piece(number, left, top) for number, (left, top) in zip(group, places, strict=True))
+        yield Layout(background, pieces)
 
 
 def _places(rng: random.Random) -> list[tuple[float, float]]:
-    """Every arrangement in which the pieces lie apart is as likely."""
+    """Draw the left and top of each piece. Every arrangement in which the pieces lie apart is equally likely."""
     while True:
         places: list[tuple[float, float]] = []
         for _ in range(PIECES):
-            left, top = (round(rng.random() * (1 - PIECE_SIDE), 3) for _ in range(2))
+            left = round(rng.random() * (1 - PIECE_SIDE), 3)
+            top = round(rng.random() * (1 - PIECE_SIDE), 3)
             if any(max(abs(left - x), abs(top - y)) < PIECE_SIDE + _GAP for x, y in places):
                 break
             places.append((left, top))
@@ -74,13 +85,22 @@ def _places(rng: random.Random) -> list[tuple[float, float]]:
 
 
 def as_row(layout: Layout) -> list[float]:
-    return [layout.background, *(number for piece in layout.pieces for number in (*piece[:3], *(piece.crop or ())))]
+    row: list[float] = [layout.background]
+    for piece in layout.pieces:
+        row.extend((piece.photo, piece.left, piece.top))
+        if piece.crop:
+            row.extend(piece.crop)
+    return row
 
 
 def shipped_layouts() -> list[Layout]:
     layouts = []
     for row in csv.reader(SHIPPED.read_text(encoding="ascii").splitlines()):
-        numbers = zip(*[map(float, row[1:])] * 6, strict=True)
-        pieces = (Piece(int(photo), left, top, (x, y, side)) for photo, left, top, x, y, side in numbers)
+        # A row holds the background, and then six numbers for each piece.
+        numbers = [float(cell) for cell in row[1:]]
+        pieces = []
+        for start in range(0, len(numbers), 6):
+            photo, left, top, x, y, side = numbers[start : start + 6]
+            pieces.append(Piece(int(photo), left, top, (x, y, side)))
         layouts.append(Layout(int(row[0]), tuple(pieces)))
     return layouts

@@ -27,7 +27,10 @@ _USUAL_CLASSES = 1000
 
 
 def network_as_it_is(name: str | nn.Module, weights: Path | None, classes: int | None) -> nn.Module:
-    """A checkpoint says how many classes there are. Otherwise `classes` does, to a factory that asks."""
+    """Return the classifier with its own weights, ready for evaluation.
+
+    A checkpoint says how many classes there are. Otherwise `classes` does, to a factory that asks.
+    """
     if isinstance(name, nn.Module):
         return copy_model(name).cpu().eval().requires_grad_()
     family, _, member = name.partition(":")
@@ -37,20 +40,24 @@ def network_as_it_is(name: str | nn.Module, weights: Path | None, classes: int |
             return load_whole_model(transformers.AutoModelForImageClassification, weights, "image classifier")
     makers = {"timm": from_timm, "torchvision": from_torchvision}
     make = partial(makers[family], member) if family in makers else _factory(name, weights, classes)
-    network = make(classes or _USUAL_CLASSES)
+    assumed_classes = classes or _USUAL_CLASSES
+    network = make(assumed_classes)
     if weights is not None:
-        if (stored := classes_in(network, weights)) not in (None, classes or _USUAL_CLASSES):
-            network = make(stored)
+        stored_classes = classes_in(network, weights)
+        if stored_classes not in (None, assumed_classes):
+            network = make(stored_classes)
         load_checkpoint(network, weights, with_head=True)
     return network.eval().requires_grad_()
 
 
 def _factory(name: str, weights: Path | None, classes: int | None) -> Callable[[Any], nn.Module]:
     code = OwnCode(name)
-    if not callable(factory := code.load()) or isinstance(factory, nn.Module):
+    factory = code.load()
+    if not callable(factory) or isinstance(factory, nn.Module):
         raise BenchmarkError(f"{Path(name).name} is not a function that returns the model. Write file.py:factory.")
     parameters = inspect.signature(factory).parameters.values()
-    asks = any(each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD for each in parameters)
+    positional = [parameter for parameter in parameters if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD]
+    asks = any(parameter.default is parameter.empty for parameter in positional)
     if asks and weights is None and classes is None:
         raise BenchmarkError(
             f"{Path(name).name} asks for the number of classes. Give its checkpoint as --data weights=FILE, "
@@ -58,7 +65,8 @@ def _factory(name: str, weights: Path | None, classes: int | None) -> Callable[[
         )
 
     def make(count: int) -> nn.Module:
-        if not isinstance(network := code.call(factory, *([count] if asks else [])), nn.Module):
+        network = code.call(factory, count) if asks else code.call(factory)
+        if not isinstance(network, nn.Module):
             raise BenchmarkError(f"{Path(name).name} returned a {type(network).__name__}. Expected: a torch.nn.Module.")
         return network
 
@@ -72,18 +80,19 @@ def ready_to_explain(model: nn.Module, side: int) -> nn.Module:
 
 @torch.no_grad()
 def takes_channels_last(model: nn.Module, side: int) -> bool:
-    """Whether it has convolutions to speed up, and gives the same logits and a gradient in that layout."""
+    """Return whether it has convolutions to speed up, and gives the same logits and a gradient in that layout."""
     if sum(isinstance(module, nn.Conv2d) for module in model.modules()) < 2:
         return False
     inputs = probe_inputs(3, side, side)[:2]
     try:
-        return torch.allclose(model(inputs.contiguous(memory_format=torch.channels_last)), model(inputs), atol=1e-3)
+        logits = model(inputs.contiguous(memory_format=torch.channels_last))
+        return torch.allclose(logits, model(inputs), atol=1e-3)
     except RuntimeError:  # it calls view()
         return False
 
 
 def own_preprocessing(name: str, network: nn.Module, weights: Path | None) -> dict[str, Any]:
-    """The `resolution`, `mean` and `std` that a model states, if it does."""
+    """Return the `resolution`, `mean` and `std` that a model states, if it does."""
     family, _, member = name.partition(":")
     if weights and (weights / "preprocessor_config.json").is_file():
         return _by_its_processor(weights)
@@ -99,16 +108,21 @@ def own_preprocessing(name: str, network: nn.Module, weights: Path | None) -> di
         stated = timm.get_pretrained_cfg(member).to_dict()  # the tag after the architecture's name decides
     if not isinstance(stated, dict):
         return {}
-    mean, std = (np.broadcast_to(stated[key], 3).tolist() for key in ("mean", "std"))
+    mean = np.broadcast_to(stated["mean"], 3).tolist()
+    std = np.broadcast_to(stated["std"], 3).tolist()
     return {"resolution": _square(name, *stated["input_size"][1:]), "mean": mean, "std": std}
 
 
 def _by_its_processor(folder: Path) -> dict[str, Any]:
-    """Processors scale and shift in many ways, so this one is tried on plain colours."""
+    """Return the `resolution`, `mean` and `std` of a `transformers` image processor.
+
+    Processors scale and shift in many ways, so this one is tried on plain colours.
+    """
     colours = np.array([(0, 0, 0), (255, 255, 255), (200, 100, 50)])
     with loading(folder, "image processor") as transformers:
         processor = transformers.AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
-        pixels = processor([Image.new("RGB", (512, 512), tuple(each)) for each in colours], return_tensors="pt")
+        images = [Image.new("RGB", (512, 512), tuple(colour)) for colour in colours]
+        pixels = processor(images, return_tensors="pt")
     height, width = pixels["pixel_values"].shape[2:]
     black, white, third = pixels["pixel_values"][..., height // 2, width // 2].double().numpy()
     if black.shape != (3,) or not np.allclose(black + (white - black) * colours[2] / 255, third, atol=1e-3):
@@ -116,7 +130,8 @@ def _by_its_processor(folder: Path) -> dict[str, Any]:
             f"{model_name(folder)}'s processor does more than scale and shift red, green and blue. "
             "Build the model in a file of yours, with that step inside it."
         )
-    mean, std = (each.round(6).tolist() for each in (-black / (white - black), 1 / (white - black)))
+    mean = (-black / (white - black)).round(6).tolist()
+    std = (1 / (white - black)).round(6).tolist()
     return {"resolution": _square(model_name(folder), height, width), "mean": mean, "std": std}
 
 

@@ -51,28 +51,32 @@ def collage_task_for(given: GivenModel) -> Task:
 
 
 def inspected(given: GivenModel) -> tuple[StockNetwork, str | None]:
-    """The model, and where its weights are."""
-    settings, module = (
-        Settings.parse(given.settings, "model"),
-        given.model if isinstance(given.model, nn.Module) else None,
-    )
+    """Build and inspect the given model. Return its spec, and where its weights are."""
+    settings = Settings.parse(given.settings, "model")
+    module = given.model if isinstance(given.model, nn.Module) else None
     name, code, weights = _located(given)
-    title, folder = Path(name).name if code else name, hub.model_folder(weights) if weights else None
+    title = Path(name).name if code else name
+    folder = hub.model_folder(weights) if weights else None
     network = _built(name if module is None else module, folder, settings.classes, seed=0)
-    if code and not weights and weights_digest(network) != weights_digest(_built(name, None, settings.classes, seed=1)):
-        raise BenchmarkError(
-            f"{title} returns a model with random weights. Give its checkpoint as --data weights=FILE."
-        )
+    if code and not weights:
+        # A factory that loads its own weights returns the same ones under any seed.
+        digest = weights_digest(network)
+        if digest != weights_digest(_built(name, None, settings.classes, seed=1)):
+            raise BenchmarkError(
+                f"{title} returns a model with random weights. Give its checkpoint as --data weights=FILE."
+            )
     stated = own_preprocessing(name, network, folder) | settings.model_dump(include=set(_IMAGENET), exclude_none=True)
     preprocessing = _IMAGENET | stated
     side = preprocessing["resolution"]
-    inputs = probe_inputs(1 if takes_one_channel(network, side) else 3, side, side)[:2]
+    channels = 1 if takes_one_channel(network, side) else 3
+    inputs = probe_inputs(channels, side, side)[:2]
     with torch.no_grad():
         output = OwnCode(f"{title}, at a resolution of {side} px,").call(without_half_precision(network), inputs)
     classes = classes_of(title, output)
     adaptation, one_channel = examine(name, network, side, classes)
     wrapped = ready_to_explain(Classifier(network, classes, adaptation, one_channel=one_channel), side)
-    found = anatomy.findings(wrapped, side, settings.layer) | adaptation._asdict() | preprocessing
+    findings = anatomy.findings(wrapped, side, settings.layer) | adaptation._asdict() | preprocessing
+    assumed = [key for key in _IMAGENET if key not in stated]
     model = StockNetwork(
         name=name,
         code=code,
@@ -83,15 +87,15 @@ def inspected(given: GivenModel) -> tuple[StockNetwork, str | None]:
         asked_classes=settings.classes,
         one_channel=one_channel or None,
         takes_channels_last=takes_channels_last(wrapped, side),
-        notes=_notes(preprocessing, [key for key in _IMAGENET if key not in stated]),
+        notes=_notes(preprocessing, assumed),
         given=module,
-        **found,
+        **findings,
     )
     return model, weights
 
 
 def _located(given: GivenModel) -> tuple[str, str | None, str | None]:
-    """The model's name, the digest of its file's code, and where its weights are."""
+    """Return the model's name, the digest of its file's code, and where its weights are."""
     if isinstance(given.model, nn.Module):
         if given.weights:
             raise BenchmarkError("A module is tested with the weights that it has. Leave `weights` out of the data.")
@@ -112,7 +116,8 @@ def _located(given: GivenModel) -> tuple[str, str | None, str | None]:
                 "as --data weights=FILE, or name timm's copy, such as timm:resnet18.tv_in1k."
             )
         return given.model, None, given.weights
-    return *OwnCode(given.model).pin(Path()), given.weights
+    name, code = OwnCode(given.model).pin(Path())
+    return name, code, given.weights
 
 
 def _built(name: str | nn.Module, folder: Path | None, classes: int | None, seed: int) -> nn.Module:
@@ -122,7 +127,8 @@ def _built(name: str | nn.Module, folder: Path | None, classes: int | None, seed
 
 
 def _notes(preprocessing: dict[str, Any], assumed: list[str]) -> tuple[str, ...]:
-    mean, std = (", ".join(f"{each:g}" for each in preprocessing[key]) for key in ("mean", "std"))
+    mean = ", ".join(f"{value:g}" for value in preprocessing["mean"])
+    std = ", ".join(f"{value:g}" for value in preprocessing["std"])
     read = f"It got RGB images of {preprocessing['resolution']} px, from 0 to 1, less ({mean}) and over ({std})."
     guess = f"It does not state its {' or '.join(assumed)}, so ImageNet's was taken. Set yours in brackets."
     return (read, guess) if assumed else (read,)

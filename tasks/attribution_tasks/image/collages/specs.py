@@ -46,7 +46,7 @@ class StockNetwork(InspectedNetwork, Pretrained):
     identity: str
     classes: int
     asked_classes: int | None = None
-    """For a factory that asks, and has no checkpoint."""
+    """The number of classes to give a factory that asks for it, and has no checkpoint."""
     resolution: int
     takes_channels_last: bool
     notes: tuple[str, ...] = ()
@@ -75,7 +75,8 @@ class StockNetwork(InspectedNetwork, Pretrained):
         return self.identity
 
     def load(self, data: Collages) -> nn.Module:
-        return self.loaded_from(data.source.companion(self.weights).path if self.weights else None)
+        weights = data.source.companion(self.weights).path if self.weights else None
+        return self.loaded_from(weights)
 
     def loaded_from(self, weights: Path | None) -> nn.Module:
         network = network_as_it_is(self.name if self.given is None else self.given, weights, self.asked_classes)

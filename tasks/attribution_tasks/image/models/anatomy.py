@@ -20,8 +20,12 @@ _LEAST_SHIFT = 0.01
 
 
 def specimen(model: nn.Module) -> nn.Module:
-    """A copy to test. Weights that start at zero, as a new head's often do, would hide every path through them."""
-    model, generator = copy_model(model).eval(), torch.Generator().manual_seed(0)
+    """Return a copy to test, with random values in place of any parameter that is all zero.
+
+    Weights that start at zero, as a new head's often do, would hide every path through them.
+    """
+    model = copy_model(model).eval()
+    generator = torch.Generator().manual_seed(0)
     for parameter in model.parameters():
         if not parameter.any():
             parameter.data.normal_(std=0.02, generator=generator)
@@ -29,14 +33,20 @@ def specimen(model: nn.Module) -> nn.Module:
 
 
 def findings(model: nn.Module, side: int, wanted_layer: str | None) -> dict[str, Any]:
-    """The fields of an `InspectedNetwork` that say how a wrapped network is built."""
-    built, chosen = specimen(model), wanted_layer and f"network.{wanted_layer}"
+    """Return the fields of an `InspectedNetwork` that say how a wrapped network is built."""
+    built = specimen(model)
+    chosen = f"network.{wanted_layer}" if wanted_layer else wanted_layer
     if chosen and chosen not in dict(built.named_modules()):
         raise BenchmarkError(f"model.layer: the model has no module {wanted_layer}.")
     extra = tokens_of(built, _noise(3, side))
     layer, layout = spatial_layer(built, side, chosen, extra) or (None, None)
-    found = {"layer": layer, "layout": layout, "tokens": extra}
-    return found | {"patches": patches(built, side, extra), "relu_only": is_relu_only(built, side)}
+    return {
+        "layer": layer,
+        "layout": layout,
+        "tokens": extra,
+        "patches": patches(built, side, extra),
+        "relu_only": is_relu_only(built, side),
+    }
 
 
 def _noise(count: int, side: int) -> Tensor:
@@ -44,12 +54,14 @@ def _noise(count: int, side: int) -> Tensor:
 
 
 def _outputs(model: nn.Module, inputs: Tensor) -> tuple[Tensor, list[tuple[str, nn.Module, Any]]]:
-    """The logits, and each module's name and output, in the order in which they finish."""
+    """Run the model. Return the logits, and each module's name and output, in the order in which they finish."""
     finished: list[tuple[str, nn.Module, Any]] = []
     names = {module: name for name, module in model.named_modules()}
-    hooks = [
-        each.register_forward_hook(lambda m, given, output: finished.append((names[m], m, output))) for each in names
-    ]
+
+    def record(module: nn.Module, given: Any, output: Any) -> None:
+        finished.append((names[module], module, output))
+
+    hooks = [module.register_forward_hook(record) for module in names]
     logits = model(inputs)
     for hook in hooks:
         hook.remove()
@@ -58,30 +70,37 @@ def _outputs(model: nn.Module, inputs: Tensor) -> tuple[Tensor, list[tuple[str, 
 
 @torch.enable_grad()
 def spatial_layer(model: nn.Module, side: int, chosen: str | None, extra: Tokens) -> tuple[str, Layout] | None:
-    """The last layer, or else the `chosen` one, that has a place for each part of the image and feeds the logits.
+    """Find the last layer, or else the `chosen` one, that has a place for each part of the image and feeds the logits.
 
     In a vision transformer that reads its class token, the patches of the last block feed nothing. The search
     then ends at the normalisation before the last attention.
     """
     plain, other = _noise(2, side)
-    inputs, half = plain.repeat(5, 1, 1, 1), side // 2
-    inputs[1, :, :half], inputs[2, :, -half:] = other[:, :half], other[:, -half:]
-    inputs[3, :, :, :half], inputs[4, :, :, -half:] = other[:, :, :half], other[:, :, -half:]
+    half = side // 2
+    # One image, and then the same with its top, bottom, left and right half replaced.
+    inputs = plain.repeat(5, 1, 1, 1)
+    inputs[1, :, :half] = other[:, :half]
+    inputs[2, :, -half:] = other[:, -half:]
+    inputs[3, :, :, :half] = other[:, :, :half]
+    inputs[4, :, :, -half:] = other[:, :, -half:]
     logits, finished = _outputs(model, inputs.requires_grad_())
     uses = Counter(name for name, _, _ in finished)
     convolved = {output.shape[-1] for _, module, output in finished if isinstance(module, nn.Conv2d)}
-    late = [each for each in finished if each[0] == chosen] if chosen else finished[len(finished) // 3 :]
-    for name, module, output in reversed(late):
+    if chosen:
+        candidates = [(name, module, output) for name, module, output in finished if name == chosen]
+    else:
+        candidates = finished[len(finished) // 3 :]
+    for name, module, output in reversed(candidates):
         if uses[name] > 1 or not isinstance(output, Tensor) or not output.requires_grad:
             continue
         # Between its normalisations, a transformer's tokens may be keys or values, or stand in windows.
         if output.ndim == 3 and not (chosen or "norm" in type(module).__name__.lower()):
             continue
-        for layout in (layouts := _possible_layouts(output, len(inputs), extra)):
+        layouts = _possible_layouts(output, len(inputs), extra)
+        for layout in layouts:
             # Each place in a deep convolution's coarse map sees the whole image, so only its shape can tell.
-            if (layouts == [None] and output.shape[-1] in convolved) or _follows_the_image(
-                as_map(layout, extra.after, output.detach())
-            ):
+            shaped_as_convolution = layouts == [None] and output.shape[-1] in convolved
+            if shaped_as_convolution or _follows_the_image(as_map(layout, extra.after, output.detach())):
                 (gradient,) = torch.autograd.grad(logits[:, 0].sum(), output, retain_graph=True, allow_unused=True)
                 if gradient is not None and as_map(layout, extra.after, gradient).any():
                     return name, layout
@@ -99,46 +118,65 @@ def _possible_layouts(output: Tensor, batch: int, extra: Tokens) -> list[Layout]
 
 
 def _follows_the_image(maps: Tensor) -> bool:
-    """The maps are of an image, and then of it changed at the top, the bottom, the left and the right."""
+    """Return whether a layer's response moves with the place of a change in the image.
+
+    The maps are of an image, and then of it changed at the top, the bottom, the left and the right.
+    """
     change = (maps[1:] - maps[:1]).double().abs().sum(1)
     change /= change.sum((1, 2), keepdim=True)
     places = torch.linspace(0, 1, maps.shape[-1], dtype=torch.float64)
+    # The centre of mass, as (row, column), of the response to each of the four changes.
     top, bottom, left, right = torch.stack([change.sum(2) @ places, change.sum(1) @ places], dim=1)
-    down, across = bottom - top, right - left
+    down = bottom - top
+    across = right - left
     return bool(down[0] > abs(down[1]) + _LEAST_SHIFT and across[1] > abs(across[0]) + _LEAST_SHIFT)
 
 
 @torch.no_grad()
 def patches(model: nn.Module, side: int, extra: Tokens) -> tuple[int, int, int] | None:
-    """If each block attends over the whole image: the blocks, the patches along a side, and the other tokens."""
+    """Return the number of blocks, of patches along a side, and of other tokens.
+
+    Return None unless each block attends over the whole image.
+    """
     inputs = _noise(2, side)
     expected, finished = _outputs(model, inputs)
     logits, weights = with_attentions(model, inputs)
-    shapes = {(len(each), *each.shape[2:]) for each in weights}
+    shapes = {(len(attention), *attention.shape[2:]) for attention in weights}
     maps = [output for _, module, output in finished if isinstance(module, nn.Conv2d)]
     if len(shapes) != 1 or not blocks_of(model, len(weights)) or not torch.allclose(logits, expected, atol=1e-3):
         return None
     ((batch, queries, keys),) = shapes
-    across, others = maps[-1].shape[-1] if maps else isqrt(keys), extra.before + extra.after
+    across = maps[-1].shape[-1] if maps else isqrt(keys)
+    others = extra.before + extra.after
     whole = batch == len(inputs) and queries == keys == across**2 + others
     return (len(weights), across, others) if whole else None
 
 
 @torch.no_grad()
 def is_relu_only(model: nn.Module, side: int) -> bool:
-    """Take out the ReLU and max-pooling modules. Any other non-linearity, even a function call, then shows."""
-    model, inputs = copy_model(model).double(), _noise(2, side).double()
+    """Return whether ReLU and max-pooling modules, each used once, are the model's only non-linearities.
+
+    With those taken out, the model must be affine. Any other non-linearity, even a function call, then shows.
+    """
+    model = copy_model(model).double()
+    inputs = _noise(2, side).double()
     try:
         _, finished = _outputs(model, inputs)
     except RuntimeError:  # it converts to single precision itself, in which this test cannot tell
         return False
-    uses = Counter(each for _, each, _ in finished if isinstance(each, nn.ReLU | nn.MaxPool2d))
+    uses = Counter(module for _, module, _ in finished if isinstance(module, nn.ReLU | nn.MaxPool2d))
     for module in uses:
-        module.register_forward_hook(
-            (lambda module, given, output: given[0])
-            if isinstance(module, nn.ReLU)
-            else lambda module, given, output: nn.functional.interpolate(given[0], output.shape[2:])
-        )
+        module.register_forward_hook(_skip_relu if isinstance(module, nn.ReLU) else _subsample)
+    # An affine model maps the mean of two inputs to the mean of their outputs.
     first, second, middle = model(torch.cat([inputs, inputs.mean(0, keepdim=True)]))
     affine = ((first + second) / 2 - middle).abs().max() < 1e-7 * (first - second).abs().max()
     return max(uses.values(), default=1) == 1 and bool(affine)
+
+
+def _skip_relu(module: nn.Module, given: tuple[Any, ...], output: Tensor) -> Tensor:
+    return given[0]
+
+
+def _subsample(module: nn.Module, given: tuple[Any, ...], output: Tensor) -> Tensor:
+    """Replace max-pooling by a linear operation whose output has the same shape."""
+    return nn.functional.interpolate(given[0], output.shape[2:])

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 
 Colour = tuple[float, float, float]
-_IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_IMAGENET_MEAN = (0.485, 0.456, 0.406)
+_IMAGENET_STD = (0.229, 0.224, 0.225)
 
 
 @dataclass(frozen=True)
@@ -17,15 +18,16 @@ class Encoding:
     channels_last: bool
 
     def normalisation(self, device: torch.device) -> Tensor:
-        """The mean and the standard deviation, (2, 3, 1, 1)."""
+        """Return the mean and the standard deviation, (2, 3, 1, 1)."""
         return _on_device(self.mean or _IMAGENET_MEAN, self.std or _IMAGENET_STD, device)
 
     def normalised(self, images: Tensor, device: torch.device) -> Tensor:
         mean, std = self.normalisation(device)
-        return images.to(device).to(torch.float32, copy=True).div_(255).sub_(mean).div_(std).contiguous()
+        floats = images.to(device).to(torch.float32, copy=True)
+        return floats.div_(255).sub_(mean).div_(std).contiguous()
 
     def laid_out(self, images: Tensor) -> Tensor:
-        """The same values, in the layout in which the model is fastest."""
+        """Return the same values, in the layout in which the model is fastest."""
         return images.contiguous(memory_format=torch.channels_last if self.channels_last else torch.contiguous_format)
 
 

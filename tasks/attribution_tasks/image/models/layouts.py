@@ -20,11 +20,15 @@ class Tokens(NamedTuple):
 
 
 def as_map(layout: Layout, after: int, output: Tensor) -> Tensor:
-    """Give (B, C, H, W). Tokens hold a square grid of patches. Of any others among them, `after` come last."""
+    """Return a layer's output as a feature map, (B, C, H, W).
+
+    Tokens hold a square grid of patches. Of any others among them, `after` come last.
+    """
     if layout == "tokens":
         side = isqrt(output.shape[1])
         end = max(output.shape[1] - after, side**2)
-        return output[:, end - side**2 : end].mT.unflatten(2, (side, side))
+        patches = output[:, end - side**2 : end]
+        return patches.mT.unflatten(2, (side, side))
     return output.movedim(-1, 1) if layout == "channels-last" else output
 
 

@@ -18,7 +18,7 @@ from ...shared.networks import Adaptation, Adapted, adaptation_for, call_plainly
 
 
 class Classifier(Adapted):
-    """A network that takes one channel gets the mean of the three."""
+    """An adapted image classifier. A network that takes one channel gets the mean of the three."""
 
     def __init__(self, network: nn.Module, classes: int, adaptation: Adaptation, *, one_channel: bool) -> None:
         super().__init__(network, classes, adaptation)
@@ -29,7 +29,7 @@ class Classifier(Adapted):
 
 
 def examine(name: str, network: Any, side: int, classes: int) -> tuple[Adaptation, bool]:
-    """How to adapt the network, and whether it takes one channel."""
+    """Return how to adapt the network, and whether it takes one channel."""
     one_channel = isinstance(network, nn.Module) and takes_one_channel(network, side)
     inputs = probe_inputs(1 if one_channel else 3, side, side)
     return adaptation_for(Path(name).name, network, inputs, classes, call_plainly), one_channel
@@ -39,7 +39,8 @@ def takes_one_channel(network: nn.Module, side: int) -> bool:
     def runs(channels: int) -> bool:
         try:
             with torch.no_grad(), torch.random.fork_rng([]):
-                without_half_precision(copy_model(network)).eval()(probe_inputs(channels, side, side))
+                model = without_half_precision(copy_model(network)).eval()
+                model(probe_inputs(channels, side, side))
         except Exception:  # whatever it is, examining the network reports it
             return False
         return True
@@ -65,7 +66,7 @@ def network_named(name: str, classes: int, weights: Path | None, *, pretrained: 
 
 
 def timm_hub_name(member: str) -> str | None:
-    """Where timm keeps a model's pretrained weights. None for an unknown model, which building it reports."""
+    """Return where timm keeps a model's pretrained weights. None for an unknown model, which building it reports."""
     import timm
 
     if not timm.is_model(member):
@@ -82,7 +83,8 @@ def timm_hub_name(member: str) -> str | None:
 
 
 def from_torchvision(member: str, classes: int) -> nn.Module:
-    if member not in (known := models.list_models(module=models)):
+    known = models.list_models(module=models)
+    if member not in known:
         raise BenchmarkError.unknown("torchvision classifier", member, known)
     return models.get_model(member, weights=None, num_classes=classes)
 

@@ -59,7 +59,8 @@ class _Recorder(TorchFunctionMode):
             return self._attend(*args, **kwargs)
         if func is functional.multi_head_attention_forward:
             given = _MULTI_HEAD.bind(*args, **kwargs).arguments
-            if given["query"].ndim == 3 and not given["add_zero_attn"] and all(given.get(n) is None for n in _UNUSUAL):
+            has_usual_options = all(given.get(name) is None for name in _UNUSUAL)
+            if given["query"].ndim == 3 and not given["add_zero_attn"] and has_usual_options:
                 return self._attend_by_heads(given)
         result = func(*args, **kwargs)
         if func in _SOFTMAXES and result.ndim == 4:
@@ -79,24 +80,29 @@ class _Recorder(TorchFunctionMode):
         enable_gqa: bool = False,
     ) -> Tensor:
         if enable_gqa:
-            key, value = (each.repeat_interleave(query.shape[-3] // each.shape[-3], -3) for each in (key, value))
+            heads = query.shape[-3]
+            key = key.repeat_interleave(heads // key.shape[-3], -3)
+            value = value.repeat_interleave(heads // value.shape[-3], -3)
         scores = query @ key.mT * (scale or query.shape[-1] ** -0.5)
         if is_causal:
             attn_mask = scores.new_ones(scores.shape[-2:], dtype=torch.bool).tril()
         if attn_mask is not None:
-            scores = scores + attn_mask if attn_mask.is_floating_point() else scores.masked_fill(~attn_mask, -torch.inf)
+            if attn_mask.is_floating_point():
+                scores = scores + attn_mask
+            else:
+                scores = scores.masked_fill(~attn_mask, -torch.inf)
         self.weights.append(scores.softmax(-1))
         return self.weights[-1] @ value
 
     def _attend_by_heads(self, given: Mapping[str, Any]) -> tuple[Tensor, Tensor]:
-        """`nn.MultiheadAttention`, whose tensors are (T, B, D) here."""
+        """Compute `nn.MultiheadAttention`, whose tensors are (T, B, D) here."""
         biases = [None] * 3 if given["in_proj_bias"] is None else given["in_proj_bias"].chunk(3)
-        query, key, value = (
-            functional.linear(given[name], weight, bias).unflatten(2, (given["num_heads"], -1)).permute(1, 2, 0, 3)
-            for name, weight, bias in zip(
-                ("query", "key", "value"), given["in_proj_weight"].chunk(3), biases, strict=True
-            )
-        )
+        projections = given["in_proj_weight"].chunk(3)
+        by_head = []  # each is (B, heads, T, D / heads)
+        for name, weight, bias in zip(("query", "key", "value"), projections, biases, strict=True):
+            projected = functional.linear(given[name], weight, bias)
+            by_head.append(projected.unflatten(2, (given["num_heads"], -1)).permute(1, 2, 0, 3))
+        query, key, value = by_head
         mixed = self._attend(query, key, value).permute(2, 0, 1, 3).flatten(2)
         weights = self.weights[-1].mean(1) if given.get("average_attn_weights", True) else self.weights[-1]
         return functional.linear(mixed, given["out_proj_weight"], given["out_proj_bias"]), weights

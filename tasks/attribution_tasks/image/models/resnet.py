@@ -7,8 +7,9 @@ from torchvision.models.resnet import BasicBlock
 
 
 class Block(BasicBlock):
-    """Each ReLU is its own module and nothing is in place, or DeepLift and guided backpropagation go wrong.
+    """A residual block in which each ReLU is its own module and nothing is in place.
 
+    Otherwise DeepLift and guided backpropagation go wrong.
     It subclasses torchvision's block because Zennit's canonizer matches on that type.
     """
 
@@ -22,7 +23,8 @@ class Block(BasicBlock):
 
     def forward(self, x: Tensor) -> Tensor:
         residual = self.bn2(self.conv2(self.relu(self.bn1(self.conv1(x)))))
-        return self.relu_out(residual + (x if self.downsample is None else self.downsample(x)))
+        shortcut = x if self.downsample is None else self.downsample(x)
+        return self.relu_out(residual + shortcut)
 
 
 class ResNet(nn.Module):
@@ -37,7 +39,8 @@ class ResNet(nn.Module):
         self.bn1 = nn.BatchNorm2d(stem)
         self.relu = nn.ReLU()
         self.maxpool = nn.MaxPool2d(3, stride=2, padding=1) if pool else nn.Identity()
-        layers, width = [], stem
+        layers = []
+        width = stem
         for blocks, channels, stride in stages:
             rest = [Block(channels, channels, 1) for _ in range(blocks - 1)]
             layers.append(nn.Sequential(Block(width, channels, stride), *rest))

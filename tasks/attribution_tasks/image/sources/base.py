@@ -51,9 +51,13 @@ def require_few_pixels(width: int, height: int, bands: int = 1) -> None:
 
 def upright(values: Any, orientation: int) -> Any:
     """Turn an array (height, width, bands) as its orientation tag says."""
-    values = values.swapaxes(0, 1) if orientation > 4 else values
-    values = values[::-1] if orientation in (3, 4, 7, 8) else values
-    return values[:, ::-1] if orientation in (2, 3, 6, 7) else values
+    if orientation > 4:
+        values = values.swapaxes(0, 1)
+    if orientation in (3, 4, 7, 8):
+        values = values[::-1]
+    if orientation in (2, 3, 6, 7):
+        values = values[:, ::-1]
+    return values
 
 
 HELD_OUT = 800
@@ -67,7 +71,7 @@ class ImageSource(Source):
 
     @abstractmethod
     def photos(self, path: Path) -> list[Photo]:
-        """In an order that is the same on every machine."""
+        """Return the photographs, in an order that is the same on every machine."""
 
     def class_name(self, photo: Photo) -> str:
         """Return what users call a photograph's category."""
@@ -81,11 +85,11 @@ class ImageSource(Source):
         def category_of(name: str) -> str:
             if name in categories:
                 return name
-            found = {category for known, category in by_name.items() if _simplified(known) == _simplified(name)}
-            if len(found) != 1:
+            matches = {category for known, category in by_name.items() if _simplified(known) == _simplified(name)}
+            if len(matches) != 1:
                 nearest = get_close_matches(name, by_name, n=12, cutoff=0)
                 raise BenchmarkError(f"Unknown class {name!r}. The nearest names: {', '.join(map(repr, nearest))}.")
-            return found.pop()
+            return matches.pop()
 
         return [[category_of(name) for name in names] for names in classes]
 
@@ -96,7 +100,7 @@ class ImageSource(Source):
 
 
 def _simplified(name: str) -> str:
-    """CUB's folders, such as 029.American_Crow, start with a number."""
+    """Return a name without case, separators or a leading number, which CUB's folders have (029.American_Crow)."""
     return re.sub(r"^\d+\.(?=\D)|[\s_'-]", "", name).casefold()
 
 

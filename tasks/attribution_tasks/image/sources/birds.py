@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import ClassVar
 
@@ -13,7 +14,9 @@ from .folder import Folder
 from .standard_birds import StandardBirds
 
 _FULL_SIZE = 11_788
-_NAMES, _SPECIES, _SPLITS = "images.txt", "image_class_labels.txt", "train_test_split.txt"
+_NAMES = "images.txt"
+_SPECIES = "image_class_labels.txt"
+_SPLITS = "train_test_split.txt"
 _SPLIT_FLAGS: dict[str, Split] = {"1": "train", "0": "test"}
 
 
@@ -55,7 +58,9 @@ class Cub(ImageSource):
 
     def photos(self, path: Path) -> list[Photo]:
         root = _root(path)
-        names, species, splits = (_read_index(root / name) for name in (_NAMES, _SPECIES, _SPLITS))
+        names = _read_index(root / _NAMES)
+        species = _read_index(root / _SPECIES)
+        splits = _read_index(root / _SPLITS)
         if not names:
             raise BenchmarkError(f"{root / _NAMES} lists no images.")
         photos = []
@@ -64,9 +69,11 @@ class Cub(ImageSource):
                 raise BenchmarkError(f"{root / _SPECIES} gives no species number for image {key}.")
             if splits.get(key) not in _SPLIT_FLAGS:
                 raise BenchmarkError(f"{root / _SPLITS} gives neither 0 nor 1 for image {key}.")
-            if not (file := root / "images" / name).is_file():
+            file = root / "images" / name
+            if not file.is_file():
                 raise BenchmarkError(f"{root / _NAMES} lists {name}, which is not in {root / 'images'}.")
-            photos.append(Photo(file, _species(int(species[key]))[0], _SPLIT_FLAGS[splits[key]]))
+            (category,) = _species(int(species[key]))
+            photos.append(Photo(file, category, _SPLIT_FLAGS[splits[key]]))
         return photos
 
     def class_name(self, photo: Photo) -> str:
@@ -74,7 +81,9 @@ class Cub(ImageSource):
 
     def named_classes(self, grouping: str | None) -> Sequence[Sequence[str]] | None:
         # Where the natural class says nothing, any split of all the species serves.
-        return None if (grouping or "").startswith("any-") else super().named_classes(grouping)
+        if grouping and grouping.startswith("any-"):
+            return None
+        return super().named_classes(grouping)
 
     def files(self, path: Path) -> dict[str, Path]:
         root = _root(path)
@@ -83,8 +92,9 @@ class Cub(ImageSource):
 
     def describe(self, path: Path) -> str:
         photos = self.photos(path)
-        extent = f"{len(photos):,} photographs of {len({photo.category for photo in photos})} species"
-        return f"{'' if len(photos) == _FULL_SIZE else 'a subset of '}CUB-200-2011, {extent}"
+        species = {photo.category for photo in photos}
+        name = "CUB-200-2011" if len(photos) == _FULL_SIZE else "a subset of CUB-200-2011"
+        return f"{name}, {len(photos):,} photographs of {len(species)} species"
 
 
 def _root(path: Path) -> Path:
@@ -103,7 +113,8 @@ def _read_index(file: Path) -> dict[str, str]:
         raise BenchmarkError(f"{file} is missing, or is not UTF-8 text.") from error
     index: dict[str, str] = {}
     for number, line in enumerate(lines, 1):
-        if not (fields := line.strip().split(maxsplit=1)):
+        fields = line.strip().split(maxsplit=1)
+        if not fields:
             continue
         if len(fields) != 2 or not fields[0].isdecimal() or fields[0] in index:
             raise BenchmarkError(f"{file}, line {number}: expected a new image number and a value: {line[:60]!r}.")
@@ -151,7 +162,7 @@ class ZhouBirds(Folder):
         ]
         present = {(photo.split, photo.category) for photo in photos}
         for split in ("train", "validation", "test"):
-            for species in sum(_PAIRS, ()):
+            for species in chain.from_iterable(_PAIRS):
                 if (split, species) not in present:
                     raise BenchmarkError(
                         f"{path} does not hold Zhou et al.'s birds: it has no {split} images of {species}. "
@@ -163,7 +174,7 @@ class ZhouBirds(Folder):
         return super().files(_splits_root(path))
 
     def survey(self, path: Path, encoding: str | None) -> Survey:
-        """They are known to be 8-bit colour photographs."""
+        """Return an empty survey, since these are known to be 8-bit colour photographs."""
         return Survey()
 
     def describe(self, path: Path) -> str:

@@ -23,7 +23,10 @@ _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
 def decode(photo: Photo, side: int, scale: Scale | None = None, *, pad: bool = False) -> NDArray[np.uint8]:
-    """The central square, or the whole image on black, as (3, side, side). `scale` is for images of over 8 bits."""
+    """Return the central square, or the whole image on black, as (3, side, side).
+
+    `scale` is for images of over 8 bits.
+    """
     if photo.crop:
         image = _open_shared(photo.path, photo.path.stat().st_mtime_ns).crop(photo.crop)
     else:
@@ -32,40 +35,48 @@ def decode(photo: Photo, side: int, scale: Scale | None = None, *, pad: bool = F
 
 
 def square(image: Image.Image, side: int, *, pad: bool = False) -> NDArray[np.uint8]:
-    fitted = (ImageOps.pad if pad else ImageOps.fit)(image, (side, side), Image.Resampling.BICUBIC)
+    fit = ImageOps.pad if pad else ImageOps.fit
+    fitted = fit(image, (side, side), Image.Resampling.BICUBIC)
     return np.asarray(fitted).transpose(2, 0, 1)
 
 
 def as_rgb(photo: Photo, side: int | None, scale: Scale | None) -> Image.Image:
-    """The whole image, upright and on white."""
-    if pixels := stored_pixels(photo):
-        image = _eight_bits(pixels, scale or (0, 65535 if pixels.whole else 1))
+    """Return the whole image, upright and on white."""
+    pixels = stored_pixels(photo)
+    if pixels:
+        full_scale = (0, 65535) if pixels.whole else (0, 1)
+        image = _eight_bits(pixels, scale or full_scale)
     else:
         with _opened(photo) as file:
             if side:  # a large JPEG decodes far faster at a fraction of its size
                 file.draft(None, (4 * side, 4 * side))
             image = ImageOps.exif_transpose(file)
     if image.has_transparency_data:
-        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
+        white = Image.new("RGBA", image.size, "white")
+        return Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
     return image.convert("RGB")
 
 
 def stored_pixels(photo: Photo) -> Pixels | None:
-    """The values of a TIFF, or of another image of over 8 bits. Of any other, only the header is read."""
+    """Return the values of a TIFF, or of another image of over 8 bits. Of any other, only the header is read."""
     with io.BytesIO(photo.read()) if photo.read else photo.path.open("rb") as stream:
-        if (start := stream.read(4)) in _TIFF_STARTS:
+        start = stream.read(4)
+        if start in _TIFF_STARTS:
             from .tiff import read_tiff
 
             return read_tiff(start + stream.read())
     with _opened(photo) as file:
         if file.mode == "F" or file.mode.startswith("I"):
-            return Pixels(np.atleast_3d(np.asarray(ImageOps.exif_transpose(file))), whole=file.mode != "F")
+            values = np.asarray(ImageOps.exif_transpose(file))
+            return Pixels(np.atleast_3d(values), whole=file.mode != "F")
         if file.format != "PNG" or not file.tile or ";16" not in str(file.tile[0][3]):
             return None
         orientation = file.getexif().get(ORIENTATION, 1)
     # Of 16-bit colour, Pillow keeps only the upper byte, which is nearly black in a 12-bit image.
-    content = torch.frombuffer(bytearray(photo.read() if photo.read else photo.path.read_bytes()), dtype=torch.uint8)
-    return Pixels(upright(decode_png(content, ImageReadMode.RGB).permute(1, 2, 0).numpy(), orientation))
+    content = photo.read() if photo.read else photo.path.read_bytes()
+    encoded = torch.frombuffer(bytearray(content), dtype=torch.uint8)
+    values = decode_png(encoded, ImageReadMode.RGB).permute(1, 2, 0).numpy()
+    return Pixels(upright(values, orientation))
 
 
 @lru_cache(maxsize=16)
@@ -82,8 +93,9 @@ def _opened(photo: Photo) -> Iterator[Any]:
 
 
 def _eight_bits(pixels: Pixels, scale: Scale) -> Image.Image:
-    """A pixel with no value is black."""
-    values, (black, white) = pixels.values, scale
+    """Convert stored pixels to an 8-bit image on the given scale. A pixel with no value is black."""
+    values = pixels.values
+    black, white = scale
     if values.dtype != np.uint8:
         levels = np.rint((values.astype(np.float64) - black) * 255 / (white - black))
         values = np.nan_to_num(levels).clip(0, 255).astype(np.uint8)

@@ -26,28 +26,39 @@ _NAMES = {
 
 
 def listed_photos(path: Path, label: str | None = None, group: str | None = None) -> list[Photo]:
-    """Paths are relative to the table. Columns are known by their usual names, unless a task file names them."""
+    """Return the photographs that a table lists.
+
+    Paths are relative to the table. Columns are known by their usual names, unless a task file names them.
+    """
     file = InputFile(path, reading=Reading(header=True))
-    if not (rows := list(rows_of(file, _NAMES["path"]))):
+    rows = list(rows_of(file, _NAMES["path"]))
+    if not rows:
         raise BenchmarkError(f"{file} lists no images.")
-    present = list(dict.fromkeys(name for _, row in rows for name in row))
+    headings: dict[str, None] = {}  # a set that keeps its order
+    for _, row in rows:
+        headings.update(dict.fromkeys(row))
+    present = list(headings)
     chosen = {"path": None, "label": label, "group": group, "split": None}
-    columns = {
-        role: column(file, present, name) if name else _usual(file, present, role) for role, name in chosen.items()
-    }
+    columns = {}
+    for role, name in chosen.items():
+        columns[role] = column(file, present, name) if name else _usual(file, present, role)
     if not columns["path"]:
         raise BenchmarkError(f"{file} needs a column called 'path'. Its columns: {listed(present)}.")
-    return [
-        _photo(file, line, {role: _cell(row, name) for role, name in columns.items() if name}) for line, row in rows
-    ]
+    photos = []
+    for line, row in rows:
+        cells = {role: _cell(row, name) for role, name in columns.items() if name}
+        photos.append(_photo(file, line, cells))
+    return photos
 
 
 def _usual(file: InputFile, present: Sequence[str], role: str) -> str | None:
-    found = [name for name in present if plain(name) in _NAMES[role]]
-    exact = [name for name in found if plain(name) == role]
-    if len(exact or found) > 1:
-        raise BenchmarkError(f"{file}: {listed(found)} could each hold the {role}. Call one of them {role!r}.")
-    return next(iter(exact or found), None)
+    """Return the column that has one of the role's usual names, if any. The role's own name comes first."""
+    matches = [name for name in present if plain(name) in _NAMES[role]]
+    exact = [name for name in matches if plain(name) == role]
+    best = exact or matches
+    if len(best) > 1:
+        raise BenchmarkError(f"{file}: {listed(matches)} could each hold the {role}. Call one of them {role!r}.")
+    return best[0] if best else None
 
 
 def _cell(row: Mapping[str, Any], name: str) -> str:
@@ -61,7 +72,8 @@ def _photo(file: InputFile, line: int, cells: Mapping[str, str]) -> Photo:
     path = file.path.parent / Path(PureWindowsPath(cells["path"]).as_posix()).expanduser()
     if not path.is_file():
         raise BenchmarkError(f"{file}, line {line}: there is no file {path}.")
-    if (split := cells.get("split", "").lower()) and split not in SPLIT_NAMES:
+    split = cells.get("split", "").lower()
+    if split and split not in SPLIT_NAMES:
         raise BenchmarkError(f"{file}, line {line}: the split must be train, validation or test, not {split!r}.")
     group = cells["group"].casefold() if "group" in cells else None
     return Photo(path, cells.get("label", ""), SPLIT_NAMES.get(split), group=group)
@@ -100,10 +112,11 @@ class Folder(ImageSource):
         if hub.is_saved_dataset(path):
             return {file.relative_to(path).as_posix(): file for file in sorted(path.rglob("*")) if file.is_file()}
         if is_listing(path):
-            listed = {
-                Path(os.path.relpath(photo.path, path.parent)).as_posix(): photo.path for photo in self.photos(path)
-            }
-            return {path.name: path, **listed}
+            files = {path.name: path}
+            for photo in self.photos(path):
+                relative = Path(os.path.relpath(photo.path, path.parent))
+                files[relative.as_posix()] = photo.path
+            return files
         return {photo.path.relative_to(path).as_posix(): photo.path for photo in self.photos(path)}
 
     def describe(self, path: Path) -> str:
@@ -114,9 +127,8 @@ class Folder(ImageSource):
             raise BenchmarkError("--encoding does not apply to a table of image paths. Save it as UTF-8.")
         others = Counter(file.suffix.lower() or file.name for file in _files_under(path) if not _is_image(file))
         if others and not hub.is_saved_dataset(path):
-            return survey(
-                self.photos(path), f"Files left out as hidden or not images, {listed(others)}: {others.total():,}."
-            )
+            note = f"Files left out as hidden or not images, {listed(others)}: {others.total():,}."
+            return survey(self.photos(path), note)
         return survey(self.photos(path))
 
 
@@ -134,8 +146,13 @@ def _dataset_photos(path: Path) -> list[Photo]:
             raise BenchmarkError(f"{path} must have one column of images, but has {len(columns)}.")
         images = dataset.select_columns(columns).cast_column(columns[0], datasets.Image(decode=False))
         labels = [name for name, kind in dataset.features.items() if isinstance(kind, datasets.ClassLabel)]
-        names = dataset.features[labels[0]].names if labels else []
-        for row, label in enumerate(dataset[labels[0]] if labels else [-1] * len(dataset)):
+        if labels:
+            names = dataset.features[labels[0]].names
+            row_labels = dataset[labels[0]]
+        else:
+            names = []
+            row_labels = [-1] * len(dataset)
+        for row, label in enumerate(row_labels):
             category = names[label] if label is not None and label >= 0 else ""
             read = partial(_stored_bytes, images, row)
             photos.append(Photo(path / f"{split or 'data'}, row {row}", category, split, read=read))
@@ -152,9 +169,11 @@ def _is_image(file: Path) -> bool:
 
 
 def _files_under(root: Path) -> list[Path]:
-    files, visited = [], set()
+    files = []
+    visited = set()
     for folder, subfolders, names in os.walk(root, followlinks=True):
-        if (real := Path(folder).resolve()) in visited:  # a link may lead in a circle
+        real = Path(folder).resolve()
+        if real in visited:  # a link may lead in a circle
             subfolders.clear()
             continue
         visited.add(real)

@@ -70,7 +70,7 @@ class Crops(ImageSource):
 
 
 def _package_folder(package: str) -> Path:
-    """Found without importing it, which takes a second."""
+    """Find a package's folder without importing it, which takes a second."""
     spec = find_spec(package)
     if spec is None or spec.origin is None:
         raise BenchmarkError(f"The stand-in photographs need {package}, which is not installed.")

@@ -35,12 +35,12 @@ _ENDINGS = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")
 
 
 def name_digest(file: Path) -> str:
-    """Of the species' folder and the file's name, whatever its format."""
+    """Return a digest of the species' folder and the file's name, whatever its format."""
     return hashlib.sha256(f"{file.parent.name}/{file.stem}".encode(errors="replace")).hexdigest()[:12]
 
 
 class Appearance(NamedTuple):
-    """Of a photograph's central square, which is what a model sees."""
+    """The appearance of a photograph's central square, which is what a model sees."""
 
     colour: NDArray[np.float64]
     layout: int
@@ -54,13 +54,16 @@ def appearance(file: Path) -> Appearance:
     grey = pixels.mean(0)
     cells = grey.reshape(8, SIDE // 8, 8, SIDE // 8).mean((1, 3)).ravel()
     signs = _directions() @ (cells - cells.mean()) > 0
-    detail = (np.abs(np.diff(grey, axis=0)).mean() + np.abs(np.diff(grey, axis=1)).mean()) / 2
-    return Appearance(pixels.mean((1, 2)), int.from_bytes(np.packbits(signs).tobytes()), float(detail))
+    layout = int.from_bytes(np.packbits(signs).tobytes())
+    vertical_step = np.abs(np.diff(grey, axis=0)).mean()
+    horizontal_step = np.abs(np.diff(grey, axis=1)).mean()
+    detail = (vertical_step + horizontal_step) / 2
+    return Appearance(pixels.mean((1, 2)), layout, float(detail))
 
 
 @cache
 def _directions() -> NDArray[np.float64]:
-    """NumPy promises that this older generator's numbers never change."""
+    """Return the layout digest's projections. NumPy promises that this older generator's numbers never change."""
     return np.random.RandomState(0).standard_normal((64, 64))
 
 
@@ -71,20 +74,27 @@ def _fingerprints() -> list[dict[str, str]]:
 
 class StandardBirds(ImageSource):
     def photos(self, path: Path) -> list[Photo]:
-        """The index files play no part, so they may list anything."""
-        root, named = _root(path), defaultdict(list)
+        """Return the standard photographs, found by name. The index files play no part, so they may list anything."""
+        root = _root(path)
+        named = defaultdict(list)
         for file in sorted(root.glob("images/*/*")):
             if file.suffix.lower() in _ENDINGS:
                 named[name_digest(file)].append(file)
-        if missing := [row for row in _fingerprints() if row["name"] not in named]:
+        missing = [row for row in _fingerprints() if row["name"] not in named]
+        if missing:
             raise BenchmarkError(
                 f"it lacks {len(missing):,} of the {len(_fingerprints()):,} photographs of species 1 to 50 under their "
                 f"official names, such as one of species {missing[0]['species']}."
             )
-        found = [named[row["name"]] for row in _fingerprints()]
-        if twice := next((files for files in found if len(files) > 1), None):
-            raise BenchmarkError(f"it holds one photograph as both {twice[0]} and {twice[1].name}. Keep one format.")
-        return [Photo(file, f"species {row['species']}") for (file,), row in zip(found, _fingerprints(), strict=True)]
+        photos = []
+        for row in _fingerprints():
+            files = named[row["name"]]
+            if len(files) > 1:
+                raise BenchmarkError(
+                    f"it holds one photograph as both {files[0]} and {files[1].name}. Keep one format."
+                )
+            photos.append(Photo(files[0], f"species {row['species']}"))
+        return photos
 
     def class_name(self, photo: Photo) -> str:
         return species_name(photo)
@@ -95,7 +105,8 @@ class StandardBirds(ImageSource):
 
     def survey(self, path: Path, encoding: str | None) -> Survey:
         details = [_checked(photo, row).detail for photo, row in zip(self.photos(path), _fingerprints(), strict=True)]
-        if abs((ratio := fmean(details) / DETAIL) - 1) > DETAIL_TOLERANCE:
+        ratio = fmean(details) / DETAIL
+        if abs(ratio - 1) > DETAIL_TOLERANCE:
             raise BenchmarkError(
                 f"its photographs have {ratio:.0%} of the originals' fine detail. A copy may be scaled and "
                 "re-encoded, but not blurred or sharpened."
@@ -107,22 +118,26 @@ class StandardBirds(ImageSource):
 
 
 def _checked(photo: Photo, original: dict[str, str]) -> Appearance:
+    """Return a photograph's appearance, after checking it against the original's fingerprint."""
     try:
         with Image.open(photo.path) as image:
             side = min(image.size)
-        found = appearance(photo.path)
+        measured = appearance(photo.path)
     except UNREADABLE as error:
         raise BenchmarkError(f"{photo.path} cannot be read ({error}).") from error
     if side < SIDE:
         raise BenchmarkError(f"{photo.path.name} has a side of {side} px, and {SIDE} are needed.")
-    if (gap := np.abs(found.colour - list(bytes.fromhex(original["colour"]))).max()) > TOLERANCE:
+    original_colour = list(bytes.fromhex(original["colour"]))
+    gap = np.abs(measured.colour - original_colour).max()
+    if gap > TOLERANCE:
         raise BenchmarkError(
             f"the mean colour of {photo.path.name} is {gap:.0f} levels from the original's, and {TOLERANCE} "
             "are allowed. A copy may be scaled and re-encoded, but not cropped, stretched or recoloured."
         )
-    if (found.layout ^ int(original["layout"], 16)).bit_count() > LAYOUT_TOLERANCE:
+    changed_bits = (measured.layout ^ int(original["layout"], 16)).bit_count()
+    if changed_bits > LAYOUT_TOLERANCE:
         raise BenchmarkError(f"{photo.path.name} is not laid out as the original is. It may be mirrored or turned.")
-    return found
+    return measured
 
 
 def _root(path: Path) -> Path:

@@ -20,23 +20,30 @@ _FEW_LEVELS = 3
 
 def survey(photos: Sequence[Photo], *notes: str) -> Survey:
     settings: dict[str, Any] = {}
-    remarks, ranges, whole, with_extra_bands = [], [], True, 0
+    remarks = []
+    ranges = []
+    whole = True
+    with_extra_bands = 0
     for photo in photos:
         with suppress(*UNREADABLE):  # reading them for a trial names each
-            if pixels := stored_pixels(photo):
+            pixels = stored_pixels(photo)
+            if pixels:
                 settings["reader"] = READER_VERSION
-                with_extra_bands += pixels.extra_bands > 0
+                if pixels.extra_bands > 0:
+                    with_extra_bands += 1
                 if pixels.values.dtype != np.uint8 and np.isfinite(pixels.values).any():
                     ranges.append(_range(pixels))
                     whole &= pixels.whole
     if with_extra_bands:
         notes += (f"Images whose last bands are left out, as neither colour nor transparency: {with_extra_bands:,}.",)
-    if scale := _scale(ranges, whole):
+    scale = _scale(ranges, whole)
+    if scale:
         remarks.append(f"values from {scale[0]:g} to {scale[1]:g} shown as black to white")
         notes += (f"The images are on one scale, with {remarks[0]}.",)
         settings["scale"] = list(scale)
     looks = []
-    for photo in photos[:: max(len(photos) // _LOOKED_AT, 1)]:
+    stride = max(len(photos) // _LOOKED_AT, 1)
+    for photo in photos[::stride]:
         with suppress(*UNREADABLE):
             looks.append(_look(photo, scale))
     if sum(blank for blank, _ in looks) > len(looks) / 2:
@@ -53,7 +60,7 @@ def survey(photos: Sequence[Photo], *notes: str) -> Survey:
 
 
 def _range(pixels: Pixels) -> list[float]:
-    """The least value, the least and the greatest but for outlying pixels, and the greatest."""
+    """Return the least value, the least and the greatest but for outlying pixels, and the greatest."""
     values = pixels.values[np.isfinite(pixels.values)]
     outlying = min(pixels.values.shape[2] + len(values) // 10_000, (len(values) - 1) // 2)
     ranks = [0, outlying, -1 - outlying, -1]
@@ -61,28 +68,35 @@ def _range(pixels: Pixels) -> list[float]:
 
 
 def _scale(ranges: Sequence[Sequence[float]], whole: bool) -> Scale | None:
-    """One for all the images of over 8 bits, since scaling each by itself would hide their differences."""
+    """Return one scale for all the images of over 8 bits, since scaling each alone would hide their differences."""
     if not ranges:
         return None
     ends = np.array(ranges, dtype=np.float64)
-    usual = np.quantile(ends[:, 1], 0.02, method="lower"), np.quantile(ends[:, 2], 0.98, method="higher")
-    low, high = _widened(usual, ends[:, 1:3], 1)  # to all but outlying images
+    usual_low = np.quantile(ends[:, 1], 0.02, method="lower")
+    usual_high = np.quantile(ends[:, 2], 0.98, method="higher")
+    low, high = _widened((usual_low, usual_high), ends[:, 1:3], 1)  # to all but outlying images
     if low >= 0 and whole and high <= 65535:
-        return 0, next(2**bits - 1 for bits in (8, 10, 12, 14, 16) if high < 2**bits)
-    return (0, 1) if (low >= 0 and 0.5 < high <= 1) or low == high else _widened((low, high), ends, 0.05)
+        bit_depth = min(bits for bits in (8, 10, 12, 14, 16) if high < 2**bits)
+        return 0, 2**bit_depth - 1
+    if (low >= 0 and 0.5 < high <= 1) or low == high:
+        return 0, 1
+    return _widened((low, high), ends, 0.05)
 
 
 def _widened(scale: tuple[Any, Any], values: Any, share: float) -> Scale:
-    """To take in the values that lie outside it by no more than a share of its length."""
+    """Widen a scale to take in the values that lie outside it by no more than a share of its length."""
     reach = share * (scale[1] - scale[0])
     near = values[(values >= scale[0] - reach) & (values <= scale[1] + reach)]
     return float(near.min()), float(near.max())
 
 
 def _look(photo: Photo, scale: Scale | None) -> tuple[bool, bool]:
-    """Whether an image is nearly blank, and whether it is grey."""
-    image, pixels = as_rgb(photo, 32, scale), stored_pixels(photo)
+    """Return whether an image is nearly blank, and whether it is grey."""
+    image = as_rgb(photo, 32, scale)
+    pixels = stored_pixels(photo)
     levels = np.flatnonzero(image.convert("L").histogram())
+    # The scale may squeeze many stored values into a few grey levels.
     flattened = pixels is not None and len(levels) <= _FEW_LEVELS + 1 and len(np.unique(pixels.values)) > 16
     blank = flattened or np.ptp(np.asarray(image), axis=(0, 1)).max() <= _FEW_LEVELS
-    return bool(blank), bool(np.ptp(square(image, 32), axis=0).max() <= _FEW_LEVELS)
+    grey = np.ptp(square(image, 32), axis=0).max() <= _FEW_LEVELS
+    return bool(blank), bool(grey)

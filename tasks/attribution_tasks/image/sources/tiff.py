@@ -17,7 +17,7 @@ _ALPHAS = (tifffile.EXTRASAMPLE.ASSOCALPHA, tifffile.EXTRASAMPLE.UNASSALPHA)
 
 
 def read_tiff(content: bytes) -> Pixels:
-    """The first three bands, or the first of two. Raises ValueError if the file is not one picture."""
+    """Read the first three bands, or the first of two. Raises ValueError if the file is not one picture."""
     try:
         with tifffile.TiffFile(io.BytesIO(content)) as file:
             if not file.series or len(file.series[0].pages) != 1:
@@ -40,17 +40,19 @@ def read_tiff(content: bytes) -> Pixels:
         values = -values.astype(np.float64)
     opacity = None
     if extra.size and page.extrasamples[:1] and page.extrasamples[0] in _ALPHAS:
-        alpha = extra[..., 0] / (np.iinfo(extra.dtype).max if extra.dtype.kind in "iu" else 1)
+        opaque = np.iinfo(extra.dtype).max if extra.dtype.kind in "iu" else 1
+        alpha = extra[..., 0] / opaque
         # GDAL tags any fourth band as alpha. Real transparency leaves most of what can be seen opaque.
         if (alpha == 1).sum() >= (alpha > 0).sum() / 2:
-            opacity, extra = alpha, extra[..., 1:]
+            opacity = alpha
+            extra = extra[..., 1:]
     if premultiplied and opacity is not None:
         values = (values / np.maximum(opacity, 1e-6)[..., None]).astype(values.dtype)
     return Pixels(values, opacity, whole=bands.dtype.kind in "iu", extra_bands=extra.shape[2])
 
 
 def _bands(page: Any, content: bytes) -> tuple[Any, bool]:
-    """Upright, as (height, width, bands); and whether the colours are still multiplied by their opacity."""
+    """Return the upright (height, width, bands), and whether the colours are still multiplied by their opacity."""
     decodable = page.compression in tifffile.TIFF.DECOMPRESSORS and page.predictor in tifffile.TIFF.UNPREDICTORS
     if decodable and page.photometric in _PLAIN and page.bitspersample in (8, 16, 32, 64):
         planes = page.asarray(squeeze=False)
@@ -58,7 +60,7 @@ def _bands(page: Any, content: bytes) -> tuple[Any, bool]:
         premultiplied = page.extrasamples[:1] == (tifffile.EXTRASAMPLE.ASSOCALPHA,)
         return upright(bands, page.tags.valueof(ORIENTATION, 1)), premultiplied
     deep_bands = page.bitspersample > 8 and page.samplesperpixel > 1
-    if deep_bands or (page.photometric == _PLAIN[0] and page.samplesperpixel > 2):
+    if deep_bands or (page.photometric == tifffile.PHOTOMETRIC.MINISBLACK and page.samplesperpixel > 2):
         raise ValueError("to unpack its bands, run `pip install imagecodecs`, or save it with Deflate compression")
     # Pillow knows palettes, inks and the codecs that tifffile lacks, and is exact on one band or on 8 bits.
     with Image.open(io.BytesIO(content)) as file:
