@@ -25,10 +25,12 @@ from .wording import apart_words, division_name, division_notes
 
 
 def _reading(rows: Sequence[Row]) -> str:
-    has_ranks = any(isinstance(each, Place) for row in rows for each in row)
-    return "Brackets hold a 95% interval." + (
-        " A rank is the range of places that the evidence allows." if has_ranks else ""
-    )
+    """Return the note on how to read a table with these rows."""
+    note = "Brackets hold a 95% interval."
+    for row in rows:
+        if any(isinstance(cell, Place) for cell in row):
+            return f"{note} A rank is the range of places that the evidence allows."
+    return note
 
 
 def task_page(board: Board) -> str:
@@ -36,7 +38,7 @@ def task_page(board: Board) -> str:
 
 
 def method_page(label: str) -> str:
-    """A method's budgets share it."""
+    """Return the address of a method's page, which all of its budgets share."""
     return f"methods/{slug(without_budget(label))}.html"
 
 
@@ -45,26 +47,29 @@ def anchor(label: str) -> str:
 
 
 def evidence(board: Board, label: str) -> str:
-    """What lies behind one score."""
+    """Return the address of the evidence behind one score."""
     return f"{task_page(board)}#{anchor(label)}"
 
 
 def board_tables(board: Board) -> dict[str, Table]:
-    """The headline in each division, the leading one first, and then the rows that have no rank.
+    """Make the headline's table for each compute budget, the leading one first, and then that of unranked rows.
 
-    Each is under the ending of its files' names.
+    Each table's key is the ending of its files' names.
     """
-    if not board.standard.task.ranked or board.standard.task.across_models:
-        return {"": _headline_table(board, board.standings, f"Scores on {board.standard.task.name}")}
-    tables = {
-        f"-{cap}": _headline_table(board, each, f"{board.standard.task.name}: {division_name(cap)}")
-        for cap, each in leading_first(board.divisions).items()
-    }
-    return tables | ({"-apart": apart} if (apart := _apart_table(board)).rows else {})
+    task = board.standard.task
+    if not task.ranked or task.across_models:
+        return {"": _headline_table(board, board.standings, f"Scores on {task.name}")}
+    tables = {}
+    for cap, division in leading_first(board.divisions).items():
+        tables[f"-{cap}"] = _headline_table(board, division, f"{task.name}: {division_name(cap)}")
+    unranked = _apart_table(board)
+    if unranked.rows:
+        tables["-apart"] = unranked
+    return tables
 
 
 def _headline_table(board: Board, standings: TaskStandings, title: str) -> Table:
-    """Overall, and in each part of the task."""
+    """Make the table of the headline metric, overall and in each part of the task."""
     metric = standings.metric
     rows: list[Row] = [
         [
@@ -101,15 +106,17 @@ def _apart_table(board: Board) -> Table:
 
 
 def overall_tables(overall: Overall) -> dict[int, Table]:
-    """By division, the leading one first."""
-    return {cap: _overall_table(overall, each) for cap, each in leading_first(overall.divisions).items()}
+    """Make the table of overall scores for each compute budget, the leading one first."""
+    return {cap: _overall_table(overall, division) for cap, division in leading_first(overall.divisions).items()}
 
 
 def _overall_table(overall: Overall, standings: Standings) -> Table:
     def on_board(row: Standing, board: Board) -> Cell | Value:
         if board.name in row.parts:
             return Cell(Score(row.parts[board.name].mean, standings.metric), evidence(board, row.label))
-        return Cell("does not apply", task_page(board)) if row.label in inapplicable(board.standard.task) else None
+        if row.label in inapplicable(board.standard.task):
+            return Cell("does not apply", task_page(board))
+        return None
 
     rows: list[Row] = [
         [
@@ -129,20 +136,24 @@ def _overall_table(overall: Overall, standings: Standings) -> Table:
         tasks_note([board.standings for board in overall.boards]),
     ]
     title = f"Suite {overall.suite}, {overall.modality} tasks: {division_name(standings.cap)}"
-    return Table(
-        *without_blank_columns(header, rows), title, notes, rule_before=sum(not row.control for row in standings.rows)
-    )
+    method_count = sum(not row.control for row in standings.rows)
+    return Table(*without_blank_columns(header, rows), title, notes, rule_before=method_count)
 
 
 def leaders_table(boards: Sequence[Board]) -> Table:
-    """The best method on each board at each cost, with those that are level with it."""
+    """Make the table of each board's best method at each compute budget, with how many are statistically tied."""
 
     def best(board: Board, cap: int) -> Cell | Value:
         division = board.divisions.get(cap)
-        if division is None or (first := next((row for row in division.methods if row.rank), None)) is None:
+        if division is None:
             return None
-        name, level = method_title(without_budget(first.label)), max(len(division.tied) - 1, 0)
-        remark = f"and {level} more may be first" if level else ""
+        ranked = [row for row in division.methods if row.rank]
+        if not ranked:
+            return None
+        first = ranked[0]
+        name = method_title(without_budget(first.label))
+        others_tied = max(len(division.tied) - 1, 0)
+        remark = f"and {others_tied} more may be first" if others_tied else ""
         return Cell(f"{name} {shown(first.score.mean, division.metric)}", evidence(board, first.label), remark=remark)
 
     rows: list[Row] = [
@@ -159,17 +170,19 @@ def sources_note(overall: Overall) -> str:
 
 
 def method_table(leaderboard: Leaderboard, title: str, on_boards: Sequence[tuple[Board, ScoredStanding]]) -> Table:
-    """One method's rows on each of its boards, each ranked in its cheapest division."""
-    rows: list[Row] = [
-        [
-            Cell(leaderboard.heading(board), task_page(board)),
-            score_cell(home, row, evidence(board, row.label)),
-            passes_cell(row),
-            rank_cell(home, row),
-            division_name(home.cap) if home.cap else "",
-            home.metric.title or home.metric.name,
-        ]
-        for board, row, home in ((board, row, board.home(row.label)) for board, row in on_boards)
-    ]
+    """Make the table of one method's rows on its boards, each ranked within the smallest compute budget it fits."""
+    rows: list[Row] = []
+    for board, row in on_boards:
+        home = board.home(row.label)
+        rows.append(
+            [
+                Cell(leaderboard.heading(board), task_page(board)),
+                score_cell(home, row, evidence(board, row.label)),
+                passes_cell(row),
+                rank_cell(home, row),
+                division_name(home.cap) if home.cap else "",
+                home.metric.title or home.metric.name,
+            ]
+        )
     header = ["Task", "Score", "Passes", "Rank", "Division", "Metric"]
     return Table(*without_blank_columns(header, rows), f"{title} on each task", [_reading(rows)])

@@ -10,14 +10,20 @@ from .names import paper_of
 
 def command_for(results: Sequence[Result]) -> str:
     options = [*map(_method, results), *map(_task, results), *map(_data, results), *map(_size, results)]
-    return shlex.join(["benchmark", "evaluate", *(word for option in dict.fromkeys(options) for word in option)])
+    words = ["benchmark", "evaluate"]
+    for option in dict.fromkeys(options):
+        words += option
+    return shlex.join(words)
 
 
 def _method(result: Result) -> tuple[str, ...]:
     method = result.method
+    if paper_of(method.label):
+        return "--method", method.label
+    if method.supplied:
+        return "--method", "maps:DIR"
     _, bracket, parameters = method.label.partition("[")
-    own = "maps:DIR" if method.supplied else f"FILE.py{bracket}{parameters}"
-    return "--method", method.label if paper_of(method.label) else own
+    return "--method", f"FILE.py{bracket}{parameters}"
 
 
 def _task(result: Result) -> tuple[str, ...]:
@@ -25,7 +31,9 @@ def _task(result: Result) -> tuple[str, ...]:
     if task.own_data and task.pretrained:
         return "--model", task.model
     installed = task.name in registry.entries("task") and registry.load("task", task.name).own_data == task.own_data
-    return "--task", "TASK.toml" if task.own_data and not installed else f"{task.name}@{task.version}"
+    if task.own_data and not installed:
+        return "--task", "TASK.toml"
+    return "--task", f"{task.name}@{task.version}"
 
 
 def _data(result: Result) -> tuple[str, ...]:

@@ -30,7 +30,7 @@ class ConsoleProgress(Progress):
 
     @contextmanager
     def bar(self, description: str, total: float | None) -> Iterator[Advance]:
-        """A bar that is opened inside another stands below it."""
+        """Show a progress bar. One that is opened inside another stands below it."""
         if not (self._console.is_terminal or self._console.is_jupyter):
             yield self._lines(description, total)
             return
@@ -52,9 +52,11 @@ class ConsoleProgress(Progress):
 
         def advance(amount: float) -> None:
             nonlocal done, last
-            done, now = done + amount, time.monotonic()
+            done += amount
+            now = time.monotonic()
             if total and 0 < done < total and now - last > _SECONDS_BETWEEN_LINES:
-                last, left = now, (now - started) * (total - done) / done
+                last = now
+                left = (now - started) * (total - done) / done
                 self.note(f"{description}: {done / total:.0%}, about {duration(left)} left")
 
         return advance

@@ -52,14 +52,20 @@ class Evaluation:
 
         if not per_sample:
             return pandas.DataFrame(list(map(flattened, self.rows)))
-        return pandas.DataFrame(
-            {"method": result.method.label, "task": result.task.name, "trial": trial.name}
-            | {"manipulation": trial.manipulation, "counted": trial.counted}
-            | sample_row(sample)
-            for result in self._results
-            for trial in result.trials
-            for sample in (trial.scores.samples if trial.scores else ())
-        )
+        rows = []
+        for result in self._results:
+            for trial in result.trials:
+                if not trial.scores:
+                    continue
+                trial_columns = {
+                    "method": result.method.label,
+                    "task": result.task.name,
+                    "trial": trial.name,
+                    "manipulation": trial.manipulation,
+                    "counted": trial.counted,
+                }
+                rows += [trial_columns | sample_row(sample) for sample in trial.scores.samples]
+        return pandas.DataFrame(rows)
 
     def to_latex(self) -> str:
         """Give the tables of `benchmark report --format paper`: these methods beside the published ones."""
@@ -80,13 +86,17 @@ class Evaluation:
 
     def _tables(self) -> list[Table]:
         tasks = list(self._standings.values())
-        return [*region_tables(tasks, all_intervals=True), *(table for task in tasks for table in task_tables(task))]
+        tables = region_tables(tasks, all_intervals=True)
+        for task in tasks:
+            tables += task_tables(task)
+        return tables
 
     def _footer(self) -> list[str]:
         tasks = list(self._standings.values())
         lines = [*legend(tasks), f"Results saved in {self._path}; `benchmark report` draws them."]
         for task in tasks:
-            if verdicts := verdict_lines(task):
+            verdicts = verdict_lines(task)
+            if verdicts:
                 lines += [
                     "",
                     f"Verdict on {task.task.name}. {VERDICT_BASIS}",
@@ -101,13 +111,15 @@ def sample_row(sample: SampleScore) -> dict[str, Any]:
 
 
 def record(result: Result, standings: TaskStandings) -> dict[str, Any]:
-    """`rank` is among the run's own methods. The rank that tables show is `rank_with_published`, of `out_of`.
+    """Return a result as the dictionary that `--json` prints.
 
+    `rank` is among the run's own methods. The rank that tables show is `rank_with_published`, of `out_of`.
     Both are in the `division`, which is one of the row's `divisions`.
     """
     summary = result.summary.as_json() if result.summary else {"samples": 0, "metrics": {}}
     row = standings.row_of(result.method.label) if result.summary else None
-    own_rank, rank = (standings.own_ranks.get(row.label), row.rank) if row else (None, None)
+    rank_in_run = standings.own_ranks.get(row.label) if row else None
+    rank = row.rank if row else None
     cost = cost_of(result)
     return {
         "method": result.method.label,
@@ -118,27 +130,30 @@ def record(result: Result, standings: TaskStandings) -> dict[str, Any]:
         "trials": len(result.trials),
         "certified": sum(trial.certificate.certified for trial in result.trials),
         **summary,
-        "rank": own_rank and list(own_rank),
-        "rank_with_published": rank and list(rank),
-        "out_of": rank and standings.out_of,
+        "rank": list(rank_in_run) if rank_in_run else None,
+        "rank_with_published": list(rank) if rank else None,
+        "out_of": standings.out_of if rank else None,
         "is_leader": row.leader if row and rank else None,
-        "beats_controls": row and row.beats_controls,
-        "passes": cost and cost.passes,
+        "beats_controls": row.beats_controls if row else None,
+        "passes": cost.passes if cost else None,
         "fit_passes": cost.fit_passes if cost and cost.passes is not None else None,
         "divisions": list(divisions_of(cost)) if row and row.contends else [],
-        "division": rank and standings.cap,
+        "division": standings.cap if rank else None,
         "unranked": f"it {apart_words(row.apart)}" if row and row.apart else None,
     }
 
 
 def flattened(nested: dict[str, Any]) -> dict[str, Any]:
-    """A record with one value for each key."""
+    """Flatten a record, so that it has one value for each key."""
     keys = list(nested)
-    before_ranks, after_ranks = keys[: keys.index(_RANKS[0])], keys[keys.index(_RANKS[-1]) + 1 :]
+    before_ranks = keys[: keys.index(_RANKS[0])]
+    after_ranks = keys[keys.index(_RANKS[-1]) + 1 :]
     flat = {key: nested[key] for key in before_ranks if not isinstance(nested[key], dict)}
     for name, estimate in nested["metrics"].items():
         if "@" not in name:
-            flat |= {name if part == "mean" else f"{name}_{part}": value for part, value in estimate.items()}
+            for part, value in estimate.items():
+                column = name if part == "mean" else f"{name}_{part}"
+                flat[column] = value
     flat |= {f"{name}_reading": reading for name, reading in nested.get("readings", {}).items()}
     for side in ("present", "absent"):
         estimates = nested.get(side, {})

@@ -1,6 +1,7 @@
 """A run's figures. Names are users' text, so nothing in them is read as mathematics."""
 
 import io
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
@@ -19,7 +20,8 @@ from .._store.records import TrialResult
 from .trial_tables import scale, trial_value
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
-GREY, _IDEAL = "#777777", "#2e9e5b"
+GREY = "#777777"
+_IDEAL = "#2e9e5b"
 PRINT_DPI = 250
 styled = matplotlib.rc_context(
     {
@@ -34,50 +36,61 @@ styled = matplotlib.rc_context(
 
 @styled
 def as_file(figure: Figure, kind: str, dpi: int = 110) -> bytes:
-    figure.savefig(file := io.BytesIO(), format=kind, dpi=dpi)
+    file = io.BytesIO()
+    figure.savefig(file, format=kind, dpi=dpi)
     return file.getvalue()
 
 
 @styled
 def ranking_figure(standings: TaskStandings) -> Figure:
-    """Each method's headline score, overall and in each part of the task."""
-    rows, metric = standings.scored, standings.metric
+    """Plot each method's headline score, overall and in each part of the task."""
+    rows = standings.scored
+    metric = standings.metric
     factor = 100 if metric.is_share else 1
     chances = [(None, standings.chance[metric.name]), *standings.parts.items()]
     figure = Figure(figsize=(2.4 + 1.5 * max(len(chances), 2), 1.1 + 0.26 * len(rows)), layout="constrained")
     panels = figure.subplots(1, len(chances), sharex=True, sharey=True, squeeze=False)[0]
     for axes, (part, chance) in zip(panels, chances, strict=True):
-        for at, row in enumerate(rows):
-            if estimate := row.score if part is None else row.parts.get(part):
+        for y, row in enumerate(rows):
+            estimate = row.score if part is None else row.parts.get(part)
+            if estimate:
                 colour = GREY if row.control else COLOURS[0]
-                axes.plot(factor * estimate.mean, at, "o", color=colour, markersize=5)
+                axes.plot(factor * estimate.mean, y, "o", color=colour, markersize=5)
                 if part is None and estimate.low is not None and estimate.high is not None:
-                    axes.hlines(at, factor * estimate.low, factor * estimate.high, color=colour)
+                    axes.hlines(y, factor * estimate.low, factor * estimate.high, color=colour)
         axes.axvline(factor * chance, color=GREY, linestyle="--", linewidth=1)
         axes.set_title(part or "all")
         axes.grid(axis="y", alpha=0.25)
     panels[0].set_yticks(range(len(rows)), [row.label for row in rows])
     panels[0].invert_yaxis()
-    title = f"{metric.title or metric.name} (%)" if metric.is_share else metric.title or metric.name
+    title = metric.title or metric.name
+    if metric.is_share:
+        title += " (%)"
     figure.supxlabel(f"{standings.task.name}: {title}. Controls are grey; the dashed line is chance.", fontsize=9)
     return figure
 
 
 @styled
 def study_figure(task: str, plot: Plot, rows: Mapping[str, Sequence[TrialResult]]) -> Figure | None:
-    """Methods by manipulations. None if nothing has the plot's values."""
-    usable = {
-        name: [t for t in trials if None not in (trial_value(t, plot.x), trial_value(t, plot.y))]
-        for name, trials in rows.items()
-    }
-    if not (usable := {name: trials for name, trials in usable.items() if trials}):
+    """Draw a grid of plots, methods by manipulations. Return None if no trial has the plot's values."""
+    usable = {}
+    all_trials = []
+    for name, trials in rows.items():
+        with_values = [trial for trial in trials if _has_values(trial, plot)]
+        if with_values:
+            usable[name] = with_values
+            all_trials += with_values
+    if not usable:
         return None
-    everything = [trial for trials in usable.values() for trial in trials]
-    columns = list(dict.fromkeys(trial.manipulation for trial in everything))
+    columns = list(dict.fromkeys(trial.manipulation for trial in all_trials))
     # A factor's levels are spaced evenly: beta's crowd towards 1.
-    levels = sorted({trial_value(trial, plot.x) for trial in everything}) if plot.x in everything[0].factors else None
+    levels = None
+    if plot.x in all_trials[0].factors:
+        levels = sorted({trial_value(trial, plot.x) for trial in all_trials})
+
     width = max(2.2 * len(columns), 5.6)
-    figure = Figure(figsize=(width + 0.7, max(1.6 * len(usable), 2.6) + 1.2), layout="constrained")
+    height = max(1.6 * len(usable), 2.6)
+    figure = Figure(figsize=(width + 0.7, height + 1.2), layout="constrained")
     grid = figure.subplots(len(usable), len(columns), sharex=True, sharey=True, squeeze=False)
     for panels, (name, trials) in zip(grid, usable.items(), strict=True):
         panels[0].set_ylabel(f"{name}\n{plot.y_label}".strip())
@@ -88,13 +101,20 @@ def study_figure(task: str, plot: Plot, rows: Mapping[str, Sequence[TrialResult]
         bottom.set_xlabel(plot.x_label, fontsize=8)
         if levels:
             bottom.set_xticks(range(len(levels)), [f"{level:g}" for level in levels])
-    entries = {
-        label: handle for axes in grid.flat for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
+
+    entries = {}  # one for each label, however many panels have it
+    for axes in grid.flat:
+        handles, labels = axes.get_legend_handles_labels()
+        for handle, label in zip(handles, labels, strict=True):
+            entries[label] = handle
     if entries:
         figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=len(entries), frameon=False)
     figure.suptitle(f"{task}: {plot.title}")
     return figure
+
+
+def _has_values(trial: TrialResult, plot: Plot) -> bool:
+    return trial_value(trial, plot.x) is not None and trial_value(trial, plot.y) is not None
 
 
 def _panel(axes: Axes, plot: Plot, trials: Sequence[TrialResult], levels: Sequence[float] | None) -> None:
@@ -107,7 +127,8 @@ def _panel(axes: Axes, plot: Plot, trials: Sequence[TrialResult], levels: Sequen
     def line(members: Sequence[TrialResult], name: str, *, of_chance: bool = False, **style: Any) -> None:
         points = defaultdict(list)
         for trial in members:
-            if (y := trial_value(trial, name, of_chance=of_chance)) is not None:
+            y = trial_value(trial, name, of_chance=of_chance)
+            if y is not None:
                 points[x_of(trial)].append(y * factor)
         if points:
             axes.plot(sorted(points), [fmean(points[x]) for x in sorted(points)], **style)
@@ -119,7 +140,8 @@ def _panel(axes: Axes, plot: Plot, trials: Sequence[TrialResult], levels: Sequen
         colour = COLOURS[number % len(COLOURS)]
         faces = [colour if trial.certificate.certified else "white" for trial in members]
         ys = [trial_value(trial, plot.y) * factor for trial in members]
-        axes.scatter([*map(x_of, members)], ys, s=14, facecolors=faces, edgecolors=colour, zorder=3, clip_on=False)
+        xs = [x_of(trial) for trial in members]
+        axes.scatter(xs, ys, s=14, facecolors=faces, edgecolors=colour, zorder=3, clip_on=False)
         if plot.series:
             line(members, plot.y, color=colour, linewidth=1.2, label=str(name) if 1 < len(series) <= 6 else None)
     if not all(trial.certificate.certified for trial in trials):
@@ -133,8 +155,10 @@ def _panel(axes: Axes, plot: Plot, trials: Sequence[TrialResult], levels: Sequen
     elif plot.reference in registry.entries("band"):
         band: Band = registry.load("band", plot.reference)
         for trial in trials:
-            if ends := band.ends(trial_value(trial, "accuracy"), trial_value(trial, plot.x)):
-                low, high = factor * ends[0] - 1, factor * ends[1] + 1
+            ends = band.ends(trial_value(trial, "accuracy"), trial_value(trial, plot.x))
+            if ends:
+                low = factor * ends[0] - 1
+                high = factor * ends[1] + 1
                 axes.vlines(x_of(trial), low, high, color=_IDEAL, alpha=0.2, linewidth=10, label=band.label)
     if plot.reference:
         axes.set_ylim(0, 105)
@@ -142,7 +166,7 @@ def _panel(axes: Axes, plot: Plot, trials: Sequence[TrialResult], levels: Sequen
 
 @styled
 def portrait_figure(portraits: Mapping[str, Illustration]) -> Figure:
-    rows = -(-len(portraits) // 3)
+    rows = math.ceil(len(portraits) / 3)
     figure = Figure(figsize=(8.4, 2.9 * rows), layout="constrained")
     panels = figure.subplots(rows, 3, squeeze=False).ravel()
     for axes in panels:

@@ -38,37 +38,55 @@ _ACCENTS = dict(
 )
 _LIKE_LATIN = dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧ", "ABEZHIKMNOPTX", strict=True))
 _NEEDS = r"% Needs \usepackage{booktabs,graphicx}"
-# In points, at \footnotesize. They are those of the narrowest usual styles.
-_COLUMN, _PAGE, _LETTER, _SMALL_LETTER, _PADDING = 225, 470, 4.3, 3.0, 8
+# Widths in points, at \footnotesize. They are those of the narrowest usual styles.
+_COLUMN = 225
+_PAGE = 470
+_LETTER = 4.3
+_SMALL_LETTER = 3.0
+_PADDING = 8
+
 _LEAST_SCALE = 0.8
 _MOST_ROWS = 38  # which leaves room on the page for a long caption
 
 
 def as_latex(table: Table) -> str:
-    """One that is wider than a column spans the page, and one too wide or too long for the page is split."""
+    """Return a table as LaTeX.
+
+    One that is wider than a column spans the page, and one too wide or too long for the page is split.
+    """
     widths = [_width(table, column) for column in range(len(table.header))]
-    parts = list(product(_parts(table, widths), _stretches(len(table.rows))))
-    caption = " ".join([f"{table.title}." if table.title else "", *table.notes_with_bold]).strip()
-    captions = [caption, *[f"{table.title}, continued."] * (len(parts) - 1)]
-    return f"{_NEEDS}\n" + "\n\n".join(
-        _float(table, columns, rows, each, wide=sum(widths[column] for column in columns) > _COLUMN)
-        for (columns, rows), each in zip(parts, captions, strict=True)
-    )
+    title = f"{table.title}." if table.title else ""
+    caption = " ".join([title, *table.notes_with_bold]).strip()
+    floats = []
+    for columns, rows in product(_parts(table, widths), _stretches(len(table.rows))):
+        wide = sum(widths[column] for column in columns) > _COLUMN
+        floats.append(_float(table, columns, rows, caption, wide=wide))
+        caption = f"{table.title}, continued."
+    return f"{_NEEDS}\n" + "\n\n".join(floats)
 
 
 def latex_text(text: str) -> str:
-    """What pdflatex has no glyph for is given by its code point, so that one name cannot break a table."""
-    return re.sub("-(?=-)", "-{}", "".join(map(_character, unicodedata.normalize("NFC", printable(text)))))
+    """Escape text for LaTeX.
+
+    What pdflatex has no glyph for is given by its code point, so that one name cannot break a table.
+    """
+    composed = unicodedata.normalize("NFC", printable(text))
+    escaped = "".join(map(_character, composed))
+    return re.sub("-(?=-)", "-{}", escaped)  # LaTeX would join two hyphens into a dash
 
 
 def _character(character: str) -> str:
-    if character in _ESCAPES or character.isascii() or character in _IN_EVERY_FONT:
-        return _ESCAPES.get(character, character)
-    letter, accent = (decomposed := unicodedata.normalize("NFD", character))[0], decomposed[1:]
-    if not accent and (greek := re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(letter, ""))):
-        name = greek[2].replace("LAMDA", "LAMBDA")
-        if "Α" <= letter <= "ω":
-            return _LIKE_LATIN.get(letter, f"$\\{name.lower() if greek[1] == 'SMALL' else name.title()}$")
+    if character in _ESCAPES:
+        return _ESCAPES[character]
+    if character.isascii() or character in _IN_EVERY_FONT:
+        return character
+    decomposed = unicodedata.normalize("NFD", character)
+    letter, accent = decomposed[0], decomposed[1:]
+    greek = re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(letter, ""))
+    if greek and not accent and "Α" <= letter <= "ω":
+        name = greek[2].replace("LAMDA", "LAMBDA")  # Unicode's spelling is not LaTeX's
+        command = name.lower() if greek[1] == "SMALL" else name.title()
+        return _LIKE_LATIN.get(letter, f"$\\{command}$")
     if letter.isascii() and letter.isalpha() and accent in _ACCENTS:
         return f"\\{_ACCENTS[accent]}{{{letter}}}"
     return f"{{[}}U+{ord(character):04X}{{]}}"
@@ -84,16 +102,19 @@ def _float(table: Table, columns: Sequence[int], rows: range, caption: str, *, w
             lines.append(r"\midrule")
         lines.append(line(_cell(table.cells[row][column]) for column in columns))
     kind = "table*" if wide else "table"
+    alignment = "".join("l" if column < table.left else "r" for column in columns)
     return "\n".join(
         [
             rf"\begin{{{kind}}}[tp]",
             rf"\caption{{{latex_text(caption)}}}",
             r"\smallskip\centering\footnotesize\setlength{\tabcolsep}{4pt}",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{''.join('l' if column < table.left else 'r' for column in columns)}}}",
+            rf"\begin{{tabular}}{{{alignment}}}",
             r"\toprule",
             line(_heading(table.header[column]) for column in columns),
-            *(r"\midrule", *lines, r"\bottomrule"),
+            r"\midrule",
+            *lines,
+            r"\bottomrule",
             r"\end{tabular}}",
             rf"\end{{{kind}}}",
         ]
@@ -101,8 +122,10 @@ def _float(table: Table, columns: Sequence[int], rows: range, caption: str, *, w
 
 
 def _heading(text: str) -> str:
-    first, *others = map(latex_text, text.split("\n"))
-    return r"\begin{tabular}[b]{@{}r@{}}" + r"\\".join([first, *others]) + r"\end{tabular}" if others else first
+    lines = [latex_text(line) for line in text.split("\n")]
+    if len(lines) == 1:
+        return lines[0]
+    return r"\begin{tabular}[b]{@{}r@{}}" + r"\\".join(lines) + r"\end{tabular}"
 
 
 def _cell(cell: Cell) -> str:
@@ -123,12 +146,16 @@ def _width(table: Table, column: int) -> float:
 
 
 def _stretches(rows: int) -> list[range]:
+    """Split the rows evenly into ranges that each fit a page."""
     count = math.ceil(rows / _MOST_ROWS) or 1
-    return [range(rows * at // count, rows * (at + 1) // count) for at in range(count)]
+    return [range(rows * index // count, rows * (index + 1) // count) for index in range(count)]
 
 
 def _parts(table: Table, widths: Sequence[float]) -> Iterator[list[int]]:
-    """Each repeats the columns of words. A column of ranks stays with the one before it."""
+    """Split the columns into parts that each fit the page's width.
+
+    Each part repeats the columns of words. A column of ranks stays with the one before it.
+    """
     groups: list[list[int]] = []
     for column in range(table.left, len(widths)):
         if groups and any(isinstance(row[column].value, Place) for row in table.cells):
@@ -137,7 +164,8 @@ def _parts(table: Table, widths: Sequence[float]) -> Iterator[list[int]]:
             groups.append([column])
     part = list(range(table.left))
     for group in groups:
-        if len(part) > table.left and _LEAST_SCALE * sum(widths[each] for each in (*part, *group)) > _PAGE:
+        width = sum(widths[column] for column in (*part, *group))
+        if len(part) > table.left and _LEAST_SCALE * width > _PAGE:
             yield part
             part = list(range(table.left))
         part += group

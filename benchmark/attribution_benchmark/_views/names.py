@@ -20,25 +20,27 @@ class Paper:
 
 @cache
 def _papers() -> dict[str, Paper]:
-    return {name: Paper(each["title"], each["summary"], each.get("link")) for name, each in built_in_papers().items()}
+    entries = built_in_papers()
+    return {name: Paper(entry["title"], entry["summary"], entry.get("link")) for name, entry in entries.items()}
 
 
 def paper_of(label: str) -> Paper | None:
-    """None unless the row is a built-in's."""
+    """Return the paper of a built-in method, or None for any other label."""
     return _papers().get(label.partition("[")[0])
 
 
 def method_title(label: str) -> str:
-    """Such as "SmoothGrad (samples=10)". A user's method keeps the name that they gave it."""
+    """Return a readable name, such as "SmoothGrad (samples=10)". A user's method keeps the name that they gave it."""
     name, _, parameters = label.partition("[")
-    title = paper.title if (paper := paper_of(label)) else name
+    paper = paper_of(label)
+    title = paper.title if paper else name
     if name and "=" in parameters and parameters.endswith("]"):
         return f"{title} ({parameters[:-1].replace(',', ', ')})"
     return label if parameters else title
 
 
 def with_titles(table: Table) -> Table:
-    """With readable names in place of the methods' labels, save where two rows would read the same."""
+    """Replace the methods' labels with readable names, except where two rows would read the same."""
     if "Method" not in table.header:
         return table
     column = table.header.index("Method")
@@ -57,10 +59,14 @@ def shortened(name: str, longest: int | None) -> str:
 
 
 def installed_task(task: TaskInfo) -> Task | None:
-    """None for a user's own, even if it has a registered one's name."""
-    return None if task.own_data or task.name not in registry.entries("task") else registry.load("task", task.name)
+    """Return the registered task of this name. A user's own task gives None, even if it has a registered one's name."""
+    if task.own_data or task.name not in registry.entries("task"):
+        return None
+    return registry.load("task", task.name)
 
 
 def task_heading(task: TaskInfo) -> str:
     installed = installed_task(task)
-    return (installed and installed.title) or task.name
+    if installed and installed.title:
+        return installed.title
+    return task.name

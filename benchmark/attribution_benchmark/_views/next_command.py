@@ -12,9 +12,9 @@ def next_command(tasks: Sequence[TaskStandings], methods: Sequence[str], data: S
     if len(methods) != 1 or methods[0] == "all":
         return ["benchmark", "report"]
     method = methods[0]
-    results = [result for task in tasks for result in task.results]
-    if any(result.status == "failed" and not result.method.control for result in results):
-        return ["benchmark", "check", method]
+    for task in tasks:
+        if any(result.status == "failed" and not result.method.control for result in task.results):
+            return ["benchmark", "check", method]
 
     gaps = []
     for task in tasks:

@@ -39,14 +39,17 @@ def render(template: str, **values: Any) -> bytes:
 
 
 def as_html(table: Table) -> Markup:
-    """With its title and its notes."""
+    """Return a table as HTML, with its title and its notes."""
     title = f'<p class="title">{escape(table.title)}</p>' if table.title else ""
     notes = "".join(f'<p class="note">{escape(note)}</p>' for note in table.notes_with_bold)
     return Markup(f"{title}{_grid(table)}{notes}")
 
 
 def _grid(table: Table, root: str | None = None) -> Markup:
-    """Cells link only if the way to the site's `root` is given. The controls have a body of their own."""
+    """Return a table's cells as HTML.
+
+    Cells link only if the path to the site's `root` is given. The controls have a body of their own.
+    """
 
     def side(column: int) -> str:
         return ' style="text-align:left"' if column < table.left else ""
@@ -62,7 +65,9 @@ def _grid(table: Table, root: str | None = None) -> Markup:
         start = '<tr class="group">' if number and number in table.group_starts else "<tr>"
         return f"{start}{''.join(written)}</tr>\n"
 
-    head = "".join(f'<th scope="col"{side(at)}>{escape(printable(text))}</th>' for at, text in enumerate(table.header))
+    head = ""
+    for column, heading in enumerate(table.header):
+        head += f'<th scope="col"{side(column)}>{escape(printable(heading))}</th>'
     rule = len(table.rows) if table.rule_before is None else table.rule_before
     methods = "".join(map(row, range(rule)))
     controls = "".join(map(row, range(rule, len(table.rows))))
@@ -86,9 +91,13 @@ def _cell(cell: Cell, root: str | None) -> str:
 
 def _rank_bar(place: Place) -> str:
     best, worst = place.rank
-    start, length, dot = (
-        round(100 * places / place.out_of, 1) for places in (best - 1, worst - best + 1, place.by_score - 0.5)
-    )
+
+    def percent_of_bar(places: float) -> float:
+        return round(100 * places / place.out_of, 1)
+
+    start = percent_of_bar(best - 1)
+    length = percent_of_bar(worst - best + 1)
+    dot = percent_of_bar(place.by_score - 0.5)
     bar = f'<i style="left:{start}%;width:{length}%"></i><b style="left:{dot}%"></b>'
     return f'<span class="range" aria-hidden="true">{bar}</span>'
 
@@ -98,7 +107,8 @@ def _words(tokens: Sequence[Token]) -> Markup:
 
 
 def _word(token: Token) -> str:
-    look, written = token.look, escape(token.text)
+    look = token.look
+    written = escape(token.text)
     styles = [f"background:{look.fill};color:{look.ink}"] if look.fill else []
     if look.outline:
         styles.append(f"outline-style:{look.outline}")

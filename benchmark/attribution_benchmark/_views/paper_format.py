@@ -15,7 +15,7 @@ from .table import Cell, Table, Value
 
 
 def paper_latex(tasks: Sequence[TaskStandings]) -> str:
-    """The run's methods beside the published ones."""
+    """Return the LaTeX tables of the run's methods beside the published ones."""
     tables = paper_tables(tasks, with_published=True)
     if not tables:
         raise BenchmarkError("No method was scored in this run, so there is no table for a paper.")
@@ -36,21 +36,27 @@ def paper_tables(tasks: Sequence[TaskStandings], *, with_published: bool) -> lis
     for task in tasks:
         if task.scored:
             by_modality[task.task.modality].append(task)
-    ranks = [_paper_table(f"Scores on the {name} tasks", each, with_published) for name, each in by_modality.items()]
+    ranks = [_paper_table(f"Scores on the {name} tasks", group, with_published) for name, group in by_modality.items()]
     return [*first, *ranks]
 
 
 def _paper_table(title: str, tasks: Sequence[TaskStandings], with_published: bool) -> Table:
-    shown = {row.label: row for task in tasks for row in (task.rows if with_published else task.scored)}
-    labels = [label for label in order_across(tasks) if label in shown]
+    is_control: dict[str, bool] = {}
+    for task in tasks:
+        standings = task.rows if with_published else task.scored
+        is_control |= {standing.label: standing.control for standing in standings}
+    labels = [label for label in order_across(tasks) if label in is_control]
     header = ["Method"]
     rows: list[list[Cell | Value]] = [[label] for label in labels]
     for task in tasks:
         header += [f"{task_heading(task.task)}\n{task.metric.title or task.metric.name}", "Rank"]
         for cells, label in zip(rows, labels, strict=True):
             row = task.find(label) if with_published else task.row_of(label)
-            cells += [score_cell(task, row), rank_cell(task, row)] if row else [None, ""]
-    methods = sum(not row.control for row in shown.values())
+            if row:
+                cells += [score_cell(task, row), rank_cell(task, row)]
+            else:
+                cells += [None, ""]
+    methods = sum(not control for control in is_control.values())
     unit = ", in percent." if all(task.metric.is_share for task in tasks) else ". Shares are in percent."
     notes = [f"Each score is a mean with its 95% interval{unit}"]
     if any(task.out_of > 1 for task in tasks):
@@ -69,11 +75,16 @@ def _joined(tasks: Sequence[TaskStandings]) -> bool:
 
 
 def tasks_note(tasks: Sequence[TaskStandings]) -> str:
-    """For a caption: which tasks, in which versions."""
+    """Name the tasks and their versions, for a caption."""
     names = []
-    for each in tasks:
-        remarks = ["on stand-in data"] if each.reference.source.stand_in else []
-        if not each.task.complete:
+    for standings in tasks:
+        remarks = []
+        if standings.reference.source.stand_in:
+            remarks.append("on stand-in data")
+        if not standings.task.complete:
             remarks.append("not at its own size")
-        names.append(f"{each.task.name}@{each.task.version}" + (f" ({', '.join(remarks)})" if remarks else ""))
+        name = f"{standings.task.name}@{standings.task.version}"
+        if remarks:
+            name += f" ({', '.join(remarks)})"
+        names.append(name)
     return f"Tasks: {', '.join(names)}."

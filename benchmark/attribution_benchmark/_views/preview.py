@@ -21,17 +21,27 @@ _MARKS = {"solid": "[[{}]]", "dashed": "(({}))", None: "{}"}
 
 
 def preview(task: str, source: str, shown: Mapping[str, Sequence[Shown]], out: Path) -> str:
-    """What to print, of some inputs of each trial."""
-    title, (_, first) = f"{task}: {source}", next(iter(shown.values()))[0]
+    """Show some inputs of each trial, and return what to print: the inputs as text, or the path of their picture."""
+    title = f"{task}: {source}"
+    first = _first_illustration(shown)
     if not first.pictures:
         return _listing(title, shown, paired=first.caption is None)
     if first.caption is None:
         picture = _contact_sheet(title, shown)
     else:
-        cells = [(f"{name}, class {label}", each) for name, inputs in shown.items() for label, each in inputs]
+        cells = []
+        for name, inputs in shown.items():
+            cells += [(f"{name}, class {label}", illustration) for label, illustration in inputs]
         picture = as_file(sheet(title, cells), "png")
-    write_atomically(file := out / f"preview-{slug(task)}.png", picture)
+    file = out / f"preview-{slug(task)}.png"
+    write_atomically(file, picture)
     return f"{task}: wrote {file}"
+
+
+def _first_illustration(shown: Mapping[str, Sequence[Shown]]) -> Illustration:
+    first_trial = next(iter(shown.values()))
+    _, illustration = first_trial[0]
+    return illustration
 
 
 def _listing(title: str, shown: Mapping[str, Sequence[Shown]], *, paired: bool) -> str:
@@ -41,7 +51,8 @@ def _listing(title: str, shown: Mapping[str, Sequence[Shown]], *, paired: bool) 
         lines += ["", name]
         for label, illustration in inputs:
             lines.append(_indented(" ".join(map(_marked, illustration.tokens)), f"  class {label}: "))
-            lines += [_indented(illustration.caption, "")] if illustration.caption else []
+            if illustration.caption:
+                lines.append(_indented(illustration.caption, ""))
     return "\n".join(lines)
 
 
@@ -55,11 +66,12 @@ def _indented(text: str, head: str) -> str:
 
 def _contact_sheet(title: str, shown: Mapping[str, Sequence[Shown]]) -> bytes:
     columns = max(map(len, shown.values()))
-    height, width = imread(io.BytesIO(next(iter(shown.values()))[0][1].pictures[0])).shape[:2]
+    first_picture = _first_illustration(shown).pictures[0]
+    height, width = imread(io.BytesIO(first_picture)).shape[:2]
     stretch = (width / height) ** 0.5
-    figure = Figure(
-        figsize=(max(1.6 * stretch * columns, 7), (1.6 / stretch + 0.2) * len(shown) + 0.7), layout="constrained"
-    )
+    figure_width = max(1.6 * stretch * columns, 7)
+    figure_height = (1.6 / stretch + 0.2) * len(shown) + 0.7
+    figure = Figure(figsize=(figure_width, figure_height), layout="constrained")
     figure.suptitle(f"{title}\nEach input in two classes; the region is outlined in green.", parse_math=False)
     for row, (name, inputs) in zip(figure.subplots(len(shown), columns, squeeze=False), shown.items(), strict=True):
         row[0].set_ylabel(name, parse_math=False)

@@ -33,10 +33,13 @@ _LATEX_HEAD = "\n".join(
 
 
 def table_files(leaderboard: Leaderboard) -> dict[Path, bytes]:
-    boards, overalls = leaderboard.boards, leaderboard.overalls
-    sections = (
-        [("Overall", [table for each in overalls for table in overall_tables(each).values()])] if overalls else []
-    )
+    boards = leaderboard.boards
+    sections = []
+    if leaderboard.overalls:
+        tables: list[Table] = []
+        for overall in leaderboard.overalls:
+            tables += overall_tables(overall).values()
+        sections.append(("Overall", tables))
     sections += [(leaderboard.heading(board), _board_tables(board)) for board in boards]
     if leaderboard.left_out:
         sections.append(("Left out", [Table(["Method", "Task", "Reason"], leaderboard.left_out, left=3)]))
@@ -46,10 +49,13 @@ def table_files(leaderboard: Leaderboard) -> dict[Path, bytes]:
     for name, tables in sections:
         markdown += [f"## {markdown_text(name)}", *(table.markdown() for table in tables)]
         latex += [*(as_latex(with_titles(table)) for table in tables), r"\clearpage"]
+    records = []
+    for board in boards:
+        records += [csv_record(board, row) for row in board.rows]
     texts = {
         MARKDOWN: "\n\n".join(markdown) + "\n",
         "leaderboard.tex": "\n".join([_LATEX_HEAD, *latex, "\\end{document}\n"]),
-        "leaderboard.csv": as_csv([csv_record(board, row) for board in boards for row in board.rows]),
+        "leaderboard.csv": as_csv(records),
         "leaderboard.json": json.dumps(rounded(_as_json(leaderboard))) + "\n",
     }
     return {leaderboard.folder / "tables" / name: text.encode() for name, text in texts.items()}
@@ -57,7 +63,8 @@ def table_files(leaderboard: Leaderboard) -> dict[Path, bytes]:
 
 def _board_tables(board: Board) -> list[Table]:
     main = metrics_table(board.standings, on_a_board=True)
-    notes = [*main.notes, f"Board {board.name}{'' if board.standard.task.ranked else ', unranked'}."]
+    board_note = f"Board {board.name}." if board.standard.task.ranked else f"Board {board.name}, unranked."
+    notes = [*main.notes, board_note]
     by_division = [table for ending, table in board_tables(board).items() if ending]
     return [*by_division, replace(main, notes=notes), *part_tables(board.standings)]
 
@@ -67,28 +74,31 @@ def csv_record(board: Board, row: ScoredStanding) -> dict[str, Any]:
 
 
 def _record(board: Board, row: ScoredStanding) -> dict[str, Any]:
-    ranks = {cap: own.rank for cap, division in board.divisions.items() if (own := division.row_of(row.label))}
+    ranks: dict[str, int | None] = {}
+    for cap in CAPS:
+        division = board.divisions.get(cap)
+        standing = division.row_of(row.label) if division else None
+        rank = standing.rank if standing else None
+        ranks[f"rank_at_{cap}_best"] = rank[0] if rank else None
+        ranks[f"rank_at_{cap}_worst"] = rank[1] if rank else None
     return record(row.result, board.home(row.label)) | {
         "board": board.name,
-        **{
-            f"rank_at_{cap}_{end}": (ranks.get(cap) or (None, None))[at]
-            for cap in CAPS
-            for at, end in enumerate(("best", "worst"))
-        },
+        **ranks,
         "level_with_leader": row.level_with_leader,
-        "seconds_per_sample": row.cost and row.cost.seconds,
-        "model_calls_per_sample": row.cost and row.cost.calls,
+        "seconds_per_sample": row.cost.seconds if row.cost else None,
+        "model_calls_per_sample": row.cost.calls if row.cost else None,
         "maps_supplied": row.result.method.supplied,
     }
 
 
 def _as_json(leaderboard: Leaderboard) -> dict[str, Any]:
+    overalls = []
+    for overall in leaderboard.overalls:
+        overalls += [_overall_as_json(overall, division) for division in overall.divisions.values()]
     return {
         "format": "leaderboard",
         "format_version": 2,
-        "overall": [
-            _overall_as_json(each, division) for each in leaderboard.overalls for division in each.divisions.values()
-        ],
+        "overall": overalls,
         "boards": [
             {
                 "board": board.name,
@@ -98,7 +108,9 @@ def _as_json(leaderboard: Leaderboard) -> dict[str, Any]:
             }
             for board in leaderboard.boards
         ],
-        "left_out": [dict(zip(("method", "task", "reason"), each, strict=True)) for each in leaderboard.left_out],
+        "left_out": [
+            {"method": method, "task": task, "reason": reason} for method, task, reason in leaderboard.left_out
+        ],
     }
 
 
@@ -108,7 +120,7 @@ def _overall_as_json(overall: Overall, standings: Standings) -> dict[str, Any]:
         "suite": overall.suite,
         "modality": overall.modality,
         "division": standings.cap,
-        "scores": {label: score and score.mean for label, score in scores.items()},
+        "scores": {label: score.mean if score else None for label, score in scores.items()},
         "intervals": {
             label: [score.low, score.high] if score and score.low is not None else None
             for label, score in scores.items()

@@ -19,22 +19,30 @@ class Bar:
 
 
 def ranking_bars(standings: TaskStandings) -> tuple[list[Bar], float]:
-    """The run's rows among the published ones, and the place of chance."""
+    """Return a bar for each of the run's rows and the published ones, and the position of chance."""
     chance = standings.chance[standings.metric.name]
-    scores = [(row, row.score) for row in standings.rows if row.score]
-    ends = [[score.mean if end is None else end for end in (score.low, score.mean, score.high)] for _, score in scores]
-    least, most = min(chance, *map(min, ends)), max(chance, *map(max, ends))
+    intervals = []
+    for row in standings.rows:
+        if row.score:
+            low = row.score.mean if row.score.low is None else row.score.low
+            high = row.score.mean if row.score.high is None else row.score.high
+            intervals.append((row, (low, row.score.mean, high)))
+    least = min(chance, *(min(values) for _, values in intervals))
+    most = max(chance, *(max(values) for _, values in intervals))
 
     def place(value: float) -> float:
         return round(100 * (value - least) / (most - least or 1), 1)
 
-    bars = [
-        Bar(
-            row.label if isinstance(row, ScoredStanding) else without_budget(row.label),
-            "control" if row.control else "own" if isinstance(row, ScoredStanding) else "published",
-            score_cell(standings, row).pieces[0],
-            *map(place, own),
-        )
-        for (row, _), own in zip(scores, ends, strict=True)
-    ]
+    bars = []
+    for row, (low, mean, high) in intervals:
+        is_of_this_run = isinstance(row, ScoredStanding)
+        label = row.label if is_of_this_run else without_budget(row.label)
+        if row.control:
+            kind = "control"
+        elif is_of_this_run:
+            kind = "own"
+        else:
+            kind = "published"
+        text, _ = score_cell(standings, row).pieces
+        bars.append(Bar(label, kind, text, place(low), place(mean), place(high)))
     return bars, place(chance)

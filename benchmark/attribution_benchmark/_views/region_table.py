@@ -75,7 +75,10 @@ def _selection_size(row: ScoredStanding) -> Value:
 
 
 def _chances(task: TaskStandings) -> list[Score]:
-    """Take them from a control, since the chance of a rationale's recall is its own selection's size."""
+    """Return each metric's chance level.
+
+    They come from a control, since the chance of a rationale's recall is its own selection's size.
+    """
     metrics = (task.best_control or task.scored[0]).summary.metrics
     return [Score(metrics[metric].chance, standard_infos()[metric]) for metric in _METRICS]
 
@@ -84,7 +87,10 @@ def _notes(tasks: Sequence[TaskStandings], header: Sequence[str]) -> list[str]:
     notes = [_CONTROL] if any(task.best_control for task in tasks) else []
     if "Selected" in header:
         notes.append(_SELECTION)
-    if any(row.label.partition("[")[0] == "shap" for task in tasks for row in task.methods):
+    method_names: set[str] = set()
+    for task in tasks:
+        method_names.update(row.label.partition("[")[0] for row in task.methods)
+    if "shap" in method_names:
         notes.append(_SHAP)
     notes.append(" ".join(["Brackets hold 95% intervals.", *_rank_sentences(tasks), *_best_published(tasks)]))
     return notes
@@ -97,7 +103,10 @@ def _rank_sentences(tasks: Sequence[TaskStandings]) -> list[str]:
             by_cap[task.cap].append(task.task.name)
     if not by_cap:
         return []
-    caps = [f"{cap} passes" + (f" on {', '.join(names)}" if len(by_cap) > 1 else "") for cap, names in by_cap.items()]
+    if len(by_cap) == 1:
+        caps = [f"{cap} passes" for cap in by_cap]
+    else:
+        caps = [f"{cap} passes on {', '.join(names)}" for cap, names in by_cap.items()]
     return [f"Ranks are by precision, among methods of at most {' and '.join(caps)}."]
 
 

@@ -44,13 +44,25 @@ class _Section:
 
 class Report:
     def __init__(self, folder: RunFolder, against: str | None, results: Sequence[Result] | None = None) -> None:
-        """Of all that the folder holds, unless `results` are given. People send it on, so it has no path or secret."""
-        trained = {each.task.name: for_a_report(each) for each in folder.certificates()} if results is None else {}
+        """Report on all that the folder holds, unless `results` are given.
+
+        People send the report on, so it holds no path or secret.
+        """
+        trained = {}
+        if results is None:
+            trained = {certificates.task.name: for_a_report(certificates) for certificates in folder.certificates()}
         saved = folder.results() if results is None else results
-        results = list(map(for_a_report, saved))
-        labels = {own.method.label: shown.method.label for own, shown in zip(saved, results, strict=True)}
-        self._folder, self._against = folder, against and labels.get(against, against)
-        self._saved = {(shown.task.name, shown.method.label): own for own, shown in zip(saved, results, strict=True)}
+        results = [for_a_report(result) for result in saved]
+
+        # Redaction can change a label. `against` and the folder's galleries go by the label as it was saved.
+        labels = {}
+        self._saved = {}
+        for original, redacted in zip(saved, results, strict=True):
+            labels[original.method.label] = redacted.method.label
+            self._saved[redacted.task.name, redacted.method.label] = original
+        self._folder = folder
+        self._against = labels.get(against, against) if against else against
+
         scored = by_task(results)
         for members in scored.values():
             require_comparable(members)
@@ -58,8 +70,10 @@ class Report:
         self._tasks = list(standings.values())
         self._sections = []
         for name in sorted({*scored, *trained}):
-            records: list[Result | Certificates] = [*scored.get(name, []), *filter(None, [trained.get(name)])]
-            fullest = max(records, key=lambda each: len(each.trials))
+            records: list[Result | Certificates] = list(scored.get(name, []))
+            if name in trained:
+                records.append(trained[name])
+            fullest = max(records, key=lambda candidate: len(candidate.trials))
             self._sections.append(_Section(fullest, standings.get(name), trained.get(name)))
         if not self._sections:
             raise BenchmarkError(f"{folder.path} holds no results. Give the folder that `evaluate` or `train` names.")
@@ -69,10 +83,15 @@ class Report:
 
     def tables(self, kind: str) -> str:
         if kind == "csv":
-            return as_csv([row for section in self._sections for row in self._rows(section)]).rstrip("\n")
+            rows = []
+            for section in self._sections:
+                rows += self._rows(section)
+            return as_csv(rows).rstrip("\n")
         if kind == "paper":
             return paper_latex(self._tasks)
-        tables = [table for section in self._sections for table in self._tables(section)]
+        tables = []
+        for section in self._sections:
+            tables += self._tables(section)
         if kind == "latex":
             summaries = paper_tables(self._tasks, with_published=False)
             return "\n\n".join(as_latex(with_titles(table)) for table in [*summaries, *tables])
@@ -80,21 +99,31 @@ class Report:
         return "\n\n".join(getattr(table, kind)() for table in tables)
 
     def write_html(self, out: Path, *, with_files: bool = True) -> Path:
-        """The page is the same either way. Its plots take seconds to draw as files, so `evaluate` does without."""
+        """Write report.html and, if `with_files`, its plots as files.
+
+        The page is the same either way. The plots take seconds to draw as files, so `evaluate` does without.
+        """
         from .pages import render
 
-        results = [result for task in self._tasks for result in task.results]
-        asked = [result for result in results if not result.method.control]
-        controls = {each.method.label: paper_of(each.method.label) for each in results if each.method.control}
+        asked = []
+        controls = {}
+        for task in self._tasks:
+            for result in task.results:
+                if result.method.control:
+                    controls[result.method.label] = paper_of(result.method.label)
+                else:
+                    asked.append(result)
         has_a_command = bool(asked) and not any(result.is_on_a_dataset for result in asked)  # only Python gives one
+        releases = dict.fromkeys(str(result.environment.get(DISTRIBUTION)) for result in asked)
         page = render(
             "report.html",
             summary=summary_of(self._tasks),
             date=self._folder.saved_on(),
-            release=", ".join(dict.fromkeys(str(each.environment.get(DISTRIBUTION)) for each in asked)),
+            release=", ".join(releases),
             command=command_for(asked) if has_a_command else None,
             sections=[
-                self._page_section(each, self._plots(each, out / "figures", with_files)) for each in self._sections
+                self._page_section(section, self._plots(section, out / "figures", with_files))
+                for section in self._sections
             ],
             legend=legend(self._tasks),
             controls={label: paper.summary for label, paper in controls.items() if paper},
@@ -105,7 +134,9 @@ class Report:
     def _tables(self, section: _Section) -> list[Table]:
         tables = task_tables(section.standings) if section.standings else []
         if section.certificates:
-            tables += experiment_tables(section.certificates) or ([] if tables else [certificate_table(section.record)])
+            tables += experiment_tables(section.certificates)
+            if not tables:
+                tables.append(certificate_table(section.record))
         if section.standings and self._against:
             tables += difference_tables(section.standings, self._against)
         return tables
@@ -122,68 +153,90 @@ class Report:
         compared = section.standings.differences(self._against) if self._against else {}
         rows = [flattened(record(result, section.standings)) for result in section.standings.results]
         for row in rows:
-            for metric, found in compared.get(row["method"], {}).items():
+            for metric, difference in compared.get(row["method"], {}).items():
                 key = f"{metric.name}_difference"
-                row |= {key: found.mean, f"{key}_half_width": found.half_width}
+                row |= {key: difference.mean, f"{key}_half_width": difference.half_width}
         return rows
 
     def _plots(self, section: _Section, figure_folder: Path, with_files: bool) -> dict[str, bytes]:
-        """Those that the page shows as pictures. It draws its own ranking."""
+        """Draw a section's plots, and return those that the page shows as pictures. It draws its own ranking."""
         task = section.record.task
         if not (with_files or task.plots or section.certificates):
             return {}
         from .figures import as_file, portrait_figure, ranking_figure, study_figure
 
-        methods = section.standings.results if section.standings else []
-        rows = {each.method.label: each.trials for each in methods if each.status == "ok" and not each.method.control}
-        figures = {
-            f"{plot.y}-by-{plot.x}": study_figure(task.name, plot, rows or {"": section.record.trials})
-            for plot in task.plots
-        }
+        rows = {}
+        if section.standings:
+            for result in section.standings.results:
+                if result.status == "ok" and not result.method.control:
+                    rows[result.method.label] = result.trials
+        if not rows:  # with no method, the plots show the models' own measurements
+            rows[""] = section.record.trials
+        figures = {f"{plot.y}-by-{plot.x}": study_figure(task.name, plot, rows) for plot in task.plots}
         if with_files and not task.plots and section.standings and section.standings.scored:
             figures["ranking"] = ranking_figure(section.standings)
         if section.certificates and section.certificates.portraits:
             figures["models"] = portrait_figure(section.certificates.portraits)
+
         pictures = {}
         for name, figure in figures.items():
-            if figure is not None:
-                pictures[name] = as_file(figure, "png")
-                for kind in ("png", "pdf") if with_files else ():
-                    content = pictures[name] if kind == "png" else as_file(figure, kind)
-                    write_atomically(figure_folder / f"{slug(task.name)}-{slug(name)}.{kind}", content)
+            if figure is None:
+                continue
+            pictures[name] = as_file(figure, "png")
+            if with_files:
+                stem = f"{slug(task.name)}-{slug(name)}"
+                write_atomically(figure_folder / f"{stem}.png", pictures[name])
+                write_atomically(figure_folder / f"{stem}.pdf", as_file(figure, "pdf"))
         return {name: picture for name, picture in pictures.items() if name != "ranking"}
 
     def _page_section(self, section: _Section, pictures: dict[str, bytes]) -> dict[str, Any]:
-        standings, is_study = section.standings, bool(section.record.task.plots)
-        return {
+        standings = section.standings
+        is_study = bool(section.record.task.plots)
+        tables = []
+        for table in self._tables(section):
+            tables += table.in_pieces(_MOST_COLUMNS)
+        contents = {
             "name": section.record.task.name,
             "title": task_title(section.record),
             "ranking": ranking_bars(standings) if standings and standings.scored and not is_study else None,
-            "tables": [piece for table in self._tables(section) for piece in table.in_pieces(_MOST_COLUMNS)],
+            "tables": tables,
             "pictures": pictures,
             "certificates": certificate_table(section.record) if section.record.trials else None,
-        } | (self._cases(standings) if standings else {"methods": [], "key": None})
+        }
+        if standings:
+            return contents | self._cases(standings)
+        return contents | {"methods": [], "key": None}
 
     def _cases(self, standings: TaskStandings) -> dict[str, Any]:
-        """Each method's gallery. A study's method has one even if no trial was certified."""
-        methods, key = [], None
+        """Collect each method's gallery. A study's method has one even if no trial was certified."""
+        methods = []
+        key = None
         for result in standings.results:
             gallery = self._folder.gallery(self._saved[result.task.name, result.method.label])
             if result.status == "ok" and not result.method.control and gallery and gallery.cases:
-                parts = {trial.name: trial.manipulation for trial in result.trials}
-                own = {parts.get(case.trial) for case in gallery.cases}
+                manipulations = {trial.name: trial.manipulation for trial in result.trials}
+                in_gallery = {manipulations.get(case.trial) for case in gallery.cases}
                 cases = [(case, fault_in(case, standings.input_metric)) for case in gallery.cases]
-                part = own.pop() if len(own) == 1 < len(set(parts.values())) else None
+                # The manipulation is named if the task has several, and all the cases come from one.
+                part = None
+                if len(in_gallery) == 1 and len(set(manipulations.values())) > 1:
+                    part = in_gallery.pop()
                 methods.append({"label": result.method.label, "part": part, "cases": cases})
                 key = illustration_key(gallery.cases[0].illustration)
+
         known = metrics_of(*standings.results)
-        added = [metric.name for result in standings.results for metric in result.metrics if metric.title]
-        shown = [known[name] for name in dict.fromkeys([standings.input_metric.name, ATTR, *added]) if name in known]
-        return {"methods": methods, "key": key, "case_metrics": shown}
+        names = [standings.input_metric.name, ATTR]
+        for result in standings.results:
+            names += [metric.name for metric in result.metrics if metric.title]
+        case_metrics = [known[name] for name in dict.fromkeys(names) if name in known]
+        return {"methods": methods, "key": key, "case_metrics": case_metrics}
 
 
 def write_run_report(path: Path, results: Sequence[Result], progress: Progress) -> Path:
-    """Of the whole folder. If other files there are at fault, the run that has just ended still gets its report."""
+    """Write the report of the whole folder.
+
+    If other files there are at fault, the run that has just ended still gets its report.
+    """
     try:
         report = Report(RunFolder(path), None)
     except BenchmarkError as error:

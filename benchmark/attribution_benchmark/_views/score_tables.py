@@ -23,18 +23,20 @@ def score_cell(standings: Standings, row: Standing, link: str | None = None) -> 
 
 
 def rank_cell(standings: Standings, row: Standing) -> Value:
-    """A method that has no rival has no rank to show."""
+    """Return a row's rank interval. A method that has no rival has no rank to show."""
     if row.rank is None or standings.out_of < 2:
         return ""
     return Place(row.rank, standings.out_of, standings.place_by_score(row))
 
 
 def passes_cell(row: Standing) -> Cell:
-    """Fitting is shown beside it. A control's cost decides nothing."""
+    """Return a row's forward passes, with those spent on fitting beside them. A control's cost decides nothing."""
     if row.cost is None or row.cost.passes is None:
-        return Cell("not measured" if isinstance(row, ScoredStanding) and not row.control else None)
+        is_a_scored_method = isinstance(row, ScoredStanding) and not row.control
+        return Cell("not measured" if is_a_scored_method else None)
     fitting = f"+ {row.cost.fit_passes:,.0f} to fit" if row.cost.fit_passes >= 1 else ""
-    return Cell(Number(row.cost.passes, ".1f" if 0 < row.cost.passes < 9.95 else ".0f"), remark=fitting)
+    spec = ".1f" if 0 < row.cost.passes < 9.95 else ".0f"  # a decimal only for what rounds to less than 10
+    return Cell(Number(row.cost.passes, spec), remark=fitting)
 
 
 def passes_value(row: Standing) -> Value:
@@ -44,22 +46,25 @@ def passes_value(row: Standing) -> Value:
 
 
 def seconds_cell(row: Standing) -> Value:
-    return row.cost and Number(row.cost.seconds, ".3f")
+    return None if row.cost is None else Number(row.cost.seconds, ".3f")
 
 
 def board_cells(row: ScoredStanding) -> Row:
-    """Those under BOARD_HEADINGS."""
-    return "" if row.beats_controls is None else row.beats_controls, seconds_cell(row)
+    """Return a row's cells under BOARD_HEADINGS."""
+    beats_controls = "" if row.beats_controls is None else row.beats_controls
+    return beats_controls, seconds_cell(row)
 
 
 def without_blank_columns(header: Sequence[str], rows: Sequence[Row]) -> tuple[list[str], list[Row]]:
-    """Such as the ranks, on a task that has none."""
+    """Drop the columns that are blank in every row, such as the ranks on a task that has none."""
     kept = [column for column in range(len(header)) if any(row[column] != "" for row in rows)]
-    return [header[column] for column in kept], [[row[column] for column in kept] for row in rows]
+    kept_header = [header[column] for column in kept]
+    kept_rows: list[Row] = [[row[column] for column in kept] for row in rows]
+    return kept_header, kept_rows
 
 
 def task_tables(standings: TaskStandings) -> list[Table]:
-    """The main table and its breakdowns, or else one that says why nothing was scored."""
+    """Return a task's main table and its breakdowns, or else one table that says why nothing was scored."""
     if standings.scored:
         return [metrics_table(standings), *part_tables(standings), *_selection_tables(standings)]
     reference = standings.reference
@@ -69,7 +74,7 @@ def task_tables(standings: TaskStandings) -> list[Table]:
 
 
 def metrics_table(standings: TaskStandings, *, on_a_board: bool = False) -> Table:
-    """Every metric. A board's also says who beats the controls, and in what time."""
+    """Make the table of every metric. A board's also says who beats the controls, and in what time."""
     header = ["Method", "Rank", "Passes"]
     rows: list[list[Cell | Value]] = [
         [name_cell(row), rank_cell(standings, row), passes_cell(row)] for row in standings.scored
@@ -87,18 +92,25 @@ def metrics_table(standings: TaskStandings, *, on_a_board: bool = False) -> Tabl
         chance += [""] * len(BOARD_HEADINGS)
         for cells, row in zip(rows, standings.scored, strict=True):
             cells += board_cells(row)
-    title, notes = task_title(standings.reference), task_notes(standings)
-    # The headline and its reading come first.
-    first = 3 + 2 * next((at for at, each in enumerate(standings.columns) if each.name == standings.metric.name), 0)
+    rows.append(chance)
+    title = task_title(standings.reference)
+    notes = task_notes(standings)
+
+    # The headline and its reading come first. So far, each metric has two columns after Method, Rank and Passes.
+    names = [metric.name for metric in standings.columns]
+    headline = names.index(standings.metric.name) if standings.metric.name in names else 0
+    first = 3 + 2 * headline
     order = list(dict.fromkeys([0, first, first + 1, *range(len(header))]))
-    header, rows = [header[at] for at in order], [[row[at] for at in order] for row in (*rows, chance)]
+    header = [header[column] for column in order]
+    rows = [[cells[column] for column in order] for cells in rows]
     return Table(*without_blank_columns(header, rows), title, notes, rule_before=len(standings.methods))
 
 
 def part_tables(standings: TaskStandings) -> list[Table]:
-    """The headline and Attr% in each part of the task, if it has several."""
+    """Make tables of the headline metric and of Attr% in each part of the task, if it has several."""
     assert standings.reference.summary
-    task, parts = standings.task, _parts(standings.reference.summary)
+    task = standings.task
+    parts = _parts(standings.reference.summary)
     presence = "with the edit present and absent, and " if "absent" in parts else ""
     failures = [f"A low score on {name} means that a method {failure}." for name, failure in task.failures.items()]
     tables = []
@@ -108,11 +120,12 @@ def part_tables(standings: TaskStandings) -> list[Table]:
         metric = metrics_of(standings.reference)[name]
         rows: list[Row] = []
         for row in standings.scored:
-            own = _parts(row.summary)
-            rows.append([row.label, *(Score.of(own.get(each, {}).get(name), metric, interval=False) for each in parts)])
-        rows.append(
-            ["chance", *(Score(part[name].chance, metric) if name in part else None for part in parts.values())]
-        )
+            row_parts = _parts(row.summary)
+            estimates = [row_parts.get(part_name, {}).get(name) for part_name in parts]
+            scores = [Score.of(estimate, metric, interval=False) for estimate in estimates]
+            rows.append([row.label, *scores])
+        chances = [Score(part[name].chance, metric) if name in part else None for part in parts.values()]
+        rows.append(["chance", *chances])
         title = f"{task.name}: {metric.title or name}, {presence}in each part of the task"
         notes = failures if name == task.headline else []
         tables.append(Table(["Method", *parts], rows, title, notes, rule_before=len(standings.methods)))
@@ -126,33 +139,39 @@ def _parts(summary: Summary) -> dict[str, Mapping[str, Estimate]]:
 
 def _selection_tables(standings: TaskStandings) -> list[Table]:
     known = metrics_of(*standings.results)
-    own = [metric for metric in known.values() if metric.for_selections]
-    metrics = [known[PRECISION], known[RECALL], *own]
-    rows: list[Row] = [
-        [row.label, name, *(Score(part[metric.name].mean, metric) for metric in metrics)]
-        for row in standings.methods
-        for name, part in row.summary.by_manipulation.items()
-        if all(metric.name in part for metric in metrics)
-    ]
+    selection_metrics = [metric for metric in known.values() if metric.for_selections]
+    metrics = [known[PRECISION], known[RECALL], *selection_metrics]
+    rows: list[Row] = []
+    for row in standings.methods:
+        for name, part in row.summary.by_manipulation.items():
+            if all(metric.name in part for metric in metrics):
+                scores = [Score(part[metric.name].mean, metric) for metric in metrics]
+                rows.append([row.label, name, *scores])
+    if not selection_metrics or not rows:
+        return []
     header = ["Method", "Data", *(metric.title or metric.name for metric in metrics)]
     title = f"{standings.task.name}: rationales, each scored on its own selection in place of the top 5%"
-    return [Table(header, rows, title, left=2)] if own and rows else []
+    return [Table(header, rows, title, left=2)]
 
 
 def difference_tables(standings: TaskStandings, against: str) -> list[Table]:
-    """Paired differences from one method. There is no table if that has no scores here."""
+    """Make the table of paired differences from one method. There is none if that method has no scores here."""
     differences = standings.differences(against)
     if not differences:
         return []
-    rows: list[Row] = [
-        [label, *(_difference(each, metric) for metric, each in own.items()), all(d.paired for d in own.values())]
-        for label, own in differences.items()
-    ]
-    header = ["Method", *(str(metric.title) for metric in next(iter(differences.values()))), "Paired"]
+    rows: list[Row] = []
+    for label, by_metric in differences.items():
+        scores = [_difference(difference, metric) for metric, difference in by_metric.items()]
+        paired = all(difference.paired for difference in by_metric.values())
+        rows.append([label, *scores, paired])
+    first_row = next(iter(differences.values()))
+    header = ["Method", *(str(metric.title) for metric in first_row), "Paired"]
     note = "Percentages differ in points. Intervals are at 95%. Paired rows share their models and inputs."
     return [Table(header, rows, f"{standings.task.name}: each method less {against}", [note])]
 
 
-def _difference(found: Difference, metric: MetricInfo) -> Score:
-    half = found.half_width
-    return Score(found.mean, metric, None if half is None else (found.mean - half, found.mean + half))
+def _difference(difference: Difference, metric: MetricInfo) -> Score:
+    if difference.half_width is None:
+        return Score(difference.mean, metric)
+    ends = (difference.mean - difference.half_width, difference.mean + difference.half_width)
+    return Score(difference.mean, metric, ends)

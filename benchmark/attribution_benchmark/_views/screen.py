@@ -15,13 +15,19 @@ _MARKS = {"list": "- ", "verdict": "  "}
 
 
 def screen(tasks: Sequence[TaskStandings], report: Path, next_command: Sequence[str]) -> str:
-    """For one method it keeps to WIDTH and HEIGHT, save for a path or a command, which cannot be broken."""
+    """Return the screen's text.
+
+    For one method it keeps to WIDTH and HEIGHT, except for a path or a command, which cannot be broken.
+    """
     summary = summary_of(tasks, WIDTH)
-    blocks = [[*replace(table, notes=()).text().splitlines(), *_wrapped(table.notes)] for table in summary.tables]
+    blocks = []
+    for table in summary.tables:
+        grid = replace(table, notes=()).text().splitlines()
+        blocks.append([*grid, *_wrapped(table.notes)])
     prose = list(map(_lines, summary.prose))
     ending = [f"Report: {printable(str(report))}", f"Next:   {printable(shlex.join(next_command))}"]
     if len(summary.methods) == 1:
-        prose = _fitted(prose, HEIGHT - sum(len(block) + 1 for block in blocks) - len(ending))
+        prose = _fitted(prose, HEIGHT - _height(blocks) - len(ending))
     return "\n\n".join("\n".join(block) for block in [*blocks, *prose, ending])
 
 
@@ -30,13 +36,25 @@ def _lines(prose: Prose) -> list[str]:
 
 
 def _fitted(blocks: Sequence[list[str]], room: int) -> list[list[str]]:
-    """The longest block is cut short, a line at a time, until all fit. Each keeps its first lines."""
+    """Cut the longest block short, a line at a time, until all fit. Each keeps its first lines."""
     kept = [list(block) for block in blocks if block]
-    while sum(len(block) + 1 for block in kept) > room and len(longest := max(kept, key=len, default=[])) > 3:
+    while _height(kept) > room:
+        longest = max(kept, key=len, default=[])
+        if len(longest) <= 3:
+            break
         longest[-2:] = ["  ... The report has the rest."]
     return kept
 
 
+def _height(blocks: Sequence[list[str]]) -> int:
+    """Count the blocks' lines, with a blank one after each block."""
+    return sum(len(block) + 1 for block in blocks)
+
+
 def _wrapped(paragraphs: Sequence[str], mark: str = "") -> list[str]:
-    wrapper = textwrap.TextWrapper(WIDTH, mark, "    " if mark.isspace() else "  ", break_on_hyphens=False)
-    return [line for paragraph in paragraphs for line in wrapper.wrap(printable(paragraph))]
+    indent = "    " if mark.isspace() else "  "
+    wrapper = textwrap.TextWrapper(WIDTH, initial_indent=mark, subsequent_indent=indent, break_on_hyphens=False)
+    lines = []
+    for paragraph in paragraphs:
+        lines += wrapper.wrap(printable(paragraph))
+    return lines

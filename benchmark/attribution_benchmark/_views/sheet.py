@@ -1,6 +1,7 @@
 """Figures of inputs with their maps: a sheet of illustrations, and methods side by side."""
 
 import io
+import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,42 +21,60 @@ from .table import printable
 from .wording import illustration_key
 
 Captioned = tuple[str, Illustration]
-_WIDTH, _CHARACTERS_A_LINE = 9.0, 120
-_MARGIN, _TITLE_HEIGHT, _CAPTION_LINE = 0.2, 0.6, 0.17
-_GAP, _CAPTION, _HEADING_LINE, _KEY_HEIGHT, _KEY_WIDTH = 0.06, 0.17, 0.14, 0.5, 2.4
+_CHARACTERS_A_LINE = 120
+
+# A sheet's lengths, in inches.
+_WIDTH = 9.0
+_MARGIN = 0.2
+_TITLE_HEIGHT = 0.6
+_CAPTION_LINE = 0.17
+
+# The lengths of methods side by side, in inches.
+_GAP = 0.06
+_CAPTION = 0.17
+_HEADING_LINE = 0.14
+_KEY_HEIGHT = 0.5
+_KEY_WIDTH = 2.4
+
 _TEXT: dict[str, Any] = {"ha": "center", "parse_math": False}
 
 
 class Sheet(Figure):
     def _repr_png_(self) -> bytes:
-        """A notebook shows plain figures only once pyplot has been imported."""
-        self.savefig(file := io.BytesIO(), format="png", dpi=100)
+        """Draw the figure for a notebook, which shows plain figures only once pyplot has been imported."""
+        file = io.BytesIO()
+        self.savefig(file, format="png", dpi=100)
         return file.getvalue()
 
 
 def sheet(title: str, cells: Sequence[Captioned]) -> Figure:
-    cells = [("\n".join(filter(None, [caption, each.caption])), each) for caption, each in cells]
-    figure = _pictures(cells) if cells[0][1].pictures else _words(cells)
-    heading = _filled(f"{title}\n{illustration_key(cells[0][1])}", _CHARACTERS_A_LINE)
+    captioned = []
+    for caption, illustration in cells:
+        lines = [line for line in (caption, illustration.caption) if line]
+        captioned.append(("\n".join(lines), illustration))
+    _, first = captioned[0]
+    figure = _pictures(captioned) if first.pictures else _words(captioned)
+    heading = _filled(f"{title}\n{illustration_key(first)}", _CHARACTERS_A_LINE)
     figure.suptitle(heading, fontsize=10, parse_math=False)
     return figure
 
 
 def _pictures(cells: Sequence[Captioned]) -> Figure:
-    pictures = [[imread(io.BytesIO(each)) for each in illustration.pictures] for _, illustration in cells]
+    pictures = []
+    for _, illustration in cells:
+        pictures.append([imread(io.BytesIO(png)) for png in illustration.pictures])
     height, width = pictures[0][0].shape[:2]
     count = len(pictures[0])
     across = min(max(round(4 * height / width / count), 1), len(cells))
-    down = -(-len(cells) // across)
+    down = math.ceil(len(cells) / across)
     side = min(_WIDTH / across / count, 2.4 * width / height)
-    caption_lines = 1 + _filled(cells[0][0], _CHARACTERS_A_LINE // across).count("\n")
-    figure = Sheet(
-        figsize=(_WIDTH, down * (side * height / width + 0.3 + 0.18 * caption_lines) + 0.6), layout="constrained"
-    )
-    for part, (caption, _), panels in zip(
-        figure.subfigures(down, across, squeeze=False).flat, cells, pictures, strict=False
-    ):
-        part.suptitle(_filled(caption, _CHARACTERS_A_LINE // across), fontsize=9, parse_math=False)
+    caption_width = _CHARACTERS_A_LINE // across
+    caption_lines = 1 + _filled(cells[0][0], caption_width).count("\n")
+    row_height = side * height / width + 0.3 + 0.18 * caption_lines
+    figure = Sheet(figsize=(_WIDTH, down * row_height + 0.6), layout="constrained")
+    parts = figure.subfigures(down, across, squeeze=False).flat
+    for part, (caption, _), panels in zip(parts, cells, pictures, strict=False):
+        part.suptitle(_filled(caption, caption_width), fontsize=9, parse_math=False)
         for axes, panel in zip(part.subplots(1, count, squeeze=False)[0], panels, strict=True):
             axes.imshow(panel)
             axes.set_axis_off()
@@ -63,8 +82,10 @@ def _pictures(cells: Sequence[Captioned]) -> Figure:
 
 
 def _words(cells: Sequence[Captioned]) -> Figure:
-    """It is laid out in inches, so that each word fits its box."""
-    figure, placed, height = Sheet(), [], _TITLE_HEIGHT
+    """Draw texts one below another. The figure is laid out in inches, so that each word fits its box."""
+    figure = Sheet()
+    placed = []
+    height = _TITLE_HEIGHT
     for caption, illustration in cells:
         axes = figure.add_axes((0, 0, 1, 1))
         wide, tall = illustration.draw_words(axes, columns=_CHARACTERS_A_LINE, points=8.5)
@@ -94,25 +115,36 @@ class Line:
 
 
 def side_by_side(modality: Modality, lines: Sequence[Line]) -> Figure:
-    """It is laid out in inches, so that its type has the same size whatever it holds."""
+    """Draw each input beside every method's map of it.
+
+    The figure is laid out in inches, so that its type has the same size whatever it holds.
+    """
     figure = Sheet()
-    grid = [
-        [_panel(figure, modality, line.examples, *each) for each in ((None, line.caption), *line.maps.values())]
-        for line in lines
-    ]
-    across = max(size[0] for row in grid for _, size in row)
-    headings = [textwrap.fill(printable(name), round(across * 15)) for name in ("Input", *lines[0].maps)]
-    head = _HEADING_LINE * max(each.count("\n") + 1 for each in headings) + _GAP
-    heights = [max(size[1] for _, size in row) + _CAPTION + _GAP for row in grid]
-    used = len(headings) * (across + _GAP) + _GAP
-    width, height = max(used, _KEY_WIDTH + 0.9), head + sum(heights) + _KEY_HEIGHT + _GAP
+    grid = []
+    panel_widths = []
+    row_heights = []
+    for line in lines:
+        row = [_panel(figure, modality, line.examples, None, line.caption)]
+        for signed, caption in line.maps.values():
+            row.append(_panel(figure, modality, line.examples, signed, caption))
+        grid.append(row)
+        panel_widths += [wide for _, (wide, _) in row]
+        row_heights.append(max(tall for _, (_, tall) in row) + _CAPTION + _GAP)
+
+    column_width = max(panel_widths)
+    headings = [textwrap.fill(printable(name), round(column_width * 15)) for name in ("Input", *lines[0].maps)]
+    headings_height = _HEADING_LINE * max(heading.count("\n") + 1 for heading in headings) + _GAP
+    grid_width = len(headings) * (column_width + _GAP) + _GAP
+    width = max(grid_width, _KEY_WIDTH + 0.9)
+    height = headings_height + sum(row_heights) + _KEY_HEIGHT + _GAP
     figure.set_size_inches(width, height)
-    top = height - head
-    for row, down in zip(grid, heights, strict=True):
+
+    top = height - headings_height
+    for row, row_height in zip(grid, row_heights, strict=True):
         for column, (axes, (wide, tall)) in enumerate(row):
-            left = (width - used) / 2 + _GAP + column * (across + _GAP)
+            left = (width - grid_width) / 2 + _GAP + column * (column_width + _GAP)
             axes.set_position((left / width, (top - tall) / height, wide / width, tall / height))
-        top -= down
+        top -= row_height
     for (axes, _), heading in zip(grid[0], headings, strict=True):
         axes.set_title(heading, size=8, pad=3, **_TEXT)
     _key(figure, dashed=any(line.examples.noncorrelating is not None for line in lines))
@@ -137,5 +169,7 @@ def _key(figure: Figure, *, dashed: bool) -> None:
     bar.set_ticks([-1, 0, 1], labels=["against the class", "0", "for the class"], size=6.5)
     axes.tick_params(length=2, width=0.4, pad=1)
     axes.spines[:].set(linewidth=0.4)
-    outlines = "Solid outline: the true region." + (" Dashed: says nothing of the label." if dashed else "")
+    outlines = "Solid outline: the true region."
+    if dashed:
+        outlines += " Dashed: says nothing of the label."
     figure.text(0.5, 0.08 / height, outlines, size=6.5, **_TEXT)

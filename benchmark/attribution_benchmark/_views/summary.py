@@ -46,10 +46,12 @@ class RunSummary:
 
 
 def summary_of(tasks: Sequence[TaskStandings], width: int | None = None) -> RunSummary:
-    """For one method, names are cut if there is a `width` to keep to, and only as far as that needs."""
+    """Summarise a run. For one method, names are cut if there is a `width` to keep to, and only as far as needed."""
     scored = [task for task in tasks if task.scored]
-    results = [result for task in tasks for result in task.results]
-    methods = list(dict.fromkeys(result.method.label for result in results if not result.method.control))
+    labels = []
+    for task in tasks:
+        labels += [result.method.label for result in task.results if not result.method.control]
+    methods = list(dict.fromkeys(labels))
     alone = len(methods) == 1
 
     other_tasks = [task for task in scored if not is_scored_on_regions(task)]
@@ -58,7 +60,7 @@ def summary_of(tasks: Sequence[TaskStandings], width: int | None = None) -> RunS
         tables += _within(width, lambda longest: _one_method(methods[0], other_tasks, longest))
     else:
         tables = [*region_tables(scored, all_intervals=False), *map(_several_methods, other_tasks)]
-    tables += _own_metrics(scored, width and _LONGEST_NAME)
+    tables += _own_metrics(scored, _LONGEST_NAME if width else width)
 
     prose = [
         Prose([*division_lines(scored), *_remarks(tasks)]),
@@ -66,14 +68,16 @@ def summary_of(tasks: Sequence[TaskStandings], width: int | None = None) -> RunS
         *(Prose(verdict_lines(task), f"Verdict on {task.task.name}. {VERDICT_BASIS}", "verdict") for task in tasks),
         Prose(_legend(scored, _RANK if alone else _RANKS), kind="legend"),
     ]
-    return RunSummary(methods, [table for table in tables if table.rows], [each for each in prose if each.lines])
+    return RunSummary(methods, [table for table in tables if table.rows], [block for block in prose if block.lines])
 
 
 def _within(width: int | None, make_tables: Callable[[int | None], list[Table]]) -> list[Table]:
     """Make the tables with ever shorter names, until they fit."""
     tables = make_tables(None)
     for longest in range(_LONGEST_NAME, _SHORTEST_NAME, -1):
-        lines = [line for table in tables for line in replace(table, notes=()).text().splitlines()]
+        lines = []
+        for table in tables:
+            lines += replace(table, notes=()).text().splitlines()
         if width is None or all(len(line) <= width for line in lines):
             break
         tables = make_tables(longest)
@@ -82,12 +86,16 @@ def _within(width: int | None, make_tables: Callable[[int | None], list[Table]])
 
 def _one_method(label: str, tasks: Sequence[TaskStandings], longest: int | None) -> list[Table]:
     """Make a table for each metric, with a row for each task."""
+    longest_task = longest_label = longest
+    if longest:
+        longest_task = max(longest, _SHORTEST_TASK)
+        longest_label = 2 * longest
     rows: dict[MetricInfo, list[Row]] = defaultdict(list)
     for task in tasks:
         for row in task.methods:
             rows[task.metric].append(
                 [
-                    shortened(task.task.name, longest and max(longest, _SHORTEST_TASK)),
+                    shortened(task.task.name, longest_task),
                     score_cell(task, row),
                     passes_value(row),
                     rank_cell(task, row) or None,
@@ -95,14 +103,12 @@ def _one_method(label: str, tasks: Sequence[TaskStandings], longest: int | None)
                     _rival(task, task.best_control, longest),
                 ]
             )
-    return [
-        Table(
-            ["Task", _score_heading(metric), "Passes", "Rank", "Best published", "Best control"],
-            own_rows,
-            f"{metric.title or metric.name}: {shortened(label, longest and 2 * longest)}",
-        )
-        for metric, own_rows in rows.items()
-    ]
+    tables = []
+    for metric, metric_rows in rows.items():
+        header = ["Task", _score_heading(metric), "Passes", "Rank", "Best published", "Best control"]
+        title = f"{metric.title or metric.name}: {shortened(label, longest_label)}"
+        tables.append(Table(header, metric_rows, title))
+    return tables
 
 
 def _score_heading(metric: MetricInfo) -> str:
@@ -116,7 +122,9 @@ def _rival(task: TaskStandings, row: Standing | None, longest: int | None) -> st
 
 
 def _several_methods(task: TaskStandings) -> Table:
-    listed = [*task.methods, *filter(None, [task.best_control])]
+    listed = list(task.methods)
+    if task.best_control:
+        listed.append(task.best_control)
     rows: list[Row] = [
         [row.label, score_cell(task, row), passes_value(row), rank_cell(task, row) or None] for row in listed
     ]
@@ -129,19 +137,23 @@ def _several_methods(task: TaskStandings) -> Table:
 
 
 def _own_metrics(tasks: Sequence[TaskStandings], longest: int | None) -> Iterator[Table]:
-    """Those that `--metric` added."""
-    methods = [row for task in tasks for row in task.methods]
-    added = [each for row in methods for each in row.result.metrics if each.name not in row.result.task.metrics]
-    if metrics := {each.name: each for each in added}:
-        rows: list[Row] = [
-            [
-                shortened(row.result.task.name, longest),
-                shortened(row.label, longest),
-                *(Score.of(row.summary.metrics.get(name), metric) for name, metric in metrics.items()),
-            ]
-            for row in methods
-        ]
-        yield Table(["Task", "Method", *(each.title or each.name for each in metrics.values())], rows, left=2)
+    """Yield a table of the metrics that `--metric` added, if there are any."""
+    methods = []
+    for task in tasks:
+        methods += task.methods
+    added = {}
+    for row in methods:
+        for metric in row.result.metrics:
+            if metric.name not in row.result.task.metrics:
+                added[metric.name] = metric
+    if not added:
+        return
+    rows: list[Row] = []
+    for row in methods:
+        scores = [Score.of(row.summary.metrics.get(name), metric) for name, metric in added.items()]
+        rows.append([shortened(row.result.task.name, longest), shortened(row.label, longest), *scores])
+    titles = [metric.title or metric.name for metric in added.values()]
+    yield Table(["Task", "Method", *titles], rows, left=2)
 
 
 def _legend(tasks: Sequence[TaskStandings], rank: str) -> list[str]:
@@ -161,33 +173,46 @@ def _legend(tasks: Sequence[TaskStandings], rank: str) -> list[str]:
 
 
 def _remarks(tasks: Sequence[TaskStandings]) -> list[str]:
-    """What was not scored, and what the scores must not be taken for."""
-    unscored: dict[tuple[str, str, str | None], list[str]] = {}
-    for result in (result for task in tasks for result in task.results):
-        in_the_verdict = result.status == "skipped" and result.task.own_data
-        if result.status != "ok" and not result.method.control and not in_the_verdict:
-            unscored.setdefault((result.method.label, result.status, result.reason), []).append(result.task.name)
-    lines = [
-        f"{label} {'failed' if status == 'failed' else 'was skipped'} on {', '.join(names)}: {str(reason).rstrip('.')}."
-        for (label, status, reason), names in unscored.items()
-    ]
+    """Say what was not scored, and what the scores must not be taken for."""
+    lines = _unscored_lines(tasks)
     records = [task.reference for task in tasks]
     for record in records:
         if record.task.own_data or not record.summary:
             lines += certification_notes(record)
-        elif left_out := sum(not trial.counted for trial in record.trials if record.task.ranked):
-            lines.append(f"On {record.task.name}, {left_out} of {len(record.trials)} trials lack a certificate.")
-    if names := [each.task.name for each in records if each.summary and not each.task.complete]:
+        elif record.task.ranked:
+            left_out = sum(not trial.counted for trial in record.trials)
+            if left_out:
+                lines.append(f"On {record.task.name}, {left_out} of {len(record.trials)} trials lack a certificate.")
+
+    names = [record.task.name for record in records if record.summary and not record.task.complete]
+    if names:
         lines.append(f"Not run at the task's own size, so not comparable with its board: {', '.join(names)}.")
-    if names := [each.task.name for each in records if each.summary and each.summary.interval_over == "samples"]:
+    names = [record.task.name for record in records if record.summary and record.summary.interval_over == "samples"]
+    if names:
         lines.append(f"Too few models, so intervals are over inputs and may be too narrow: {', '.join(names)}.")
-    if any(each.source.stand_in and each.summary for each in records):
+    if any(record.source.stand_in and record.summary for record in records):
         lines.append("These are demo data, which ship in the package. `--suite standard` has real data.")
     return lines
 
 
+def _unscored_lines(tasks: Sequence[TaskStandings]) -> list[str]:
+    unscored: dict[tuple[str, str, str | None], list[str]] = defaultdict(list)
+    for task in tasks:
+        for result in task.results:
+            in_the_verdict = result.status == "skipped" and result.task.own_data
+            if result.status != "ok" and not result.method.control and not in_the_verdict:
+                unscored[result.method.label, result.status, result.reason].append(result.task.name)
+    lines = []
+    for (label, status, reason), names in unscored.items():
+        outcome = "failed" if status == "failed" else "was skipped"
+        lines.append(f"{label} {outcome} on {', '.join(names)}: {str(reason).rstrip('.')}.")
+    return lines
+
+
 def _weak_spots(label: str, tasks: Sequence[TaskStandings], *, named: bool) -> Prose:
-    ranked = [task for task in tasks if task.task.ranked and not task.task.own_data]
-    rows = [row for task in ranked for row in task.methods if row.label == label]
+    rows = []
+    for task in tasks:
+        if task.task.ranked and not task.task.own_data:
+            rows += [row for row in task.methods if row.label == label]
     spots = weak_spot_lines(rows) or ["None stands out on these tasks."]
     return Prose(spots if rows else [], f"Weak spots of {label}" if named else "Weak spots", "list")

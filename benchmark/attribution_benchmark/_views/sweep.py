@@ -22,7 +22,7 @@ _DECADE = 10
 
 @dataclass(frozen=True)
 class Curve:
-    """On one task, a row for each of the parameter's values."""
+    """A sweep on one task, with a row for each of the parameter's values."""
 
     standings: TaskStandings
     values: Sequence[Any]
@@ -30,7 +30,7 @@ class Curve:
 
     @property
     def costs(self) -> list[MethodCost]:
-        """Only supplied maps have none, and those have no parameter."""
+        """Each row's cost. Only supplied maps have none, and those have no parameter."""
         return [row.cost for row in self.rows if row.cost]
 
 
@@ -39,7 +39,11 @@ def curves_of(results: Sequence[Result], parameter: str) -> list[Curve]:
     swept = [result for result in results if "[" in result.method.label and parameter in result.method.parameters]
     curves = []
     for standings in run_standings(swept).values():
-        rows = list(filter(None, (standings.row_of(result.method.label) for result in standings.results)))
+        rows = []
+        for result in standings.results:
+            row = standings.row_of(result.method.label)
+            if row:
+                rows.append(row)
         if all(_is_number(row.result.method.parameters[parameter]) for row in rows):
             rows.sort(key=lambda row: row.result.method.parameters[parameter])
         if rows:
@@ -62,10 +66,15 @@ def sweep_table(parameter: str, curve: Curve) -> Table:
 
 @styled
 def sweep_figure(parameter: str, curves: Sequence[Curve]) -> Figure:
-    """A row for each task. Cost is in passes, or in seconds where those are not measured or do not change."""
+    """Plot the score against the parameter and against the cost, in a row for each task.
+
+    Cost is in forward passes, or in seconds where those are not measured or do not change.
+    """
     figure = Figure(figsize=(6.6, 0.3 + 2.1 * len(curves)), layout="constrained")
-    for (left, right), curve in zip(figure.subplots(len(curves), 2, sharey="row", squeeze=False), curves, strict=True):
-        values, costs = curve.values, curve.costs
+    grid = figure.subplots(len(curves), 2, sharey="row", squeeze=False)
+    for (left, right), curve in zip(grid, curves, strict=True):
+        values = curve.values
+        costs = curve.costs
         numeric = all(map(_is_number, values))
         places = values if numeric else list(range(len(values)))
         passes = [cost.passes for cost in costs if cost.passes is not None]
@@ -73,10 +82,14 @@ def sweep_figure(parameter: str, curves: Sequence[Curve]) -> Figure:
         spent = passes if by_passes else [cost.seconds for cost in costs]
         _plot(left, places, curve, joined=numeric)
         left.set_xticks(places, [f"{value:g}" if numeric else str(value) for value in values])
-        for value, point in zip(values, _plot(right, spent, curve, joined=numeric and by_passes), strict=True):
+        points = _plot(right, spent, curve, joined=numeric and by_passes)
+        for value, point in zip(values, points, strict=True):
             right.annotate(str(value), point, (5, -9), textcoords="offset points", size=7, color=GREY)
         metric = curve.standings.metric
-        left.set(xlabel=parameter, ylabel=(metric.title or metric.name) + (" (%)" if metric.is_share else ""))
+        y_label = metric.title or metric.name
+        if metric.is_share:
+            y_label += " (%)"
+        left.set(xlabel=parameter, ylabel=y_label)
         left.set_title(task_heading(curve.standings.task), loc="left", size=9)
         right.set_xlabel(f"{'Passes' if by_passes else 'Seconds'} for each input")
     return figure
@@ -85,11 +98,11 @@ def sweep_figure(parameter: str, curves: Sequence[Curve]) -> Figure:
 def _plot(axes: Axes, places: Sequence[float], curve: Curve, *, joined: bool) -> list[tuple[float, float]]:
     factor = 100 if curve.standings.metric.is_share else 1
     estimates = [row.score for row in curve.rows]
-    means = [factor * each.mean for each in estimates]
+    means = [factor * estimate.mean for estimate in estimates]
     axes.plot(places, means, "o-" if joined else "o", color=COLOURS[0], markersize=4, linewidth=1)
-    for place, each in zip(places, estimates, strict=True):
-        if each.low is not None and each.high is not None:
-            axes.vlines(place, factor * each.low, factor * each.high, color=COLOURS[0], linewidth=1)
+    for place, estimate in zip(places, estimates, strict=True):
+        if estimate.low is not None and estimate.high is not None:
+            axes.vlines(place, factor * estimate.low, factor * estimate.high, color=COLOURS[0], linewidth=1)
     if min(places) > 0 and max(places) > _DECADE * min(places):
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))

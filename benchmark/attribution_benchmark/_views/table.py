@@ -21,7 +21,7 @@ def percent(fraction: float, digits: int = 1) -> str:
 
 
 def shown(value: float, metric: MetricInfo, digits: int = 1) -> str:
-    """A share as a percentage, and anything else as it is."""
+    """Format a metric's value: a share as a percentage, and anything else as it is."""
     return percent(value, digits) if metric.is_share else f"{value + 0.0:.{digits + 2}g}"
 
 
@@ -54,7 +54,7 @@ class Place:
 
 @dataclass(frozen=True)
 class Number:
-    """One that is no score, such as a cost."""
+    """A number that is not a score, such as a cost."""
 
     value: float
     format: str
@@ -75,24 +75,27 @@ class Cell:
 
     @property
     def pieces(self) -> tuple[str, str]:
-        """What it says, and what follows that in smaller type. Every view's intervals and ranks are written here."""
+        """The cell's text, and what follows in smaller type. Every view's intervals and ranks are written here."""
         match self.value:
             case Score(value, metric, (low, high)):
                 return shown(value, metric), f"({shown(low, metric)}, {shown(high, metric)})"
             case Score(value, metric):
                 return shown(value, metric), self.remark
             case Place((best, worst), out_of):
-                return str(best) if best == worst else f"{best}-{worst}", f"of {out_of}"
+                ranks = str(best) if best == worst else f"{best}-{worst}"
+                return ranks, f"of {out_of}"
             case Number(value, spec):
                 return format(value, spec), self.remark
             case bool(answer):
-                return "yes" if answer else "no", self.remark
+                return ("yes" if answer else "no"), self.remark
+            case None:
+                return "-", self.remark
             case text:
-                return "-" if text is None else str(text), self.remark
+                return str(text), self.remark
 
     @property
     def text(self) -> str:
-        return printable(" ".join(filter(None, self.pieces)))
+        return printable(" ".join(piece for piece in self.pieces if piece))
 
 
 Row = Sequence[Cell | Value]
@@ -114,15 +117,21 @@ class Table:
 
     @cached_property
     def cells(self) -> list[list[Cell]]:
-        return [[each if isinstance(each, Cell) else Cell(each) for each in row] for row in self.rows]
+        cells = []
+        for row in self.rows:
+            cells.append([entry if isinstance(entry, Cell) else Cell(entry) for entry in row])
+        return cells
 
     @property
     def notes_with_bold(self) -> Sequence[str]:
-        """For the formats that have bold type."""
-        return [*self.notes, _BOLD] if any(cell.bold for row in self.cells for cell in row) else self.notes
+        """The notes for formats that have bold type, with its meaning if any cell is bold."""
+        for row in self.cells:
+            if any(cell.bold for cell in row):
+                return [*self.notes, _BOLD]
+        return self.notes
 
     def in_pieces(self, most: int) -> list[Self]:
-        """Each repeats the first column, and has at most so many others. The last has the notes."""
+        """Split the table into pieces that have the first column and up to `most` others. The last has the notes."""
         starts = range(1, len(self.header), most)
         return [
             replace(
@@ -137,15 +146,16 @@ class Table:
         ]
 
     def text(self) -> str:
-        grid = [list(map(printable, self.header)), *([cell.text for cell in row] for row in self.cells)]
+        grid = [[printable(heading) for heading in self.header]]
+        for row in self.cells:
+            grid.append([cell.text for cell in row])
         widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-        lines = [
-            "  ".join(
-                cell.ljust(width) if column < self.left else cell.rjust(width)
-                for column, (cell, width) in enumerate(zip(row, widths, strict=True))
-            ).rstrip()
-            for row in grid
-        ]
+        lines = []
+        for texts in grid:
+            padded = []
+            for column, (text, width) in enumerate(zip(texts, widths, strict=True)):
+                padded.append(text.ljust(width) if column < self.left else text.rjust(width))
+            lines.append("  ".join(padded).rstrip())
         rule = "-" * (sum(widths) + 2 * len(widths) - 2)
         if self.rule_before:
             lines.insert(self.rule_before + 1, rule)
@@ -157,26 +167,28 @@ class Table:
             return f"**{markdown_text(cell.text)}**" if cell.bold else markdown_text(cell.text)
 
         alignment = [":--" if column < self.left else "--:" for column in range(len(self.header))]
-        rows = [[*map(markdown_text, self.header)], alignment, *([*map(written, row)] for row in self.cells)]
+        rows = [[markdown_text(heading) for heading in self.header], alignment]
+        for cells in self.cells:
+            rows.append([written(cell) for cell in cells])
         grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
         title = [f"**{markdown_text(self.title)}**"] if self.title else []
         return "\n\n".join([*title, grid, *map(markdown_text, self.notes_with_bold)])
 
     def csv(self) -> str:
-        """Each number has a column of its own, and scores are fractions."""
+        """Return the table as CSV. Each number has a column of its own, and scores are fractions."""
         header: list[str] = []
         rows: list[list[object]] = [[] for _ in self.cells]
         for column, heading in enumerate(self.header):
             fields = [_fields(row[column].value) for row in self.cells]
-            suffixes = list(dict.fromkeys(suffix for each in fields for suffix in each)) or [""]
+            suffixes = _all_keys(fields) or [""]
             header += [printable(heading) + suffix for suffix in suffixes]
-            for row, each in zip(rows, fields, strict=True):
-                row += [rounded(each.get(suffix)) for suffix in suffixes]
+            for row, cell_fields in zip(rows, fields, strict=True):
+                row += [rounded(cell_fields.get(suffix)) for suffix in suffixes]
         return _csv([header, *rows])
 
 
 def _fields(value: Value) -> dict[str, object]:
-    """By the ending of each one's heading."""
+    """Return a value's CSV fields, by the suffix of each one's heading."""
     match value:
         case Score(mean, _, (low, high)):
             return {"": mean, " low": low, " high": high}
@@ -189,32 +201,50 @@ def _fields(value: Value) -> dict[str, object]:
 
 
 def as_csv(records: Sequence[dict[str, object]]) -> str:
-    """With a column for each key that any record has."""
-    keys = list(dict.fromkeys(key for record in records for key in record))
-    return _csv([keys, *([record.get(key) for key in keys] for record in records)])
+    """Return records as CSV, with a column for each key that any record has."""
+    keys = _all_keys(records)
+    rows: list[Sequence[object]] = [keys]
+    for record in records:
+        rows.append([record.get(key) for key in keys])
+    return _csv(rows)
+
+
+def _all_keys(records: Sequence[dict[str, object]]) -> list[str]:
+    """Return the keys that any record has, in order of first appearance."""
+    keys: list[str] = []
+    for record in records:
+        keys += record.keys()
+    return list(dict.fromkeys(keys))
 
 
 def _csv(rows: Sequence[Sequence[object]]) -> str:
-    csv.writer(out := io.StringIO(), lineterminator="\n").writerows(map(_inert, row) for row in rows)
+    out = io.StringIO()
+    writer = csv.writer(out, lineterminator="\n")
+    for row in rows:
+        writer.writerow([_inert(value) for value in row])
     return out.getvalue()
 
 
 def _inert(value: object) -> object:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{value}"
+    return value
 
 
 def rounded(value: Any) -> Any:
-    """So that published files are the same on every machine."""
+    """Round every float in a value, so that published files are the same on every machine."""
     if isinstance(value, dict):
-        return {key: rounded(each) for key, each in value.items()}
+        return {key: rounded(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [rounded(each) for each in value]
-    return round(value, 5) + 0.0 if isinstance(value, float) else value
+        return [rounded(item) for item in value]
+    if isinstance(value, float):
+        return round(value, 5) + 0.0  # adding 0.0 drops the sign of -0.0
+    return value
 
 
 def printable(text: str) -> str:
-    """On one line, and free of the codes that a terminal obeys."""
+    """Return the text on one line, and free of the codes that a terminal obeys."""
     return "".join(character if character.isprintable() else " " for character in text)
 
 

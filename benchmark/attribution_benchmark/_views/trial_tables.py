@@ -17,44 +17,51 @@ _MOST_NAMED = 5
 
 
 def dry_run_table(estimates: Sequence["WorkEstimate"]) -> Table:
-    numbers = [
-        (len(each.cached), len(each.to_train), each.to_score, each.seconds, each.megabytes) for each in estimates
-    ]
-    named = [
-        *zip([each.task for each in estimates], numbers, strict=True),
-        ("total", [*map(sum, zip(*numbers, strict=True))]),
-    ]
+    named_counts = []
+    for estimate in estimates:
+        counts = [len(estimate.cached), len(estimate.to_train), estimate.to_score, estimate.seconds, estimate.megabytes]
+        named_counts.append((estimate.task, counts))
+    columns = zip(*(counts for _, counts in named_counts), strict=True)
+    named_counts.append(("total", [sum(column) for column in columns]))
     rows = [
         [name, str(cached), str(train), str(score), duration(seconds), f"{megabytes:,.0f} MB"]
-        for name, (cached, train, score, seconds, megabytes) in named
+        for name, (cached, train, score, seconds, megabytes) in named_counts
     ]
     notes = []
-    for each in estimates:
-        if each.to_train:
-            more = f" and {len(each.to_train) - _MOST_NAMED} more" if len(each.to_train) > _MOST_NAMED else ""
-            notes.append(f"{each.task} would train {', '.join(each.to_train[:_MOST_NAMED])}{more}")
+    for estimate in estimates:
+        if estimate.to_train:
+            note = f"{estimate.task} would train {', '.join(estimate.to_train[:_MOST_NAMED])}"
+            if len(estimate.to_train) > _MOST_NAMED:
+                note += f" and {len(estimate.to_train) - _MOST_NAMED} more"
+            notes.append(note)
     header = ["Task", "Cached models", "To train", "Trials to score", "Time", "Disk"]
     return Table(header, rows, notes=[*notes, BASIS], rule_before=len(estimates))
 
 
 def certificate_table(record: Result | Certificates) -> Table:
-    measured = list(dict.fromkeys(name for trial in record.trials for name in trial.certificate.measurements))
+    names: list[str] = []
+    for trial in record.trials:
+        names += trial.certificate.measurements.keys()
+    measured = list(dict.fromkeys(names))
     confirming = any(trial.certificate.confirmed is not None for trial in record.trials)
     rows: list[Row] = []
     for trial in record.trials:
-        certificate, measurements = trial.certificate, trial.certificate.measurements
-        rows.append(
-            [
-                trial.name,
-                certificate.certified,
-                *map(_share, (certificate.accuracy, certificate.bar, certificate.natural_accuracy)),
-                _p_value(certificate.p_value),
-                _share(certificate.flip_rate),
-                Number(certificate.held_out, "d"),
-                *([_share(certificate.confirmed)] if confirming else []),
-                *(Number(measurements[name], ".3f") if name in measurements else None for name in measured),
-            ]
-        )
+        certificate = trial.certificate
+        measurements = certificate.measurements
+        row: list[Value] = [
+            trial.name,
+            certificate.certified,
+            _share(certificate.accuracy),
+            _share(certificate.bar),
+            _share(certificate.natural_accuracy),
+            _p_value(certificate.p_value),
+            _share(certificate.flip_rate),
+            Number(certificate.held_out, "d"),
+        ]
+        if confirming:
+            row.append(_share(certificate.confirmed))
+        row += [Number(measurements[name], ".3f") if name in measurements else None for name in measured]
+        rows.append(row)
     header = ["Trial", "Certified", "Accuracy", "Bar", "Natural", "p", "Flip rate", "Held out"]
     if confirming:
         header.append("Confirmed")
@@ -72,15 +79,20 @@ def _p_value(p: float | None) -> Value:
 
 
 def trial_value(trial: TrialResult, name: str, *, of_chance: bool = False) -> Any:
-    """A factor, a measurement or a metric's mean, or None where the trial has no such thing."""
+    """Return a factor, a measurement or a metric's mean, or None where the trial has no such thing."""
     known = {**trial.certificate.measurements, "accuracy": trial.certificate.accuracy, **trial.factors}
     if name == "region":
         return trial_value(trial, ATTR, of_chance=True)
     if name in known and not of_chance:
         return known[name]
     samples = trial.scores.samples if trial.scores else ()
-    scores = [(sample.chance if of_chance else sample.metrics).get(name) for sample in samples]
-    return fmean(score or 0 for score in scores) if scores and None not in scores else None
+    if of_chance:
+        scores = [sample.chance.get(name) for sample in samples]
+    else:
+        scores = [sample.metrics.get(name) for sample in samples]
+    if not scores or None in scores:
+        return None
+    return fmean(score or 0 for score in scores)
 
 
 def scale(label: str) -> int:
@@ -88,7 +100,7 @@ def scale(label: str) -> int:
 
 
 def experiment_tables(record: Certificates) -> list[Table]:
-    """For plots of the models' own measurements."""
+    """Make a table of means for each plot of the models' own measurements."""
     plots = [plot for plot in record.task.plots if trial_value(record.trials[0], plot.y) is not None]
     return [_means(record.task.name, plot, record.trials) for plot in plots]
 
@@ -96,10 +108,18 @@ def experiment_tables(record: Certificates) -> list[Table]:
 def _means(task: str, plot: Plot, trials: Sequence[TrialResult]) -> Table:
     cells: dict[tuple[str, str], dict[float, list[float]]] = defaultdict(lambda: defaultdict(list))
     for trial in trials:
-        name = (trial.manipulation, str(trial_value(trial, plot.series or "") or ""))
-        cells[name][trial_value(trial, plot.x)].append(trial_value(trial, plot.y) * scale(plot.y_label))
-    columns = sorted({x for row in cells.values() for x in row})
-    rows: list[Row] = [[*name, *(_mean_and_spread(row[x]) for x in columns)] for name, row in cells.items()]
+        series = str(trial_value(trial, plot.series or "") or "")
+        x = trial_value(trial, plot.x)
+        y = trial_value(trial, plot.y) * scale(plot.y_label)
+        cells[trial.manipulation, series][x].append(y)
+    xs: set[float] = set()
+    for ys_by_x in cells.values():
+        xs.update(ys_by_x.keys())
+    columns = sorted(xs)
+    rows: list[Row] = []
+    for (manipulation, series), ys_by_x in cells.items():
+        means = [_mean_and_spread(ys_by_x[x]) for x in columns]
+        rows.append([manipulation, series, *means])
     header = ["", (plot.series or "").capitalize(), *(f"{x:g}" for x in columns)]
     return Table(header, rows, f"{task}: {plot.title}", ["Mean (standard deviation) over seeds."], left=2)
 

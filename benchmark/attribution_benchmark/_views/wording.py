@@ -34,7 +34,7 @@ _ADVICE_ON_A_DATASET = (
 
 
 def verdict_lines(standings: TaskStandings) -> list[str]:
-    """There are none unless the task is on a user's own data."""
+    """Return the verdict on each method. There is none unless the task is on a user's own data."""
     task = standings.task
     if not task.own_data:
         return []
@@ -51,22 +51,31 @@ def verdict_lines(standings: TaskStandings) -> list[str]:
             return "what the model relies on"
         return f"the truth under {', '.join(parts)}" if task.failures else ", ".join(parts)
 
-    chosen = choices(standings) if is_measured or len(standings.methods) > 1 else []
-    lines = [_choice_line(each, standings, alone=len(chosen) == 1) for each in chosen]
+    lines = []
+    if is_measured or len(standings.methods) > 1:
+        chosen = choices(standings)
+        lines += [_choice_line(choice, standings, alone=len(chosen) == 1) for choice in chosen]
     for row in standings.methods:
-        if found := [each.part for each in row.verdicts if each.outcome is Outcome.FOUND]:
-            lines.append(f"{row.label} found {named(*found)}.")
-        others = [each for each in row.verdicts if each.outcome is not Outcome.FOUND]
-        lines += [f"{row.label} {_not_found(each, named(each.part), is_measured)}." for each in others]
+        found_parts = [verdict.part for verdict in row.verdicts if verdict.outcome is Outcome.FOUND]
+        if found_parts:
+            lines.append(f"{row.label} found {named(*found_parts)}.")
+        for verdict in row.verdicts:
+            if verdict.outcome is not Outcome.FOUND:
+                lines.append(f"{row.label} {_not_found(verdict, named(verdict.part), is_measured)}.")
+
     unscored = defaultdict(list)
     for result in standings.results:
         if result.status != "ok" and not result.method.control:
             unscored[result.reason].append(result.method.label)
     for reason, labels in unscored.items():
-        lines.append(f"{'Each of ' if len(labels) > 1 else ''}{_listed(labels)} was not scored: {reason}.")
+        subject = f"Each of {_listed(labels)}" if len(labels) > 1 else _listed(labels)
+        lines.append(f"{subject} was not scored: {reason}.")
+
     if reference.is_on_a_dataset:
         return [*_certificate_lines(reference.trials[0].certificate), *lines]
-    return [*lines, *(_limits_of_a_verdict(standings) if is_measured else _reliance_lines(reference))]
+    if is_measured:
+        return [*lines, *_limits_of_a_verdict(standings)]
+    return [*lines, *_reliance_lines(reference)]
 
 
 def _certificate_lines(certificate: Certificate) -> Iterator[str]:
@@ -79,35 +88,49 @@ def _certificate_lines(certificate: Certificate) -> Iterator[str]:
 
 
 def _choice_line(choice: Choice, standings: TaskStandings, *, alone: bool) -> str:
-    def with_interval(mean: float, low: float | None, high: float | None) -> str:
-        ends = (
-            ""
-            if low is None or high is None
-            else f" ({shown(low, standings.metric)} to {shown(high, standings.metric)})"
-        )
-        return f"{shown(mean, standings.metric)}{ends}"
+    metric = standings.metric
 
-    score, lead = choice.best.score, choice.lead
-    ends = (None, None) if lead.half_width is None else (lead.mean - lead.half_width, lead.mean + lead.half_width)
-    cost = f" of {division_name(choice.cap)}" if choice.cap else "" if alone else " at any cost"
+    def with_interval(mean: float, low: float | None, high: float | None) -> str:
+        if low is None or high is None:
+            return shown(mean, metric)
+        return f"{shown(mean, metric)} ({shown(low, metric)} to {shown(high, metric)})"
+
+    score = choice.best.score
+    lead = choice.lead
+    if lead.half_width is None:
+        lead_text = shown(lead.mean, metric)
+    else:
+        lead_text = with_interval(lead.mean, lead.mean - lead.half_width, lead.mean + lead.half_width)
+    if choice.cap:
+        cost = f" of {division_name(choice.cap)}"
+    elif alone:
+        cost = ""
+    else:
+        cost = " at any cost"
     control = control_declaration(choice.control.label).called or f"the {choice.control.label} control"
+
     line = f"Best{cost}: {choice.best.label}, with {with_interval(score.mean, score.low, score.high)}. "
-    line += f"Its lead over {control} is {with_interval(lead.mean, *ends)}"
+    line += f"Its lead over {control} is {lead_text}"
     line += "." if lead.is_positive else ", which may be none."
-    return f"{line} It is not clearly ahead of {_listed(row.label for row in choice.level)}." if choice.level else line
+    if choice.level:
+        line += f" It is not clearly ahead of {_listed(row.label for row in choice.level)}."
+    return line
 
 
 def _limits_of_a_verdict(standings: TaskStandings) -> Iterator[str]:
     if not standings.scored:
         return
-    (trial, *_), run = (
-        standings.reference.trials,
-        {caps[0] for row in standings.methods if (caps := divisions_of(row.cost))},
-    )
+    trial = standings.reference.trials[0]
+    caps_run = set()  # each method's smallest compute budget
+    for row in standings.methods:
+        caps = divisions_of(row.cost)
+        if caps:
+            caps_run.add(caps[0])
     yield from standings.task.remarks
     counted = f"{standings.scored[0].summary.samples} of {trial.certificate.held_out} inputs had a confirmed pair"
     yield f"{counted}. Not tested: whole natural inputs, and anything finer than a part, such as a pixel or a word."
-    if missing := [cap for cap in CAPS if cap not in run and cap > 5]:
+    missing = [cap for cap in CAPS if cap not in caps_run and cap > 5]
+    if missing:
         yield f"Nor was a method of {' or '.join(map(str, missing))} passes. Try --method all --budget {missing[0]}."
 
 
@@ -131,29 +154,39 @@ def _not_found(verdict: Verdict, edit: str, is_measured: bool) -> str:
 
 def _reliance_lines(result: Result) -> Iterator[str]:
     rates = reliance(result)
-    if tested := [f"{percent(rate, 0)}% for {part}" for part, rate in rates.items() if rate is not None]:
+    tested = [f"{percent(rate, 0)}% for {part}" for part, rate in rates.items() if rate is not None]
+    if tested:
         yield f"The models' reliance, as the share of predictions that change with the edit: {', '.join(tested)}."
-    if untested := [part for part, rate in rates.items() if rate is None]:
+    untested = [part for part, rate in rates.items() if rate is None]
+    if untested:
         yield f"No model was certified for {', '.join(sorted(untested))}, so nothing is known there."
 
 
 def weak_spot_lines(rows: Sequence[ScoredStanding]) -> list[str]:
-    """From one method's rows on one task or on several. The gravest come first."""
+    """Describe one method's weak spots, from its rows on one task or on several. The most serious come first."""
     spots: dict[Weakness, list[tuple[ScoredStanding, WeakSpot]]] = defaultdict(list)
     for row in rows:
         for spot in row.weak_spots:
             spots[spot.kind].append((row, spot))
     lines = list(_rule_lines([*spots[Weakness.FAILS_RULE], *spots[Weakness.REVERSES_RULE]]))
+
     matched = defaultdict(list)
     for row, spot in spots[Weakness.MATCHED_BY_CONTROL]:
         matched[spot.name].append(row.result.task.name)
-    if where := "; ".join(f"{control} on {_listed(tasks)}" for control, tasks in matched.items()):
+    where = "; ".join(f"{control} on {_listed(tasks)}" for control, tasks in matched.items())
+    if where:
         lines.append(f"It is not clearly ahead of a control, which explains nothing: {where}.")
-    if where := _listed(_missed_part(*each) for each in spots[Weakness.MISSES_PART]):
+
+    where = _listed(_missed_part(row, spot) for row, spot in spots[Weakness.MISSES_PART])
+    if where:
         lines.append(f"It gets less than a third of the way from chance to a perfect score on {where}.")
-    if where := _listed(_noncorrelating(*each) for each in spots[Weakness.CREDITS_NONCORRELATING]):
+
+    where = _listed(_noncorrelating(row, spot) for row, spot in spots[Weakness.CREDITS_NONCORRELATING])
+    if where:
         lines.append(f"It gives features that say nothing of the label more than their share of the input: {where}.")
-    if where := _listed(_empty_maps(row) for row, _ in spots[Weakness.EMPTY_MAPS]):
+
+    where = _listed(_empty_maps(row) for row, _ in spots[Weakness.EMPTY_MAPS])
+    if where:
         lines.append(f"Some of its maps are all zero, and score chance: {where}.")
     return lines
 
@@ -170,7 +203,8 @@ def _rule_lines(spots: Sequence[tuple[ScoredStanding, WeakSpot]]) -> Iterator[st
 
 
 def _missed_part(row: ScoredStanding, spot: WeakSpot) -> str:
-    task, score = row.result.task, _score(spot)
+    task = row.result.task
+    score = _score(spot)
     metric = metrics_of(row.result)[task.headline]
     return f"{spot.name} in {task.name} ({shown(score.mean, metric, 0)}; chance {shown(score.chance, metric, 0)})"
 
@@ -189,6 +223,7 @@ def _score(spot: WeakSpot) -> Estimate:
 
 
 def _listed(items: Iterable[str]) -> str:
+    """Join items as "a, b and c". No items give an empty string."""
     *most, last = list(items) or [""]
     return f"{', '.join(most)} and {last}" if most else last
 
@@ -198,7 +233,7 @@ def division_name(cap: int | None) -> str:
 
 
 def apart_words(apart: Apart) -> str:
-    """They follow a method's name."""
+    """Say why a method has no rank, in words that follow its name."""
     because = f", since {apart.detail}" if apart.detail else ""
     return {
         Cause.DOES_NOT_APPLY: f"does not apply{because}",
@@ -212,24 +247,32 @@ def apart_words(apart: Apart) -> str:
 
 
 def division_lines(tasks: Sequence[TaskStandings]) -> list[str]:
-    """For a run: the divisions that each method is in, and why any has no rank."""
-    places: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    """Say which compute budgets each of a run's methods is ranked in, and why any has no rank."""
+    # For each method: what is said of it, and on which tasks.
+    statements: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for task in tasks:
         for row in task.methods:
             if row.apart:
-                places[row.label][f"{apart_words(row.apart)}, and has no rank"].append(task.task.name)
+                statements[row.label][f"{apart_words(row.apart)}, and has no rank"].append(task.task.name)
             elif row.contends:
                 caps = divisions_of(row.cost)
-                words = f"is in the division{'s' * (len(caps) > 1)} of at most {_listed(map(str, caps))} passes"
-                places[row.label][words].append(task.task.name)
+                noun = "divisions" if len(caps) > 1 else "division"
+                words = f"is in the {noun} of at most {_listed(map(str, caps))} passes"
+                statements[row.label][words].append(task.task.name)
+
+    # Methods with the same statement share a sentence. Tasks are named only if a method's statements differ.
     subjects = defaultdict(list)
-    for label, own in places.items():
-        for words, names in own.items():
-            subjects[words, _listed(names) if len(own) > 1 else ""].append(label)
+    for label, tasks_by_words in statements.items():
+        for words, names in tasks_by_words.items():
+            where = _listed(names) if len(tasks_by_words) > 1 else ""
+            subjects[words, where].append(label)
+
     lines = []
     for (words, where), labels in subjects.items():
-        each = "" if len(labels) == 1 else "each of " if where else "Each of "
-        lines.append(f"{where and f'On {where}, '}{each}{_listed(labels)} {words}.")
+        opening = f"On {where}, " if where else ""
+        if len(labels) > 1:
+            opening += "each of " if where else "Each of "
+        lines.append(f"{opening}{_listed(labels)} {words}.")
     return lines
 
 
@@ -245,29 +288,30 @@ def task_title(record: Result | Certificates) -> str:
 
 
 def task_notes(standings: TaskStandings) -> list[str]:
-    """What stands under a task's main table."""
+    """Return the notes under a task's main table."""
     reference = standings.reference
-    notes = [_extent(standings, reference.summary), *reference.task.remarks] if reference.summary else []
+    notes = []
+    if reference.summary:
+        notes += [_extent(standings, reference.summary), *reference.task.remarks]
     if standings.published and standings.cap:
         among = f"this run's methods and the published ones of {division_name(standings.cap)}"
         notes.append(f"Ranks are among {among}. {best_published(standings)}.")
-    notes += [
-        f"{row.label} {apart_words(row.apart)}, and has no rank."
-        for row in standings.methods
-        if row.apart and row.apart.cause is not Cause.ANOTHER_ROW
-    ]
+    for row in standings.methods:
+        if row.apart and row.apart.cause is not Cause.ANOTHER_ROW:
+            notes.append(f"{row.label} {apart_words(row.apart)}, and has no rank.")
     skipped = defaultdict(list)
-    for each in standings.results:
-        if each.status == "failed":
-            notes.append(f"{each.method.label} failed: {each.reason}")
-        elif each.status == "skipped" and not each.method.control:
-            skipped[each.reason].append(each.method.label)
+    for result in standings.results:
+        if result.status == "failed":
+            notes.append(f"{result.method.label} failed: {result.reason}")
+        elif result.status == "skipped" and not result.method.control:
+            skipped[result.reason].append(result.method.label)
     notes += [f"Skipped {', '.join(labels)}: {reason}." for reason, labels in skipped.items()]
-    notes += [
-        f"{row.label}: {row.summary.degenerate} of {row.summary.samples} maps were all zero, and score chance."
-        for row in standings.scored
-        if row.summary.degenerate
-    ]
+    for row in standings.scored:
+        summary = row.summary
+        if summary.degenerate:
+            notes.append(
+                f"{row.label}: {summary.degenerate} of {summary.samples} maps were all zero, and score chance."
+            )
     return notes + certification_notes(reference)
 
 
@@ -281,7 +325,8 @@ def _extent(standings: TaskStandings, summary: Summary) -> str:
     trials = standings.reference.trials
     certified = sum(trial.certificate.certified for trial in trials)
     remarks = [f"{certified} of {len(trials)} trials certified; {summary.samples} samples."]
-    if shares := [trial.certificate.confirmed for trial in trials if trial.certificate.confirmed is not None]:
+    shares = [trial.certificate.confirmed for trial in trials if trial.certificate.confirmed is not None]
+    if shares:
         pairs = {trial.pair or trial.name: trial.counted for trial in trials}
         if trials[0].pair:
             remarks.append(f"{sum(pairs.values())} of {len(pairs)} pairs of twins count.")
@@ -298,19 +343,24 @@ def _extent(standings: TaskStandings, summary: Summary) -> str:
 def certification_notes(record: Result | Certificates) -> list[str]:
     # A study with plots expects uncertified trials, and draws them.
     left_out = [trial for trial in record.trials if not trial.counted and not record.task.plots]
-    notes = [f"Trial {t.name} does not count: {t.certificate.reason or 'its twin is not certified'}." for t in left_out]
+    notes = []
+    for trial in left_out:
+        reason = trial.certificate.reason or "its twin is not certified"
+        notes.append(f"Trial {trial.name} does not count: {reason}.")
     if left_out and record.task.own_data and not record.task.pretrained:
         notes.append(_ADVICE)
-    return notes + [
-        f"Trial {trial.name}: {caveat}."
-        for trial in record.trials
-        if trial.counted
-        for caveat in trial.certificate.caveats
-    ]
+    for trial in record.trials:
+        if trial.counted:
+            notes += [f"Trial {trial.name}: {caveat}." for caveat in trial.certificate.caveats]
+    return notes
 
 
 def legend(tasks: Sequence[TaskStandings]) -> list[str]:
-    metrics = {metric.name: metric for task in tasks for metric in task.columns}.values()
+    by_name = {}
+    for task in tasks:
+        for metric in task.columns:
+            by_name[metric.name] = metric
+    metrics = by_name.values()
     if not metrics:
         return []
     plain = ", ".join(str(metric.title) for metric in metrics if not metric.is_share)
@@ -326,7 +376,7 @@ def legend(tasks: Sequence[TaskStandings]) -> list[str]:
 
 
 def fault_in(case: Case, metric: MetricInfo) -> str:
-    """What one map got wrong."""
+    """Say what one attribution map got wrong, or return an empty string."""
     sample = case.sample
     if sample.degenerate:
         return "The map is all zero."
@@ -334,14 +384,17 @@ def fault_in(case: Case, metric: MetricInfo) -> str:
         return case.fault
     if metric.name not in (PRECISION, CONTRAST):
         return ""
-    outside, contrast = 1 - sample.metrics[PRECISION], sample.metrics.get(CONTRAST)
+    outside = 1 - sample.metrics[PRECISION]
+    contrast = sample.metrics.get(CONTRAST)
     if metric.name == CONTRAST and contrast is not None and contrast <= 0:
         return "Its highest features lie no more in this model's region than in its twin's."
-    return f"{percent(outside, 0)}% of its highest features lie outside the region." if outside >= 0.005 else ""
+    if outside >= 0.005:  # anything less would show as 0%
+        return f"{percent(outside, 0)}% of its highest features lie outside the region."
+    return ""
 
 
 def illustration_key(illustration: Illustration) -> str:
-    """For one that `Modality.illustrate` made, whose map has no signs."""
+    """Return the key to an illustration that `Modality.illustrate` made, whose map has no signs."""
     if illustration.pictures:
         return "Green outlines what the model relies on; blue, anything that says nothing of the label."
     key = "Solid outline: the model relies on it. Dashed: it says nothing of the label."

@@ -26,15 +26,18 @@ def site_files(leaderboard: Leaderboard, manual: str | None = None) -> dict[Path
     if manual is not None and not re.fullmatch(r"\w[\w./-]*", manual):
         raise BenchmarkError(f"--manual {manual}: give a path within the site, such as manual/index.html.")
     site = _Site(manual)
-    examples = {
-        board.name: {row.label: shown_examples(row.result, leaderboard.folder) for row in board.standings.scored}
-        for board in leaderboard.boards
-    }
+    examples = {}
+    for board in leaderboard.boards:
+        rows = board.standings.scored
+        examples[board.name] = {row.label: shown_examples(row.result, leaderboard.folder) for row in rows}
     site.add_page("index.html", "index.html", front_contents(leaderboard))
     site.add_page("submit.html", "submit.html", submit_contents(leaderboard))
     for board in leaderboard.boards:
         site.add_page(task_page(board), "task.html", task_contents(leaderboard, board, examples))
-    for label in sorted({without_budget(label) for each in examples.values() for label in each}):
+    methods: set[str] = set()
+    for by_label in examples.values():
+        methods.update(without_budget(label) for label in by_label)
+    for label in sorted(methods):
         site.add_page(method_page(label), "method.html", method_contents(leaderboard, label))
     site.files[_LISTING] = "".join(f"{name}\n" for name in sorted(site.files)).encode()
     return {leaderboard.folder / "site" / name: content for name, content in site.files.items()}
@@ -45,7 +48,7 @@ def is_built(folder: Path) -> bool:
 
 
 def outdated_files(folder: Path, current: Mapping[Path, bytes]) -> list[Path]:
-    """Those of an earlier build that this one does not write."""
+    """Return the files of an earlier build that this one does not write."""
     listing = folder / "site" / _LISTING
     names = listing.read_text(encoding="utf-8").splitlines() if listing.exists() else []
     earlier = (folder / "site" / name for name in names if _OUR_FILE.fullmatch(name))
@@ -53,10 +56,11 @@ def outdated_files(folder: Path, current: Mapping[Path, bytes]) -> list[Path]:
 
 
 class _Site:
-    """Pictures and downloads become files as a template links to them."""
+    """The site's files, by name. Pictures and downloads become files as a template links to them."""
 
     def __init__(self, manual: str | None) -> None:
-        self.files = {each.name: each.read_bytes() for each in files(__package__).joinpath("static").iterdir()}
+        static = files(__package__).joinpath("static")
+        self.files = {file.name: file.read_bytes() for file in static.iterdir()}
         self._templates = environment()
         self.files["site.css"] = self._templates.get_template("style.css").render().encode()
         self._templates.filters |= {"picture": self._picture, "download": self._download}

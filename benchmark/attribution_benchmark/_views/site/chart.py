@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, count
 from math import floor, log10
 
 from ..._scores.divisions import CAPS, without_budget
@@ -16,6 +15,7 @@ _COLOURS = 6
 """For the methods that have several rows. The style sheet numbers them from 1."""
 _LETTER, _LINE, _LONGEST_NAME = 6.4, 13, 26
 Box = tuple[float, float, float, float]
+"""Left, top, right and bottom."""
 
 
 @dataclass(frozen=True)
@@ -51,61 +51,105 @@ class Chart:
 
 
 def cost_chart(tables: Iterable[Standings], link: Callable[[str], str]) -> Chart | None:
-    """Of the rows in any of some tables, if their scores are shares. The ticks stand at the divisions' caps."""
-    entries = {
-        row.label: (max(row.cost.passes, 1), row.score)
-        for standings in tables
-        for row in standings.rows
-        if standings.metric.is_share and row.cost and row.cost.passes is not None and row.score and not row.control
-    }
+    """Lay out the chart of the rows in any of the tables, if their scores are shares.
+
+    The ticks stand at the compute budgets.
+    """
+    entries = {}
+    for standings in tables:
+        if not standings.metric.is_share:
+            continue
+        for row in standings.rows:
+            if row.cost and row.cost.passes is not None and row.score and not row.control:
+                entries[row.label] = (max(row.cost.passes, 1), row.score)  # the logarithmic axis starts at 1
     if not entries:
         return None
-    most = max(CAPS[-1], *(passes for passes, _ in entries.values()))
-    least = floor(5 * min(0, *(score.mean for _, score in entries.values()))) / 5
+    most_passes = max(CAPS[-1], *(passes for passes, _ in entries.values()))
+    lowest_mean = min(0, *(score.mean for _, score in entries.values()))
+    lowest_tick = floor(5 * lowest_mean) / 5  # there is a tick every 20%
 
-    def across(passes: float) -> float:
-        return round(_LEFT + 14 + (_RIGHT - _LEFT - _FOR_NAMES) * log10(passes) / log10(most), 1)
+    def x_of(passes: float) -> float:
+        return round(_LEFT + 14 + (_RIGHT - _LEFT - _FOR_NAMES) * log10(passes) / log10(most_passes), 1)
 
-    def down(score: float) -> float:
-        return round(_BOTTOM - (_BOTTOM - _TOP) * (min(max(score, least), 1) - least) / (1 - least), 1)
+    def y_of(score: float) -> float:
+        clipped = min(max(score, lowest_tick), 1)
+        return round(_BOTTOM - (_BOTTOM - _TOP) * (clipped - lowest_tick) / (1 - lowest_tick), 1)
 
     methods: dict[str, dict[str, Point]] = defaultdict(dict)
-    for label, (passes, score) in sorted(entries.items(), key=lambda entry: (entry[1][0], entry[0])):
-        low, high = (down(score.mean if end is None else end) for end in (score.low, score.high))
-        methods[without_budget(label)][label] = Point(across(passes), down(score.mean), low, high, method_title(label))
-    taken: list[Box] = [(p.x - 4, p.y - 4, p.x + 4, p.y + 4) for own in methods.values() for p in own.values()]
+    cheapest_first = sorted(entries, key=lambda label: (entries[label][0], label))
+    for label in cheapest_first:
+        passes, score = entries[label]
+        low = y_of(score.mean if score.low is None else score.low)
+        high = y_of(score.mean if score.high is None else score.high)
+        methods[without_budget(label)][label] = Point(x_of(passes), y_of(score.mean), low, high, method_title(label))
+
+    x_ticks = [(x_of(passes), f"{passes:,}") for passes in (1, *CAPS, 5000, 50_000) if passes <= most_passes]
+    y_ticks = [(y_of(fifths / 5), str(20 * fifths)) for fifths in range(round(5 * lowest_tick), 6)]
+    return Chart(_named_lines(methods, link), x_ticks, y_ticks)
+
+
+def _named_lines(methods: dict[str, dict[str, Point]], link: Callable[[str], str]) -> list[ChartLine]:
+    """Make each method's line from its points, and place the names from the top of the chart down."""
+    taken: list[Box] = []
+    for points in methods.values():
+        taken += [(point.x - 4, point.y - 4, point.x + 4, point.y + 4) for point in points.values()]
+    last_labels = {method: list(points)[-1] for method, points in methods.items()}
+    last_points = {method: methods[method][label] for method, label in last_labels.items()}
+
     lines: list[ChartLine] = []
-    for method, own in sorted(methods.items(), key=lambda item: [*item[1].values()][-1].y):
-        (label, last), name = [*own.items()][-1], method_title(method)
-        text = _shortened(name, [line.text for line in lines])
-        taken.append(box := _free_box(last.x, last.y, _LETTER * len(text), taken, has_line=len(own) > 1))
-        ends, colour = box[0] < last.x, 1 + sum(line.colour > 0 for line in lines) % _COLOURS if len(own) > 1 else 0
+    coloured = 0
+    for method in sorted(methods, key=lambda method: last_points[method].y):
+        last = last_points[method]
+        has_line = len(methods[method]) > 1
+        text = _shortened(method_title(method), [line.text for line in lines])
+        box = _free_box(last.x, last.y, _LETTER * len(text), taken, has_line=has_line)
+        taken.append(box)
+        left, _, right, bottom = box
+        text_ends = left < last.x
+        colour = 0
+        if has_line:
+            colour = 1 + coloured % _COLOURS
+            coloured += 1
         lines.append(
-            ChartLine(link(label), [*own.values()], colour, text, round(box[2 * ends], 1), round(box[3] - 3, 1), ends)
+            ChartLine(
+                link=link(last_labels[method]),
+                points=list(methods[method].values()),
+                colour=colour,
+                text=text,
+                text_x=round(right if text_ends else left, 1),
+                text_y=round(bottom - 3, 1),
+                text_ends=text_ends,
+            )
         )
-    x_ticks = [(across(passes), f"{passes:,}") for passes in (1, *CAPS, 5000, 50_000) if passes <= most]
-    return Chart(lines, x_ticks, [(down(at / 5), str(20 * at)) for at in range(round(5 * least), 6)])
+    return lines
 
 
 def _shortened(name: str, others: Sequence[str]) -> str:
-    """Its middle is cut. If it then reads as another does, it is numbered."""
+    """Cut the middle out of a long name. If it then reads as another does, it is numbered."""
     half = _LONGEST_NAME // 2
     text = name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
-    return next(each for each in chain([text], (f"{text} ({at})" for at in count(2))) if each not in others)
+    unique = text
+    number = 2
+    while unique in others:
+        unique = f"{text} ({number})"
+        number += 1
+    return unique
 
 
 def _free_box(x: float, y: float, width: float, taken: Sequence[Box], *, has_line: bool) -> Box:
-    """The nearest place for a name that covers no point and no other name."""
+    """Find the nearest place for a name that covers no point and no other name, or else the nearest of all."""
     shifts = sorted(range(-120, 121, 2), key=lambda shift: (abs(shift), -shift))
-    boxes = [
-        (left, y + shift - _LINE / 2, left + width, y + shift + _LINE / 2)
-        for shift in shifts
-        for left in (x + 9, x - 9 - width)
-    ]
-    if has_line:  # which comes from the left
+    boxes = []
+    for shift in shifts:
+        for left in (x + 9, x - 9 - width):
+            boxes.append((left, y + shift - _LINE / 2, left + width, y + shift + _LINE / 2))
+    if has_line:  # the line comes from the left, so try the right first
         boxes.sort(key=lambda box: box[0] < x)
     inside = [box for box in boxes if box[0] >= _LEFT and box[2] <= WIDTH and box[1] >= 0 and box[3] <= _BOTTOM]
-    return next((box for box in inside if not any(_overlap(box, other) for other in taken)), inside[0])
+    for box in inside:
+        if not any(_overlap(box, other) for other in taken):
+            return box
+    return inside[0]
 
 
 def _overlap(first: Box, second: Box) -> bool:

@@ -45,22 +45,26 @@ class Published:
     """A table that also downloads."""
 
     name: str
-    """Of its files."""
+    """The name of its files, without the suffix."""
     table: Table
     records: Sequence[dict[str, Any]] = ()
     """Its rows of leaderboard.csv."""
     heading: str = ""
     notes: Sequence[str] = ()
-    """Those that the page shows above it."""
+    """The notes that the page shows above it."""
     cap: int | None = None
-    """Its division, which the reader chooses."""
+    """Its compute budget, which the reader chooses."""
 
 
 def front_contents(leaderboard: Leaderboard) -> dict[str, Any]:
     # Two suites may count the same boards.
-    distinct = {tuple(board.name for board in each.boards): each for each in leaderboard.overalls}
-    overalls = list(map(_overall, sorted(distinct.values(), key=lambda each: -len(each.boards))))
-    methods = {without_budget(row.label): row.control for board in leaderboard.boards for row in board.standings.scored}
+    distinct = {tuple(board.name for board in overall.boards): overall for overall in leaderboard.overalls}
+    largest_first = sorted(distinct.values(), key=lambda overall: -len(overall.boards))
+    overalls = [_overall(overall) for overall in largest_first]
+    is_control = {}
+    for board in leaderboard.boards:
+        for row in board.standings.scored:
+            is_control[without_budget(row.label)] = row.control
     featured = _featured(leaderboard)
     return {
         "leaders": leaders_table(featured) if any(board.divisions for board in featured) else None,
@@ -73,7 +77,7 @@ def front_contents(leaderboard: Leaderboard) -> dict[str, Any]:
             }
             for board in featured
         ],
-        "overalls": sorted(overalls, key=lambda each: not each["real"]),
+        "overalls": sorted(overalls, key=lambda overall: not overall["real"]),
         "tasks": [
             {
                 "name": leaderboard.heading(board),
@@ -85,23 +89,34 @@ def front_contents(leaderboard: Leaderboard) -> dict[str, Any]:
             for board in leaderboard.boards
         ],
         "methods": [
-            {"title": method_title(label), "page": method_page(label), "control": methods[label]}
-            for label in sorted(methods, key=lambda label: method_title(label).casefold())
+            {"title": method_title(label), "page": method_page(label), "control": is_control[label]}
+            for label in sorted(is_control, key=lambda label: method_title(label).casefold())
         ],
         "left_out": leaderboard.left_out,
     }
 
 
 def _featured(leaderboard: Leaderboard) -> Sequence[Board]:
-    """Those on real data that no control can win; or else those on any data; or else the first few."""
-    counting = [board for overall in leaderboard.overalls for board in overall.boards]
+    """Choose the front page's boards.
+
+    They are those on real data that no control can win; or else those on any data; or else the first few.
+    """
+    counting: list[Board] = []
+    for overall in leaderboard.overalls:
+        counting += overall.boards
+    if not counting:
+        return leaderboard.boards[:_MOST_FEATURED]
     real = [board for board in counting if not may_be_shown(board.standard)]
-    return list({board.name: board for board in real or counting}.values()) or leaderboard.boards[:_MOST_FEATURED]
+    distinct = {board.name: board for board in real or counting}
+    return list(distinct.values())
 
 
 def _title(leaderboard: Leaderboard, board: Board) -> str:
     task = board.standard.task
-    return task_heading(task) + (f" (version {task.version})" if "@" in leaderboard.heading(board) else "")
+    title = task_heading(task)
+    if "@" in leaderboard.heading(board):
+        title += f" (version {task.version})"
+    return title
 
 
 def _chart(board: Board) -> Chart | None:
@@ -111,7 +126,12 @@ def _chart(board: Board) -> Chart | None:
 def _overall(overall: Overall) -> dict[str, Any]:
     real = not any(may_be_shown(board.standard) for board in overall.boards)
     stand_in = any(board.standard.source.stand_in for board in overall.boards)
-    data = "real data" if real else "stand-in data" if stand_in else "synthetic data"
+    if real:
+        data = "real data"
+    elif stand_in:
+        data = "stand-in data"
+    else:
+        data = "synthetic data"
     title = f"{overall.modality.capitalize()} tasks, on {data}"
     name = f"overall-{overall.suite}-{overall.modality}-{digest([board.name for board in overall.boards])[:6]}"
     tables = [
@@ -133,21 +153,25 @@ def _overall(overall: Overall) -> dict[str, Any]:
 
 
 def _scores(board: Board) -> list[Published]:
+    divisions = {f"-{cap}": division for cap, division in board.divisions.items()}
     tables = []
     for ending, table in board_tables(board).items():
-        division = next((each for cap, each in board.divisions.items() if ending == f"-{cap}"), None)
+        name = board.name + ending
+        division = divisions.get(ending)
         labels = {row[0].value for row in table.cells}
         records = [csv_record(board, row) for row in board.rows if row.label in labels]
         if division:
-            heading, notes = division_name(division.cap).capitalize(), division_notes(division)
-            tables.append(Published(board.name + ending, _in_a_division(table), records, heading, notes, division.cap))
+            heading = division_name(division.cap).capitalize()
+            notes = division_notes(division)
+            tables.append(Published(name, _in_a_division(table), records, heading, notes, division.cap))
         else:
-            tables.append(Published(board.name + ending, with_titles(table), records, ending and "Without a rank"))
+            heading = "Without a rank" if ending else ""
+            tables.append(Published(name, with_titles(table), records, heading))
     return tables
 
 
 def _in_a_division(table: Table) -> Table:
-    """A method stands there once, so its name needs no budget."""
+    """Give the methods readable names. Each appears once within a compute budget, so its name needs no budget."""
     rows = [[replace(name, value=without_budget(str(name.value))), *others] for name, *others in table.cells]
     return with_titles(replace(table, rows=rows))
 
@@ -158,8 +182,13 @@ def _description(board: Board) -> str:
 
 
 def task_contents(leaderboard: Leaderboard, board: Board, examples: Examples) -> dict[str, Any]:
-    standings, metric = board.standings, board.standings.metric
-    first = next(filter(None, examples[board.name].values()), [])
+    standings = board.standings
+    metric = standings.metric
+    truths = []  # from the first method that has examples
+    for scored_examples in examples[board.name].values():
+        if scored_examples:
+            truths = [example for example, _ in scored_examples]
+            break
     return {
         "name": leaderboard.heading(board),
         "title": _title(leaderboard, board),
@@ -170,17 +199,18 @@ def task_contents(leaderboard: Leaderboard, board: Board, examples: Examples) ->
         "scores": _scores(board),
         "all_metrics": Published(f"{board.name}-metrics", with_titles(metrics_table(standings, on_a_board=True))),
         "by_part": list(map(with_titles, part_tables(standings))),
-        "legend": [each.legend for each in standings.columns if each.legend],
+        "legend": [column.legend for column in standings.columns if column.legend],
         "notes": task_notes(standings),
         "chart": _chart(board),
-        "truths": [example for example, _ in first],
+        "truths": truths,
         "private": not may_be_shown(board.standard),
         "sections": [_section(leaderboard, board, row, examples) for row in standings.scored],
     }
 
 
 def _section(leaderboard: Leaderboard, board: Board, row: ScoredStanding, examples: Examples) -> dict[str, Any]:
-    label, metric = row.label, board.standings.input_metric
+    label = row.label
+    metric = board.standings.input_metric
     stand_in = None if examples[board.name][label] else _stand_in(leaderboard, board, label, examples)
     return {
         "id": anchor(label),
@@ -197,40 +227,48 @@ def _section(leaderboard: Leaderboard, board: Board, row: ScoredStanding, exampl
             for example, score in examples[board.name][label]
             if metric.name in score.metrics
         ],
-        "stand_in": stand_in and (stand_in.standard.task.name, evidence(stand_in, label)),
+        "stand_in": (stand_in.standard.task.name, evidence(stand_in, label)) if stand_in else None,
     }
 
 
 def _stand_in(leaderboard: Leaderboard, board: Board, label: str, examples: Examples) -> Board | None:
-    """A task with the same kind of model and the same headline, on which the method has pictures."""
+    """Find a board with the same kind of model and the same headline, on which the method has pictures."""
     task = board.standard.task
-    alike = (
-        other
-        for other in leaderboard.boards
-        if (other.standard.task.model, other.standard.task.headline) == (task.model, task.headline)
-        and other.standard.task.modality == task.modality
-        and examples[other.name].get(label)
-    )
-    return next(alike, None)
+    for other in leaderboard.boards:
+        other_task = other.standard.task
+        same_model = other_task.model == task.model and other_task.modality == task.modality
+        if same_model and other_task.headline == task.headline and examples[other.name].get(label):
+            return other
+    return None
 
 
 def method_contents(leaderboard: Leaderboard, label: str) -> dict[str, Any]:
-    rows = [(board, row) for board in leaderboard.boards for row in board.rows if without_budget(row.label) == label]
+    rows = []
+    for board in leaderboard.boards:
+        rows += [(board, row) for row in board.rows if without_budget(row.label) == label]
     order = [board.name for board in leaderboard.boards]
-    rows.sort(
-        key=lambda pair: (
-            not pair[0].standard.task.ranked,
-            may_be_shown(pair[0].standard),
-            order.index(pair[0].name),
-            _passes(pair[1]),
-        )
-    )
-    method, title, paper = rows[0][1].result.method, method_title(label), paper_of(label)
-    address = _ADDRESS.search(method.citation or "")
-    # Its weak spots are those of its dearest row on each board.
-    current = {
-        board.name: row for board, row in rows if board.standard.task.ranked and "@" not in leaderboard.heading(board)
-    }
+
+    def position(pair: tuple[Board, ScoredStanding]) -> tuple[bool, bool, int, float]:
+        """Put ranked tasks first, then those on real data. On each board the cheapest row comes first."""
+        board, row = pair
+        return not board.standard.task.ranked, may_be_shown(board.standard), order.index(board.name), _passes(row)
+
+    rows.sort(key=position)
+    _, first_row = rows[0]
+    method = first_row.result.method
+    title = method_title(label)
+    paper = paper_of(label)
+    if paper:
+        link = paper.link
+    else:
+        address = _ADDRESS.search(method.citation or "")
+        link = address[0] if address else None
+
+    # Its weak spots are those of its most expensive row on each board, which comes last.
+    current = {}
+    for board, row in rows:
+        if board.standard.task.ranked and "@" not in leaderboard.heading(board):
+            current[board.name] = row
     settings: dict[str, list[str]] = {}
     for board, row in rows:
         settings.setdefault(_settings(row.result.method), []).append(leaderboard.heading(board))
@@ -238,8 +276,8 @@ def method_contents(leaderboard: Leaderboard, label: str) -> dict[str, Any]:
     return {
         "title": title,
         "method": method,
-        "summary": paper and paper.summary,
-        "link": paper.link if paper else address and address[0],
+        "summary": paper.summary if paper else None,
+        "link": link,
         "built_in": paper is not None,
         "settings": settings,
         "weak_spots": weak_spot_lines(list(current.values())),
@@ -250,7 +288,9 @@ def method_contents(leaderboard: Leaderboard, label: str) -> dict[str, Any]:
 
 
 def _passes(row: ScoredStanding) -> float:
-    return (row.cost and row.cost.passes) or 0
+    if row.cost is None or row.cost.passes is None:
+        return 0
+    return row.cost.passes
 
 
 def _settings(method: MethodInfo) -> str:
@@ -258,18 +298,27 @@ def _settings(method: MethodInfo) -> str:
 
 
 def submit_contents(leaderboard: Leaderboard) -> dict[str, Any]:
-    """A leaderboard that lacks the standard suite is someone's own, and asks for the tasks that it has."""
+    """Return the contents of the page on submitting a method.
+
+    A leaderboard that lacks the standard suite is someone's own, and asks for the tasks that it has.
+    """
     standards = [board.standard for board in leaderboard.boards if "@" not in leaderboard.heading(board)]
-    names = {each.task.name for each in standards if not each.task.own_data}
+    names = {result.task.name for result in standards if not result.task.own_data}
     is_ours = names >= set(registry.load("suite", "standard").tasks)
-    own = [each.model_copy(update={"method": each.method.model_copy(update={"label": "mine"})}) for each in standards]
-    needs_a_folder = leaderboard.folder.name != "leaderboards" or any(each.task.own_data for each in standards)
+    if is_ours:
+        scoring = "benchmark evaluate --method mine.py --suite standard"
+    else:
+        # Under a label that no built-in has, the command names a method's file.
+        relabelled = []
+        for result in standards:
+            method = result.method.model_copy(update={"label": "mine"})
+            relabelled.append(result.model_copy(update={"method": method}))
+        scoring = command_for(relabelled).replace("FILE.py", "mine.py")
+    needs_a_folder = leaderboard.folder.name != "leaderboards" or any(result.task.own_data for result in standards)
     return {
-        "scoring": "benchmark evaluate --method mine.py --suite standard"
-        if is_ours
-        else command_for(own).replace("FILE.py", "mine.py"),
+        "scoring": scoring,
         "is_ours": is_ours,
-        "fetches": any(not may_be_shown(each) and not each.task.own_data for each in standards),
+        "fetches": any(not may_be_shown(result) and not result.task.own_data for result in standards),
         "folder": leaderboard.folder.name,
         "option": f" --dir {shlex.quote(leaderboard.folder.name)}" if needs_a_folder else "",
     }
