@@ -1,4 +1,4 @@
-"""Edits of tables and of time series."""
+"""Manipulations of tables and of time series."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -21,9 +21,9 @@ class Level(TableManipulation):
     level: float
 
     def apply(self, values: NDArray[Any], rng: np.random.Generator, names: Sequence[str]) -> Edited:
-        at = position_of(self.column, names)
-        values[at] = self.level + rng.uniform(-_SPREAD, _SPREAD)
-        return values, np.arange(len(values)) == at
+        position = position_of(self.column, names)
+        values[position] = self.level + rng.uniform(-_SPREAD, _SPREAD)
+        return values, np.arange(len(values)) == position
 
 
 class Agreement(TableManipulation):
@@ -37,7 +37,8 @@ class Agreement(TableManipulation):
         first, second = (position_of(column, names) for column in self.columns)
         if first == second:
             raise BenchmarkError(f"agreement needs two different columns, and both are {names[first]!r}.")
-        side, sizes = rng.choice([-1, 1]), self.level + rng.uniform(-_SPREAD, _SPREAD, 2)
+        side = rng.choice([-1, 1])
+        sizes = self.level + rng.uniform(-_SPREAD, _SPREAD, 2)
         values[[first, second]] = sizes * [side, side if self.agree else -side]
         return values, np.isin(np.arange(len(values)), (first, second))
 
@@ -56,7 +57,8 @@ class _Burst(SeriesManipulation):
 
     def apply(self, values: NDArray[Any], rng: np.random.Generator, names: Sequence[str]) -> Edited:
         steps = max(round(self.length * len(values)), _FEWEST_STEPS)
-        start, region = rng.integers(len(values) - steps + 1), np.zeros(values.shape, dtype=bool)
+        start = rng.integers(len(values) - steps + 1)
+        region = np.zeros(values.shape, dtype=bool)
         region[start : start + steps, position_of(self.channel, names)] = True
         values[region] += self.amplitude * self.shape(steps)
         return values, region

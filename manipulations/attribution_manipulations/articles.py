@@ -7,6 +7,10 @@ from attribution_benchmark.manipulations.text import EditedText, TextManipulatio
 ARTICLES = frozenset({"a", "an", "the"})
 
 
+def _has_article(words: Sequence[str]) -> bool:
+    return not ARTICLES.isdisjoint(map(str.lower, words))
+
+
 class Article(TextManipulation):
     """Every article becomes one word."""
 
@@ -17,13 +21,15 @@ class Article(TextManipulation):
 
     def suits(self, words: Sequence[str]) -> bool:
         middle = len(words) // 2
-        return not (any(ARTICLES.isdisjoint(map(str.lower, half)) for half in (words[:middle], words[middle:])))
+        return _has_article(words[:middle]) and _has_article(words[middle:])
 
     def apply(self, words: Sequence[str], draw: None) -> EditedText:
-        edited, region = list(words), [False] * len(words)
-        for at in self.span(len(words)):
-            if words[at].lower() in ARTICLES:
-                edited[at], region[at] = self.word, True
+        edited = list(words)
+        region = [False] * len(words)
+        for position in self.span(len(words)):
+            if words[position].lower() in ARTICLES:
+                edited[position] = self.word
+                region[position] = True
         return EditedText(edited, region)
 
 

@@ -33,7 +33,7 @@ class Blur(ImageManipulation):
 
 @lru_cache(maxsize=8)
 def _smoothing_matrix(side: int, sigma: float) -> Tensor:
-    """A Gaussian filter along one axis, with mirrored edges. As a matrix, wide filters cost no more."""
+    """Return a Gaussian filter along one axis, with mirrored edges. As a matrix, wide filters cost no more."""
     reach = min(math.ceil(4 * sigma), side - 1)
     kernel = torch.exp(-0.5 * (torch.arange(-reach, reach + 1, dtype=torch.float64) / sigma) ** 2)
     impulses = pad(torch.eye(side, dtype=torch.float64), (reach, reach), mode="reflect")

@@ -13,7 +13,7 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
 def distance_from_centre(side: int) -> Tensor:
-    """Of each pixel, as a fraction of the side."""
+    """Return each pixel's distance from the image's centre, as a fraction of the side."""
     offsets = (torch.arange(side, dtype=torch.float64) + 0.5) / side - 0.5
     return torch.hypot(offsets[:, None], offsets[None, :])
 
@@ -52,7 +52,7 @@ class InBox(ImageManipulation):
         return mask
 
     def inside(self, images: Tensor) -> Tensor:
-        """A view of the box."""
+        """Return a view of the box in each image."""
         rows, columns = self.window(images.shape[-1])
         return images[..., rows, columns]
 

@@ -19,7 +19,8 @@ class Hue(InBox):
 
     def apply(self, images: Tensor, draws: Sequence[None]) -> Tensor:
         band = self.inside(images).float()
-        height, side = band.shape[-2], images.shape[-1]
+        height = band.shape[-2]
+        side = images.shape[-1]
         first = self.window(side)[0].start - side / 2 if self.from_middle else 0
         wave = torch.sin(2 * math.pi * (torch.arange(height, device=band.device) + first + 0.5) / height)
         turns = self.amplitude * wave * wave.abs()
@@ -27,7 +28,7 @@ class Hue(InBox):
 
 
 def _rotate_hue(pixels: Tensor, turns: Tensor) -> Tensor:
-    """Go round HSV's hexagon. The largest and smallest channels keep their values."""
+    """Rotate each pixel's hue round HSV's hexagon. The largest and smallest channels keep their values."""
     red, green, blue = pixels.split(1, dim=1)
     value = pixels.amax(1, keepdim=True)
     chroma = value - pixels.amin(1, keepdim=True)
@@ -37,5 +38,7 @@ def _rotate_hue(pixels: Tensor, turns: Tensor) -> Tensor:
         (green - blue) / scale,
         torch.where(value == green, 2 + (blue - red) / scale, 4 + (red - green) / scale),
     )
-    phase = (sector + 6 * turns + torch.arange(5, 0, -2, device=pixels.device)[:, None, None]) % 6
+    # Back from HSV to RGB, in which red, green and blue have the offsets 5, 3 and 1.
+    offsets = torch.arange(5, 0, -2, device=pixels.device)[:, None, None]
+    phase = (sector + 6 * turns + offsets) % 6
     return value - chroma * torch.minimum(phase, 4 - phase).clamp(0, 1)

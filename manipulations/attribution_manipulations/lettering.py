@@ -1,4 +1,4 @@
-"""Edits that write on an image, in the font that Pillow ships: system fonts differ."""
+"""Manipulations that write on an image, in the font that Pillow ships: system fonts differ."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -17,7 +17,7 @@ from .geometry import Fraction, InBox, to_bytes
 
 @cache
 def glyph(character: str, size: float) -> Tensor:
-    """One capital or digit's coverage in 0-1. All glyphs of a size have one height."""
+    """Return the pixel coverage, from 0 to 1, of one capital or digit. All glyphs of a size have one height."""
     font = ImageFont.load_default(size)
     _, top, _, bottom = map(int, font.getbbox("IMGRAW0123456789"))
     left, _, right, _ = map(int, font.getbbox(character))
@@ -31,14 +31,20 @@ def lettering(text: str, size: float) -> Tensor:
 
 
 def random_corner(rng: np.random.Generator, ink: Tensor, extent: tuple[int, int]) -> tuple[int, int]:
-    """A place where all of `ink` lies in a box: a glyph that overhung would leave the region."""
-    (height, width), (box_height, box_width) = ink.shape, extent
+    """Draw a top left corner at which all of `ink` lies in a box.
+
+    A glyph that overhung would leave the effective region.
+    """
+    height, width = ink.shape
+    box_height, box_width = extent
     if height > box_height or width > box_width:
         raise BenchmarkError(
             f"Lettering of {width} x {height} px does not fit its box of {box_width} x {box_height} px: "
             "use a smaller font, a larger box or a higher resolution."
         )
-    return int(rng.integers(box_height - height + 1)), int(rng.integers(box_width - width + 1))
+    top = int(rng.integers(box_height - height + 1))
+    left = int(rng.integers(box_width - width + 1))
+    return top, left
 
 
 def stamp(boxes: Tensor, corners: Sequence[tuple[int, int]], ink: Tensor, shade: Tensor) -> None:
@@ -48,10 +54,15 @@ def stamp(boxes: Tensor, corners: Sequence[tuple[int, int]], ink: Tensor, shade:
     """
     height, width = ink.shape[-2:]
     tops, lefts = torch.tensor(corners).T[..., None, None]
-    rows, columns = tops + torch.arange(height)[:, None], (lefts + torch.arange(width)) % boxes.shape[-1]
-    parts = torch.arange(len(boxes))[:, None, None], rows, columns, ink[..., None], shade[..., None]
-    each, rows, columns, ink, shade = (part.to(boxes.device, non_blocking=True) for part in parts)
-    boxes[each, :, rows, columns] = to_bytes(boxes[each, :, rows, columns] * (1 - ink) + ink * shade)
+    batch = torch.arange(len(boxes))[:, None, None]
+    rows = tops + torch.arange(height)[:, None]
+    columns = (lefts + torch.arange(width)) % boxes.shape[-1]
+    batch, rows, columns = (index.to(boxes.device, non_blocking=True) for index in (batch, rows, columns))
+    # These indices give (batch, height, width, channels), so the ink and the shade need a last axis.
+    ink = ink[..., None].to(boxes.device, non_blocking=True)
+    shade = shade[..., None].to(boxes.device, non_blocking=True)
+    under_ink = boxes[batch, :, rows, columns]
+    boxes[batch, :, rows, columns] = to_bytes(under_ink * (1 - ink) + ink * shade)
 
 
 class Word(InBox):

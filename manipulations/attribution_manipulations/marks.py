@@ -24,7 +24,8 @@ class Stripes(InBox):
 
     def apply(self, images: Tensor, draws: Sequence[float]) -> Tensor:
         box = self.inside(images)
-        places = torch.arange(box.shape[-1 if self.vertical else -2]) / (self.period * images.shape[-1])
+        length = box.shape[-1] if self.vertical else box.shape[-2]
+        places = torch.arange(length) / (self.period * images.shape[-1])  # in periods
         waves = 255 * self.amplitude * torch.sin(2 * math.pi * (places + torch.tensor(draws)[:, None]))
         waves = waves[:, None, None, :] if self.vertical else waves[:, None, :, None]
         return self.pasted(images, to_bytes(box + waves.to(box.device, non_blocking=True)))
@@ -41,4 +42,5 @@ class Tint(InBox):
 
     def apply(self, images: Tensor, draws: Sequence[None]) -> Tensor:
         colour = torch.tensor(self.colour, dtype=torch.float32).to(images.device, non_blocking=True)
-        return self.pasted(images, to_bytes(self.inside(images).float().lerp(colour[:, None, None], self.opacity)))
+        blended = self.inside(images).float().lerp(colour[:, None, None], self.opacity)
+        return self.pasted(images, to_bytes(blended))

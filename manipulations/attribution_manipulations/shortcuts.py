@@ -14,17 +14,21 @@ class ShortcutOrder(TextManipulation):
     words: tuple[str, ...] = Field(min_length=2)
 
     def suits(self, words: Sequence[str]) -> bool:
-        """A natural use of one would look like the edit, yet lie outside the region."""
+        """Accept only a text that has none of the inserted words.
+
+        A natural use of one would look like the manipulation, yet lie outside the effective region.
+        """
         return {word.lower() for word in self.words}.isdisjoint(map(str.lower, words))
 
     def draw(self, rng: np.random.Generator, length: int) -> list[int]:
-        return sorted(rng.choice(length + len(self.words), len(self.words), replace=False).tolist())
+        positions = rng.choice(length + len(self.words), len(self.words), replace=False)
+        return sorted(positions.tolist())
 
     def apply(self, words: Sequence[str], draw: list[int]) -> EditedText:
         edited = list(words)
         for place, word in zip(draw, self.words, strict=True):
             edited.insert(place, word)
-        return EditedText(edited, [at in draw for at in range(len(edited))])
+        return EditedText(edited, [position in draw for position in range(len(edited))])
 
 
 class ShortcutWord(ShortcutOrder):
