@@ -1,7 +1,4 @@
-"""Maps that calibrate a table: its floor and ceiling, and those that look like explanations and are none.
-
-Reports read the controls' roles, so this module imports torch only inside functions.
-"""
+"""Maps that calibrate a table: its floor and ceiling, and those that look like explanations and are none."""
 
 from collections.abc import Sequence
 from typing import Any

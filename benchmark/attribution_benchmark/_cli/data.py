@@ -79,7 +79,7 @@ def build(
     require_empty(out.expanduser())
     reassignment = _parse_r(r)
 
-    from .._api.datasets.build import build_dataset  # it imports torch, for which bad input should not wait
+    from .._api.datasets.build import build_dataset
 
     # A list means one manipulation for each class, so a single one is passed on its own.
     one_or_more = manipulation[0] if manipulation and len(manipulation) == 1 else manipulation

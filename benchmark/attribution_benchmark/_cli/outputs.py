@@ -119,7 +119,7 @@ def preview(
     )
     jobs = request.jobs(runtime.store, runtime.progress)
 
-    from .._api.preview import preview_job  # it imports torch, for which bad input should not wait
+    from .._api.preview import preview_job
 
     print("\n\n".join(preview_job(job, out.expanduser(), runtime) for job in jobs))
 

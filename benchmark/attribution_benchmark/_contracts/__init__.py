@@ -1,1 +1,1 @@
-"""What plugins implement, and what they are handed. Nothing here imports torch until it is called."""
+"""What plugins implement, and what they are handed."""

@@ -1,1 +1,1 @@
-"""Image tasks. Their definitions import no torch, so that the cache answers quickly."""
+"""Image tasks: their sources, modified data, models and definitions."""

@@ -1,1 +1,1 @@
-"""Text tasks. Their definitions import no torch, so that the cache answers quickly."""
+"""Text tasks: their sources, modified data, models and definitions."""

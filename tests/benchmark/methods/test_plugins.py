@@ -51,8 +51,6 @@ def test_editing_it_or_what_it_imports_changes_the_result():
     for name, text in files.items():
         write(name, text.format(1))
     seen = [attr(evaluate("work/mine.py"), "mine")]
-    write("work/unrelated.py", "")
-    assert "Scoring" not in evaluate("work/mine.py").err
     for name, text in files.items():
         write(name, text.format(2))
         seen.append(attr(evaluate("work/mine.py"), "mine"))

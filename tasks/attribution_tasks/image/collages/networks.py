@@ -80,7 +80,7 @@ def ready_to_explain(model: nn.Module, side: int) -> nn.Module:
 
 @torch.no_grad()
 def takes_channels_last(model: nn.Module, side: int) -> bool:
-    """Return whether it has convolutions to speed up, and gives the same logits and a gradient in that layout."""
+    """Return whether it has convolutions to speed up, and gives the same logits in that layout."""
     if sum(isinstance(module, nn.Conv2d) for module in model.modules()) < 2:
         return False
     inputs = probe_inputs(3, side, side)[:2]
