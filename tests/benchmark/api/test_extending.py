@@ -67,7 +67,7 @@ def test_the_guides_python_runs(capsys, monkeypatch):
     assert "Spill" in (shown := capsys.readouterr().out) and "1 of 1 trials certified" in shown
     with mock.patch.object(sys, "path", [str(ROOT / "docs/examples"), *sys.path]):
         runpy.run_path(str(write("with_a_truth.py", truth)))
-    assert re.search(r"input-x-gradient +[\d.]+ +100.0 \(100.0, 100.0\) .* 1 of 2", capsys.readouterr().out)
+    assert re.search(r"input-x-gradient +[\d.]+ \(.*?\) +100.0 \(100.0, 100.0\) .* 1 of 2", capsys.readouterr().out)
 
 
 @pytest.mark.slow
