@@ -12,7 +12,7 @@ from torch import nn
 
 import attribution_benchmark as benchmark
 from attribution_benchmark._engine.explain.arithmetic import forward_pass, gradient_passes
-from attribution_benchmark._engine.explain.attributor import explain_all
+from attribution_benchmark._engine.explain.attributor import as_array, explain_all
 from attribution_benchmark._engine.explain.cost import measure_cost
 from attribution_benchmark._engine.explain.escapes import watching
 from attribution_benchmark._methods.binding import bind, load
@@ -217,3 +217,12 @@ def test_the_papers_tasks_keep_the_papers_settings_until_a_budget_is_given():
     assert not parameters("photos-votes")["absolute"]
     sized = parameters("photos", "--budget", "5")
     assert not sized["absolute"] and "samples" not in sized
+
+
+def test_a_linear_models_gradient_is_no_escape_although_it_equals_the_weights():
+    model = torch.nn.Linear(12, 2)
+    with watching(model) as engine:
+        as_array(model.weight, (2, 12), None)
+    with watching(model) as method:
+        model.weight.detach().numpy()
+    assert engine.reason is None and "weights out of torch" in method.reason

@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from torch.nn.modules.module import register_module_forward_pre_hook
 from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
 
+from ..._scores.maps import real_array
 from .arithmetic import Arithmetic
-from .attributor import as_array
 
 _PROCESS = "it uses another process"
 _THREAD = "it runs a model on another thread, or hidden from torch's dispatcher"
@@ -29,7 +29,7 @@ _OF_PROCESSES = (
     "joblib.externals.loky.process_executor",
 )
 _RUNTIMES = {"onnxruntime", "tensorflow", "keras", "jax", "openvino", "tensorrt", "tvm", "coremltools", "cupy", "mlx"}
-_TAKES_THE_MAPS = as_array.__code__
+_TAKES_THE_MAPS = real_array.__code__
 """A linear model's gradient is its weights, and it is the engine that takes that out of torch."""
 _STARTING = {"fork", "system", "posix_spawn", "fork_exec"}
 
