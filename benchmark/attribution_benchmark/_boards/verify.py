@@ -11,16 +11,9 @@ from .._contracts.planted import LEAST_CONFIRMED, SIGNIFICANCE, PlantedRegions, 
 from .._contracts.task import Task, Trial, evidence_units, stored_spec, truth_of
 from .._contracts.truth import Certificate, out_of_limits
 from .._methods.names import base_name, reserved_names
+from .._scores.attr_precision_recall import HEADLINE_PERCENT
 from .._scores.metric_lookup import across_models, metrics_of, registered_info, task_metrics
-from .._scores.standard_metrics import (
-    CONTRAST,
-    FIXED_PERCENTS,
-    HEADLINE_PERCENT,
-    ON_NONCORRELATING,
-    POINTING,
-    RECALL,
-    SCORING_VERSION,
-)
+from .._scores.standard_metrics import CONTRAST, FIXED_PERCENTS, ON_NONCORRELATING, POINTING, RECALL, SCORING_VERSION
 from .._scores.summary import summarise, with_best_readings
 from .._store.records import Result, SampleScore
 

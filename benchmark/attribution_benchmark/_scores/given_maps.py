@@ -11,7 +11,7 @@ import numpy as np
 
 from .._base.errors import BenchmarkError
 from .._contracts.metric import ATTR, PRECISION, Details
-from . import standard_metrics
+from . import attr_precision_recall
 from .maps import Array, heat_of, possible_channel_axes, read_map, read_region
 from .measure import Observation, measure
 from .standard_metrics import PAPER_METRICS, RECALL
@@ -103,7 +103,7 @@ def attr_percent(heat: Any, region: Any) -> float:
     scores chance.
     """
     seen = _single(heat, region, None, None)
-    return standard_metrics.attr_percent(seen.heat, seen.region)
+    return attr_precision_recall.attr_percent(seen.heat, seen.region)
 
 
 def precision(heat: Any, region: Any, details: Details | None = None, percent: float | None = None) -> float:
@@ -113,13 +113,13 @@ def precision(heat: Any, region: Any, details: Details | None = None, percent: f
     that a boolean map selects. Inside a metric of your own, pass on its `details`, which say what a rationale selects.
     """
     seen = _single(heat, region, details, percent)
-    return standard_metrics.precision(seen.heat, seen.region, seen.details, percent)
+    return attr_precision_recall.precision(seen.heat, seen.region, seen.details, percent)
 
 
 def recall(heat: Any, region: Any, details: Details | None = None, percent: float | None = None) -> float:
     """Return the share of the effective region that one map's top features cover. They are those of `precision`."""
     seen = _single(heat, region, details, percent)
-    return standard_metrics.recall(seen.heat, seen.region, seen.details, percent)
+    return attr_precision_recall.recall(seen.heat, seen.region, seen.details, percent)
 
 
 def _single(heat: Any, region: Any, details: Details | None, percent: float | None) -> Observation:

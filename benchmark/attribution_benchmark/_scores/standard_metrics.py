@@ -1,57 +1,18 @@
 """The metrics that are measured on every task where they apply. All take ties by their expectation."""
 
-import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._contracts.metric import ATTR, PRECISION, Details, Metric
+from .attr_precision_recall import Array, attr_percent, expected_hits, precision, recall, top_count
 
 SCORING_VERSION = 1
 """Part of every board's name. Raise it when the same map could get another score."""
 
 RECALL, CONTRAST, POINTING, ON_NONCORRELATING = "recall", "contrast", "pointing", "attr_noncorrelating"
-HEADLINE_PERCENT = 5
 FIXED_PERCENTS = (1, 2, 10, 20)
-Array = NDArray[Any]
-
-
-def expected_hits(heat: Array, region: Array, k: int) -> float:
-    """Return how many of the top k features lie in the region on average, if ties at the cut are broken at random."""
-    cut = np.partition(heat, -k, axis=None)[-k]
-    above, tied = heat > cut, heat == cut
-    places_left = k - int(above.sum())
-    return int((above & region).sum()) + places_left * int((tied & region).sum()) / int(tied.sum())
-
-
-def _budget(region: Array, details: Details, percent: float | None = None) -> int:
-    """Return how many top features count. A map that selects features outright is scored on its own selection."""
-    if percent:
-        return math.ceil(percent * region.size / 100)
-    if details.selected:
-        return details.selected
-    return min(math.ceil(HEADLINE_PERCENT * region.size / 100), int(region.sum()))
-
-
-def attr_percent(heat: Array, region: Array) -> float:
-    """Return the share of the map's total that lies in the region."""
-    weights = heat / heat.max()  # so that the sums cannot overflow
-    inside = weights[region].sum()
-    return float(inside / (inside + weights[~region].sum()))
-
-
-def precision(heat: Array, region: Array, details: Details, percent: float | None = None) -> float:
-    """Give the share of the top features that lie in the region: the top 5%, or `percent`, or a selection's own."""
-    k = _budget(region, details, percent)
-    return expected_hits(heat, region, k) / k
-
-
-def recall(heat: Array, region: Array, details: Details, percent: float | None = None) -> float:
-    """Give the share of the region that those top features cover."""
-    return expected_hits(heat, region, _budget(region, details, percent)) / int(region.sum())
 
 
 def average_precision(heat: Array, region: Array) -> float:
@@ -76,7 +37,7 @@ def contrast(heat: Array, region: Array, details: Details) -> float | None:
     # Where a task knows a finer truth, one twin's region is not the other's non-correlating one.
     if not details.twin or details.noncorrelating is None or details.truth:
         return None
-    k = min(_budget(region, details), int(details.noncorrelating.sum()))
+    k = min(top_count(region, details), int(details.noncorrelating.sum()))
     return (expected_hits(heat, region, k) - expected_hits(heat, details.noncorrelating, k)) / k
 
 

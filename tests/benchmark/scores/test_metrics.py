@@ -10,7 +10,7 @@ from sklearn.metrics import average_precision_score
 
 from attribution_benchmark._base.errors import MethodError
 from attribution_benchmark._engine.explain.attributor import as_array, pooled
-from attribution_benchmark._scores.standard_metrics import expected_hits
+from attribution_benchmark._scores.attr_precision_recall import expected_hits
 from support import measured
 
 REGION = np.arange(40) < 10  # k is 2
