@@ -59,8 +59,10 @@ def test_just_the_main_suites_models_and_certificates_are_shipped(home):
     for task in (registry.load("task", name) for suite in suites for name in suite.tasks):
         if not task.plots and (task.standard_data or registry.load("source", task.sources[0]).built_in):
             source = source_of(task)
-            versions = [task] if task.standard_data else [task, task.at_version(1)]
-            for twins in (each for version in versions for each in twin_groups(version)):
+            groups = twin_groups(task)
+            if not task.standard_data:  # on demo data, the first version's models ship too
+                groups += twin_groups(task.at_version(1))
+            for twins in groups:
                 keys = [model_key(trial, source) for trial in twins]
                 weights = [Store().read(TrainedModel, key).weights for key in keys]
                 truth = shipped_key(twins, keys, weights)

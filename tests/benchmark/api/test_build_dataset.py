@@ -74,9 +74,10 @@ def test_labels_follow_a_reassignment_matrix(seed, texts):
     manipulation = edit("shortcut-word", words=["tiger", "violin", "castle"])
     dataset = build("texts", path=texts, r=matrix, seed=seed, label_column="stars", manipulation=manipulation)
     counts = np.zeros((3, 3), dtype=int)
-    for item in (item for split in dataset.values() for item in split):
-        counts[item["original_label"], item["label"]] += 1
-        assert item["input"][item["region"].index(True)] == manipulation.parameters["words"][item["label"]]
+    for split in dataset.values():
+        for item in split:
+            counts[item["original_label"], item["label"]] += 1
+            assert item["input"][item["region"].index(True)] == manipulation.parameters["words"][item["label"]]
     for (old, new), count in np.ndenumerate(counts):
         assert binomtest(count, counts[old].sum(), matrix[old, new]).pvalue > 1e-5
     assert (dataset.num_classes, dataset.accuracy_bound) == (3, matrix.max())
