@@ -1,7 +1,7 @@
 """Train, compact and certify the reference models that tasks/reference_models lacks.
 
-Of a stock model, only the truth ships.
 Every published score rests on the weights and the certificates that are there, so this never replaces one.
+Pretrained models have `measure_truths.py`.
 """
 
 import argparse
@@ -15,7 +15,6 @@ from attribution_benchmark._base import registry
 from attribution_benchmark._base.files import write_atomically
 from attribution_benchmark._base.tuning import tune_process
 from attribution_benchmark._cli.options import data_paths
-from attribution_benchmark._contracts.model import Pretrained
 from attribution_benchmark._contracts.task import Trial
 from attribution_benchmark._engine.certify.evidence import establish, to_ship, trial_model
 from attribution_benchmark._engine.plan.jobs import Job, Request
@@ -47,12 +46,7 @@ def ship_model(job: Job, key: str, trial: Trial, store: Store) -> TrainedModel:
 
 def ship_truth(job: Job, twins: Sequence[Trial], store: Store) -> None:
     keys = [job.model_keys[trial.name] for trial in twins]
-    weights = [
-        trial.recipe.fingerprint()
-        if isinstance(trial.recipe, Pretrained)
-        else ship_model(job, key, trial, store).weights
-        for key, trial in zip(keys, twins, strict=True)
-    ]
+    weights = [ship_model(job, key, trial, store).weights for key, trial in zip(keys, twins, strict=True)]
     if (file := FOLDER / f"{shipped_key(twins, keys, weights)}.json").exists():
         return
     data = twins[0].data.build(job.source, PROGRESS)

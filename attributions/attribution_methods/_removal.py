@@ -20,13 +20,13 @@ Array = NDArray[Any]
 
 def removable(inputs: Tensor, context: Context) -> Tensor:
     """Drop a text's special tokens and its prompt. The baseline has them too, so removing them would waste passes."""
-    words = _in_a_word(context)
+    words = in_a_word(context)
     return inputs[:, words] if any(words) else inputs
 
 
 def in_place(parts: Tensor, context: Context) -> Tensor:
     """Put the parts of what is `removable` at their places in the whole input, numbered as `modality.parts` does."""
-    words = _in_a_word(context)
+    words = in_a_word(context)
     if not any(words):
         return parts
     whole = parts.new_full((1, len(words), parts.shape[2]), int(parts.max()) + 1)
@@ -34,7 +34,7 @@ def in_place(parts: Tensor, context: Context) -> Tensor:
     return whole
 
 
-def _in_a_word(context: Context) -> list[bool]:
+def in_a_word(context: Context) -> list[bool]:
     return [word is not None for word in context.word_ids[0]] if context.word_ids else []
 
 

@@ -20,7 +20,7 @@ STANDARD = Suite(
 )
 STOCK = Suite(
     description="Real data and published models, which are downloaded; nothing is trained",
-    tasks=("birds-collage", "birds-collage-vit", "beer-sentences"),
+    tasks=("birds-collage", "birds-collage-vit", "beer-words"),
 )
 STUDIES = Suite(
     description="The paper's sweeps, reduced and unranked; hours on a CPU",

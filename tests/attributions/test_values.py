@@ -89,7 +89,7 @@ def by_captums_noise_tunnel(model, single, target, seed, context):
         single.clone().requires_grad_(),
         nt_samples=12,
         nt_samples_batch_size=context.batch_size,
-        stdevs=0.15 * float(single.max() - single.min()),
+        stdevs=0.15 * float(single.std(correction=0) if context.tokens else single.max() - single.min()),
         target=target,
         abs=False,
     )
@@ -306,6 +306,27 @@ def test_smoothgrad_is_signed_unless_told_otherwise_and_its_noise_goes_by_each_i
     assert call("smoothgrad", Square(), inputs, [0, 0], samples=2000) == approx(inputs.numpy(), abs=0.1)
     found = call("smoothgrad", Square(), inputs, [0, 0], samples=2000, absolute=True)[:, 0]
     assert found == approx(0.15 * np.sqrt(2 / np.pi) * np.array([1, 10]), rel=0.06)
+
+
+def test_on_text_smoothgrads_noise_goes_by_the_words_standard_deviation_and_spares_special_tokens():
+    seen = []
+
+    def model(points):
+        seen.append(points.detach().clone())
+        return points.sum((1, 2))[:, None]
+
+    vectors = torch.tensor([[[50.0, -50], [1, 5], [5, 1], [50, 0]]])  # the words' values have a deviation of 2
+    context = Context(
+        background=vectors,
+        baseline=vectors,
+        seeds=(0,),
+        batch_size=500,
+        tokens=[["[CLS]", "dark", "beer", "[SEP]"]],
+        word_ids=[[None, 0, 1, None]],
+    )
+    registry.load("method", "smoothgrad")(model, vectors, torch.tensor([0]), context=context, samples=2000)
+    noise = torch.cat(seen) - vectors
+    assert noise.std((0, 2)).tolist() == approx([0, 0.15 * 2, 0.15 * 2, 0], rel=0.05)
 
 
 @pytest.mark.parametrize("make", [small_resnet, resnet34])

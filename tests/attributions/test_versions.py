@@ -96,10 +96,12 @@ def test_boards_know_its_version_and_what_a_budget_replaces(name):
 @pytest.mark.parametrize("name", ["smoothgrad", "gradcam", "lime", "rise", "kernel-shap", "occlusion"])
 def test_the_changelog_says_how_to_get_the_first_versions_maps(name):
     label = re.search(rf"^\| `{name}` \|.*\| `(.*)` \|$", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.MULTILINE)[1]
+    if name == "smoothgrad":  # its third version's upgrade step
+        label = label.replace("]", ",scale=range]")
     found = sketches(label)[1]["maps"]
     for kind, expected in stored_entries()[f"{name}@1"]["maps"].items():
-        had_special_tokens_as_parts = kind == "text-decoder" and name in ("lime", "kernel-shap")
-        assert (found[kind] == pytest.approx(expected, abs=TOLERANCE)) != had_special_tokens_as_parts, kind
+        changed_special_tokens = kind == "text-decoder" and name in ("lime", "kernel-shap", "smoothgrad")
+        assert (found[kind] == pytest.approx(expected, abs=TOLERANCE)) != changed_special_tokens, kind
 
 
 def test_a_small_change_to_a_method_shows(monkeypatch):

@@ -149,7 +149,7 @@ def _accuracies(trial: Trial) -> tuple[float | None, float | None]:
 
 
 def _meaning(metric: MetricInfo) -> object:
-    return metric.name, metric.range, metric.readings, metric.for_selections
+    return metric.name, metric.range, metric.readings, metric.for_selections, metric.checks
 
 
 def _summary_faults(result: Result) -> Iterator[str]:

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from typing import Any, Literal
 
 from numpy.typing import NDArray
+from pydantic import Field
 
 from .._base.errors import BenchmarkError
 from .._base.spec import Spec
@@ -26,6 +27,7 @@ class MetricInfo(Spec):
     range: tuple[float, float] | None = None
     readings: tuple[str, ...] = ()
     for_selections: bool = False
+    checks: str | None = Field(default=None, exclude_if=lambda name: name is None)
 
     def key(self, reading: str) -> str:
         return f"{self.name}_{reading}"
@@ -86,6 +88,9 @@ class Metric:
     """For a task's metric of signs: what it shows of a method that scores far below chance, as in "it ...". Such a
     method gets no rank. Its whole interval must lie a third of the way from chance to the least value, or two thirds
     if its maps have no negative values."""
+    checks: str | None = None
+    """The name of a headline that a map can partly earn without explaining the model, while it cannot earn this one.
+    It then takes the headline's reading, and a method leads only if its whole interval here is above chance."""
     fault: Callable[..., str | None] | None = None
     """For a task's headline: a sentence on what one map got wrong, for the report. It takes `heat`, `details` and the
     input's `tags`, and then `reading` if the metric has any."""
@@ -167,4 +172,5 @@ def info_of(described: Metric | AcrossModels) -> MetricInfo:
     info = MetricInfo(name=described.name, title=described.title, legend=described.legend, range=described.range)
     if isinstance(described, AcrossModels):
         return info
-    return info.model_copy(update={"readings": described.readings, "for_selections": described.for_selections})
+    fields = {"readings": described.readings, "for_selections": described.for_selections, "checks": described.checks}
+    return info.model_copy(update=fields)

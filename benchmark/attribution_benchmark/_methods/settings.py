@@ -25,7 +25,8 @@ def presets_for(reference: Reference, task: Task) -> dict[str, Any]:
     budget = reference.parameters.get(BUDGET)
     if budget is None:
         return _OF_THE_PAPER.get(reference.name, {}) if task.paper_settings else {}
-    chosen = _chosen().get(reference.name, {}).get(task.modality, {})
+    by_kind = _chosen().get(reference.name, {})
+    chosen = by_kind.get(task.presets or task.modality) or by_kind.get(task.modality)
     if not chosen:
         return {}
     # Of the budgets for which settings were chosen, take the nearest on a log scale.
@@ -35,7 +36,7 @@ def presets_for(reference: Reference, task: Task) -> dict[str, Any]:
 
 @cache
 def _chosen() -> dict[str, dict[str, dict[str, dict[str, Any]]]]:
-    """Return the chosen settings, by method, modality and budget. `scripts/choose_settings.py` writes them."""
+    """Return the chosen settings, by method, kind of task and budget. `scripts/choose_settings.py` writes them."""
     return json.loads(files("attribution_methods").joinpath("settings.json").read_text(encoding="utf-8"))
 
 

@@ -105,8 +105,11 @@ def by_input(scores: Iterable[tuple[int, float]]) -> list[float]:
 
 
 def best_readings(evidence: Evidence, metrics: Iterable[MetricInfo]) -> dict[str, str]:
-    """Return the reading with the highest mean, for each metric that has readings. The first wins a tie."""
-    best = {}
+    """Return the reading with the highest mean, for each metric that has readings. The first wins a tie.
+
+    A metric that checks another takes that one's reading.
+    """
+    best: dict[str, str] = {}
     for metric in metrics:
         means = {}
         for reading in metric.readings:
@@ -114,7 +117,9 @@ def best_readings(evidence: Evidence, metrics: Iterable[MetricInfo]) -> dict[str
             if observed:
                 mean, _ = interval(observed, has_repeats(evidence))
                 means[reading] = round(mean, 9)
-        if means:
+        if metric.checks and best.get(metric.checks) in means:
+            best[metric.name] = best[metric.checks]
+        elif means:
             best[metric.name] = max(means, key=lambda reading: means[reading])
     return best
 

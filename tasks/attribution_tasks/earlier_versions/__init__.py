@@ -1,6 +1,7 @@
 """Superseded versions of the built-in tasks, as data. They run as NAME@VERSION, and never change.
 
-Each file holds one task's fields as JSON. In it, a spec's `kind` names its class.
+Each file holds one task's fields as JSON. In it, a spec's `kind` names its class. A truth has no such field, so
+`class` gives its class's name.
 """
 
 import gzip
@@ -11,6 +12,7 @@ from typing import Any
 
 from attribution_benchmark.data import Spec
 from attribution_benchmark.protocol import Task
+from attribution_benchmark.truth import Truth
 
 _FOLDER = Path(__file__).parent
 
@@ -32,11 +34,24 @@ def freeze(task: Task) -> Path:
     file = _file_of(task.name, task.version)
     if file.exists():
         raise FileExistsError(f"{file} exists, and a released version never changes.")
-    content = json.dumps(task.as_json())
-    if json.dumps(_parse(content).as_json()) != content:
+    content = json.dumps(_all_fields(task))
+    if json.dumps(_all_fields(_parse(content))) != content:
         raise ValueError(f"Task {task.name} would not be read back as it is.")
     file.write_bytes(gzip.compress(content.encode(), mtime=0))
     return file
+
+
+def _all_fields(task: Task) -> dict[str, Any]:
+    """Return a task's JSON, with what that leaves out: its truths' classes, and fields that are in no model's key."""
+    fields = task.as_json()
+    for trial, stored in zip(task.trials, fields["trials"], strict=True):
+        if trial.truth is not None:
+            stored["truth"]["class"] = type(trial.truth).__name__
+        for name, field in type(trial.recipe).model_fields.items():
+            value = getattr(trial.recipe, name)
+            if field.exclude and value != field.default:
+                stored["recipe"][name] = value
+    return fields
 
 
 def _file_of(name: str, version: int) -> Path:
@@ -46,8 +61,11 @@ def _file_of(name: str, version: int) -> Path:
 def _parse(content: str | bytes) -> Task:
     specs = [spec for spec in _built_in_subclasses(Spec) if "kind" in spec.model_fields]
     by_kind = {spec.model_fields["kind"].default: spec for spec in specs}
+    truths = {truth.__name__: truth for truth in _built_in_subclasses(Truth)}
 
     def as_spec(fields: dict[str, Any]) -> Any:
+        if "class" in fields:
+            return truths[fields.pop("class")].model_validate(fields)
         if "kind" not in fields:
             return fields
         # Validation turns 0 into 0.0 in a float's field, which would give the model another key.

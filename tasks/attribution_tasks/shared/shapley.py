@@ -27,13 +27,17 @@ class ShapleyEstimate:
         return self.replicates.std(0)
 
 
+def default_draws(parts: int) -> int:
+    return max(FEWEST_DRAWS, _DRAWS_A_PART * parts)
+
+
 def estimate_shapley(game: Game, parts: int, seed: int, draws: int | None = None) -> ShapleyEstimate:
     """Estimate each part's Shapley value, from `draws` random coalitions and their complements.
 
     The values are exact if all the subsets are no more than those. Otherwise they are the constrained least-squares
     fit of Kernel SHAP, with the paired sampling of Covert and Lee (2021), and the pairs are bootstrapped.
     """
-    draws = draws or max(FEWEST_DRAWS, _DRAWS_A_PART * parts)
+    draws = draws or default_draws(parts)
     if 2**parts <= 2 * draws + 2:
         outputs = np.asarray(game(subsets(parts)), dtype=np.float64)
         values = shapley_values(outputs)

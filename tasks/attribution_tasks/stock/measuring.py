@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,6 +16,9 @@ from attribution_benchmark.truth import TrialModel
 
 from ..shared.shapley import ShapleyEstimate, estimate_shapley
 
+Measurement = dict[str, Any]
+"""What is measured of one model on one input, as JSON."""
+_SEEDS_A_REPEAT = 2**32
 _DECIMALS = 4
 _DIGITS = 6
 _STANDARD_ERRORS = 2
@@ -39,61 +43,92 @@ class PartedData(ModifiedData, Protocol):
         """Return the name of an input's statistical unit. Inputs that share it are one piece of evidence."""
 
 
-def measure(
-    data: PartedData, index: int, twins: Sequence[TrialModel], margins: Sequence[float | None], *, by_size: bool
-) -> list[dict[str, Any]] | None:
-    """Return, for each twin, the input's target class, its parts' Shapley values and the pairs of parts that count.
-
-    Return None if no pair counts.
-    """
+def class_to_explain(data: PartedData, index: int, twins: Sequence[TrialModel], classes: Sequence[int] | None) -> int:
+    """Return the class for which the product of the models' probabilities is greatest, among `classes` if given."""
     whole = data.examples("test", [index], 0)
-    log_probabilities = sum(twin.logits(whole)[0].cpu().double().log_softmax(0) for twin in twins)
-    target = int(log_probabilities.argmax())  # type: ignore[union-attr]
+    log_probabilities = torch.stack([twin.logits(whole)[0].cpu().double().log_softmax(0) for twin in twins]).sum(0)
+    if classes is None:
+        return int(log_probabilities.argmax())
+    return classes[int(log_probabilities[list(classes)].argmax())]
 
+
+def measure(
+    data: PartedData,
+    index: int,
+    twins: Sequence[TrialModel],
+    target: int,
+    margins: Sequence[float | None],
+    *,
+    by_size: bool,
+    opposed_only: bool,
+) -> list[Measurement] | None:
+    """Return, for each model, the parts' Shapley values and the pairs of parts that count.
+
+    Return None if no pair counts for some model.
+    """
+    parts = count_parts(data, index)
     estimates: list[list[ShapleyEstimate]] = [[] for _ in twins]
-    counting: Any = True  # becomes a matrix: whether the pair (i, j) has passed every check so far
-    for values_by in (values_by_removal, values_by_baseline):
+    # For each model, whether part i has been ahead of part j in every check so far.
+    confirmed = [np.ones((parts, parts), bool) for _ in twins]
+    for values_by in ABSENCES:
         for position, (twin, margin) in enumerate(zip(twins, margins, strict=True)):
             estimate = values_by(data, index, twin, target)
             estimates[position].append(estimate)
-            ahead = leads(estimate, margin, by_size=by_size)
-            if position > 0:
-                ahead = ahead.T  # the second twin must rank the pair the other way round
-            counting = counting & ahead
-            if not counting.any():
+            confirmed[position] &= leads(estimate, margin, by_size=by_size)
+            if opposed_only:
+                confirmed = _opposed(confirmed)
+            if not confirmed[position].any():
                 return None
 
     shapley = [_rounded([estimate.values for estimate in by_absence]) for by_absence in estimates]
     measurements = []
     for position in range(len(twins)):
-        pairs = np.argwhere(counting.T if position > 0 else counting).tolist()
+        pairs = np.argwhere(confirmed[position]).tolist()
         measurement = {"target": target, "shapley": shapley[position], "pairs": pairs}
         errors = [estimate.standard_errors for estimate in estimates[position]]
         if np.any(errors):
             measurement["standard_errors"] = _rounded(errors)
         if len(twins) > 1:
             measurement["rival"] = shapley[1 - position]
+            if not opposed_only:
+                measurement["opposed_pairs"] = np.argwhere(_opposed(confirmed)[position]).tolist()
         measurements.append(measurement)
     return measurements
 
 
-def values_by_removal(data: PartedData, index: int, twin: TrialModel, target: int) -> ShapleyEstimate:
-    """Return each part's Shapley value, where an absent part is removed from the input."""
+def _opposed(confirmed: Sequence[NDArray[np.bool_]]) -> list[NDArray[np.bool_]]:
+    """Keep, of each twin's pairs, those that the other twin has in the opposite order."""
+    first, second = confirmed
+    return [first & second.T, second & first.T]
 
-    def game(kept: NDArray[np.bool_]) -> NDArray[Any]:
-        by_size = np.argsort(kept.sum(1), kind="stable")  # texts of one length can share a batch
-        logits = []
-        for rows in chunks(by_size.tolist(), twin.recipe.batch_budget):
-            batch = data.with_only(index, kept[list(rows)])
-            logits.append(twin.logits(batch).unflatten(0, (len(rows), -1)).mean(1))
-        return _outputs(torch.cat(logits), target)[np.argsort(by_size)]
 
-    parts = len(_marks(data.examples("test", [index], 0)))
-    return estimate_shapley(game, parts, seed=2 * index)
+def values_by_removal(
+    data: PartedData, index: int, twin: TrialModel, target: int, draws: int | None = None, repeat: int = 0
+) -> ShapleyEstimate:
+    """Return each part's Shapley value, where an absent part is removed from the input.
+
+    Each `repeat` draws coalitions of its own.
+    """
+    game = partial(outputs_with_only, data, index, twin, target)
+    return estimate_shapley(game, count_parts(data, index), 2 * index + _SEEDS_A_REPEAT * repeat, draws)
+
+
+def outputs_with_only(
+    data: PartedData, index: int, twin: TrialModel, target: int, kept: NDArray[np.bool_]
+) -> NDArray[Any]:
+    """Return the target's logit for each row of `kept`, with the other parts removed."""
+    by_size = np.argsort(kept.sum(1), kind="stable")  # texts of one length can share a batch
+    logits = []
+    for rows in chunks(by_size.tolist(), twin.recipe.batch_budget):
+        batch = data.with_only(index, kept[list(rows)])
+        logits.append(twin.logits(batch).unflatten(0, (len(rows), -1)).mean(1))
+    return _outputs(torch.cat(logits), target)[np.argsort(by_size)]
 
 
 @torch.no_grad()
-def values_by_baseline(data: PartedData, index: int, twin: TrialModel, target: int) -> ShapleyEstimate:
+def values_by_baseline(
+    data: PartedData, index: int, twin: TrialModel, target: int, draws: int | None = None, repeat: int = 0
+) -> ShapleyEstimate:
     """Return each part's Shapley value, where an absent part is replaced by the baseline, as methods replace it."""
     recipe = twin.recipe
     module = twin.module
@@ -116,7 +151,11 @@ def values_by_baseline(data: PartedData, index: int, twin: TrialModel, target: i
         return _outputs(torch.cat(logits), target)
 
     # Other coalitions than by removal, so that a pair is confirmed by two independent samples.
-    return estimate_shapley(game, len(marks), seed=2 * index + 1)
+    return estimate_shapley(game, len(marks), 2 * index + 1 + _SEEDS_A_REPEAT * repeat, draws)
+
+
+ABSENCES = (values_by_removal, values_by_baseline)
+"""The two meanings of absence, in the order in which their values are stored."""
 
 
 def spread(data: PartedData, twin: TrialModel) -> float:
@@ -127,6 +166,10 @@ def spread(data: PartedData, twin: TrialModel) -> float:
     deviation = round(float(centred.std(0).mean()), _DECIMALS)
     floor = 10.0**-_DECIMALS * 100  # well above the rounding of the Shapley values
     return max(deviation, floor)
+
+
+def count_parts(data: PartedData, index: int) -> int:
+    return len(_marks(data.examples("test", [index], 0)))
 
 
 def _marks(examples: Examples) -> NDArray[Any]:

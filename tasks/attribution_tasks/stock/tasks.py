@@ -12,7 +12,7 @@ from .truth import MeasuredParts
 
 OWN_INPUTS = 40
 """How many inputs a user's own model is tested on, unless `--samples` says."""
-ABOUT_THESE_MODELS = "The marks are natural parts. A score is about these two models, and no others."
+ABOUT_THESE_MODELS = "The scores hold for these two models, and may not hold for others."
 
 
 def stock_task(
@@ -28,13 +28,14 @@ def stock_task(
 
     `models` are one model or twins, each under its trial's name. `part` is what their inputs are made of.
     """
-    pair = part if truth.opposed else None
+    pair = part if truth.has_twins else None
     trials = tuple(
         Trial(name=name, manipulation=part, data=data, recipe=model, truth=truth, pair=pair)
         for name, model in models.items()
     )
+    metrics = ("order", "order_opposed") if truth.twins else ("order",)
     return BuiltInTask(
-        version=version, trials=trials, samples=truth.wanted, headline="order", metrics=("order",), **fields
+        version=version, trials=trials, samples=truth.wanted, headline="order", metrics=metrics, **fields
     )
 
 

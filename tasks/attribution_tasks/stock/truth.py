@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from operator import not_
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,11 @@ from attribution_benchmark.data import Examples
 from attribution_benchmark.models import Annotation, Certificate, Model
 from attribution_benchmark.truth import Evidence, TrialModel, Truth
 
-from .measuring import PartedData, measure, spread, values_by_removal
+from .measuring import Measurement, PartedData, class_to_explain, measure, outputs_with_only, spread
 
 FEWEST_INPUTS = 10
 _COUNTED, _MARGIN = "inputs_that_count", "margin"
-_RECHECKED = 2
+_RECHECKED = 8
 _DOUBTFUL_SHARE = 0.2
 """Of an input's largest Shapley value. It stands for the margin where the truth has none."""
 _CAPTION = "Each number is a part's Shapley value: what it adds to the class's logit. The parts that lead are outlined."
@@ -34,7 +35,7 @@ _PARTS = {
 class MeasuredParts(Truth):
     """A pair of parts is confirmed if one leads the other by more than the sampling error, whatever absence means.
 
-    With twins, a pair counts only if they confirm it in opposite orders. An input counts if it has such a pair.
+    An input counts if each model has a pair that counts on it.
     """
 
     margin: float | None = Field(default=None, gt=0)
@@ -43,13 +44,24 @@ class MeasuredParts(Truth):
     by_size: bool = False
     """Whether parts are ordered without their signs."""
     opposed: bool
-    """Whether there are twins."""
+    """Whether there are twins, and a pair counts only if they confirm it in opposite orders."""
     wanted: int
     """It stops once so many inputs count."""
+    # Released truths have no keys for the following, so their defaults are left out of the JSON.
+    twins: bool = Field(default=False, exclude_if=not_)
+    """Whether there are twins, each of which is scored on all the pairs that it confirms."""
+    classes: tuple[int, ...] | None = Field(default=None, exclude_if=not_)
+    """The classes that may be explained. The default is all."""
+    first: int = Field(default=0, exclude_if=not_)
+    """The index of the first input to try."""
+
+    @property
+    def has_twins(self) -> bool:
+        return self.twins or self.opposed
 
     @property
     def provides(self) -> frozenset[str]:
-        return frozenset({"opposed-twin"} if self.opposed else ())
+        return frozenset({"opposed-twin"} if self.has_twins else ())
 
     def limits(self, recipe: Model) -> Mapping[str, tuple[float, float]]:
         return {_COUNTED: (FEWEST_INPUTS, max(self.wanted, FEWEST_INPUTS))}
@@ -67,17 +79,26 @@ class MeasuredParts(Truth):
             f"Not tested: {untested}; other models or data; and whether the model's predictions are right.",
         )
 
-    def establish(self, data: PartedData, twins: Sequence[TrialModel]) -> Sequence[Evidence]:
-        margins = [self._margin_for(data, twin) for twin in twins]
-        counted: dict[int, list[dict[str, Any]]] = {}
+    def establish(
+        self, data: PartedData, twins: Sequence[TrialModel], known: Mapping[int, list[Measurement] | None] | None = None
+    ) -> Sequence[Evidence]:
+        """`known` holds what `measure_input` has already returned, by index."""
+        margins = self.margins(data, twins)
+        counted: dict[int, list[Measurement]] = {}
         tried = 0
-        with data.progress.bar("Measuring the truth", min(self.wanted, data.size("test"))) as advance:
-            while tried < data.size("test") and len(counted) < self.wanted:
-                measurements = measure(data, tried, twins, margins, by_size=self.by_size)
+        candidates = range(self.first, data.size("test"))
+        with data.progress.bar("Measuring the truth", min(self.wanted, len(candidates))) as advance:
+            for index in candidates:
+                if known and index in known:
+                    measurements = known[index]
+                else:
+                    measurements = self.measure_input(data, index, twins, margins)
                 if measurements:
-                    counted[tried] = measurements
+                    counted[index] = measurements
                 advance(bool(measurements) or not self.opposed)
                 tried += 1
+                if len(counted) == self.wanted:
+                    break
 
         evidence = []
         for position, margin in enumerate(margins):
@@ -93,10 +114,18 @@ class MeasuredParts(Truth):
             )
         return evidence
 
-    def _margin_for(self, data: PartedData, twin: TrialModel) -> float | None:
+    def measure_input(
+        self, data: PartedData, index: int, twins: Sequence[TrialModel], margins: Sequence[float | None]
+    ) -> list[Measurement] | None:
+        """Return each model's measurement on one input, or None if the input does not count."""
+        target = class_to_explain(data, index, twins, self.classes)
+        return measure(data, index, twins, target, margins, by_size=self.by_size, opposed_only=self.opposed)
+
+    def margins(self, data: PartedData, twins: Sequence[TrialModel]) -> list[float | None]:
+        """Return each model's margin, in logits."""
         if self.margin is not None and self.of_spread:
-            return self.margin * spread(data, twin)
-        return self.margin
+            return [self.margin * spread(data, twin) for twin in twins]
+        return [self.margin] * len(twins)
 
     def _certificate(self, recipe: Model, counted: int, tried: int, margin: float | None) -> Certificate:
         measurements: dict[str, float] = {_COUNTED: counted}
@@ -109,15 +138,20 @@ class MeasuredParts(Truth):
         return certificate.model_copy(update=changes)
 
     def doubt(self, data: PartedData, twins: Sequence[TrialModel], shipped: Sequence[Evidence]) -> str | None:
+        """Check, on inputs from first to last, that the shipped values sum to the effect of removing every part."""
         for twin, evidence in zip(twins, shipped, strict=True):
-            rechecked = zip(evidence.inputs[:_RECHECKED], evidence.targets, evidence.values, strict=False)
-            for index, target, measurement in rechecked:
-                values_here = values_by_removal(data, index, twin, target).values
-                values_shipped = np.array(measurement["shapley"])[0]  # the first row is by removal
-                gap = np.abs(values_here - values_shipped).max()
-                margin = evidence.certificate.measurements.get(_MARGIN, _DOUBTFUL_SHARE * abs(values_shipped).max())
-                if not gap < margin / 2:  # or else a confirmed pair could turn
-                    return f"a part's Shapley value here is {gap:.2f} from the shipped one"
+            rows = list(zip(evidence.inputs, evidence.targets, evidence.values, strict=True))
+            gaps, allowed = [], []
+            for index, target, measurement in rows[:: max(len(rows) // _RECHECKED, 1)]:
+                values = np.array(measurement["shapley"])[0]  # the first row is by removal
+                all_and_none = np.array([[True], [False]]).repeat(len(values), axis=1)
+                with_all, with_none = outputs_with_only(data, index, twin, target, all_and_none)
+                gaps.append(abs(with_all - with_none - values.sum()))
+                # An error of half a margin in each part could turn a confirmed pair. Such errors add in quadrature.
+                margin = evidence.certificate.measurements.get(_MARGIN, _DOUBTFUL_SHARE * abs(values).max())
+                allowed.append(margin / 2 * np.sqrt(len(values)))
+            if gaps and not np.mean(gaps) < np.mean(allowed):
+                return f"the sum of an input's Shapley values here is {np.mean(gaps):.2f} from the shipped one"
         return None
 
     def reveal(self, examples: Examples, values: Sequence[Mapping[str, Any]]) -> Examples:
@@ -133,12 +167,14 @@ class MeasuredParts(Truth):
             regions.append(marks[leaders].any(0))
 
             truth = {**given, "outranking": pairs}
+            if measurement.get("opposed_pairs"):
+                truth["opposed_pairs"] = np.array(measurement["opposed_pairs"])
             if not self.by_size:
                 truth["signed"] = np.array(True)
             truths.append(truth)
 
             ideals.append(self._best_map(marks, shapley))
-            if self.opposed:
+            if self.has_twins:
                 rivals.append(self._best_map(marks, np.array(measurement["rival"])))
 
             # A mapping's keys must differ, and equal values may stand on two parts, so the keys end in spaces.

@@ -12,10 +12,19 @@ from attribution_benchmark.metrics import Details, Metric
 
 def order(heat: NDArray[Any], region: NDArray[Any], details: Details, reading: str) -> float | None:
     """The mean, over the pairs of marks, of +1 if the heavier gets more, -1 if it gets less, and 0 for a tie."""
-    if "outranking" not in details.truth:
+    return _agreement(heat, details, reading, details.truth.get("outranking"))
+
+
+def order_opposed(heat: NDArray[Any], region: NDArray[Any], details: Details, reading: str) -> float | None:
+    """Return `order` on only the pairs that the model's twin ranks the other way round."""
+    return _agreement(heat, details, reading, details.truth.get("opposed_pairs"))
+
+
+def _agreement(heat: NDArray[Any], details: Details, reading: str, pairs: NDArray[Any] | None) -> float | None:
+    if pairs is None:
         return None
     amounts = _amounts(heat, details, reading)
-    return fmean(_sign(amounts[heavier] - amounts[lighter]) for heavier, lighter in details.truth["outranking"])
+    return fmean(_sign(amounts[heavier] - amounts[lighter]) for heavier, lighter in pairs)
 
 
 def wrong_pair(heat: NDArray[Any], details: Details, tags: Mapping[str, NDArray[Any]], reading: str) -> str | None:
@@ -83,6 +92,19 @@ ORDER = Metric(
     chance=0,
     readings=("absolute", "signed"),
     fault=wrong_pair,
+)
+ORDER_OPPOSED = Metric(
+    name="order_opposed",
+    compute=order_opposed,
+    title="Opposed pairs",
+    legend=(
+        "Opposed pairs: rank agreement on the pairs that the two models rank in opposite orders. A map that ignores "
+        "the model scores 0, so a method leads only if its whole interval is above 0."
+    ),
+    range=(-1, 1),
+    chance=0,
+    readings=ORDER.readings,
+    checks="order",
 )
 DIRECTION = Metric(
     name="direction",

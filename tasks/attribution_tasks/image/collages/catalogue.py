@@ -7,9 +7,9 @@ from attribution_benchmark.protocol import Task
 
 from ...stock import weights
 from ...stock.tasks import ABOUT_THESE_MODELS, stock_task
-from ...stock.truth import MeasuredParts
+from ...stock.truth import FEWEST_INPUTS, MeasuredParts
 from ..models.layouts import Tokens
-from .specs import MARGIN, CollageData, StockNetwork
+from .specs import CollageData, StockNetwork
 
 _SIDE = 224
 _SHARED: dict[str, Any] = {"code": None, "classes": 1000, "resolution": _SIDE, "notes": (ABOUT_THESE_MODELS,)}
@@ -32,56 +32,86 @@ def _resnet(depth: int, source: weights.Pinned) -> StockNetwork:
     )
 
 
-def _vit(size: str, source: weights.Pinned) -> StockNetwork:
-    return StockNetwork(
-        name=f"timm:vit_{size}_patch16_224",
-        title=f"ViT-{size.title()}",
-        weights=f"vit-{size}",
-        identity=source.commit,
-        mean=(0.5, 0.5, 0.5),
-        std=(0.5, 0.5, 0.5),
+_VIT: dict[str, Any] = {
+    "mean": (0.5, 0.5, 0.5),
+    "std": (0.5, 0.5, 0.5),
+    "layout": "tokens",
+    "patches": (12, 14, 1),
+    "tokens": Tokens(before=1, readout=0),
+    "relu_only": False,
+    "takes_channels_last": False,
+    **_SHARED,
+}
+RESNETS = {"resnet18": _resnet(18, weights.RESNET18), "resnet50": _resnet(50, weights.RESNET50)}
+VITS = {
+    "vit-small": StockNetwork(
+        name="timm:vit_small_patch16_224",
+        title="ViT-S/16",
+        weights="vit-small",
+        identity=weights.VIT_SMALL.commit,
         layer="network.blocks.11.norm1",
-        layout="tokens",
-        patches=(12, 14, 1),
-        tokens=Tokens(before=1, readout=0),
-        relu_only=False,
-        takes_channels_last=False,
-        **_SHARED,
+        **_VIT,
+    ),
+    "vit-base": StockNetwork(
+        name=f"transformers:{weights.VIT_BASE.name}",
+        title="ViT-B/16",
+        weights="vit-base",
+        identity=weights.VIT_BASE.commit,
+        layer="network.vit.layers.11.layernorm_before",
+        **_VIT,
+    ),
+}
+IMAGENET_BIRDS = (*range(7, 25), *range(80, 101), *range(127, 147))
+"""Only these classes are explained on birds. Otherwise the ViTs take most collages for a web site."""
+
+
+def _task(twins: Mapping[str, StockNetwork], truth: MeasuredParts, candidates: int, **fields: Any) -> Task:
+    data = CollageData(seed=0, side=_SIDE, pieces=12, candidates=candidates, by_category=True)
+    return stock_task(
+        "collage", data, twins, truth, modality="image", presets="pretrained-image", companions=tuple(twins), **fields
     )
 
 
-def _task(twins: Mapping[str, StockNetwork], wanted: int, candidates: int, **fields: Any) -> Task:
-    data = CollageData(seed=0, side=_SIDE, candidates=candidates, by_category=True)
-    truth = MeasuredParts(margin=MARGIN, opposed=True, wanted=wanted)
-    return stock_task("collage", data, twins, truth, modality="image", companions=tuple(twins), **fields)
-
-
-RESNETS = {"resnet18": _resnet(18, weights.RESNET18), "resnet50": _resnet(50, weights.RESNET50)}
-VITS = {"vit-tiny": _vit("tiny", weights.VIT_TINY), "vit-small": _vit("small", weights.VIT_SMALL)}
-_BIRDS: dict[str, Any] = {"candidates": 400, "sources": ("cub",), "standard_data": True}
+_ON_BIRDS: dict[str, Any] = {
+    "truth": MeasuredParts(opposed=False, twins=True, classes=IMAGENET_BIRDS, wanted=120),
+    "candidates": 150,
+    "sources": ("cub",),
+    "standard_data": True,
+}
+_ON_DEMO_PHOTOS: dict[str, Any] = {
+    "truth": MeasuredParts(opposed=False, twins=True, wanted=FEWEST_INPUTS),
+    "candidates": 16,
+    "sources": ("photos",),
+}
 
 BIRDS = _task(
     RESNETS,
-    200,
     name="birds-collage",
-    title="Birds, stock ResNets",
-    description="Five birds in a collage, on ImageNet's ResNet-18 and ResNet-50",
-    **_BIRDS,
+    version=2,
+    title="Birds, ResNet-18 and ResNet-50",
+    description="Twelve birds in a collage, on ImageNet's ResNet-18 and ResNet-50",
+    **_ON_BIRDS,
 )
 BIRDS_VIT = _task(
     VITS,
-    100,
     name="birds-collage-vit",
-    title="Birds, stock ViTs",
-    description="Five birds in a collage, on ImageNet's ViT-Tiny and ViT-Small",
-    **_BIRDS,
+    version=2,
+    title="Birds, ViT-S/16 and ViT-B/16",
+    description="Twelve birds in a collage, on ImageNet's ViT-S/16 and ViT-B/16",
+    **_ON_BIRDS,
 )
 PHOTOS = _task(
     RESNETS,
-    16,
-    candidates=100,
     name="photos-collage",
-    title="Photos, stock ResNets",
-    description="Collages of stand-in photographs, on ImageNet's ResNet-18 and ResNet-50",
-    sources=("photos",),
+    version=2,
+    title="Demo photographs, ResNet-18 and ResNet-50",
+    description="Collages of demo photographs, on ImageNet's ResNet-18 and ResNet-50",
+    **_ON_DEMO_PHOTOS,
+)
+PHOTOS_VIT = _task(
+    VITS,
+    name="photos-collage-vit",
+    title="Demo photographs, ViT-S/16 and ViT-B/16",
+    description="Collages of demo photographs, on ImageNet's ViT-S/16 and ViT-B/16",
+    **_ON_DEMO_PHOTOS,
 )

@@ -16,7 +16,7 @@ from attribution_benchmark.data import Examples, LocatedSource, Progress, Split
 from ..sources.decode import as_rgb
 from ..sources.folder import Folder
 from ..sources.loading import DistinctImages, ImageDecoder
-from .layouts import PIECE_SIDE, PIECES, Crop, Layout, drawn_layouts, shipped_layouts
+from .layouts import ARRANGEMENTS, Crop, Layout, drawn_layouts, shipped_layouts
 
 BACKGROUND = 32
 _BLUR = 12 / 224
@@ -30,17 +30,29 @@ class Collages:
     """
 
     def __init__(
-        self, source: LocatedSource, progress: Progress, *, seed: int, side: int, candidates: int, by_category: bool
+        self,
+        source: LocatedSource,
+        progress: Progress,
+        *,
+        seed: int,
+        side: int,
+        pieces: int,
+        candidates: int,
+        by_category: bool,
     ) -> None:
         self.source = source
         self.progress = progress
         self._side = side
         self._by_category = by_category
         self._photos = source.reader.photos(source.path)
-        self._small = int(side * PIECE_SIDE)
+        self._arrangement = ARRANGEMENTS[pieces]
+        self._small = int(side * self._arrangement.piece_side)
         self._pieces: dict[tuple[int, Crop | None], NDArray[np.uint8]] = {}
         self._layers = lru_cache(4)(self._painted)
-        layouts = shipped_layouts() if source.standard else self._drawn(seed, candidates + BACKGROUND)
+        if source.standard:
+            layouts = shipped_layouts(self._arrangement)
+        else:
+            layouts = self._drawn(seed, candidates + BACKGROUND)
         self._layouts: dict[Split, list[Layout]] = {
             "test": layouts[:candidates],
             "validation": layouts[-BACKGROUND:],
@@ -57,11 +69,12 @@ class Collages:
                 self._pieces[number, None] = image
             return image is not None
 
-        layouts = list(islice(drawn_layouts(self._photos, seed, is_usable), most))
+        pieces = self._arrangement.pieces
+        layouts = list(islice(drawn_layouts(self._photos, self._arrangement, seed, is_usable), most))
         if not layouts:
-            raise BenchmarkError(f"{self.source.path} has too few distinct, readable images: a collage takes {PIECES}.")
+            raise BenchmarkError(f"{self.source.path} has too few distinct, readable images: a collage takes {pieces}.")
         if isinstance(self.source.reader, Folder):
-            used = f"{PIECES * len(layouts):,} of its {len(self._photos):,} images"
+            used = f"{pieces * len(layouts):,} of its {len(self._photos):,} images"
             made = f"Made {len(layouts)} collages of {self._side} px, from {used}."
             lines = [f"{self.source.path.name}: {made}"]
             if images.duplicates:
@@ -103,7 +116,7 @@ class Collages:
         ramp = np.minimum(inwards / (_EDGE * small), 1)
         opacity = np.outer(ramp, ramp)
         whole = background.copy()
-        marks = np.zeros((PIECES, side, side), bool)
+        marks = np.zeros((len(layout.pieces), side, side), bool)
         for piece, mark in zip(layout.pieces, marks, strict=True):
             top, left = int(piece.top * side), int(piece.left * side)
             box = np.s_[..., top : top + small, left : left + small]

@@ -10,13 +10,29 @@ from typing import NamedTuple
 
 from ..sources.base import Photo
 
-PIECES = 5
-PIECE_SIDE = 68 / 224
-SHIPPED = Path(__file__).with_name("standard_birds.csv")
-"""The layouts of the shared boards. `scripts/choose_collages.py` writes it."""
 Crop = tuple[float, float, float]
 """A square's left and top, and its side, as shares of the photograph's width, height and width."""
 _GAP = 2 / 224
+
+
+class Arrangement(NamedTuple):
+    """How many pieces a collage has, and how large they are."""
+
+    pieces: int
+    piece_side: float
+    """As a share of the collage's side."""
+    tries: int
+    """How many places are drawn for a piece before the collage is begun again. With 1, all layouts are equally likely,
+    but that would take too long for many pieces."""
+
+    @property
+    def shipped_file(self) -> Path:
+        """The layouts of the standard birds. `scripts/choose_collages.py` writes them."""
+        return Path(__file__).with_name(f"standard_birds_{self.pieces}.csv")
+
+
+ARRANGEMENTS = {5: Arrangement(5, 68 / 224, tries=1), 12: Arrangement(12, 44 / 224, tries=200)}
+"""By their number of pieces."""
 
 
 class Piece(NamedTuple):
@@ -34,7 +50,9 @@ class Layout(NamedTuple):
     pieces: tuple[Piece, ...]
 
 
-def drawn_layouts(photos: Sequence[Photo], seed: int, is_usable: Callable[[int], bool]) -> Iterator[Layout]:
+def drawn_layouts(
+    photos: Sequence[Photo], arrangement: Arrangement, seed: int, is_usable: Callable[[int], bool]
+) -> Iterator[Layout]:
     """Yield random layouts, in which no photograph is a piece twice.
 
     Categories take turns, and a collage keeps to one while there are enough.
@@ -47,7 +65,7 @@ def drawn_layouts(photos: Sequence[Photo], seed: int, is_usable: Callable[[int],
 
     def groups(numbers: Sequence[int]) -> Iterator[list[int]]:
         usable = filter(is_usable, numbers)
-        while len(group := list(islice(usable, PIECES))) == PIECES:
+        while len(group := list(islice(usable, arrangement.pieces))) == arrangement.pieces:
             yield group
         spare.extend(group)
 
@@ -65,23 +83,28 @@ def drawn_layouts(photos: Sequence[Photo], seed: int, is_usable: Callable[[int],
             if number not in group and is_usable(number):
                 background = number
                 break
-        places = _places(rng)
+        places = _places(arrangement, rng)
         pieces = tuple(Piece(number, left, top) for number, (left, top) in zip(group, places, strict=True))
         yield Layout(background, pieces)
 
 
-def _places(rng: random.Random) -> list[tuple[float, float]]:
-    """Draw the left and top of each piece. Every arrangement in which the pieces lie apart is equally likely."""
-    while True:
-        places: list[tuple[float, float]] = []
-        for _ in range(PIECES):
-            left = round(rng.random() * (1 - PIECE_SIDE), 3)
-            top = round(rng.random() * (1 - PIECE_SIDE), 3)
-            if any(max(abs(left - x), abs(top - y)) < PIECE_SIDE + _GAP for x, y in places):
-                break
+def _places(arrangement: Arrangement, rng: random.Random) -> list[tuple[float, float]]:
+    """Draw the left and top of each piece, so that no two pieces touch."""
+    side = arrangement.piece_side
+    places: list[tuple[float, float]] = []
+    misses = 0
+    while len(places) < arrangement.pieces:
+        left = round(rng.random() * (1 - side), 3)
+        top = round(rng.random() * (1 - side), 3)
+        if all(max(abs(left - x), abs(top - y)) >= side + _GAP for x, y in places):
             places.append((left, top))
-        else:
-            return places
+            misses = 0
+            continue
+        misses += 1
+        if misses == arrangement.tries:
+            places.clear()
+            misses = 0
+    return places
 
 
 def as_row(layout: Layout) -> list[float]:
@@ -93,9 +116,9 @@ def as_row(layout: Layout) -> list[float]:
     return row
 
 
-def shipped_layouts() -> list[Layout]:
+def shipped_layouts(arrangement: Arrangement) -> list[Layout]:
     layouts = []
-    for row in csv.reader(SHIPPED.read_text(encoding="ascii").splitlines()):
+    for row in csv.reader(arrangement.shipped_file.read_text(encoding="ascii").splitlines()):
         # A row holds the background, and then six numbers for each piece.
         numbers = [float(cell) for cell in row[1:]]
         pieces = []

@@ -17,9 +17,6 @@ from ..models.encoding import Colour, Encoding, as_grey
 from .data import Collages
 from .networks import network_as_it_is, ready_to_explain
 
-MARGIN = 0.3
-"""In logits: by how much one piece must lead another."""
-
 
 class CollageData(DataSpec):
     libraries: ClassVar = ("numpy", "pillow", "timm", "torch")
@@ -27,6 +24,7 @@ class CollageData(DataSpec):
     kind: Literal["collages"] = "collages"
     revision: Literal[1] = 1
     side: int = Field(ge=16, le=1024)
+    pieces: Literal[5, 12] = Field(default=5, exclude_if=lambda pieces: pieces == 5)  # released specs have no such key
     candidates: int = Field(ge=1)
     by_category: bool
     """Whether the collages of one category, such as a species, are one piece of evidence."""
@@ -41,7 +39,15 @@ class CollageData(DataSpec):
 
 @lru_cache(maxsize=2)
 def _collages(spec: CollageData, source: LocatedSource, progress: Progress) -> Collages:
-    return Collages(source, progress, **spec.model_dump(include={"seed", "side", "candidates", "by_category"}))
+    return Collages(
+        source,
+        progress,
+        seed=spec.seed,
+        side=spec.side,
+        pieces=spec.pieces,
+        candidates=spec.candidates,
+        by_category=spec.by_category,
+    )
 
 
 class StockNetwork(InspectedNetwork, Pretrained):

@@ -78,6 +78,20 @@ class SentenceClassifier(Encoder):
         return vectors
 
 
+class TwoOfTheClasses(SentenceClassifier):
+    """A classifier with only two of its classes. Each one's logit is half its lead over the other."""
+
+    def __init__(self, network: nn.Module, tokenizer: Any, classes: tuple[int, int]) -> None:
+        self._kept = list(classes)
+        super().__init__(network, tokenizer)
+
+    def _output(self, inputs: Tensor, mask: Tensor | None, **options: Any) -> Any:
+        output = super()._output(inputs, mask, **options)
+        logits = output.logits[:, self._kept]
+        output.logits = logits - logits.mean(1, keepdim=True)
+        return output
+
+
 class Chat(Decoder):
     def run(self, inputs: Tensor, mask: Tensor | None, **options: Any) -> tuple[Tensor, Any]:
         """Less their mean, since what raises every answer's logit says nothing of the class."""
@@ -136,7 +150,13 @@ def _transformers_model(network: nn.Module) -> Any:
     return None
 
 
-def as_classifier(loaded: Loaded, question: str | None, answers: Sequence[str], baseline: str | None) -> Transformer:
+def as_classifier(
+    loaded: Loaded,
+    question: str | None,
+    answers: Sequence[str],
+    baseline: str | None,
+    between: tuple[int, int] | None = None,
+) -> Transformer:
     """Adapt a model, in place, so that methods can explain it. `baseline` is a token, or "zero"."""
     network = move_model(_transformers_model(loaded.network), "cpu").float().eval().requires_grad_()
     network.set_attn_implementation("eager")
@@ -149,7 +169,7 @@ def as_classifier(loaded: Loaded, question: str | None, answers: Sequence[str], 
     else:
         if getattr(network.config, "pad_token_id", None) is None:  # a decoder's head takes no batch without one
             network.config.pad_token_id = len(tokenizer)
-        model = SentenceClassifier(network, tokenizer)
+        model = TwoOfTheClasses(network, tokenizer, between) if between else SentenceClassifier(network, tokenizer)
         baseline = baseline or tokenizer.mask_token or tokenizer.pad_token or ZERO
     if baseline == ZERO:
         model.absent_id = None

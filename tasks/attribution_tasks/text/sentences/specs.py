@@ -2,6 +2,7 @@
 
 import copy
 from functools import lru_cache
+from operator import not_
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -10,18 +11,13 @@ from pydantic import Field
 from attribution_benchmark.data import DataSpec, LocatedSource, Progress
 from attribution_benchmark.models import Cost, Pretrained, copy_model
 
-from ...stock.truth import MeasuredParts
 from ..interface import TokenModel
 from ..models.transformer import Transformer
 from ..sources.base import Columns
 from .data import BACKGROUND, PartedTexts
 from .networks import Loaded, as_classifier, from_factory, from_folder
 from .openings import openings
-
-
-def sentence_truth(wanted: int, *, opposed: bool) -> MeasuredParts:
-    """Return the ground truth of sentences. Its margin is relative, as text models' logits differ widely in scale."""
-    return MeasuredParts(margin=0.1, of_spread=True, by_size=True, opposed=opposed, wanted=wanted)
+from .single_sentences import single_sentences
 
 
 class SentenceData(DataSpec):
@@ -44,6 +40,30 @@ class SentenceData(DataSpec):
 def _sentences(spec: SentenceData, source: LocatedSource, progress: Progress) -> PartedTexts:
     limits = spec.model_dump(include={"seed", "fewest", "most", "max_words"})
     texts = openings(source, progress, spec.columns, wanted=spec.candidates + BACKGROUND, **limits)
+    return PartedTexts(source, progress, texts, spec.candidates)
+
+
+class WordData(DataSpec):
+    """Single sentences, whose parts are their words."""
+
+    libraries: ClassVar = SentenceData.libraries
+
+    kind: Literal["sentence-words"] = "sentence-words"
+    revision: Literal[1] = 1
+    candidates: int = Field(ge=1)
+    fewest_words: int
+    most_words: int
+    rated_by: str | None = None
+    """The rating by which clearly good and clearly bad reviews are told. Without one, any text serves."""
+
+    def build(self, source: LocatedSource, progress: Progress) -> PartedTexts:
+        return _words(self, source, progress)
+
+
+@lru_cache(maxsize=2)
+def _words(spec: WordData, source: LocatedSource, progress: Progress) -> PartedTexts:
+    settings = spec.model_dump(include={"seed", "fewest_words", "most_words", "rated_by"})
+    texts = single_sentences(source, wanted=spec.candidates + BACKGROUND, **settings)
     return PartedTexts(source, progress, texts, spec.candidates)
 
 
@@ -80,6 +100,8 @@ class StockTransformer(TokenModel, Pretrained):
     """For a chat model: the next token that stands for each class."""
     baseline: str | None = None
     """The token that replaces an absent one, or "zero". The default is a classifier's mask token, or zero for chat."""
+    between: tuple[int, int] | None = Field(default=None, exclude_if=not_)
+    """For a classifier: the two classes that are kept, such as one star and five stars."""
     weights_key: str | None = None
     """Which of a checkpoint's sets of weights is loaded."""
     notes: tuple[str, ...] = ()
@@ -124,4 +146,4 @@ class StockTransformer(TokenModel, Pretrained):
         return from_folder(weights, chats=bool(self.question))
 
     def adapted(self, loaded: Loaded) -> Transformer:
-        return as_classifier(loaded, self.question, self.answers, self.baseline)
+        return as_classifier(loaded, self.question, self.answers, self.baseline, self.between)

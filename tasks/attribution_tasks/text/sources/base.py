@@ -22,6 +22,8 @@ class Text:
     group: str | None = None
     others: tuple[str, ...] = ()
     """The row's values in `Columns.others`. An empty cell is an empty string."""
+    rating: float | None = None
+    """From 0 to 1, if the category was derived from a rating."""
 
 
 class Columns(Spec):

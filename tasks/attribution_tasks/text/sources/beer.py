@@ -143,14 +143,14 @@ def _aspect(columns: Columns) -> str | None:
     return aspect
 
 
-def _sentiment(place: str, rating: Any, highest: int) -> str:
+def _with_rating(text: Text, place: str, rating: Any, highest: int) -> Text:
     try:
         share = float(str(rating).replace(",", ".")) / highest
     except ValueError:
         share = -1
     if not 0 <= share <= 1:
         raise BenchmarkError(f"{place}: expected a rating from 0 to {highest}, not {rating!r:.40}.")
-    return "positive" if share >= _POSITIVE_FROM else "negative"
+    return replace(text, category="positive" if share >= _POSITIVE_FROM else "negative", rating=share)
 
 
 def _lei(file: object, lines: Iterable[str], aspect: str | None) -> Iterator[Text]:
@@ -158,11 +158,11 @@ def _lei(file: object, lines: Iterable[str], aspect: str | None) -> Iterator[Tex
         match = _LEI.fullmatch(line)
         if not match:
             raise BenchmarkError(f"{file}, line {number}: expected five scores, a tab and the review.")
-        category = ""
+        text = Text(match[2])
         if aspect:
             rating = match[1].split()[_ASPECTS.index(aspect)]
-            category = _sentiment(f"{file}, line {number}", rating, highest=1)
-        yield Text(match[2], category)
+            text = _with_rating(text, f"{file}, line {number}", rating, highest=1)
+        yield text
 
 
 def _mcauley(file: InputFile, lines: Iterable[str], aspect: str | None) -> Iterator[Text]:
@@ -177,14 +177,14 @@ def _mcauley(file: InputFile, lines: Iterable[str], aspect: str | None) -> Itera
 def _rated(record: dict[str, Any], aspect: str | None, place: str) -> Text:
     if aspect is None:
         return Text(record[_TEXT])
-    return Text(record[_TEXT], _sentiment(place, record.get(f"review/{aspect}"), highest=5))
+    return _with_rating(Text(record[_TEXT]), place, record.get(f"review/{aspect}"), highest=5)
 
 
 def _table(file: InputFile, aspect: str | None) -> Iterator[Text]:
     columns = Columns(text=_TEXT, label=f"review/{aspect}" if aspect else None)
     for text in texts_of(file, delimited_rows(file, [_TEXT]), columns, file.reading):
         if text.category:
-            text = replace(text, category=_sentiment(str(file), text.category, highest=5))
+            text = _with_rating(text, str(file), text.category, highest=5)
         yield text
 
 
