@@ -99,7 +99,7 @@ def main() -> None:
 
     store, progress = Store(), ConsoleProgress()
     (job,) = Request(tasks=[given.task], data=data_paths(given.data)).jobs(store, progress)
-    if not (job.source.standard or job.source.reader.built_in):
+    if not job.source.is_public:
         parser.error(f"{given.task} is not on standard data, so nobody else could use its truth.")
     (trials,) = job.groups
     truth = trials[0].truth

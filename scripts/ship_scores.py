@@ -1,14 +1,26 @@
 """Copy what `evaluate` needs of the published boards into the package. Run it before a release."""
 
 import gzip
+from math import isnan
 from pathlib import Path
 
 from attribution_benchmark._base import registry
 from attribution_benchmark._boards.leaderboard import Board, read_leaderboard
-from attribution_benchmark._scores.published import PublishedBoard, PublishedMethod
+from attribution_benchmark._scores.evidence import Evidence, counted
+from attribution_benchmark._scores.published import PublishedBoard, PublishedMethod, ranking_metrics
+from attribution_benchmark._store.records import Result
 
 ROOT = Path(__file__).parents[1]
 FOLDER = ROOT / "tasks/attribution_tasks/published_scores"
+
+
+def sample_scores(result: Result) -> dict[str, list[float | None]]:
+    keys: list[str] = []
+    for metric in ranking_metrics(result):
+        keys += map(metric.key, metric.readings) if metric.readings else [metric.name]
+    table = Evidence(counted(result.trials)).scores(*keys)
+    rows = [[None if isnan(score) else score for score in row] for row in table.tolist()]
+    return dict(zip(keys, rows, strict=True))
 
 
 def to_ship(board: Board) -> PublishedBoard:
@@ -18,7 +30,13 @@ def to_ship(board: Board) -> PublishedBoard:
         if caps:
             method = row.result.method
             methods[row.label] = PublishedMethod(
-                name=method.name, arguments=method.arguments, headline=row.score, units=row.units[0], divisions=caps
+                name=method.name,
+                arguments=method.arguments,
+                headline=row.score,
+                units=row.units[0],
+                divisions=caps,
+                may_lead=row.may_lead,
+                scores=sample_scores(row.result),
             )
     return PublishedBoard(methods=methods, controls=tuple(row.result for row in board.standings.scored if row.control))
 

@@ -11,6 +11,7 @@ from ._contracts.labels import Assignment, Labelling
 from ._contracts.manipulation import Edit, Manipulation, OwnFunctions, edit
 from ._contracts.source import Download, LocatedSource, Source, Survey
 from ._contracts.splits import SPLIT_NAMES, deal, natural_classes
+from ._store.arrays import cached_array
 
 __all__ = [
     "SPLIT_NAMES",
@@ -34,6 +35,7 @@ __all__ = [
     "Spec",
     "Split",
     "Survey",
+    "cached_array",
     "deal",
     "derive_seed",
     "edit",

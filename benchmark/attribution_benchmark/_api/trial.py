@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -210,6 +211,13 @@ class LoadedTrial:
             lines.append(Line(examples, f"Predicted: class {predicted}", cells[row]))
         return side_by_side(opened.modality, lines)
 
+    def _with_only(self, rows: Sequence[int]) -> LoadedTrial:
+        """Return the trial with only some of its inputs to explain. Each keeps its seed."""
+        indices = [self._prepared.indices[row] for row in rows]
+        part = copy.copy(self)
+        part._prepared = replace(self._prepared, answers={index: self._prepared.answers[index] for index in indices})
+        return part
+
     def _rows(self, rows: Sequence[int] | None, default: int) -> list[int]:
         count = len(self._prepared.indices)
         chosen = list(range(min(default, count)) if rows is None else rows)
@@ -304,6 +312,8 @@ def compare_methods(trial: LoadedTrial, methods: Sequence[str], rows: Sequence[i
     A method that does not suit the trial is an error, unless it was selected only through `all`.
     """
     rows = trial._rows(rows, 4)
+    distinct_rows = sorted(set(rows))
+    part = trial._with_only(distinct_rows)
     runtime = trial._runtime
     with closing(LocalExecutor(runtime)) as executor:
         all_methods = describe_all(parse_all(methods), runtime.store, executor)
@@ -326,9 +336,14 @@ def compare_methods(trial: LoadedTrial, methods: Sequence[str], rows: Sequence[i
     titles = [method_title(name) for name in names]
     maps = {}
     for method, name, title in zip(suited, names, titles, strict=True):
+        column = title if titles.count(title) == 1 else name.label
+        if method.reference.maps:  # they were exported for the whole trial
+            supplied = trial._explain(method.reference)
+            maps[column] = [supplied[row] for row in distinct_rows]
+            continue
         try:
-            maps[title if titles.count(title) == 1 else name.label] = trial._explain(method.reference)
+            maps[column] = part._explain(method.reference)
         except _DoesNotApply:
             if is_named(method):
                 raise
-    return trial.compare(maps, rows=rows)
+    return part.compare(maps, rows=[distinct_rows.index(row) for row in rows])

@@ -37,8 +37,11 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 @contextmanager
-def atomic_file(path: Path) -> Iterator[BinaryIO]:
-    """Yield a file to write, which takes the place of `path` only if the block ends without an error."""
+def atomic_file(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
+    """Yield a file to write, which takes the place of `path` only if the block ends without an error.
+
+    Unless it is `durable`, a power failure may leave it damaged.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = _partial_beside(path)
     try:
@@ -46,7 +49,8 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
         with unnamed or partial.open("wb") as file:
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                os.fsync(file.fileno())
             if unnamed:
                 # With a src_dir_fd, Python calls linkat, which follows the link in /proc.
                 os.link(_DESCRIPTORS / str(file.fileno()), partial, src_dir_fd=file.fileno())

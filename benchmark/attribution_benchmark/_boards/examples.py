@@ -6,8 +6,9 @@ from .._base import registry
 from .._base.errors import BenchmarkError
 from .._base.files import slug
 from .._scores.published import board_name
-from .._store.records import Example, ExampleMaps, Result, SampleScore
+from .._store.records import Example, ExampleMaps, Result
 from .._store.run_folder import EXAMPLES, content_for, read_record
+from .._store.samples import SampleScore
 
 _PNG = b"\x89PNG\r\n\x1a\n"
 
@@ -52,15 +53,13 @@ def shown_examples(result: Result, folder: Path) -> list[tuple[Example, SampleSc
         return []
     truths = {(example.trial, example.index): example for example in _read(truth_file).examples}
     maps = {(example.trial, example.index): example for example in _read(method_file).examples}
-    scores = {}
-    for trial in result.trials:
-        if trial.counted and trial.scores:
-            for sample in trial.scores.samples:
-                scores[trial.name, sample.index] = sample
+    scored = {trial.name: trial.scores.samples for trial in result.trials if trial.counted and trial.scores}
     shown = []
     for key, example in truths.items():
-        if key in maps and key in scores and example.truth and maps[key].map:
-            shown.append((example.model_copy(update={"map": maps[key].map}), scores[key]))
+        samples = scored.get(example.trial)
+        if key in maps and samples and example.index in samples.indices and example.truth and maps[key].map:
+            score = samples[samples.indices.index(example.index)]
+            shown.append((example.model_copy(update={"map": maps[key].map}), score))
     return shown
 
 

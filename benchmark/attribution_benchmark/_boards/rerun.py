@@ -19,7 +19,8 @@ from .._scores.metric_lookup import metrics_of
 from .._scores.proxy_metrics import PROXIES
 from .._store.disclosure import WITHHELD
 from .._store.privacy import for_a_leaderboard
-from .._store.records import COPY, MethodInfo, Result, SampleScore
+from .._store.records import COPY, MethodInfo, Result
+from .._store.samples import SampleScore
 from .agreement import disagreement
 
 SAME_MACHINE_TOLERANCE = 1e-4

@@ -1,9 +1,10 @@
 """Reading result files, and judging each by itself and beside its board's controls."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 
 from .._base.errors import BenchmarkError
@@ -40,8 +41,16 @@ def compressed(place: Path) -> Path:
     return place.with_name(place.name.removesuffix(".gz") + ".gz")
 
 
-def review(files: Sequence[Path], folder: Path) -> list[Review]:
-    """Verify each result, and compare it with its board in the leaderboard's `folder`, or else the files beside it."""
+def review(files: Sequence[Path], folder: Path) -> Iterator[Review]:
+    """Verify each result, and compare it with its board in the leaderboard's `folder`, or else the files beside it.
+
+    What was read for one folder's files is let go before the next folder's.
+    """
+    for _, neighbours in groupby(files, key=lambda file: file.parent):
+        yield from _review_together(neighbours, folder)
+
+
+def _review_together(files: Iterable[Path], folder: Path) -> Iterator[Review]:
     alone = cache(_alone)
 
     @cache
@@ -60,12 +69,11 @@ def review(files: Sequence[Path], folder: Path) -> list[Review]:
         standard = standard_in(place, place.name)
         return missing_controls(standard, boards_in(place)[place.name]) if standard else []
 
-    reviews = []
     for file in files:
         reviewed = alone(file)
         result = reviewed.result
         if result is None or reviewed.faults or not result.summary or not result.task.complete:
-            reviews.append(reviewed)
+            yield reviewed
             continue
         board = board_name(result)
         standard = standard_in(place_of(result, folder).parent, board) or standard_in(file.parent, board)
@@ -75,8 +83,7 @@ def review(files: Sequence[Path], folder: Path) -> list[Review]:
         missing = missing_in(file.parent) if file.parent.name == board else []
         if missing:
             board_faults.append(f"its board {lacking(missing)}")
-        reviews.append(Review(file, result, board_faults, standard, missing))
-    return reviews
+        yield Review(file, result, board_faults, standard, missing)
 
 
 def verified_results_in(board: Path) -> dict[Path, Result]:

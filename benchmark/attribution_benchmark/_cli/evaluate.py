@@ -1,14 +1,19 @@
 """The commands that make a run: evaluate, sweep and train."""
 
 import json
+from collections.abc import Sequence
 from contextlib import chdir
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Option
 
 from .._base.errors import BenchmarkError
 from . import options
+from .startup import import_once
+
+if TYPE_CHECKING:
+    from .._store.records import Result
 
 
 def evaluate(
@@ -73,13 +78,13 @@ def evaluate(
     if not method:
         raise BenchmarkError("Give at least one method, such as --method shap. `benchmark list methods` has them all.")
 
+    import_once(task, suite, method, default_suite=model is None)
     from .._engine.run import Run
-    from .._scores.standings import run_standings
     from .._views.console import ConsoleProgress
     from .._views.evaluation import Evaluation
     from .._views.next_command import next_command
     from .._views.report import write_run_report
-    from .._views.screen import screen
+    from .._views.screen import Screen
 
     run = Run(
         request=options.request(task, suite, data, text_column, trials, samples, encoding, seeds, header, axes, model),
@@ -102,9 +107,14 @@ def evaluate(
     if dry_run:
         options.print_estimates(run.dry_run(method), as_json)
         return
-    results, path = run.evaluate(method)
-    # A folder that the user names may hold other runs too. One in the cache gets a report only if the screen names it.
     prints_summary = not (as_json or details)
+    screen = Screen()
+
+    def print_tables(finished: Sequence["Result"]) -> None:
+        print(screen.tables_of(finished), end="", flush=True)
+
+    results, path = run.evaluate(method, print_tables if prints_summary else None)
+    # A folder that the user names may hold other runs too. One in the cache gets a report only if the screen names it.
     page = None
     if out or prints_summary:
         page = write_run_report(path, results, run.progress)
@@ -115,8 +125,7 @@ def evaluate(
     elif details:
         print(Evaluation(results, path))
     elif page:
-        tasks = list(run_standings(results).values())
-        print(screen(tasks, page, next_command(tasks, method, data or ())))
+        print(screen.ending(page, next_command(screen.tasks, method, data or ())))
     options.exit_on_failures(results)
 
 
@@ -171,6 +180,7 @@ def sweep(
     debug: options.Debug = False,
 ) -> None:
     """Score a method at several values of one parameter, and plot the score against it and against cost."""
+    import_once(task, suite, [method], default_suite=model is None)
     from .._base.files import write_atomically
     from .._engine.run import Run
     from .._methods.reference import variants
@@ -212,6 +222,7 @@ def train(
     debug: options.Debug = False,
 ) -> None:
     """Train and certify models, without scoring a method."""
+    import_once(task, suite, default_suite=True)
     from .._engine.run import Run
     from .._views.console import ConsoleProgress
     from .._views.trial_tables import certificate_table, experiment_tables

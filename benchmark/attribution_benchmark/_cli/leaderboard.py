@@ -1,4 +1,5 @@
 import sys
+from collections import deque
 from pathlib import Path
 from typing import Annotated
 
@@ -66,15 +67,15 @@ def verify(
     files: list[Path] = []
     for path in paths or [folder]:
         files.extend(result_files(path))
-    # A file that is over a limit is refused at once, before the seconds that importing torch takes.
-    readable = []
-    for file in files:
+    # Files that are over a limit are refused before the seconds that importing torch takes, until one needs it.
+    readable = deque(files)
+    while readable:
         try:
-            read_json(file)
+            read_json(readable[0])
+            break
         except BenchmarkError as error:
+            file = readable.popleft()
             print(printable(f"Rejected {file}: {fault_of(file, error)}"), file=sys.stderr)
-        else:
-            readable.append(file)
     rejected = len(files) - len(readable)
     if readable:
         from .._boards.rerun import rerun_faults

@@ -8,6 +8,7 @@ from typer import Argument, Option
 from .._base.errors import BenchmarkError
 from .._base.extras import require_extra
 from . import options
+from .startup import import_once
 
 
 def report(
@@ -77,6 +78,7 @@ def compare(
     except ValueError:
         raise BenchmarkError(f"--rows {rows}: give positions with commas between them, such as 0,2,5.") from None
 
+    import_once([task] if task else [], methods=method)
     from .._api.trial import compare_methods, load_trial
     from .._base.files import write_atomically
     from .._views.figures import PRINT_DPI, as_file

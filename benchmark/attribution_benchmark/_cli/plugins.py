@@ -9,6 +9,7 @@ from typer import Argument, Exit
 from .._base.errors import BenchmarkError
 from .._base.files import write_atomically
 from . import options
+from .startup import import_once
 
 _TEMPLATE = '''\
 """An attribution method for attribution-benchmark."""
@@ -61,6 +62,7 @@ def check(
     debug: options.Debug = False,
 ) -> None:
     """Try a method on tiny models, in seconds, and explain any fault."""
+    import_once(methods=[method], every_modality=True)
     from .._engine.check.probes import check
 
     lines, sound = check(method, timeout, device)

@@ -109,6 +109,8 @@ class Context:
 
 
 Role = Literal["chance", "truth", "twins-truth", "input", "impostor"]
+TOLD_A_TRUTH = ("truth", "twins-truth")
+"""The roles of the controls that are references, which no method is expected to beat."""
 _ATTRIBUTE = "__benchmark_method__"
 _Method = TypeVar("_Method")
 
@@ -173,7 +175,7 @@ def control(
     """
     if role not in get_args(Role):
         raise BenchmarkError.unknown("role", role, get_args(Role))
-    modalities = None if role in ("chance", "truth", "twins-truth") else ()
+    modalities = None if role in ("chance", *TOLD_A_TRUTH) else ()
     known_as = None if version is None else str(version)
     return _declaring(Declaration(None, modalities, _names(requires), known_as, role=role, called=called))
 

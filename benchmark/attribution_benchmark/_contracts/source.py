@@ -131,6 +131,11 @@ class LocatedSource(Spec):
         source = registry.load("source", self.info.name)
         return source.standard if self.standard else source
 
+    @property
+    def is_public(self) -> bool:
+        """Whether these are demo data or standard data, and not a user's own."""
+        return self.standard or self.reader.built_in
+
     def companion(self, name: str) -> "LocatedSource":
         """Give the companion of this name."""
         return next(companion for companion in self.companions if companion.info.name == name)

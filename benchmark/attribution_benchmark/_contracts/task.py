@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
+from .._base import registry
 from .._base.errors import BenchmarkError
 from .._base.spec import Spec
 from .data import DataSpec
@@ -163,6 +164,13 @@ class Suite(Spec):
     tasks: tuple[str, ...]
     experiments: bool = False
     """Whether its tasks repeat a paper's experiments. `benchmark list tasks` shows those only with `--all`."""
+
+
+def registered_task(name: str, version: int) -> Task | None:
+    """Return one version of a registered task, or None if that is not installed."""
+    if name not in registry.entries("task"):
+        return None
+    return registry.load("task", name).at_version(version)
 
 
 def truth_of(trial: Trial) -> Truth:

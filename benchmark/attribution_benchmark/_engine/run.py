@@ -1,7 +1,7 @@
 """One run, from the request to the saved results. The command and the Python API both come here."""
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +11,7 @@ from .._base.errors import BenchmarkError
 from .._base.extras import require_extra
 from .._base.files import files_under
 from .._base.progress import Progress
-from .._contracts.metric import Metric
+from .._contracts.metric import PRECISION, Metric
 from .._scores.metric_lookup import input_metrics, standard_infos, users_metrics
 from .._scores.proxy_metrics import PROXIES
 from .._store.cache import Store
@@ -67,24 +67,39 @@ class Run:
         if self.jobs not in (None, 1) and self.scheduler:
             raise BenchmarkError("Give --jobs or --scheduler, not both: a scheduler has its own workers.")
 
-    def evaluate(self, methods: Sequence[Any]) -> tuple[list[Result], Path]:
+    def evaluate(
+        self, methods: Sequence[Any], on_table: Callable[[Sequence[Result]], None] | None = None
+    ) -> tuple[list[Result], Path]:
+        """Score the methods, and return the results with their folder.
+
+        `on_table` gets the results of the tasks that share a headline, as soon as the last of those is done.
+        """
         unfinished = self._unfinished()
         state = RunState(self.store, unfinished.id) if unfinished else RunState(self.store)
-        results = []
+        by_task: dict[str, list[Result]] = {}
         with self._prepared(methods, state) as (jobs, described, runner):
             assert described is not None
             if unfinished:
                 unfinished.require_the_same(_sources_of(described))
             out = Path(unfinished.path) if unfinished else self.out
             with self._folder(jobs, described, runner, out) as folder, self._resumable(state, folder, jobs, described):
-                for job in jobs:
-                    for finished in runner.run(job, described):
-                        folder.save(finished.result, finished.cases, finished.maps, finished.examples)
-                        results.append(finished.result)
-                        if self.debug and finished.traceback:
-                            self.progress.note(finished.traceback)
+                for table in _by_headline(jobs):
+                    for job in table:
+                        by_task[job.task.name] = self._score(job, described, runner, folder)
+                    if on_table:
+                        on_table([result for job in table for result in by_task[job.task.name]])
+        results = [result for job in jobs for result in by_task[job.task.name]]
         require_an_outcome(results, described)
         return results, folder.path
+
+    def _score(self, job: Job, methods: Sequence[Method], runner: Runner, folder: RunFolder) -> list[Result]:
+        results = []
+        for finished in runner.run(job, methods):
+            folder.save(finished.result, finished.cases, finished.maps, finished.examples)
+            results.append(finished.result)
+            if self.debug and finished.traceback:
+                self.progress.note(finished.traceback)
+        return results
 
     def train(self) -> tuple[list[Certificates], Path]:
         records = []
@@ -208,6 +223,14 @@ class Run:
         from .executors.cluster import DaskExecutor
 
         return DaskExecutor(LocalExecutor(runtime, self.timeout), self.scheduler)
+
+
+def _by_headline(jobs: Sequence[Job]) -> list[list[Job]]:
+    """Group the jobs by their headline. Those of the paper's protocol come first."""
+    groups: dict[str, list[Job]] = {PRECISION: []}
+    for job in jobs:
+        groups.setdefault(job.task.headline, []).append(job)
+    return [group for group in groups.values() if group]
 
 
 def _sources_of(methods: Sequence[Method]) -> dict[str, str | None]:

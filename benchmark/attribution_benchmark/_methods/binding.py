@@ -11,7 +11,7 @@ from typing import Any
 
 from .._base.errors import BenchmarkError
 from .._code.importing import forget_files, import_file
-from .._contracts.method import Context, Declaration, Role, declaration_of
+from .._contracts.method import TOLD_A_TRUTH, Context, Declaration, Role, declaration_of
 from .reference import BUDGET, Reference
 
 
@@ -106,7 +106,7 @@ def _bind(target: Any, reference: Reference) -> Binding:
     declared = declaration_of(target) or Declaration()
     told: Role | None = None
     supplied = {"context"}
-    if reference.control and declared.role in ("truth", "twins-truth"):
+    if reference.control and declared.role in TOLD_A_TRUTH:
         told = declared.role
         supplied.add("region")
     signature = _signature(target, 3, reference, supplied=supplied)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .._contracts.method import control_declaration
+from .._contracts.method import TOLD_A_TRUTH, control_declaration
 from .comparison import Difference, difference
 from .divisions import CAPS, divisions_of
 from .standings import ScoredStanding, TaskStandings
@@ -43,7 +43,7 @@ def deciding_lead(row: ScoredStanding, standings: TaskStandings) -> Lead | None:
     """
     leads = []
     for control in standings.scored:
-        if control.control and control_declaration(control.row_name.name).role != "truth":
+        if control.control and control_declaration(control.row_name.name).role not in TOLD_A_TRUTH:
             leads.append(Lead(control, difference(row.result, control.result, standings.task.headline)))
     unclear = [lead for lead in leads if not lead.is_clear]
     return next(iter(unclear or leads), None)

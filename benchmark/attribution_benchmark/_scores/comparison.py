@@ -1,16 +1,16 @@
 """Differences between methods, and ranks as ranges. Noise widens a method's range, and never improves it."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import hypot
 
 import numpy as np
 
-from .._store.records import Result
-from .intervals import UnitMeans
-from .paired_tests import UnitTable, paired_tests
-from .summary import Evidence, Observations, by_input, gather, has_repeats, interval, observations, unit_means
+from .._contracts.metric import MetricInfo
+from .._store.records import Estimate, Result
+from .evidence import Evidence, Groups, counted
+from .intervals import Array, Mean, UnitMeans, UnitTable
+from .paired_tests import paired_tests
 
 
 @dataclass(frozen=True)
@@ -25,13 +25,13 @@ class Difference:
         return self.half_width is not None and self.mean - self.half_width > 0
 
 
-def models_and_inputs(result: Result) -> tuple[object, ...]:
+def models_and_inputs(result: Result) -> list[object]:
     """Return the models and inputs that a result was scored on. Two results can be paired when these are equal."""
-    return tuple(
-        (trial.name, trial.weights, tuple(sample.index for sample in trial.scores.samples))
+    return [
+        (trial.name, trial.weights, trial.scores.samples.indices)
         for trial in result.trials
         if trial.counted and trial.scores
-    )
+    ]
 
 
 def difference(first: Result, second: Result, metric: str, *, manipulation: str | None = None) -> Difference:
@@ -41,39 +41,27 @@ def difference(first: Result, second: Result, metric: str, *, manipulation: str 
     """
 
     def evidence_of(result: Result) -> Evidence:
-        return gather([trial for trial in result.trials if manipulation is None or trial.manipulation == manipulation])
+        return Evidence(trial for trial in counted(result.trials) if manipulation in (None, trial.manipulation))
 
-    def estimate(observed: Observations, evidence: Evidence) -> tuple[float, float | None]:
-        over_trials = manipulation is None and has_repeats(evidence)
-        return interval(observed, over_trials)
+    def mean(scores: Array, groups: Groups) -> Mean:
+        return groups.means(scores, over_units=manipulation is None and groups.has_repeats).of_row(0)
 
     ours = evidence_of(first)
     theirs = evidence_of(second)
     if models_and_inputs(first) == models_and_inputs(second):
-        mean, half = estimate(_paired(ours, theirs, metric), ours)
-        return Difference(mean, half, paired=True)
-    our_mean, our_half = estimate(observations(ours, metric), ours)
-    their_mean, their_half = estimate(observations(theirs, metric), theirs)
+        gap = mean(ours.scores(metric) - theirs.scores(metric), ours.groups)
+        return Difference(gap.value, gap.half_width, paired=True)
+    our_mean = mean(ours.scores(metric), ours.groups)
+    their_mean = mean(theirs.scores(metric), theirs.groups)
+    our_half, their_half = our_mean.half_width, their_mean.half_width
     half = None if our_half is None or their_half is None else hypot(our_half, their_half)
-    return Difference(our_mean - their_mean, half, paired=False)
-
-
-def _paired(ours: Evidence, theirs: Evidence, metric: str) -> Observations:
-    differences: Observations = defaultdict(dict)
-    for name, units in ours.items():
-        for unit, samples in units.items():
-            gaps = []
-            for our_sample, their_sample in zip(samples, theirs[name][unit], strict=True):
-                if metric in our_sample.metrics and metric in their_sample.metrics:
-                    gaps.append((our_sample.index, our_sample.metrics[metric] - their_sample.metrics[metric]))
-            if gaps:
-                differences[name][unit] = by_input(gaps)
-    return differences
+    return Difference(our_mean.value - their_mean.value, half, paired=False)
 
 
 Rank = tuple[int, int]
 """The best and the worst place that the evidence allows."""
 _LEVEL = 0.05
+_ROUNDING = 1e-9
 
 
 def leaders(ranks: Mapping[str, Rank], top: str) -> set[str]:
@@ -85,8 +73,18 @@ def leaders(ranks: Mapping[str, Rank], top: str) -> set[str]:
     return {label for label, rank in ranks.items() if rank[0] == 1 and rank[1] <= worst and rank[1] < len(ranks)}
 
 
+def may_lead(estimates: Mapping[str, Estimate], metrics: Iterable[MetricInfo]) -> bool:
+    """Return whether a method is significantly above chance on each of the `metrics` that checks the headline."""
+    for metric in metrics:
+        estimate = estimates.get(metric.name)
+        if metric.checks and (estimate is None or estimate.low is None or estimate.low <= estimate.chance + _ROUNDING):
+            return False
+    return True
+
+
 def headline_means(result: Result) -> UnitMeans:
-    return unit_means(observations(gather(result.trials), result.task.headline))
+    evidence = Evidence(counted(result.trials))
+    return evidence.groups.unit_means(evidence.scores(result.task.headline)[0])
 
 
 def rank_ranges(scores: Mapping[str, Sequence[UnitMeans]]) -> dict[str, Rank]:

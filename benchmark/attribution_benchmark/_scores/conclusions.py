@@ -118,7 +118,7 @@ def _verdict(result: Result, part: str, rivals: Sequence[tuple[Result, float]]) 
     empty: list[bool] = []
     for trial in result.trials:
         if trial.manipulation == part and trial.counted and trial.scores:
-            empty.extend(sample.degenerate for sample in trial.scores.samples)
+            empty.extend(trial.scores.samples.degenerate)
     if 2 * sum(empty) > len(empty):
         return Verdict(part, Outcome.EMPTY_MAPS, empty=(sum(empty), len(empty)))
     for name, score, lead in unbeaten:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from .._base.errors import BenchmarkError
 from .._code.own import OwnCode
 from .._contracts.metric import Details, Metric, by_reading, is_share
-from .._store.records import SampleScore
+from .._store.samples import SampleScore, SampleTable
 from .standard_metrics import STANDARD
 
 
@@ -91,7 +91,7 @@ class Measurement:
     degenerate: bool
 
 
-def score_inputs(observations: Mapping[int, Observation], own: Sequence[Metric]) -> tuple[SampleScore, ...]:
+def score_inputs(observations: Mapping[int, Observation], own: Sequence[Metric]) -> SampleTable:
     """Score each of the `observations`, which are keyed by the input's index."""
     samples = []
     for index, seen in observations.items():
@@ -108,7 +108,7 @@ def score_inputs(observations: Mapping[int, Observation], own: Sequence[Metric])
                 chance=measured.chance,
             )
         )
-    return tuple(samples)
+    return SampleTable.of(samples)
 
 
 def measure(

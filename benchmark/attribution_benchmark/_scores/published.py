@@ -8,17 +8,22 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any, Literal
 
-from pydantic import model_validator
+import numpy as np
+from pydantic import Field, model_validator
 
 from .._base import registry
 from .._base.errors import BenchmarkError
 from .._base.files import slug
 from .._base.spec import Spec
+from .._contracts.metric import MetricInfo
 from .._store.migrations import upgraded_published_board
 from .._store.record_files import read_json
 from .._store.records import Estimate, MethodInfo, Result, TrialResult
 from .._store.row_name import RowName
-from .comparison import models_and_inputs
+from .comparison import may_lead, models_and_inputs
+from .evidence import Evidence, counted
+from .metric_lookup import metrics_of
+from .summary import best_readings, estimates_from, reading_keys
 
 
 class PublishedMethod(Spec):
@@ -29,6 +34,10 @@ class PublishedMethod(Spec):
     """For each stratum, each unit's mean headline. Ranks are paired over these."""
     divisions: tuple[int, ...] = ()
     """The divisions in which it stands for its method."""
+    may_lead: bool = True
+    scores: dict[str, list[float | None]] = Field(default_factory=dict)
+    """Each sample's score on the headline and on its checks, in every reading, in the order of the controls' samples.
+    With these it can be compared with a run on part of the task."""
 
     @property
     def row_name(self) -> RowName:
@@ -58,8 +67,7 @@ def published_board(name: str) -> PublishedBoard | None:
         file = entry.load() / f"{name}.json.gz"
         if file.exists():
             try:
-                text, _ = read_json(file)
-                return PublishedBoard.model_validate_json(text)
+                return PublishedBoard.model_validate(read_json(file))
             except (BenchmarkError, ValueError) as error:
                 raise BenchmarkError(
                     f"{file}, which holds published scores, is damaged. Reinstall the package that it came with."
@@ -68,37 +76,82 @@ def published_board(name: str) -> PublishedBoard | None:
 
 
 def published_methods(result: Result) -> Mapping[str, PublishedMethod]:
-    """Return the published methods that were scored on this result's very models and inputs."""
+    """Return the published methods, with their scores on this result's very models and inputs, if they have any."""
     board = published_board(board_name(result))
-    if board is None or not _same_task(board.controls[0], result):
+    if board is None or not _is_of_the_task(result, board.controls[0]):
         return {}
-    return board.methods if models_and_inputs(board.controls[0]) == models_and_inputs(result) else {}
+    standard = board.controls[0]
+    if models_and_inputs(standard) == models_and_inputs(result):
+        return board.methods
+    positions = {sample: position for position, sample in enumerate(_samples_of(standard))}
+    wanted = _samples_of(result)
+    has_scores = all(method.scores for method in board.methods.values())
+    if not has_scores or not all(sample in positions for sample in wanted):
+        return {}
+    chosen = [positions[sample] for sample in wanted]
+    evidence = Evidence(counted(result.trials))
+    return {label: _on_a_part(method, chosen, evidence, result) for label, method in board.methods.items()}
+
+
+def ranking_metrics(result: Result) -> list[MetricInfo]:
+    """Return the headline, and the metrics that check it."""
+    headline = result.task.headline
+    known = metrics_of(result)
+    return [known[headline], *(metric for metric in known.values() if metric.checks == headline)]
+
+
+def _samples_of(result: Result) -> list[tuple[str, str, int]]:
+    evidence = Evidence(counted(result.trials))
+    samples = []
+    for trial, table in zip(evidence.trials, evidence.samples, strict=True):
+        samples += [(trial.name, trial.weights, index) for index in table.indices]
+    return samples
+
+
+def _on_a_part(method: PublishedMethod, chosen: list[int], evidence: Evidence, result: Result) -> PublishedMethod:
+    """Return what a method would score if it were run as `result` was, on the `chosen` samples alone."""
+    rows = {key: np.array(scores, dtype=float)[chosen] for key, scores in method.scores.items()}
+    metrics = ranking_metrics(result)
+    readings = best_readings(evidence.groups, lambda *keys: np.array([rows[key] for key in keys]), metrics)
+    keys = reading_keys(readings, metrics)
+    scores = np.array([rows.get(keys.get(metric.name, metric.name), [np.nan] * len(chosen)) for metric in metrics])
+    chances = evidence.chances(*(metric.name for metric in metrics))
+    estimates = estimates_from(evidence.groups, metrics, scores, chances)
+    changes = {
+        "headline": estimates[result.task.headline],
+        "units": evidence.groups.unit_means(scores[0]),
+        "may_lead": may_lead(estimates, metrics),
+    }
+    return method.model_copy(update=changes)
 
 
 def published_control(unscored: Result, inputs: Mapping[str, Sequence[int]]) -> Result | None:
     """Return the published result of a control, if its code, models, certificates and `inputs` are all the run's."""
     board = published_board(board_name(unscored))
-    if board is None:
+    if board is None or not unscored.task.complete:
         return None
     for result in board.controls:
-        if _identity(result.method) != _identity(unscored.method) or not _same_task(result, unscored):
+        if _identity(result.method) != _identity(unscored.method) or not _is_of_the_task(unscored, result):
             continue
         explained = {}
         for trial in result.trials:
             if trial.scores:
-                explained[trial.name] = [sample.index for sample in trial.scores.samples]
+                explained[trial.name] = trial.scores.samples.indices
         same_inputs = explained == {name: list(indices) for name, indices in inputs.items()}
         if same_inputs and list(map(_model, result.trials)) == list(map(_model, unscored.trials)):
             return result
     return None
 
 
-def _same_task(first: Result, second: Result) -> bool:
-    def meaning(result: Result) -> object:
-        specs = [(trial.name, trial.manipulation, trial.unit, trial.spec) for trial in result.trials]
-        return result.task.model_dump(exclude={"remarks"}), result.source.digest, specs
+def _is_of_the_task(result: Result, standard: Result) -> bool:
+    """Return whether a result is of the standard's task and data, with all of its trials or some."""
 
-    return meaning(first) == meaning(second)
+    def description(record: Result) -> object:
+        return record.task.model_dump(exclude={"remarks", "complete"}), record.source.digest
+
+    specs = {trial.name: (trial.manipulation, trial.spec) for trial in standard.trials}
+    has_its_trials = all(specs.get(trial.name) == (trial.manipulation, trial.spec) for trial in result.trials)
+    return has_its_trials and description(result) == description(standard)
 
 
 def _identity(method: MethodInfo) -> object:
@@ -110,4 +163,4 @@ def _model(trial: TrialResult) -> object:
 
     The measurements are left out: they follow from the weights, and their last digits from the processor.
     """
-    return trial.weights, trial.counted, trial.certificate.model_dump(exclude={"measurements"})
+    return trial.name, trial.unit, trial.weights, trial.counted, trial.certificate.model_dump(exclude={"measurements"})

@@ -7,17 +7,17 @@ from functools import cached_property
 from statistics import fmean
 from typing import TypeVar
 
-from .._contracts.method import control_declaration
+from .._contracts.method import TOLD_A_TRUTH, control_declaration
 from .._contracts.metric import PRECISION, MetricInfo
 from .._store.records import Estimate, Result, Summary, TaskInfo
 from .._store.row_name import RowName
-from .comparison import Difference, Rank, difference, headline_means, leaders, rank_ranges
+from .comparison import Difference, Rank, difference, headline_means, leaders, may_lead, models_and_inputs, rank_ranges
 from .conclusions import Verdict, WeakSpot, verdicts, weak_spots
 from .costs import MethodCost, cost_of
 from .divisions import CAPS, Apart, Cause, divisions_of, standing_in, was_run_at, why_apart
 from .intervals import Mean, UnitMeans, mean_of, mean_over_units
 from .metric_lookup import metrics_of
-from .published import published_methods
+from .published import published_methods, ranking_metrics
 from .summary import by_task, headline_of
 
 OVERALL = MetricInfo(name="overall", title="Overall", range=(-1, 1))
@@ -40,6 +40,8 @@ class Standing:
     contends: bool = False
     """Whether it takes part in the ranks."""
     rank: Rank | None = None
+    may_lead: bool = True
+    """False if a metric that checks the headline does not show it to be above chance."""
     leader: bool = False
 
     @cached_property
@@ -151,6 +153,11 @@ class TaskStandings(Standings):
         return {name: estimate.chance for name, estimate in parts.items()} if len(parts) > 1 else {}
 
     @property
+    def checks(self) -> list[MetricInfo]:
+        """The metrics that check the headline, and stand beside it."""
+        return [metric for metric in self.columns if metric.checks == self.metric.name]
+
+    @property
     def input_metric(self) -> MetricInfo:
         """The metric by which a single map is judged."""
         return metrics_of(self.reference)[PRECISION] if self.task.across_models else self.metric
@@ -184,7 +191,7 @@ def ranked(rows: Iterable[Standing]) -> list[Standing]:
     ordered = sorted(rows, key=_order)
     ranks = rank_ranges({row.label: row.units for row in ordered if row.contends})
     ahead = leaders(ranks, next(iter(ranks))) if ranks else set()
-    return [replace(row, rank=ranks.get(row.label), leader=row.label in ahead) for row in ordered]
+    return [replace(row, rank=ranks.get(row.label), leader=row.label in ahead and row.may_lead) for row in ordered]
 
 
 def _order(row: Standing) -> tuple[bool, bool, float, str]:
@@ -288,6 +295,7 @@ def _scored(results: Sequence[Result]) -> list[ScoredStanding]:
             parts=_parts(result),
             cost=cost_of(result),
             units=[] if result.task.across_models else [headline_means(result)],
+            may_lead=may_lead(result.summary.metrics, ranking_metrics(result)),
             result=result,
             summary=result.summary,
         )
@@ -312,17 +320,23 @@ def _parts(result: Result) -> dict[str, Estimate]:
 
 
 def _published(results: Sequence[Result], cap: int) -> list[Standing]:
-    methods_by_result = [published_methods(result) for result in results if result.summary]
-    if not methods_by_result or not all(methods_by_result):
+    scored = [result for result in results if result.summary]
+    if not scored or any(models_and_inputs(result) != models_and_inputs(scored[0]) for result in scored):
         return []
-    methods = methods_by_result[0].values()
+    methods = published_methods(scored[0]).values()
     # Where nothing was published at this budget, the rivals are those of the next smaller one.
     published_caps: set[int] = set()
     for method in methods:
         published_caps.update(method.divisions)
     nearest = max((published for published in published_caps if published <= cap), default=None)
     rows = [
-        Standing(row_name=method.row_name, score=method.headline, units=[method.units], contends=True)
+        Standing(
+            row_name=method.row_name,
+            score=method.headline,
+            units=[method.units],
+            contends=True,
+            may_lead=method.may_lead,
+        )
         for method in methods
         if nearest in method.divisions
     ]
@@ -330,9 +344,9 @@ def _published(results: Sequence[Result], cap: int) -> list[Standing]:
 
 
 def _best_control(rows: Sequence[ScoredStanding]) -> ScoredStanding | None:
-    """Return the best of the controls that are not told the answer. The `rows` come best first."""
+    """Return the best of the controls that are not told a ground truth. The `rows` come best first."""
     for row in rows:
-        if row.control and control_declaration(row.row_name.name).role != "truth":
+        if row.control and control_declaration(row.row_name.name).role not in TOLD_A_TRUTH:
             return row
     return None
 

@@ -1,59 +1,50 @@
 """Summaries: pure functions of stored per-sample scores."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import chain
-from math import fsum, inf
+from math import inf, isnan
 from statistics import fmean
-from typing import NamedTuple
+
+import numpy as np
 
 from .._contracts.metric import MetricInfo
-from .._store.records import Estimate, Result, SampleScore, Summary, TrialResult
-from .intervals import UnitMeans, mean_over_units, stratified_mean
+from .._store.records import Estimate, Result, Summary, TrialResult
+from .._store.samples import SampleScore, SampleTable
+from .evidence import Evidence, Groups, counted
+from .intervals import Array, Means, sums_by
 from .metric_lookup import across_models, described, standard_infos
-
-Evidence = dict[str, dict[str, list[SampleScore]]]
-"""For each manipulation, the samples of each unit: a model, a pair of twins, the heads of one backbone, or inputs
-that a truth puts together."""
-
-
-Observations = dict[str, dict[str, list[float]]]
-"""For each manipulation and unit, one metric's value on each input."""
-
-
-class _Column(NamedTuple):
-    """One metric in one manipulation, over the samples to which it applies."""
-
-    observations: dict[str, list[float]]
-    chance: float
-    is_whole: bool
 
 
 def summarise(trials: Sequence[TrialResult], headline: str, metrics: Sequence[MetricInfo] = ()) -> Summary | None:
     """Summarise the counted trials' scores. `metrics` describes those that are not standard."""
-    evidence = gather(trials)
-    if not evidence:
+    evidence = Evidence(counted(trials))
+    if not evidence.trials:
         return None
-    samples = _samples(evidence)
-    over_trials = has_repeats(evidence)
+    groups = evidence.groups
     known = described(metrics)
-    columns = _columns(evidence)
+    names = evidence.metrics
+    scores = evidence.scores(*names)
+    chances = np.where(np.isnan(scores), np.nan, evidence.chances(*names))
+    overall = estimates_from(groups, [known[name] for name in names], scores, chances)
 
-    def where_edited(edited: bool) -> dict[str, Estimate]:
-        if all(sample.edited == edited for sample in samples):
-            return _estimates(columns, over_trials, known)
-        subset = gather(trials, lambda sample: sample.edited == edited)
-        return _estimates(_columns(subset), over_trials, known)
+    # Precision and recall at fixed budgets are not broken down.
+    rows = [row for row, name in enumerate(names) if "@" not in name]
+    infos = [known[names[row]] for row in rows]
+    scores, chances = scores[rows], chances[rows]
+
+    def among(chosen: np.ndarray) -> dict[str, Estimate]:
+        if chosen.all():
+            return {name: estimate for name, estimate in overall.items() if "@" not in name}
+        return estimates_from(groups, infos, scores, chances, chosen) if chosen.any() else {}
 
     return Summary(
-        samples=len(samples),
-        degenerate=sum(sample.degenerate for sample in samples),
-        interval_over="trials" if over_trials else "samples",
-        metrics=_estimates(columns, over_trials, known, budgets=True) | _across_models(trials, headline),
-        present=where_edited(True),
-        absent=where_edited(False),
-        by_manipulation={name: _estimates({name: part}, over_trials, known) for name, part in columns.items()},
-        readings=best_readings(evidence, metrics),
+        samples=len(evidence.edited),
+        degenerate=int(evidence.degenerate.sum()),
+        interval_over="trials" if groups.has_repeats else "samples",
+        metrics=overall | _across_models(trials, headline),
+        present=among(evidence.edited),
+        absent=among(~evidence.edited),
+        by_manipulation=_estimates_in_strata(groups, infos, scores, chances),
+        readings=best_readings(groups, evidence.scores, metrics),
     )
 
 
@@ -62,131 +53,51 @@ def headline_of(result: Result) -> Estimate:
     return result.summary.metrics[result.task.headline]
 
 
-def gather(trials: Sequence[TrialResult], keep: Callable[[SampleScore], bool] = lambda sample: True) -> Evidence:
-    evidence: Evidence = {}
-    for trial in trials:
-        if trial.counted and trial.scores:
-            for sample in filter(keep, trial.scores.samples):
-                units = evidence.setdefault(trial.manipulation, {})
-                units.setdefault(sample.unit or trial.unit, []).append(sample)
-    return evidence
-
-
-def has_repeats(evidence: Evidence) -> bool:
-    return any(len(units) > 1 for units in evidence.values())
-
-
-def observations(evidence: Evidence, metric: str) -> Observations:
-    """Return one metric's values, on the samples to which it applies."""
-    observed = {name: _observations(units, metric) for name, units in evidence.items()}
-    return {name: units for name, units in observed.items() if units}
-
-
-def interval(observed: Observations, over_trials: bool) -> tuple[float, float | None]:
-    """Return the mean of the manipulations' means, and the half-width of its interval."""
-    if over_trials:
-        mean = mean_over_units(unit_means(observed))
-    else:
-        pooled = [list(chain.from_iterable(units.values())) for units in observed.values()]
-        mean = stratified_mean(pooled)
-    return mean.value, mean.half_width
-
-
-def unit_means(observed: Observations) -> UnitMeans:
-    return {name: {unit: fmean(values) for unit, values in units.items()} for name, units in observed.items()}
-
-
-def by_input(scores: Iterable[tuple[int, float]]) -> list[float]:
-    """Average (index, value) pairs by index. Twins explain the same inputs, so their two scores are one observation."""
-    values = defaultdict(list)
-    for index, value in scores:
-        values[index].append(value)
-    return [fsum(pair) / len(pair) for pair in values.values()]
-
-
-def best_readings(evidence: Evidence, metrics: Iterable[MetricInfo]) -> dict[str, str]:
-    """Return the reading with the highest mean, for each metric that has readings. The first wins a tie.
-
-    A metric that checks another takes that one's reading.
-    """
-    best: dict[str, str] = {}
-    for metric in metrics:
-        means = {}
-        for reading in metric.readings:
-            observed = observations(evidence, metric.key(reading))
-            if observed:
-                mean, _ = interval(observed, has_repeats(evidence))
-                means[reading] = round(mean, 9)
-        if metric.checks and best.get(metric.checks) in means:
-            best[metric.name] = best[metric.checks]
-        elif means:
-            best[metric.name] = max(means, key=lambda reading: means[reading])
-    return best
-
-
-def _samples(evidence: Evidence) -> list[SampleScore]:
-    samples = []
-    for units in evidence.values():
-        for unit_samples in units.values():
-            samples.extend(unit_samples)
-    return samples
-
-
-def _observations(units: Mapping[str, Sequence[SampleScore]], metric: str) -> dict[str, list[float]]:
-    observed = {}
-    for unit, samples in units.items():
-        values = by_input([(sample.index, sample.metrics[metric]) for sample in samples if metric in sample.metrics])
-        if values:
-            observed[unit] = values
-    return observed
-
-
-def _columns(evidence: Evidence) -> dict[str, dict[str, _Column]]:
-    columns = {}
-    for name, units in evidence.items():
-        samples = chain.from_iterable(units.values())
-        metrics = dict.fromkeys(chain.from_iterable(sample.metrics for sample in samples))
-        columns[name] = {metric: _column(units, metric) for metric in metrics}
-    return columns
-
-
-def _column(units: Mapping[str, Sequence[SampleScore]], metric: str) -> _Column:
-    unit_chances = []
-    is_whole = True
-    for samples in units.values():
-        chances = [sample.chance[metric] for sample in samples if metric in sample.metrics]
-        if chances:
-            unit_chances.append(fmean(chances))
-        if len(chances) < len(samples):
-            is_whole = False
-    return _Column(_observations(units, metric), fmean(unit_chances), is_whole)
-
-
-def _estimates(
-    columns: Mapping[str, Mapping[str, _Column]],
-    over_trials: bool,
-    known: Mapping[str, MetricInfo],
-    *,
-    budgets: bool = False,
+def estimates_from(
+    groups: Groups, infos: Sequence[MetricInfo], scores: Array, chances: Array, chosen: np.ndarray | bool = True
 ) -> dict[str, Estimate]:
-    """Estimate each standard metric that every sample has, and any other metric over the samples that have it."""
-    estimates = {}
-    for metric in dict.fromkeys(chain.from_iterable(columns.values())):
-        having = {name: part[metric] for name, part in columns.items() if metric in part}
-        is_whole = len(having) == len(columns) and all(column.is_whole for column in having.values())
-        if metric in standard_infos() and not is_whole:
+    """Estimate the metrics over the `chosen` samples."""
+    lacking = (np.isnan(scores) & chosen).sum(1)
+    means = groups.means(np.where(chosen, scores, np.nan), over_units=groups.has_repeats)
+    by_stratum = groups.chance_levels(np.where(chosen, chances, np.nan))
+    strata_with_a_level = np.maximum((~np.isnan(by_stratum)).sum(1), 1)
+    levels = np.nansum(by_stratum, axis=1) / strata_with_a_level
+    (estimates,) = _as_estimates(infos, means, levels, lacking)
+    return estimates
+
+
+def _estimates_in_strata(
+    groups: Groups, infos: Sequence[MetricInfo], scores: Array, chances: Array
+) -> dict[str, dict[str, Estimate]]:
+    means = groups.means_in_strata(scores, over_units=groups.has_repeats)
+    levels = groups.chance_levels(chances).T.ravel()
+    lacking = sums_by(groups.stratum_of_sample, np.isnan(scores)).T.ravel()
+    return dict(zip(groups.strata, _as_estimates(infos, means, levels, lacking), strict=True))
+
+
+def _as_estimates(
+    infos: Sequence[MetricInfo], means: Means, levels: Array, lacking: np.ndarray
+) -> list[dict[str, Estimate]]:
+    """Return a mapping for each run of rows that has all the metrics. `lacking` counts each row's missing scores.
+
+    A standard metric is estimated only if every sample has it, and any other over the samples that have it.
+    """
+    standard = standard_infos()
+    rows = zip(means.values.tolist(), means.half_widths.tolist(), levels.tolist(), lacking.tolist(), strict=True)
+    mappings: list[dict[str, Estimate]] = []
+    for row, (mean, half, chance, missing) in enumerate(rows):
+        if row % len(infos) == 0:
+            mappings.append({})
+        info = infos[row % len(infos)]
+        if isnan(mean) or (missing and info.name in standard):
             continue
-        if "@" in metric and not budgets:
-            continue
-        mean, half = interval({name: column.observations for name, column in having.items()}, over_trials)
-        chance = fmean(column.chance for column in having.values())
-        least, greatest = known[metric].range or (-inf, inf)
         low = high = None
-        if half is not None:
+        if not isnan(half):
+            least, greatest = info.range or (-inf, inf)
             low = max(mean - half, least)
             high = min(mean + half, greatest)
-        estimates[metric] = Estimate(mean=mean, low=low, high=high, chance=chance)
-    return estimates
+        mappings[-1][info.name] = Estimate(mean=mean, low=low, high=high, chance=chance)
+    return mappings
 
 
 def _across_models(trials: Sequence[TrialResult], headline: str) -> dict[str, Estimate]:
@@ -196,44 +107,61 @@ def _across_models(trials: Sequence[TrialResult], headline: str) -> dict[str, Es
     means, measurements = [], []
     for trial in trials:
         if trial.scores:
-            means.append(fmean(sample.metrics[across.metric] for sample in trial.scores.samples))
+            (scores,) = trial.scores.samples.metrics.select((across.metric,))
+            means.append(fmean(scores))
             measurements.append(trial.certificate.measurements[across.measurement])
     score, low, high = across.compute(means, measurements)
     return {headline: Estimate(mean=score, low=low, high=high, chance=0)}
 
 
-def with_best_readings(trials: Sequence[TrialResult], metrics: Iterable[MetricInfo]) -> list[TrialResult]:
+def best_readings(groups: Groups, scores_of: Callable[..., Array], metrics: Iterable[MetricInfo]) -> dict[str, str]:
+    """Return the reading with the highest mean, for each metric that has readings. The first wins a tie.
+
+    `scores_of` takes names, and returns a row for each. A metric that checks another takes that one's reading.
+    """
+    best: dict[str, str] = {}
+    for metric in metrics:
+        if not metric.readings:
+            continue
+        scores = scores_of(*map(metric.key, metric.readings))
+        values = groups.means(scores, over_units=groups.has_repeats).values.round(9).tolist()
+        means = {reading: mean for reading, mean in zip(metric.readings, values, strict=True) if not isnan(mean)}
+        if metric.checks and best.get(metric.checks) in means:
+            best[metric.name] = best[metric.checks]
+        elif means:
+            best[metric.name] = max(means, key=lambda reading: means[reading])
+    return best
+
+
+def reading_keys(readings: Mapping[str, str], metrics: Iterable[MetricInfo]) -> dict[str, str]:
+    """Return, for each metric that has one of these `readings`, the name under which that reading is stored."""
+    return {metric.name: metric.key(readings[metric.name]) for metric in metrics if metric.name in readings}
+
+
+def with_best_readings(trials: Sequence[TrialResult], metrics: Sequence[MetricInfo]) -> list[TrialResult]:
     """Give each sample each metric under its own name, copied from the task's best reading."""
-    keys = _best_keys(gather(trials), metrics)
+    evidence = Evidence(counted(trials))
+    readings = best_readings(evidence.groups, evidence.scores, metrics) if evidence.trials else {}
+    keys = reading_keys(readings, metrics)
 
     def read(trial: TrialResult) -> TrialResult:
         if trial.scores is None or not keys:
             return trial
-        scores = trial.scores.model_copy(update={"samples": _read(trial.scores.samples, keys)})
-        return trial.model_copy(update={"scores": scores})
+        samples = trial.scores.samples.with_copies(keys)
+        return trial.model_copy(update={"scores": trial.scores.model_copy(update={"samples": samples})})
 
     return list(map(read, trials))
 
 
-def read_alone(samples: Sequence[SampleScore], metrics: Iterable[MetricInfo]) -> tuple[SampleScore, ...]:
+def read_alone(samples: SampleTable, metrics: Iterable[MetricInfo]) -> list[SampleScore]:
     """Do as `with_best_readings` by one trial's best reading, which serves only to pick and caption its examples."""
-    return _read(samples, _best_keys({"": {"": list(samples)}}, metrics))
-
-
-def _best_keys(evidence: Evidence, metrics: Iterable[MetricInfo]) -> dict[str, str]:
-    known = {metric.name: metric for metric in metrics}
-    return {name: known[name].key(reading) for name, reading in best_readings(evidence, known.values()).items()}
-
-
-def _read(samples: Sequence[SampleScore], keys: Mapping[str, str]) -> tuple[SampleScore, ...]:
-    def with_copies(values: Mapping[str, float]) -> dict[str, float]:
-        copies = {name: values[key] for name, key in keys.items() if key in values}
-        return {**values, **copies}
-
-    def read(sample: SampleScore) -> SampleScore:
-        return sample.model_copy(update={"metrics": with_copies(sample.metrics), "chance": with_copies(sample.chance)})
-
-    return tuple(map(read, samples))
+    keys = {}
+    for metric in metrics:
+        stored = [key for key in map(metric.key, metric.readings) if key in samples.metrics.names]
+        if stored:
+            means = np.nanmean(samples.metrics.select(tuple(stored)), axis=1).round(9)
+            keys[metric.name] = stored[means.argmax()]
+    return list(samples.with_copies(keys))
 
 
 def by_task(results: Iterable[Result]) -> dict[str, list[Result]]:

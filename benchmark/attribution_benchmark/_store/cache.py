@@ -13,13 +13,13 @@ from platformdirs import user_cache_path
 
 from .._base import registry
 from .._base.errors import BenchmarkError
-from .._base.files import write_atomically
+from .._base.files import atomic_file, write_atomically
 from .entries import Entry, EntryType, decode, encode
 
 SECTIONS = {
     "models": "trained weights and their certificates",
     "scores": "per-sample scores of each method on each model",
-    "index": "digests of sources and of methods' code",
+    "index": "digests of sources and of methods' code, and decoded public data",
     "runs": "saved results",
     "data": "fetched sources",
 }
@@ -56,7 +56,9 @@ class Store:
         return _first_entry(kind, _contents(files))
 
     def write(self, key: str, entry: Entry) -> None:
-        write_atomically(self._path(type(entry), key), encode(entry))
+        # Waiting for the disk takes longer than making most entries again, and a damaged one is noticed.
+        with atomic_file(self._path(type(entry), key), durable=entry.section == "models") as file:
+            file.write(encode(entry))
 
     def remove(self, kind: type[Entry], key: str) -> None:
         self._path(kind, key).unlink(missing_ok=True)

@@ -1,11 +1,13 @@
 """Finding result files, and reading their JSON within limits. A file from anyone can claim any size."""
 
 import gzip
-import json
 import re
 import zlib
+from codecs import BOM_UTF8
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import from_json
 
 from .._base.errors import BenchmarkError
 
@@ -53,8 +55,8 @@ def files_in(folder: Path) -> list[Path]:
     return [file for file in files if file in results or not _STARTS_AS_JSON.match(_head_of(file, _HEAD_BYTES))]
 
 
-def read_json(file: Path) -> tuple[str, Any]:
-    """Return a stored record's text and its value, unless it is over a limit."""
+def read_json(file: Path) -> Any:
+    """Return a stored record's value, unless it is over a limit."""
     content = _content_of(file)
     # Counting bytes is quick, and bounds what the parser will build.
     containers = content.count(b"[") + content.count(b"{")
@@ -62,12 +64,11 @@ def read_json(file: Path) -> tuple[str, Any]:
     _require_at_most(file, containers, _MAX_CONTAINERS, "lists and objects")
     _require_at_most(file, values, _MAX_VALUES, "values")
     try:
-        text = content.decode("utf-8-sig")
-        stored = json.loads(text)
-    except (ValueError, RecursionError) as error:
+        stored = from_json(content.removeprefix(BOM_UTF8), allow_inf_nan=False)
+    except ValueError as error:
         raise BenchmarkError(f"{file} is not JSON in UTF-8: {error}") from error
     _check_samples(file, stored, values)
-    return text, stored
+    return stored
 
 
 def fault_of(file: Path, error: BenchmarkError) -> str:

@@ -1,44 +1,31 @@
 """What users store. These formats are permanent: see docs/formats.md before changing one."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
+    GetPydanticSchema,
     ModelWrapValidatorHandler,
     computed_field,
     field_serializer,
-    field_validator,
     model_validator,
 )
+from pydantic_core.core_schema import no_info_plain_validator_function
 
 from .._base import registry
 from .._base.spec import Spec
 from .._contracts.illustration import Illustration
-from .._contracts.metric import ATTR, PRECISION, MetricInfo
+from .._contracts.metric import MetricInfo
 from .._contracts.source import SourceInfo
 from .._contracts.task import Plot
 from .._contracts.truth import Certificate
 from .migrations import upgraded_result, upgraded_task
 from .row_name import RowName
+from .samples import SampleScore, SampleTable
 
 Status = Literal["ok", "skipped", "failed"]
 COPY = "copy"
 """In a result's environment: which copy of the standard data it was scored on."""
-
-
-class SampleScore(Spec):
-    index: int
-    label: int
-    predicted: int
-    edited: bool
-    degenerate: bool
-    unit: str | None = None
-    """Its unit of evidence, where that is not its trial's."""
-    metrics: dict[str, float]
-    chance: dict[str, float]
-
-    def merit(self, headline: str) -> tuple[float, float]:
-        return self.metrics.get(headline, self.metrics[PRECISION]), self.metrics[ATTR]
 
 
 class Counted(Spec):
@@ -54,7 +41,7 @@ class Counted(Spec):
 
 
 class TrialScores(Spec):
-    samples: tuple[SampleScore, ...] = Field(fail_fast=True)
+    samples: Annotated[SampleTable, GetPydanticSchema(lambda *_: no_info_plain_validator_function(SampleTable.parse))]
     seconds: float
     fit_seconds: float
     model_calls: int
@@ -65,57 +52,9 @@ class TrialScores(Spec):
     signless: bool = False
     """Whether none of its maps has a negative value."""
 
-    # Stored as columns, which is a fifth of the size: leaderboards keep these files in git.
     @field_serializer("samples")
-    def _as_columns(self, samples: tuple[SampleScore, ...]) -> dict[str, Any]:
-        return _columns([sample.model_dump() for sample in samples])
-
-    @field_validator("samples", mode="before")
-    @classmethod
-    def _from_columns(cls, stored: Any) -> Any:
-        if not isinstance(stored, dict):
-            return stored
-        if not isinstance(stored.get("index"), list) or not stored["index"]:
-            raise ValueError("the column index must list the samples")
-        return _rows(stored, len(stored["index"]))
-
-
-def _columns(rows: list[dict[str, Any]]) -> dict[str, Any]:
-    """Turn rows into columns.
-
-    A constant column is stored as its one value. A metric is null where it does not apply.
-    """
-    names: list[str] = []
-    for row in rows:
-        names.extend(row)
-    columns: dict[str, Any] = {}
-    for name in dict.fromkeys(names):
-        values = [row.get(name) for row in rows]
-        first = values[0]
-        if isinstance(first, dict):
-            columns[name] = _columns([row[name] for row in rows])
-        elif name != "index" and values.count(first) == len(values):  # "index" stays a list: it gives the row count
-            columns[name] = first
-        else:
-            columns[name] = values
-    return columns
-
-
-def _rows(columns: dict[str, Any], count: int) -> list[dict[str, Any]]:
-    """Turn what `_columns` made back into `count` rows, leaving out the nulls."""
-    full_columns = []
-    for column in columns.values():
-        if isinstance(column, dict):
-            full_columns.append(_rows(column, count))
-        elif isinstance(column, list):
-            full_columns.append(column)
-        else:
-            full_columns.append([column] * count)
-    rows = []
-    for values in zip(*full_columns, strict=True):
-        cells = zip(columns, values, strict=True)
-        rows.append({name: value for name, value in cells if value is not None})
-    return rows
+    def _as_columns(self, samples: SampleTable) -> dict[str, Any]:
+        return samples.as_stored()
 
 
 class TrialResult(Spec):

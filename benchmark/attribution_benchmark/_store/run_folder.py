@@ -12,6 +12,7 @@ from typing import Self, TypeVar
 
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from .._base.errors import BenchmarkError
 from .._base.files import digest, slug, write_atomically
@@ -229,7 +230,7 @@ def _most_samples(result: Result) -> int:
 def read_record(kind: type[_Record], file: Path) -> _Record:
     name = kind.model_fields["format"].default
     version = kind.model_fields["format_version"].default
-    text, content = read_json(file)
+    content = read_json(file)
     if not isinstance(content, dict) or content.get("format") != name:
         raise BenchmarkError(f"{file} is not a {name} file.")
     stored_version = content.get("format_version")
@@ -243,7 +244,8 @@ def read_record(kind: type[_Record], file: Path) -> _Record:
             "Upgrade attribution-benchmark."
         )
     try:
-        return kind.model_validate_json(text)
+        # Pictures are base64, which pydantic decodes only from JSON. A result has none, and is parsed just once.
+        return kind.model_validate(content) if kind is Result else kind.model_validate_json(to_json(content))
     except ValidationError as error:
         first = error.errors()[0]
         location = ".".join(str(part) for part in first["loc"])

@@ -15,6 +15,7 @@ from .paper_format import tasks_note
 from .score_tables import (
     BOARD_HEADINGS,
     board_cells,
+    check_cells,
     name_cell,
     passes_cell,
     rank_cell,
@@ -76,6 +77,7 @@ def _headline_table(board: Board, standings: TaskStandings, title: str) -> Table
         [
             name_cell(row, method_page(row.row_name)),
             score_cell(standings, row, evidence(board, row.label)),
+            *check_cells(standings, row),
             rank_cell(standings, row),
             passes_cell(row),
             *(Score.of(row.parts.get(name), metric, interval=False) for name in standings.parts),
@@ -83,8 +85,10 @@ def _headline_table(board: Board, standings: TaskStandings, title: str) -> Table
         ]
         for row in standings.scored
     ]
-    header = ["Method", metric.title or metric.name, "Rank", "Passes", *standings.parts, *BOARD_HEADINGS]
-    notes = [*division_notes(standings), _reading(rows), tasks_note([standings])]
+    titles = [shown_metric.title or shown_metric.name for shown_metric in (metric, *standings.checks)]
+    header = ["Method", *titles, "Rank", "Passes", *standings.parts, *BOARD_HEADINGS]
+    legends = [check.legend for check in standings.checks if check.legend]
+    notes = [*division_notes(standings), *legends, _reading(rows), tasks_note([standings])]
     return Table(*without_blank_columns(header, rows), title, notes, rule_before=len(standings.methods))
 
 
@@ -148,7 +152,7 @@ def leaders_table(boards: Sequence[Board]) -> Table:
         division = board.divisions.get(cap)
         if division is None:
             return None
-        ranked = [row for row in division.methods if row.rank]
+        ranked = [row for row in division.methods if row.rank and row.may_lead]
         if not ranked:
             return None
         first = ranked[0]

@@ -14,7 +14,8 @@ from .._scores.costs import cost_of
 from .._scores.divisions import divisions_of
 from .._scores.standings import TaskStandings, run_standings
 from .._store.privacy import for_a_report
-from .._store.records import Result, SampleScore
+from .._store.records import Result
+from .._store.samples import SampleScore
 from .paper_format import paper_latex
 from .region_table import region_tables
 from .score_tables import task_tables

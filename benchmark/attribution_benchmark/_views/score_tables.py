@@ -22,6 +22,11 @@ def score_cell(standings: Standings, row: Standing, link: str | None = None) -> 
     return Cell(Score.of(row.score, standings.metric), link if row.score else None, bold=row.leader)
 
 
+def check_cells(standings: TaskStandings, row: ScoredStanding) -> list[Value]:
+    """Return a row's scores on the metrics that check the headline."""
+    return [Score.of(row.summary.metrics.get(metric.name), metric) for metric in standings.checks]
+
+
 def rank_cell(standings: Standings, row: Standing) -> Value:
     """Return a row's rank interval. A method that has no rival has no rank to show."""
     if row.rank is None or standings.out_of < 2:
@@ -87,7 +92,7 @@ def metrics_table(standings: TaskStandings, *, on_a_board: bool = False) -> Tabl
         for cells, row in zip(rows, standings.scored, strict=True):
             score = Score.of(row.summary.metrics.get(metric.name), metric)
             cells.append(Cell(score, bold=row.leader and metric.name == standings.metric.name))
-            cells.append(row.summary.readings.get(metric.name) if metric.readings else "")
+            cells.append(row.summary.readings.get(metric.name) if metric.readings and not metric.checks else "")
     if on_a_board:
         header += BOARD_HEADINGS
         chance += [""] * len(BOARD_HEADINGS)

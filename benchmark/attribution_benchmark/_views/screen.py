@@ -1,4 +1,4 @@
-"""The one screen in which `benchmark evaluate` ends: the run's summary, and what to do next."""
+"""The one screen that `benchmark evaluate` prints: each table when it is ready, and then the rest of the summary."""
 
 import shlex
 import textwrap
@@ -7,29 +7,44 @@ from dataclasses import replace
 from pathlib import Path
 
 from .._base.text import printable
-from .._scores.standings import TaskStandings
-from .summary import Prose, summary_of
+from .._scores.standings import TaskStandings, run_standings
+from .._store.records import Result
+from .summary import Prose, headline_tables, summary_of
+from .table import Table
 
 WIDTH, HEIGHT = 100, 64
 _MARKS = {"list": "- ", "verdict": "  "}
 
 
-def screen(tasks: Sequence[TaskStandings], report: Path, next_command: Sequence[str]) -> str:
-    """Return the screen's text.
+class Screen:
+    """For one method it keeps to WIDTH and HEIGHT, except for a path or a command, which cannot be broken."""
 
-    For one method it keeps to WIDTH and HEIGHT, except for a path or a command, which cannot be broken.
-    """
-    summary = summary_of(tasks, WIDTH)
-    blocks = []
-    for table in summary.tables:
-        grid = replace(table, notes=()).text().splitlines()
-        blocks.append([*grid, *_wrapped(table.notes)])
-    prose = list(map(prose_lines, summary.prose))
-    ending = [f"Report: {printable(str(report))}", f"Next:   {printable(shlex.join(next_command))}"]
-    has_a_verdict = any(block.kind == "verdict" for block in summary.prose)
-    if len(summary.methods) == 1 and not has_a_verdict:  # a verdict ends in its limits, which must not be cut
-        prose = _fitted(prose, HEIGHT - _height(blocks) - len(ending))
-    return "\n\n".join("\n".join(block) for block in [*blocks, *prose, ending])
+    def __init__(self) -> None:
+        self.tasks: list[TaskStandings] = []
+        self._lines_shown = 0
+
+    def tables_of(self, results: Sequence[Result]) -> str:
+        """Add some finished tasks, and return their tables. A blank line follows each."""
+        tasks = list(run_standings(results).values())
+        self.tasks += tasks
+        blocks = list(map(_table_lines, headline_tables(tasks, WIDTH)))
+        self._lines_shown += _height(blocks)
+        return "".join("\n".join(block) + "\n\n" for block in blocks)
+
+    def ending(self, report: Path, next_command: Sequence[str]) -> str:
+        """Return what follows the last task's tables."""
+        summary = summary_of(self.tasks, WIDTH)
+        tables = list(map(_table_lines, summary.added_tables))
+        prose = list(map(prose_lines, summary.prose))
+        ending = [f"Report: {printable(str(report))}", f"Next:   {printable(shlex.join(next_command))}"]
+        has_a_verdict = any(block.kind == "verdict" for block in summary.prose)
+        if len(summary.methods) == 1 and not has_a_verdict:  # a verdict ends in its limits, which must not be cut
+            prose = _fitted(prose, HEIGHT - self._lines_shown - _height(tables) - len(ending))
+        return "\n\n".join("\n".join(block) for block in [*tables, *prose, ending])
+
+
+def _table_lines(table: Table) -> list[str]:
+    return [*replace(table, notes=()).text().splitlines(), *_wrapped(table.notes)]
 
 
 def prose_lines(prose: Prose) -> list[str]:

@@ -11,8 +11,8 @@ from .._scores.standard_metrics import PAPER_METRICS
 from .._scores.standings import Standing, TaskStandings
 from .names import shortened
 from .region_table import is_scored_on_regions, region_tables
-from .score_tables import passes_value, rank_cell, score_cell
-from .table import Row, Score, Table, shown
+from .score_tables import check_cells, passes_value, rank_cell, score_cell
+from .table import Cell, Row, Score, Table, shown
 from .verdict import verdict_heading, verdict_lines
 from .wording import (
     PASSES,
@@ -39,34 +39,49 @@ class Prose:
 @dataclass(frozen=True)
 class RunSummary:
     methods: Sequence[str]
-    tables: Sequence[Table]
+    headline_tables: Sequence[Table]
+    added_tables: Sequence[Table]
+    """Of the metrics that `--metric` added."""
     prose: Sequence[Prose]
+
+    @property
+    def tables(self) -> list[Table]:
+        return [*self.headline_tables, *self.added_tables]
 
 
 def summary_of(tasks: Sequence[TaskStandings], width: int | None = None) -> RunSummary:
     """Summarise a run. For one method, names are cut if there is a `width` to keep to, and only as far as needed."""
     scored = [task for task in tasks if task.scored]
-    labels = []
-    for task in tasks:
-        labels += [result.method.label for result in task.results if not result.method.control]
-    methods = list(dict.fromkeys(labels))
+    methods = _methods_in(tasks)
     alone = len(methods) == 1
-
-    other_tasks = [task for task in scored if not is_scored_on_regions(task)]
-    if alone:
-        tables = _within(width, lambda longest: region_tables(scored, all_intervals=False, longest=longest))
-        tables += _within(width, lambda longest: _one_method(methods[0], other_tasks, longest))
-    else:
-        tables = [*region_tables(scored, all_intervals=False), *map(_several_methods, other_tasks)]
-    tables += _own_metrics(scored, _LONGEST_NAME if width else width)
-
+    added = list(_own_metrics(scored, _LONGEST_NAME if width else width))
     prose = [
         Prose([*division_lines(scored), *_remarks(tasks)]),
         *(_weak_spots(label, scored, named=not alone) for label in methods),
         *(Prose(verdict_lines(task), verdict_heading(task), "verdict") for task in tasks),
         Prose(_legend(scored, _RANK if alone else _RANKS), kind="legend"),
     ]
-    return RunSummary(methods, [table for table in tables if table.rows], [block for block in prose if block.lines])
+    return RunSummary(methods, headline_tables(tasks, width), added, [block for block in prose if block.lines])
+
+
+def headline_tables(tasks: Sequence[TaskStandings], width: int | None) -> list[Table]:
+    """Return the tables of the tasks' headlines, with the paper's first."""
+    scored = [task for task in tasks if task.scored]
+    methods = _methods_in(tasks)
+    other_tasks = [task for task in scored if not is_scored_on_regions(task)]
+    if len(methods) == 1:
+        tables = _within(width, lambda longest: region_tables(scored, all_intervals=False, longest=longest))
+        tables += _within(width, lambda longest: _one_method(methods[0], other_tasks, longest))
+    else:
+        tables = [*region_tables(scored, all_intervals=False), *map(_several_methods, other_tasks)]
+    return [table for table in tables if table.rows]
+
+
+def _methods_in(tasks: Sequence[TaskStandings]) -> list[str]:
+    labels = []
+    for task in tasks:
+        labels += [result.method.label for result in task.results if not result.method.control]
+    return list(dict.fromkeys(labels))
 
 
 def _within(width: int | None, make_tables: Callable[[int | None], list[Table]]) -> list[Table]:
@@ -89,8 +104,11 @@ def _one_method(label: str, tasks: Sequence[TaskStandings], longest: int | None)
         longest_task = max(longest, _SHORTEST_TASK)
         longest_label = 2 * longest
     rows: dict[MetricInfo, list[Row]] = defaultdict(list)
+    notes: dict[MetricInfo, list[str]] = defaultdict(list)
     for task in tasks:
         for row in task.methods:
+            for check, score in zip(task.checks, check_cells(task, row), strict=True):
+                notes[task.metric].append(f"{check.title or check.name} on {task.task.name}: {Cell(score).text}")
             rows[task.metric].append(
                 [
                     shortened(task.task.name, longest_task),
@@ -105,7 +123,7 @@ def _one_method(label: str, tasks: Sequence[TaskStandings], longest: int | None)
     for metric, metric_rows in rows.items():
         header = ["Task", _score_heading(metric), "Passes", "Rank", "Best published", "Best control"]
         title = f"{metric.title or metric.name}: {shortened(label, longest_label)}"
-        tables.append(Table(header, metric_rows, title))
+        tables.append(Table(header, metric_rows, title, notes[metric]))
     return tables
 
 
@@ -124,13 +142,20 @@ def _several_methods(task: TaskStandings) -> Table:
     if task.best_control:
         listed.append(task.best_control)
     rows: list[Row] = [
-        [row.label, score_cell(task, row), passes_value(row), rank_cell(task, row) or None] for row in listed
+        [row.label, score_cell(task, row), *check_cells(task, row), passes_value(row), rank_cell(task, row) or None]
+        for row in listed
     ]
     notes = [best_published(task)] if task.published else []
     title = f"{task.metric.title or task.metric.name} on {task.task.name}"
     if task.cap:
         title += f", {division_name(task.cap)}"
-    header = ["Method", _score_heading(task.metric), "Passes", "Rank"]
+    header = [
+        "Method",
+        _score_heading(task.metric),
+        *(check.title or check.name for check in task.checks),
+        "Passes",
+        "Rank",
+    ]
     return Table(header, rows, title, notes, rule_before=len(task.methods))
 
 
@@ -159,7 +184,8 @@ def _legend(tasks: Sequence[TaskStandings], rank: str) -> list[str]:
     if any(map(is_scored_on_regions, tasks)):
         metrics = {metric.name: standard_infos()[metric.name] for metric in PAPER_METRICS}
     for task in tasks:
-        metrics.setdefault(task.metric.name, task.metric)
+        for metric in (task.metric, *task.checks):
+            metrics.setdefault(metric.name, metric)
     # The first sentence defines it. The report has the rest.
     lines = [metric.legend.partition(". ")[0].rstrip(".") + "." for metric in metrics.values() if metric.legend]
     lines.append(PASSES)
@@ -182,7 +208,11 @@ def _remarks(tasks: Sequence[TaskStandings]) -> list[str]:
             if left_out:
                 lines.append(f"On {record.task.name}, {left_out} of {len(record.trials)} trials lack a certificate.")
 
-    names = [record.task.name for record in records if record.summary and not record.task.complete]
+    cut_down = [task for task in tasks if task.reference.summary and not task.task.complete]
+    names = [task.task.name for task in cut_down if task.published]
+    if names:
+        lines.append(f"Run on part of the task, and compared with published scores on that part: {', '.join(names)}.")
+    names = [task.task.name for task in cut_down if not task.published]
     if names:
         lines.append(f"Not run at the task's own size, so not comparable with its board: {', '.join(names)}.")
     names = [record.task.name for record in records if record.summary and record.summary.interval_over == "samples"]

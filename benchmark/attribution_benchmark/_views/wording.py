@@ -232,7 +232,7 @@ def legend(tasks: Sequence[TaskStandings]) -> list[str]:
     lines.append(PASSES)
     if any(task.out_of > 1 for task in tasks):
         lines.append("A rank is a range: the places that the evidence allows, at 95%.")
-    return [*lines, "The last rows are controls. A good method beats all but the one that is told the answer."]
+    return [*lines, "The last rows are controls. A good method beats all but those that are told a ground truth."]
 
 
 def fault_in(case: Case, metric: MetricInfo) -> str:

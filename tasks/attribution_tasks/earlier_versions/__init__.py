@@ -7,6 +7,7 @@ Each file holds one task's fields as JSON. In it, a spec's `kind` names its clas
 import gzip
 import json
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ class BuiltInTask(Task):
         file = _file_of(self.name, version)
         if not file.is_file():
             return None
-        return _parse(gzip.decompress(file.read_bytes()))
+        return _read(file)
 
 
 def freeze(task: Task) -> Path:
@@ -56,6 +57,11 @@ def _all_fields(task: Task) -> dict[str, Any]:
 
 def _file_of(name: str, version: int) -> Path:
     return _FOLDER / f"{name}-v{version}.json.gz"
+
+
+@cache
+def _read(file: Path) -> Task:
+    return _parse(gzip.decompress(file.read_bytes()))
 
 
 def _parse(content: str | bytes) -> Task:

@@ -4,28 +4,30 @@ import re
 import tempfile
 import weakref
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property, lru_cache
 from math import prod
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+import PIL
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark.data import LocatedSource, Progress, Split, deal, natural_classes
+from attribution_benchmark.data import LocatedSource, Progress, Split, cached_array, deal, natural_classes
 
 from .sources.base import HELD_OUT, VALIDATION, ImageSource, Photo
+from .sources.decode import UNREADABLE
 from .sources.folder import Folder, is_listing, listed_photos
 from .sources.loading import DistinctImages, ImageDecoder
 
 # Held-out first: a photograph that stands in two splits is dropped from the later one.
 _MOST: dict[Split, int] = {"test": HELD_OUT, "validation": VALIDATION, "train": 2000}
 _FEWEST: dict[Split, int] = {"test": 24, "validation": 6, "train": 48}
-_MOST_BYTES_KEPT = 2**30
+_MOST_BYTES_KEPT, _MOST_BYTES_CACHED = 2**30, 2**26
 
 
 class Overflow:
@@ -126,9 +128,10 @@ def load_pool(located: LocatedSource, wanted: Wanted, progress: Progress) -> Map
     decoder = ImageDecoder.of(located, side, pad=wanted.pad)
     most_kept = _MOST_BYTES_KEPT // (3 * side**2)
     pool: dict[Split, Natural] = {}
-    images = DistinctImages(decoder)
-    total = sum(min(len(splits[split]), most) for split, most in sizes.items())
-    with progress.bar(f"Reading {located.info.name}", total) as advance:
+    needed = [photo for split, most in sizes.items() for photo in splits[split][:most]]
+    with progress.bar(f"Reading {located.info.name}", len(needed)) as advance:
+        at_hand = _from_the_cache(located, wanted, needed, decoder)
+        images = DistinctImages(lambda photo: at_hand[photo] if photo in at_hand else decoder(photo))
         for split, most in sizes.items():
             distinct: list[Photo] = []
             kept: list[NDArray[np.uint8]] = []
@@ -166,6 +169,25 @@ def load_pool(located: LocatedSource, wanted: Wanted, progress: Progress) -> Map
                 f"needs {fewest}. Give at least 100 in all, and 3,000 if you can."
             )
     return pool
+
+
+def _from_the_cache(
+    located: LocatedSource, wanted: Wanted, photos: Sequence[Photo], decoder: ImageDecoder
+) -> dict[Photo, NDArray[np.uint8]]:
+    """Return the decoded photographs, if they are public and small enough for the cache to keep a copy."""
+    shape = (3, wanted.side, wanted.side)
+    if not located.is_public or len(photos) * prod(shape) > _MOST_BYTES_CACHED:
+        return {}
+
+    def decode_all() -> NDArray[np.uint8]:
+        return np.fromiter(map(decoder, photos), np.dtype((np.uint8, shape)), len(photos))
+
+    files = [(str(photo.path), photo.crop) for photo in photos]
+    try:
+        images = cached_array(["photographs", files, astuple(decoder)], [located.content, PIL.__version__], decode_all)
+    except UNREADABLE:  # the caller names the files
+        return {}
+    return dict(zip(photos, images, strict=True))
 
 
 def as_grey(images: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """A source's texts: cut into words, freed of duplicates, and dealt into splits."""
 
+import json
 import random
 import sys
 from collections import Counter
@@ -7,8 +8,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
 from attribution_benchmark import BenchmarkError
-from attribution_benchmark.data import Edit, LocatedSource, Progress, Split, deal, natural_classes
+from attribution_benchmark.data import Edit, LocatedSource, Progress, Split, cached_array, deal, natural_classes
 from attribution_benchmark.manipulations.text import TextManipulation
 
 from ..reading.files import Reading
@@ -104,29 +109,61 @@ def documents(source: LocatedSource, columns: Columns, max_words: int, progress:
 
     Duplicates are found after the cut, since that is what the model sees.
     """
+    with progress.bar(f"Reading {source.info.name}", None):
+        if source.is_public:
+            texts, notes = _read_through_the_cache(source, columns, max_words)
+        else:
+            texts, notes = _read(source, columns, max_words)
+    for note in notes:
+        progress.note_once(note)
+    return texts
+
+
+def _read(source: LocatedSource, columns: Columns, max_words: int) -> tuple[list[Document], list[str]]:
+    """Return the distinct texts, and the notes on what was left out."""
     name = source.info.name
     most = source.survey.settings.get("most_texts")
     distinct: dict[tuple[str, ...], Document] = {}
+    notes = []
     total = 0
-    with progress.bar(f"Reading {name}", None):
-        reading = Reading.of(source)
-        texts = source.reader.texts(source.path, columns, reading)
-        if isinstance(most, int):
-            texts, read = _sample(texts, most)
-            if read > most:
-                progress.note_once(f"{name}: kept a random {most:,} of its {read:,} texts.")
-        for text in texts:
-            total += 1
-            words = words_of(text.text, max_words, cased=bool(columns.cased))
-            words = tuple(map(sys.intern, words))  # so that each distinct word is held in memory once
-            if words:
-                distinct.setdefault(words, Document(words, text.category, text.split, text.group))
-    notes = reading.notes()
-    if notes:
-        progress.note_once(f"{source.path.name}: " + "\n  ".join(notes))
+    reading = Reading.of(source)
+    texts = source.reader.texts(source.path, columns, reading)
+    if isinstance(most, int):
+        texts, read = _sample(texts, most)
+        if read > most:
+            notes.append(f"{name}: kept a random {most:,} of its {read:,} texts.")
+    for text in texts:
+        total += 1
+        words = _interned(words_of(text.text, max_words, cased=bool(columns.cased)))
+        if words:
+            distinct.setdefault(words, Document(words, text.category, text.split, text.group))
+    if reading.notes():
+        notes.append(f"{source.path.name}: " + "\n  ".join(reading.notes()))
     if total > len(distinct):
-        progress.note_once(f"{name}: left out {total - len(distinct):,} of {total:,} texts as duplicates or empty.")
-    return list(distinct.values())
+        notes.append(f"{name}: left out {total - len(distinct):,} of {total:,} texts as duplicates or empty.")
+    return list(distinct.values()), notes
+
+
+def _read_through_the_cache(
+    source: LocatedSource, columns: Columns, max_words: int
+) -> tuple[list[Document], list[str]]:
+    def as_json() -> NDArray[np.uint8]:
+        texts, notes = _read(source, columns, max_words)
+        rows = [(" ".join(text.words), text.category, text.split, text.group) for text in texts]
+        return np.frombuffer(json.dumps([rows, notes]).encode(), np.uint8)
+
+    name = ["texts", source.info.name, columns.as_json(), max_words]
+    rows, notes = json.loads(
+        cached_array(
+            name, [source.content, source.standard, source.survey.settings, regex.__version__], as_json
+        ).tobytes()
+    )
+    return [Document(_interned(words.split(" ")), *others) for words, *others in rows], notes
+
+
+def _interned(words: Iterable[str]) -> tuple[str, ...]:
+    """Return the words so that each distinct one is held in memory once."""
+    return tuple(map(sys.intern, words))
 
 
 def _sample(texts: Iterable[Text], most: int) -> tuple[list[Text], int]:

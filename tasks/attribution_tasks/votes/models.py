@@ -34,17 +34,19 @@ def with_one_head(trunk: nn.Module, head: int) -> nn.Module:
     A language model does this itself. Any other network without `Heads` must end in a linear layer with two
     outputs for each head. That is cut down.
     """
+    for name, heads in trunk.named_modules():
+        if isinstance(heads, Heads):
+            trunk.set_submodule(name, heads[head])  # for a moment, so that the other heads are not copied
+            try:
+                return copy_model(trunk)
+            finally:
+                trunk.set_submodule(name, heads)
     model: Any = copy_model(trunk)
     if hasattr(model, "keep_answers"):
         model.keep_answers(2 * head, 2)
         return model
-    modules = dict(model.named_modules())
-    name = next((name for name, module in modules.items() if isinstance(module, Heads)), None)
-    if name:
-        model.set_submodule(name, modules[name][head])
-        return model
 
-    linear_layers = [module for module in modules.values() if isinstance(module, nn.Linear)]
+    linear_layers = [module for module in model.modules() if isinstance(module, nn.Linear)]
     output_layers = [layer for layer in linear_layers if layer.out_features == 2 * len(HEADS)]
     if not output_layers:
         raise BenchmarkError("For votes, a model must end in a torch.nn.Linear layer with one output a class.")

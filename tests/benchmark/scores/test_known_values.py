@@ -8,7 +8,8 @@ from pytest import approx
 from attribution_benchmark._contracts.planted import _agreed_inputs
 from attribution_benchmark._scores.comparison import difference
 from attribution_benchmark._scores.summary import summarise
-from attribution_benchmark._store.records import SampleScore, TrialResult, TrialScores
+from attribution_benchmark._store.records import TrialResult, TrialScores
+from attribution_benchmark._store.samples import SampleScore
 
 T1, T2, T3 = 12.706205, 4.302653, 3.182446
 """Student's t at 97.5%, for 1 to 3 degrees of freedom."""

@@ -1,7 +1,7 @@
 """A child process that runs steps. It contains crashes and hangs; it is no security boundary.
 
-Plain `subprocess`: `multiprocessing` refuses to start in Dask's daemonic workers, and runs a user's script again.
-The pipe carries pickles between our own two processes, never a file that a user supplies.
+It is forked, or else started by plain `subprocess`: `multiprocessing` refuses to start in Dask's daemonic workers,
+and runs a user's script again. The pipe carries pickles between our own two processes, never a user's file.
 """
 
 import os
@@ -22,6 +22,7 @@ import psutil
 from ..._base.errors import BenchmarkError, MethodError
 from ..step import Runtime, Step
 from . import supervisor
+from .fork_server import fork_worker
 from .worker import send
 
 T = TypeVar("T")
@@ -55,17 +56,23 @@ class ChildProcess:
         self._progress = runtime.progress
         self._marker = uuid.uuid4().hex
         self._ended = False
-        command = [*_PYTHON, supervisor.__file__, str(os.getpid()), self._marker, *_PYTHON, "-c", _START]
-        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **_APART_FROM_CTRL_C)
-        self._supervisor = psutil.Process(self._process.pid)
+        their_requests, requests = os.pipe()
+        replies, their_replies = os.pipe()
+        self._requests = os.fdopen(requests, "wb")
+        try:
+            forked = fork_worker(self._marker, their_requests, their_replies)
+            self._supervisor = forked or _new_interpreter(self._marker, their_requests, their_replies)
+        finally:
+            os.close(their_requests)
+            os.close(their_replies)
         self._messages: queue.Queue[Any] = queue.Queue()
-        threading.Thread(target=_relay, args=(self._process.stdout, self._messages), daemon=True).start()
+        threading.Thread(target=_relay, args=(os.fdopen(replies, "rb"), self._messages), daemon=True).start()
         self._send((sys.path, runtime.threads))
         self._send((runtime.store, runtime.device, runtime.threads, runtime.card))
 
     @property
     def alive(self) -> bool:
-        return not self._ended and self._process.poll() is None
+        return not self._ended and supervisor.is_alive(self._supervisor)
 
     def run(self, step: Step[T], timeout: float | None) -> T:
         # By value where need be: a task's classes may come from a notebook.
@@ -115,15 +122,21 @@ class ChildProcess:
         self._ended = True
         while True:  # the supervisor may not have started the worker yet
             supervisor.end_descendants(self._supervisor, self._marker)
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(0.2)
+            with suppress(psutil.TimeoutExpired):
+                self._supervisor.wait(0.2)
                 break
         with suppress(OSError):
-            self._process.stdin.close()  # type: ignore[union-attr]
+            self._requests.close()
 
     def _send(self, value: object) -> None:
         with suppress(OSError, ValueError):  # `run` reports the ending
-            send(self._process.stdin, value)
+            send(self._requests, value)
+
+
+def _new_interpreter(marker: str, requests: int, replies: int) -> psutil.Process:
+    """Start a supervised worker on the two pipes, and return its supervisor."""
+    command = [*_PYTHON, supervisor.__file__, str(os.getpid()), marker, *_PYTHON, "-c", _START]
+    return psutil.Popen(command, stdin=requests, stdout=replies, **_APART_FROM_CTRL_C)
 
 
 def _relay(pipe: IO[bytes], messages: queue.Queue[Any]) -> None:

@@ -8,10 +8,34 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+
 from ..._base.errors import BenchmarkError, MethodError
 from ..._base.progress import Advance, Progress
 from ..._code import own as faults
+from ..._code.dependencies import loaded_libraries
 from ..step import Runtime
+
+
+def warm_up() -> None:
+    """In the fork server, do once what every worker would do. The command meanwhile plans its run."""
+    from ..score import example, steps  # noqa: F401
+
+    loaded_libraries()
+
+
+def serve_in_a_fork(requests: IO[bytes], replies: IO[bytes]) -> None:
+    """Give a forked process what a new interpreter would start with, and serve."""
+    sys.path[:], threads = pickle.load(requests)
+    if threads:
+        os.environ.update({f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "MKL", "OPENBLAS")})
+        threadpool_limits(threads)
+        torch.set_num_threads(threads)
+    np.random.seed()
+    torch.default_generator.seed()
+    serve(requests, replies)
 
 
 def serve(requests: IO[bytes], replies: IO[bytes]) -> None:

@@ -4,6 +4,7 @@ import io
 from typing import Any
 
 import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from PIL import Image
@@ -43,13 +44,13 @@ def example_of(opened: OpenTrial, index: int, signed: NDArray[Any]) -> Example:
 
 def _picture(modality: Modality, examples: Examples, signed: NDArray[Any] | None) -> bytes:
     """Draw an input, with a map if one is given, as a PNG. It has a palette, since leaderboards keep these in git."""
-    figure = Figure()
+    figure = Figure(dpi=_DPI)
     axes = figure.add_axes((0, 0, 1, 1))
     figure.set_size_inches(*modality.draw(axes, examples, 0, signed))
     axes.set_axis_off()
-    drawn = io.BytesIO()
-    figure.savefig(drawn, format="png", dpi=_DPI)
-    picture = Image.open(drawn).convert("RGB").quantize(256 if signed is None else 32)
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB").quantize(256 if signed is None else 32)
     file = io.BytesIO()
     picture.save(file, "PNG", optimize=True)
     return file.getvalue()

@@ -4,6 +4,7 @@ import random
 import re
 import tomllib
 from collections.abc import Iterator
+from functools import cache
 from itertools import accumulate
 from pathlib import Path
 
@@ -32,29 +33,38 @@ class Reviews(TextSource):
     def texts(self, path: Path, columns: Columns, reading: Reading | None = None) -> Iterator[Text]:
         if columns.label not in (None, "length"):
             raise BenchmarkError.unknown("label column", str(columns.label), ["length"])
-        grammar = tomllib.loads(_GRAMMAR.read_text(encoding="utf-8"))
-        words = {slot: choices.split() for slot, choices in grammar["words"].items()}
-        # Early words in a list are the commonest, as in real text.
-        weights = {}
-        for slot, choices in words.items():
-            weights[slot] = list(accumulate(1 / (rank + 5) for rank in range(len(choices))))
-        rng = random.Random(0)
-
-        def fill(slot: re.Match[str]) -> str:
-            return rng.choices(words[slot[1]], cum_weights=weights[slot[1]])[0]
-
-        for _ in range(_COUNT):
-            most = 1 + int(rng.random() * 3)
-            sentences = []
-            for templates in grammar["parts"].values():
-                count = int(rng.random() * (most + 1))
-                if count == 0 and rng.random() < 0.6:
-                    count = 1
-                for template in rng.sample(templates, count):
-                    sentences.append(re.sub(r"<(\w+)>", fill, template))
-            text = re.sub(r"\ba (?=[aeiou])", "an ", " ".join(sentences))
-            length = "short" if len(sentences) <= _MOST_SENTENCES_IF_SHORT else "long"
+        for text, length in _generated():
             yield Text(text, length if columns.label else "")
+
+
+@cache
+def _generated() -> list[tuple[str, str]]:
+    """Return each review, and whether it is "short" or "long"."""
+    grammar = tomllib.loads(_GRAMMAR.read_text(encoding="utf-8"))
+    words = {slot: choices.split() for slot, choices in grammar["words"].items()}
+    # Early words in a list are the commonest, as in real text.
+    weights = {}
+    for slot, choices in words.items():
+        weights[slot] = list(accumulate(1 / (rank + 5) for rank in range(len(choices))))
+    rng = random.Random(0)
+
+    def fill(slot: re.Match[str]) -> str:
+        return rng.choices(words[slot[1]], cum_weights=weights[slot[1]])[0]
+
+    reviews = []
+    for _ in range(_COUNT):
+        most = 1 + int(rng.random() * 3)
+        sentences = []
+        for templates in grammar["parts"].values():
+            count = int(rng.random() * (most + 1))
+            if count == 0 and rng.random() < 0.6:
+                count = 1
+            for template in rng.sample(templates, count):
+                sentences.append(re.sub(r"<(\w+)>", fill, template))
+        text = re.sub(r"\ba (?=[aeiou])", "an ", " ".join(sentences))
+        length = "short" if len(sentences) <= _MOST_SENTENCES_IF_SHORT else "long"
+        reviews.append((text, length))
+    return reviews
 
 
 REVIEWS = Reviews()
