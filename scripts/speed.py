@@ -5,6 +5,7 @@ methods explain the same weights. The exit status is 1 if their scores differ by
 """
 
 import argparse
+import os
 import sys
 import tempfile
 import warnings
@@ -15,6 +16,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import plain_pipeline
@@ -22,12 +24,14 @@ import torch
 from dataset_speed import compare_datasets
 from floors import against_its_floor, now
 from torch import nn
+from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from attribution_benchmark import load_trial
 from attribution_benchmark._base.files import derive_seed
 from attribution_benchmark._base.progress import Progress
 from attribution_benchmark._base.tuning import tune_process
 from attribution_benchmark._contracts.examples import ModifiedData, chunks
+from attribution_benchmark._contracts.model import Training
 from attribution_benchmark._contracts.task import Trial
 from attribution_benchmark._engine.devices import device_name
 from attribution_benchmark._engine.open_trial import BACKGROUND_SIZE, OpenTrial
@@ -106,27 +110,24 @@ def compare_training(trial: Any, data: ModifiedData, device: torch.device, figur
             for indices in chunks(range(data.size(split)), recipe.batch_budget):
                 data.examples(split, indices, 0)
     with Runtime(Store(), str(device), SILENT).threads_for(trial, device.type):  # as many as ours trained with
-        profile_steps(recipe, model, data, steps, figures)
+        train_beside_the_floor(recipe, data, device, figures)
 
 
-def profile_steps(recipe: Any, model: nn.Module, data: Any, steps: int, figures: Figures) -> None:
-    """The floor of training, and beside each of its steps the other parts of one of ours."""
-    model.train().to(memory_format=torch.channels_last)
-    device, encoding, parameters = next(model.parameters()).device, recipe.encoding(), list(model.parameters())
-    optimiser, data = torch.optim.AdamW(parameters, 0, fused=True), data.for_training_on(device)
-    large = not hasattr(recipe, "steps")
-    versions, bfloat16 = (False,) if large else (False, True), suits_bfloat16(device, large=large)
-    for step in range(steps):
-        with figures.timed("editing", "step"):
-            examples = data.training_batch(range(recipe.batch // len(versions)), 0, versions, step + 1)
-        with figures.timed("normalising", "step"):
-            batch = encoding.laid_out(encoding.normalised(examples.content, device))
+def train_beside_the_floor(recipe: Any, data: Any, device: torch.device, figures: Figures) -> None:
+    """Train a model, with a bare step after each of its own, so that the machine's drift touches both alike."""
+    model, bare_model = (recipe.build(data, 0).to(device) for _ in range(2))
+    bare_model.train().to(memory_format=torch.channels_last)
+    encoding = recipe.encoding()
+    batch = encoding.laid_out(encoding.normalised(data.examples("train", range(recipe.batch), 0).content, device))
+    bfloat16 = suits_bfloat16(device, large=not hasattr(recipe, "steps"))
+
+    def bare_step(optimiser: object, args: object, kwargs: object) -> None:
         with figures.timed("training", "floor"), torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
-            gradients = torch.autograd.grad(model(batch).sum(), parameters)
-        for parameter, gradient in zip(parameters, gradients, strict=True):
-            parameter.grad = torch.empty_like(parameter).copy_(gradient)
-        with figures.timed("the optimiser", "step"):
-            optimiser.step()
+            torch.autograd.grad(bare_model(batch).sum(), list(bare_model.parameters()))
+
+    training = Training(labelling=0, seed=0, advance=lambda _: None, validate=lambda: 0)
+    with register_optimizer_step_post_hook(bare_step), figures.timed("training", "ours and the floor"):
+        recipe.fit(model, data, training)
 
 
 def compare_methods(job: Job, trial: Trial, data: ModifiedData, model: nn.Module, figures: Figures) -> None:
@@ -173,9 +174,10 @@ def _mean_scores(attributions: list[Any], regions: Any) -> Any:
 def compare(request: Request, store: Store, device: torch.device) -> tuple[Job, Figures]:
     figures, (job,) = Figures(), request.jobs(store, SILENT)
     torch.optim.AdamW([torch.zeros(1)])  # seconds of imports, which would fall to whichever pipeline came first
-    with figures.timed("decoding", "plain"):
+    # Each pipeline has an empty cache and a Progress of its own, so that it decodes the photographs for itself.
+    with patch.dict(os.environ, BENCHMARK_HOME=str(store.home / "plain")), figures.timed("decoding", "plain"):
         job.trials[0].data.build(job.source, SILENT)
-    with figures.timed("whole task", "ours"):  # another Progress, so that it decodes for itself
+    with patch.dict(os.environ, BENCHMARK_HOME=str(store.home)), figures.timed("whole task", "ours"):
         run = Run(request=request, progress=Progress(), store=store, device=str(device), retrain=True)
         run.evaluate(list(PAPERS_FIVE))
     for trial in job.trials:
@@ -194,18 +196,13 @@ def as_table(figures: Figures, title: str) -> Table:
     rows = []
     for stage in ("whole task", "data", "training", *METHODS):
         plain, ours, floor = (figures.seconds[stage, pipeline] for pipeline in ("plain", "ours", "floor"))
-        ratios = (plain / ours, floor and ours / floor, figures.stock_ratios.get(stage))
+        beside_the_floor = figures.seconds[stage, "ours and the floor"] - floor if stage == "training" else ours
+        ratios = (plain / ours, floor and beside_the_floor / floor, figures.stock_ratios.get(stage))
         gap = f"{figures.gaps[stage]:.0e}" if stage in figures.gaps else ""
         rows.append([stage, f"{ours:.2f}", *(f"{each:.2f}" if each else "" for each in ratios), gap])
     header = ["Stage", "Ours (s)", "Plain / ours", "Ours / floor", "The same on ResNet-50", "Largest gap"]
-    seconds = figures.seconds
-    parts = ", ".join(
-        f"{part} {seconds[part, 'step'] / seconds['training', 'floor']:.2f}"
-        for part in ("editing", "normalising", "the optimiser")
-    )
     notes = [
         f"The plain pipeline wrote {figures.megabytes:.0f} MB of images.",
-        f"Beside its passes, a training step spends these shares of the floor: {parts}.",
         "On a CPU, our stages on a small model and their floors have one thread, since each core runs its own model.",
     ]
     return Table(header, rows, title, notes)

@@ -21,3 +21,8 @@ def tune_process() -> None:
     # The collector spends seconds walking the objects of torch and its kin, during a run and again at exit.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
+
+
+def collect_rarely() -> None:
+    """For a command that parses many files and runs no model. What it makes is freed without the collector."""
+    gc.set_threshold(50 * _OBJECTS_BETWEEN_COLLECTIONS)

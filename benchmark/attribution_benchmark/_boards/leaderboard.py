@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
@@ -151,13 +151,22 @@ def read_leaderboard(folder: Path) -> Leaderboard:
             raise BenchmarkError(f"The board {reviewed.file.parent} {lacking(reviewed.missing_controls)}.")
         reason = _reason_to_leave_out(reviewed, folder)
         if not reason:
-            accepted.append(reviewed)
+            accepted.append(_compact(reviewed))
         elif reviewed.result:
             left_out.append([reviewed.result.method.label, reviewed.result.task.name, reason])
         else:
             left_out.append([reviewed.file.stem, reviewed.file.parent.name, reason])
     boards = boards_of(accepted)
     return Leaderboard(folder, boards, list(overall_scores(boards)), left_out)
+
+
+def _compact(reviewed: Review) -> Review:
+    """Let a result share its trials' specs with its board's standard. They are half of what it holds."""
+    assert reviewed.result and reviewed.standard
+    trials = []
+    for ours, theirs in zip(reviewed.result.trials, reviewed.standard.trials, strict=True):
+        trials.append(ours.model_copy(update={"spec": theirs.spec}) if ours.spec == theirs.spec else ours)
+    return replace(reviewed, result=reviewed.result.model_copy(update={"trials": tuple(trials)}))
 
 
 def _reason_to_leave_out(reviewed: Review, folder: Path) -> str | None:

@@ -7,6 +7,7 @@ from typer import Argument, Exit, Option, Typer
 
 from .._base.errors import BenchmarkError
 from .._base.text import printable
+from .._base.tuning import collect_rarely
 from . import options
 
 app = Typer(help="Submit results, verify them, and publish tables.", no_args_is_help=True)
@@ -64,6 +65,8 @@ def verify(
     """Check each result against itself, its task and its board."""
     from .._store.record_files import fault_of, read_json, result_files
 
+    if not rerun:
+        collect_rarely()
     files: list[Path] = []
     for path in paths or [folder]:
         files.extend(result_files(path))
@@ -108,6 +111,7 @@ def build(
     debug: options.Debug = False,
 ) -> None:
     """Write the tables as Markdown, CSV, JSON and LaTeX, and as a static site."""
+    collect_rarely()
     from .._base.files import remove_abandoned_files, write_atomically
     from .._boards.leaderboard import read_leaderboard
     from .._views.publish import MARKDOWN, table_files

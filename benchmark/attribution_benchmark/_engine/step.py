@@ -1,7 +1,7 @@
 """What a step is, and what runs one. A step is a picklable value, and running it twice changes nothing."""
 
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
@@ -56,6 +56,10 @@ class Runtime:
         if kind == "cpu" and is_small(trial):
             return at_most_threads(1)
         return at_most_threads(self.threads or usable_cores())
+
+    def threads_for_method(self, method: Reference, trial: Trial, kind: str) -> AbstractContextManager[None]:
+        """A function of the caller's cannot be shared among processes, so it keeps their threads."""
+        return nullcontext() if method.given is not None else self.threads_for(trial, kind)
 
 
 class Step(Protocol[Outcome]):

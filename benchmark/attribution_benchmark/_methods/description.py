@@ -42,20 +42,14 @@ class Description(Entry):
 
     def unsuited_to(self, modality: str, provides: frozenset[str]) -> str | None:
         """Return why the method cannot run on this modality with a model that `provides` these, or None if it can."""
-        if self.modalities is not None:
-            suited = [*self.modalities, *self._listed_by()]
-            if modality not in suited:
-                return f"it is for {' and '.join(suited) or 'other'} tasks"
+        if self.modalities is not None and modality not in self.modalities:
+            if not self.info.control:
+                return f"it is for {' and '.join(self.modalities) or 'other'} tasks"
+            if self.info.name not in modality_named(modality).controls:
+                return f"it is not a control for {modality} tasks"
         provides = with_implied(provides)
         missing = [CAPABILITIES.get(need, need) for need in self.requires if need not in provides]
         return f"it needs a model with {' and '.join(missing)}" if missing else None
-
-    def _listed_by(self) -> list[str]:
-        """Return the modalities that name this control as theirs."""
-        if not self.info.control:
-            return []
-        modalities = sorted(registry.entries("modality"))
-        return [name for name in modalities if self.info.name in modality_named(name).controls]
 
 
 def description_key(reference: Reference) -> str:

@@ -6,9 +6,14 @@ from pytest import approx
 from scipy import stats
 
 from attribution_benchmark._scores.comparison import rank_ranges
-from attribution_benchmark._scores.intervals import mean_of, mean_over_units, stratified_mean
-from attribution_benchmark._scores.paired_tests import UnitTable, paired_tests
+from attribution_benchmark._scores.intervals import UnitTable, mean_of, mean_over_units, stratified_means
+from attribution_benchmark._scores.paired_tests import paired_tests
 from attribution_tasks.causal.metrics import rank_correlation
+
+
+def stratified_mean(strata):
+    numbers = np.repeat(np.arange(len(strata)), [len(stratum) for stratum in strata])
+    return stratified_means(np.concatenate(strata)[None], numbers).of_row(0)
 
 
 def stratified_interval(strata):

@@ -13,7 +13,7 @@ from attribution_benchmark._scores.published import published_board
 from attribution_benchmark._scores.standings import board_standings, run_standings
 from attribution_benchmark._store.records import Result
 from attribution_benchmark._store.run_folder import RunFolder, read_record
-from attribution_benchmark._views.screen import screen
+from attribution_benchmark._views.screen import Screen
 from attribution_benchmark._views.summary import summary_of
 from attribution_benchmark._views.table import Score
 from support import PLUGIN, ROOT, TABLE, command, write
@@ -57,7 +57,8 @@ def test_one_method_takes_one_screen_however_long_its_name(suite, method):
         for each in results
     ]
     for run in (results, renamed):
-        lines = screen(list(run_standings(run).values()), Path("report.html"), ["benchmark", "report"]).splitlines()
+        screen = Screen()
+        lines = (screen.tables_of(run) + screen.ending(Path("report.html"), ["benchmark", "report"])).splitlines()
         assert len(lines) <= 64 and max(map(len, lines)) <= 100
         assert "Weak spots" in lines and lines[-2:] == ["Report: report.html", "Next:   benchmark report"]
         for task in registry.load("suite", suite).tasks:

@@ -7,6 +7,7 @@ import pytest
 import attribution_benchmark as benchmark
 from attribution_benchmark._api.trial import compare_methods
 from attribution_benchmark._scores.summary import summarise
+from attribution_benchmark._store.samples import SampleTable
 from attribution_benchmark._views.evaluation import Evaluation
 from support import command, write
 
@@ -35,7 +36,9 @@ def verdict_with(run, **scores):
             for sample, value in zip(trial.scores.samples, values, strict=True):
                 metrics = {name: value if name.startswith("order") else old for name, old in sample.metrics.items()}
                 samples.append(sample.model_copy(update={"metrics": metrics}))
-            trial = trial.model_copy(update={"scores": trial.scores.model_copy(update={"samples": tuple(samples)})})
+            trial = trial.model_copy(
+                update={"scores": trial.scores.model_copy(update={"samples": SampleTable.of(samples)})}
+            )
             summary = summarise([trial], "order", result.metrics)
             results.append(result.model_copy(update={"trials": (trial,), "summary": summary}))
         else:

@@ -5,6 +5,7 @@ import pytest
 
 from attribution_benchmark._scores.standings import run_standings
 from attribution_benchmark._store.run_folder import RunFolder
+from attribution_benchmark._store.samples import SampleTable
 from attribution_benchmark._views.verdict import verdict_lines
 from support import command
 
@@ -52,7 +53,7 @@ def test_found_is_not_said_of_a_method_that_a_control_matches(results):
 
 def test_maps_that_are_all_zero_get_no_verdict(results):
     def emptied(trial):
-        samples = tuple(each.model_copy(update={"degenerate": True}) for each in trial.scores.samples)
+        samples = SampleTable.of(each.model_copy(update={"degenerate": True}) for each in trial.scores.samples)
         return trial.model_copy(update={"scores": trial.scores.model_copy(update={"samples": samples})})
 
     chance = results["random"]
@@ -64,7 +65,7 @@ def test_maps_that_are_all_zero_get_no_verdict(results):
 def test_a_wide_interval_is_too_little_evidence_and_no_miss(results):
     def erratic(trial):
         values = np.resize([0.0, 1.0], 4).tolist()
-        samples = tuple(
+        samples = SampleTable.of(
             sample.model_copy(update={"metrics": dict.fromkeys(sample.metrics, value)})
             for sample, value in zip(trial.scores.samples, values, strict=False)
         )

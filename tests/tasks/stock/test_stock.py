@@ -26,7 +26,7 @@ from attribution_benchmark._store.locate import Locator
 from attribution_benchmark._store.run_folder import RunFolder
 from attribution_benchmark.protocol import GivenModel
 from attribution_tasks.image.collages import catalogue
-from attribution_tasks.image.collages.layouts import PIECE_SIDE, drawn_layouts, shipped_layouts
+from attribution_tasks.image.collages.layouts import ARRANGEMENTS, drawn_layouts, shipped_layouts
 from attribution_tasks.image.collages.own import inspected
 from attribution_tasks.image.collages.specs import CollageData
 from attribution_tasks.image.sources.base import Photo
@@ -89,16 +89,16 @@ def test_shapley_values_are_the_mean_gain_over_all_orders(parts, seed):
 
 
 @pytest.mark.slow
-@given(st.lists(st.sampled_from("abc"), min_size=5, max_size=40), st.integers(0, 999))
-def test_pieces_lie_apart_and_no_photograph_is_a_piece_twice(categories, seed):
+@given(st.lists(st.sampled_from("abc"), min_size=5, max_size=40), st.sampled_from([5, 12]), st.integers(0, 999))
+def test_pieces_lie_apart_and_no_photograph_is_a_piece_twice(categories, count, seed):
     photos = [Photo(Path(str(at)), category) for at, category in enumerate(categories)]
-    layouts = list(drawn_layouts(photos, seed, lambda number: True))
+    layouts = list(drawn_layouts(photos, ARRANGEMENTS[count], seed, lambda number: True))
     pieces = [piece.photo for layout in layouts for piece in layout.pieces]
-    assert len(pieces) == len(set(pieces)) == len(photos) // 5 * 5
+    assert len(pieces) == len(set(pieces)) == len(photos) // count * count
     pure = sum(len({categories[piece.photo] for piece in layout.pieces}) == 1 for layout in layouts)
-    assert pure >= sum(categories.count(each) // 5 for each in "abc")
+    assert pure >= sum(categories.count(each) // count for each in "abc")
     for first, second in (pair for layout in layouts for pair in itertools.combinations(layout.pieces, 2)):
-        assert max(abs(first.left - second.left), abs(first.top - second.top)) > PIECE_SIDE
+        assert max(abs(first.left - second.left), abs(first.top - second.top)) > ARRANGEMENTS[count].piece_side
 
 
 @pytest.mark.slow
@@ -141,7 +141,7 @@ def test_shipped_evidence_is_doubted_where_its_values_do_not_hold(twins):
     evidence = truth.establish(data, models)
     assert truth.doubt(data, models, evidence) is None
     models[1].module.network.layer.weight.data *= 1.5
-    assert "Shapley value here is" in truth.doubt(data, models, evidence)
+    assert "Shapley values here is" in truth.doubt(data, models, evidence)
 
 
 def test_more_seeds_are_refused():
@@ -164,7 +164,7 @@ def test_timms_resnet_has_the_same_logits_in_torchvisions_class_and_deeplift_is_
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["resnet18", "vit-tiny"])
+@pytest.mark.parametrize("name", ["resnet18", "vit-small"])
 def test_what_the_catalogue_says_of_a_model_is_what_inspecting_it_finds(name, tmp_path):
     said = (catalogue.RESNETS | catalogue.VITS)[name]
     safetensors.torch.save_file(timm.create_model(said.name.partition(":")[2]).state_dict(), file := tmp_path / "w.st")
@@ -194,13 +194,16 @@ def test_a_stock_model_is_pinned_and_checked_and_can_be_supplied_offline(monkeyp
         pinned.files(tmp_path / "home")
 
 
-def test_the_shipped_collages_keep_to_a_species_and_take_the_species_in_turn(real_data):
+@pytest.mark.parametrize(("pieces", "version"), [(5, 1), (12, 2)])
+def test_the_shipped_collages_keep_to_a_species_and_take_the_species_in_turn(real_data, pieces, version):
     photos = registry.load("source", "cub").standard.photos(real_data / "CUB_200_2011")
-    species = [{photos[piece.photo].category for piece in layout.pieces} for layout in shipped_layouts()]
+    layouts = shipped_layouts(ARRANGEMENTS[pieces])
+    species = [{photos[piece.photo].category for piece in layout.pieces} for layout in layouts]
     assert {len(each) for each in species} == {1} and len(set().union(*species[:50])) == 50
-    assert len(species) >= catalogue.BIRDS.trials[0].data.candidates + 32
+    assert len(species) >= catalogue.BIRDS.at_version(version).trials[0].data.candidates + 32
 
 
-def test_the_shipped_collages_are_those_of_the_boards_version():
-    content = repr([tuple(map(tuple, layout.pieces)) for layout in shipped_layouts()])
-    assert hashlib.sha256(content.encode()).hexdigest()[:12] == "ea8bb6914fbe"
+@pytest.mark.parametrize(("pieces", "expected"), [(5, "ea8bb6914fbe"), (12, "f760c0b0c21a")])
+def test_the_shipped_collages_are_those_of_the_boards_version(pieces, expected):
+    content = repr([tuple(map(tuple, layout.pieces)) for layout in shipped_layouts(ARRANGEMENTS[pieces])])
+    assert hashlib.sha256(content.encode()).hexdigest()[:12] == expected

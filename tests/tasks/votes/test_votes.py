@@ -14,7 +14,7 @@ from scipy import stats
 import attribution_benchmark as benchmark
 from attribution_benchmark import BenchmarkError
 from attribution_benchmark._engine.plan.task_loading import load_task
-from attribution_benchmark._scores.intervals import clustered_mean
+from attribution_benchmark._scores.intervals import mean_over_units
 from attribution_benchmark.data import Examples
 from attribution_benchmark.metrics import Details
 from attribution_methods.attention import attention
@@ -184,7 +184,8 @@ def test_a_transformers_attention_would_score_zero_and_a_plain_plugin_runs(task)
 
 def test_the_heads_of_a_trunk_are_one_unit_of_evidence():
     def clustered_interval(strata):
-        return clustered_mean(strata).value, clustered_mean(strata).half_width
+        mean = mean_over_units(dict(enumerate(strata)))
+        return mean.value, mean.half_width
 
     values = np.random.default_rng(0).random((3, 5))
     low, high = stats.ttest_1samp(values.mean(0), 0).confidence_interval()

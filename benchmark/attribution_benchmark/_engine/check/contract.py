@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import safetensors.torch
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from ..._base import registry
 from ..._base.copying import copy_model, move_model
 from ..._base.errors import MethodError
 from ..._base.progress import Progress
@@ -20,6 +22,8 @@ from ..._contracts.task import Trial
 from ..._methods.binding import Binding
 from ..._methods.description import CheckResult
 from ..._methods.reference import Reference
+from ..._store.arrays import cached_array
+from ..._store.keys import has_users_code, model_key
 from ..devices import allow_recurrent_gradients, seeded
 from ..explain.attributor import Attributor
 from ..explain.steps import load_method
@@ -37,6 +41,7 @@ _HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_
 class MethodCheck:
     binding: Binding
     trial: Trial
+    source: LocatedSource
     modality: Modality
     data: ModifiedData
     device: torch.device
@@ -107,10 +112,23 @@ class MethodCheck:
         return Attributor(self.binding, opened, self.trial.recipe.batch_budget)
 
     def _model(self, seed: int) -> nn.Module:
-        with seeded(seed, self.device):
-            recipe = recipe_of(self.trial)
-            model = move_model(recipe.build(self.data, 0), self.device)
+        """Return the probe's model, briefly trained. The cache keeps the weights of the built-in probes."""
+        recipe = recipe_of(self.trial)
+
+        def trained_weights() -> NDArray[np.uint8]:
             recipe.fit(model, self.data, Training(labelling=0, seed=seed, advance=lambda _: None, validate=lambda: 0))
+            weights = {name: values.cpu().contiguous().clone() for name, values in model.state_dict().items()}
+            return np.frombuffer(safetensors.torch.save(weights), np.uint8)
+
+        with seeded(seed, self.device):
+            model = move_model(recipe.build(self.data, 0), self.device)
+            if has_users_code(self.trial, self.source):
+                trained_weights()
+            else:
+                name = ["probe", model_key(self.trial, self.source), seed]
+                versions = list(map(registry.installed_version, self.trial.data.libraries))
+                stored = cached_array(name, versions, trained_weights)
+                model.load_state_dict(safetensors.torch.load(stored.tobytes()))
         return allow_recurrent_gradients(model).to(memory_format=torch.contiguous_format).eval()
 
 
@@ -161,4 +179,5 @@ class Check:
         binding = load_method(self.method, runtime)
         modality = modality_named(self.modality)
         device = runtime.pick_device("auto")
-        return MethodCheck(binding, self.trial, modality, data, device).run()
+        with runtime.threads_for(self.trial, device.type):
+            return MethodCheck(binding, self.trial, self.source, modality, data, device).run()

@@ -21,8 +21,6 @@ from ..step import Runtime
 
 def warm_up() -> None:
     """In the fork server, do once what every worker would do. The command meanwhile plans its run."""
-    from ..score import example, steps  # noqa: F401
-
     loaded_libraries()
 
 

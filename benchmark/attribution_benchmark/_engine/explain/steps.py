@@ -22,7 +22,8 @@ class Explain:
     method: Reference
 
     def run(self, runtime: Runtime) -> list[Any]:
-        explanation = run_method(self.title, self.prepared.load(runtime), self.method, runtime)
+        with runtime.threads_for_method(self.method, self.prepared.trial, self.prepared.device):
+            explanation = run_method(self.title, self.prepared.load(runtime), self.method, runtime)
         maps = []
         for batch in explanation.batches:
             for attributions in batch.attributions:

@@ -76,10 +76,7 @@ class ScoreTrial:
 
     def run(self, runtime: Runtime) -> tuple[Scored, bytes | None]:
         """Return the scores and, if asked for, all that was measured."""
-        if self.method.given is not None:
-            # A function of the caller's cannot be shared among processes, so it keeps their threads.
-            return self._scored(runtime)
-        with runtime.threads_for(self.trial, self.prepared.device):
+        with runtime.threads_for_method(self.method, self.trial, self.prepared.device):
             return self._scored(runtime)
 
     def _scored(self, runtime: Runtime) -> tuple[Scored, bytes | None]:
