@@ -7,6 +7,7 @@ share. So precision gives a count of hits at each budget, and these counts const
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from math import inf
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,8 +24,8 @@ _RECALLS = [f"{RECALL}{budget}" for budget in _BUDGETS]
 
 Rows = Mapping[str, Array]
 """Each metric's value on each sample. NaN is none, and breaks no rule on its size."""
-Breach = tuple[str, NDArray[np.bool_]]
-"""What is wrong, and on which samples."""
+Breach = tuple[str, Any]
+"""What is wrong, and a mask of the samples on which it is."""
 
 
 def sample_faults(evidence: Evidence, known: Mapping[str, MetricInfo], needed: set[str]) -> dict[int, str]:
@@ -49,7 +50,7 @@ def _breaches(evidence: Evidence, known: Mapping[str, MetricInfo], needed: set[s
     limits = np.array([(name in known and known[name].range) or (-inf, inf) for name in names])
     least, greatest = limits[:, :1], limits[:, 1:]
     is_outside = (scores < least) | (scores > greatest) | (chances < least) | (chances > greatest)
-    for row in is_outside.any(1).nonzero()[0]:
+    for row in np.flatnonzero(is_outside.any(1)):
         yield f"{names[row]} or its chance level is out of range", is_outside[row]
 
     nowhere = np.full(scores.shape[1], np.nan)

@@ -26,7 +26,7 @@ def presets_for(reference: Reference, task: Task) -> dict[str, Any]:
     if budget is None:
         return _OF_THE_PAPER.get(reference.name, {}) if task.paper_settings else {}
     by_kind = _chosen().get(reference.name, {})
-    chosen = by_kind.get(task.presets or task.modality) or by_kind.get(task.modality)
+    chosen = by_kind.get(task.modality, {}) | by_kind.get(task.presets or task.modality, {})
     if not chosen:
         return {}
     # Of the budgets for which settings were chosen, take the nearest on a log scale.

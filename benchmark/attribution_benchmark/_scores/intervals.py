@@ -63,7 +63,8 @@ def sums_by(groups: Codes, table: NDArray[Any]) -> Array:
     """Add up the columns of each group. Unlike a matrix product, this rounds alike on any machine."""
     count = int(groups.max()) + 1
     bins = groups + count * np.arange(len(table))[:, None]
-    return np.bincount(bins.ravel(), table.ravel(), count * len(table)).reshape(len(table), count)
+    sums: NDArray[Any] = np.bincount(bins.ravel(), table.ravel(), count * len(table))
+    return sums.reshape(len(table), count)
 
 
 @np.errstate(invalid="ignore")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from .._base.spec import Spec
 from .._contracts.metric import ATTR, PRECISION
 
 T = TypeVar("T")
-Column = Annotated[list[T], Field(fail_fast=True)] | T
+Column: TypeAlias = Annotated[Annotated[list[T], Field(fail_fast=True)] | T, Field(union_mode="left_to_right")]
 """As it is stored: a value for each sample, or one value for all of them."""
 
 
@@ -49,12 +49,9 @@ class MetricColumns:
                 columns[name] = column
             elif column is not None:
                 columns[name] = [column] * count
-        try:
-            values = np.array(list(columns.values()), dtype=float).reshape(len(columns), count)
-        except (OverflowError, TypeError, ValueError):
-            raise ValueError("each metric's column must have a number or null for each sample") from None
-        if np.isinf(values).any():
-            raise ValueError("a metric's values must be finite")
+        if any(len(column) != count for column in columns.values()):
+            raise ValueError("each metric must have a value for each sample")
+        values = np.array(list(columns.values()), dtype=float).reshape(len(columns), count)
         return cls(_shared(tuple(columns)), values)
 
     def as_stored(self) -> dict[str, Any]:
@@ -108,8 +105,8 @@ class _StoredColumns(Spec):
     edited: Column[bool]
     degenerate: Column[bool]
     unit: Column[str | None] = None
-    metrics: dict[str, Any]
-    chance: dict[str, Any]
+    metrics: dict[str, Column[float | None]]
+    chance: dict[str, Column[float | None]]
 
 
 _StoredRows = RootModel[Annotated[list[SampleScore], Field(fail_fast=True)]]

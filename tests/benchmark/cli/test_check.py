@@ -5,6 +5,8 @@ from attribution_benchmark._contracts.modality import modality_named
 from attribution_benchmark._engine.check.contract import MethodCheck
 from attribution_benchmark._methods.binding import bind
 from attribution_benchmark._methods.reference import parse
+from attribution_benchmark._store.cache import Store
+from attribution_benchmark._store.locate import Locator
 from attribution_methods.gradient import gradient
 from support import PROBES, built, command, write
 
@@ -50,9 +52,9 @@ def faults(method, probe):
 
 def remarks(method, probe):
     trial, data, _ = built(PROBES[probe])
-    return MethodCheck(
-        bind(method, *parse(method)), trial, modality_named(PROBES[probe].modality), data, torch.device("cpu")
-    ).run()
+    source = Locator({}, Store()).source_for(PROBES[probe])
+    modality = modality_named(PROBES[probe].modality)
+    return MethodCheck(bind(method, *parse(method)), trial, source, modality, data, torch.device("cpu")).run()
 
 
 @pytest.mark.parametrize("fault", FAULTY)

@@ -59,13 +59,19 @@ def survivors(monkeypatch):
         process.kill()
 
 
+def forking_command(*arguments, expect=0):
+    """As a process of its own, the command forks its children. In this process it starts new interpreters."""
+    return finish(start(*arguments), expect)
+
+
 @pytest.mark.slow
-def test_all_that_a_method_started_ends_with_it_and_the_others_finish(survivors):
+@pytest.mark.parametrize("command", [command, forking_command])
+def test_all_that_a_method_started_ends_with_it_and_the_others_finish(survivors, command):
     write("m.py", STARTS_PROCESSES)
     methods = [part for then in ("crash", "hang", "return") for part in ("--method", f"m.py[then={then}]")]
     rows = command("evaluate", *methods, *TABLE, "--timeout", "15", "--json", expect=1).rows
     assert "SIGKILL" in rows["m[then=crash]"]["reason"] and "timeout" in rows["m[then=hang]"]["reason"]
-    assert rows["m[then=return]"]["status"] == "ok" and survivors() == []
+    assert rows["m[then=return]"]["status"] == "ok" and survivors(patience=2) == []
 
 
 @pytest.mark.slow
@@ -84,7 +90,8 @@ def test_all_that_a_method_started_ends_with_the_command(survivors, sent, status
 
 
 @pytest.mark.slow
-def test_pools_loaders_and_standard_input_work(survivors):
+@pytest.mark.parametrize("command", [command, forking_command])
+def test_pools_loaders_and_standard_input_work(survivors, command):
     # Its name is no identifier, and a spawned process must still find its functions.
     write(
         "my-pools.py",

@@ -10,8 +10,10 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import attribution_benchmark as benchmark
+from attribution_benchmark._api.trial import compare_methods
 from attribution_benchmark._contracts.modality import _shortened
 from attribution_benchmark._scores.comparison import leaders
+from attribution_benchmark._views.figures import as_file
 from attribution_benchmark._views.latex import as_latex, latex_text
 from attribution_benchmark._views.table import Table
 from boards import built_leaderboard
@@ -132,3 +134,18 @@ def test_every_published_table_fits_a_two_column_page(tmp_path_factory):
 )
 def test_a_long_column_name_is_cut_and_its_value_is_not(label, shown):
     assert _shortened(label) == shown
+
+
+def test_compare_explains_only_its_rows_and_draws_what_it_would_draw_from_all():
+    trial = benchmark.load_trial("windmill", progress=False)
+    explained = []
+
+    def mine(model, inputs, target):
+        explained.extend(inputs.tolist())
+        return inputs
+
+    figure = compare_methods(trial, [mine, "shap"], [9, 2])
+    inputs = [row for batch in trial.batches() for row in batch.inputs.tolist()]
+    assert {inputs.index(row) for row in explained} == {2, 9}
+    from_all = trial.compare({"mine": trial.explain(mine), "shap": trial.explain("shap")}, rows=[9, 2])
+    assert as_file(figure, "png", 50) == as_file(from_all, "png", 50)

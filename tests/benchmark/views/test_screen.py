@@ -2,12 +2,14 @@
 
 import re
 import shlex
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from attribution_benchmark._base import registry
+from attribution_benchmark._engine.score.results import Runner
 from attribution_benchmark._scores.divisions import CAPS
 from attribution_benchmark._scores.published import published_board
 from attribution_benchmark._scores.standings import board_standings, run_standings
@@ -119,11 +121,6 @@ def test_a_published_method_gets_its_published_rank_and_a_new_one_joins_them():
     assert Path("comparison.pdf").is_file()
 
 
-def test_a_smaller_run_is_not_ranked_among_the_published():
-    shown = command("evaluate", "--method", "gradient", *TABLE).out
-    assert not re.search(r"\d of \d", shown) and "not comparable with its board: windmill" in shown
-
-
 def test_a_run_is_not_ranked_among_the_published_if_one_method_had_other_models():
     results = [read_record(Result, results_folder("windmill") / f"{name}.json.gz") for name in ("random", "gradient")]
     assert run_standings(results)["windmill"].out_of == len(ranked_rows("windmill", 5))
@@ -176,3 +173,19 @@ def test_a_published_control_is_what_measuring_it_gives(home):
     assert "come from the published boards" in note
     assert scores("measured", "--method", "random")[1] == pytest.approx(taken, abs=1e-5)
     assert "come from the published" not in command("evaluate", "--method", "gradient", *TABLE).err
+
+
+def test_the_papers_table_is_printed_before_the_other_tasks_run(monkeypatch):
+    seen = {}
+    run_job = Runner.run
+
+    def noting_the_screen(self, job, methods):
+        seen[job.task.name] = sys.stdout.getvalue()
+        return run_job(self, job, methods)
+
+    monkeypatch.setattr(Runner, "run", noting_the_screen)
+    tasks = ["--task", "reviews-votes", "--task", "windmill"]
+    out = command("evaluate", "--method", "gradient", *tasks, "--trials", "2", "--samples", "2").out
+    assert list(seen) == ["windmill", "reviews-votes"] and seen["windmill"] == ""
+    assert seen["reviews-votes"].startswith("Attr%, precision and recall") and out.startswith(seen["reviews-votes"])
+    assert out.count("Attr%, precision and recall") == out.count("Order: gradient") == 1

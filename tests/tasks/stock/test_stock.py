@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import math
 from pathlib import Path
+from types import SimpleNamespace
 
 import huggingface_hub
 import numpy as np
@@ -21,8 +22,10 @@ from attribution_benchmark import BenchmarkError
 from attribution_benchmark._base import registry
 from attribution_benchmark._boards.verify import faults
 from attribution_benchmark._contracts.truth import TrialModel
+from attribution_benchmark._scores.standings import _best_control
 from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.locate import Locator
+from attribution_benchmark._store.row_name import RowName
 from attribution_benchmark._store.run_folder import RunFolder
 from attribution_benchmark.protocol import GivenModel
 from attribution_tasks.image.collages import catalogue
@@ -34,6 +37,9 @@ from attribution_tasks.shared.shapley import shapley_values, subsets
 from attribution_tasks.stock import weights
 from attribution_tasks.stock.tasks import stock_task
 from attribution_tasks.stock.truth import MeasuredParts
+from attribution_tasks.text.sentences.catalogue import BEER_WORDS
+from attribution_tasks.text.sentences.networks import Loaded, as_classifier
+from attribution_tasks.text.sources.base import Columns
 from support import SILENT, command
 
 SIDE = 32
@@ -164,7 +170,7 @@ def test_timms_resnet_has_the_same_logits_in_torchvisions_class_and_deeplift_is_
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["resnet18", "vit-small"])
+@pytest.mark.parametrize("name", ["resnet18", "vit-tiny"])
 def test_what_the_catalogue_says_of_a_model_is_what_inspecting_it_finds(name, tmp_path):
     said = (catalogue.RESNETS | catalogue.VITS)[name]
     safetensors.torch.save_file(timm.create_model(said.name.partition(":")[2]).state_dict(), file := tmp_path / "w.st")
@@ -207,3 +213,96 @@ def test_the_shipped_collages_keep_to_a_species_and_take_the_species_in_turn(rea
 def test_the_shipped_collages_are_those_of_the_boards_version(pieces, expected):
     content = repr([tuple(map(tuple, layout.pieces)) for layout in shipped_layouts(ARRANGEMENTS[pieces])])
     assert hashlib.sha256(content.encode()).hexdigest()[:12] == expected
+
+
+@pytest.fixture(scope="module")
+def twelve_pieces():
+    models = {f"twin-{seed}": described(Linear(seed), resolution=SIDE) for seed in (1, 2)}
+    data = CollageData(seed=0, side=SIDE, pieces=12, candidates=14, by_category=True)
+    truth = MeasuredParts(opposed=False, twins=True, classes=(1,), wanted=12)
+    return stock_task(
+        "collage", data, models, truth, name="tiny", description="", modality="image", sources=("photos",)
+    )
+
+
+def test_with_twelve_pieces_every_confirmed_pair_counts_and_the_opposed_ones_are_kept_apart(twelve_pieces):
+    data, models = opened(twelve_pieces)
+    measurements = twelve_pieces.trials[0].truth.measure_input(data, 0, models, [None, None])
+    whole = data.examples("test", [0], 0)
+    ahead = []
+    for model, measurement in zip(models, measurements, strict=True):
+        shown = model.recipe.inputs(model.module, whole)[0]
+        empty = model.recipe.inputs(model.module, data.with_only(0, np.zeros((1, 12), bool)))[0]
+        slopes = model.module.network.layer.weight[1].detach().view_as(shown)
+        marks = whole.truth[0]["marks"]
+        exact = np.array([[(slopes * (shown - off))[:, mark].sum() for mark in marks] for off in (empty, 0)])
+        assert measurement["target"] == 1  # though both models predict 0
+        np.testing.assert_allclose(measurement["shapley"], exact, atol=1e-3)
+        smallest_lead = 0.02 * abs(exact).max(1)[:, None, None]
+        ahead.append((exact[:, :, None] - exact[:, None] > smallest_lead).all(0))
+        assert measurement["pairs"] == np.argwhere(ahead[-1]).tolist()
+    assert measurements[0]["opposed_pairs"] == np.argwhere(ahead[0] & ahead[1].T).tolist() != []
+    assert measurements[1]["opposed_pairs"] == np.argwhere(ahead[1] & ahead[0].T).tolist()
+
+
+@pytest.mark.slow
+def test_a_map_that_ignores_the_model_scores_0_on_opposed_pairs_and_never_leads(twelve_pieces):
+    alike = [Linear(1), Linear(1)]
+    alike[1].layer.weight.data += 0.7 * Linear(2).layer.weight.data
+    trials = [
+        trial.model_copy(update={"recipe": described(model, resolution=SIDE)})
+        for trial, model in zip(twelve_pieces.trials, alike, strict=True)
+    ]
+    task = twelve_pieces.model_copy(update={"trials": tuple(trials)})
+    slopes = alike[0].layer.weight[1].detach().view(3, SIDE, SIDE)
+
+    def memorised(model, inputs, target):
+        return slopes * inputs
+
+    def flat(model, inputs, target):
+        return torch.ones_like(inputs)
+
+    def rows_of(*methods):
+        run = benchmark.evaluate(list(methods), task=task, progress=False)
+        assert not any(faults(result) for result in RunFolder(run.path).results())
+        return {row["method"]: row for row in run.rows if row["status"] == "ok"}
+
+    rows = rows_of(memorised, flat)
+    assert rows["memorised"]["metrics"]["order"]["low"] > 0.5 and rows["memorised"]["rank"] == [1, 1]
+    assert rows["memorised"]["metrics"]["order_opposed"]["high"] == 0 and not rows["memorised"]["is_leader"]
+    assert [rows[name]["metrics"]["order_opposed"]["mean"] for name in ("oracle", "rival")] == [1, -1]
+    assert rows_of("input-x-gradient", flat)["input-x-gradient"]["is_leader"]
+
+
+def test_the_rival_is_a_reference_and_not_the_control_to_beat():
+    def control(name):
+        return SimpleNamespace(control=True, row_name=RowName(name))
+
+    assert _best_control([control("oracle"), control("rival"), control("edges")]).row_name.name == "edges"
+
+
+def test_the_first_version_of_birds_collage_still_has_five_pieces_and_only_opposed_pairs():
+    first = catalogue.BIRDS.at_version(1)
+    assert (first.samples, first.trials[0].data.pieces, first.trials[0].truth.opposed) == (200, 5, True)
+    assert first.trials[0].truth.as_json().keys() == {"margin", "of_spread", "by_size", "opposed", "wanted"}
+
+
+def test_the_sentences_of_beer_words_are_distinct_and_come_from_good_and_bad_reviews_in_turn(real_data):
+    source = Locator({"beer": real_data / "beer"}, Store()).source_for(BEER_WORDS.model_copy(update={"companions": ()}))
+    data = BEER_WORDS.trials[0].data.build(source, SILENT)
+    sentences = data.examples("test", range(150), 0).content + data.examples("validation", range(32), 0).content
+    assert len(set(sentences)) == 182 and {len(sentence) for sentence in sentences} == set(range(24, 33))
+    reviews = list(source.reader.texts(source.path, Columns(label="overall")))
+    ratings = [next(text.rating for text in reviews if " ".join(words) in text.text) for words in sentences[:10]]
+    assert min(ratings[0::2]) >= 0.9 and max(ratings[1::2]) <= 0.4
+
+
+def test_two_of_a_classifiers_classes_give_half_their_difference(encoder):
+    import transformers
+
+    network = transformers.AutoModelForSequenceClassification.from_pretrained(encoder, num_labels=5).eval()
+    tokenizer = transformers.AutoTokenizer.from_pretrained(encoder)
+    stars = network(**tokenizer("the beer is good", return_tensors="pt")).logits[0]
+    model = as_classifier(Loaded(network, tokenizer, ""), None, (), None, between=(0, 4))
+    (logits,) = model.logits([model.encode(["the", "beer", "is", "good"])])
+    torch.testing.assert_close(logits, torch.stack([stars[0] - stars[4], stars[4] - stars[0]]) / 2)

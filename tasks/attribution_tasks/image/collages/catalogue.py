@@ -12,7 +12,7 @@ from ..models.layouts import Tokens
 from .specs import CollageData, StockNetwork
 
 _SIDE = 224
-_SHARED: dict[str, Any] = {"code": None, "classes": 1000, "resolution": _SIDE, "notes": (ABOUT_THESE_MODELS,)}
+_SHARED: dict[str, Any] = {"code": None, "classes": 1000, "resolution": _SIDE}
 
 
 def _resnet(depth: int, source: weights.Pinned) -> StockNetwork:
@@ -28,6 +28,7 @@ def _resnet(depth: int, source: weights.Pinned) -> StockNetwork:
         layer="network.layer4",
         relu_only=True,
         takes_channels_last=True,
+        notes=(ABOUT_THESE_MODELS,),
         **_SHARED,
     )
 
@@ -46,14 +47,15 @@ def _vit(size: str, source: weights.Pinned) -> StockNetwork:
         tokens=Tokens(before=1, readout=0),
         relu_only=False,
         takes_channels_last=False,
-        **_SHARED | {"notes": (FIRST_VERSIONS_NOTE,)},
+        notes=(FIRST_VERSIONS_NOTE,),
+        **_SHARED,
     )
 
 
 RESNETS = {"resnet18": _resnet(18, weights.RESNET18), "resnet50": _resnet(50, weights.RESNET50)}
 VITS = {"vit-tiny": _vit("tiny", weights.VIT_TINY), "vit-small": _vit("small", weights.VIT_SMALL)}
 IMAGENET_BIRDS = (*range(7, 25), *range(80, 101), *range(127, 147))
-"""Only these classes are explained on birds. A model may take a whole collage for something else, such as a web site."""
+"""Only these classes are explained on birds. A model may take a collage for something else, such as a web site."""
 
 
 def _task(twins: Mapping[str, StockNetwork], truth: MeasuredParts, candidates: int, **fields: Any) -> Task:
