@@ -14,6 +14,7 @@ from attribution_benchmark._boards.agreement import _same_certificate
 from attribution_benchmark._contracts.source import LocatedSource, SourceInfo
 from attribution_benchmark._contracts.task import twin_groups
 from attribution_benchmark._engine.certify.evidence import establish, trial_model
+from attribution_benchmark._engine.plan.jobs import is_pretrained
 from attribution_benchmark._engine.train.training import compacted, expanded, load_whole
 from attribution_benchmark._store.cache import Store
 from attribution_benchmark._store.entries import ShippedTruth, TrainedModel
@@ -22,11 +23,13 @@ from attribution_benchmark._store.locate import Locator
 from attribution_tasks.shipped import REFERENCE_MODELS
 from support import SILENT, command
 
-RESNETS_FILES = (
-    "dbef4482f2d89003b5adfd00f1d951913d9144c287573c64ace7a54c66f7922e",
-    "5d62e2e6ae62c9ca85182bb6a10254cc1cd343e50771d5f2ac396278b49808bf",
-)
-"""The digests of the two stock ResNets' weights, which a test cannot download."""
+PRETRAINED_FILES = {
+    "resnet18": "dbef4482f2d89003b5adfd00f1d951913d9144c287573c64ace7a54c66f7922e",
+    "resnet50": "5d62e2e6ae62c9ca85182bb6a10254cc1cd343e50771d5f2ac396278b49808bf",
+    "distilbert-sst2": "d4b61a474d05c82acf6acdb6815fdf6fa98bad04e9f1e3f451af037ae5cf801e",
+    "bert-sentiment": "29d2c952dff163a43b194a3519cfaa990e81a62054bcc8629fbb38792b39ae3f",
+}
+"""The digests of the pretrained models' files, which a test cannot download."""
 
 
 def source_of(task):
@@ -34,8 +37,9 @@ def source_of(task):
     names = (task.sources[0], *task.companions)
     if task.standard_data:
         parts = [digest("standard", registry.load("source", name).standard.describe(None)) for name in names]
-    elif task.name == "photos-collage":
-        parts = [source_of(registry.load("task", "photos")).info.digest, *RESNETS_FILES]
+    elif is_pretrained(task):
+        demo_data = source_of(registry.load("task", task.sources[0]))
+        parts = [demo_data.info.digest, *(PRETRAINED_FILES[name] for name in task.companions)]
     else:
         return Locator({}, Store()).source_for(task)
     info = SourceInfo(
@@ -68,7 +72,9 @@ def test_just_the_main_suites_models_and_certificates_are_shipped(home):
                 truth = shipped_key(twins, keys, weights)
                 expected |= {*(f"{key}.json" for key in (*keys, truth)), *(f"{each}.safetensors" for each in weights)}
                 assert Store().read(ShippedTruth, truth) and all(map(Store().read_weights, weights))
-    for task in (registry.load("task", name) for name in (*registry.load("suite", "stock").tasks, "photos-collage")):
+    pretrained = [task for name in registry.entries("task") if is_pretrained(task := registry.load("task", name))]
+    assert {task.name for task in pretrained} >= set(registry.load("suite", "stock").tasks)
+    for task in (latest.at_version(version + 1) for latest in pretrained for version in range(latest.version)):
         keys = [model_key(trial, source_of(task)) for trial in task.trials]
         truth = shipped_key(task.trials, keys, [trial.recipe.fingerprint() for trial in task.trials])
         assert [len(each.inputs) for each in Store().read(ShippedTruth, truth).evidence] == [task.samples] * 2

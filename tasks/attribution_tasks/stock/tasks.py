@@ -63,6 +63,7 @@ def own_model_task(
         name="own-model",
         description=description,
         modality=modality,
+        presets=f"pretrained-{modality}",
         sources=(given.source,),
         companions=tuple(paths),
         paths=paths,
