@@ -29,7 +29,7 @@ STAND_INS = {
 INPUTS = {5: 4, 50: 4, 500: 2}
 """How many inputs each model of the votes explains, by budget."""
 PRETRAINED_BOARDS = {"pretrained-text": "beer-words"}
-FIRST_UNSCORED, UNSCORED_INPUTS = 130, 12
+FIRST_UNSCORED, UNSCORED_INPUTS = 160, 12
 MOST_CANDIDATES = 8
 Settings = dict[str, Any]
 

@@ -37,8 +37,8 @@ def _word_task(data: WordData, wanted: int, **fields: Any) -> Task:
 
 
 BEER_WORDS = _word_task(
-    WordData(seed=0, candidates=150, fewest_words=24, most_words=32, rated_by="overall"),
-    100,
+    WordData(seed=0, candidates=172, fewest_words=24, most_words=32, rated_by="overall"),
+    150,
     name="beer-words",
     title="Beer, DistilBERT and BERT",
     description="The words of a review's sentence, on two pretrained sentiment classifiers",
