@@ -29,7 +29,8 @@ STAND_INS = {
 INPUTS = {5: 4, 50: 4, 500: 2}
 """How many inputs each model of the votes explains, by budget."""
 PRETRAINED_BOARDS = {"pretrained-text": "beer-words"}
-FIRST_UNSCORED, UNSCORED_INPUTS = 160, 12
+UNSCORED_INPUTS = 12
+"""The last of a board's candidate inputs, which it never needs to score."""
 MOST_CANDIDATES = 8
 Settings = dict[str, Any]
 
@@ -91,7 +92,8 @@ def unscored_task(board: str) -> Task:
     task: Task = registry.load("task", board)
     trial = task.trials[0]
     assert trial.truth
-    truth = trial.truth.model_copy(update={"twins": False, "first": FIRST_UNSCORED, "wanted": UNSCORED_INPUTS})
+    first = trial.data.candidates - UNSCORED_INPUTS
+    truth = trial.truth.model_copy(update={"twins": False, "first": first, "wanted": UNSCORED_INPUTS})
     changes = {
         "name": f"{board}-unscored",
         "trials": (trial.model_copy(update={"truth": truth, "pair": None}),),
