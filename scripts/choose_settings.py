@@ -28,7 +28,7 @@ STAND_INS = {
 }
 INPUTS = {5: 4, 50: 4, 500: 2}
 """How many inputs each model of the votes explains, by budget."""
-PRETRAINED_BOARDS = {"pretrained-text": "beer-words"}
+PRETRAINED_BOARDS = {"pretrained-image": "birds-collage", "pretrained-text": "beer-words"}
 UNSCORED_INPUTS = 12
 """The last of a board's candidate inputs, which it never needs to score."""
 MOST_CANDIDATES = 8
@@ -61,6 +61,20 @@ def on_images(*cells: int, windows: tuple[float, ...], masks: list[Settings]) ->
     }
 
 
+def on_collages(*cells: int, windows: tuple[float, ...]) -> dict[str, Any]:
+    """Return candidates for the settings that depend on scale. The others stay as they are on the small models."""
+    return {
+        "smoothgrad": each("sigma", 0.15, 0.05, 0.02, 0.005),
+        "lime": each("cells", None, *cells),
+        "kernel-shap": each("cells", None, *cells),
+        "leverage-shap": each("cells", None, *cells),
+        "hsic": each("cells", *cells, probabilities=True) + each("cells", *cells, probabilities=False),
+        "rise": each("cells", *cells, keep=0.5),
+        "rise-centred": each("cells", *cells, keep=0.5),
+        "occlusion": each("window", *windows),
+    }
+
+
 CANDIDATES: dict[str, dict[int, dict[str, list[Settings]]]] = {
     "image": {
         5: on_images(2, 3, windows=(0.5, 0.625), masks=each("rate", 0.01, 0.1, areas=[0.2])),
@@ -70,6 +84,11 @@ CANDIDATES: dict[str, dict[int, dict[str, list[Settings]]]] = {
         ),
     },
     "text": dict.fromkeys(INPUTS, TEXT_SIGMAS | REGRESSIONS),
+    "pretrained-image": {
+        5: on_collages(2, 3, windows=(0.5, 0.625)),
+        50: on_collages(3, 4, 5, 7, windows=(0.2, 0.25, 0.3125, 0.4375)),
+        500: on_collages(5, 7, 10, 14, windows=(0.125, 0.2, 0.3125)),
+    },
     "pretrained-text": dict.fromkeys((5, 50), {"smoothgrad": each("sigma", 0.15, 0.05, 0.3, 0.5, 1.0)} | REGRESSIONS),
     "tabular": dict.fromkeys(
         INPUTS,
@@ -134,7 +153,7 @@ def main() -> None:
     parser.add_argument("--kind", action="append", choices=list(CANDIDATES), help="default: all")
     parser.add_argument("--budget", action="append", type=int, choices=list(INPUTS), help="default: all")
     parser.add_argument("--method", action="append", help="default: all")
-    parser.add_argument("--data", action="append", metavar="SOURCE=PATH", help="where the pretrained boards' data are")
+    parser.add_argument("--data", action="append", metavar="SOURCE=PATH", help="cub and beer, for pretrained models")
     given = parser.parse_args()
     tune_process()
     for kind in given.kind or CANDIDATES:

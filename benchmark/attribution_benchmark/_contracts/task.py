@@ -105,7 +105,7 @@ class Task(Spec):
     paper_settings: bool = False
     """Whether it follows the protocol of Zhou et al., whose five methods then keep their settings unless budgeted."""
     presets: str | None = Field(default=None, exclude_if=lambda name: name is None)
-    """Which of their settings the built-in methods take under a budget, such as "pretrained-text". Where none
+    """Which of their settings the built-in methods take under a budget, such as "pretrained-image". Where none
     were chosen for a method and a budget, those of its modality serve."""
     failures: dict[str, str] = Field(default_factory=dict)
     """For some of the trials' `manipulation`s, what a low headline there means, as in "it ...". Tables print it."""

@@ -200,13 +200,13 @@ def test_a_stock_model_is_pinned_and_checked_and_can_be_supplied_offline(monkeyp
         pinned.files(tmp_path / "home")
 
 
-@pytest.mark.parametrize("pieces", [5, 12])
-def test_the_shipped_collages_keep_to_a_species_and_take_the_species_in_turn(real_data, pieces):
+@pytest.mark.parametrize(("pieces", "version"), [(5, 1), (12, 2)])
+def test_the_shipped_collages_keep_to_a_species_and_take_the_species_in_turn(real_data, pieces, version):
     photos = registry.load("source", "cub").standard.photos(real_data / "CUB_200_2011")
     layouts = shipped_layouts(ARRANGEMENTS[pieces])
     species = [{photos[piece.photo].category for piece in layout.pieces} for layout in layouts]
     assert {len(each) for each in species} == {1} and len(set().union(*species[:50])) == 50
-    assert len(species) == {5: 562, 12: 222}[pieces]
+    assert len(species) >= catalogue.BIRDS.at_version(version).trials[0].data.candidates + 32
 
 
 @pytest.mark.parametrize(("pieces", "expected"), [(5, "ea8bb6914fbe"), (12, "f760c0b0c21a")])
@@ -279,6 +279,12 @@ def test_the_rival_is_a_reference_and_not_the_control_to_beat():
         return SimpleNamespace(control=True, row_name=RowName(name))
 
     assert _best_control([control("oracle"), control("rival"), control("edges")]).row_name.name == "edges"
+
+
+def test_the_first_version_of_birds_collage_still_has_five_pieces_and_only_opposed_pairs():
+    first = catalogue.BIRDS.at_version(1)
+    assert (first.samples, first.trials[0].data.pieces, first.trials[0].truth.opposed) == (200, 5, True)
+    assert first.trials[0].truth.as_json().keys() == {"margin", "of_spread", "by_size", "opposed", "wanted"}
 
 
 def test_the_sentences_of_beer_words_are_distinct_and_come_from_good_and_bad_reviews_in_turn(real_data):

@@ -6,13 +6,13 @@ from typing import Any
 from attribution_benchmark.protocol import Task
 
 from ...stock import weights
-from ...stock.tasks import FIRST_VERSIONS_NOTE, stock_task
-from ...stock.truth import MeasuredParts
+from ...stock.tasks import ABOUT_THESE_MODELS, FIRST_VERSIONS_NOTE, stock_task
+from ...stock.truth import FEWEST_INPUTS, MeasuredParts
 from ..models.layouts import Tokens
 from .specs import CollageData, StockNetwork
 
 _SIDE = 224
-_SHARED: dict[str, Any] = {"code": None, "classes": 1000, "resolution": _SIDE, "notes": (FIRST_VERSIONS_NOTE,)}
+_SHARED: dict[str, Any] = {"code": None, "classes": 1000, "resolution": _SIDE}
 
 
 def _resnet(depth: int, source: weights.Pinned) -> StockNetwork:
@@ -28,6 +28,7 @@ def _resnet(depth: int, source: weights.Pinned) -> StockNetwork:
         layer="network.layer4",
         relu_only=True,
         takes_channels_last=True,
+        notes=(ABOUT_THESE_MODELS,),
         **_SHARED,
     )
 
@@ -46,42 +47,62 @@ def _vit(size: str, source: weights.Pinned) -> StockNetwork:
         tokens=Tokens(before=1, readout=0),
         relu_only=False,
         takes_channels_last=False,
+        notes=(FIRST_VERSIONS_NOTE,),
         **_SHARED,
     )
 
 
-def _task(twins: Mapping[str, StockNetwork], wanted: int, candidates: int, **fields: Any) -> Task:
-    data = CollageData(seed=0, side=_SIDE, candidates=candidates, by_category=True)
-    truth = MeasuredParts(margin=0.3, opposed=True, wanted=wanted)
-    return stock_task("collage", data, twins, truth, modality="image", companions=tuple(twins), **fields)
-
-
 RESNETS = {"resnet18": _resnet(18, weights.RESNET18), "resnet50": _resnet(50, weights.RESNET50)}
 VITS = {"vit-tiny": _vit("tiny", weights.VIT_TINY), "vit-small": _vit("small", weights.VIT_SMALL)}
-_BIRDS: dict[str, Any] = {"candidates": 400, "sources": ("cub",), "standard_data": True}
+IMAGENET_BIRDS = (*range(7, 25), *range(80, 101), *range(127, 147))
+"""Only these classes are explained on birds. A model may take a collage for something else, such as a web site."""
+
+
+def _task(twins: Mapping[str, StockNetwork], truth: MeasuredParts, candidates: int, **fields: Any) -> Task:
+    data = CollageData(seed=0, side=_SIDE, pieces=12, candidates=candidates, by_category=True)
+    return stock_task(
+        "collage", data, twins, truth, modality="image", presets="pretrained-image", companions=tuple(twins), **fields
+    )
+
+
+_ON_BIRDS: dict[str, Any] = {
+    "truth": MeasuredParts(opposed=False, twins=True, classes=IMAGENET_BIRDS, wanted=120),
+    "candidates": 150,
+    "sources": ("cub",),
+    "standard_data": True,
+}
+_ON_DEMO_PHOTOS: dict[str, Any] = {
+    "truth": MeasuredParts(opposed=False, twins=True, wanted=FEWEST_INPUTS),
+    "candidates": 16,
+    "sources": ("photos",),
+}
 
 BIRDS = _task(
     RESNETS,
-    200,
     name="birds-collage",
-    title="Birds, stock ResNets",
-    description="Five birds in a collage, on ImageNet's ResNet-18 and ResNet-50",
-    **_BIRDS,
+    version=2,
+    title="Birds, ResNet-18 and ResNet-50",
+    description="Twelve birds in a collage, on ImageNet's ResNet-18 and ResNet-50",
+    **_ON_BIRDS,
 )
-BIRDS_VIT = _task(
+BIRDS_VIT = stock_task(
+    "collage",
+    CollageData(seed=0, side=_SIDE, candidates=400, by_category=True),
     VITS,
-    100,
+    MeasuredParts(margin=0.3, opposed=True, wanted=100),
     name="birds-collage-vit",
     title="Birds, stock ViTs",
     description="Five birds in a collage, on ImageNet's ViT-Tiny and ViT-Small",
-    **_BIRDS,
+    modality="image",
+    sources=("cub",),
+    companions=tuple(VITS),
+    standard_data=True,
 )
 PHOTOS = _task(
     RESNETS,
-    16,
-    candidates=100,
     name="photos-collage",
-    title="Photos, stock ResNets",
-    description="Collages of stand-in photographs, on ImageNet's ResNet-18 and ResNet-50",
-    sources=("photos",),
+    version=2,
+    title="Demo photographs, ResNet-18 and ResNet-50",
+    description="Collages of demo photographs, on ImageNet's ResNet-18 and ResNet-50",
+    **_ON_DEMO_PHOTOS,
 )
