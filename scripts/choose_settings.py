@@ -92,7 +92,7 @@ def unscored_task(board: str) -> Task:
     task: Task = registry.load("task", board)
     trial = task.trials[0]
     assert trial.truth
-    first = trial.data.candidates - UNSCORED_INPUTS
+    first = trial.data.as_json()["candidates"] - UNSCORED_INPUTS
     truth = trial.truth.model_copy(update={"twins": False, "first": first, "wanted": UNSCORED_INPUTS})
     changes = {
         "name": f"{board}-unscored",

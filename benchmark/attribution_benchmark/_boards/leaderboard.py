@@ -1,7 +1,7 @@
 """What a leaderboard's folder holds, verified and ranked: boards of one task each, and overall scores."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
@@ -10,6 +10,7 @@ from .._base import registry
 from .._base.errors import BenchmarkError
 from .._contracts.task import Task
 from .._scores.divisions import CAPS
+from .._scores.overall import overall_standings
 from .._scores.published import board_name
 from .._scores.standard_metrics import SCORING_VERSION
 from .._scores.standings import (
@@ -17,7 +18,6 @@ from .._scores.standings import (
     Standings,
     TaskStandings,
     board_standings,
-    overall_standings,
 )
 from .._store.record_files import result_files
 from .._store.records import Result
@@ -139,9 +139,23 @@ class Leaderboard:
     def heading(self, board: Board) -> str:
         """Return a board's heading. An earlier version is named as `--task` takes it."""
         task = board.standard.task
+        return f"{task.name}@{task.version}" if self.is_superseded(board) else task.name
+
+    def is_superseded(self, board: Board) -> bool:
+        """Return whether a later version of a board's task has a board too."""
+        task = board.standard.task
         others = [other.standard.task for other in self.boards]
-        superseded = any(other.name == task.name and other.version > task.version for other in others)
-        return f"{task.name}@{task.version}" if superseded else task.name
+        return any(other.name == task.name and other.version > task.version for other in others)
+
+    def current(self, task_names: Iterable[str]) -> list[Board]:
+        """Return the boards of these registered tasks, in their latest version here."""
+        boards = []
+        for name in task_names:
+            for board in self.boards:
+                task = board.standard.task
+                if task.name == name and not task.own_data and not self.is_superseded(board):
+                    boards.append(board)
+        return boards
 
 
 def read_leaderboard(folder: Path) -> Leaderboard:

@@ -200,6 +200,7 @@ def sweep(
     print("\n\n".join(sweep_table(parameter, curve).text() for curve in curves))
     write_atomically(out.expanduser(), as_file(sweep_figure(parameter, curves), kind, PRINT_DPI))
     print(f"\nWrote {out}. The results are in {path}")
+    print("For a table in LaTeX, run `benchmark report --format paper`.")
 
 
 def train(

@@ -103,7 +103,7 @@ def verify(
 def build(
     folder: Folder = _FOLDER,
     check: Annotated[
-        bool, Option("--check", help="Write nothing; fail if leaderboard.md, or another built file, is out of date.")
+        bool, Option("--check", help="Write nothing; fail if a Markdown page, or another built file, is out of date.")
     ] = False,
     manual: Annotated[
         str | None, Option("--manual", metavar="PATH", help="Link the site to a manual at this path within it.")
@@ -114,7 +114,8 @@ def build(
     collect_rarely()
     from .._base.files import remove_abandoned_files, write_atomically
     from .._boards.leaderboard import read_leaderboard
-    from .._views.publish import MARKDOWN, table_files
+    from .._views.markdown_pages import outdated_pages
+    from .._views.publish import table_files
     from .._views.site.build import is_built, outdated_files, site_files
 
     leaderboard = read_leaderboard(folder)
@@ -122,22 +123,23 @@ def build(
         print(printable(f"Left out {label} on {task}: {reason}."), file=sys.stderr)
     tables = table_files(leaderboard)
     site = site_files(leaderboard, manual)
-    outdated = outdated_files(folder, site)
+    outdated = [*outdated_pages(folder, tables), *outdated_files(folder, site)]
     changed = {}
     for file, content in (tables | site).items():
         if not file.exists() or file.read_bytes() != content:
             changed[file] = content
     if not check:
-        for built in ("tables", "site"):
+        for built in ("tables", "tables/boards", "site"):
             remove_abandoned_files(folder / built)
         for file in outdated:
             file.unlink()
         for file, content in changed.items():
             write_atomically(file, content)
-        print("\n".join(f"Wrote {file}" for file in [*tables, folder / "site/index.html"]))
+        main_files = [file for file in tables if file.stem == "leaderboard"]
+        print("\n".join(f"Wrote {file}" for file in [*main_files, folder / "site/index.html"]))
         return
     # A repository keeps only the Markdown. The rest may be absent, but a site that was built must be whole.
-    required = {file for file in tables if file.name == MARKDOWN}
+    required = {file for file in tables if file.suffix == ".md"}
     if is_built(folder):
         required.update(site)
     stale = [str(file) for file in [*changed, *outdated] if file in required or file.exists()]

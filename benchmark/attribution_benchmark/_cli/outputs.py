@@ -1,5 +1,6 @@
 """The commands that write something to look at or to take away: report, compare, preview and export."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +18,18 @@ def report(
         str, Option("--format", metavar="NAME", help="html; or text, markdown, latex, paper or csv on standard output.")
     ] = "html",
     against: Annotated[
-        str | None, Option("--against", metavar="METHOD", help="Add paired differences from it.")
+        str | None,
+        Option("--against", metavar="METHOD", help="Add paired differences from this method, yours or published."),
+    ] = None,
+    method: Annotated[
+        list[str] | None,
+        Option("--method", metavar="METHOD", help="With --format paper: a row. Default: yours and the main baselines."),
+    ] = None,
+    metric: Annotated[
+        list[str] | None, Option("--metric", metavar="NAME", help="With --format paper: a column, such as recall.")
+    ] = None,
+    budget: Annotated[
+        list[int] | None, Option("--budget", metavar="N", help="With --format paper: a group of rows: 5, 50 or 500.")
     ] = None,
     out: Annotated[
         Path | None, Option("--out", metavar="DIR", help="Where to write. Default: the run's folder.")
@@ -28,12 +40,16 @@ def report(
     from .._base.files import files_under, write_atomically
     from .._store.cache import Store
     from .._store.run_folder import RunFolder
+    from .._views.latex import glyph_warning
+    from .._views.paper_rows import Selection
     from .._views.report import FORMATS, Report
 
     if kind not in FORMATS:
         raise BenchmarkError.unknown("format", kind, FORMATS)
+    if kind != "paper" and (method or metric or budget):
+        raise BenchmarkError("--method, --metric and --budget choose from a table for a paper. Add --format paper.")
     folder = RunFolder(run) if run else RunFolder.latest(Store())
-    run_report = Report(folder, against)
+    run_report = Report(folder, Selection(method or (), metric or (), budget or (), against))
     if out:
         out = out.expanduser()
     if kind == "html":
@@ -43,12 +59,17 @@ def report(
         print(f"Wrote {page}, and its figures as PNG and PDF beside it")
         if in_the_cache:
             Store().record_making(set(files_under(folder.path)) - files_before)
-    elif out:
+        return
+    tables = run_report.tables(kind)
+    if out:
         file = out / f"report.{FORMATS[kind]}"
-        write_atomically(file, f"{run_report.tables(kind)}\n".encode())
+        write_atomically(file, f"{tables}\n".encode())
         print(f"Wrote {file}")
     else:
-        print(run_report.tables(kind))
+        print(tables)
+    warning = glyph_warning(tables) if FORMATS[kind] == "tex" else None
+    if warning:
+        print(f"Warning: {warning}", file=sys.stderr)
 
 
 def compare(

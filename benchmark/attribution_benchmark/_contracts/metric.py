@@ -15,6 +15,8 @@ from .._base.spec import Spec
 
 ATTR, PRECISION = "attr", "precision"
 """The two metrics that every result has, and that reports break down."""
+SIGNED = "signed"
+"""The name of a metric's reading that uses a map's signs."""
 Chance = float | Literal["random", "flat"]
 
 
@@ -81,7 +83,8 @@ class Metric:
     value on a constant map. "flat" is exact and quick, but right only if it takes ties by their expectation."""
     readings: tuple[str, ...] = ()
     """Ways to read a map, which `compute` takes as the keyword `reading`. Each is stored as `NAME_READING`, and
-    the one with the highest mean over a whole task is the method's score there."""
+    the one with the highest mean over a whole task is the method's score there. If that is "signed", the report
+    draws maps with their signs."""
     for_selections: bool = False
     """Whether it applies only to maps that select some features outright. Those get a table of their own."""
     below_chance: str | None = None

@@ -7,18 +7,21 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from .._base import registry
 from .examples import Examples
 from .given_model import GivenModel
-from .illustration import Illustration, Token, colour_of
+from .illustration import Illustration, Token, colour_of, weighted
 from .method import InputForm
 from .task import Task
 from .task_file import TaskFile
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_DPI = 160
 
 
 class Modality(InputForm):
@@ -45,6 +48,13 @@ class Modality(InputForm):
         names = examples.names[position] if examples.names else [str(index) for index in range(region.size)]
         tags = examples.tags[position] if examples.tags else None
         return Illustration.of_tokens(names, region, examples.noncorrelating_at(position), heat, tags)
+
+    def illustrate_signed(self, examples: Examples, position: int, signed: NDArray[Any]) -> Illustration:
+        """Do as `illustrate`, for a map from -1 to 1 whose signs count. By default `draw` makes its picture."""
+        plain = self.illustrate(examples, position)
+        if plain.pictures:
+            return Illustration(pictures=(plain.pictures[0], drawn_as_png(self, examples, position, signed)))
+        return Illustration(tokens=weighted(plain.tokens, signed.flat))
 
     def draw(
         self, axes: Axes, examples: Examples, position: int, signed: NDArray[Any] | None = None
@@ -104,6 +114,24 @@ def _shortened(label: str) -> str:
     if room < 1:
         return f"{label[: _LONGEST_NAME - 1]}…"
     return f"{name[:room]}…{equals}{value}"
+
+
+def drawn_as_png(modality: Modality, examples: Examples, position: int, signed: NDArray[Any] | None) -> bytes:
+    """Return what `modality.draw` draws as a PNG file. It has a palette, since leaderboards keep these in git."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+    from PIL import Image
+
+    figure = Figure(dpi=_DPI)
+    axes = figure.add_axes((0, 0, 1, 1))
+    figure.set_size_inches(*modality.draw(axes, examples, position, signed))
+    axes.set_axis_off()
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB").quantize(256 if signed is None else 32)
+    file = io.BytesIO()
+    picture.save(file, "PNG", optimize=True)
+    return file.getvalue()
 
 
 def _draw_bars(axes: Axes, tokens: Sequence[Token], signed: Any) -> tuple[float, float]:

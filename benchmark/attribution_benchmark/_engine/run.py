@@ -95,7 +95,7 @@ class Run:
     def _score(self, job: Job, methods: Sequence[Method], runner: Runner, folder: RunFolder) -> list[Result]:
         results = []
         for finished in runner.run(job, methods):
-            folder.save(finished.result, finished.cases, finished.maps, finished.examples)
+            folder.save(finished.result, finished.gallery, finished.maps, finished.examples)
             results.append(finished.result)
             if self.debug and finished.traceback:
                 self.progress.note(finished.traceback)

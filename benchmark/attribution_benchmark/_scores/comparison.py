@@ -1,16 +1,15 @@
 """Differences between methods, and ranks as ranges. Noise widens a method's range, and never improves it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from math import hypot
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .._contracts.metric import MetricInfo
 from .._store.records import Estimate, Result
 from .evidence import Evidence, Groups, counted
-from .intervals import Array, Mean, UnitMeans, UnitTable
-from .paired_tests import paired_tests
+from .intervals import ROUNDING, Array, Mean, UnitMeans, UnitTable, mean_of
+from .paired_tests import holm, paired_tests
 
 
 @dataclass(frozen=True)
@@ -18,11 +17,21 @@ class Difference:
     mean: float
     half_width: float | None
     paired: bool
+    p_value: float | None = None
+
+    @classmethod
+    def of(cls, gap: Mean, *, paired: bool) -> "Difference":
+        return cls(gap.value, gap.half_width, paired, gap.p_value)
 
     @property
     def is_positive(self) -> bool:
         """Whether the whole 95% interval lies above 0."""
         return self.half_width is not None and self.mean - self.half_width > 0
+
+    @property
+    def is_negative(self) -> bool:
+        """Whether the whole 95% interval lies below 0."""
+        return self.half_width is not None and self.mean + self.half_width < 0
 
 
 def models_and_inputs(result: Result) -> list[object]:
@@ -50,18 +59,24 @@ def difference(first: Result, second: Result, metric: str, *, manipulation: str 
     theirs = evidence_of(second)
     if models_and_inputs(first) == models_and_inputs(second):
         gap = mean(ours.scores(metric) - theirs.scores(metric), ours.groups)
-        return Difference(gap.value, gap.half_width, paired=True)
+        return Difference.of(gap, paired=True)
     our_mean = mean(ours.scores(metric), ours.groups)
     their_mean = mean(theirs.scores(metric), theirs.groups)
-    our_half, their_half = our_mean.half_width, their_mean.half_width
-    half = None if our_half is None or their_half is None else hypot(our_half, their_half)
-    return Difference(our_mean.value - their_mean.value, half, paired=False)
+    # The difference of two independent means is twice the mean of the first and the negated second.
+    half = mean_of([our_mean, replace(their_mean, value=-their_mean.value)])
+    error = None if half.error is None else 2 * half.error
+    return Difference.of(Mean(2 * half.value, error, half.freedom), paired=False)
+
+
+def paired_difference(first: Array, second: Array, groups: Groups) -> Difference:
+    """Return `first` minus `second`, which are two methods' scores on the samples that `groups` describes."""
+    gap = groups.means((first - second)[None], over_units=groups.has_repeats).of_row(0)
+    return Difference.of(gap, paired=True)
 
 
 Rank = tuple[int, int]
 """The best and the worst place that the evidence allows."""
 _LEVEL = 0.05
-_ROUNDING = 1e-9
 
 
 def leaders(ranks: Mapping[str, Rank], top: str) -> set[str]:
@@ -77,7 +92,7 @@ def may_lead(estimates: Mapping[str, Estimate], metrics: Iterable[MetricInfo]) -
     """Return whether a method is significantly above chance on each of the `metrics` that checks the headline."""
     for metric in metrics:
         estimate = estimates.get(metric.name)
-        if metric.checks and (estimate is None or estimate.low is None or estimate.low <= estimate.chance + _ROUNDING):
+        if metric.checks and (estimate is None or estimate.low is None or estimate.low <= estimate.chance + ROUNDING):
             return False
     return True
 
@@ -99,11 +114,7 @@ def rank_ranges(scores: Mapping[str, Sequence[UnitMeans]]) -> dict[str, Rank]:
     for index, label in enumerate(scores):
         lead, p_values = paired_tests(tasks, index)
         others = np.delete(np.arange(count), index)
-        ordered = others[np.argsort(p_values[others], kind="stable")]
-        # Holm's procedure goes up from the smallest p-value, and stops at the first that misses its threshold.
-        thresholds = _LEVEL / np.arange(count - 1, 0, -1)
-        is_significant = np.logical_and.accumulate(p_values[ordered] <= thresholds)
-        significant_leads = lead[ordered[is_significant]]
+        significant_leads = lead[others][holm(p_values[others]) <= _LEVEL]
         better = int((significant_leads < 0).sum())
         worse = int((significant_leads > 0).sum())
         ranks[label] = (1 + better, count - worse)

@@ -153,6 +153,7 @@ class Weakness(Enum):
     FAILS_RULE = auto()
     """It scores under two thirds in a part for which the task says what a low score means."""
     REVERSES_RULE = auto()
+    BEHIND_CONTROL = auto()
     MATCHED_BY_CONTROL = auto()
     MISSES_PART = auto()
     """In another part, it gets less than a third of the way from chance to a perfect score."""
@@ -168,8 +169,8 @@ class WeakSpot:
     score: Estimate | None = None
 
 
-def weak_spots(result: Result, matched_by: str | None) -> list[WeakSpot]:
-    """List a method's weaknesses. `matched_by` is the best control, if the method is not clearly ahead of it."""
+def weak_spots(result: Result, shortfall: WeakSpot | None) -> list[WeakSpot]:
+    """List a method's weaknesses. `shortfall` is that against the best control, if the method does not beat it."""
     assert result.summary
     metric = metrics_of(result)[result.task.headline]
     spots = []
@@ -183,8 +184,8 @@ def weak_spots(result: Result, matched_by: str | None) -> list[WeakSpot]:
                 spots.append(WeakSpot(kind, name, score))
         elif metric.range and score.mean - score.chance < _POOR * (metric.range[1] - score.chance):
             spots.append(WeakSpot(Weakness.MISSES_PART, name, score))
-    if matched_by:
-        spots.append(WeakSpot(Weakness.MATCHED_BY_CONTROL, matched_by))
+    if shortfall:
+        spots.append(shortfall)
     wrong = result.summary.metrics.get(ON_NONCORRELATING)
     if wrong and wrong.low is not None and wrong.low > wrong.chance:
         spots.append(WeakSpot(Weakness.CREDITS_NONCORRELATING, score=wrong))

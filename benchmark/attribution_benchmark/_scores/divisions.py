@@ -98,8 +98,8 @@ def inapplicable(task: TaskInfo) -> dict[str, str]:
     return inapplicable_on(installed) if installed else {}
 
 
-def standing_in(cap: int, results: Iterable[Result]) -> set[str]:
-    """Return the label of one row for each method: the one made for this budget, or else its costliest that fits."""
+def rows_made_for(cap: int, results: Iterable[Result]) -> dict[str, str]:
+    """Return the label of one row for each method's name: the one made for this budget, or else its costliest."""
     merits = {}
     names = {}
     for result in results:
@@ -113,7 +113,7 @@ def standing_in(cap: int, results: Iterable[Result]) -> set[str]:
     best = {}
     for label in sorted(merits, key=lambda label: merits[label]):
         best[names[label]] = label  # a method's best row comes last, and replaces its others
-    return set(best.values())
+    return best
 
 
 def was_run_at(cap: int, result: Result) -> bool:

@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 Array = NDArray[np.float64]
 Codes = NDArray[np.intp]
 """For each column of a table, the number of its group."""
 UnitMeans = Mapping[str, Mapping[str, float]]
 """For each stratum, the mean score of each independent unit."""
+ROUNDING = 1e-9
+"""A difference between scores that is smaller than this is rounding error."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,17 @@ class Mean:
     def half_width(self) -> float | None:
         """The half-width of Student's t interval."""
         return None if self.error is None else float(stdtrit(self.freedom, 0.975)) * self.error
+
+    @property
+    def p_value(self) -> float | None:
+        """The two-sided p-value of Student's t test against a mean of 0."""
+        if self.error is None:
+            return None
+        if abs(self.value) < ROUNDING:
+            return 1.0
+        if self.error == 0:
+            return 0.0
+        return float(2 * stdtr(self.freedom, -abs(self.value) / self.error))
 
 
 @np.errstate(divide="ignore", invalid="ignore")

@@ -21,6 +21,7 @@ _RESERVED = frozenset(
     {"method", "task", "trial", "manipulation", "counted", "index", "label", "predicted", "edited", "degenerate"}
     | {"control", "status", "reason", "trials", "certified", "samples", "interval_over", "board"}
     | {"unit", "out_of", "is_leader", "beats_controls", "passes", "fit_passes", "division", "divisions", "unranked"}
+    | {"units", "against"}
 )
 _SUFFIXES = ("_chance", "_low", "_high", "_present", "_absent", "_difference")
 
@@ -49,11 +50,21 @@ def metrics_of(*results: Result) -> dict[str, MetricInfo]:
     infos: list[MetricInfo] = []
     task_names: list[str] = []
     for result in results:
-        infos.extend(result.metrics)
+        for info in result.metrics:
+            infos.append(_in_todays_words(info) if info.name in result.task.metrics else info)
         task_names.extend(result.task.metrics)
     known = described(infos)
     first = [name for name in task_names if name in known]
     return {name: known[name] for name in (*first, *known)}
+
+
+@cache
+def _in_todays_words(stored: MetricInfo) -> MetricInfo:
+    """Give a task's metric the title and legend that it has in this release, which may have reworded them."""
+    if stored.name not in registry.entries("metric"):
+        return stored
+    installed = registered_info(stored.name)
+    return stored.model_copy(update={"title": installed.title, "legend": installed.legend})
 
 
 def task_metrics(task: Task) -> tuple[str, ...]:

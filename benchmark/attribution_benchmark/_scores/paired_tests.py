@@ -5,9 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import stdtr
 
-from .intervals import Array, UnitTable, stratified_means, sums_by, welch
-
-_ROUNDING = 1e-9
+from .intervals import ROUNDING, Array, UnitTable, stratified_means, sums_by, welch
 
 
 def _leads(task: UnitTable, at: int) -> tuple[Array, Array, Array]:
@@ -30,5 +28,14 @@ def paired_tests(tasks: Sequence[UnitTable], at: int) -> tuple[Array, Array]:
     variance, freedom = welch(np.stack(variances, axis=1), np.stack(freedoms, axis=1))
     negative_t = -abs(lead) * len(tasks) / np.sqrt(variance)
     p_values = np.where(variance == 0, 0, 2 * stdtr(freedom, negative_t))
-    is_undecided = np.isnan(variance) | (abs(lead) < _ROUNDING)
+    is_undecided = np.isnan(variance) | (abs(lead) < ROUNDING)
     return lead, np.where(is_undecided, 1, p_values)
+
+
+def holm(p_values: Array) -> Array:
+    """Return the p-values with Holm's correction for testing them all."""
+    order = np.argsort(p_values, kind="stable")
+    tests_left = np.arange(len(p_values), 0, -1)
+    corrected = np.empty(len(p_values))
+    corrected[order] = np.maximum.accumulate(p_values[order] * tests_left)
+    return np.minimum(corrected, 1)

@@ -15,14 +15,16 @@ from .._base import registry
 from .._base.errors import BenchmarkError
 from .._base.files import slug
 from .._base.spec import Spec
-from .._contracts.metric import MetricInfo
+from .._contracts.metric import PRECISION, MetricInfo
 from .._store.migrations import upgraded_published_board
 from .._store.record_files import read_json
 from .._store.records import Estimate, MethodInfo, Result, TrialResult
 from .._store.row_name import RowName
 from .comparison import may_lead, models_and_inputs
 from .evidence import Evidence, counted
+from .intervals import Array
 from .metric_lookup import metrics_of
+from .standard_metrics import PAPER_METRICS
 from .summary import best_readings, estimates_from, reading_keys
 
 
@@ -33,15 +35,25 @@ class PublishedMethod(Spec):
     units: Mapping[str, Mapping[str, float]]
     """For each stratum, each unit's mean headline. Ranks are paired over these."""
     divisions: tuple[int, ...] = ()
-    """The divisions in which it stands for its method."""
+    """The compute budgets at which it stands for its method. There may be none."""
     may_lead: bool = True
     scores: dict[str, list[float | None]] = Field(default_factory=dict)
-    """Each sample's score on the headline and on its checks, in every reading, in the order of the controls' samples.
-    With these it can be compared with a run on part of the task."""
+    """Each sample's score on the `reported_metrics`, in every reading, in the order of the controls' samples.
+    These give paired differences, and a comparison with a run on part of the task."""
+    estimates: dict[str, Estimate] = Field(default_factory=dict)
+    """Of the metrics that tables show."""
+    readings: dict[str, str] = Field(default_factory=dict)
+    passes: float | None = None
+    fit_passes: float = 0
 
     @property
     def row_name(self) -> RowName:
         return RowName(self.name, tuple(self.arguments.items()))
+
+    def sample_scores(self, metric: MetricInfo) -> Array | None:
+        """Return each sample's score in the reading that counts, with NaN where the metric does not apply."""
+        key = reading_keys(self.readings, [metric]).get(metric.name, metric.name)
+        return np.array(self.scores[key], dtype=float) if key in self.scores else None
 
 
 class PublishedBoard(Spec):
@@ -93,10 +105,12 @@ def published_methods(result: Result) -> Mapping[str, PublishedMethod]:
     return {label: _on_a_part(method, chosen, evidence, result) for label, method in board.methods.items()}
 
 
-def ranking_metrics(result: Result) -> list[MetricInfo]:
-    """Return the headline, and the metrics that check it."""
+def reported_metrics(result: Result) -> list[MetricInfo]:
+    """Return the metrics that a paper reports: those of Zhou et al., or else the headline and those that check it."""
     headline = result.task.headline
     known = metrics_of(result)
+    if headline == PRECISION:
+        return [known[metric.name] for metric in PAPER_METRICS]
     return [known[headline], *(metric for metric in known.values() if metric.checks == headline)]
 
 
@@ -111,15 +125,19 @@ def _samples_of(result: Result) -> list[tuple[str, str, int]]:
 def _on_a_part(method: PublishedMethod, chosen: list[int], evidence: Evidence, result: Result) -> PublishedMethod:
     """Return what a method would score if it were run as `result` was, on the `chosen` samples alone."""
     rows = {key: np.array(scores, dtype=float)[chosen] for key, scores in method.scores.items()}
-    metrics = ranking_metrics(result)
+    metrics = reported_metrics(result)
     readings = best_readings(evidence.groups, lambda *keys: np.array([rows[key] for key in keys]), metrics)
     keys = reading_keys(readings, metrics)
     scores = np.array([rows.get(keys.get(metric.name, metric.name), [np.nan] * len(chosen)) for metric in metrics])
     chances = evidence.chances(*(metric.name for metric in metrics))
     estimates = estimates_from(evidence.groups, metrics, scores, chances)
+    headline = result.task.headline
     changes = {
-        "headline": estimates[result.task.headline],
-        "units": evidence.groups.unit_means(scores[0]),
+        "headline": estimates[headline],
+        "estimates": estimates,
+        "readings": readings,
+        "scores": {key: row.tolist() for key, row in rows.items()},
+        "units": evidence.groups.unit_means(rows[keys.get(headline, headline)]),
         "may_lead": may_lead(estimates, metrics),
     }
     return method.model_copy(update=changes)
@@ -147,7 +165,8 @@ def _is_of_the_task(result: Result, standard: Result) -> bool:
     """Return whether a result is of the standard's task and data, with all of its trials or some."""
 
     def description(record: Result) -> object:
-        return record.task.model_dump(exclude={"remarks", "complete"}), record.source.digest
+        wording = {"model", "remarks", "failures"}  # which a release may change
+        return record.task.model_dump(exclude={"complete", *wording}), record.source.digest
 
     specs = {trial.name: (trial.manipulation, trial.spec) for trial in standard.trials}
     has_its_trials = all(specs.get(trial.name) == (trial.manipulation, trial.spec) for trial in result.trials)

@@ -58,7 +58,13 @@ def _metric(
 
 PAPER_METRICS = (
     _metric(ATTR, attr_percent, "Attr%", "the share of the map that lies in the effective region."),
-    _metric(PRECISION, precision, "Precision", "the share of the map's top 5% of features that lie in the region."),
+    _metric(
+        PRECISION,
+        precision,
+        "Precision",
+        "the share of the map's top 5% of features that lie in the region. "
+        "If the region is smaller, its size is used instead. A rationale is scored on the words that it selects.",
+    ),
     _metric(RECALL, recall, "Recall", "the share of the region that those features cover."),
 )
 """The metrics of Zhou et al."""
@@ -68,18 +74,17 @@ STANDARD = (
         CONTRAST,
         contrast,
         "Contrast",
-        "precision on a twin's own region less that on the other's; 0 if the model is ignored.",
+        "the share of the map's top features in this model's region, minus the share in its twin's. "
+        "Those are the top 5%, or as many as the smaller region has if that is fewer. It is 0 if the model is ignored.",
         -1,
     ),
-    _metric(
-        "average_precision", average_precision, "AP", "average precision, over every cut of the map from its top down."
-    ),
+    _metric("average_precision", average_precision, "AP", "average precision, over every threshold on the map."),
     _metric(POINTING, pointing, "Pointing", "how often the map's highest feature lies in the region."),
     _metric(
         ON_NONCORRELATING,
         noncorrelating_share,
         "Attr% on N",
-        "the share on features that say nothing of the label. Lower is better.",
+        "the share on non-correlating features, which are unrelated to the label. Lower is better.",
     ),
     _metric(
         "attr_special",

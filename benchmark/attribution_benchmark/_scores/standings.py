@@ -11,16 +11,15 @@ from .._contracts.method import TOLD_A_TRUTH, control_declaration
 from .._contracts.metric import PRECISION, MetricInfo
 from .._store.records import Estimate, Result, Summary, TaskInfo
 from .._store.row_name import RowName
-from .comparison import Difference, Rank, difference, headline_means, leaders, may_lead, models_and_inputs, rank_ranges
-from .conclusions import Verdict, WeakSpot, verdicts, weak_spots
+from .comparison import Rank, difference, headline_means, leaders, may_lead, models_and_inputs, rank_ranges
+from .conclusions import Verdict, Weakness, WeakSpot, verdicts, weak_spots
 from .costs import MethodCost, cost_of
-from .divisions import CAPS, Apart, Cause, divisions_of, standing_in, was_run_at, why_apart
-from .intervals import Mean, UnitMeans, mean_of, mean_over_units
+from .divisions import CAPS, Apart, Cause, divisions_of, rows_made_for, was_run_at, why_apart
+from .evidence import Evidence, counted
+from .intervals import Array, UnitMeans
 from .metric_lookup import metrics_of
-from .published import published_methods, ranking_metrics
+from .published import PublishedMethod, published_methods, reported_metrics
 from .summary import by_task, headline_of
-
-OVERALL = MetricInfo(name="overall", title="Overall", range=(-1, 1))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +33,7 @@ class Standing:
     parts: Mapping[str, Estimate] = field(default_factory=dict)
     """The score in each part of a task, or on each board of an overall score."""
     cost: MethodCost | None = None
-    """Unknown for supplied maps, and for a published method that was not run."""
+    """Unknown for supplied maps."""
     units: Sequence[UnitMeans] = ()
     """For each task, the scores over which ranks are paired."""
     contends: bool = False
@@ -47,6 +46,14 @@ class Standing:
     @cached_property
     def label(self) -> str:
         return self.row_name.label
+
+    def estimate(self, metric: MetricInfo) -> Estimate | None:
+        """Return the row's mean on any metric that it has."""
+        return None
+
+    def sample_scores(self, metric: MetricInfo) -> Array | None:
+        """Return the score of each sample that counts, if those are known."""
+        return None
 
     @property
     def unit_scores(self) -> list[float]:
@@ -76,6 +83,28 @@ class ScoredStanding(Standing):
     """Only on a user's own data."""
     weak_spots: Sequence[WeakSpot] = ()
 
+    def estimate(self, metric: MetricInfo) -> Estimate | None:
+        return self.summary.metrics.get(metric.name)
+
+    def sample_scores(self, metric: MetricInfo) -> Array | None:
+        if metric.name not in self.summary.metrics:
+            return None
+        return Evidence(counted(self.result.trials)).scores(metric.name)[0]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PublishedStanding(Standing):
+    """A published method that joins a run's rows, with its scores on the run's own samples."""
+
+    score: Estimate
+    method: PublishedMethod
+
+    def estimate(self, metric: MetricInfo) -> Estimate | None:
+        return self.method.estimates.get(metric.name)
+
+    def sample_scores(self, metric: MetricInfo) -> Array | None:
+        return self.method.sample_scores(metric)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Standings:
@@ -89,6 +118,11 @@ class Standings:
     def out_of(self) -> int:
         """The number of methods that are ranked."""
         return sum(row.rank is not None for row in self.rows)
+
+    @property
+    def best(self) -> Standing | None:
+        """The ranked method with the highest score, of those that may lead."""
+        return next((row for row in self.rows if row.rank and row.may_lead), None)
 
     @property
     def tied(self) -> list[Standing]:
@@ -120,12 +154,17 @@ class TaskStandings(Standings):
     """The metrics that tables show."""
     chance: Mapping[str, float]
     """The chance level of each of those metrics."""
-    published: Sequence[Standing]
-    """The division's published methods, best first. In `rows`, a method of the run replaces its published row."""
+    all_published: Sequence[PublishedStanding]
+    """The published rows of every compute budget, best first, if the run used their very models and inputs."""
 
     @property
     def task(self) -> TaskInfo:
         return self.reference.task
+
+    @cached_property
+    def published(self) -> list[PublishedStanding]:
+        """The published methods that are ranked here, best first. A method of the run replaces its published row."""
+        return [row for row in self.rows if isinstance(row, PublishedStanding)]
 
     @cached_property
     def scored(self) -> list[ScoredStanding]:
@@ -170,18 +209,6 @@ class TaskStandings(Standings):
         """Return the run's or the board's own row with this label, never a published row."""
         return next((row for row in self.scored if row.label == label), None)
 
-    def differences(self, against: str) -> dict[str, dict[MetricInfo, Difference]]:
-        """Return each other row minus `against`, by label and metric. Empty if `against` has no scores here."""
-        rival = self.row_of(against)
-        if rival is None or self.task.across_models:
-            return {}
-        shared = [metric for metric in self.columns if all(metric.name in row.summary.metrics for row in self.scored)]
-        by_label = {}
-        for row in self.scored:
-            if row is not rival:
-                by_label[row.label] = {metric: difference(row.result, rival.result, metric.name) for metric in shared}
-        return by_label
-
 
 Divided = TypeVar("Divided", bound=Standings)
 
@@ -201,25 +228,29 @@ def _order(row: Standing) -> tuple[bool, bool, float, str]:
 
 
 def run_standings(results: Iterable[Result]) -> dict[str, TaskStandings]:
-    """Return the standings by task, in the cheapest division that holds all the run's methods that have one.
+    """Return the standings by task, at the smallest compute budget that holds all the run's methods that have one."""
+    return {name: standings_at(None, members) for name, members in by_task(results).items()}
 
-    That division's published methods join wherever the run used their very models and inputs.
+
+def standings_at(cap: int | None, results: Sequence[Result]) -> TaskStandings:
+    """Rank a run's results on one task within a compute budget. The default is the smallest that holds them all.
+
+    That budget's published methods join wherever the run used their very models and inputs.
     """
-    standings = {}
-    for name, members in by_task(results).items():
-        fullest = max(members, key=lambda result: (result.summary is not None, len(result.trials)))
-        run_rows = _scored(members)
-        contenders = [row for row in run_rows if row.contends]
-        cap = max((divisions_of(row.cost)[0] for row in contenders), default=None)
-        published = _published(members, cap or CAPS[-1])
-        run_methods = {row.row_name.without_budget() for row in contenders}
-        run_labels = {row.label for row in run_rows}
-        others = []
-        for row in published:
-            if row.row_name.without_budget() not in run_methods and row.label not in run_labels:
-                others.append(row)
-        standings[name] = _task_standings([*run_rows, *others], members, [fullest, *members], published, cap)
-    return standings
+    run_rows = _scored(results)
+    if cap is None:
+        cap = max((divisions_of(row.cost)[0] for row in run_rows if row.contends), default=None)
+    else:
+        run_rows = [row for row in run_rows if not row.contends or cap in divisions_of(row.cost)]
+    run_methods = {row.row_name.without_budget() for row in run_rows if row.contends}
+    run_labels = {row.label for row in run_rows}
+    all_published = _published(results)
+    rivals = []
+    for row in _within(cap or CAPS[-1], all_published):
+        if row.row_name.without_budget() not in run_methods and row.label not in run_labels:
+            rivals.append(row)
+    fullest = max(results, key=lambda result: (result.summary is not None, len(result.trials)))
+    return _task_standings([*run_rows, *rivals], results, [fullest, *results], all_published, cap)
 
 
 def board_standings(results: Sequence[Result], standard: Result) -> tuple[TaskStandings, dict[int, TaskStandings]]:
@@ -228,12 +259,19 @@ def board_standings(results: Sequence[Result], standard: Result) -> tuple[TaskSt
     Columns and chance levels come from the `standard` alone, so that no submitter can change them.
     """
     rows = _scored(results)
-    contenders = [row.result for row in rows if row.contends]
+    contenders = {row.label: row for row in rows if row.contends}
     divisions = {}
-    displaced = {row.label for row in rows if row.contends}
+    displaced = set(contenders)
+    standing_for: dict[str, ScoredStanding] = {}
     for cap in CAPS:
-        labels = standing_in(cap, contenders)
-        if any(was_run_at(cap, row.result) for row in rows if row.label in labels):
+        candidates = rows_made_for(cap, [row.result for row in contenders.values()])
+        # A budget is an upper limit, so a method keeps its row of a smaller budget unless the new one is better.
+        for name, label in candidates.items():
+            row = contenders[label]
+            if name not in standing_for or _merit(row) >= _merit(standing_for[name]):
+                standing_for[name] = row
+        if any(was_run_at(cap, contenders[label].result) for label in candidates.values()):
+            labels = {row.label for row in standing_for.values()}
             members = [row for row in rows if row.control or row.label in labels]
             divisions[cap] = _task_standings(members, [row.result for row in members], [standard], [], cap)
             displaced -= labels
@@ -242,6 +280,10 @@ def board_standings(results: Sequence[Result], standard: Result) -> tuple[TaskSt
         apart = Apart(Cause.ANOTHER_ROW) if row.label in displaced else row.apart
         unranked.append(replace(row, contends=False, apart=apart))
     return _task_standings(unranked, results, [standard], [], None), divisions
+
+
+def _merit(row: ScoredStanding) -> tuple[bool, float]:
+    return row.may_lead, round(row.score.mean, 9)
 
 
 def leading_first(divisions: Mapping[int, Divided]) -> dict[int, Divided]:
@@ -258,7 +300,7 @@ def _task_standings(
     unordered: Sequence[Standing],
     results: Sequence[Result],
     describing: Sequence[Result],
-    published: Sequence[Standing],
+    all_published: Sequence[PublishedStanding],
     cap: int | None,
 ) -> TaskStandings:
     reference = describing[0]
@@ -277,7 +319,7 @@ def _task_standings(
         reference=reference,
         columns=columns,
         chance=chance,
-        published=published,
+        all_published=all_published,
         cap=cap,
     )
 
@@ -295,7 +337,7 @@ def _scored(results: Sequence[Result]) -> list[ScoredStanding]:
             parts=_parts(result),
             cost=cost_of(result),
             units=[] if result.task.across_models else [headline_means(result)],
-            may_lead=may_lead(result.summary.metrics, ranking_metrics(result)),
+            may_lead=may_lead(result.summary.metrics, reported_metrics(result)),
             result=result,
             summary=result.summary,
         )
@@ -319,28 +361,32 @@ def _parts(result: Result) -> dict[str, Estimate]:
     return {name: part[headline] for name, part in result.summary.by_manipulation.items() if headline in part}
 
 
-def _published(results: Sequence[Result], cap: int) -> list[Standing]:
+def _published(results: Sequence[Result]) -> list[PublishedStanding]:
     scored = [result for result in results if result.summary]
     if not scored or any(models_and_inputs(result) != models_and_inputs(scored[0]) for result in scored):
         return []
-    methods = published_methods(scored[0]).values()
-    # Where nothing was published at this budget, the rivals are those of the next smaller one.
-    published_caps: set[int] = set()
-    for method in methods:
-        published_caps.update(method.divisions)
-    nearest = max((published for published in published_caps if published <= cap), default=None)
     rows = [
-        Standing(
+        PublishedStanding(
             row_name=method.row_name,
             score=method.headline,
+            cost=MethodCost(seconds=0, calls=0, passes=method.passes, fit_passes=method.fit_passes),
             units=[method.units],
             contends=True,
             may_lead=method.may_lead,
+            method=method,
         )
-        for method in methods
-        if nearest in method.divisions
+        for method in published_methods(scored[0]).values()
     ]
     return sorted(rows, key=_order)
+
+
+def _within(cap: int, published: Sequence[PublishedStanding]) -> list[PublishedStanding]:
+    """Return the rows of this compute budget, or of the next smaller one if nothing was published at it."""
+    published_caps: set[int] = set()
+    for row in published:
+        published_caps.update(row.method.divisions)
+    nearest = max((smaller for smaller in published_caps if smaller <= cap), default=None)
+    return [row for row in published if nearest in row.method.divisions]
 
 
 def _best_control(rows: Sequence[ScoredStanding]) -> ScoredStanding | None:
@@ -358,10 +404,13 @@ def _concluded(row: ScoredStanding, rows: Sequence[Standing]) -> ScoredStanding:
     controls = [other for other in rows if isinstance(other, ScoredStanding) and other.control]
     first = next((other for other in rows if other.rank), None)
     rival = _best_control(controls)
-    beats = level = matched_by = None
+    beats = level = shortfall = None
     if task.ranked and rival:
-        beats = difference(row.result, rival.result, task.headline).is_positive
-        matched_by = None if beats else rival.label
+        lead = difference(row.result, rival.result, task.headline)
+        beats = lead.is_positive
+        if not beats:
+            kind = Weakness.BEHIND_CONTROL if lead.is_negative else Weakness.MATCHED_BY_CONTROL
+            shortfall = WeakSpot(kind, rival.label)
     if row.rank and isinstance(first, ScoredStanding):
         level = not difference(first.result, row.result, task.headline).is_positive
     return replace(
@@ -369,69 +418,5 @@ def _concluded(row: ScoredStanding, rows: Sequence[Standing]) -> ScoredStanding:
         beats_controls=beats,
         level_with_leader=level,
         verdicts=verdicts(row.result, [control.result for control in controls]) if task.own_data else (),
-        weak_spots=weak_spots(row.result, matched_by),
+        weak_spots=weak_spots(row.result, shortfall),
     )
-
-
-def overall_standings(boards: Mapping[str, TaskStandings], cap: int) -> Standings:
-    """Rank the methods by their mean score above chance, over one division of the boards, which are given by name."""
-    rows: dict[str, dict[str, ScoredStanding]] = defaultdict(dict)
-    for name, board in boards.items():
-        for row in board.scored:
-            rows[row.label][name] = row
-    chances = {name: board.chance[board.metric.name] for name, board in boards.items()}
-    overall_rows = [_overall(by_board, chances) for by_board in rows.values()]
-    return Standings(metric=OVERALL, rows=ranked(overall_rows), cap=cap)
-
-
-def _overall(rows: Mapping[str, ScoredStanding], chances: Mapping[str, float]) -> Standing:
-    units = [_above(chances[name], row.units[0]) for name, row in rows.items()]
-    means = list(map(mean_over_units, units))
-    configurations = {(row.result.method.identity, repr(row.result.method.parameters)) for row in rows.values()}
-    # Skipping a task, or changing the method between tasks, earns no overall score.
-    whole = len(rows) == len(chances) and len(configurations) == 1
-    control = any(row.control for row in rows.values())
-    costs = [row.cost for row in rows.values() if row.cost and row.cost.passes is not None]
-    mean_cost = None
-    if whole and len(costs) == len(rows):
-        field_means = [fmean(values) for values in zip(*costs, strict=True)]
-        mean_cost = MethodCost(*field_means)
-    return Standing(
-        row_name=next(iter(rows.values())).row_name,
-        score=_share(mean_of(means)) if whole else None,
-        control=control,
-        parts=dict(zip(rows, map(_share, means), strict=True)),
-        cost=mean_cost,
-        units=units,
-        contends=whole and not control,
-    )
-
-
-def _above(chance: float, means: UnitMeans) -> UnitMeans:
-    """Rescale the means so that chance is 0 and a perfect score is 1."""
-    rescaled = {}
-    for name, units in means.items():
-        rescaled[name] = {unit: (mean - chance) / (1 - chance) for unit, mean in units.items()}
-    return rescaled
-
-
-def _share(mean: Mean) -> Estimate:
-    """Return the estimate of a share of the way from chance to a perfect score, which nothing exceeds."""
-    half = mean.half_width
-    if half is None:
-        return Estimate(mean=mean.value, low=None, high=None, chance=0)
-    return Estimate(mean=mean.value, low=mean.value - half, high=min(mean.value + half, 1.0), chance=0)
-
-
-def order_across(tasks: Sequence[Standings]) -> list[str]:
-    """Order labels by their mean place, with the controls last.
-
-    A place counts as a share of its task's rows, since the tasks' scales differ.
-    """
-    places = defaultdict(list)
-    controls = set()
-    for task in tasks:
-        for place, row in enumerate(task.rows):
-            places[row.label].append(place / len(task.rows))
-        controls |= {row.label for row in task.rows if row.control}
-    return sorted(places, key=lambda label: (label in controls, fmean(places[label]), label))

@@ -95,13 +95,19 @@ class ShippedTruth(Entry):
     outputs: tuple[FirstOutputs, ...]
 
 
+class Drawn(Spec):
+    """A picture of one input's map, and what the map got wrong."""
+
+    index: int
+    illustration: Illustration
+    fault: str | None
+
+
 class Scored(Entry):
     section = "scores"
     scores: TrialScores
-    pictures: dict[int, Illustration] = Field(default_factory=dict)
-    """Pictures of the best, the median and the worst map, by the input's index."""
-    faults: dict[int, dict[str, str | None]] = Field(default_factory=dict)
-    """What each of those maps got wrong, under each of the headline's readings, or else under ""."""
+    extremes: dict[str, tuple[Drawn, ...]] = Field(default_factory=dict)
+    """The best, the median and the worst map, under each of the headline's readings, or else under ""."""
     example: Example | None = None
     libraries: dict[str, str | None]
     with_curves: bool = False

@@ -67,6 +67,8 @@ def for_a_report(record: Record) -> Record:
     }
     if isinstance(record, Result):
         changes["method"] = public_method(record.method)
+        if record.options:
+            changes["options"] = tuple(tuple(map(scrubbed, option)) for option in record.options)
         changes["reason"] = _public_reason(record.reason, record.method) if record.reason else record.reason
     return record.model_copy(update=changes)
 

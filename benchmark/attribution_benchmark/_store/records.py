@@ -171,6 +171,8 @@ class Result(Spec):
     method: MethodInfo
     task: TaskInfo
     source: SourceInfo
+    options: tuple[tuple[str, ...], ...] | None = Field(default=None, exclude_if=lambda options: options is None)
+    """The options of `evaluate` that gave it this model, these data and this size. They are never published."""
     environment: dict[str, str | None]
     status: Status
     reason: str | None = None
@@ -208,9 +210,13 @@ class Case(Spec):
 
 class Gallery(Spec):
     format: Literal["gallery"] = "gallery"
-    format_version: Literal[1, 2, 3] = 3
+    format_version: Literal[1, 2, 3, 4] = 4
     cases: tuple[Case, ...]
-    """The best, a typical one and the worst, in the part of the task where the method does worst."""
+    """The best, the median and the worst map on one model."""
+    inputs: int | None = None
+    """How many inputs they were chosen from. Before format 4 they came from several models, and this is unknown."""
+    signed: bool = False
+    """Whether the maps are drawn with their signs."""
 
 
 class Example(Spec):

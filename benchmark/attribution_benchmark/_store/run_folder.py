@@ -19,7 +19,7 @@ from .._base.files import digest, slug, write_atomically
 from .cache import Store
 from .entries import Entry
 from .record_files import MAX_SAMPLES, MAX_TRIALS, files_in, read_json
-from .records import Case, Certificates, Example, ExampleMaps, Gallery, Result, TaskInfo
+from .records import Certificates, Example, ExampleMaps, Gallery, Result, TaskInfo
 
 _Record = TypeVar("_Record", Result, Gallery, Certificates, ExampleMaps)
 EXAMPLES = ".examples.json"
@@ -91,7 +91,7 @@ class RunFolder:
                 )
 
     def save(
-        self, result: Result, cases: Sequence[Case], maps: Mapping[str, bytes], examples: Sequence[Example] = ()
+        self, result: Result, gallery: Gallery | None, maps: Mapping[str, bytes], examples: Sequence[Example] = ()
     ) -> None:
         """Write a result with its gallery, examples and maps.
 
@@ -113,10 +113,8 @@ class RunFolder:
         for status in ("failed", "skipped"):
             self._file(result, f".{status}.json").unlink(missing_ok=True)
         write_record(file, result)
-        ranked = sorted(cases, key=lambda case: case.sample.merit(result.task.headline), reverse=True)
-        if ranked:
-            chosen = (ranked[0], ranked[len(ranked) // 2], ranked[-1])
-            write_record(self._file(result, ".gallery.json"), Gallery(cases=chosen))
+        if gallery:
+            write_record(self._file(result, ".gallery.json"), gallery)
         if examples:
             write_record(self._file(result, EXAMPLES), ExampleMaps(examples=tuple(examples)))
         for trial, content in maps.items():

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from pydantic import Field, RootModel
 
 from .._base.spec import Spec
-from .._contracts.metric import ATTR, PRECISION
 
 T = TypeVar("T")
 Column: TypeAlias = Annotated[Annotated[list[T], Field(fail_fast=True)] | T, Field(union_mode="left_to_right")]
@@ -28,9 +27,6 @@ class SampleScore(Spec):
     """Its unit of evidence, where that is not its trial's."""
     metrics: dict[str, float]
     chance: dict[str, float]
-
-    def merit(self, headline: str) -> tuple[float, float]:
-        return self.metrics.get(headline, self.metrics[PRECISION]), self.metrics[ATTR]
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -4,14 +4,15 @@ Users' names become slugs, so no address can leave the site.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from .._base.files import slug
 from .._boards.leaderboard import Board, Leaderboard, Overall
-from .._scores.divisions import CAPS, Apart, Cause, inapplicable
+from .._scores.divisions import Apart, Cause, inapplicable
 from .._scores.standings import ScoredStanding, Standing, Standings, TaskStandings, leading_first
-from .._store.row_name import RowName
-from .names import method_title, task_heading
-from .paper_format import tasks_note
+from .._store.row_name import BUDGET, RowName
+from .captions import definitions, setting_sentence, tasks_note
+from .names import data_name, task_heading, with_titles
 from .score_tables import (
     BOARD_HEADINGS,
     board_cells,
@@ -22,8 +23,8 @@ from .score_tables import (
     score_cell,
     without_blank_columns,
 )
-from .table import Cell, Place, Row, Score, Table, Value, shown
-from .wording import apart_words, division_name, division_notes
+from .table import Cell, Place, Row, Score, Table, Value
+from .wording import PASSES, RANK, apart_words, division_name, division_notes, listed
 
 
 def _reading(rows: Sequence[Row]) -> str:
@@ -31,7 +32,7 @@ def _reading(rows: Sequence[Row]) -> str:
     note = "Brackets hold a 95% interval."
     for row in rows:
         if any(isinstance(cell, Place) for cell in row):
-            return f"{note} A rank is the range of places that the evidence allows."
+            return f"{note} {RANK}"
     return note
 
 
@@ -44,6 +45,10 @@ def method_page(row_name: RowName) -> str:
     return f"methods/{slug(row_name.without_budget().label)}.html"
 
 
+def budget_anchor(board: Board, cap: int) -> str:
+    return f"{board.name}-{cap}"
+
+
 def anchor(label: str) -> str:
     return f"method-{slug(label)}"
 
@@ -53,6 +58,23 @@ def evidence(board: Board, label: str) -> str:
     return f"{task_page(board)}#{anchor(label)}"
 
 
+def board_title(leaderboard: Leaderboard, board: Board) -> str:
+    task = board.standard.task
+    if leaderboard.is_superseded(board):
+        return f"{task_heading(task)} (version {task.version})"
+    return task_heading(task)
+
+
+def without_own_budget(table: Table, cap: int) -> Table:
+    """Give the methods readable names, without the budget that the table's title states. A smaller one stays."""
+    rows = []
+    for first, *others in table.cells:
+        assert isinstance(first.value, RowName)
+        has_this_budget = (BUDGET, str(cap)) in first.value.arguments
+        rows.append([replace(first, value=first.value.without_budget()) if has_this_budget else first, *others])
+    return with_titles(replace(table, rows=rows))
+
+
 def board_tables(board: Board) -> dict[str, Table]:
     """Make the headline's table for each compute budget, the leading one first, and then that of unranked rows.
 
@@ -60,10 +82,10 @@ def board_tables(board: Board) -> dict[str, Table]:
     """
     task = board.standard.task
     if not task.ranked or task.across_models:
-        return {"": _headline_table(board, board.standings, f"Scores on {task.name}")}
+        return {"": _headline_table(board, board.standings, task_heading(task))}
     tables = {}
     for cap, division in leading_first(board.divisions).items():
-        tables[f"-{cap}"] = _headline_table(board, division, f"{task.name}: {division_name(cap)}")
+        tables[f"-{cap}"] = _headline_table(board, division, f"{task_heading(task)}: {division_name(cap)}")
     unranked = _apart_table(board)
     if unranked.rows:
         tables["-apart"] = unranked
@@ -87,9 +109,24 @@ def _headline_table(board: Board, standings: TaskStandings, title: str) -> Table
     ]
     titles = [shown_metric.title or shown_metric.name for shown_metric in (metric, *standings.checks)]
     header = ["Method", *titles, "Rank", "Passes", *standings.parts, *BOARD_HEADINGS]
-    legends = [check.legend for check in standings.checks if check.legend]
-    notes = [*division_notes(standings), *legends, _reading(rows), tasks_note([standings])]
+    notes = [
+        *division_notes(standings),
+        *definitions([metric, *standings.checks]),
+        *parts_note(standings),
+        setting_sentence(standings, named=False),
+        _reading(rows),
+        PASSES,
+        tasks_note([standings]),
+    ]
     return Table(*without_blank_columns(header, rows), title, notes, rule_before=len(standings.methods))
+
+
+def parts_note(standings: TaskStandings) -> list[str]:
+    """Define the columns that hold the score in each part of a task, if it has several."""
+    if not standings.parts:
+        return []
+    kind = "rule" if standings.task.failures else "manipulation"
+    return [f"The columns {listed(standings.parts)} give the score for each {kind}."]
 
 
 def _apart_table(board: Board) -> Table:
@@ -107,7 +144,7 @@ def _apart_table(board: Board) -> Table:
     for name, reason in inapplicable(standings.task).items():
         rows.append([RowName(name), f"It {apart_words(Apart(Cause.DOES_NOT_APPLY, reason))}.", None, None])
     header = ["Method", "Why it has no rank", standings.metric.title or standings.metric.name, "Passes"]
-    return Table(header, rows, f"{standings.task.name}: without a rank", left=2)
+    return Table(header, rows, f"{task_heading(standings.task)}: rows without a rank", left=2)
 
 
 def overall_tables(overall: Overall) -> dict[int, Table]:
@@ -140,38 +177,15 @@ def _overall_table(overall: Overall, standings: Standings) -> Table:
         sources_note(overall),
         tasks_note([board.standings for board in overall.boards]),
     ]
-    title = f"Suite {overall.suite}, {overall.modality} tasks: {division_name(standings.cap)}"
+    title = (
+        f"Overall scores on the {overall.modality} tasks of the suite {overall.suite}: {division_name(standings.cap)}"
+    )
     method_count = sum(not row.control for row in standings.rows)
     return Table(*without_blank_columns(header, rows), title, notes, rule_before=method_count)
 
 
-def leaders_table(boards: Sequence[Board]) -> Table:
-    """Make the table of each board's best method at each compute budget, with how many are statistically tied."""
-
-    def best(board: Board, cap: int) -> Cell | Value:
-        division = board.divisions.get(cap)
-        if division is None:
-            return None
-        ranked = [row for row in division.methods if row.rank and row.may_lead]
-        if not ranked:
-            return None
-        first = ranked[0]
-        name = method_title(first.row_name.without_budget())
-        others_tied = max(len(division.tied) - 1, 0)
-        remark = f"and {others_tied} more may be first" if others_tied else ""
-        return Cell(f"{name} {shown(first.score.mean, division.metric)}", evidence(board, first.label), remark=remark)
-
-    caps = [cap for cap in CAPS if any(cap in board.divisions for board in boards)]
-    rows: list[Row] = [
-        [Cell(task_heading(board.standard.task), task_page(board)), *(best(board, cap) for cap in caps)]
-        for board in boards
-    ]
-    header = ["Data and model", *(division_name(cap).capitalize() for cap in caps)]
-    return Table(header, rows, "The best method at each cost", left=len(header))
-
-
 def sources_note(overall: Overall) -> str:
-    sources = dict.fromkeys(board.standard.source.description.partition(";")[0] for board in overall.boards)
+    sources = dict.fromkeys(data_name(board.standard.source) for board in overall.boards)
     return f"On {' and '.join(sources).rstrip('.')}."
 
 
@@ -182,13 +196,13 @@ def method_table(leaderboard: Leaderboard, title: str, on_boards: Sequence[tuple
         home = board.home(row.label)
         rows.append(
             [
-                Cell(leaderboard.heading(board), task_page(board)),
+                Cell(board_title(leaderboard, board), task_page(board)),
                 score_cell(home, row, evidence(board, row.label)),
                 passes_cell(row),
                 rank_cell(home, row),
-                division_name(home.cap) if home.cap else "",
+                str(home.cap) if home.cap else "",
                 home.metric.title or home.metric.name,
             ]
         )
-    header = ["Task", "Score", "Passes", "Rank", "Division", "Metric"]
+    header = ["Task", "Score", "Passes", "Rank", "Budget", "Metric"]
     return Table(*without_blank_columns(header, rows), f"{title} on each task", [_reading(rows)])

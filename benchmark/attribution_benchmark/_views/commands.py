@@ -1,47 +1,88 @@
-"""The command that repeats some results. What they do not hold, such as the place of a file, has a placeholder."""
+"""The commands that repeat some results. What those do not hold, such as the place of a file, has a placeholder."""
 
 import shlex
+from collections import defaultdict
 from collections.abc import Sequence
 
 from .._base import registry
 from .._store.records import Result
-from .names import paper_of
+
+Option = tuple[str, ...]
 
 
-def command_for(results: Sequence[Result]) -> str:
-    options = [*map(_method, results), *map(_task, results), *map(_data, results), *map(_size, results)]
-    words = ["benchmark", "evaluate"]
-    for option in dict.fromkeys(options):
-        words += option
-    return shlex.join(words)
+def commands_for(results: Sequence[Result]) -> list[str]:
+    """Return as few commands as give these results and no others."""
+    files = _placeholders(results)
+    methods: dict[tuple[tuple[Option, ...], tuple[Option, ...]], list[Option]] = defaultdict(list)
+    for result in results:
+        options = _options(result)
+        of_the_task = tuple(option for option in options if option[0] in ("--task", "--model", "--data"))
+        shared = tuple(option for option in options if option not in of_the_task)
+        methods[of_the_task, shared].append(_method(result, files))
+
+    tasks: dict[tuple[tuple[Option, ...], tuple[Option, ...]], list[Option]] = defaultdict(list)
+    for (of_the_task, shared), method_options in methods.items():
+        if of_the_task[0][0] == "--model":  # which takes no task beside it
+            shared = (*of_the_task, *shared)
+        tasks[tuple(sorted(method_options)), shared] += of_the_task
+
+    commands = []
+    for (sorted_methods, shared), task_options in tasks.items():
+        words = ["benchmark", "evaluate"]
+        for option in dict.fromkeys([*sorted_methods, *task_options, *shared]):
+            words += option
+        commands.append(shlex.join(words))
+    return commands
 
 
-def _method(result: Result) -> tuple[str, ...]:
+def command_for(result: Result) -> str:
+    (command,) = commands_for([result])
+    return command
+
+
+def _placeholders(results: Sequence[Result]) -> dict[str, str]:
+    """Return what stands for each method that is not installed, by its name: FILE.py, FILE2.py, or maps:DIR."""
+    installed = registry.entries("method") | registry.entries("control")
+    placeholders: dict[str, str] = {}
+    for result in results:
+        method = result.method
+        if method.name not in placeholders and (method.supplied or method.name not in installed):
+            number = len(placeholders) + 1 if placeholders else ""
+            placeholders[method.name] = f"maps:DIR{number}" if method.supplied else f"FILE{number}.py"
+    return placeholders
+
+
+def _method(result: Result, placeholders: dict[str, str]) -> Option:
     method = result.method
-    if paper_of(method.name):
-        return "--method", method.label
-    if method.supplied:
-        return "--method", "maps:DIR"
-    return "--method", f"FILE.py{method.row_name.brackets}"
+    return "--method", placeholders.get(method.name, method.name) + method.row_name.brackets
 
 
-def _task(result: Result) -> tuple[str, ...]:
+def _options(result: Result) -> list[Option]:
+    options = list(_inferred_options(result) if result.options is None else result.options)
+    if not any(option[0] == "--model" for option in options):
+        options.insert(0, _task(result))
+    for metric in result.metrics:
+        if metric.name not in result.task.metrics:
+            is_installed = metric.name in registry.entries("metric")
+            options.append(("--metric", metric.name if is_installed else f"METRICS.py:{metric.name}"))
+    return options
+
+
+def _task(result: Result) -> Option:
     task = result.task
-    if task.own_data and task.pretrained:
-        return "--model", task.model
     installed = task.name in registry.entries("task") and registry.load("task", task.name).own_data == task.own_data
-    if task.own_data and not installed:
-        return "--task", "TASK.toml"
-    return "--task", f"{task.name}@{task.version}"
+    return "--task", f"{task.name}@{task.version}" if installed else "TASK.toml"
 
 
-def _data(result: Result) -> tuple[str, ...]:
-    is_named = result.task.own_data and "TASK.toml" not in _task(result) and not result.source.stand_in
-    return ("--data", f"{result.source.name}=PATH") if is_named else ()
-
-
-def _size(result: Result) -> tuple[str, ...]:
+def _inferred_options(result: Result) -> list[Option]:
+    """Return what can be told of the options of a result that does not hold them, as a published one does not."""
+    task = result.task
+    options: list[Option] = []
+    if task.own_data and task.pretrained:
+        options.append(("--model", "MODEL"))
+    if task.own_data and not result.source.stand_in and (task.pretrained or "TASK.toml" not in _task(result)):
+        options.append(("--data", f"{result.source.name}=PATH"))
     samples = [len(trial.scores.samples) for trial in result.trials if trial.scores]
-    if result.task.complete or not samples:
-        return ()
-    return "--trials", str(len(result.trials)), "--samples", str(max(samples))
+    if samples and not task.complete:
+        options += [("--trials", str(len(result.trials))), ("--samples", str(max(samples)))]
+    return options

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import warnings
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +17,9 @@ from .._scores.standings import TaskStandings, run_standings
 from .._store.privacy import for_a_report
 from .._store.records import Result
 from .._store.samples import SampleScore
+from .latex import glyph_warning
 from .paper_format import paper_latex
+from .paper_rows import Selection
 from .region_table import region_tables
 from .score_tables import task_tables
 from .screen import prose_lines
@@ -80,10 +83,23 @@ class Evaluation:
                 rows += [trial_columns | sample_row(sample) for sample in trial.scores.samples]
         return pandas.DataFrame(rows)
 
-    def to_latex(self) -> str:
-        """Give the tables of `benchmark report --format paper`: these methods beside the published ones."""
-        public = run_standings(map(for_a_report, self._results))
-        return paper_latex(list(public.values()))
+    def to_latex(
+        self,
+        *,
+        methods: Sequence[str] = (),
+        metrics: Sequence[str] = (),
+        budgets: Sequence[int] = (),
+        against: str | None = None,
+    ) -> str:
+        """Give the tables of `benchmark report --format paper`, whose options these are."""
+        tasks = list(run_standings(map(for_a_report, self._results)).values())
+        selection = Selection(_as_list(methods), _as_list(metrics), _as_list(budgets), against)
+        selection.check(tasks)
+        latex = paper_latex(tasks, selection)
+        warning = glyph_warning(latex)
+        if warning:
+            warnings.warn(warning, stacklevel=2)
+        return latex
 
     def __repr__(self) -> str:
         return "\n\n".join([*(table.text() for table in self._tables()), "\n".join(self._footer())])
@@ -113,6 +129,10 @@ class Evaluation:
             if verdicts:
                 lines += ["", verdict_heading(task), *(f"  {line}" for line in verdicts)]
         return [printable(line) for line in lines]
+
+
+def _as_list(given: Any) -> list[Any]:
+    return [given] if isinstance(given, str | int) else list(given)
 
 
 def sample_row(sample: SampleScore) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 from .._base.text import printable
-from .table import Cell, Number, Place, Score, Table
+from .table import Cell, Number, Place, PValue, Score, Table
 
 _ESCAPES = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -25,6 +25,14 @@ _ESCAPES = {
     "\N{MICRO SIGN}": r"$\mu$",
     "\N{GREEK SMALL LETTER FINAL SIGMA}": r"$\varsigma$",
     "\N{GREEK SMALL LETTER OMICRON}": "$o$",
+    "\N{GREEK SMALL LETTER EPSILON}": r"$\varepsilon$",
+    "\N{GREEK LUNATE EPSILON SYMBOL}": r"$\epsilon$",
+    "\N{GREEK SMALL LETTER PHI}": r"$\varphi$",
+    "\N{GREEK PHI SYMBOL}": r"$\phi$",
+    "\N{GREEK THETA SYMBOL}": r"$\vartheta$",
+    "\N{GREEK PI SYMBOL}": r"$\varpi$",
+    "\N{GREEK RHO SYMBOL}": r"$\varrho$",
+    "\N{MINUS SIGN}": "$-$",
     "∇": r"$\nabla$",
     "∂": r"$\partial$",
     "∞": r"$\infty$",
@@ -38,6 +46,8 @@ _ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc", strict=True)
 )
 _LIKE_LATIN = dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧ", "ABEZHIKMNOPTX", strict=True))
+_SCRIPTS = {"<sub>": r"\textsubscript", "<super>": r"\textsuperscript"}
+_CODE_POINT = re.compile(r"\{\[\}U\+([0-9A-F]{4,6})\{\]\}")
 _NEEDS = r"% Needs \usepackage{booktabs,graphicx}"
 # Widths in points, at \footnotesize. They are those of the narrowest usual styles.
 _COLUMN = 225
@@ -76,11 +86,24 @@ def latex_text(text: str) -> str:
     return re.sub("-(?=-)", "-{}", escaped)  # LaTeX would join two hyphens into a dash
 
 
+def glyph_warning(latex: str) -> str | None:
+    """Return a warning if `latex_text` had to give some characters by their code points."""
+    codes = dict.fromkeys(_CODE_POINT.findall(latex))
+    if not codes:
+        return None
+    characters = ", ".join(f"{chr(int(code, 16))} (U+{code})" for code in codes)
+    return f"pdflatex has no glyph for {characters}, so the table prints the code point. Rename the method, or edit it."
+
+
 def _character(character: str) -> str:
     if character in _ESCAPES:
         return _ESCAPES[character]
     if character.isascii() or character in _IN_EVERY_FONT:
         return character
+    kind, *codes = unicodedata.decomposition(character).split() or [""]
+    if kind in _SCRIPTS:
+        plain = "".join(_character(chr(int(code, 16))) for code in codes)
+        return f"{_SCRIPTS[kind]}{{{plain}}}"
     decomposed = unicodedata.normalize("NFD", character)
     letter, accent = decomposed[0], decomposed[1:]
     greek = re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(letter, ""))
@@ -97,10 +120,15 @@ def _float(table: Table, columns: Sequence[int], rows: range, caption: str, *, w
     def line(cells: Iterator[str]) -> str:
         return " & ".join(cells) + r" \\"
 
+    titles = dict(table.group_titles)
+    if table.rule_before is not None:
+        titles[table.rule_before] = "Controls"
     lines: list[str] = []
     for row in rows:
-        if lines and (row == table.rule_before or row in table.group_starts):
+        if lines and (row in titles or row in table.group_starts):
             lines.append(r"\midrule")
+        if row in titles:
+            lines.append(rf"\multicolumn{{{len(columns)}}}{{l}}{{\textit{{{latex_text(titles[row])}}}}} \\")
         lines.append(line(_cell(table.cells[row][column]) for column in columns))
     kind = "table*" if wide else "table"
     alignment = "".join("l" if column < table.left else "r" for column in columns)
@@ -155,11 +183,11 @@ def _stretches(rows: int) -> list[range]:
 def _parts(table: Table, widths: Sequence[float]) -> Iterator[list[int]]:
     """Split the columns into parts that each fit the page's width.
 
-    Each part repeats the columns of words. A column of ranks stays with the one before it.
+    Each part repeats the columns of words. A column of ranks or of p-values stays with the one before it.
     """
     groups: list[list[int]] = []
     for column in range(table.left, len(widths)):
-        if groups and any(isinstance(row[column].value, Place) for row in table.cells):
+        if groups and any(isinstance(row[column].value, Place | PValue) for row in table.cells):
             groups[-1].append(column)
         else:
             groups.append([column])

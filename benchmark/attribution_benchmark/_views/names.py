@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from .._base import registry
+from .._contracts.source import SourceInfo
 from .._contracts.task import Task
 from .._methods.names import built_in_papers
 from .._store.records import TaskInfo
@@ -17,12 +18,15 @@ class Paper:
     title: str
     summary: str
     link: str | None = None
+    is_baseline: bool = False
 
 
 @cache
 def _papers() -> dict[str, Paper]:
-    entries = built_in_papers()
-    return {name: Paper(entry["title"], entry["summary"], entry.get("link")) for name, entry in entries.items()}
+    papers = {}
+    for name, entry in built_in_papers().items():
+        papers[name] = Paper(entry["title"], entry["summary"], entry.get("link"), entry.get("baseline", False))
+    return papers
 
 
 def paper_of(name: str) -> Paper | None:
@@ -68,8 +72,40 @@ def installed_task(task: TaskInfo) -> Task | None:
     return registry.load("task", task.name)
 
 
+def in_todays_words(task: TaskInfo) -> TaskInfo:
+    """Return a stored task's description as this release words it, if this release has that task."""
+    installed = installed_task(task)
+    if installed is None or installed.version != task.version or not task.complete:
+        return task
+    recipes = [trial.recipe for trial in installed.trials]
+    remarks: list[str] = []
+    for recipe in recipes:
+        remarks += recipe.remarks
+    wording = {
+        "model": ", ".join(dict.fromkeys(recipe.description for recipe in recipes)),
+        "remarks": tuple(dict.fromkeys(remarks)),
+        "failures": task.failures | installed.failures,
+    }
+    return task.model_copy(update=wording)
+
+
+def model_name(task: TaskInfo) -> str:
+    return in_todays_words(task).model
+
+
+def data_name(source: SourceInfo) -> str:
+    """Describe a task's data, without the weights and word vectors that follow them in the description."""
+    description = source.description.partition(";")[0]
+    return description.replace("stand-in data", "demo data") if source.stand_in else description  # up to 0.5.0
+
+
 def task_heading(task: TaskInfo) -> str:
     installed = installed_task(task)
     if installed and installed.title:
         return installed.title
     return task.name
+
+
+def task_description(task: TaskInfo) -> str:
+    installed = installed_task(task)
+    return installed.description if installed and installed.version == task.version else ""

@@ -53,12 +53,17 @@ def _grid(table: Table, root: str | None = None) -> Markup:
     Cells link only if the path to the site's `root` is given. The controls have a body of their own.
     """
 
+    spans = _row_spans(table)
+
     def side(column: int) -> str:
         return ' style="text-align:left"' if column < table.left else ""
 
     def row(number: int) -> str:
         cells = table.cells[number]
-        written = [f'<th scope="row"{side(0)}>{_cell(cells[0], root)}</th>']
+        written = []
+        if number in spans:
+            span = f' rowspan="{spans[number]}"' if spans[number] > 1 else ""
+            written.append(f'<th scope="row"{span}{side(0)}>{_cell(cells[0], root)}</th>')
         for column, cell in enumerate(cells[1:], 1):
             kind = ' class="rank"' if isinstance(cell.value, Place) else side(column)
             if isinstance(cell.value, str | RowName) and len(str(cell.value)) > _LONGEST_UNBROKEN:
@@ -78,6 +83,19 @@ def _grid(table: Table, root: str | None = None) -> Markup:
         f'<thead><tr>{head}</tr></thead>\n<tbody>\n{methods}</tbody><tbody class="controls">\n{controls}</tbody>'
         "</table></div>"
     )
+
+
+def _row_spans(table: Table) -> dict[int, int]:
+    """Return how many rows each first cell covers. In a table of groups, it covers the blank ones below it."""
+    spans: dict[int, int] = {}
+    start = 0
+    for number, cells in enumerate(table.cells):
+        if number and table.group_starts and cells[0].value == "":
+            spans[start] += 1
+        else:
+            start = number
+            spans[start] = 1
+    return spans
 
 
 def _cell(cell: Cell, root: str | None) -> str:

@@ -1,27 +1,17 @@
 """The published tables, as a pure function of the submitted results."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from .._boards.leaderboard import Board, Leaderboard, Overall
 from .._scores.divisions import CAPS
 from .._scores.standings import ScoredStanding, Standings
-from .board_tables import board_tables, overall_tables
 from .evaluation import flattened, record
 from .latex import as_latex
-from .names import with_titles
-from .score_tables import metrics_table, part_tables
-from .table import Table, as_csv, markdown_text, rounded
-from .wording import legend
+from .markdown_pages import board_section, left_out_section, markdown_files, overall_section
+from .table import as_csv, rounded
 
-MARKDOWN = "leaderboard.md"
-_BOARD_LEGEND = (
-    "Beats controls: above the best control that is not told the answer, at 95%.",
-    "A division holds the methods that cost at most so many passes. A rank is the range of places there, at 95%.",
-    "Seconds are for each input, on the submitter's hardware.",
-)
 _LATEX_HEAD = "\n".join(
     [
         r"\documentclass[twocolumn]{article}",
@@ -33,40 +23,20 @@ _LATEX_HEAD = "\n".join(
 
 
 def table_files(leaderboard: Leaderboard) -> dict[Path, bytes]:
-    boards = leaderboard.boards
-    sections = []
-    if leaderboard.overalls:
-        tables: list[Table] = []
-        for overall in leaderboard.overalls:
-            tables += overall_tables(overall).values()
-        sections.append(("Overall", tables))
-    sections += [(leaderboard.heading(board), _board_tables(board)) for board in boards]
-    if leaderboard.left_out:
-        sections.append(("Left out", [Table(["Method", "Task", "Reason"], leaderboard.left_out, left=3)]))
-    lines = [*legend([board.standings for board in boards]), *_BOARD_LEGEND]
-    markdown = ["# Attribution leaderboard", *map(markdown_text, lines)]
     latex = []
-    for name, tables in sections:
-        markdown += [f"## {markdown_text(name)}", *(table.markdown() for table in tables)]
-        latex += [*(as_latex(with_titles(table)) for table in tables), r"\clearpage"]
+    sections = [overall_section(leaderboard), *map(board_section, leaderboard.boards), left_out_section(leaderboard)]
+    for tables in sections:
+        if tables:
+            latex += [*map(as_latex, tables), r"\clearpage"]
     records = []
-    for board in boards:
+    for board in leaderboard.boards:
         records += [csv_record(board, row) for row in board.rows]
-    texts = {
-        MARKDOWN: "\n\n".join(markdown) + "\n",
+    texts = markdown_files(leaderboard) | {
         "leaderboard.tex": "\n".join([_LATEX_HEAD, *latex, "\\end{document}\n"]),
         "leaderboard.csv": as_csv(records),
         "leaderboard.json": json.dumps(rounded(_as_json(leaderboard))) + "\n",
     }
     return {leaderboard.folder / "tables" / name: text.encode() for name, text in texts.items()}
-
-
-def _board_tables(board: Board) -> list[Table]:
-    main = metrics_table(board.standings, on_a_board=True)
-    board_note = f"Board {board.name}." if board.standard.task.ranked else f"Board {board.name}, unranked."
-    notes = [*main.notes, board_note]
-    by_division = [table for ending, table in board_tables(board).items() if ending]
-    return [*by_division, replace(main, notes=notes), *part_tables(board.standings)]
 
 
 def csv_record(board: Board, row: ScoredStanding) -> dict[str, Any]:

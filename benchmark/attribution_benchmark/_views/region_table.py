@@ -10,6 +10,7 @@ from .._scores.standings import ScoredStanding, TaskStandings
 from .names import shortened
 from .score_tables import passes_value, rank_cell, without_blank_columns
 from .table import Cell, Row, Score, Table, Value, shown
+from .wording import SHAP
 
 _TITLE = "Attr%, precision and recall against the effective region, in percent"
 _METRICS = (ATTR, PRECISION, RECALL)
@@ -23,7 +24,6 @@ _SELECTION = (
     "Selected: the share of the words in a rationale. Its precision and recall are on that selection, and other "
     "maps' on their top 5%."
 )
-_SHAP = "SHAP (shap) is expected gradients, as in Zhou et al."
 
 
 def is_scored_on_regions(task: TaskStandings) -> bool:
@@ -91,7 +91,7 @@ def _notes(tasks: Sequence[TaskStandings], header: Sequence[str]) -> list[str]:
     for task in tasks:
         method_names.update(row.row_name.name for row in task.methods)
     if "shap" in method_names:
-        notes.append(_SHAP)
+        notes.append(SHAP)
     notes.append(" ".join(["Brackets hold 95% intervals.", *_rank_sentences(tasks), *_best_published(tasks)]))
     return notes
 
@@ -104,9 +104,9 @@ def _rank_sentences(tasks: Sequence[TaskStandings]) -> list[str]:
     if not by_cap:
         return []
     if len(by_cap) == 1:
-        caps = [f"{cap} passes" for cap in by_cap]
+        caps = [f"{cap} forward passes" for cap in by_cap]
     else:
-        caps = [f"{cap} passes on {', '.join(names)}" for cap, names in by_cap.items()]
+        caps = [f"{cap} forward passes on {', '.join(names)}" for cap, names in by_cap.items()]
     return [f"Ranks are by precision, among methods of at most {' and '.join(caps)}."]
 
 
@@ -117,4 +117,4 @@ def _best_published(tasks: Sequence[TaskStandings]) -> list[str]:
         if best and best.score:
             name = best.row_name.without_budget().label
             leaders.append(f"{name} {shown(best.score.mean, task.metric)} on {task.task.name}")
-    return [f"Best published: {', '.join(leaders)}."] if leaders else []
+    return [f"Best other method: {', '.join(leaders)}."] if leaders else []

@@ -1,7 +1,7 @@
 """A saved run as one HTML file with its figures, or as tables in another format."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,24 +10,27 @@ from .._base.files import slug, write_atomically
 from .._base.progress import Progress
 from .._base.registry import DISTRIBUTION
 from .._contracts.metric import ATTR
+from .._scores.against import Comparison
 from .._scores.metric_lookup import metrics_of
 from .._scores.standings import TaskStandings, run_standings
 from .._scores.summary import by_task
 from .._store.privacy import for_a_report
 from .._store.records import Certificates, Result
 from .._store.run_folder import RunFolder, require_comparable
-from .commands import command_for
+from .captions import tasks_note
+from .commands import commands_for
 from .evaluation import flattened, record
 from .latex import as_latex
 from .names import paper_of, with_titles
-from .paper_format import paper_latex, paper_tables
+from .paper_format import paper_latex
+from .paper_rows import Selection
 from .ranking import ranking_bars
 from .region_table import region_tables
-from .score_tables import difference_tables, task_tables
+from .score_tables import comparison_in_a_run, difference_tables, task_tables
 from .summary import summary_of
 from .table import Table, as_csv
 from .trial_tables import certificate_table, experiment_tables
-from .wording import fault_in, illustration_key, legend, task_title
+from .wording import fault_in, gallery_caption, illustration_key, legend, task_title
 
 FORMATS = {"html": "html", "text": "txt", "markdown": "md", "latex": "tex", "paper": "tex", "csv": "csv"}
 _MOST_COLUMNS = 6
@@ -43,7 +46,7 @@ class _Section:
 
 
 class Report:
-    def __init__(self, folder: RunFolder, against: str | None, results: Sequence[Result] | None = None) -> None:
+    def __init__(self, folder: RunFolder, selection: Selection, results: Sequence[Result] | None = None) -> None:
         """Report on all that the folder holds, unless `results` are given.
 
         People send the report on, so it holds no path or secret.
@@ -54,14 +57,16 @@ class Report:
         saved = folder.results() if results is None else results
         results = [for_a_report(result) for result in saved]
 
-        # Redaction can change a label. `against` and the folder's galleries go by the label as it was saved.
+        # Redaction can change a label. The selection and the folder's galleries go by the label as it was saved.
         labels = {}
         self._saved = {}
         for original, redacted in zip(saved, results, strict=True):
             labels[original.method.label] = redacted.method.label
             self._saved[redacted.task.name, redacted.method.label] = original
         self._folder = folder
-        self._against = labels.get(against, against) if against else against
+        self._against = labels.get(selection.against, selection.against) if selection.against else None
+        methods = [labels.get(name, name) for name in selection.methods]
+        self._selection = replace(selection, methods=methods, against=self._against)
 
         scored = by_task(results)
         for members in scored.values():
@@ -77,9 +82,7 @@ class Report:
             self._sections.append(_Section(fullest, standings.get(name), trained.get(name)))
         if not self._sections:
             raise BenchmarkError(f"{folder.path} holds no results. Give the folder that `evaluate` or `train` names.")
-        with_scores = {result.method.label for result in saved if result.summary}
-        if against is not None and against not in with_scores:
-            raise BenchmarkError.unknown("method", against, with_scores)
+        self._selection.check(self._tasks)
 
     def tables(self, kind: str) -> str:
         if kind == "csv":
@@ -88,14 +91,15 @@ class Report:
                 rows += self._rows(section)
             return as_csv(rows).rstrip("\n")
         if kind == "paper":
-            return paper_latex(self._tasks)
+            return paper_latex(self._tasks, self._selection)
         tables = []
         for section in self._sections:
             tables += self._tables(section)
+        first = region_tables(self._tasks, all_intervals=True)
         if kind == "latex":
-            summaries = paper_tables(self._tasks, with_published=False)
-            return "\n\n".join(as_latex(with_titles(table)) for table in [*summaries, *tables])
-        tables = [*region_tables(self._tasks, all_intervals=True), *tables]
+            first = [replace(table, notes=[*table.notes, tasks_note(self._tasks)]) for table in first]
+            return "\n\n".join(as_latex(with_titles(table)) for table in [*first, *tables])
+        tables = [*first, *tables]
         return "\n\n".join(getattr(table, kind)() for table in tables)
 
     def write_html(self, out: Path, *, with_files: bool = True) -> Path:
@@ -120,7 +124,7 @@ class Report:
             summary=summary_of(self._tasks),
             date=self._folder.saved_on(),
             release=", ".join(releases),
-            command=command_for(asked) if has_a_command else None,
+            commands=commands_for(asked) if has_a_command else [],
             sections=[
                 self._page_section(section, self._plots(section, out / "figures", with_files))
                 for section in self._sections
@@ -150,12 +154,11 @@ class Report:
                 | trial.certificate.measurements
                 for trial in section.record.trials
             ]
-        compared = section.standings.differences(self._against) if self._against else {}
         rows = [flattened(record(result, section.standings)) for result in section.standings.results]
-        for row in rows:
-            for metric, difference in compared.get(row["method"], {}).items():
-                key = f"{metric.name}_difference"
-                row |= {key: difference.mean, f"{key}_half_width": difference.half_width}
+        comparison = comparison_in_a_run(section.standings, self._against) if self._against else None
+        if comparison:
+            for row in rows:
+                row |= _difference_fields(row["method"], comparison)
         return rows
 
     def _plots(self, section: _Section, figure_folder: Path, with_files: bool) -> dict[str, bytes]:
@@ -199,37 +202,49 @@ class Report:
             "name": section.record.task.name,
             "title": task_title(section.record),
             "ranking": ranking_bars(standings) if standings and standings.scored and not is_study else None,
+            "metric": standings.metric if standings else None,
+            "cap": standings.cap if standings else None,
             "tables": tables,
             "pictures": pictures,
             "certificates": certificate_table(section.record) if section.record.trials else None,
         }
         if standings:
             return contents | self._cases(standings)
-        return contents | {"methods": [], "key": None}
+        return contents | {"methods": []}
 
     def _cases(self, standings: TaskStandings) -> dict[str, Any]:
         """Collect each method's gallery. A study's method has one even if no trial was certified."""
         methods = []
-        key = None
         for result in standings.results:
             gallery = self._folder.gallery(self._saved[result.task.name, result.method.label])
             if result.status == "ok" and not result.method.control and gallery and gallery.cases:
-                manipulations = {trial.name: trial.manipulation for trial in result.trials}
-                in_gallery = {manipulations.get(case.trial) for case in gallery.cases}
-                cases = [(case, fault_in(case, standings.input_metric)) for case in gallery.cases]
-                # The manipulation is named if the task has several, and all the cases come from one.
-                part = None
-                if len(in_gallery) == 1 and len(set(manipulations.values())) > 1:
-                    part = in_gallery.pop()
-                methods.append({"label": result.method.label, "part": part, "cases": cases})
-                key = illustration_key(gallery.cases[0].illustration)
+                methods.append(
+                    {
+                        "label": result.method.label,
+                        "caption": gallery_caption(gallery, result, standings.input_metric),
+                        "headings": ["Best", "Median", "Worst"] if gallery.inputs else ["Example"] * len(gallery.cases),
+                        "cases": [(case, fault_in(case, standings.input_metric)) for case in gallery.cases],
+                        "key": illustration_key(gallery.cases[0].illustration, signed=gallery.signed),
+                    }
+                )
 
         known = metrics_of(*standings.results)
         names = [standings.input_metric.name, ATTR]
         for result in standings.results:
             names += [metric.name for metric in result.metrics if metric.title]
         case_metrics = [known[name] for name in dict.fromkeys(names) if name in known]
-        return {"methods": methods, "key": key, "case_metrics": case_metrics}
+        return {"methods": methods, "case_metrics": case_metrics}
+
+
+def _difference_fields(label: str, comparison: Comparison) -> dict[str, object]:
+    fields: dict[str, object] = {"against": comparison.reference.label}
+    for metric, by_label in comparison.differences.items():
+        if label in by_label:
+            key = f"{metric.name}_difference"
+            fields[key] = by_label[label].mean
+            fields[f"{key}_half_width"] = by_label[label].half_width
+            fields[f"{key}_p"] = by_label[label].p_value
+    return fields
 
 
 def write_run_report(path: Path, results: Sequence[Result], progress: Progress) -> Path:
@@ -238,8 +253,8 @@ def write_run_report(path: Path, results: Sequence[Result], progress: Progress) 
     If other files there are at fault, the run that has just ended still gets its report.
     """
     try:
-        report = Report(RunFolder(path), None)
+        report = Report(RunFolder(path), Selection())
     except BenchmarkError as error:
         progress.note(f"The report shows this run alone. {error}")
-        report = Report(RunFolder(path), None, results)
+        report = Report(RunFolder(path), Selection(), results)
     return report.write_html(path, with_files=False)

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 
 from .._contracts.metric import ATTR, PRECISION, MetricInfo
-from .._scores.comparison import Difference
+from .._scores.against import Comparison, compared_with
 from .._scores.metric_lookup import metrics_of
 from .._scores.standard_metrics import RECALL
 from .._scores.standings import ScoredStanding, Standing, Standings, TaskStandings
 from .._store.records import Estimate, Summary
-from .table import Cell, Number, Place, Row, Score, Table, Value
+from .names import in_todays_words
+from .table import Cell, Number, Passes, Place, PValue, Row, Score, Table, Value
 from .wording import task_notes, task_title
 
 BOARD_HEADINGS = ("Beats controls", "Seconds")
@@ -22,9 +23,9 @@ def score_cell(standings: Standings, row: Standing, link: str | None = None) -> 
     return Cell(Score.of(row.score, standings.metric), link if row.score else None, bold=row.leader)
 
 
-def check_cells(standings: TaskStandings, row: ScoredStanding) -> list[Value]:
+def check_cells(standings: TaskStandings, row: Standing) -> list[Value]:
     """Return a row's scores on the metrics that check the headline."""
-    return [Score.of(row.summary.metrics.get(metric.name), metric) for metric in standings.checks]
+    return [Score.of(row.estimate(metric), metric) for metric in standings.checks]
 
 
 def rank_cell(standings: Standings, row: Standing) -> Value:
@@ -34,24 +35,22 @@ def rank_cell(standings: Standings, row: Standing) -> Value:
     return Place(row.rank, standings.out_of, standings.place_by_score(row))
 
 
-def passes_cell(row: Standing) -> Cell:
+def passes_cell(row: Standing) -> Value:
     """Return a row's forward passes, with those spent on fitting beside them. A control's cost decides nothing."""
     if row.cost is None or row.cost.passes is None:
         is_a_scored_method = isinstance(row, ScoredStanding) and not row.control
-        return Cell("not measured" if is_a_scored_method else None)
-    fitting = f"+ {row.cost.fit_passes:,.0f} to fit" if row.cost.fit_passes >= 1 else ""
-    spec = ".1f" if 0 < row.cost.passes < 9.95 else ".0f"  # a decimal only for what rounds to less than 10
-    return Cell(Number(row.cost.passes, spec), remark=fitting)
+        return "not measured" if is_a_scored_method else None
+    return Passes(row.cost.passes, row.cost.fit_passes)
 
 
 def passes_value(row: Standing) -> Value:
     """Return the passes without the fitting, and without words, for which a summary has no room."""
-    value = passes_cell(row).value
-    return None if isinstance(value, str) else value
+    cost = passes_cell(row)
+    return Passes(cost.per_input) if isinstance(cost, Passes) else None
 
 
 def seconds_cell(row: Standing) -> Value:
-    return None if row.cost is None else Number(row.cost.seconds, ".3f")
+    return None if row.cost is None else Number(row.cost.seconds, ".3f", "per input")
 
 
 def board_cells(row: ScoredStanding) -> Row:
@@ -115,9 +114,9 @@ def metrics_table(standings: TaskStandings, *, on_a_board: bool = False) -> Tabl
 def part_tables(standings: TaskStandings) -> list[Table]:
     """Make tables of the headline metric and of Attr% in each part of the task, if it has several."""
     assert standings.reference.summary
-    task = standings.task
+    task = in_todays_words(standings.task)
     parts = _parts(standings.reference.summary)
-    presence = "with the edit present and absent, and " if "absent" in parts else ""
+    presence = "Present and absent: whether the input has the manipulation." if "absent" in parts else ""
     failures = [f"A low score on {name} means that a method {failure}." for name, failure in task.failures.items()]
     tables = []
     for name in dict.fromkeys([task.headline, ATTR]):
@@ -132,8 +131,10 @@ def part_tables(standings: TaskStandings) -> list[Table]:
             rows.append([row.row_name, *scores])
         chances = [Score(part[name].chance, metric) if name in part else None for part in parts.values()]
         rows.append(["chance", *chances])
-        title = f"{task.name}: {metric.title or name}, {presence}in each part of the task"
-        notes = failures if name == task.headline else []
+        title = f"{task.name}: {metric.title or name} for each {'rule' if task.failures else 'manipulation'}"
+        notes = [presence] if presence else []
+        if name == task.headline:
+            notes += failures
         tables.append(Table(["Method", *parts], rows, title, notes, rule_before=len(standings.methods)))
     return tables
 
@@ -157,28 +158,51 @@ def _selection_tables(standings: TaskStandings) -> list[Table]:
         return []
     header = ["Method", "Data", *(metric.title or metric.name for metric in metrics)]
     title = f"{standings.task.name}: rationales, each scored on its own selection in place of the top 5%"
-    return [Table(header, rows, title, left=2)]
+    legends = [metric.legend for metric in selection_metrics if metric.legend]
+    return [Table(header, rows, title, legends, left=2)]
+
+
+def comparison_in_a_run(standings: TaskStandings, against: str) -> Comparison | None:
+    """Compare each of a run's rows with one method, on every metric that both have."""
+    return compared_with(against, standings, standings.scored, standings.columns)
 
 
 def difference_tables(standings: TaskStandings, against: str) -> list[Table]:
     """Make the table of paired differences from one method. There is none if that method has no scores here."""
-    differences = standings.differences(against)
-    if not differences:
+    comparison = comparison_in_a_run(standings, against)
+    if comparison is None or not comparison.differences:
         return []
-    rows: list[Row] = []
-    row_names = {row.label: row.row_name for row in standings.scored}
-    for label, by_metric in differences.items():
-        scores = [_difference(difference, metric) for metric, difference in by_metric.items()]
-        paired = all(difference.paired for difference in by_metric.values())
-        rows.append([row_names[label], *scores, paired])
-    first_row = next(iter(differences.values()))
-    header = ["Method", *(str(metric.title) for metric in first_row), "Paired"]
-    note = "Percentages differ in points. Intervals are at 95%. Paired rows share their models and inputs."
-    return [Table(header, rows, f"{standings.task.name}: each method less {against}", [note])]
+    listed = [row for row in standings.scored if row.label != comparison.reference.label]
+    rows: list[list[Cell | Value]] = [[row.row_name] for row in listed]
+    header = ["Method"]
+    for metric in comparison.differences:
+        header += [str(metric.title), "p"]
+        for cells, row in zip(rows, listed, strict=True):
+            cells += difference_cells(comparison, row, metric)
+    title = f"{standings.task.name}: each method minus {comparison.reference.label}"
+    note = f"Differences are in percentage points, with 95% intervals. {p_value_sentence(comparison)}"
+    return [Table(header, rows, title, [note], rule_before=sum(not row.control for row in listed))]
 
 
-def _difference(difference: Difference, metric: MetricInfo) -> Score:
-    if difference.half_width is None:
-        return Score(difference.mean, metric)
-    ends = (difference.mean - difference.half_width, difference.mean + difference.half_width)
-    return Score(difference.mean, metric, ends)
+def difference_cells(comparison: Comparison, row: Standing, metric: MetricInfo) -> list[Value]:
+    """Return a row's difference from the reference with its interval, and then the corrected p-value."""
+    difference = comparison.differences.get(metric, {}).get(row.label)
+    if difference is None:
+        return [None, None]
+    ends = None
+    if difference.half_width is not None:
+        ends = (difference.mean - difference.half_width, difference.mean + difference.half_width)
+    p_value = None if difference.p_value is None else PValue(difference.p_value)
+    return [Score(difference.mean, metric, ends), p_value]
+
+
+def p_value_sentence(comparison: Comparison) -> str:
+    unpaired = set()
+    for by_label in comparison.differences.values():
+        unpaired |= {label for label, difference in by_label.items() if not difference.paired}
+    sentence = "p: two-sided paired t-test"
+    if comparison.tests > 1:
+        sentence += f", with Holm's correction for {comparison.tests} comparisons"
+    if unpaired:
+        sentence += f". It is Welch's unpaired test for {', '.join(sorted(unpaired))}, whose models differ"
+    return f"{sentence}."

@@ -9,6 +9,7 @@ from .._contracts.metric import MetricInfo
 from .._scores.metric_lookup import standard_infos
 from .._scores.standard_metrics import PAPER_METRICS
 from .._scores.standings import Standing, TaskStandings
+from .captions import definitions
 from .names import shortened
 from .region_table import is_scored_on_regions, region_tables
 from .score_tables import check_cells, passes_value, rank_cell, score_cell
@@ -26,6 +27,7 @@ from .wording import (
 _LONGEST_NAME, _SHORTEST_NAME, _SHORTEST_TASK = 32, 7, 16
 _RANK = "Rank: 95% interval, among published methods with the same compute budget."
 _RANKS = "Rank: 95% interval, among this run's methods and the published ones with the same compute budget."
+_SCORE = "Score (95% interval)"
 _CONTROL = "A control is a map that explains nothing. A good method beats it."
 
 
@@ -121,14 +123,10 @@ def _one_method(label: str, tasks: Sequence[TaskStandings], longest: int | None)
             )
     tables = []
     for metric, metric_rows in rows.items():
-        header = ["Task", _score_heading(metric), "Passes", "Rank", "Best published", "Best control"]
+        header = ["Task", _SCORE, "Passes", "Rank", "Best other method", "Best control"]
         title = f"{metric.title or metric.name}: {shortened(label, longest_label)}"
         tables.append(Table(header, metric_rows, title, notes[metric]))
     return tables
-
-
-def _score_heading(metric: MetricInfo) -> str:
-    return f"{metric.title or metric.name} (95% interval)"
 
 
 def _rival(task: TaskStandings, row: Standing | None, longest: int | None) -> str | None:
@@ -151,7 +149,7 @@ def _several_methods(task: TaskStandings) -> Table:
         title += f", {division_name(task.cap)}"
     header = [
         "Method",
-        _score_heading(task.metric),
+        _SCORE,
         *(check.title or check.name for check in task.checks),
         "Passes",
         "Rank",
@@ -186,8 +184,7 @@ def _legend(tasks: Sequence[TaskStandings], rank: str) -> list[str]:
     for task in tasks:
         for metric in (task.metric, *task.checks):
             metrics.setdefault(metric.name, metric)
-    # The first sentence defines it. The report has the rest.
-    lines = [metric.legend.partition(". ")[0].rstrip(".") + "." for metric in metrics.values() if metric.legend]
+    lines = definitions(metrics.values())
     lines.append(PASSES)
     if any(task.published and task.cap for task in tasks):
         lines.append(rank)
@@ -214,7 +211,7 @@ def _remarks(tasks: Sequence[TaskStandings]) -> list[str]:
         lines.append(f"Run on part of the task, and compared with published scores on that part: {', '.join(names)}.")
     names = [task.task.name for task in cut_down if not task.published]
     if names:
-        lines.append(f"Not run at the task's own size, so not comparable with its board: {', '.join(names)}.")
+        lines.append(f"Not run at the task's full size, so not comparable with its board: {', '.join(names)}.")
     names = [record.task.name for record in records if record.summary and record.summary.interval_over == "samples"]
     if names:
         lines.append(f"Too few models, so intervals and ranks hold only for these models: {', '.join(names)}.")

@@ -12,6 +12,7 @@ from .._base.errors import BenchmarkError
 from .._scores.costs import MethodCost
 from .._scores.standings import ScoredStanding, TaskStandings, run_standings
 from .._store.records import Result
+from .ablation import in_order_of, is_number
 from .figures import COLOURS, GREY, styled
 from .names import task_heading
 from .score_tables import passes_cell, seconds_cell
@@ -44,8 +45,7 @@ def curves_of(results: Sequence[Result], parameter: str) -> list[Curve]:
             row = standings.row_of(result.method.label)
             if row:
                 rows.append(row)
-        if all(_is_number(row.result.method.parameters[parameter]) for row in rows):
-            rows.sort(key=lambda row: row.result.method.parameters[parameter])
+        rows = in_order_of(parameter, rows)
         if rows:
             curves.append(Curve(standings, [row.result.method.parameters[parameter] for row in rows], rows))
     if not curves:
@@ -61,7 +61,7 @@ def sweep_table(parameter: str, curve: Curve) -> Table:
         for value, row in zip(curve.values, curve.rows, strict=True)
     ]
     header = [parameter, f"{metric.title or metric.name} (95% interval)", "Passes", "Seconds"]
-    return Table(header, rows, curve.standings.task.name, ["Passes and seconds are for each input."])
+    return Table(header, rows, curve.standings.task.name, ["Passes and seconds are the cost of one input."])
 
 
 @styled
@@ -75,7 +75,7 @@ def sweep_figure(parameter: str, curves: Sequence[Curve]) -> Figure:
     for (left, right), curve in zip(grid, curves, strict=True):
         values = curve.values
         costs = curve.costs
-        numeric = all(map(_is_number, values))
+        numeric = all(map(is_number, values))
         places = values if numeric else list(range(len(values)))
         passes = [cost.passes for cost in costs if cost.passes is not None]
         by_passes = len(passes) == len(costs) and len(set(map(round, passes))) > 1
@@ -91,7 +91,7 @@ def sweep_figure(parameter: str, curves: Sequence[Curve]) -> Figure:
             y_label += " (%)"
         left.set(xlabel=parameter, ylabel=y_label)
         left.set_title(task_heading(curve.standings.task), loc="left", size=9)
-        right.set_xlabel(f"{'Passes' if by_passes else 'Seconds'} for each input")
+        right.set_xlabel(f"{'Forward passes' if by_passes else 'Seconds'} per input")
     return figure
 
 
@@ -110,7 +110,3 @@ def _plot(axes: Axes, places: Sequence[float], curve: Curve, *, joined: bool) ->
     axes.margins(x=0.1)
     axes.grid(axis="y", alpha=0.25)
     return list(zip(places, means, strict=True))
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)

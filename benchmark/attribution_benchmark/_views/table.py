@@ -4,8 +4,8 @@ import csv
 import html
 import io
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -15,7 +15,9 @@ from .._scores.comparison import Rank
 from .._store.records import Estimate
 from .._store.row_name import RowName
 
-_BOLD = "Bold marks the best method, and any whose range of ranks is no worse."
+_BOLD = "Bold marks the best method, and any whose rank interval is no worse."
+_UNITS = "scores: fractions; passes: forward passes per input; fit_passes: forward passes per model"
+_SMALLEST_P = 0.001
 
 
 def percent(fraction: float, digits: int = 1) -> str:
@@ -60,9 +62,24 @@ class Number:
 
     value: float
     format: str
+    unit: str = ""
+    """For the heading of its CSV column."""
 
 
-Value = str | RowName | bool | Score | Place | Number | None
+@dataclass(frozen=True)
+class Passes:
+    """A method's cost in forward passes: for one input, and for fitting to one model."""
+
+    per_input: float
+    to_fit: float = 0
+
+
+@dataclass(frozen=True)
+class PValue:
+    value: float
+
+
+Value = str | RowName | bool | Score | Place | Number | Passes | PValue | None
 """None is a missing value, and shows as a dash."""
 
 
@@ -70,7 +87,7 @@ Value = str | RowName | bool | Score | Place | Number | None
 class Cell:
     value: Value
     link: str | None = None
-    """An address from the site's root. Only the site follows it."""
+    """An address, from the root of the site or of the Markdown files. Only those follow it."""
     bold: bool = False
     """Marks a leader."""
     remark: str = ""
@@ -88,6 +105,11 @@ class Cell:
                 return ranks, f"of {out_of}"
             case Number(value, spec):
                 return format(value, spec), self.remark
+            case Passes(per_input, to_fit):
+                spec = ".1f" if 0 < per_input < 9.95 else ".0f"  # a decimal only for what rounds to less than 10
+                return format(per_input, spec), f"+ {to_fit:,.0f} to fit" if to_fit >= 1 else ""
+            case PValue(p_value):
+                return f"<{_SMALLEST_P}" if p_value < _SMALLEST_P else f"{p_value:.3f}", ""
             case bool(answer):
                 return ("yes" if answer else "no"), self.remark
             case None:
@@ -116,6 +138,8 @@ class Table:
     """The row at which the controls begin."""
     group_starts: Sequence[int] = ()
     """In a table of several tasks, the row at which each begins. Pages and LaTeX draw a line above it."""
+    group_titles: Mapping[int, str] = field(default_factory=dict)
+    """Headings that LaTeX puts above some rows. The controls get one anyway."""
 
     @cached_property
     def cells(self) -> list[list[Cell]]:
@@ -131,6 +155,9 @@ class Table:
             if any(cell.bold for cell in row):
                 return [*self.notes, _BOLD]
         return self.notes
+
+    def is_control(self, row: int) -> bool:
+        return self.rule_before is not None and row >= self.rule_before
 
     def in_pieces(self, most: int) -> list[Self]:
         """Split the table into pieces that have the first column and up to `most` others. The last has the notes."""
@@ -164,20 +191,26 @@ class Table:
         title = [printable(self.title)] if self.title else []
         return "\n".join([*title, lines[0], rule, *lines[1:], *map(printable, self.notes)])
 
-    def markdown(self) -> str:
-        def written(cell: Cell) -> str:
-            return f"**{markdown_text(cell.text)}**" if cell.bold else markdown_text(cell.text)
+    def markdown(self, *, with_links: bool = False) -> str:
+        def written(cell: Cell, is_control: bool) -> str:
+            text = markdown_text(cell.text)
+            if with_links and cell.link:
+                text = f"[{text}]({cell.link})"
+            if cell.bold:
+                return f"**{text}**"
+            return f"*{text}*" if is_control and text else text
 
         alignment = [":--" if column < self.left else "--:" for column in range(len(self.header))]
         rows = [[markdown_text(heading) for heading in self.header], alignment]
-        for cells in self.cells:
-            rows.append([written(cell) for cell in cells])
+        for number, (first, *others) in enumerate(self.cells):
+            rows.append([written(first, self.is_control(number)), *(written(cell, False) for cell in others)])
         grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
         title = [f"**{markdown_text(self.title)}**"] if self.title else []
-        return "\n\n".join([*title, grid, *map(markdown_text, self.notes_with_bold)])
+        notes = [markdown_text(" ".join(self.notes_with_bold))] if self.notes_with_bold else []
+        return "\n\n".join([*title, grid, *notes])
 
     def csv(self) -> str:
-        """Return the table as CSV. Each number has a column of its own, and scores are fractions."""
+        """Return the table as CSV. Each number has a column of its own, whose heading gives its unit."""
         header: list[str] = []
         rows: list[list[object]] = [[] for _ in self.cells]
         for column, heading in enumerate(self.header):
@@ -186,16 +219,36 @@ class Table:
             header += [printable(heading) + suffix for suffix in suffixes]
             for row, cell_fields in zip(rows, fields, strict=True):
                 row += [rounded(cell_fields.get(suffix)) for suffix in suffixes]
+        if self._is_ranked:
+            header.append("Leader")
+            for row, cells in zip(rows, self.cells, strict=True):
+                row.append(any(cell.bold for cell in cells))
+        if self.rule_before is not None:
+            header.append("Control")
+            for number, row in enumerate(rows):
+                row.append(self.is_control(number))
         return _csv([header, *rows])
+
+    @property
+    def _is_ranked(self) -> bool:
+        return any(isinstance(cell.value, Place) for row in self.cells for cell in row)
 
 
 def _fields(value: Value) -> dict[str, object]:
     """Return a value's CSV fields, by the suffix of each one's heading."""
     match value:
-        case Score(mean, _, (low, high)):
-            return {"": mean, " low": low, " high": high}
-        case Score(number) | Number(number):
-            return {"": number}
+        case Score(mean, metric, ends):
+            unit = " (fraction)" if metric.is_share else ""
+            fields: dict[str, object] = {unit: mean}
+            if ends:
+                fields |= {f" low{unit}": ends[0], f" high{unit}": ends[1]}
+            return fields
+        case Number(number, _, unit):
+            return {f" ({unit})" if unit else "": number}
+        case Passes(per_input, to_fit):
+            return {" (forward passes per input)": per_input, " to fit (forward passes per model)": to_fit}
+        case PValue(p_value):
+            return {"": p_value}
         case Place((best, worst), out_of):
             return {" best": best, " worst": worst, " out of": out_of}
         case RowName():
@@ -205,11 +258,11 @@ def _fields(value: Value) -> dict[str, object]:
 
 
 def as_csv(records: Sequence[dict[str, object]]) -> str:
-    """Return records as CSV, with a column for each key that any record has."""
+    """Return records as CSV, with a column for each key that any record has, and a last one that gives the units."""
     keys = _all_keys(records)
-    rows: list[Sequence[object]] = [keys]
+    rows: list[Sequence[object]] = [[*keys, "units"]]
     for record in records:
-        rows.append([record.get(key) for key in keys])
+        rows.append([*(record.get(key) for key in keys), _UNITS])
     return _csv(rows)
 
 

@@ -14,6 +14,13 @@ from .wording import certification_notes, task_title
 
 _SHARE = MetricInfo(name="share", range=(0, 1))
 _MOST_NAMED = 5
+_CERTIFICATE = (
+    "A model is certified if it is shown to rely on the manipulation. Accuracy (%) is on the held-out inputs, and must "
+    "reach the bar. p* is the best accuracy without the manipulation, and p tests that the model exceeds it. Flip "
+    "rate: the share of predictions that follow when an input gets another class's manipulation."
+)
+_CONFIRMED = "Confirmed: the share of inputs on which the measured ground truth is clear."
+_MEASURED = "The other columns are this task's own measurements of each model, which its page in the manual defines."
 
 
 def dry_run_table(estimates: Sequence["WorkEstimate"]) -> Table:
@@ -62,10 +69,14 @@ def certificate_table(record: Result | Certificates) -> Table:
             row.append(_share(certificate.confirmed))
         row += [Number(measurements[name], ".3f") if name in measurements else None for name in measured]
         rows.append(row)
-    header = ["Trial", "Certified", "Accuracy", "Bar", "Natural", "p", "Flip rate", "Held out"]
+    header = ["Trial", "Certified", "Accuracy", "Bar", "p*", "p", "Flip rate", "Held out"]
+    legend = [_CERTIFICATE]
     if confirming:
         header.append("Confirmed")
-    return Table([*header, *measured], rows, task_title(record), certification_notes(record), left=2)
+        legend.append(_CONFIRMED)
+    if measured:
+        legend.append(_MEASURED)
+    return Table([*header, *measured], rows, task_title(record), [*legend, *certification_notes(record)], left=2)
 
 
 def _share(fraction: float | None) -> Value:

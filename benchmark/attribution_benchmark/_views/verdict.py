@@ -14,7 +14,7 @@ from .table import percent, shown
 from .wording import division_name, listed
 
 _TERMS = (
-    'Terms: "Found" means ahead of every control, at 95% over these samples. "Missed" means at most '
+    'Terms: "Identified" means ahead of every control, at 95% over these samples. "Missed" means at most '
     f"{NEGLIGIBLE * 100:.0f} points above a control that never sees the model."
 )
 _EMPTY_MAPS = "Look for a flat output in the model, or for a step of the method that leaves nothing"
@@ -91,6 +91,8 @@ def _standing(row: ScoredStanding, lead: Lead, standings: TaskStandings) -> str:
     words = f"scores {_score(row, standings)}, and its lead over {control} is {_lead(lead, standings)}"
     if lead.is_clear:
         return f"{words}."
+    if lead.difference.is_negative:
+        return f"{words}, so it is behind a map that explains nothing."
     words += ", so it is not shown to beat a map that explains nothing."
     for verdict in row.verdicts:
         if verdict.outcome is Outcome.TOO_LITTLE_EVIDENCE and verdict.samples_needed:
@@ -123,7 +125,9 @@ def _on_planted_manipulations(standings: TaskStandings) -> list[str]:
         return [f"The model is not certified, so no method is scored: {reason}.", _ADVICE_ON_A_DATASET, *task.remarks]
 
     def named(*parts: str) -> str:
-        return f"the truth under {', '.join(parts)}" if task.failures else ", ".join(parts)
+        if task.failures:
+            return f"the ground truth under the rule{'s' if len(parts) > 1 else ''} {listed(parts)}"
+        return f"the manipulation{'s' if len(parts) > 1 else ''} {listed(map(repr, parts))}"
 
     lines = []
     if len(standings.methods) > 1:
@@ -132,7 +136,7 @@ def _on_planted_manipulations(standings: TaskStandings) -> list[str]:
     for row in standings.methods:
         found_parts = [verdict.part for verdict in row.verdicts if verdict.outcome is Outcome.FOUND]
         if found_parts:
-            lines.append(f"{row.label} found {named(*found_parts)}.")
+            lines.append(f"{row.label} identified {named(*found_parts)}.")
         for verdict in row.verdicts:
             if verdict.outcome is not Outcome.FOUND:
                 lines.append(f"{row.label} {_not_found(verdict, named(verdict.part))}.")
@@ -154,24 +158,29 @@ def _best_line(choice: Choice, standings: TaskStandings, *, alone: bool) -> str:
     control = _control_name(choice.lead.control.row_name.name)
     line = f"Best{cost}: {choice.best.label}, with {_score(choice.best, standings)}. "
     line += f"Its lead over {control} is {_lead(choice.lead, standings)}"
-    line += "." if choice.lead.is_clear else ", which may be none."
+    if choice.lead.is_clear:
+        line += "."
+    elif choice.lead.difference.is_negative:
+        line += ", so it is behind that control."
+    else:
+        line += ", which is not significant."
     if choice.level:
-        line += f" It is not clearly ahead of {listed(row.label for row in choice.level)}."
+        line += f" It is statistically tied with {listed(row.label for row in choice.level)}."
     return line
 
 
-def _not_found(verdict: Verdict, edit: str) -> str:
+def _not_found(verdict: Verdict, manipulation: str) -> str:
     if verdict.empty:
         empty, maps = verdict.empty
-        return f"gets no verdict on {edit}: {empty} of its {maps} maps are all zero. {_EMPTY_MAPS}"
+        return f"gets no verdict on {manipulation}: {empty} of its {maps} maps are all zero. {_EMPTY_MAPS}"
     control = _control_name(str(verdict.control))
     if verdict.outcome is Outcome.MATCHED:
-        return f"is above chance on {edit}, but not clearly ahead of {control}, which explains nothing"
+        return f"is above chance on {manipulation}, but not significantly ahead of {control}, which explains nothing"
     if verdict.outcome is Outcome.MISSED:
-        return f"missed {edit}: it did no better than {control}"
+        return f"missed {manipulation}: it did no better than {control}"
     if verdict.samples_needed is None:
-        return f"has too little evidence on {edit}, which {control} finds too. Make the manipulation fainter"
-    return f"has too little evidence on {edit}, against {control}. Run it with --samples {verdict.samples_needed}"
+        return f"has too little evidence on {manipulation}, which {control} finds too. Make the manipulation fainter"
+    return f"has too little evidence on {manipulation}, against {control}. Try --samples {verdict.samples_needed}"
 
 
 def _certificate_lines(certificate: Certificate) -> Iterator[str]:
@@ -187,7 +196,7 @@ def _reliance_lines(result: Result) -> Iterator[str]:
     rates = reliance(result)
     tested = [f"{percent(rate, 0)}% for {part}" for part, rate in rates.items() if rate is not None]
     if tested:
-        yield f"The models' reliance, as the share of predictions that change with the edit: {', '.join(tested)}."
+        yield f"Reliance, as the share of predictions that change with the manipulation: {', '.join(tested)}."
     untested = [part for part, rate in rates.items() if rate is None]
     if untested:
         yield f"No model was certified for {', '.join(sorted(untested))}, so nothing is known there."

@@ -11,14 +11,17 @@ from .._scores.divisions import CAPS, Apart, Cause, divisions_of
 from .._scores.metric_lookup import metrics_of
 from .._scores.standard_metrics import CONTRAST
 from .._scores.standings import ScoredStanding, Standings, TaskStandings
-from .._store.records import Case, Certificates, Estimate, Result, Summary
-from .names import method_title
+from .._store.records import Case, Certificates, Estimate, Gallery, Result, Summary
+from .names import data_name, in_todays_words, method_title, model_name
 from .table import percent, shown
 
-PASSES = "Passes: the arithmetic spent on an input, over that of one forward pass. A gradient takes about 2."
+PASSES = "Passes: the cost of explaining one input, in forward passes of the model. A gradient takes about 2."
+RANK = "Rank: 95% interval, among methods with the same compute budget."
+SHAP = "SHAP (shap) is expected gradients, as in Zhou et al."
+_READING = "Reading: whether a map's absolute or signed values were summed. The one that scores higher counts."
 _ADVICE = (
-    "To get a trial certified, use a task file to make its edit stronger or larger, to train for longer, "
-    "or to start from pretrained weights. If accuracy is high but does not beat natural features, add data."
+    "To get a trial certified, use a task file to make its manipulation stronger or larger, to train for longer, "
+    "or to start from pretrained weights. If accuracy is high but not above that from natural features, add data."
 )
 
 
@@ -30,12 +33,13 @@ def weak_spot_lines(rows: Sequence[ScoredStanding]) -> list[str]:
             spots[spot.kind].append((row, spot))
     lines = list(_rule_lines([*spots[Weakness.FAILS_RULE], *spots[Weakness.REVERSES_RULE]]))
 
-    matched = defaultdict(list)
-    for row, spot in spots[Weakness.MATCHED_BY_CONTROL]:
-        matched[spot.name].append(row.result.task.name)
-    where = "; ".join(f"{control} on {listed(tasks)}" for control, tasks in matched.items())
+    where = _controls_on_tasks(spots[Weakness.BEHIND_CONTROL])
     if where:
-        lines.append(f"It is not clearly ahead of a control, which explains nothing: {where}.")
+        lines.append(f"It is significantly behind a control: {where}.")
+
+    where = _controls_on_tasks(spots[Weakness.MATCHED_BY_CONTROL])
+    if where:
+        lines.append(f"It is statistically tied with a control: {where}.")
 
     where = listed(_missed_part(row, spot) for row, spot in spots[Weakness.MISSES_PART])
     if where:
@@ -43,7 +47,7 @@ def weak_spot_lines(rows: Sequence[ScoredStanding]) -> list[str]:
 
     where = listed(_noncorrelating(row, spot) for row, spot in spots[Weakness.CREDITS_NONCORRELATING])
     if where:
-        lines.append(f"It gives features that say nothing of the label more than their share of the input: {where}.")
+        lines.append(f"It gives more than chance to features that are unrelated to the label: {where}.")
 
     where = listed(_empty_maps(row) for row, _ in spots[Weakness.EMPTY_MAPS])
     if where:
@@ -51,10 +55,17 @@ def weak_spot_lines(rows: Sequence[ScoredStanding]) -> list[str]:
     return lines
 
 
+def _controls_on_tasks(spots: Sequence[tuple[ScoredStanding, WeakSpot]]) -> str:
+    tasks = defaultdict(list)
+    for row, spot in spots:
+        tasks[spot.name].append(row.result.task.name)
+    return "; ".join(f"{control} on {listed(names)}" for control, names in tasks.items())
+
+
 def _rule_lines(spots: Sequence[tuple[ScoredStanding, WeakSpot]]) -> Iterator[str]:
     scores: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
     for row, spot in spots:
-        task = row.result.task
+        task = in_todays_words(row.result.task)
         failure = "reverses the truth" if spot.kind is Weakness.REVERSES_RULE else task.failures[spot.name]
         scores[spot.name, failure][task.name] = _score(spot).mean
     for (rule, failure), by_task in sorted(scores.items(), key=lambda item: min(item[1].values())):
@@ -89,7 +100,7 @@ def listed(items: Iterable[str]) -> str:
 
 
 def division_name(cap: int | None) -> str:
-    return f"at most {cap} passes"
+    return f"at most {cap} forward passes"
 
 
 def apart_words(apart: Apart) -> str:
@@ -101,8 +112,8 @@ def apart_words(apart: Apart) -> str:
         Cause.BELOW_CHANCE: apart.detail,
         Cause.SUPPLIED: "has maps that were made elsewhere, so its cost is not measured",
         Cause.NOT_MEASURED: f"has a cost that is not measured{because}",
-        Cause.TOO_DEAR: f"costs more than {CAPS[-1]} passes",
-        Cause.ANOTHER_ROW: "gives way to another row of its method",
+        Cause.TOO_DEAR: f"costs more than {CAPS[-1]} forward passes",
+        Cause.ANOTHER_ROW: "is represented by another row of the same method",
     }[apart.cause]
 
 
@@ -115,9 +126,7 @@ def division_lines(tasks: Sequence[TaskStandings]) -> list[str]:
             if row.apart:
                 statements[row.label][f"{apart_words(row.apart)}, and has no rank"].append(task.task.name)
             elif row.contends and not task.reference.has_a_measured_truth:  # its verdict goes through the budgets
-                caps = divisions_of(row.cost)
-                noun = "divisions" if len(caps) > 1 else "division"
-                words = f"is in the {noun} of at most {listed(map(str, caps))} passes"
+                words = f"fits a compute budget of {divisions_of(row.cost)[0]} forward passes"
                 statements[row.label][words].append(task.task.name)
 
     # Methods with the same statement share a sentence. Tasks are named only if a method's statements differ.
@@ -138,11 +147,11 @@ def division_lines(tasks: Sequence[TaskStandings]) -> list[str]:
 
 def division_notes(standings: Standings) -> list[str]:
     names = [method_title(row.row_name.without_budget()) for row in standings.tied]
-    return [f"This division cannot tell its leaders apart: {listed(names)} may each be first."] if names else []
+    return [f"At this budget, {listed(names)} are statistically tied for first place."] if names else []
 
 
 def task_title(record: Result | Certificates) -> str:
-    return f"{record.task.name}: {record.task.model} on {record.source.description}"
+    return f"{record.task.name}: {model_name(record.task)} on {data_name(record.source)}"
 
 
 def task_notes(standings: TaskStandings) -> list[str]:
@@ -152,9 +161,9 @@ def task_notes(standings: TaskStandings) -> list[str]:
     if reference.summary:
         notes.append(_extent(standings, reference.summary))
         if not (reference.task.own_data and reference.has_a_measured_truth):  # or else the verdict has them
-            notes += reference.task.remarks
+            notes += in_todays_words(reference.task).remarks
     if standings.published and standings.cap:
-        among = f"this run's methods and the published ones of {division_name(standings.cap)}"
+        among = f"this run's methods and the published ones that cost {division_name(standings.cap)}"
         notes.append(f"Ranks are among {among}. {best_published(standings)}.")
     for row in standings.methods:
         if row.apart and row.apart.cause is not Cause.ANOTHER_ROW:
@@ -178,7 +187,7 @@ def task_notes(standings: TaskStandings) -> list[str]:
 def best_published(standings: TaskStandings) -> str:
     best = standings.published[0]
     assert best.score
-    return f"Best published: {best.label} {shown(best.score.mean, standings.metric)}"
+    return f"Best other method: {best.label} {shown(best.score.mean, standings.metric)}"
 
 
 def _extent(standings: TaskStandings, summary: Summary) -> str:
@@ -196,7 +205,7 @@ def _extent(standings: TaskStandings, summary: Summary) -> str:
     if summary.interval_over == "samples":
         remarks.append("Too few trials: intervals are over samples.")
     if not standings.task.complete:
-        remarks.append("These are not the task's own numbers of trials or samples.")
+        remarks.append("The task was not run at its full size.")
     return " ".join(remarks)
 
 
@@ -229,10 +238,13 @@ def legend(tasks: Sequence[TaskStandings]) -> list[str]:
         f"Scores are percentages{exception}, with 95% intervals. Higher is better, unless a line below says otherwise.",
         *(metric.legend for metric in metrics if metric.legend),
     ]
+    if any(metric.readings for metric in metrics):
+        lines.append(_READING)
     lines.append(PASSES)
     if any(task.out_of > 1 for task in tasks):
-        lines.append("A rank is a range: the places that the evidence allows, at 95%.")
-    return [*lines, "The last rows are controls. A good method beats all but those that are told a ground truth."]
+        lines.append(RANK)
+    controls = "The last rows are controls: maps that explain nothing, or that are given a ground truth, as oracle is."
+    return [*lines, controls]
 
 
 def fault_in(case: Case, metric: MetricInfo) -> str:
@@ -247,17 +259,35 @@ def fault_in(case: Case, metric: MetricInfo) -> str:
     outside = 1 - sample.metrics[PRECISION]
     contrast = sample.metrics.get(CONTRAST)
     if metric.name == CONTRAST and contrast is not None and contrast <= 0:
-        return "Its highest features lie no more in this model's region than in its twin's."
+        return "Its top features lie no more in this model's region than in its twin's."
     if outside >= 0.005:  # anything less would show as 0%
-        return f"{percent(outside, 0)}% of its highest features lie outside the region."
+        return f"{percent(outside, 0)}% of its top features lie outside the region."
     return ""
 
 
-def illustration_key(illustration: Illustration) -> str:
-    """Return the key to an illustration that `Modality.illustrate` made, whose map has no signs."""
+def gallery_caption(gallery: Gallery, result: Result, metric: MetricInfo) -> str:
+    """Say which inputs a gallery's cases were chosen from."""
+    trial_names = list(dict.fromkeys(case.trial for case in gallery.cases))
+    if gallery.inputs is None:
+        return f"Maps from {listed(trial_names)}."
+    (trial,) = [trial for trial in result.trials if trial.name == trial_names[0]]
+    title = metric.title or metric.name
+    caption = f"The best, median and worst of the {gallery.inputs} maps on the model {trial.name}, by {title}."
+    if len({other.manipulation for other in result.trials}) > 1 and not result.task.across_models:
+        kind = "rule" if result.task.failures else "manipulation"
+        caption += f" Its {kind}, {trial.manipulation}, is the one on which the method does worst."
+    return caption
+
+
+def illustration_key(illustration: Illustration, *, signed: bool = False) -> str:
+    """Return the key to what `Modality.illustrate` or `illustrate_signed` has drawn."""
+    has_a_map = len(illustration.pictures) > 1 or any(token.weight is not None for token in illustration.tokens)
     if illustration.pictures:
-        return "Green outlines what the model relies on; blue, anything that says nothing of the label."
-    key = "Solid outline: the model relies on it. Dashed: it says nothing of the label."
-    if any(token.weight is not None for token in illustration.tokens):
-        return f"{key} Darker: more attribution, of either sign."
-    return key
+        outlines = "Green outlines what the model relies on, and blue what is unrelated to the label."
+        sizes = "Brighter means more attribution, of either sign."
+    else:
+        outlines = "A solid outline marks what the model relies on, and a dashed one what is unrelated to the label."
+        sizes = "Darker means more attribution, of either sign."
+    if not has_a_map:
+        return outlines
+    return f"{outlines} {'Red is positive attribution, and blue is negative.' if signed else sizes}"

@@ -42,7 +42,7 @@ class Sensors(ArraySource):
         return {}
 
     def describe(self, path: Path) -> str:
-        return "stand-in data, generated sensor readings"
+        return "demo data, generated sensor readings"
 
     def arrays(self, path: Path, roles: Roles, reading: Reading) -> Arrays:
         rng = np.random.default_rng(0)
@@ -90,7 +90,7 @@ RECIPE = ArrayRecipe(form="series", hidden=24, steps=900)
 SENSORS = Task(
     name="sensors",
     version=1,
-    description="A bump or a ripple in stand-in time series",
+    description="A bump or a ripple in demo time series",
     modality="series",
     sources=("sensors",),
     trials=ready_made_trials(EDITS, RECIPE, seeds=(1, 2, 3)),

@@ -14,9 +14,8 @@ from .mlp import Mlp
 
 def causal_task(name: str, description: str, trials: Iterable[Trial], **fields: Any) -> Task:
     shared: dict[str, Any] = {"version": 1, "modality": "tabular", "sources": ("synthetic",)}
-    return BuiltInTask(
-        name=name, title=name.capitalize(), description=description, trials=tuple(trials), **shared | fields
-    )
+    title = f"{name.capitalize()} (synthetic), MLP"
+    return BuiltInTask(name=name, title=title, description=description, trials=tuple(trials), **shared | fields)
 
 
 _NOISE = 6

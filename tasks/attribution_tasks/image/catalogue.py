@@ -67,9 +67,9 @@ def artifact_trials(repeats: int) -> tuple[Trial, ...]:
 
 PHOTOS = BuiltInTask(
     name="photos",
-    title="Photos, artifacts",
+    title="Demo photographs, small ResNet (64 px)",
     version=1,
-    description="Five artifacts on stand-in photographs",
+    description="Five manipulations of demo photographs",
     modality="image",
     sources=("photos",),
     trials=artifact_trials(2),
@@ -78,9 +78,9 @@ PHOTOS = BuiltInTask(
 )
 BIRDS = BuiltInTask(
     name="birds",
-    title="Birds, artifacts",
+    title="Birds, small ResNet (64 px)",
     version=2,
-    description="Five artifacts on bird photographs",
+    description="Five manipulations of bird photographs",
     modality="image",
     sources=BIRD_SOURCES,
     standard_data=True,

@@ -57,11 +57,14 @@ class Images(Modality):
         return {"image": probe_of(PHOTOS, 64, steps=10), "image-vit": probe_of(PHOTOS, 64, transformer)}
 
     def illustrate(self, examples: Examples, position: int, heat: NDArray[Any] | None = None) -> Illustration:
-        from .pictures import illustrate
+        from .pictures import heat_colours, illustrate
 
-        image = examples.content[position].numpy()
-        tags = examples.tags[position] if examples.tags else {}
-        return illustrate(image, examples.regions[position], examples.noncorrelating_at(position), heat, tags)
+        return illustrate(examples, position, None if heat is None else heat_colours(heat))
+
+    def illustrate_signed(self, examples: Examples, position: int, signed: NDArray[Any]) -> Illustration:
+        from .pictures import illustrate, signed_colours
+
+        return illustrate(examples, position, signed_colours(signed))
 
     def draw(
         self, axes: Axes, examples: Examples, position: int, signed: NDArray[Any] | None = None

@@ -26,7 +26,7 @@ class OwnImages(Task):
             return self
         trials = tuple(_with_grey_marks(trial) for trial in self.trials if not _needs_colour(trial))
         if not trials:
-            raise BenchmarkError(f"Task {self.name} edits only colour, and the images or the model have none.")
+            raise BenchmarkError(f"Task {self.name} manipulates only colour, and the images or the model have none.")
         return self.model_copy(update={"trials": trials})
 
 
@@ -49,7 +49,7 @@ def _with_grey_marks(trial: Trial) -> Trial:
 IMAGES = OwnImages(
     name="images",
     version=1,
-    description="Five artifacts on your own photographs",
+    description="Five manipulations of your own photographs",
     modality="image",
     sources=("images",),
     own_data=True,

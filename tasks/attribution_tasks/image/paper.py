@@ -113,7 +113,7 @@ _FEWER_EPOCHS = ResNet34(bar=PAPER_BAR, epochs=25)
 RESNET34 = BuiltInTask(
     name="birds-resnet34",
     version=3,
-    description="One ResNet-34 at 224 px for each artifact",
+    description="One ResNet-34 at 224 px for each manipulation",
     modality="image",
     sources=BIRD_SOURCES,
     trials=tuple(_trial(artifact, _FIXED[artifact], recipe=_FEWER_EPOCHS) for artifact in ARTIFACTS),
@@ -126,7 +126,7 @@ _SMALLER_BATCHES = ResNet34(bar=PAPER_BAR, batch=32)
 RESNET34_112 = BuiltInTask(
     name="birds-resnet34-112",
     version=2,
-    description="One ResNet-34 at 112 px for each artifact, with the edits of birds; within a CPU's reach",
+    description="One ResNet-34 at 112 px for each manipulation of the task birds; within a CPU's reach",
     modality="image",
     sources=BIRD_SOURCES,
     trials=tuple(

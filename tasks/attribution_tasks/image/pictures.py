@@ -2,7 +2,6 @@
 
 import io
 import math
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -20,18 +19,23 @@ _REGION_COLOUR = (0, 255, 128)
 _NONCORRELATING_COLOUR = (80, 160, 255)
 
 
-def illustrate(
-    image: NDArray[Any],
-    region: NDArray[Any],
-    noncorrelating: NDArray[Any] | None,
-    heat: NDArray[Any] | None,
-    tags: Mapping[str, NDArray[Any]],
-) -> Illustration:
-    panels = [image.transpose(1, 2, 0)]
-    if heat is not None:
-        # One extreme pixel should not black out the rest.
-        top = np.quantile(heat, 0.995) or heat.max() or 1
-        panels.append(colormaps["inferno"](np.clip(heat / top, 0, 1), bytes=True)[..., :3])
+def heat_colours(heat: NDArray[Any]) -> NDArray[Any]:
+    top = np.quantile(heat, 0.995) or heat.max() or 1  # one extreme pixel should not black out the rest
+    return colormaps["inferno"](np.clip(heat / top, 0, 1), bytes=True)[..., :3]
+
+
+def signed_colours(signed: NDArray[Any]) -> NDArray[Any]:
+    return colormaps["RdBu_r"]((signed + 1) / 2, bytes=True)[..., :3]
+
+
+def illustrate(examples: Examples, position: int, coloured_map: NDArray[Any] | None) -> Illustration:
+    """Draw an image, and then its map if there is one, each with the regions outlined."""
+    region = examples.regions[position]
+    noncorrelating = examples.noncorrelating_at(position)
+    tags = examples.tags[position] if examples.tags else {}
+    panels = [examples.content[position].numpy().transpose(1, 2, 0)]
+    if coloured_map is not None:
+        panels.append(coloured_map)
     room_for_tags = 4 / 3 if tags else 1
     zoom = math.ceil(_SMALLEST_SIDE * room_for_tags / len(region))
     pictures = []

@@ -18,7 +18,7 @@ _PLOTS = {
         title="Attr% against accuracy during training", x="accuracy", x_label="Test accuracy (%)", series="model"
     ),
     "visibility": Plot(
-        title="Attr% against the edit's visibility", x="level", x_label="Visibility level", series="classes"
+        title="Attr% against the manipulation's visibility", x="level", x_label="Visibility level", series="classes"
     ),
     "correlation": Plot(
         title="Attr% against the original features' correlation",

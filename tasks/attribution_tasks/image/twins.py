@@ -60,9 +60,9 @@ _SMALL_RESNET = SmallResNet(steps=300)
 
 PHOTOS = BuiltInTask(
     name="photos-twins",
-    title="Photos, twins",
+    title="Demo photographs, twin small ResNets (64 px)",
     version=1,
-    description="Twin models on stand-in photographs",
+    description="Twin models on demo photographs",
     modality="image",
     sources=("photos",),
     trials=_trials(1, _SMALL_RESNET, SMALL_SIDE, SMALL_MARGIN),
@@ -72,7 +72,7 @@ PHOTOS = BuiltInTask(
 )
 BIRDS = BuiltInTask(
     name="birds-twins",
-    title="Birds, twins",
+    title="Birds, twin small ResNets (64 px)",
     version=2,
     description="Twin models on bird photographs",
     modality="image",
@@ -85,7 +85,7 @@ BIRDS = BuiltInTask(
 )
 PAPER = BuiltInTask(
     name="birds-twins-paper",
-    title="Birds, twins, paper",
+    title="Birds, twin ResNet-34s (224 px)",
     version=2,
     description="Twin ResNet-34s at 224 px",
     modality="image",

@@ -19,7 +19,7 @@ class Pinned(hub.HubSource):
         self.commit = commit
         self._digests = digests
         self.standard = self
-        self.__doc__ = f"{name}, a stock board's model. It is downloaded unless a folder is given."
+        self.__doc__ = f"{name}, a pretrained model. It is downloaded unless a folder is given."
 
     def bundled_path(self) -> Path:
         return hub.model_folder(f"{self.name}@{self.commit}", tuple(self._digests))

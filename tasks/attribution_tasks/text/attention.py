@@ -62,7 +62,7 @@ class Attention(WordRecipe):
 
     @property
     def description(self) -> str:
-        return f"BiLSTM of {self.hidden} with attention"
+        return f"BiLSTM with attention ({self.hidden} hidden units)"
 
     @property
     def provides(self) -> frozenset[str]:

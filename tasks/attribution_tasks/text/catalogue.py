@@ -105,24 +105,24 @@ SMALL_ATTENTION = Attention(hidden=48, stop_above=0.985)
 
 REVIEWS = _demo_task(
     name="reviews",
-    title="Reviews, articles",
+    title="Demo reviews, BiLSTM with attention",
     version=2,
-    description="Articles and a shortcut word in stand-in reviews",
+    description="Articles and a shortcut word in demo reviews",
     trials=seeded_trials(("article", "word"), 6, OFFLINE),
     samples=16,
 )
 REVIEWS_TWINS = _demo_task(
     name="reviews-twins",
-    title="Reviews, twins",
+    title="Demo reviews, twin BiLSTMs",
     version=2,
-    description="CN and NC twins on stand-in reviews",
+    description="CN and NC twins on demo reviews",
     trials=_twins(6, OFFLINE),
     samples=16,
     headline="contrast",
 )
 REVIEWS_RATIONALE = _demo_task(
     name="reviews-rationale",
-    title="Reviews, rationale",
+    title="Demo reviews, rationale models",
     version=1,
     description="RL and CR rationale models that select 5% of the words of demo reviews",
     trials=tuple(_demo_rationale_trials()),
@@ -131,7 +131,7 @@ REVIEWS_RATIONALE = _demo_task(
 )
 BEER = beer_task(
     name="beer",
-    title="Beer, articles",
+    title="Beer reviews, BiLSTM with attention",
     version=2,
     description="Article, CN and NC, under the paper's optimiser",
     standard_data=True,
@@ -140,7 +140,7 @@ BEER = beer_task(
 )
 BEER_TWINS = beer_task(
     name="beer-twins",
-    title="Beer, twins",
+    title="Beer reviews, twin BiLSTMs",
     version=2,
     description="CN and NC as twins",
     standard_data=True,
@@ -150,7 +150,7 @@ BEER_TWINS = beer_task(
 )
 BEER_SHORTCUTS = beer_task(
     name="beer-shortcuts",
-    title="Beer, shortcuts",
+    title="Beer reviews, BiLSTM, shortcut words",
     version=2,
     description="One inserted word decides, or the order of two",
     standard_data=True,
@@ -159,7 +159,7 @@ BEER_SHORTCUTS = beer_task(
 )
 BEER_TRANSFORMER = beer_task(
     name="beer-transformer",
-    title="Beer, transformer",
+    title="Beer reviews, fine-tuned BERT-Tiny",
     version=2,
     description="Articles and a shortcut word, for a fine-tuned encoder",
     companions=("encoder",),
@@ -173,7 +173,7 @@ BEER_TRANSFORMER = beer_task(
 def _rationale_task(gates: Gates) -> Task:
     return beer_task(
         name=f"beer-rationale-{gates}",
-        title=f"Beer, rationale-{gates}",
+        title=f"Beer reviews, {gates.upper()} rationale model",
         version=3,
         description=f"{gates.upper()} rationale models that select 5% of the words",
         standard_data=True,

@@ -137,7 +137,7 @@ def words_of_marks(marks: Sequence[Sequence[Edit]]) -> list[list[str]]:
         shortcuts = [manipulation for manipulation in manipulations if isinstance(manipulation, ShortcutWord)]
         words.append([shortcut.words[0] for shortcut in shortcuts])
     if len(set(chain.from_iterable(words))) != 8:
-        raise BenchmarkError("On texts, the marks of votes are eight different words, each a `shortcut-word` edit.")
+        raise BenchmarkError("On texts, votes take eight different words, each a `shortcut-word` edit.")
     return words
 
 

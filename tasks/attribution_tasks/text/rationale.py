@@ -121,7 +121,7 @@ class Rationale(WordRecipe):
 
     @property
     def description(self) -> str:
-        return f"{self.gates.upper()} rationale model of {self.hidden}"
+        return f"{self.gates.upper()} rationale model ({self.hidden} hidden units)"
 
     @property
     def provides(self) -> frozenset[str]:

@@ -64,7 +64,7 @@ def _study(**fields: Any) -> Task:
 
 SEEDS = _study(
     name="beer-seeds",
-    title="Beer, seeds",
+    title="Beer reviews, small BiLSTMs over seeds",
     version=1,
     description="Attention over 5 seeds, reduced",
     trials=seeded_trials(ARTICLE_DATASETS, 5, SMALL_ATTENTION),
@@ -72,7 +72,7 @@ SEEDS = _study(
 )
 SEEDS_PAPER = _study(
     name="beer-seeds-paper",
-    title="Beer, seeds-paper",
+    title="Beer reviews, full-size BiLSTMs over seeds",
     version=3,
     description="Attention over 11 seeds, at full size",
     trials=seeded_trials(ARTICLE_DATASETS, 11, _papers_attention(), _FULL),
@@ -80,14 +80,14 @@ SEEDS_PAPER = _study(
 )
 SEEDS_SCALED = _study(
     name="beer-seeds-scaled",
-    title="Beer, seeds-scaled",
+    title="Beer reviews, full-size BiLSTMs with scaled vectors",
     version=1,
     description="Attention on Article at full size, with longer word vectors and no other change",
     trials=seeded_trials(("article",), 5, _papers_attention(plain_vectors=False), _FULL),
 )
 RATES = _study(
     name="beer-rates",
-    title="Beer, rates",
+    title="Beer reviews, small rationale models over rates",
     version=2,
     description="Rationales over selection rates, reduced",
     trials=_rate_trials(_SMALL_RATES, small_rationale, SMALL),
@@ -95,7 +95,7 @@ RATES = _study(
 )
 RATES_PAPER = _study(
     name="beer-rates-paper",
-    title="Beer, rates-paper",
+    title="Beer reviews, full-size rationale models over rates",
     version=3,
     description="Rationales over selection rates, at full size",
     trials=_rate_trials(_PAPERS_RATES, _papers_rationale, _FULL),

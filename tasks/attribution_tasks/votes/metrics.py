@@ -83,10 +83,10 @@ def _sign(value: float) -> int:
 ORDER = Metric(
     name="order",
     compute=order,
-    title="Order",
+    title="Rank agreement",
     legend=(
-        "Order: how often the map ranks two parts as the model does, less how often it reverses them. "
-        "Reading says whether a part's absolute values were summed, or its signed ones: the better counts."
+        "Rank agreement: how often the map ranks two parts of an input as the model does, minus how often it "
+        "reverses them."
     ),
     range=(-1, 1),
     chance=0,
@@ -110,7 +110,7 @@ DIRECTION = Metric(
     name="direction",
     compute=direction,
     title="Direction",
-    legend="Direction: whether the map's signs tell a mark that favours the class from one that opposes it. Unranked.",
+    legend="Direction: whether the map's signs tell what favours the class from what opposes it. It is unranked.",
     range=(-1, 1),
     chance=0,
     below_chance="explains the wrong class",

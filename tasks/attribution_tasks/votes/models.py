@@ -126,9 +126,9 @@ def _require_separable_heads(trunk: nn.Module, logits: Logits, data: VotesDatase
         )
 
 
-_SHARED = "twins share the trunk's attention, so a map of it is the same for both, and its order is 0 by construction"
+_SHARED = "twins share the backbone's attention, so a map of it is the same for both, and scores 0 by construction"
 _CEILING = (
-    "A map with no negative values can reach only 77.8 on weighted, if it gives nothing to marks that oppose the class."
+    "A map with no negative values can reach only 77.8 on weighted, if it gives nothing to what opposes the class."
 )
 
 

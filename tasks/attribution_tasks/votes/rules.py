@@ -81,9 +81,9 @@ HEADS = (
     _either(C, D),
 )
 FAILURES = {
-    "weighted": "ranks the marks by how they look, or at random, and not by their weight in the vote",
-    "switch": "gives the same answer whichever mark the switch selects, or a random one",
-    "either": "gives a mark that would decide the vote alone no more than a mark that is ignored",
+    "weighted": "ranks the patches or words by their appearance, or at random, and not by their weight",
+    "switch": "ignores which patch or word the switch selects",
+    "either": "misses a patch or word that is redundant, but would decide the class alone",
 }
 
 

@@ -135,7 +135,7 @@ def annotation(model: Logits | None, data: VotesDataset, head: int, index: int) 
     for name, value, mask in zip(MARKS, values, masks, strict=True):
         rounded = round(value, 1) + 0.0  # adding 0.0 turns -0.0 into 0.0
         tags[f"{name} {rounded:+.1f}"] = mask
-    return Annotation(f"{rule} Each mark shows its measured Shapley value.", tags)
+    return Annotation(f"{rule} Each patch or word shows its measured Shapley value.", tags)
 
 
 class MeasuredVotes(PlantedRegions):
@@ -145,7 +145,7 @@ class MeasuredVotes(PlantedRegions):
         first = twins[0]
         findings = examine_twins(_on_arrays(first.recipe, first.whole), data, first.labelling)
         if any(twin.whole is not first.whole or twin.labelling not in findings for twin in twins):
-            raise BenchmarkError("The twins of a votes task must be the two heads of one rule, on one trunk.")
+            raise BenchmarkError("The twins of a votes task must be the two heads of one rule, on one backbone.")
         return [findings[twin.labelling] for twin in twins]
 
     def annotate(

@@ -130,7 +130,7 @@ def test_names_stay_text_in_every_table(board):
     assert set(NAMES) <= {row["method"] for each in published(board)["boards"] for row in each["rows"]}
     with (board / "tables/leaderboard.csv").open() as file:
         assert {"'=1+1", "<script>", "a|b", "50%_x"} <= {row["method"] for row in csv.DictReader(file)}
-    markdown = (board / "tables/leaderboard.md").read_text()
+    markdown = "".join(page.read_text() for page in board.glob("tables/**/*.md"))
     assert "<script>" not in markdown and "| &lt;script&gt; |" in markdown and r"| a\|b |" in markdown
     assert r"50\%\_x &" in (board / "tables/leaderboard.tex").read_text()
 
@@ -168,7 +168,7 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(browser):
 
 def test_report_formats_and_paired_differences(tabular_run):
     assert r"\toprule" in command("report", tabular_run, "--format", "latex").out
-    assert "less gradient" in command("report", tabular_run, "--format", "markdown", "--against", "gradient").out
+    assert "minus gradient" in command("report", tabular_run, "--format", "markdown", "--against", "gradient").out
     listed = command("report", tabular_run, "--format", "csv", "--against", "gradient").out.splitlines()
     rows = {row["method"]: row for row in csv.DictReader(listed) if row["task"] == "windmill"}
     assert float(rows["occlusion"]["attr_difference"]) == pytest.approx(

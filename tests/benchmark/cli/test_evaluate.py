@@ -35,7 +35,7 @@ def test_oracle_is_perfect_and_random_scores_chance(task):
 def test_the_table_has_controls_chance_presence_and_the_path(tmp_path):
     shown = command("evaluate", "--method", "gradient", "--task", "photos", "--out", "mine", "--details").out
     for expected in (
-        "stand-in",
+        "demo data",
         "edges",
         "mean-gradient",
         "chance",

@@ -2,16 +2,19 @@
 
 import gzip
 import json
+from itertools import accumulate
 from pathlib import Path
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 import attribution_benchmark as benchmark
 from attribution_benchmark._boards.leaderboard import read_leaderboard
 from attribution_benchmark._boards.rerun import compare
 from attribution_benchmark._scores.costs import MethodCost, cost_of
-from attribution_benchmark._scores.divisions import CAPS, Cause, divisions_of, is_reversed, standing_in, why_apart
+from attribution_benchmark._scores.divisions import CAPS, Cause, divisions_of, is_reversed, rows_made_for, why_apart
 from attribution_benchmark._scores.published import published_methods
 from attribution_benchmark._scores.standings import board_standings, run_standings
 from attribution_benchmark._store.records import Counted, Estimate, Result
@@ -51,12 +54,19 @@ def test_a_method_stands_once_by_its_row_for_that_budget_or_else_its_dearest(gra
         costing(gradient, 900, steps=900),
         gradient,
     ]
-    assert [standing_in(cap, rows) - {"gradient"} for cap in CAPS] == [
-        {"mine[budget=5]"},
-        {"mine[budget=50]"},
-        {"mine"},
-    ]
-    assert all("gradient" in standing_in(cap, rows) for cap in CAPS)
+    assert [rows_made_for(cap, rows)["mine"] for cap in CAPS] == ["mine[budget=5]", "mine[budget=50]", "mine"]
+    assert all(rows_made_for(cap, rows)["gradient"] == "gradient" for cap in CAPS)
+
+
+@given(st.lists(st.floats(0, 1), min_size=3, max_size=3))
+def test_a_larger_budget_never_gives_a_worse_best(gradient, means):
+    rows = []
+    for cap, mean in zip(CAPS, means, strict=True):
+        score = gradient.summary.metrics["precision"].model_copy(update={"mean": mean})
+        summary = gradient.summary.model_copy(update={"metrics": gradient.summary.metrics | {"precision": score}})
+        rows.append(costing(gradient, cap, budget=cap).model_copy(update={"summary": summary}))
+    divisions = board_standings(rows, gradient)[1]
+    assert [divisions[cap].best.score.mean for cap in CAPS] == pytest.approx(list(accumulate(means, max)))
 
 
 def test_a_budget_is_shown_only_where_a_method_was_run_at_it(gradient):

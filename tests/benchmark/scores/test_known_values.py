@@ -4,6 +4,7 @@ import math
 from types import SimpleNamespace
 
 from pytest import approx
+from scipy import stats
 
 from attribution_benchmark._contracts.planted import _agreed_inputs
 from attribution_benchmark._scores.comparison import difference
@@ -83,7 +84,9 @@ def test_a_difference_is_paired_only_on_the_same_models():
     paired = difference(ours, result(*theirs), "attr")  # the trials differ by 0.10 and 0.12
     assert (paired.paired, paired.mean, paired.half_width) == (True, approx(0.11), approx(T1 * 0.01))
     unpaired = difference(ours, result(*theirs, weights="x"), "attr")
-    assert (unpaired.paired, unpaired.half_width) == (False, approx(T1 * math.hypot(0.2, 0.19)))
+    welch = stats.ttest_ind([0.4, 0.8], [0.3, 0.68], equal_var=False)
+    assert (unpaired.paired, unpaired.p_value) == (False, approx(welch.pvalue))
+    assert unpaired.mean + unpaired.half_width == approx(welch.confidence_interval().high)
     within = difference(
         ours, result(*theirs), "attr", manipulation="hue"
     )  # the inputs differ by 0.1, 0.1, 0.1 and 0.14

@@ -109,7 +109,7 @@ def test_a_long_table_is_continued_and_loses_no_row(count):
     latex = as_latex(Table(["Method", "Score"], [[f"m{at}", "1"] for at in range(count)], rule_before=count - 1))
     assert re.findall(r"^m(\d+) &", latex, re.MULTILINE) == [str(at) for at in range(count)]
     assert all(part.count("& 1") <= 38 for part in latex.split(r"\toprule"))
-    assert count == 0 or f"\\midrule\nm{count - 1} &" in latex
+    assert count == 0 or f"{{Controls}}}} \\\\\nm{count - 1} &" in latex
 
 
 @pytest.mark.slow

@@ -89,15 +89,16 @@ def test_saliency_attention_and_rationales_share_the_first_table_and_no_column_m
     for table in (first, *others):
         for column, heading in enumerate(table.header):
             scores = [row[column].value for row in table.cells if isinstance(row[column].value, Score)]
-            assert all(heading.startswith(score.metric.title) for score in scores)
-    assert {table.title.split()[0] for table in others} == {"Contrast", "Order"}
+            named_in = table.title if heading.startswith("Score") else heading
+            assert all(named_in.startswith(score.metric.title) for score in scores)
+    assert {table.title.split()[0] for table in others} == {"Contrast", "Rank"}
 
 
 @pytest.mark.parametrize("kind", ["text", "markdown", "latex", "paper"])
 def test_every_format_begins_with_the_papers_table(kind, tabular_run):
     lines = command("report", tabular_run, "--format", kind).out.replace("\\", "").splitlines()
-    title = lines[2] if kind in ("latex", "paper") else lines[0]
-    assert "Attr%, precision and recall against the effective region" in title
+    header = next(line for line in lines if "Method" in line)
+    assert re.search(r"Attr%\W+Precision\W+Recall", header)
 
 
 def test_shap_is_said_to_be_expected_gradients():
@@ -111,8 +112,8 @@ def test_a_published_method_gets_its_published_rank_and_a_new_one_joins_them():
     shown = command("evaluate", "--method", "gradient", "--task", "windmill").out
     leader = next(iter(ranked.values())).row_name.name
     assert f" {best}{'' if best == worst else f'-{worst}'} of {len(ranked)}\n" in shown
-    assert f"Best published: {leader} " in " ".join(shown.split())
-    assert "gradient is in the divisions of at most 5, 50 and 500 passes." in shown
+    assert f"Best other method: {leader} " in " ".join(shown.split())
+    assert "gradient fits a compute budget of 5 forward passes." in shown
     write("mine.py", PLUGIN)
     shown = command("evaluate", "--method", "mine.py", "--task", "windmill").out
     assert f" of {len(ranked) + 1}\n" in shown
@@ -188,4 +189,4 @@ def test_the_papers_table_is_printed_before_the_other_tasks_run(monkeypatch):
     out = command("evaluate", "--method", "gradient", *tasks, "--trials", "2", "--samples", "2").out
     assert list(seen) == ["windmill", "reviews-votes"] and seen["windmill"] == ""
     assert seen["reviews-votes"].startswith("Attr%, precision and recall") and out.startswith(seen["reviews-votes"])
-    assert out.count("Attr%, precision and recall") == out.count("Order: gradient") == 1
+    assert out.count("Attr%, precision and recall") == out.count("Rank agreement: gradient") == 1

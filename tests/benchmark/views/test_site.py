@@ -95,46 +95,72 @@ def test_tables_sort_by_mouse_and_by_keyboard(site, browser):
 @pytest.mark.slow
 def test_a_score_leads_down_to_its_examples(site, browser):
     browser.goto(address("index.html", site))
-    board = browser.locator("section.board").filter(has_text="Birds, vision transformer")
-    board.get_by_role("row").filter(has=browser.get_by_text("Grad-CAM", exact=True)).locator("td a").click()
+    browser.locator("#votes").get_by_role("link", name="Birds, small ViT").click()
+    table = browser.locator("form table:visible")
+    table.get_by_role("row").filter(has=browser.get_by_text("Grad-CAM", exact=True)).locator("td a").click()
     own = browser.locator("#method-gradcam[open]")
-    assert "on Birds, vision transformer" in own.locator("summary").inner_text()
+    assert "on Birds, small ViT" in own.locator("summary").inner_text()
     own.get_by_role("button", name="Copy").click()
     assert (
         browser.evaluate("getSelection().toString()").strip()
         == "benchmark evaluate --method gradcam --task birds-vit@3"
     )
-    browser.locator("#method-gradcam[open]").get_by_role("link", name="See its maps on photos-vit").click()
+    browser.locator("#method-gradcam[open]").get_by_role("link", name="Demo photographs, small ViT").click()
     browser.wait_for_url("**/photos-vit-*#method-gradcam")
     browser.wait_for_function("document.querySelector('#method-gradcam')?.open")
-    assert browser.locator("h1").inner_text() == "Photos, ViT votes"
+    assert browser.locator("h1").inner_text().startswith("Demo photographs, small ViT")
     section = browser.locator("#method-gradcam")
-    assert all(section.get_by_alt_text(name).count() >= 3 for name in ("Input", "Truth", "Its map"))
+    assert all(section.get_by_alt_text(name).count() >= 3 for name in ("Input", "Ground truth", "Its map"))
     browser.wait_for_function("document.querySelector('#method-gradcam img').naturalWidth > 0")
     section.get_by_role("link", name="More on Grad-CAM").click()
     assert "arxiv.org" in browser.locator("dd a").first.get_attribute("href")
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("size", [PHONE, {"width": 1280, "height": 700}])
-def test_the_first_screen_has_the_leaders_and_a_division_can_be_chosen(site, browser, size):
-    browser.set_viewport_size(size)
+def test_the_first_screen_has_the_papers_table_and_the_best_methods_on_pretrained_models(site, browser):
+    browser.set_viewport_size({"width": 1280, "height": 700})
     browser.goto(address("index.html", site))
-    leaders, board = browser.locator(".leaders table"), browser.locator("section.board").nth(1)
-    box = leaders.bounding_box()
-    assert box["y"] + box["height"] < size["height"] and box["x"] + box["width"] <= size["width"]
-    assert column(leaders, 1)[1] == board.locator("h2").inner_text() == "Birds, vision transformer"
-    for number, cap in enumerate((5, 50, 500), 2):
-        board.get_by_label(str(cap), exact=True).check()
-        (table,) = board.locator("form table:visible").all()
-        assert column(leaders, number)[1].startswith(f"{column(table, 1)[0]} {column(table, 2)[0].split()[0]}")
-        assert max(float(text.split()[0]) for text in column(table, 4)) <= cap
-    assert "DeepLIFT" in browser.locator("svg.chart").first.text_content()
+    for name, words in (("paper", ("Grad-CAM", "Attention", "Rationale")), ("pretrained", ("ViT", "Best control"))):
+        table = browser.locator(f"#{name} table")
+        box = table.bounding_box()
+        assert box["y"] + box["height"] < 700 and all(word in table.inner_text() for word in words)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("section", ["pretrained", "votes"])
+def test_a_budgets_link_opens_that_budget_where_the_table_and_the_chart_have_the_same_best(site, browser, section):
+    browser.goto(address("index.html", site))
+    links = browser.locator(f"#{section} td a").all()
+    leaders = [(link.inner_text(), link.get_attribute("href")) for link in links]
+    assert len(leaders) >= 6
+    for text, link in leaders:
+        browser.goto(f"{site.resolve().as_uri()}/{link}")
+        cap = int(link.rpartition("-")[2])
+        assert browser.get_by_label(str(cap), exact=True).is_checked()
+        (table,) = browser.locator("form table:visible").all()
+        name, score = text.rsplit(" ", 1)
+        assert column(table, 1)[0].startswith(name) and column(table, 2)[0].split()[0] == score
+
+        chart = browser.locator("svg.chart")
+        tick = float(
+            chart.locator('text.tick[text-anchor="middle"]', has_text=re.compile(f"^{cap}$")).get_attribute("x")
+        )
+        points = chart.locator("circle").evaluate_all(
+            "all => all.map(point => [point.cy.baseVal.value, point.cx.baseVal.value, point.textContent])"
+        )
+        within = [(y, title) for y, x, title in points if x <= tick + 6]  # a cost is rounded to whole passes
+        assert any(title.startswith(name) for y, title in within if y == min(within)[0])
+
+
+@pytest.mark.parametrize("task", ["beer", "beer-twins", "beer-votes", "beer-rationale-rl", "birds"])
+def test_a_board_on_real_data_leads_to_the_maps_on_demo_data(site, task):
+    page = next(site.glob(f"tasks/{task}-v[0-9]*.html")).read_text(encoding="utf-8")
+    assert "See its maps on demo data" in page.partition('id="method-gradient"')[2].partition("</details>")[0]
 
 
 def test_a_score_never_leads_to_another_architectures_maps(site):
     page = next(site.glob("tasks/beer-transformer-*.html")).read_text(encoding="utf-8")
-    assert "See its maps" not in page and "no task on stand-in data has this kind of model" in page
+    assert "See its maps" not in page and "has no counterpart on demo data" in page
 
 
 def test_long_names_stay_distinct_and_equal_methods_are_drawn_alike(board):
@@ -212,6 +238,24 @@ def test_a_build_removes_its_own_old_pages_and_no_others(board):
         file.unlink()
     command("leaderboard", "build")
     assert (board / "site/CNAME").exists() and not (board / "site/methods/occlusion.html").exists()
+
+    (page,) = board.glob("tables/boards/circles-*.md")
+    ours = page.with_name("notes-v1.1-abc.md")
+    ours.write_text("Our notes.")
+    shutil.rmtree(next(board.glob("results/circles-*")))
+    command("leaderboard", "build", "--check", expect=1)
+    command("leaderboard", "build")
+    assert ours.exists() and not page.exists()
+
+
+def test_every_link_of_the_markdown_leads_to_a_page_and_a_heading_in_it(site):
+    front = site.parent / "tables/leaderboard.md"
+    text = front.read_text(encoding="utf-8")
+    links = re.findall(r"\]\(([^)#]+)#?([^)]*)\)", text)
+    assert len(links) > 40 and text.count("\n") < 120
+    for file, heading in links:
+        page = (front.parent / file).read_text(encoding="utf-8").lower()
+        assert not heading or f"\n## {heading.replace('-', ' ')}\n" in page
 
 
 def test_the_manual_and_the_site_show_one_picture_of_votes():

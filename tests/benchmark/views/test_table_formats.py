@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 
 from attribution_benchmark._contracts.illustration import Illustration, Token, colour_of
 from attribution_benchmark._contracts.metric import MetricInfo
-from attribution_benchmark._views.latex import as_latex
+from attribution_benchmark._views.latex import as_latex, glyph_warning, latex_text
 from attribution_benchmark._views.pages import as_html, environment
-from attribution_benchmark._views.table import Cell, Place, Score, Table
+from attribution_benchmark._views.table import Cell, Passes, Place, Score, Table
 
 SHARE = MetricInfo(name="order", range=(-1, 1))
 TABLE = Table(
@@ -29,10 +29,26 @@ def test_an_interval_keeps_both_its_ends_in_every_format():
     assert r"\textbf{91.5}\,{\tiny (74.3, 97.4)} & 1--2\,{\tiny of 3}" in as_latex(TABLE)
     assert r"0.0\,{\tiny ($-$5.0, 5.0)} & -- " in as_latex(TABLE)
     assert TABLE.csv().splitlines() == [
-        "Method,Order,Order low,Order high,Rank best,Rank worst,Rank out of",
-        """"'-1.5 (2, 3)",0.915,0.743,0.974,1,2,3""",
-        "random,-0.0001,-0.05,0.05,,,",
+        "Method,Order (fraction),Order low (fraction),Order high (fraction),Rank best,Rank worst,Rank out of,Leader",
+        """"'-1.5 (2, 3)",0.915,0.743,0.974,1,2,3,True""",
+        "random,-0.0001,-0.05,0.05,,,,False",
     ]
+
+
+def test_csv_and_latex_mark_the_controls_and_keep_the_cost_of_fitting():
+    table = Table(["Method", "Passes"], [["mine", Passes(2)], ["mean", Passes(0, 200)]], rule_before=1)
+    assert table.csv().splitlines() == [
+        "Method,Passes (forward passes per input),Passes to fit (forward passes per model),Control",
+        "mine,2,0,False",
+        "mean,0,200,True",
+    ]
+    assert "\\midrule\n\\multicolumn{2}{l}{\\textit{Controls}} \\\\\nmean & 0" in as_latex(table)
+
+
+def test_latex_prints_greek_variants_and_subscripts_and_warns_of_the_rest():
+    assert latex_text("ϵεϕφϑ") == r"$\epsilon$$\varepsilon$$\phi$$\varphi$$\vartheta$"
+    assert latex_text("β₁xᵢ⁴") == r"$\beta$\textsubscript{1}x\textsubscript{i}\textsuperscript{4}"
+    assert glyph_warning(latex_text("LRP-ϵ₀")) is None and "中 (U+4E2D)" in glyph_warning(latex_text("中"))
 
 
 def test_latex_never_takes_text_for_a_number():

@@ -35,20 +35,20 @@ def verdict_on(result, results):
 @pytest.mark.slow
 def test_a_report_gives_no_verdict_on_a_task_that_is_not_the_users_own(run):
     page = (run.path / "report.html").read_text(encoding="utf-8")
-    assert "<h3>gradient <small>" in page and not re.search("gradient (found|missed|has too little)", page)
+    assert "<h3>gradient</h3>" in page and not re.search("gradient (identified|missed|has too little)", page)
 
 
 def test_found_and_missed(results):
-    assert "gradient missed watermark: it did no better than chance" in verdict_on(results["random"], results)
+    assert "missed the manipulation 'watermark': it did no better than chance" in verdict_on(results["random"], results)
     edges = verdict_on(results["edges"], results)
-    assert "an edge detector" in edges and "gradient found" not in edges
+    assert "an edge detector" in edges and "gradient identified" not in edges
     oracle = verdict_on(results["oracle"], results)
-    assert "gradient found" in oracle and "missed" not in oracle and "% for watermark" in oracle
+    assert "gradient identified" in oracle and "missed" not in oracle and "% for watermark" in oracle
 
 
 def test_found_is_not_said_of_a_method_that_a_control_matches(results):
     verdict = verdict_on(results["mean-gradient"], results)
-    assert "gradient found" not in verdict and "but not clearly ahead of the mean-gradient control" in verdict
+    assert "gradient identified" not in verdict and "not significantly ahead of the mean-gradient control" in verdict
 
 
 def test_maps_that_are_all_zero_get_no_verdict(results):
@@ -58,7 +58,7 @@ def test_maps_that_are_all_zero_get_no_verdict(results):
 
     chance = results["random"]
     verdict = verdict_on(chance.model_copy(update={"trials": tuple(map(emptied, chance.trials))}), results)
-    assert re.search(r"no verdict on watermark: (\d+) of its \1 maps are all zero", verdict)
+    assert re.search(r"no verdict on the manipulation 'watermark': (\d+) of its \1 maps are all zero", verdict)
     assert "missed" not in verdict and "too little" not in verdict
 
 
@@ -73,5 +73,5 @@ def test_a_wide_interval_is_too_little_evidence_and_no_miss(results):
 
     oracle = results["oracle"]
     verdict = verdict_on(oracle.model_copy(update={"trials": tuple(map(erratic, oracle.trials))}), results)
-    assert "too little evidence on blur, against" in verdict and "--samples" in verdict
-    assert "missed blur" not in verdict and "gradient found" not in verdict
+    assert "too little evidence on the manipulation 'blur', against" in verdict and "--samples" in verdict
+    assert "missed" not in verdict and "gradient identified" not in verdict

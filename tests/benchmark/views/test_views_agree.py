@@ -8,7 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from attribution_benchmark._store.records import Result
+from attribution_benchmark._store.run_folder import read_record
 from attribution_benchmark._views.names import method_title
+from boards import built_leaderboard
 from support import PLUGIN, command, write
 
 LABELS = ("mine", "smoothgrad", "occlusion")
@@ -46,7 +49,7 @@ def from_csv(text, name, keys):
     record = next(
         each for each in csv.DictReader(text.splitlines()) if name in (each.get("method"), each.get("Method"))
     )
-    leader = record["is_leader"] == "True" if "is_leader" in record else None
+    leader = record.get("is_leader", record.get("Leader")) == "True"
     return tuple(100 * float(record[key]) for key in keys[:3]), tuple(int(record[key]) for key in keys[3:]), leader
 
 
@@ -58,7 +61,14 @@ FULL = (
     "rank_with_published_worst",
     "out_of",
 )
-SHOWN = ("Precision", "Precision low", "Precision high", "Rank best", "Rank worst", "Rank out of")
+SHOWN = (
+    "Precision (fraction)",
+    "Precision low (fraction)",
+    "Precision high (fraction)",
+    "Rank best",
+    "Rank worst",
+    "Rank out of",
+)
 
 
 def assert_same(expected, views, without_bold):
@@ -75,18 +85,19 @@ def test_every_view_of_a_run_agrees():
     details, screen = command(*RUN, "--details").out, command(*RUN, "--out", "run").out
     formats = {kind: command("report", "run", "--format", kind).out for kind in ("markdown", "csv", "latex", "paper")}
     report = as_plain_text(Path("run/report.html").read_text(encoding="utf-8"))
-    first, summary, metrics = latex_as_plain_text(formats["latex"]).split(r"\end{tabular}}", 2)
+    first, metrics = latex_as_plain_text(formats["latex"]).split(r"\end{tabular}}", 1)
+    chosen = command("report", "run", "--format", "paper", "--metric", "precision", "--budget", 500).out
     for label in LABELS:
         title = method_title(label)
         views = {
             "screen": read(screen, label),
             "details": read(details, label, column=1),
             "report": read(report, label),
-            "report's metrics": read(report.partition("Every number")[2], label),
+            "report's metrics": read(report.partition("All metrics")[2], label),
             "markdown": read(formats["markdown"], label, column=1),
             "latex first": read(first, title, column=1),
             "csv": from_csv(formats["csv"], label, FULL),
-            "latex summary": read(summary, title),
+            "paper, as chosen": read(latex_as_plain_text(chosen), title),
             "latex metrics": read(metrics, title),
             "paper": read(latex_as_plain_text(formats["paper"]), title, column=1),
         }
@@ -109,7 +120,7 @@ def test_the_report_begins_with_the_screens_words_and_shows_the_rule_that_fails(
         "[...document.querySelectorAll('#summary .scroll')].every(e => e.scrollWidth <= e.clientWidth)"
     )
     worst = re.search(r"rule '(\w+)'", " ".join(screen.split()))[1]
-    assert browser.locator("h3").inner_text() == f"gradient on {worst}, where it does worst"
+    assert f"Its rule, {worst}, is the one on which" in browser.locator("h3 + p").inner_text()
     assert re.match(
         r'The model ranks "[a-d] .*" above "[a-d] .*", and the map gives', browser.locator(".fault").last.inner_text()
     )
@@ -138,32 +149,50 @@ def test_every_view_of_a_board_agrees():
     (board,) = published["boards"]
     (overall,) = [each for each in published["overall"] if (each["suite"], each["division"]) == ("causal", 5)]
     name, records = board["board"], {row["method"]: row for row in board["rows"]}
-    overall_markdown, _, board_markdown = text("tables/leaderboard.md").partition("## windmill")
+    overall_markdown, board_markdown = text("tables/overall.md"), text(f"tables/boards/{name}.md")
     overall_latex, _, board_latex = latex_as_plain_text(text("tables/leaderboard.tex")).partition(r"\clearpage")
     headline = as_plain_text(text(f"site/tasks/{name}.html"))
     for label in labels:
         title, expected = method_title(label), from_record(records[label])
         views = {
-            "markdown": read(board_markdown, label),
+            "markdown": read(board_markdown, title),
             "csv": from_csv(text("tables/leaderboard.csv"), label, FULL),
             "latex": read(board_latex, title),
             "task page": read(headline, title),
             "front page": read(as_plain_text(text("site/index.html")), title),
-            "method page": read(as_plain_text(text(f"site/methods/{label}.html")), "windmill"),
+            "method page": read(as_plain_text(text(f"site/methods/{label}.html")), "Windmill"),
             "csv download": from_csv(text(f"site/downloads/{name}-5.csv"), title, SHOWN),
             "full download": from_csv(text(f"site/downloads/{name}-5.full.csv"), label, FULL),
             "latex download": read(latex_as_plain_text(text(f"site/downloads/{name}-5.tex")), title),
         }
-        assert_same(expected, views, {"csv download"})
+        assert_same(expected, views, ())
+        if expected[2]:
+            for front in ("tables/leaderboard.md", "site/index.html"):
+                assert f"{title} {expected[0][0]:.1f}" in text(front)
         assert records[label]["rank"] == records[label]["rank_with_published"]
 
         keys = [key.replace("Precision", "Overall") for key in SHOWN]
         views = {
-            "markdown": read(overall_markdown, label),
+            "markdown": read(overall_markdown, title),
             "latex": read(overall_latex, title),
             "front page": read(as_plain_text(text("site/index.html").partition("Overall scores")[2]), title),
             "csv download": from_csv(text("site/downloads/overall-*-5.csv"), title, keys),
             "latex download": read(latex_as_plain_text(text("site/downloads/overall-*-5.tex")), title),
         }
         score = tuple(100 * each for each in (overall["scores"][label], *overall["intervals"][label]))
-        assert_same((score, (*overall["ranks"][label], len(labels)), label == "gradient"), views, {"csv download"})
+        assert_same((score, (*overall["ranks"][label], len(labels)), label == "gradient"), views, ())
+
+
+def test_the_front_pages_table_of_the_papers_benchmark_has_the_results_own_means(tmp_path_factory):
+    folder = built_leaderboard(tmp_path_factory)
+    markdown = (folder / "tables/leaderboard.md").read_text(encoding="utf-8")
+    page = as_plain_text((folder / "site/index.html").read_text(encoding="utf-8"))
+    for pattern, title in [
+        ("birds-v2*/shap-budget-500-*", "SHAP"),
+        ("birds-v2*/gradcam.*", "Grad-CAM"),
+        ("beer-v2*/attention.*", "Attention"),
+        ("beer-rationale-cr-*/rationale.*", "Rationale"),
+    ]:
+        metrics = read_record(Result, next(folder.glob(f"results/{pattern}"))).summary.metrics
+        cells = " | ".join([title, *(f"{100 * metrics[name].mean:.1f}" for name in ("attr", "precision", "recall"))])
+        assert cells in markdown and cells in page

@@ -43,7 +43,8 @@ def test_methods_that_only_call_it_get_a_verdict_and_those_with_gradients_are_sk
     pytest.importorskip(kind if kind in ("lightgbm", "xgboost") else "sklearn")
     methods = ["tree-shap", "kernel-shap[budget=50]", "lime", "gradient", "smoothgrad[budget=50]"]
     said = command("evaluate", "--task", task_with(ESTIMATORS[kind]), *(f"--method={each}" for each in methods)).out
-    assert "tree-shap found level." in said and "kernel-shap[budget=50] found level." in said
+    for method in ("tree-shap", "kernel-shap[budget=50]"):
+        assert f"{method} identified the manipulation 'level'." in said
     assert re.search(r"lime (found|has too little evidence on) level", said)  # its baseline may lie on a split
     assert "gradient and smoothgrad[budget=50] was not scored: it needs gradients" in said
     assert said.startswith("Attr%") and "it works on the estimator itself" in " ".join(said.split())

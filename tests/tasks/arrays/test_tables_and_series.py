@@ -1,3 +1,4 @@
+import re
 import shlex
 from pathlib import Path
 
@@ -40,7 +41,7 @@ def test_the_page_goes_from_files_to_verdicts():
     lines = [line for line in "".join(code_blocks(PAGE, "sh")).splitlines() if line.startswith("benchmark evaluate")]
     for line, edit in zip(lines, ("level", "bump", "radius", "level"), strict=True):
         shown = command(*shlex.split(line)[1:], "--trials", "1", "--samples", "32").out
-        assert f"shap found {edit}" in shown, shown
+        assert re.search(rf"shap identified the manipulations? [^.]*{edit}", " ".join(shown.split())), shown
     assert "wrote preview-sensors.png" in command("preview", "--task", "sensors", "--trials", "1").out
 
 

@@ -1,6 +1,7 @@
 import itertools
 import json
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -227,7 +228,8 @@ def test_the_manuals_task_file_makes_votes_on_a_users_texts_and_model():
     shown = command(
         "evaluate", "--method", "integrated-gradients[steps=5]", "--task", task, "--trials", "6", "--samples", "6"
     ).out
-    assert shown.startswith("Order: ") and "found the truth under weighted" in " ".join(shown.split())
+    assert shown.startswith("Rank agreement: ")
+    assert re.search(r"identified the ground truth under the rules? weighted", " ".join(shown.split()))
 
 
 def test_a_users_image_network_is_cut_down_to_one_head():

@@ -25,6 +25,7 @@ from ..._store.given_data import as_paths
 from ..._store.keys import model_key, own_classes
 from ..._store.locate import Locator
 from ..._store.records import TaskInfo
+from .repeating import Option, model_option, plain_options
 from .task_loading import load_task, task_for_model
 
 
@@ -88,6 +89,8 @@ class Job:
     source: LocatedSource
     groups: Sequence[tuple[Trial, ...]]
     samples: int
+    options: tuple[Option, ...] = ()
+    """Those of `evaluate` that make this job, beside its task's name."""
 
     @property
     def trials(self) -> list[Trial]:
@@ -211,9 +214,17 @@ class Request:
             if samples and self.samples:  # a task with no samples studies models alone, and stays so
                 samples = self.samples
             enlarged = task if self.seeds is None else with_models(task, self.seeds)
-            jobs.append(Job(task, source, twin_groups(enlarged, self.trials), samples))
+            jobs.append(Job(task, source, twin_groups(enlarged, self.trials), samples, self._options_for(task)))
         _refuse_unused(locator)
         return jobs
+
+    def _options_for(self, task: Task) -> tuple[Option, ...]:
+        options = [] if self.model is None else [model_option(self.model, self.model_settings or {})]
+        for name in self.data or {}:
+            if name in (*task.sources, *task.companions):
+                options.append(("--data", f"{name}=PATH"))
+        names = ("text_column", "encoding", "header", "axes", "trials", "samples", "seeds")
+        return (*options, *plain_options({name: getattr(self, name) for name in names}))
 
     def _tasks(self) -> list[Task]:
         if self.model is not None:

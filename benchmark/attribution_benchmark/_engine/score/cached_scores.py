@@ -37,7 +37,8 @@ class Scores:
         folder = method.reference.maps
         first = job.first_of_each_stratum(trials)
         drawn = first if method.asked_for else []
-        public = drawn[:MOST_EXAMPLES] if job.source.reader.built_in and task.ranked else []
+        is_a_study = bool(task.plots) or job.info.across_models
+        public = drawn[:MOST_EXAMPLES] if job.source.reader.built_in and not is_a_study else []
         runs_users_code = not method.reference.built_in or job.has_users_classes
         return {
             name: ScoreTrial(

@@ -1,6 +1,6 @@
 """From a method's output, or from maps that were made elsewhere, to what metrics look at."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,9 @@ from numpy.typing import NDArray
 
 from ..._base.errors import BenchmarkError, MethodError
 from ..._contracts.examples import Examples
-from ..._contracts.illustration import Illustration
-from ..._contracts.metric import Details, Metric, info_of
+from ..._contracts.metric import Details
 from ..._contracts.model import RATIONALE, SPECIAL_TOKENS
 from ..._scores.measure import Observation
-from ..._scores.summary import read_alone
-from ..._store.records import TrialScores
 from ..explain.attributor import Explained, Explanation, as_array, pooled
 from ..open_trial import OpenTrial
 
@@ -122,28 +119,3 @@ def _require_reachable(examples: Examples, row: int, positions: NDArray[Any]) ->
 
 def _share_left(total: float, taken: float) -> float:
     return max(float(1 - taken / total), 0) if total else 0
-
-
-def extreme_pictures(
-    opened: OpenTrial, scores: TrialScores, seen: Mapping[int, Observation], own: Sequence[Metric], headline: str
-) -> dict[int, Illustration]:
-    """Draw the best, the median and the worst map, and return them by the input's index."""
-    samples = read_alone(scores.samples, map(info_of, own))
-    ranked = sorted(samples, key=lambda sample: sample.merit(headline), reverse=True)
-    positions = sorted({0, len(ranked) // 2, len(ranked) - 1})
-    indices = [ranked[position].index for position in positions]
-    return {index: opened.illustrate(index, seen[index].heat) for index in indices}
-
-
-def faults_of(opened: OpenTrial, index: int, seen: Observation, headline: Metric | None) -> dict[str, str | None]:
-    """Return the fault that the headline metric finds in this map, under each of the metric's readings.
-
-    All are kept, since the whole task decides which reading counts.
-    """
-    if headline is None or headline.fault is None:
-        return {}
-    examples, _ = opened.annotated(index)
-    (tags,) = examples.tags or [{}]
-    if not headline.readings:
-        return {"": headline.fault(seen.heat, seen.details, tags)}
-    return {reading: headline.fault(seen.heat, seen.details, tags, reading=reading) for reading in headline.readings}

@@ -19,13 +19,13 @@ from ..._scores.published import published_control
 from ..._scores.standard_metrics import SCORING_VERSION
 from ..._scores.summary import summarise, with_best_readings
 from ..._store.disclosure import without_secrets
-from ..._store.entries import Scored
-from ..._store.records import COPY, Case, Example, Result, Status, TrialResult
+from ..._store.records import COPY, Example, Gallery, Result, Status, TrialResult
 from ..certify.preparer import Certified, Preparer, unscored_trials
 from ..plan.jobs import Job
 from ..plan.methods import Method
 from ..step import Failure
 from .cached_scores import Found, Scores
+from .gallery import gallery_of
 from .steps import ScoreTrial
 
 NOT_CERTIFIED = "no trial was certified"
@@ -36,7 +36,7 @@ class Finished:
     """A result, with what is saved beside it."""
 
     result: Result
-    cases: Sequence[Case] = ()
+    gallery: Gallery | None = None
     maps: dict[str, bytes] = field(default_factory=dict)
     examples: Sequence[Example] = ()
     traceback: str = ""
@@ -95,7 +95,6 @@ class Runner:
         self._check_metrics(job, result)
 
         cached = {name: obtained[name][0] for name in steps}
-        cases = list(_cases(result, cached))
         examples = []
         for name, scored in cached.items():
             if scored.example:
@@ -105,7 +104,7 @@ class Runner:
             for name, (_, maps) in obtained.items():
                 if maps:
                     saved_maps[name] = _as_safetensors(maps)
-        return Finished(result, cases=cases, examples=examples, maps=saved_maps)
+        return Finished(result, gallery=gallery_of(result, cached), examples=examples, maps=saved_maps)
 
     def _published(
         self, job: Job, method: Method, steps: Mapping[str, ScoreTrial], unscored: Sequence[TrialResult]
@@ -173,6 +172,7 @@ class Runner:
             method=method.info,
             task=job.info,
             source=job.source.info,
+            options=job.options,
             environment=environment | {name: installed_version(name) for name in libraries},
             status=status,
             reason=reason,
@@ -180,24 +180,6 @@ class Runner:
             summary=summarise(trials, job.task.headline, metrics),
             trials=tuple(trials),
         )
-
-
-def _cases(result: Result, cached: Mapping[str, Scored]) -> Iterator[Case]:
-    """Yield the illustrated cases from the manipulation on which the method does worst."""
-    if result.summary is None:
-        return
-    headline = result.task.headline
-    parts = result.summary.by_manipulation
-    means = {name: part[headline].mean for name, part in parts.items() if headline in part}
-    worst = min(means, key=lambda name: means[name], default=None)
-    reading = result.summary.readings.get(headline, "")
-    for trial in result.trials:
-        if trial.counted and trial.scores and worst in (None, trial.manipulation):
-            samples = {sample.index: sample for sample in trial.scores.samples}
-            scored = cached[trial.name]
-            for index, picture in scored.pictures.items():
-                fault = scored.faults.get(index, {}).get(reading)
-                yield Case(trial=trial.name, sample=samples[index], illustration=picture, fault=fault)
 
 
 def _as_safetensors(maps: bytes) -> bytes:

@@ -22,7 +22,9 @@ from ..explain.cost import cost_of_run
 from ..explain.steps import run_method
 from ..step import Runtime
 from .curves import with_curves
-from .observe import as_explanation, extreme_pictures, faults_of, observe_all
+from .example import example_of
+from .gallery import draw_extremes
+from .observe import as_explanation, observe_all
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,8 +82,6 @@ class ScoreTrial:
             return self._scored(runtime)
 
     def _scored(self, runtime: Runtime) -> tuple[Scored, bytes | None]:
-        from .example import example_of
-
         prepared = self.prepared
         metrics = input_metrics(self.metrics)
         opened = prepared.load(runtime)
@@ -106,12 +106,10 @@ class ScoreTrial:
             signless=all(seen.details.signed.min() >= 0 for seen in observations.values()),
         )
         signed = observations[indices[0]].details.signed
-        pictures = extreme_pictures(opened, scores, observations, metrics, self.headline) if self.with_pictures else {}
-        headline = next((metric for metric in metrics if metric.name == self.headline), None)
+        extremes = draw_extremes(opened, scores, observations, self.headline, metrics) if self.with_pictures else {}
         scored = Scored(
             scores=scores,
-            pictures=pictures,
-            faults={index: faults_of(opened, index, observations[index], headline) for index in pictures},
+            extremes=extremes,
             example=example_of(opened, indices[0], signed) if self.with_example else None,
             with_curves=self.with_curves,
             libraries=loaded_libraries(),

@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -19,25 +19,30 @@ from ..._store.samples import SampleScore
 from ..board_tables import (
     anchor,
     board_tables,
+    board_title,
+    budget_anchor,
     evidence,
-    leaders_table,
     method_page,
     method_table,
     overall_tables,
+    parts_note,
     sources_note,
     task_page,
+    without_own_budget,
 )
-from ..commands import command_for
-from ..names import installed_task, method_title, paper_of, task_heading, with_titles
+from ..commands import command_for, commands_for
+from ..names import data_name, in_todays_words, method_title, model_name, paper_of, task_description, with_titles
+from ..overview import overview
 from ..publish import csv_record
 from ..score_tables import metrics_table, part_tables, score_cell
 from ..table import Table, shown
-from ..wording import division_name, division_notes, task_notes, weak_spot_lines
+from ..wording import division_name, division_notes, legend, task_notes, weak_spot_lines
 from .chart import Chart, cost_chart
 
 Examples = Mapping[str, Mapping[str, Sequence[tuple[Example, SampleScore]]]]
 """For each board and method, its examples with their scores."""
 _MOST_FEATURED = 4
+"""A leaderboard with no more boards than this has them all on its front page."""
 _ADDRESS = re.compile(r"https://[^\s<>\"]*[^\s<>\".,;)]")
 
 
@@ -72,15 +77,16 @@ def front_contents(leaderboard: Leaderboard) -> dict[str, Any]:
     largest_first = sorted(distinct.values(), key=lambda overall: -len(overall.boards))
     overalls = [_overall(overall) for overall in largest_first]
     is_control = methods_on(leaderboard)
-    featured = _featured(leaderboard)
+    featured = leaderboard.boards if len(leaderboard.boards) <= _MOST_FEATURED else []
     return {
-        "leaders": leaders_table(featured) if any(board.divisions for board in featured) else None,
+        "overview": overview(leaderboard, _address),
         "boards": [
             {
-                "title": _title(leaderboard, board),
+                "title": board_title(leaderboard, board),
                 "page": task_page(board),
                 "tables": _scores(board),
                 "chart": _chart(board),
+                "metric": board.standings.metric,
             }
             for board in featured
         ],
@@ -88,10 +94,10 @@ def front_contents(leaderboard: Leaderboard) -> dict[str, Any]:
         "tasks": [
             {
                 "name": leaderboard.heading(board),
-                "title": _title(leaderboard, board),
+                "title": board_title(leaderboard, board),
                 "page": task_page(board),
                 "real": not may_be_shown(board.standard),
-                "about": _description(board),
+                "about": task_description(board.standard.task),
             }
             for board in leaderboard.boards
         ],
@@ -103,27 +109,8 @@ def front_contents(leaderboard: Leaderboard) -> dict[str, Any]:
     }
 
 
-def _featured(leaderboard: Leaderboard) -> Sequence[Board]:
-    """Choose the front page's boards.
-
-    They are those on real data that no control can win; or else those on any data; or else the first few.
-    """
-    counting: list[Board] = []
-    for overall in leaderboard.overalls:
-        counting += overall.boards
-    if not counting:
-        return leaderboard.boards[:_MOST_FEATURED]
-    real = [board for board in counting if not may_be_shown(board.standard)]
-    distinct = {board.name: board for board in real or counting}
-    return list(distinct.values())
-
-
-def _title(leaderboard: Leaderboard, board: Board) -> str:
-    task = board.standard.task
-    title = task_heading(task)
-    if "@" in leaderboard.heading(board):
-        title += f" (version {task.version})"
-    return title
+def _address(board: Board, cap: int | None) -> str:
+    return task_page(board) if cap is None else f"{task_page(board)}#{budget_anchor(board, cap)}"
 
 
 def _chart(board: Board) -> Chart | None:
@@ -136,7 +123,7 @@ def _overall(overall: Overall) -> dict[str, Any]:
     if real:
         data = "real data"
     elif stand_in:
-        data = "stand-in data"
+        data = "demo data"
     else:
         data = "synthetic data"
     title = f"{overall.modality.capitalize()} tasks, on {data}"
@@ -144,7 +131,7 @@ def _overall(overall: Overall) -> dict[str, Any]:
     tables = [
         Published(
             f"{name}-{cap}",
-            replace(_in_a_division(table), title=f"Overall scores: {title.lower()}, at a cost of {division_name(cap)}"),
+            without_own_budget(table, cap),
             heading=division_name(cap).capitalize(),
             notes=division_notes(overall.divisions[cap]),
             cap=cap,
@@ -167,28 +154,23 @@ def _scores(board: Board) -> list[Published]:
         division = divisions.get(ending)
         listed = {row[0].value for row in table.cells}
         records = [csv_record(board, row) for row in board.rows if row.row_name in listed]
-        if division:
+        if division and division.cap:
             heading = division_name(division.cap).capitalize()
             notes = division_notes(division)
-            tables.append(Published(name, _in_a_division(table), records, heading, notes, division.cap))
+            tables.append(
+                Published(
+                    budget_anchor(board, division.cap),
+                    without_own_budget(table, division.cap),
+                    records,
+                    heading,
+                    notes,
+                    division.cap,
+                )
+            )
         else:
             heading = "Without a rank" if ending else ""
             tables.append(Published(name, with_titles(table), records, heading))
     return tables
-
-
-def _in_a_division(table: Table) -> Table:
-    """Give the methods readable names. Each appears once within a compute budget, so its name needs no budget."""
-    rows = []
-    for first, *others in table.cells:
-        assert isinstance(first.value, RowName)
-        rows.append([replace(first, value=first.value.without_budget()), *others])
-    return with_titles(replace(table, rows=rows))
-
-
-def _description(board: Board) -> str:
-    installed = installed_task(board.standard.task)
-    return installed.description if installed else ""
 
 
 def task_contents(leaderboard: Leaderboard, board: Board, examples: Examples) -> dict[str, Any]:
@@ -201,15 +183,18 @@ def task_contents(leaderboard: Leaderboard, board: Board, examples: Examples) ->
             break
     return {
         "name": leaderboard.heading(board),
-        "title": _title(leaderboard, board),
+        "title": board_title(leaderboard, board),
         "board": board,
-        "description": _description(board),
+        "description": task_description(board.standard.task),
+        "task": in_todays_words(board.standard.task),
+        "data": data_name(board.standard.source),
         "metric": metric,
         "chance": shown(standings.chance[metric.name], metric),
         "scores": _scores(board),
+        "parts_note": parts_note(standings),
         "all_metrics": Published(f"{board.name}-metrics", with_titles(metrics_table(standings, on_a_board=True))),
         "by_part": list(map(with_titles, part_tables(standings))),
-        "legend": [column.legend for column in standings.columns if column.legend],
+        "legend": legend([standings]),
         "notes": task_notes(standings),
         "chart": _chart(board),
         "truths": truths,
@@ -229,7 +214,7 @@ def _section(leaderboard: Leaderboard, board: Board, row: ScoredStanding, exampl
         "control": row.control,
         "score": score_cell(board.standings, row).text,
         "weak_spots": weak_spot_lines([row]),
-        "command": command_for([row.result]),
+        "command": command_for(row.result),
         "built_in": paper_of(row.row_name.name) is not None,
         "models": [shown(score, board.standings.metric, 0) for score in row.unit_scores],
         "examples": [
@@ -237,19 +222,22 @@ def _section(leaderboard: Leaderboard, board: Board, row: ScoredStanding, exampl
             for example, score in examples[board.name][label]
             if metric.name in score.metrics
         ],
-        "stand_in": (stand_in.standard.task.name, evidence(stand_in, label)) if stand_in else None,
+        "stand_in": (board_title(leaderboard, stand_in), evidence(stand_in, label)) if stand_in else None,
     }
 
 
 def _stand_in(leaderboard: Leaderboard, board: Board, label: str, examples: Examples) -> Board | None:
-    """Find a board with the same kind of model and the same headline, on which the method has pictures."""
-    task = board.standard.task
+    """Find a board of demo data with the same kind of model and the same headline, on which the method has maps."""
     for other in leaderboard.boards:
-        other_task = other.standard.task
-        same_model = other_task.model == task.model and other_task.modality == task.modality
-        if same_model and other_task.headline == task.headline and examples[other.name].get(label):
+        same_headline = other.standard.task.headline == board.standard.task.headline
+        if same_headline and _kinds_of_model(board) <= _kinds_of_model(other) and examples[other.name].get(label):
             return other
     return None
+
+
+def _kinds_of_model(board: Board) -> set[str]:
+    """Return the names of a board's models without their sizes, which follow in brackets."""
+    return {name.partition(" (")[0] for name in model_name(board.standard.task).split(", ")}
 
 
 def method_contents(leaderboard: Leaderboard, row_name: RowName) -> dict[str, Any]:
@@ -277,7 +265,7 @@ def method_contents(leaderboard: Leaderboard, row_name: RowName) -> dict[str, An
     # Its weak spots are those of its most expensive row on each board, which comes last.
     current = {}
     for board, row in rows:
-        if board.standard.task.ranked and "@" not in leaderboard.heading(board):
+        if board.standard.task.ranked and not leaderboard.is_superseded(board):
             current[board.name] = row
     settings: dict[str, list[str]] = {}
     for board, row in rows:
@@ -292,7 +280,7 @@ def method_contents(leaderboard: Leaderboard, row_name: RowName) -> dict[str, An
         "settings": settings,
         "weak_spots": weak_spot_lines(list(current.values())),
         "scores": Published(f"method-{slug(row_name.label)}", method_table(leaderboard, title, rows), records),
-        "commands": [command_for([row.result]) for _, row in rows],
+        "commands": [command_for(row.result) for _, row in rows],
         "downloads": any(not may_be_shown(board.standard) for board, _ in rows),
     }
 
@@ -312,7 +300,7 @@ def submit_contents(leaderboard: Leaderboard) -> dict[str, Any]:
 
     A leaderboard that lacks the standard suite is someone's own, and asks for the tasks that it has.
     """
-    standards = [board.standard for board in leaderboard.boards if "@" not in leaderboard.heading(board)]
+    standards = [board.standard for board in leaderboard.boards if not leaderboard.is_superseded(board)]
     names = {result.task.name for result in standards if not result.task.own_data}
     is_ours = names >= set(registry.load("suite", "standard").tasks)
     if is_ours:
@@ -323,7 +311,7 @@ def submit_contents(leaderboard: Leaderboard) -> dict[str, Any]:
         for result in standards:
             method = result.method.model_copy(update={"name": "mine", "arguments": {}})
             relabelled.append(result.model_copy(update={"method": method}))
-        scoring = command_for(relabelled).replace("FILE.py", "mine.py")
+        scoring = "\n".join(commands_for(relabelled)).replace("FILE.py", "mine.py")
     needs_a_folder = leaderboard.folder.name != "leaderboards" or any(result.task.own_data for result in standards)
     return {
         "scoring": scoring,

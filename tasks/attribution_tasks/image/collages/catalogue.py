@@ -64,7 +64,7 @@ BIRDS = _task(
     RESNETS,
     200,
     name="birds-collage",
-    title="Birds, stock ResNets",
+    title="Birds, ResNet-18 and ResNet-50",
     description="Five birds in a collage, on ImageNet's ResNet-18 and ResNet-50",
     **_BIRDS,
 )
@@ -72,7 +72,7 @@ BIRDS_VIT = _task(
     VITS,
     100,
     name="birds-collage-vit",
-    title="Birds, stock ViTs",
+    title="Birds, ViT-Tiny and ViT-Small",
     description="Five birds in a collage, on ImageNet's ViT-Tiny and ViT-Small",
     **_BIRDS,
 )
@@ -81,7 +81,7 @@ PHOTOS = _task(
     16,
     candidates=100,
     name="photos-collage",
-    title="Photos, stock ResNets",
-    description="Collages of stand-in photographs, on ImageNet's ResNet-18 and ResNet-50",
+    title="Demo photographs, ResNet-18 and ResNet-50",
+    description="Collages of demo photographs, on ImageNet's ResNet-18 and ResNet-50",
     sources=("photos",),
 )

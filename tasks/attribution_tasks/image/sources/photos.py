@@ -53,7 +53,7 @@ class Crops(ImageSource):
         return files
 
     def describe(self, path: Path) -> str:
-        return "stand-in data, crops of 8 sample photographs"
+        return "demo data, crops of 8 sample photographs"
 
     def photos(self, path: Path) -> list[Photo]:
         rng = random.Random(0)
@@ -73,7 +73,7 @@ def _package_folder(package: str) -> Path:
     """Find a package's folder without importing it, which takes a second."""
     spec = find_spec(package)
     if spec is None or spec.origin is None:
-        raise BenchmarkError(f"The stand-in photographs need {package}, which is not installed.")
+        raise BenchmarkError(f"The demo photographs need {package}, which is not installed.")
     return Path(spec.origin).parent
 
 

@@ -55,7 +55,7 @@ def survey(photos: Sequence[Photo], *notes: str) -> Survey:
     if looks and all(grey for _, grey in looks):
         remarks.append("in greyscale")
         settings["grey"] = True
-        notes += ("The images are grey, so planted edits stay grey, and edits of hue are left out.",)
+        notes += ("The images are grey, so manipulations stay grey, and those of hue are left out.",)
     return Survey(settings=settings, remarks=tuple(remarks), notes=notes)
 
 

@@ -28,7 +28,7 @@ class Reviews(TextSource):
         return _GRAMMAR
 
     def describe(self, path: Path) -> str:
-        return "stand-in data, generated beer reviews"
+        return "demo data, generated beer reviews"
 
     def texts(self, path: Path, columns: Columns, reading: Reading | None = None) -> Iterator[Text]:
         if columns.label not in (None, "length"):

@@ -1,6 +1,6 @@
-// Sorting, copying, and opening the section that an address names. Every page can be read without this.
+// Sorting, copying, and opening the section or the compute budget that an address names. Every page can be read without this.
 
-for (const table of document.querySelectorAll("table:not(.leaders table)")) {
+for (const table of document.querySelectorAll("table:not(.overview table)")) {
   const headings = [...table.tHead.rows[0].cells];
   headings.forEach((heading, column) => {
     const button = document.createElement("button");
@@ -48,6 +48,10 @@ function openNamedSection(hash) {
     named.open = true;
     named.scrollIntoView();
     named.querySelector("summary").focus({ preventScroll: true });
+  } else if (named?.dataset.division) {
+    const form = named.closest("form");
+    form.elements.division.value = named.dataset.division;
+    form.scrollIntoView();
   }
 }
 

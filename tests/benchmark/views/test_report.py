@@ -1,0 +1,96 @@
+"""What the report says is true: its examples are those that it names, and its commands repeat the run."""
+
+import html
+import re
+import shlex
+from pathlib import Path
+from statistics import median_low
+
+import pytest
+
+from attribution_benchmark._engine.plan.repeating import model_option
+from attribution_benchmark._methods.reference import with_parameters
+from attribution_benchmark._store.run_folder import RunFolder
+from support import PLUGIN, TABLE, command, sentences, write
+
+
+def page(folder):
+    return html.unescape(Path(folder, "report.html").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize(
+    ("method", "task", "signed"),
+    [
+        ("occlusion", "windmill", False),
+        ("attention", "reviews-votes", False),
+        ("input-x-gradient", "reviews-votes", True),
+    ],
+)
+def test_the_examples_are_the_best_median_and_worst_of_the_model_that_is_named(method, task, signed):
+    command("evaluate", "--method", method, "--task", task, "--out", "run")
+    folder = RunFolder(Path("run"))
+    (result,) = [result for result in folder.results() if not result.method.control]
+    gallery = folder.gallery(result)
+    count, name = re.search(r"worst of the (\d+) maps on the model (\S+),", page("run")).groups()
+    (trial,) = [trial for trial in result.trials if trial.name == name]
+    scores = [sample.metrics[result.task.headline] for sample in trial.scores.samples]
+    shown = [case.sample.metrics[result.task.headline] for case in gallery.cases]
+    assert shown == [max(scores), median_low(scores), min(scores)] and int(count) == len(scores)
+
+    weights = [token.weight for case in gallery.cases for token in case.illustration.tokens]
+    assert (result.summary.readings.get("order") == "signed") == signed
+    assert (min(weights) < 0) == ("blue is negative" in page("run")) == signed
+
+
+def scores_in(folder):
+    results = RunFolder(Path(folder)).results()
+    return {(result.task.name, result.method.label): result.summary for result in results if not result.method.control}
+
+
+def assert_repeats(folder, placeholders):
+    commands = re.findall(r"benchmark evaluate [^\n<]*", page(folder).partition("To repeat the run")[2])
+    for line in commands:
+        for placeholder, path in placeholders.items():
+            line = line.replace(placeholder, path)
+        command(*shlex.split(line)[1:], "--out", "again")
+    assert scores_in("again") == scores_in(folder)
+    return commands
+
+
+def test_the_printed_commands_repeat_runs_that_differ_in_methods_metrics_and_sizes():
+    write("mine.py", PLUGIN)
+    write("extra.py", "def peak(heat, region):\n    return float(heat.max())\n")
+    metrics = ["--metric", "deletion", "--metric", "extra.py:peak"]
+    command("evaluate", "--method", "mine.py", "--method", "lime", "--budget", 5, *TABLE, *metrics, "--out", "run")
+    command("evaluate", "--method", "gradient", "--task", "circles", "--samples", 3, "--out", "run")
+    assert len(assert_repeats("run", {"FILE.py": "mine.py", "METRICS.py": "extra.py"})) == 2
+
+
+@pytest.mark.slow
+def test_the_printed_command_keeps_a_models_settings_and_samples(encoder, tmp_path):
+    import transformers
+
+    transformers.set_seed(0)
+    transformers.AutoModelForSequenceClassification.from_pretrained(encoder).save_pretrained("classifier")
+    transformers.AutoTokenizer.from_pretrained(encoder).save_pretrained("classifier")
+    write("texts.csv", "id,body\n" + "".join(f'{at},"{text}"\n' for at, text in enumerate(sentences(80))))
+    options = ["--model", "transformers:classifier[parts=words,max_words=5]", "--text-column", "body", "--samples", 11]
+    command("evaluate", "--method", "gradient", *options, "--data", f"texts={tmp_path}/texts.csv", "--out", "run")
+    assert scores_in("run")["own-model", "gradient"].samples == 11 and str(tmp_path) not in page("run")
+    assert_repeats("run", {"PATH": "texts.csv"})
+
+
+def test_a_models_settings_are_written_as_they_are_read_and_without_secrets():
+    settings = {"parts": "words", "flag": "true", "question": 'Is it "good", or [not]?', "mean": [0.5, 1], "n": None}
+    assert with_parameters(model_option("timm:x", settings)[1], "Model") == ("timm:x", settings)
+    assert "hunter2" not in model_option("mine.py:build[api_key=hunter2]", {})[1]
+
+
+def test_a_method_that_was_just_run_is_not_its_own_rival():
+    screen = " ".join(command("evaluate", "--method", "smoothgrad", "--budget", 5, "--task", "windmill").out.split())
+    assert re.search(r"Best other method: (\S+)", screen)[1] != "smoothgrad"
+
+
+def test_a_method_far_behind_a_control_is_said_to_be_behind_it():
+    screen = " ".join(command("evaluate", "--method", "gradcam", "--task", "photos").out.split())
+    assert "significantly behind a control: mean-gradient on photos" in screen
