@@ -1,6 +1,11 @@
 """Sphinx's settings for the manual. `.ci/site` builds it into the leaderboard's site."""
 
+import runpy
 from pathlib import Path
+
+_DOCS = Path(__file__).parent
+_reference = runpy.run_path(str(_DOCS.parent / "scripts/api_reference.py"))["page"]()
+(_DOCS / "api.md").write_text(_reference, encoding="utf-8")
 
 project = html_title = "attribution-benchmark"
 extensions = ["myst_nb"]
@@ -10,7 +15,7 @@ nb_execution_mode = "off"  # a test runs the notebook
 html_theme = "furo"
 html_show_copyright = False
 html_copy_source = False
-html_search_scorer = str(Path(__file__).with_name("search_scorer.js"))
+html_search_scorer = str(_DOCS / "search_scorer.js")
 templates_path = ["_templates"]
 html_sidebars = {
     "**": [

@@ -1,4 +1,4 @@
-"""Write docs/api.md from the docstrings of the public modules. A test fails if the page is out of date."""
+"""The Python reference, from the docstrings of the public modules. docs/conf.py writes it when the manual is built."""
 
 import inspect
 from collections.abc import Iterator
@@ -9,7 +9,6 @@ from typing import Any
 
 import griffe
 
-PAGE = Path(__file__).parents[1] / "docs/api.md"
 MODULES = (
     "",
     ".data",
@@ -85,7 +84,3 @@ def _signature(function: Any) -> str:
 def _parsed(module: str) -> Any:
     file = Path(inspect.getfile(import_module(module)))
     return griffe.visit(file.stem, filepath=file, code=file.read_text(encoding="utf-8"))
-
-
-if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")

@@ -5,6 +5,7 @@ import runpy
 
 import pytest
 
+import attribution_benchmark
 import attribution_benchmark as benchmark
 from attribution_benchmark._base import registry
 from attribution_benchmark._base.files import digest
@@ -28,8 +29,9 @@ def task_meanings():
     }
 
 
-def test_the_reference_follows_from_the_docstrings():
-    assert API["page"]() == API["PAGE"].read_text(encoding="utf-8"), "run scripts/api_reference.py"
+def test_the_reference_has_every_public_name_of_the_package():
+    page = API["page"]()
+    assert [name for name in attribution_benchmark.__all__ if f"### {name}\n" not in page.replace("`", "")] == []
 
 
 def test_a_task_that_changes_raises_its_version_and_keeps_the_earlier_ones():

@@ -40,7 +40,13 @@ def without_figures(text):
 def test_the_tutorial_from_an_empty_folder():
     printed = without_figures(run_commands("docs/tutorial.md"))
     assert all(line in printed for line in without_figures(*code_blocks("docs/tutorial.md", "text")))
-    for file in [*Path("leaderboards/tables").iterdir(), Path("leaderboards/site/index.html"), Path("report.tex")]:
+    tables = Path("leaderboards/tables").glob("leaderboard.[cjt]*")
+    for file in [
+        *tables,
+        *Path("leaderboards/tables/boards").iterdir(),
+        Path("leaderboards/site/index.html"),
+        Path("report.tex"),
+    ]:
         assert "mine" in file.read_text(encoding="utf-8")
     assert "DeepLIFT" in Path("report.tex").read_text(encoding="utf-8") and list(Path().rglob("site/pictures/*.png"))
     if shutil.which("pdflatex"):
@@ -51,7 +57,7 @@ def test_the_tutorial_from_an_empty_folder():
 
 @pytest.mark.slow
 def test_the_page_on_figures_and_tables():
-    assert "Passes" in run_commands("docs/paper.md")
+    assert "Passes" in run_commands("docs/figures.md")
     assert {file.stem for file in Path().glob("*.png")} == {"images", "texts", "tables", "series", "sweep"}
     assert Path("tables/report.tex").is_file()
 
@@ -171,7 +177,8 @@ def test_the_page_on_methods_has_every_built_in_and_its_chosen_settings():
     settings = json.loads((ROOT / "attributions/attribution_methods/settings.json").read_text("utf-8"))
     for name, by_modality in settings.items():
         for modality, by_budget in by_modality.items():
-            cells = [",".join(f"{key}={value}" for key, value in by_budget[str(cap)].items()) for cap in CAPS]
+            chosen_for = [by_budget[str(cap)] for cap in CAPS if str(cap) in by_budget]
+            cells = [",".join(f"{key}={value}" for key, value in values.items()) for values in chosen_for]
             assert f"| `{name}` | {modality} | `{'` | `'.join(cells)}` |" in chosen
 
 
@@ -182,6 +189,7 @@ def test_a_search_leads_first_to_the_page_that_explains_the_word(browser):
     browser.add_init_script("fetch = () => new Promise(() => {})")  # the summaries, which a file may not ask for
     pages = {"certificate": "protocol.html", "custom metric": "extending.html"}
     pages |= {"build a dataset": "datasets.html", "reproduce the paper": "reproduce.html"}
+    pages |= {"Attr%25": "science.html", "rationale": "science.html"}
     for words, page in pages.items():
         browser.goto(f"{Path('manual/search.html').resolve().as_uri()}?q={words}")
         assert browser.locator("ul.search a").first.get_attribute("href").startswith(page)
@@ -190,4 +198,5 @@ def test_a_search_leads_first_to_the_page_that_explains_the_word(browser):
 def test_the_manuals_links_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text(encoding="utf-8")):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+            is_generated = page.parent.name == "docs" and target == "api.md"
+            assert is_generated or (page.parent / target).exists(), f"{page.name}: {target}"

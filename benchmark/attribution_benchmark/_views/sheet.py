@@ -169,7 +169,7 @@ def _key(figure: Figure, *, dashed: bool) -> None:
     bar.set_ticks([-1, 0, 1], labels=["against the class", "0", "for the class"], size=6.5)
     axes.tick_params(length=2, width=0.4, pad=1)
     axes.spines[:].set(linewidth=0.4)
-    outlines = "Solid outline: the true region."
+    outlines = "Solid outline: the effective region."
     if dashed:
-        outlines += " Dashed: says nothing of the label."
+        outlines += " Dashed: unrelated to the label."
     figure.text(0.5, 0.08 / height, outlines, size=6.5, **_TEXT)

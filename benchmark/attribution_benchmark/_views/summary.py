@@ -27,7 +27,6 @@ from .wording import (
 _LONGEST_NAME, _SHORTEST_NAME, _SHORTEST_TASK = 32, 7, 16
 _RANK = "Rank: 95% interval, among published methods with the same compute budget."
 _RANKS = "Rank: 95% interval, among this run's methods and the published ones with the same compute budget."
-_SCORE = "Score (95% interval)"
 _CONTROL = "A control is a map that explains nothing. A good method beats it."
 
 
@@ -123,10 +122,14 @@ def _one_method(label: str, tasks: Sequence[TaskStandings], longest: int | None)
             )
     tables = []
     for metric, metric_rows in rows.items():
-        header = ["Task", _SCORE, "Passes", "Rank", "Best other method", "Best control"]
+        header = ["Task", _score_heading(metric), "Passes", "Rank", "Best other method", "Best control"]
         title = f"{metric.title or metric.name}: {shortened(label, longest_label)}"
         tables.append(Table(header, metric_rows, title, notes[metric]))
     return tables
+
+
+def _score_heading(metric: MetricInfo) -> str:
+    return f"{metric.title or metric.name} (95% CI)"
 
 
 def _rival(task: TaskStandings, row: Standing | None, longest: int | None) -> str | None:
@@ -149,7 +152,7 @@ def _several_methods(task: TaskStandings) -> Table:
         title += f", {division_name(task.cap)}"
     header = [
         "Method",
-        _SCORE,
+        _score_heading(task.metric),
         *(check.title or check.name for check in task.checks),
         "Passes",
         "Rank",

@@ -60,7 +60,7 @@ def sweep_table(parameter: str, curve: Curve) -> Table:
         [str(value), Score.of(row.score, metric), passes_cell(row), seconds_cell(row)]
         for value, row in zip(curve.values, curve.rows, strict=True)
     ]
-    header = [parameter, f"{metric.title or metric.name} (95% interval)", "Passes", "Seconds"]
+    header = [parameter, f"{metric.title or metric.name} (95% CI)", "Passes", "Seconds"]
     return Table(header, rows, curve.standings.task.name, ["Passes and seconds are the cost of one input."])
 
 

@@ -89,8 +89,7 @@ def test_saliency_attention_and_rationales_share_the_first_table_and_no_column_m
     for table in (first, *others):
         for column, heading in enumerate(table.header):
             scores = [row[column].value for row in table.cells if isinstance(row[column].value, Score)]
-            named_in = table.title if heading.startswith("Score") else heading
-            assert all(named_in.startswith(score.metric.title) for score in scores)
+            assert all(heading.startswith(score.metric.title) for score in scores)
     assert {table.title.split()[0] for table in others} == {"Contrast", "Rank"}
 
 
