@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from itertools import accumulate
 from pathlib import Path
 
@@ -122,10 +123,12 @@ def test_a_board_ranks_each_division_by_itself_and_lists_the_rest_apart():
     for divisions in (board.divisions, overall.divisions):
         ranked = {cap: {row.label for row in each.rows if row.rank} for cap, each in divisions.items()}
         assert ranked == {5: {"gradient", "shap[budget=5]"}, 50: within_50}
-    tables = Path("leaderboards/tables/leaderboard.md").read_text(encoding="utf-8")
+    tables = "".join(page.read_text(encoding="utf-8") for page in sorted(Path("leaderboards/tables").rglob("*.md")))
     pages = [page.read_text(encoding="utf-8") for page in Path("leaderboards/site").rglob("*.html")]
-    assert not [text for text in (tables, *pages) if "t most 500 passes" in text or 'value="500"' in text]
-    assert "It costs more than 500 passes." in tables.partition("without a rank")[2]
+    assert not [
+        text for text in (tables, *pages) if re.search("t most 500 (forward )?passes", text) or 'value="500"' in text
+    ]
+    assert "It costs more than 500 forward passes." in tables.partition("without a rank")[2]
 
 
 def test_a_row_of_the_last_release_opens_and_stands_apart():

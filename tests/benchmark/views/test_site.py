@@ -87,7 +87,7 @@ def test_tables_sort_by_mouse_and_by_keyboard(site, browser):
         assert values == sorted(values, reverse=descending) and len(set(values)) > 5
     table.get_by_role("button", name="Method").click()
     assert column(table, 1) == sorted(column(table, 1), key=str.casefold)
-    table.get_by_role("button", name="Rank").click()
+    table.get_by_role("button", name="Rank", exact=True).click()
     best = [int(re.match(r"\d+", text)[0]) for text in column(table, 3)]
     assert best == sorted(best) and set(column(table, 1, "tbody.controls tr")) == controls
 
@@ -217,7 +217,7 @@ def test_a_table_downloads_with_the_scores_that_it_shows(board, browser):
     kinds = ("CSV", "LaTeX", "every number")
     files = [browser.get_by_role("link", name=kind).first.get_attribute("href") for kind in kinds]
     table, latex, full = ((board / "site/tasks" / file).read_text(encoding="utf-8") for file in files)
-    for content, key in ((table, "Precision"), (full, "precision")):
+    for content, key in ((table, "Precision (fraction)"), (full, "precision")):
         assert f"{100 * float(next(csv.DictReader(content.splitlines()))[key]):.1f}" == shown
     assert rf"\textbf{{{shown}}}" in latex
 

@@ -14,8 +14,8 @@ from attribution_benchmark._views.names import method_title
 from boards import built_leaderboard
 from support import PLUGIN, command, write
 
-LABELS = ("mine", "smoothgrad", "occlusion")
-RUN = ("evaluate", "--method", "mine.py", "--method", "smoothgrad", "--method", "occlusion", "--task", "windmill")
+LABELS = ("mine", "shap", "occlusion")
+RUN = ("evaluate", "--method", "mine.py", "--method", "shap", "--method", "occlusion", "--task", "windmill")
 SCORE = r"(-?[\d.]+) \((-?[\d.]+), (-?[\d.]+)\)"
 RANK = r"(\d+)(?:-(\d+))? of (\d+)"
 
