@@ -62,7 +62,7 @@ def main() -> None:
     parser.add_argument("--task", action="append", choices=list(BUDGETS), help="default: all")
     parser.add_argument("--budget", action="append", type=int, help="default: 5, 50 and 500; 5 on pretrained models")
     given = parser.parse_args()
-    print("| Board | Passes | Metric | Over methods | Within inputs | Its choice | Agreement lost | Best control |")
+    print("| Board | Budget | Metric | Over methods | Within inputs | Its choice | Agreement lost | Best control |")
     print("|---|--:|---|--:|--:|---|--:|---|")
     for task in given.task or BUDGETS:
         data = {"cub": given.cub} if task.startswith("birds") else {"beer": given.beer}
