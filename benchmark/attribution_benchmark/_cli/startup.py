@@ -20,7 +20,6 @@ def import_once(
     with forking_after():
         from .._engine import run  # noqa: F401
         from .._engine.plan.jobs import DEFAULT_SUITE
-        from .._engine.score import example  # noqa: F401
 
         task_names = [name.partition("@")[0] for name in tasks or ()]
         suites = [suite] if suite else []

@@ -104,6 +104,8 @@ class Task(Spec):
     """Whether it counts in a suite's overall score. Only a task that no control can win should."""
     paper_settings: bool = False
     """Whether it follows the protocol of Zhou et al., whose five methods then keep their settings unless budgeted."""
+    paper_methods: tuple[str, ...] = Field(default=(), exclude_if=lambda names: not names)
+    """The methods that Zhou et al. tested on it. A leaderboard's first table has their rows."""
     presets: str | None = Field(default=None, exclude_if=lambda name: name is None)
     """Which of their settings the built-in methods take under a budget, such as "pretrained-text". Where none
     were chosen for a method and a budget, those of its modality serve."""

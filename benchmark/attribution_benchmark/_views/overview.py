@@ -1,6 +1,6 @@
 """The tables with which a leaderboard opens, on its site and in Markdown: the paper's benchmark, and the leaders."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from .._base import registry
@@ -11,23 +11,13 @@ from .._scores.metric_lookup import standard_infos
 from .._scores.standard_metrics import PAPER_METRICS
 from .._scores.standings import ScoredStanding
 from .captions import definition
-from .names import method_title, task_heading
+from .names import installed_task, method_title, task_heading
 from .score_tables import passes_value
 from .table import Cell, Row, Score, Table, Value, shown
 
 Link = Callable[[Board, int | None], str]
 """Gives the address of a board, at one compute budget if that is not None."""
 
-_SALIENCY_MAPS = ("gradient", "smoothgrad", "gradcam", "lime", "shap")
-_RATIONALE = ("rationale",)
-# The tasks that follow Zhou et al., with the methods that they tested on each.
-_ON_REAL_DATA = {
-    "birds": _SALIENCY_MAPS,
-    "beer": ("attention",),
-    "beer-rationale-rl": _RATIONALE,
-    "beer-rationale-cr": _RATIONALE,
-}
-_ON_DEMO_DATA = {"photos": _SALIENCY_MAPS, "reviews": ("attention",), "reviews-rationale": _RATIONALE}
 _PAPER_NOTE = (
     "Attr% is the share of a map that lies in the effective region. Precision and recall compare the region with the "
     "map's top 5% of features, or with the words that a rationale selects. All are percentages. Passes is the cost of "
@@ -46,8 +36,9 @@ class Section:
 
 def overview(leaderboard: Leaderboard, link: Link) -> list[Section]:
     """Return the sections for which a leaderboard has boards."""
+    current = [board for board in leaderboard.boards if not leaderboard.is_superseded(board)]
     sections = []
-    paper = _paper_table(leaderboard, _ON_REAL_DATA, link) or _paper_table(leaderboard, _ON_DEMO_DATA, link)
+    paper = _paper_table(_real_or_else_all(filter(_paper_methods, current)), link)
     if paper:
         introduction = "After Zhou et al.: a manipulation carries the label, and a map should point to its region."
         sections.append(Section("paper", "The paper's benchmark", introduction, paper))
@@ -68,7 +59,7 @@ def overview(leaderboard: Leaderboard, link: Link) -> list[Section]:
             Section("votes", "The best methods on the votes task", introduction, _leaders_table(votes, link))
         )
 
-    ranked = [board for board in leaderboard.boards if board.divisions and not leaderboard.is_superseded(board)]
+    ranked = [board for board in current if board.divisions]
     if ranked and not sections:
         sections.append(Section("leaders", "The best methods", "", _leaders_table(ranked, link)))
     return sections
@@ -77,11 +68,20 @@ def overview(leaderboard: Leaderboard, link: Link) -> list[Section]:
 def _unwinnable_by_controls(leaderboard: Leaderboard) -> list[Board]:
     """Return the boards that count for an overall score: those on real data, if there are any."""
     counting = {board.name: board for overall in leaderboard.overalls for board in overall.boards}
-    real = [board for board in counting.values() if not may_be_shown(board.standard)]
-    return real or list(counting.values())
+    return _real_or_else_all(counting.values())
 
 
-def _paper_table(leaderboard: Leaderboard, methods: Mapping[str, Sequence[str]], link: Link) -> Table | None:
+def _real_or_else_all(boards: Iterable[Board]) -> list[Board]:
+    listed = list(boards)
+    return [board for board in listed if not may_be_shown(board.standard)] or listed
+
+
+def _paper_methods(board: Board) -> Sequence[str]:
+    task = installed_task(board.standard.task)
+    return task.paper_methods if task else ()
+
+
+def _paper_table(boards: Sequence[Board], link: Link) -> Table | None:
     metrics = [standard_infos()[metric.name] for metric in PAPER_METRICS]
 
     def scores(row: ScoredStanding) -> list[Value]:
@@ -89,9 +89,9 @@ def _paper_table(leaderboard: Leaderboard, methods: Mapping[str, Sequence[str]],
 
     rows: list[Row] = []
     group_starts = []
-    for board in leaderboard.current(methods):
+    for board in boards:
         standings = board.standings
-        shown_rows = _at_full_cost(standings.methods, methods[standings.task.name])
+        shown_rows = _at_full_cost(standings.methods, _paper_methods(board))
         if not shown_rows:
             continue
         group_starts.append(len(rows))

@@ -65,11 +65,13 @@ def artifact_trials(repeats: int) -> tuple[Trial, ...]:
     return tuple(trials)
 
 
+_SALIENCY_METHODS = ("gradient", "smoothgrad", "gradcam", "lime", "shap")
 PHOTOS = BuiltInTask(
     name="photos",
     title="Demo photographs, small ResNet (64 px)",
     version=1,
     description="Five manipulations of demo photographs",
+    paper_methods=_SALIENCY_METHODS,
     modality="image",
     sources=("photos",),
     trials=artifact_trials(2),
@@ -81,6 +83,7 @@ BIRDS = BuiltInTask(
     title="Birds, small ResNet (64 px)",
     version=2,
     description="Five manipulations of bird photographs",
+    paper_methods=_SALIENCY_METHODS,
     modality="image",
     sources=BIRD_SOURCES,
     standard_data=True,

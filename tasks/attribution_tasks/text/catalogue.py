@@ -106,6 +106,7 @@ SMALL_ATTENTION = Attention(hidden=48, stop_above=0.985)
 REVIEWS = _demo_task(
     name="reviews",
     title="Demo reviews, BiLSTM with attention",
+    paper_methods=("attention",),
     version=2,
     description="Articles and a shortcut word in demo reviews",
     trials=seeded_trials(("article", "word"), 6, OFFLINE),
@@ -123,6 +124,7 @@ REVIEWS_TWINS = _demo_task(
 REVIEWS_RATIONALE = _demo_task(
     name="reviews-rationale",
     title="Demo reviews, rationale models",
+    paper_methods=("rationale",),
     version=1,
     description="RL and CR rationale models that select 5% of the words of demo reviews",
     trials=tuple(_demo_rationale_trials()),
@@ -132,6 +134,7 @@ REVIEWS_RATIONALE = _demo_task(
 BEER = beer_task(
     name="beer",
     title="Beer reviews, BiLSTM with attention",
+    paper_methods=("attention",),
     version=2,
     description="Article, CN and NC, under the paper's optimiser",
     standard_data=True,
@@ -174,6 +177,7 @@ def _rationale_task(gates: Gates) -> Task:
     return beer_task(
         name=f"beer-rationale-{gates}",
         title=f"Beer reviews, {gates.upper()} rationale model",
+        paper_methods=("rationale",),
         version=3,
         description=f"{gates.upper()} rationale models that select 5% of the words",
         standard_data=True,

@@ -173,7 +173,7 @@ def test_a_board_says_that_maps_were_supplied_and_shows_no_cost():
     }
     assert rows["maps:theirs"]["metrics"] == rows["magnitude"]["metrics"]
     assert rows["maps:theirs"]["maps_supplied"] and rows["maps:theirs"]["seconds_per_sample"] is None
-    lines = Path("leaderboards/tables/leaderboard.md").read_text().splitlines()
+    lines = next(Path("leaderboards/tables/boards").iterdir()).read_text().splitlines()
     assert rows["maps:theirs"]["passes"] is rows["maps:theirs"]["rank"] is None
     assert any(
         line.startswith("| maps:theirs (maps supplied) | It has maps that were made elsewhere") for line in lines

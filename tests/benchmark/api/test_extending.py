@@ -117,5 +117,5 @@ def test_the_kernel_names_no_modality_control_or_task():
     # The same words with other meanings: an output format, tables of scores, a kind of chance level and an alignment.
     homonyms = {("report.py", "text"), ("report.py", "tables"), ("publish.py", "tables"), ("metric.py", "random")}
     homonyms |= {(file, "center") for file in ("sheet.py", "modality.py")}
-    homonyms |= {(file, "tables") for file in ("contents.py", "leaderboard.py")}
+    homonyms |= {(file, "tables") for file in ("contents.py", "leaderboard.py", "markdown_pages.py")}
     assert found == homonyms

@@ -31,7 +31,9 @@ def test_the_how_to_ends_in_verdicts(photographs):
     lines = [line for line in "".join(code_blocks(page, "sh")).splitlines() if "--model" not in line]
     for line, artifact in zip(lines, ("watermark", "article", "tags"), strict=True):
         verdict = command(*shlex.split(line)[1:], "--trials", "1").out.partition("Verdict on")[2]
-        assert re.search(f"gradient (found|is above chance on|missed|has too little evidence on) {artifact}", verdict)
+        verdict = " ".join(verdict.split())
+        outcomes = "identified|is above chance on|missed|has too little evidence on"
+        assert re.search(f"gradient ({outcomes}) the manipulation '{artifact}'", verdict)
         assert f"% for {artifact}" in verdict and "No model was certified" not in verdict
     write("tag.py", blocks[2].replace("return image", "return image // 2"))
     assert "changed pixels outside its region" in command(*shlex.split(lines[2])[1:], expect=2).err

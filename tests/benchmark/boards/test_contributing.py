@@ -31,8 +31,9 @@ def test_a_submission_changes_only_its_own_files_and_passes_the_checks(monkeypat
     status = subprocess.run(
         [*GIT, "status", "--porcelain", "-uall", "leaderboards"], check=True, capture_output=True, text=True
     )
-    assert sorted(re.sub(r"-v[\w.-]+/", "/", line) for line in status.stdout.splitlines()) == [
-        " M leaderboards/tables/leaderboard.md",
+    assert sorted(re.sub(r"-v\d\.\d-\w+", "", line) for line in status.stdout.splitlines()) == [
+        " M leaderboards/tables/boards/windmill.md",
+        " M leaderboards/tables/overall.md",
         "?? leaderboards/examples/windmill/outsider.json.gz",
         "?? leaderboards/results/windmill/outsider.json",
     ]

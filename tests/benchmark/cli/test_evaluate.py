@@ -76,9 +76,10 @@ def test_help_and_new_start_without_torch(arguments):
 def test_a_repeat_gives_the_same_numbers_and_leaves_the_slowest_libraries_alone():
     arguments = ["evaluate", "--method", "gradient", *TABLE, "--json"]
     first = command(*arguments)
-    for each in (["list"], arguments):
-        imported, printed = imported_by(each)
-        assert not {"transformers", "timm", "shap", "sklearn", "matplotlib"} & imported
+    slowest = {"transformers", "timm", "shap", "sklearn"}
+    assert not {*slowest, "matplotlib"} & imported_by(["list"])[0]
+    imported, printed = imported_by(arguments)  # Captum, which the fork server preloads, imports matplotlib
+    assert not slowest & imported
     assert json.loads(printed)["rows"] == json.loads(first.out)["rows"]
 
 

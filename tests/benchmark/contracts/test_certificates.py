@@ -55,4 +55,4 @@ def test_a_model_trained_with_no_manipulation_is_refused_and_never_scored():
     (row,) = json.loads(command("train", "--task", task, "--json").out)["rows"]
     assert not row["certified"] and 0.44 < row["accuracy"] < 0.56 and row["flip_rate"] == 0
     shown = command("evaluate", "--method", "gradient", "--task", task).out
-    assert "no trial was certified" in shown and "make its edit stronger" in shown and "Attr%" not in shown
+    assert "no trial was certified" in shown and "make its manipulation stronger" in shown and "Attr%" not in shown

@@ -411,7 +411,7 @@ def test_the_papers_tasks_keep_the_papers_settings_until_a_budget_is_given():
         (file,) = (each for each in benchmark.load_run().path.rglob("smoothgrad*.json") if "." not in each.stem)
         return json.loads(file.read_text(encoding="utf-8"))["method"]["parameters"]
 
-    assert parameters("photos") == {"absolute": True, "budget": None, "samples": 50, "sigma": 0.15}
+    assert parameters("photos") == {"absolute": True, "budget": None, "samples": 50, "scale": None, "sigma": 0.15}
     assert not parameters("photos-votes")["absolute"]
     sized = parameters("photos", "--budget", "5")
     assert not sized["absolute"] and "samples" not in sized

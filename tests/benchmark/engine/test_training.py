@@ -126,5 +126,5 @@ def test_a_run_with_more_seeds_is_not_the_tasks_own():
     asked = ["evaluate", "--task", task, "--method", "gradient", "--method", "attention", "--seeds"]
     row = command(*asked, 2, "--json").rows["gradient"]
     assert row["trials"] == 2 and 1 <= row["rank"][0] <= row["rank"][1] <= 2
-    assert "Not run at the task's own size" in command(*asked, 2).out
+    assert "Not run at the task's full size" in command(*asked, 2).out
     assert "--trials runs fewer" in command(*asked, 0, expect=2).err

@@ -207,7 +207,7 @@ def test_the_truth_is_shown_in_the_preview_and_the_report():
     benchmark.evaluate(lambda model, inputs, target: inputs, task="reviews-votes", trials=6, progress=False)
     page = Path(command("report", "--out", "here").out.split()[1].rstrip(",")).read_text()
     assert "measured Shapley value" in page and "<sup>a " in page
-    assert "gives the same answer whichever mark the switch selects" in page.partition("<h3>")[2]
+    assert "ignores which patch or word the switch selects" in page.partition("<h3>")[2]
 
 
 @pytest.mark.slow
