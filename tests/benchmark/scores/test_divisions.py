@@ -2,16 +2,20 @@
 
 import gzip
 import json
+import re
+from itertools import accumulate
 from pathlib import Path
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 import attribution_benchmark as benchmark
 from attribution_benchmark._boards.leaderboard import read_leaderboard
 from attribution_benchmark._boards.rerun import compare
 from attribution_benchmark._scores.costs import MethodCost, cost_of
-from attribution_benchmark._scores.divisions import CAPS, Cause, divisions_of, is_reversed, standing_in, why_apart
+from attribution_benchmark._scores.divisions import CAPS, Cause, divisions_of, is_reversed, rows_made_for, why_apart
 from attribution_benchmark._scores.published import published_methods
 from attribution_benchmark._scores.standings import board_standings, run_standings
 from attribution_benchmark._store.records import Counted, Estimate, Result
@@ -51,12 +55,19 @@ def test_a_method_stands_once_by_its_row_for_that_budget_or_else_its_dearest(gra
         costing(gradient, 900, steps=900),
         gradient,
     ]
-    assert [standing_in(cap, rows) - {"gradient"} for cap in CAPS] == [
-        {"mine[budget=5]"},
-        {"mine[budget=50]"},
-        {"mine"},
-    ]
-    assert all("gradient" in standing_in(cap, rows) for cap in CAPS)
+    assert [rows_made_for(cap, rows)["mine"] for cap in CAPS] == ["mine[budget=5]", "mine[budget=50]", "mine"]
+    assert all(rows_made_for(cap, rows)["gradient"] == "gradient" for cap in CAPS)
+
+
+@given(st.lists(st.floats(0, 1), min_size=3, max_size=3))
+def test_a_larger_budget_never_gives_a_worse_best(gradient, means):
+    rows = []
+    for cap, mean in zip(CAPS, means, strict=True):
+        score = gradient.summary.metrics["precision"].model_copy(update={"mean": mean})
+        summary = gradient.summary.model_copy(update={"metrics": gradient.summary.metrics | {"precision": score}})
+        rows.append(costing(gradient, cap, budget=cap).model_copy(update={"summary": summary}))
+    divisions = board_standings(rows, gradient)[1]
+    assert [divisions[cap].best.score.mean for cap in CAPS] == pytest.approx(list(accumulate(means, max)))
 
 
 def test_a_budget_is_shown_only_where_a_method_was_run_at_it(gradient):
@@ -112,10 +123,12 @@ def test_a_board_ranks_each_division_by_itself_and_lists_the_rest_apart():
     for divisions in (board.divisions, overall.divisions):
         ranked = {cap: {row.label for row in each.rows if row.rank} for cap, each in divisions.items()}
         assert ranked == {5: {"gradient", "shap[budget=5]"}, 50: within_50}
-    tables = Path("leaderboards/tables/leaderboard.md").read_text(encoding="utf-8")
+    tables = "".join(page.read_text(encoding="utf-8") for page in sorted(Path("leaderboards/tables").rglob("*.md")))
     pages = [page.read_text(encoding="utf-8") for page in Path("leaderboards/site").rglob("*.html")]
-    assert not [text for text in (tables, *pages) if "t most 500 passes" in text or 'value="500"' in text]
-    assert "It costs more than 500 passes." in tables.partition("without a rank")[2]
+    assert not [
+        text for text in (tables, *pages) if re.search("t most 500 (forward )?passes", text) or 'value="500"' in text
+    ]
+    assert "It costs more than 500 forward passes." in tables.partition("without a rank")[2]
 
 
 def test_a_row_of_the_last_release_opens_and_stands_apart():

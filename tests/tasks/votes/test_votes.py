@@ -1,6 +1,7 @@
 import itertools
 import json
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -206,7 +207,7 @@ def test_the_truth_is_shown_in_the_preview_and_the_report():
     benchmark.evaluate(lambda model, inputs, target: inputs, task="reviews-votes", trials=6, progress=False)
     page = Path(command("report", "--out", "here").out.split()[1].rstrip(",")).read_text()
     assert "measured Shapley value" in page and "<sup>a " in page
-    assert "gives the same answer whichever mark the switch selects" in page.partition("<h3>")[2]
+    assert "ignores which patch or word the switch selects" in page.partition("<h3>")[2]
 
 
 @pytest.mark.slow
@@ -227,7 +228,8 @@ def test_the_manuals_task_file_makes_votes_on_a_users_texts_and_model():
     shown = command(
         "evaluate", "--method", "integrated-gradients[steps=5]", "--task", task, "--trials", "6", "--samples", "6"
     ).out
-    assert shown.startswith("Order: ") and "found the truth under weighted" in " ".join(shown.split())
+    assert shown.startswith("Rank agreement: ")
+    assert re.search(r"identified the ground truth under the rules? weighted", " ".join(shown.split()))
 
 
 def test_a_users_image_network_is_cut_down_to_one_head():

@@ -91,7 +91,7 @@ BIRDS_VIT = stock_task(
     VITS,
     MeasuredParts(margin=0.3, opposed=True, wanted=100),
     name="birds-collage-vit",
-    title="Birds, stock ViTs",
+    title="Birds, ViT-Tiny and ViT-Small",
     description="Five birds in a collage, on ImageNet's ViT-Tiny and ViT-Small",
     modality="image",
     sources=("cub",),
