@@ -24,7 +24,7 @@ from .score_tables import (
     without_blank_columns,
 )
 from .table import Cell, Place, Row, Score, Table, Value
-from .wording import PASSES, RANK, apart_words, division_name, division_notes, listed
+from .wording import PASSES, RANK, apart_words, division_name, division_notes, listed, stratum_noun
 
 
 def _reading(rows: Sequence[Row]) -> str:
@@ -125,8 +125,7 @@ def parts_note(standings: TaskStandings) -> list[str]:
     """Define the columns that hold the score in each part of a task, if it has several."""
     if not standings.parts:
         return []
-    kind = "rule" if standings.task.failures else "manipulation"
-    return [f"The columns {listed(standings.parts)} give the score for each {kind}."]
+    return [f"The columns {listed(standings.parts)} give the score for each {stratum_noun(standings.task)}."]
 
 
 def _apart_table(board: Board) -> Table:

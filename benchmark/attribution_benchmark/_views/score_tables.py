@@ -10,7 +10,7 @@ from .._scores.standings import ScoredStanding, Standing, Standings, TaskStandin
 from .._store.records import Estimate, Summary
 from .names import in_todays_words
 from .table import Cell, Number, Passes, Place, PValue, Row, Score, Table, Value
-from .wording import task_notes, task_title
+from .wording import stratum_noun, task_notes, task_title
 
 BOARD_HEADINGS = ("Beats controls", "Seconds")
 
@@ -131,7 +131,7 @@ def part_tables(standings: TaskStandings) -> list[Table]:
             rows.append([row.row_name, *scores])
         chances = [Score(part[name].chance, metric) if name in part else None for part in parts.values()]
         rows.append(["chance", *chances])
-        title = f"{task.name}: {metric.title or name} for each {'rule' if task.failures else 'manipulation'}"
+        title = f"{task.name}: {metric.title or name} for each {stratum_noun(task)}"
         notes = [presence] if presence else []
         if name == task.headline:
             notes += failures

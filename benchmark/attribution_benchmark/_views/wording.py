@@ -11,7 +11,7 @@ from .._scores.divisions import CAPS, Apart, Cause, divisions_of
 from .._scores.metric_lookup import metrics_of
 from .._scores.standard_metrics import CONTRAST
 from .._scores.standings import ScoredStanding, Standings, TaskStandings
-from .._store.records import Case, Certificates, Estimate, Gallery, Result, Summary
+from .._store.records import Case, Certificates, Estimate, Gallery, Result, Summary, TaskInfo
 from .names import data_name, in_todays_words, method_title, model_name
 from .table import percent, shown
 
@@ -97,6 +97,11 @@ def listed(items: Iterable[str]) -> str:
     """Join items as "a, b and c". No items give an empty string."""
     *most, last = list(items) or [""]
     return f"{', '.join(most)} and {last}" if most else last
+
+
+def stratum_noun(task: TaskInfo) -> str:
+    """Say what a task's strata are: the rules of a votes task, or else manipulations."""
+    return "rule" if task.failures else "manipulation"
 
 
 def division_name(cap: int | None) -> str:
@@ -274,8 +279,7 @@ def gallery_caption(gallery: Gallery, result: Result, metric: MetricInfo) -> str
     title = metric.title or metric.name
     caption = f"The best, median and worst of the {gallery.inputs} maps on the model {trial.name}, by {title}."
     if len({other.manipulation for other in result.trials}) > 1 and not result.task.across_models:
-        kind = "rule" if result.task.failures else "manipulation"
-        caption += f" Its {kind}, {trial.manipulation}, is the one on which the method does worst."
+        caption += f" Its {stratum_noun(result.task)}, {trial.manipulation}, is the one on which the method does worst."
     return caption
 
 
