@@ -11,6 +11,7 @@ from .._base import registry
 from .._base.errors import BenchmarkError
 from .._base.spec import Spec
 from .data import DataSpec
+from .finding import Finding
 from .metric import PRECISION
 from .model import Model, Pretrained, Recipe
 from .planted import PlantedRegions
@@ -19,7 +20,10 @@ from .truth import Truth
 
 
 class Plot(Spec):
-    """A study's figure. `x`, `y` and `series` each name a trial's factor, a certificate's measurement or a metric."""
+    """A study's figure. `x`, `y` and `series` each name a trial's factor, a certificate's measurement or a metric.
+
+    A metric's name may end in `_present` or `_absent`, for the inputs with a manipulation or those without.
+    """
 
     title: str
     x: str
@@ -112,6 +116,10 @@ class Task(Spec):
     failures: dict[str, str] = Field(default_factory=dict)
     """For some of the trials' `manipulation`s, what a low headline there means, as in "it ...". Tables print it."""
     plots: tuple[Plot, ...] = ()
+    illustrated: tuple[str, ...] = Field(default=(), exclude_if=lambda names: not names)
+    """The names of some trials. For each method, `benchmark report` draws a figure with one map from each."""
+    findings: tuple[Finding, ...] = Field(default=(), exclude=True)
+    """The published claims that it tests."""
     own_data: bool = False
     """Whether it is a user's test of methods in their own setting, which ends in a verdict."""
     earlier: tuple["Task", ...] = ()

@@ -108,6 +108,8 @@ class Scored(Entry):
     scores: TrialScores
     extremes: dict[str, tuple[Drawn, ...]] = Field(default_factory=dict)
     """The best, the median and the worst map, under each of the headline's readings, or else under ""."""
+    illustrated: Drawn | None = None
+    """The map for the figure of a task's `illustrated` trials."""
     example: Example | None = None
     libraries: dict[str, str | None]
     with_curves: bool = False

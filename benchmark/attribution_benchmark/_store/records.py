@@ -217,6 +217,8 @@ class Gallery(Spec):
     """How many inputs they were chosen from. Before format 4 they came from several models, and this is unknown."""
     signed: bool = False
     """Whether the maps are drawn with their signs."""
+    illustrated: tuple[Case, ...] = ()
+    """One map of each trial that the task names as `illustrated`, drawn without signs."""
 
 
 class Example(Spec):

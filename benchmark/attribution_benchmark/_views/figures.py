@@ -17,12 +17,14 @@ from .._contracts.illustration import Illustration
 from .._contracts.task import Band, Plot
 from .._scores.standings import TaskStandings
 from .._store.records import TrialResult
-from .trial_tables import scale, trial_value
+from .trial_tables import scale, trial_values
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 GREY = "#777777"
 _IDEAL = "#2e9e5b"
 PRINT_DPI = 250
+_Values = Mapping[str, Any]
+"""One trial, as `trial_values` gives it."""
 styled = matplotlib.rc_context(
     {
         "text.parse_math": False,
@@ -76,17 +78,17 @@ def study_figure(task: str, plot: Plot, rows: Mapping[str, Sequence[TrialResult]
     usable = {}
     all_trials = []
     for name, trials in rows.items():
-        with_values = [trial for trial in trials if _has_values(trial, plot)]
+        with_values = [values for values in map(trial_values, trials) if _has_values(values, plot)]
         if with_values:
             usable[name] = with_values
             all_trials += with_values
     if not usable:
         return None
-    columns = list(dict.fromkeys(trial.manipulation for trial in all_trials))
+    columns = list(dict.fromkeys(trial["manipulation"] for trial in all_trials))
     # A factor's levels are spaced evenly: beta's crowd towards 1.
     levels = None
-    if plot.x in all_trials[0].factors:
-        levels = sorted({trial_value(trial, plot.x) for trial in all_trials})
+    if any(plot.x in trial.factors for trials in rows.values() for trial in trials):
+        levels = sorted({trial[plot.x] for trial in all_trials})
 
     width = max(2.2 * len(columns), 5.6)
     height = max(1.6 * len(usable), 2.6)
@@ -95,7 +97,7 @@ def study_figure(task: str, plot: Plot, rows: Mapping[str, Sequence[TrialResult]
     for panels, (name, trials) in zip(grid, usable.items(), strict=True):
         panels[0].set_ylabel(f"{name}\n{plot.y_label}".strip())
         for axes, column in zip(panels, columns, strict=True):
-            _panel(axes, plot, [trial for trial in trials if trial.manipulation == column], levels)
+            _panel(axes, plot, [trial for trial in trials if trial["manipulation"] == column], levels)
     for top, bottom, column in zip(grid[0], grid[-1], columns, strict=True):
         top.set_title(column)
         bottom.set_xlabel(plot.x_label, fontsize=8)
@@ -113,40 +115,40 @@ def study_figure(task: str, plot: Plot, rows: Mapping[str, Sequence[TrialResult]
     return figure
 
 
-def _has_values(trial: TrialResult, plot: Plot) -> bool:
-    return trial_value(trial, plot.x) is not None and trial_value(trial, plot.y) is not None
+def _has_values(trial: _Values, plot: Plot) -> bool:
+    return trial.get(plot.x) is not None and trial.get(plot.y) is not None
 
 
-def _panel(axes: Axes, plot: Plot, trials: Sequence[TrialResult], levels: Sequence[float] | None) -> None:
+def _panel(axes: Axes, plot: Plot, trials: Sequence[_Values], levels: Sequence[float] | None) -> None:
     factor = scale(plot.y_label)
 
-    def x_of(trial: TrialResult) -> float:
-        x = trial_value(trial, plot.x)
+    def x_of(trial: _Values) -> float:
+        x = trial[plot.x]
         return levels.index(x) if levels else x * scale(plot.x_label)
 
-    def line(members: Sequence[TrialResult], name: str, *, of_chance: bool = False, **style: Any) -> None:
+    def line(members: Sequence[_Values], name: str, **style: Any) -> None:
         points = defaultdict(list)
         for trial in members:
-            y = trial_value(trial, name, of_chance=of_chance)
-            if y is not None:
-                points[x_of(trial)].append(y * factor)
+            if trial.get(name) is not None:
+                points[x_of(trial)].append(trial[name] * factor)
         if points:
             axes.plot(sorted(points), [fmean(points[x]) for x in sorted(points)], **style)
 
     series = defaultdict(list)
     for trial in trials:
-        series[trial_value(trial, plot.series or "")].append(trial)
+        series[trial.get(plot.series or "")].append(trial)
     for number, (name, members) in enumerate(sorted(series.items(), key=lambda item: str(item[0]))):
         colour = COLOURS[number % len(COLOURS)]
-        faces = [colour if trial.certificate.certified else "white" for trial in members]
-        ys = [trial_value(trial, plot.y) * factor for trial in members]
+        faces = [colour if trial["certified"] else "white" for trial in members]
+        ys = [trial[plot.y] * factor for trial in members]
         xs = [x_of(trial) for trial in members]
         axes.scatter(xs, ys, s=14, facecolors=faces, edgecolors=colour, zorder=3, clip_on=False)
         if plot.series:
             line(members, plot.y, color=colour, linewidth=1.2, label=str(name) if 1 < len(series) <= 6 else None)
-    if not all(trial.certificate.certified for trial in trials):
+    if not all(trial["certified"] for trial in trials):
         axes.scatter([], [], s=14, facecolors="white", edgecolors=GREY, label="not certified")
-    line(trials, plot.y, of_chance=True, color=GREY, linestyle="--", linewidth=1, label="chance")
+    metric = plot.y.removesuffix("_present").removesuffix("_absent")
+    line(trials, f"{metric}_chance", color=GREY, linestyle="--", linewidth=1, label="chance")
 
     if plot.reference == "ideal":
         axes.axhline(100, color=_IDEAL, linewidth=1, label="ideal")
@@ -155,7 +157,7 @@ def _panel(axes: Axes, plot: Plot, trials: Sequence[TrialResult], levels: Sequen
     elif plot.reference in registry.entries("band"):
         band: Band = registry.load("band", plot.reference)
         for trial in trials:
-            ends = band.ends(trial_value(trial, "accuracy"), trial_value(trial, plot.x))
+            ends = band.ends(trial["accuracy"], trial[plot.x])
             if ends:
                 low = factor * ends[0] - 1
                 high = factor * ends[1] + 1

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._base.errors import BenchmarkError
 from .._base.files import slug, write_atomically
@@ -20,6 +20,7 @@ from .._store.run_folder import RunFolder, require_comparable
 from .captions import tasks_note
 from .commands import commands_for
 from .evaluation import flattened, record
+from .findings import finding_tables
 from .latex import as_latex
 from .names import paper_of, with_titles
 from .paper_format import paper_latex
@@ -31,6 +32,9 @@ from .summary import summary_of
 from .table import Table, as_csv
 from .trial_tables import certificate_table, experiment_tables
 from .wording import fault_in, gallery_caption, illustration_key, legend, task_title
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 FORMATS = {"html": "html", "text": "txt", "markdown": "md", "latex": "tex", "paper": "tex", "csv": "csv"}
 _MOST_COLUMNS = 6
@@ -99,7 +103,7 @@ class Report:
         if kind == "latex":
             first = [replace(table, notes=[*table.notes, tasks_note(self._tasks)]) for table in first]
             return "\n\n".join(as_latex(with_titles(table)) for table in [*first, *tables])
-        tables = [*first, *tables]
+        tables = [*finding_tables(self._tasks), *first, *tables]
         return "\n\n".join(getattr(table, kind)() for table in tables)
 
     def write_html(self, out: Path, *, with_files: bool = True) -> Path:
@@ -121,6 +125,7 @@ class Report:
         releases = dict.fromkeys(str(result.environment.get(DISTRIBUTION)) for result in asked)
         page = render(
             "report.html",
+            findings=finding_tables(self._tasks),
             summary=summary_of(self._tasks),
             date=self._folder.saved_on(),
             release=", ".join(releases),
@@ -180,6 +185,9 @@ class Report:
             figures["ranking"] = ranking_figure(section.standings)
         if section.certificates and section.certificates.portraits:
             figures["models"] = portrait_figure(section.certificates.portraits)
+        on_the_page = figures.keys() - {"ranking"}
+        if with_files and section.standings:
+            figures |= self._map_figures(section.standings)
 
         pictures = {}
         for name, figure in figures.items():
@@ -190,7 +198,18 @@ class Report:
                 stem = f"{slug(task.name)}-{slug(name)}"
                 write_atomically(figure_folder / f"{stem}.png", pictures[name])
                 write_atomically(figure_folder / f"{stem}.pdf", as_file(figure, "pdf"))
-        return {name: picture for name, picture in pictures.items() if name != "ranking"}
+        return {name: picture for name, picture in pictures.items() if name in on_the_page}
+
+    def _map_figures(self, standings: TaskStandings) -> dict[str, "Figure"]:
+        from .map_figures import maps_figure
+
+        figures = {}
+        for result in standings.results:
+            label = result.method.label
+            gallery = self._folder.gallery(self._saved[result.task.name, label])
+            if result.status == "ok" and gallery and gallery.illustrated:
+                figures[f"maps-{label}"] = maps_figure(f"{result.task.name}: {label}", gallery.illustrated)
+        return figures
 
     def _page_section(self, section: _Section, pictures: dict[str, bytes]) -> dict[str, Any]:
         standings = section.standings

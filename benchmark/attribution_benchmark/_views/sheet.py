@@ -47,14 +47,14 @@ class Sheet(Figure):
         return file.getvalue()
 
 
-def sheet(title: str, cells: Sequence[Captioned]) -> Figure:
+def sheet(title: str, cells: Sequence[Captioned], key: str | None = None) -> Figure:
     captioned = []
     for caption, illustration in cells:
         lines = [line for line in (caption, illustration.caption) if line]
         captioned.append(("\n".join(lines), illustration))
     _, first = captioned[0]
     figure = _pictures(captioned) if first.pictures else _words(captioned)
-    heading = _filled(f"{title}\n{illustration_key(first)}", _CHARACTERS_A_LINE)
+    heading = _filled(f"{title}\n{key or illustration_key(first)}", _CHARACTERS_A_LINE)
     figure.suptitle(heading, fontsize=10, parse_math=False)
     return figure
 

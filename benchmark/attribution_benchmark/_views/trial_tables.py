@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from statistics import fmean, stdev
 from typing import Any
 
+import numpy as np
+
 from .._contracts.metric import ATTR, MetricInfo
 from .._contracts.task import Plot
 from .._engine.estimate import BASIS, WorkEstimate, duration
@@ -89,21 +91,25 @@ def _p_value(p: float | None) -> Value:
     return "<1e-9" if p < 1e-9 else Number(p, ".1g")
 
 
-def trial_value(trial: TrialResult, name: str, *, of_chance: bool = False) -> Any:
-    """Return a factor, a measurement or a metric's mean, or None where the trial has no such thing."""
-    known = {**trial.certificate.measurements, "accuracy": trial.certificate.accuracy, **trial.factors}
-    if name == "region":
-        return trial_value(trial, ATTR, of_chance=True)
-    if name in known and not of_chance:
-        return known[name]
-    samples = trial.scores.samples if trial.scores else ()
-    if of_chance:
-        scores = [sample.chance.get(name) for sample in samples]
-    else:
-        scores = [sample.metrics.get(name) for sample in samples]
-    if not scores or None in scores:
-        return None
-    return fmean(score or 0 for score in scores)
+def trial_values(trial: TrialResult) -> dict[str, Any]:
+    """Return a trial's factors, its measurements, and the means of the metrics that all its samples have.
+
+    Each mean comes with its chance level, and with its value where the manipulation is present and absent.
+    """
+    values: dict[str, Any] = {}
+    if trial.scores:
+        samples = trial.scores.samples
+        present = np.array(samples.edited)
+        chances = samples.chance.select(samples.metrics.names)
+        for name, scores, chance in zip(samples.metrics.names, samples.metrics.values, chances, strict=True):
+            parts = {"": scores, "_chance": chance, "_present": scores[present], "_absent": scores[~present]}
+            for suffix, part in parts.items():
+                if part.size and not np.isnan(part).any():
+                    values[name + suffix] = float(part.mean())
+        values["region"] = values.get(f"{ATTR}_chance")
+    certificate = trial.certificate
+    values |= {"manipulation": trial.manipulation, "accuracy": certificate.accuracy, "certified": certificate.certified}
+    return values | certificate.measurements | trial.factors
 
 
 def scale(label: str) -> int:
@@ -112,17 +118,16 @@ def scale(label: str) -> int:
 
 def experiment_tables(record: Certificates) -> list[Table]:
     """Make a table of means for each plot of the models' own measurements."""
-    plots = [plot for plot in record.task.plots if trial_value(record.trials[0], plot.y) is not None]
+    plots = [plot for plot in record.task.plots if trial_values(record.trials[0]).get(plot.y) is not None]
     return [_means(record.task.name, plot, record.trials) for plot in plots]
 
 
 def _means(task: str, plot: Plot, trials: Sequence[TrialResult]) -> Table:
     cells: dict[tuple[str, str], dict[float, list[float]]] = defaultdict(lambda: defaultdict(list))
     for trial in trials:
-        series = str(trial_value(trial, plot.series or "") or "")
-        x = trial_value(trial, plot.x)
-        y = trial_value(trial, plot.y) * scale(plot.y_label)
-        cells[trial.manipulation, series][x].append(y)
+        values = trial_values(trial)
+        series = str(values.get(plot.series or "") or "")
+        cells[trial.manipulation, series][values[plot.x]].append(values[plot.y] * scale(plot.y_label))
     xs: set[float] = set()
     for ys_by_x in cells.values():
         xs.update(ys_by_x.keys())

@@ -7,6 +7,7 @@ from attribution_benchmark.protocol import Trial
 
 from ..earlier_versions import BuiltInTask
 from .data import ImageData
+from .findings import PAPER_METHODS
 from .small_resnet import SmallResNet
 
 ARTIFACTS = ("watermark", "blur", "brightness", "hue", "noise")
@@ -65,13 +66,12 @@ def artifact_trials(repeats: int) -> tuple[Trial, ...]:
     return tuple(trials)
 
 
-_SALIENCY_METHODS = ("gradient", "smoothgrad", "gradcam", "lime", "shap")
 PHOTOS = BuiltInTask(
     name="photos",
     title="Demo photographs, small ResNet (64 px)",
     version=1,
     description="Five manipulations of demo photographs",
-    paper_methods=_SALIENCY_METHODS,
+    paper_methods=PAPER_METHODS,
     modality="image",
     sources=("photos",),
     trials=artifact_trials(2),
@@ -83,7 +83,7 @@ BIRDS = BuiltInTask(
     title="Birds, small ResNet (64 px)",
     version=2,
     description="Five manipulations of bird photographs",
-    paper_methods=_SALIENCY_METHODS,
+    paper_methods=PAPER_METHODS,
     modality="image",
     sources=BIRD_SOURCES,
     standard_data=True,

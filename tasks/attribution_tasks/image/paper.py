@@ -8,6 +8,7 @@ from attribution_benchmark.data import Edit, Labelling, derive_seed, edit
 from attribution_benchmark.protocol import Trial
 
 from ..earlier_versions import BuiltInTask
+from . import findings
 from .catalogue import ARTIFACTS, BIRD_SOURCES, BLANK, band, box, small_edit
 from .data import ImageData
 from .resnet34 import ResNet34
@@ -119,6 +120,8 @@ RESNET34 = BuiltInTask(
     trials=tuple(_trial(artifact, _FIXED[artifact], recipe=_FEWER_EPOCHS) for artifact in ARTIFACTS),
     samples=24,
     paper_settings=True,
+    illustrated=ARTIFACTS,
+    findings=findings.REGION,
 )
 
 # Smaller batches take more steps an epoch, which is what counts on a CPU.

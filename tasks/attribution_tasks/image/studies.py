@@ -6,9 +6,10 @@ from itertools import product
 
 from attribution_benchmark.data import Edit, derive_seed
 from attribution_benchmark.models import Recipe
-from attribution_benchmark.protocol import Band, Plot, Task, Trial
+from attribution_benchmark.protocol import Plot, Task, Trial
 
 from ..earlier_versions import BuiltInTask
+from . import findings
 from .catalogue import ARTIFACTS, BIRD_SOURCES, band, box, small_data, small_edit, small_recipe
 
 CHECKPOINTS = tuple(percent / 100 for percent in range(55, 100, 5))
@@ -28,6 +29,18 @@ _PLOTS = {
         reference="shapley",
     ),
 }
+_BY_CLASS = tuple(
+    _PLOTS["correlation"].model_copy(
+        update={"title": f"Attr% against correlation, where the manipulation is {side}", "y": f"attr_{side}"}
+    )
+    for side in ("present", "absent")
+)
+_FINDINGS = {
+    "region": findings.REGION,
+    "accuracy": findings.ACCURACY,
+    "visibility": findings.VISIBILITY,
+    "correlation": findings.CORRELATION,
+}
 VISIBILITY_PARAMETER = {
     "watermark": "font",
     "blur": "sigma",
@@ -39,17 +52,24 @@ VISIBILITY_PARAMETER = {
 
 def study(kind: str, trials: Iterable[Trial], *, version: int, paper: bool = False) -> Task:
     """Return one of the four studies, at the paper's size or reduced."""
+    trials = tuple(trials)
+    plots = [_PLOTS[kind]]
+    if kind == "correlation":
+        plots += _BY_CLASS
+    illustrated = trials[: len(ARTIFACTS)] if kind == "region" else ()
     return BuiltInTask(
         name=f"birds-{kind}-paper" if paper else f"birds-{kind}",
         version=version,
         description=f"{_PLOTS[kind].title}, {'on ResNet-34 at 224 px' if paper else 'reduced'}",
         modality="image",
         sources=BIRD_SOURCES,
-        trials=tuple(trials),
+        trials=trials,
         samples=100 if paper else 12,
         ranked=False,
         paper_settings=True,
-        plots=(_PLOTS[kind],),
+        plots=tuple(plots),
+        illustrated=tuple(trial.name for trial in illustrated),
+        findings=_FINDINGS[kind],
     )
 
 
@@ -143,14 +163,3 @@ _WITH_CHECKPOINTS = [
 ACCURACY = study("accuracy", during_training(_WITH_CHECKPOINTS), version=2)
 VISIBILITY = study("visibility", _visibility_trials(), version=1)
 CORRELATION = study("correlation", _correlation_trials(), version=1)
-
-
-def shapley_range(accuracy: float, keep: float) -> tuple[float, float] | None:
-    """Return the range of the share of accuracy that Shapley's axioms give the manipulation (Zhou et al., B.6)."""
-    if accuracy > 0.5:
-        lowest = (2 * accuracy - min(keep, accuracy) - 0.5) / (2 * accuracy - 1)
-        return lowest, 1
-    return None
-
-
-SHAPLEY_RANGE = Band("Shapley range", shapley_range)

@@ -110,6 +110,7 @@ REVIEWS = _demo_task(
     version=2,
     description="Articles and a shortcut word in demo reviews",
     trials=seeded_trials(("article", "word"), 6, OFFLINE),
+    illustrated=("article-1",),
     samples=16,
 )
 REVIEWS_TWINS = _demo_task(
@@ -118,6 +119,7 @@ REVIEWS_TWINS = _demo_task(
     version=2,
     description="CN and NC twins on demo reviews",
     trials=_twins(6, OFFLINE),
+    illustrated=("CN-1", "NC-1"),
     samples=16,
     headline="contrast",
 )
@@ -128,6 +130,7 @@ REVIEWS_RATIONALE = _demo_task(
     version=1,
     description="RL and CR rationale models that select 5% of the words of demo reviews",
     trials=tuple(_demo_rationale_trials()),
+    illustrated=tuple(f"{gates}-{dataset}-1" for dataset in ARTICLE_DATASETS for gates in ("RL", "CR")),
     samples=16,
     ranked=False,
 )

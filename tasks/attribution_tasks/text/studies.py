@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from attribution_benchmark.protocol import Plot, Task, Trial
 
+from . import findings
 from .attention import Attention
 from .catalogue import ARTICLE_DATASETS, SMALL, SMALL_ATTENTION, Gates, beer_task, seeded_trials, small_rationale, trial
 from .rationale import Rationale
@@ -27,6 +28,7 @@ _RATE_PLOTS = tuple(
     )
     for metric in ("precision", "recall")
 )
+_FIRST_SEEDS = tuple(f"{dataset}-1" for dataset in ARTICLE_DATASETS)
 _SMALL_RATES = {"article": (0.03, 0.05, 0.09), "CN": (0.03, 0.05, 0.09)}
 _PAPERS_RATES = {
     "article": (0.04, 0.06, 0.08, 0.1, 0.12),
@@ -58,6 +60,11 @@ def _rate_trials(
     return tuple(trials)
 
 
+def _both_models(**targets: float) -> tuple[str, ...]:
+    """Return the names of the RL and the CR trial at each dataset's target rate."""
+    return tuple(f"{dataset}-{gates}-{target}" for dataset, target in targets.items() for gates in get_args(Gates))
+
+
 def _study(**fields: Any) -> Task:
     return beer_task(ranked=False, samples=100, **fields)
 
@@ -69,6 +76,8 @@ SEEDS = _study(
     description="Attention over 5 seeds, reduced",
     trials=seeded_trials(ARTICLE_DATASETS, 5, SMALL_ATTENTION),
     plots=_SEED_PLOTS,
+    illustrated=_FIRST_SEEDS,
+    findings=findings.ATTENTION,
 )
 SEEDS_PAPER = _study(
     name="beer-seeds-paper",
@@ -77,6 +86,8 @@ SEEDS_PAPER = _study(
     description="Attention over 11 seeds, at full size",
     trials=seeded_trials(ARTICLE_DATASETS, 11, _papers_attention(), _FULL),
     plots=_SEED_PLOTS,
+    illustrated=_FIRST_SEEDS,
+    findings=findings.ATTENTION,
 )
 SEEDS_SCALED = _study(
     name="beer-seeds-scaled",
@@ -84,6 +95,7 @@ SEEDS_SCALED = _study(
     version=1,
     description="Attention on Article at full size, with longer word vectors and no other change",
     trials=seeded_trials(("article",), 5, _papers_attention(plain_vectors=False), _FULL),
+    findings=findings.ATTENTION_ON_ARTICLE,
 )
 RATES = _study(
     name="beer-rates",
@@ -92,6 +104,8 @@ RATES = _study(
     description="Rationales over selection rates, reduced",
     trials=_rate_trials(_SMALL_RATES, small_rationale, SMALL),
     plots=_RATE_PLOTS,
+    illustrated=_both_models(article=0.03, CN=0.05),
+    findings=(*findings.RATIONALES_ON_ARTICLE, findings.CR_AT_ITS_LOWEST_RATE, *findings.rationales_on_halves("CN")),
 )
 RATES_PAPER = _study(
     name="beer-rates-paper",
@@ -100,4 +114,20 @@ RATES_PAPER = _study(
     description="Rationales over selection rates, at full size",
     trials=_rate_trials(_PAPERS_RATES, _papers_rationale, _FULL),
     plots=_RATE_PLOTS,
+    illustrated=_both_models(article=0.04, CN=0.05, NC=0.05),
+    findings=(
+        *findings.RATIONALES_ON_ARTICLE,
+        findings.CR_AT_ITS_LOWEST_RATE,
+        *findings.rationales_on_halves("CN", "NC"),
+    ),
+)
+_ONE_RATE = dict.fromkeys(ARTICLE_DATASETS, 0.05)
+RATIONALE_PAPER = _study(
+    name="beer-rationale-paper",
+    title="Beer reviews, full-size rationale models",
+    version=1,
+    description="RL and CR rationale models that select 5% of the words, at full size",
+    trials=_rate_trials({dataset: [rate] for dataset, rate in _ONE_RATE.items()}, _papers_rationale, _FULL),
+    illustrated=_both_models(**_ONE_RATE),
+    findings=(*findings.RATIONALES_ON_ARTICLE, *findings.rationales_on_halves("CN", "NC")),
 )

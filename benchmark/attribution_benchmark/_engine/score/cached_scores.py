@@ -50,6 +50,7 @@ class Scores:
                 metrics=job.info.metrics,
                 maps_file=maps_file(folder, task.name, name) if folder else None,
                 with_pictures=name in drawn and not method.reference.control,
+                is_illustrated=name in task.illustrated and method.asked_for and not method.reference.control,
                 with_example=name in public,
                 with_cost=name in first or not method.reference.built_in,  # a built-in spends alike on every model
                 with_maps=with_maps,

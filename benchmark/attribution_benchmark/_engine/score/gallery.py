@@ -1,6 +1,6 @@
-"""The report's pictures of a method: its best, median and worst maps on one model."""
+"""The report's pictures of a method: its best, median and worst maps on one model, and one map on several."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
 from ..._contracts.metric import ATTR, PRECISION, SIGNED, Metric, info_of
@@ -31,6 +31,12 @@ def draw_extremes(
         indices = [ranked[position].index for position in (0, len(ranked) // 2, -1)]
         extremes[reading] = tuple(_drawn(opened, index, seen[index], metric, reading) for index in indices)
     return extremes
+
+
+def draw_first(opened: OpenTrial, scores: TrialScores, seen: Mapping[int, Observation]) -> Drawn:
+    """Draw the map of the first input that has a manipulation. Models of one dataset thus show the same input."""
+    index = max(scores.samples, key=lambda sample: sample.edited).index
+    return _drawn(opened, index, seen[index], None, _ONLY_READING)
 
 
 def _merit(sample: SampleScore, key: str) -> tuple[float, float]:
@@ -71,10 +77,24 @@ def gallery_of(result: Result, scored: Mapping[str, Scored]) -> Gallery | None:
         return None
     trial = min(drawn_trials, key=weakness)
     assert trial.scores
-    samples = {sample.index: sample for sample in trial.scores.samples}
     reading = result.summary.readings.get(headline, _ONLY_READING)
-    cases = [
-        Case(trial=trial.name, sample=samples[drawn.index], illustration=drawn.illustration, fault=drawn.fault)
-        for drawn in scored[trial.name].extremes[reading]
-    ]
-    return Gallery(cases=tuple(cases), inputs=len(samples), signed=reading == SIGNED)
+    return Gallery(
+        cases=tuple(_case(trial, drawn) for drawn in scored[trial.name].extremes[reading]),
+        inputs=len(trial.scores.samples),
+        signed=reading == SIGNED,
+        illustrated=tuple(_illustrated_cases(result, scored)),
+    )
+
+
+def _illustrated_cases(result: Result, scored: Mapping[str, Scored]) -> Iterator[Case]:
+    for trial in result.trials:
+        drawn = scored[trial.name].illustrated if trial.scores else None
+        if drawn:
+            yield _case(trial, drawn)
+
+
+def _case(trial: TrialResult, drawn: Drawn) -> Case:
+    assert trial.scores
+    samples = trial.scores.samples
+    sample = samples[samples.indices.index(drawn.index)]
+    return Case(trial=trial.name, sample=sample, illustration=drawn.illustration, fault=drawn.fault)

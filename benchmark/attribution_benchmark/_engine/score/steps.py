@@ -23,7 +23,7 @@ from ..explain.steps import run_method
 from ..step import Runtime
 from .curves import with_curves
 from .example import example_of
-from .gallery import draw_extremes
+from .gallery import draw_extremes, draw_first
 from .observe import as_explanation, observe_all
 
 
@@ -41,6 +41,7 @@ class ScoreTrial:
     maps_file: Path | None = None
     """Where its maps are, if they were supplied."""
     with_pictures: bool = False
+    is_illustrated: bool = False
     with_example: bool = False
     with_cost: bool = False
     with_maps: bool = False
@@ -61,7 +62,7 @@ class ScoreTrial:
             [str(method.file), method.module, method.attribute, *sorted(self.description.files)],
             [info.code, info.version, self.description.settings, info.libraries, info.control],
             [(name, *registered_code("metric", name)) for name in self.metrics],
-            [self.headline, self.with_pictures, self.with_example, self.with_cost],
+            [self.headline, self.with_pictures, self.is_illustrated, self.with_example, self.with_cost],
         )
 
     @property
@@ -110,6 +111,7 @@ class ScoreTrial:
         scored = Scored(
             scores=scores,
             extremes=extremes,
+            illustrated=draw_first(opened, scores, observations) if self.is_illustrated else None,
             example=example_of(opened, indices[0], signed) if self.with_example else None,
             with_curves=self.with_curves,
             libraries=loaded_libraries(),
