@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Finding:
-    """A claim of a paper. List it in a task's `findings`, and the report says whether it held."""
+    """A claim of a paper. List it in a registered task's `findings`, and the report says whether it held."""
 
     section: str
     """Where the paper makes it."""

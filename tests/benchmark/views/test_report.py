@@ -8,9 +8,13 @@ from statistics import median_low
 
 import pytest
 
+from attribution_benchmark._base import registry
 from attribution_benchmark._engine.plan.repeating import model_option
 from attribution_benchmark._methods.reference import with_parameters
 from attribution_benchmark._store.run_folder import RunFolder
+from attribution_benchmark._views.map_figures import maps_figure
+from attribution_benchmark._views.trial_tables import trial_values
+from attribution_benchmark.protocol import Finding
 from support import PLUGIN, TABLE, command, sentences, write
 
 
@@ -94,3 +98,56 @@ def test_a_method_that_was_just_run_is_not_its_own_rival():
 def test_a_method_far_behind_a_control_is_said_to_be_behind_it():
     screen = " ".join(command("evaluate", "--method", "gradcam", "--task", "photos").out.split())
     assert "significantly behind a control: mean-gradient on photos" in screen
+
+
+def test_the_report_judges_findings_on_each_models_means(monkeypatch):
+    seen = []
+
+    def judge(rows):
+        seen.append(rows)
+        return rows["attr"].mean() > 0.99, "<our figures>"
+
+    findings = (
+        Finding("1", "Maps are perfect", "Attr% is above 99", {"method": ["attention"]}, judge),
+        Finding("2", "So is LIME", "The same", {"method": ["lime"], "certified": [True]}, judge),
+    )
+    task = registry.load("task", "reviews").model_copy(update={"findings": findings})
+    monkeypatch.setattr("attribution_benchmark._views.findings.registered_task", lambda name, version: task)
+    command("evaluate", "--method", "attention", "--task", "reviews", "--out", "run")
+    table = command("report", "run", "--format", "markdown").out
+    assert "| 1 | Maps are perfect | did not hold | &lt;our figures&gt; | Attr% is above 99 |" in table
+    assert "| 2 | So is LIME | not run | Needs lime; certified models | The same |" in table
+    assert "(12 models, 16 inputs each)" in page("run")
+    (summary,) = scores_in("run").values()
+    assert seen[0]["attr"].mean() == pytest.approx(summary.metrics["attr"].mean)
+
+    command("evaluate", "--method", "attention", "--task", "reviews", "--trials", "2", "--out", "part")
+    assert command("report", "part", "--format", "markdown").out.count("not run | Needs all 12 trials") == 2
+
+
+def test_a_trials_means_are_split_by_whether_the_manipulation_is_present():
+    command("evaluate", "--method", "gradient", "--task", "photos", "--trials", "1", "--out", "run")
+    (result,) = [result for result in RunFolder(Path("run")).results() if not result.method.control]
+    values = trial_values(result.trials[0])
+    assert values["attr_present"] == pytest.approx(result.summary.present["attr"].mean)
+    assert values["attr_absent"] == pytest.approx(result.summary.absent["attr"].mean)
+    assert values["attr_present"] != values["attr_absent"]
+    assert values["region"] == pytest.approx(result.summary.metrics["attr"].chance)
+
+
+def test_the_report_draws_attention_over_the_words_and_rationales_on_the_same_review():
+    tasks = ["--task", "reviews-twins", "--task", "reviews-rationale"]
+    command("evaluate", "--method", "attention", "--method", "rationale", *tasks, "--out", "run")
+    command("report", "run")
+    assert Path("run/figures/reviews-twins-maps-attention.pdf").is_file()
+    assert Path("run/figures/reviews-rationale-maps-rationale.png").is_file()
+    folder = RunFolder(Path("run"))
+    asked = [result for result in folder.results() if result.status == "ok" and not result.method.control]
+    cases = {result.method.name: folder.gallery(result).illustrated for result in asked}
+
+    rl, cr = ([token.text for token in case.illustration.tokens] for case in cases["rationale"][:2])
+    assert rl == cr and len(cases["rationale"]) == 6
+    for axes, case in zip(maps_figure("", cases["attention"]).axes, cases["attention"], strict=True):
+        bars = zip(axes.patches, case.illustration.tokens, strict=True)
+        in_region = sum(bar.get_height() for bar, token in bars if token.role == "region")
+        assert in_region == pytest.approx(100 * case.sample.metrics["attr"], abs=1)
