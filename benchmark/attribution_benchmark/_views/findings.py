@@ -10,7 +10,7 @@ from .table import Row, Table
 from .trial_tables import trial_values
 from .wording import task_title
 
-_HEADER = ("Section", "The paper's finding", "Result", "Measured", "Criterion")
+_HEADER = ("The paper's finding (section)", "Result", "Measured", "Criterion")
 
 
 def finding_tables(tasks: Sequence[TaskStandings]) -> list[Table]:
@@ -45,7 +45,7 @@ def _table(task: Task, results: Sequence[Result]) -> Table:
         else:
             verdict = "not run"
             figures = _needs(finding) if has_every_trial else f"Needs all {len(task.trials)} trials"
-        rows.append([finding.section, finding.claim, verdict, figures, finding.criterion])
+        rows.append([f"{finding.claim} ({finding.section})", verdict, figures, finding.criterion])
 
     models = len({trial.unit for trial in trials})
     inputs = max(len(trial.scores.samples) for trial in trials if trial.scores)

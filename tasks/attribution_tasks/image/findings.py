@@ -75,7 +75,7 @@ def _none_is_near_100(rows: DataFrame) -> Outcome:
 def _shap_is_best(rows: DataFrame) -> Outcome:
     means = rows.groupby("method")["attr"].mean().sort_values(ascending=False)
     leaders = ", ".join(f"{method} {100 * mean:.0f}" for method, mean in means.head(2).items())
-    return means.index[0] == "shap", f"{leaders}, in regions of {rows['region'].mean():.0%}"
+    return means.index[0] == "shap", f"{leaders}, chance {100 * rows['region'].mean():.0f}"
 
 
 def _manipulations_differ(rows: DataFrame) -> Outcome:
@@ -115,8 +115,8 @@ def _rise_findings(section: str, quantity: str, factor: str, series: str) -> tup
         ),
         Finding(
             section,
-            "For other methods and manipulations it generally does not",
-            "Fewer than a quarter of those pairs rise so",
+            "Other pairs of method and manipulation generally show no such rise",
+            "Fewer than a quarter of them meet that criterion",
             _ALL,
             others_do_not,
         ),
@@ -129,7 +129,7 @@ def _many_are_outside(rows: DataFrame) -> Outcome:
         ends = shapley_range(row.accuracy, row.keep)
         if ends:
             is_outside.append(row.attr < ends[0])
-    return sum(is_outside) > len(is_outside) / 4, f"{sum(is_outside)} of {len(is_outside)} means"
+    return sum(is_outside) > len(is_outside) / 4, f"{sum(is_outside)} of {len(is_outside)}"
 
 
 def _shap_follows(rows: DataFrame) -> Outcome:
@@ -154,10 +154,12 @@ def _species_matter_little(rows: DataFrame) -> Outcome:
 REGION = (
     Finding("5.1", "70% of the models exceed 95% accuracy", "More than half do", {}, _most_are_accurate),
     Finding("5.1", "No method's Attr% is near 100", "Every method's mean is below 90", _CERTIFIED, _none_is_near_100),
-    Finding("5.1", "SHAP is best, with 69 in regions of 40%", "It has the highest mean", _CERTIFIED, _shap_is_best),
+    Finding(
+        "5.1", "SHAP is best: its Attr% is 69, where chance is 40", "It has the highest mean", _CERTIFIED, _shap_is_best
+    ),
     Finding(
         "5.1",
-        "Results depend much on the manipulation",
+        "Results vary widely between manipulations",
         "For most methods, Attr% minus chance spans 10 points or more",
         _CERTIFIED,
         _manipulations_differ,
@@ -176,20 +178,20 @@ CORRELATION = (
     Finding(
         "5.4",
         "Many maps fall outside the Shapley range",
-        "More than a quarter of the methods' means on a model do",
+        "More than a quarter of the means, one for each method and model, do",
         _ALL,
         _many_are_outside,
     ),
     Finding(
         "5.4",
-        "SHAP's Attr% on watermarks falls with the range, as r rises",
+        "SHAP's Attr% on watermarks falls with the Shapley range, as r rises",
         "A fall of 5 points or more, with a Spearman's correlation of -0.8 or less",
         _SHAP_ON_WATERMARKS,
         _shap_follows,
     ),
     Finding(
         "5.4",
-        "The gradient's does so only where the watermark is present",
+        "The gradient's Attr% falls with the range only where the watermark is present",
         "Such a fall where it is present, and none where it is absent",
         {"method": ("gradient",), "manipulation": ("watermark",)},
         _gradient_follows_where_present,

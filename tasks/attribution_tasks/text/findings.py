@@ -30,7 +30,7 @@ def _little_is_on_articles(rows: DataFrame) -> Outcome:
 
 def _near_chance(rows: DataFrame) -> Outcome:
     mean, chance = rows["attr"].mean(), rows["region"].mean()
-    return mean < 1.5 * chance, f"{100 * mean:.1f} on {chance:.1%} of the words"
+    return mean < 1.5 * chance, f"{100 * mean:.1f}, chance {100 * chance:.1f}"
 
 
 def _seeds_differ(rows: DataFrame) -> Outcome:
@@ -97,7 +97,7 @@ ATTENTION_ON_ARTICLE = (
     ),
     Finding(
         "6.1",
-        "That attention is near chance: 8.6 on 7.9% of the words",
+        "That attention is near chance: an Attr% of 8.6, where chance is 7.9",
         "It is below 1.5 times chance",
         _ON_ARTICLE,
         _near_chance,

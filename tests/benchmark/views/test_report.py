@@ -115,8 +115,8 @@ def test_the_report_judges_findings_on_each_models_means(monkeypatch):
     monkeypatch.setattr("attribution_benchmark._views.findings.registered_task", lambda name, version: task)
     command("evaluate", "--method", "attention", "--task", "reviews", "--out", "run")
     table = command("report", "run", "--format", "markdown").out
-    assert "| 1 | Maps are perfect | did not hold | &lt;our figures&gt; | Attr% is above 99 |" in table
-    assert "| 2 | So is LIME | not run | Needs lime; certified models | The same |" in table
+    assert "| Maps are perfect (1) | did not hold | &lt;our figures&gt; | Attr% is above 99 |" in table
+    assert "| So is LIME (2) | not run | Needs lime; certified models | The same |" in table
     assert "(12 models, 16 inputs each)" in page("run")
     (summary,) = scores_in("run").values()
     assert seen[0]["attr"].mean() == pytest.approx(summary.metrics["attr"].mean)
