@@ -31,7 +31,7 @@ def affordable(budget: int, each: float = 1, *, fixed: float = 0) -> int:
     """Return how many samples fit in a budget, if each takes `each` forward passes and `fixed` more are needed once."""
     count = int((budget - fixed) / each + 1e-9)
     if count < 1:
-        raise ValueError(f"it needs a budget of at least {ceil(fixed + each)} passes on this model, and has {budget}")
+        raise ValueError(f"it needs a budget of at least {ceil(fixed + each)} forward passes here, and has {budget}")
     return count
 
 

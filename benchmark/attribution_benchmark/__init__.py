@@ -1,4 +1,4 @@
-"""Score feature attribution methods against planted ground truth."""
+"""Score feature attribution methods against a known ground truth."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -52,7 +52,7 @@ def check_manipulation(*edits: Edit, modality: str) -> None:
     all_probes = modality_named(modality).probes().values()
     probes = [probe for probe in all_probes if isinstance(probe.trials[0].data, LabelledData)]
     if not probes or len(edits) < 2:
-        raise BenchmarkError("Give two edits or more, and a modality that has a probe with labellings.")
+        raise BenchmarkError("Give at least two manipulations, and a modality whose probe task has labellings.")
     (trial,) = probes[0].trials
     data = trial.data.model_copy(update={"labellings": (Labelling.one_edit_a_class(*edits),)})
     trial = trial.model_copy(update={"name": edits[-1].name, "data": data})
@@ -95,7 +95,7 @@ def _repeat_faults(opened: OpenTrial, rebuilt: ModifiedData, index: int) -> Iter
         and np.array_equal(in_batch.regions[1:], alone.regions)
     )
     if not is_repeatable:
-        yield "an input differs when it is made again, or among others. Draw from generator_for(seed, index)"
+        yield "an input changes when it is generated again, or in another batch. Draw from generator_for(seed, index)"
 
 
 def _region_faults(opened: OpenTrial, index: int) -> Iterator[str]:
@@ -109,7 +109,7 @@ def _region_faults(opened: OpenTrial, index: int) -> Iterator[str]:
         yield f"a region must be a boolean mask of shape {shape}, not {region.dtype} of shape {region.shape}"
         return
     if not region.any():
-        yield "a region is empty. It must cover what any class's edit may change, on unedited inputs too"
+        yield "a region is empty. It must cover what any class's manipulation may change, even on inputs without one"
         return
     noncorrelating = example.noncorrelating_at(0)
     if noncorrelating is not None and (noncorrelating & region).any():

@@ -57,11 +57,13 @@ def _planted_inputs(job: Job, trial: Trial, preparer: Preparer, runtime: Runtime
 def _measured_inputs(job: Job, trial: Trial, preparer: Preparer, runtime: Runtime) -> list[Shown]:
     """Illustrate each input with its measured region, which exists only once the model has been trained."""
     if not all(preparer.models.weights(job, twin) for twin in job.trials):
-        raise BenchmarkError(f"The truth of {job.task.name} is measured on its models. Run `benchmark train` first.")
+        raise BenchmarkError(
+            f"The ground truth of {job.task.name} is measured on its models. Run `benchmark train` first."
+        )
     certified = preparer.certified(job)
     prepared = preparer.prepared(job, certified, uncertified=True).get(trial.name)
     if prepared is None:
-        raise BenchmarkError(f"The truth of {job.task.name} holds on no input of trial {trial.name}.")
+        raise BenchmarkError(f"The ground truth of {job.task.name} fails on trial {trial.name}.")
     opened = prepared.load(runtime)
     shown = []
     for index, answer in prepared.answers.items():

@@ -138,7 +138,7 @@ def _task_faults(result: Result) -> Iterator[str]:
     if result.status == "ok" and claimed.complete and (stated != expected or not sizes <= {task.samples}):
         yield f"it claims to be complete, but its trials or samples are not those of {task.name}"
     elif result.status == "ok" and not claimed.complete and stated == expected and sizes == {task.samples}:
-        yield f"it claims to be cut down, but it has all the trials and samples of {task.name}"
+        yield f"it is marked as a partial run, but it has all the trials and samples of {task.name}"
 
 
 @lru_cache(maxsize=4)  # results come one board after another

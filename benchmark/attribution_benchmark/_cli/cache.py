@@ -48,7 +48,7 @@ def clear(
             continue
         files_left, _ = store.usage(name)
         if files_left:
-            print(f"Kept {files_left} files in {store.home / name}, which this cache has no record of making.")
+            print(f"Kept {files_left} files in {store.home / name}, which this cache did not create.")
             if name == "models":
                 print("`benchmark cache clear imported` deletes imported models, and those of earlier releases.")
 

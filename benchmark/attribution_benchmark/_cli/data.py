@@ -45,7 +45,7 @@ def build(
         Option("--class", metavar="NAME,...", help="The species or labels of one class; repeat for each class."),
     ] = None,
     path: Annotated[
-        str | None, Option("--path", metavar="PATH", help="Where the source is, unless it is built in or fetched.")
+        str | None, Option("--path", metavar="PATH", help="The path of the data, unless it is built in or fetched.")
     ] = None,
     resolution: Annotated[int | None, Option("--resolution", metavar="N", help="In pixels. Default: 64.")] = None,
     seed: Annotated[int, Option("--seed", metavar="N", help="Of the labels and the manipulation.")] = 0,
@@ -56,7 +56,9 @@ def build(
     text_column: options.TextColumn = None,
     group: Annotated[
         str | None,
-        Option("--group", metavar="GROUP", help="What splits keep whole: a column, or a pattern on an image's path."),
+        Option(
+            "--group", metavar="GROUP", help="Keep groups within one split: a column, or a pattern on an image's path."
+        ),
     ] = None,
     fit: Annotated[str | None, Option("--fit", metavar="crop|pad", help="How images become square.")] = None,
     max_words: Annotated[

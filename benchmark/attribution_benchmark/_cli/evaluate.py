@@ -40,7 +40,7 @@ def evaluate(
     axes: options.Axes = None,
     budget: Annotated[
         int | None,
-        Option("--budget", metavar="N", help="Size each method that takes a budget to N passes for each input."),
+        Option("--budget", metavar="N", help="Limit each method that takes a budget to N forward passes per input."),
     ] = None,
     metric: Annotated[
         list[str] | None,

@@ -27,7 +27,10 @@ def submit(
         ),
     ] = None,
     replace: Annotated[
-        bool, Option("--replace", help="Overwrite results of the same name. Controls go only with their whole board.")
+        bool,
+        Option(
+            "--replace", help="Overwrite results of the same name. Controls are replaced only with their whole board."
+        ),
     ] = False,
     compress: Annotated[bool, Option("--compress", help="Write gzipped files, at a fifth of the size.")] = False,
     debug: options.Debug = False,
@@ -147,4 +150,4 @@ def build(
         more = f" and {len(stale) - 5} more" if len(stale) > 5 else ""
         print(f"Out of date: {', '.join(stale[:5])}{more}. Run `benchmark leaderboard build`.", file=sys.stderr)
         raise Exit(1)
-    print("The published files follow from the results")
+    print("The published files match the results")

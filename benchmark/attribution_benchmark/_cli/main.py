@@ -12,7 +12,7 @@ from . import cache, data, evaluate, leaderboard, listing, outputs, plugins
 from .options import Debug
 
 app = typer.Typer(
-    help="Score feature attribution methods against planted ground truth.",
+    help="Score feature attribution methods against a known ground truth.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -20,7 +20,7 @@ Tasks = Annotated[
     list[str] | None, Option("--task", metavar="NAME", help="A task, NAME@VERSION or FILE.toml; repeat for more.")
 ]
 Suite = Annotated[str | None, Option("--suite", metavar="NAME", help="A list of tasks. Default: quick.")]
-Data = Annotated[list[str] | None, Option("--data", metavar="SOURCE=PATH", help="Where a source is; repeat for more.")]
+Data = Annotated[list[str] | None, Option("--data", metavar="SOURCE=PATH", help="A source's path; repeat for more.")]
 Model = Annotated[
     str | None,
     Option(
@@ -29,8 +29,8 @@ Model = Annotated[
         help="Your own model, as it is: timm:NAME, torchvision:NAME, transformers:NAME or file.py:factory.",
     ),
 ]
-Trials = Annotated[int | None, Option("--trials", metavar="N", help="Only the first N trials of each task.")]
-Seeds = Annotated[int | None, Option("--seeds", metavar="N", help="N models for each stratum: more than the task has.")]
+Trials = Annotated[int | None, Option("--trials", metavar="N", help="Run only the first N trials of each task.")]
+Seeds = Annotated[int | None, Option("--seeds", metavar="N", help="Add models, up to N for each manipulation.")]
 Samples = Annotated[int | None, Option("--samples", metavar="N", help="Inputs explained in each trial.")]
 Device = Annotated[str, Option("--device", metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")]
 TextColumn = Annotated[str | None, Option("--text-column", metavar="NAME", help="Which column of your texts to read.")]
@@ -44,13 +44,13 @@ Axes = Annotated[
 ]
 Jobs = Annotated[
     int | None,
-    Option("--jobs", metavar="N", help="Processes on this machine. Default: one a core for small models on a CPU."),
+    Option("--jobs", metavar="N", help="Processes on this machine. Default: one per core for small models on a CPU."),
 ]
 Scheduler = Annotated[str | None, Option("--scheduler", metavar="ADDRESS", help="A Dask cluster to run on.")]
 Timeout = Annotated[
     float | None, Option("--timeout", metavar="S", help="Fail a method that takes longer on one trial.")
 ]
-DryRun = Annotated[bool, Option("--dry-run", help="Only say what would be done, with its time and disk.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Only print the planned work, with its time and disk use.")]
 Retrain = Annotated[bool, Option("--retrain", help="Train the models afresh.")]
 Out = Annotated[Path | None, Option("--out", metavar="DIR", help="Where to save. Default: in the cache.")]
 FigureFile = Annotated[Path, Option("--out", metavar="FILE", help="The figure: a .pdf, .svg or .png file.")]

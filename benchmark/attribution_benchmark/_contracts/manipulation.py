@@ -96,7 +96,7 @@ def outside_name(name: str) -> str | None:
 
 def _check_parameters(edit: Edit, namespace: Any) -> None:
     if not hasattr(namespace, "apply"):
-        raise BenchmarkError(f"{edit.name} is no manipulation: it needs apply().")
+        raise BenchmarkError(f"{edit.name} is not a manipulation: it needs apply().")
     functions = [getattr(namespace, name) for name in ("apply", "region", "suits") if hasattr(namespace, name)]
     accepted = set()
     for function in functions:

@@ -26,7 +26,7 @@ CAPABILITIES = {
     "attention": "attention",
     "self-attention": "self-attention",
     "trees": "decision trees",
-    "opposed-twin": "a twin whose truth is the opposite",
+    "opposed-twin": "a twin model with the opposite ground truth",
     RATIONALE: "a rationale",
     SPECIAL_TOKENS: "special tokens",
 }

@@ -86,7 +86,7 @@ def certify(findings: Findings, natural_accuracy: float, bar: float, checked: Ce
 
     reason = checked.reason
     if accuracy < bar:
-        reason = f"its accuracy of {accuracy:.1%} is below the bar of {bar:.0%}"
+        reason = f"its accuracy of {accuracy:.1%} is below the threshold of {bar:.0%}"
     elif p_value is not None and p_value >= SIGNIFICANCE:
         reason = (
             f"{accuracy:.1%} on {held_out} inputs does not beat the {natural_accuracy:.0%} "

@@ -128,7 +128,7 @@ class Task(Spec):
     @model_validator(mode="after")
     def _refuse_repeated_names(self) -> Self:
         if not self.trials or len({trial.name for trial in self.trials}) < len(self.trials):
-            raise BenchmarkError(f"Task {self.name} needs at least one trial, and each trial a name of its own.")
+            raise BenchmarkError(f"Task {self.name} needs at least one trial, and each trial needs a unique name.")
         return self
 
     @model_validator(mode="after")
@@ -146,7 +146,7 @@ class Task(Spec):
             if best < trial.bar - 1e-9:
                 raise BenchmarkError(
                     f"Task {self.name}, trial {trial.name}: the matrices allow at most {best:.1%} accuracy, "
-                    f"below the bar of {trial.bar:.1%}. Tie the manipulations more closely to the classes."
+                    f"below the threshold of {trial.bar:.1%}. Tie the manipulations more closely to the classes."
                 )
             if natural < 1 and best <= natural + 1e-9:
                 raise BenchmarkError(

@@ -63,7 +63,7 @@ class Run:
         if bad_jobs or (self.timeout is not None and not self.timeout > 0):  # `not >` also refuses NaN
             raise BenchmarkError("The number of jobs and the timeout must be positive.")
         if self.budget is not None and (type(self.budget) is not int or self.budget < 1):
-            raise BenchmarkError(f"A budget is a whole number of passes, and at least 1, not {self.budget!r}.")
+            raise BenchmarkError(f"A budget is a whole number of forward passes, and at least 1, not {self.budget!r}.")
         if self.jobs not in (None, 1) and self.scheduler:
             raise BenchmarkError("Give --jobs or --scheduler, not both: a scheduler has its own workers.")
 
@@ -253,7 +253,7 @@ def _check_metrics(job: Job, metrics: Sequence[Metric]) -> None:
         if first_of_its_name.compute is not metric.compute:
             raise BenchmarkError(f"Task {task.name} has a metric called {metric.name} already. Rename yours.")
     if task.headline in PROXIES:
-        raise BenchmarkError(f"Task {task.name}: {task.headline} needs no truth, so methods are never ranked by it.")
+        raise BenchmarkError(f"Task {task.name}: {task.headline} is a proxy metric, which cannot rank methods.")
     known = [*standard_infos(), *job.info.metrics, *by_name]
     if task.headline not in known:
         raise BenchmarkError(f"Task {task.name}: {BenchmarkError.unknown('headline', task.headline, known)}")

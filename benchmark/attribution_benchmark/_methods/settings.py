@@ -45,7 +45,7 @@ def check_budget(reference: Reference) -> None:
     if budget is None or not reference.built_in:
         return
     if type(budget) is not int or budget < 1:
-        raise BenchmarkError(f"Method {reference.row_name()}: a budget is a whole number of passes, and at least 1.")
+        raise BenchmarkError(f"Method {reference.row_name()}: a budget is a positive whole number of forward passes.")
     size = replaced_by_a_budget(reference)
     if size in reference.parameters:
         raise BenchmarkError(f"Method {reference.row_name()}: a budget sets its {size}, so give one or the other.")

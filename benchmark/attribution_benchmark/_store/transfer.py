@@ -78,5 +78,5 @@ def import_models(store: Store, file: Path, *, replace: bool) -> tuple[int, int]
                     store.write_weights(archive.read(f"{weights}.safetensors"))
                 keep_model(store, key, trained, Provenance(weights=trained.weights, origin="imported"))
     except (EOFError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
-        raise BenchmarkError(f"{file} is not a whole export of models: {error}") from error
+        raise BenchmarkError(f"{file} is not a complete export of models: {error}") from error
     return len(models) - kept, kept

@@ -45,7 +45,7 @@ def _first_illustration(shown: Mapping[str, Sequence[Shown]]) -> Illustration:
 
 
 def _listing(title: str, shown: Mapping[str, Sequence[Shown]], *, paired: bool) -> str:
-    key = "[[This]] is the region; ((this)) says nothing of the label."
+    key = "[[This]] is the region; ((this)) is unrelated to the label."
     lines = [title, f"Each input in two classes. {key}" if paired else key]
     for name, inputs in shown.items():
         lines += ["", name]

@@ -18,8 +18,8 @@ _SHARE = MetricInfo(name="share", range=(0, 1))
 _MOST_NAMED = 5
 _CERTIFICATE = (
     "A model is certified if it is shown to rely on the manipulation. Accuracy (%) is on the held-out inputs, and must "
-    "reach the bar. p* is the best accuracy without the manipulation, and p tests that the model exceeds it. Flip "
-    "rate: the share of predictions that follow when an input gets another class's manipulation."
+    "reach the threshold. p* is the best accuracy without the manipulation, and p tests that the model exceeds it. "
+    "Flip rate: the share of predictions that follow when an input gets another class's manipulation."
 )
 _CONFIRMED = "Confirmed: the share of inputs on which the measured ground truth is clear."
 _MEASURED = "The other columns are this task's own measurements of each model, which its page in the manual defines."
@@ -71,7 +71,7 @@ def certificate_table(record: Result | Certificates) -> Table:
             row.append(_share(certificate.confirmed))
         row += [Number(measurements[name], ".3f") if name in measurements else None for name in measured]
         rows.append(row)
-    header = ["Trial", "Certified", "Accuracy", "Bar", "p*", "p", "Flip rate", "Held out"]
+    header = ["Trial", "Certified", "Accuracy", "Threshold", "p*", "p", "Flip rate", "Held out"]
     legend = [_CERTIFICATE]
     if confirming:
         header.append("Confirmed")

@@ -85,7 +85,7 @@ def _from_array(file: InputFile, roles: Roles, stated: list[str] | None) -> Reco
     try:
         array = np.load(file.path, mmap_mode="r", allow_pickle=False)
     except (EOFError, ValueError) as error:
-        raise BenchmarkError(f"{file} is not a whole .npy array of numbers: {error}") from error
+        raise BenchmarkError(f"{file} is not a valid .npy array of numbers: {error}") from error
     if not isinstance(array, np.ndarray) or array.dtype.kind not in "biuf" or not (1 <= array.ndim <= 3 and array.size):
         raise BenchmarkError(f"{file} must hold numbers in the shape (N, T, F), (N, T) or (T,).")
     axes = stated or _USUAL_AXES[array.ndim]
@@ -134,7 +134,7 @@ def _refuse_doubtful_axes(file: InputFile, array: NDArray[Any], axes: Sequence[s
     if rival_is_smoother or too_few_steps or too_many_channels:
         other = "series,channels,time" if array.ndim == 3 else "time,channels"
         raise BenchmarkError(
-            f"{file} has the shape {array.shape}, and which axis is time is in doubt. Give --axes {other} or "
+            f"{file} has the shape {array.shape}, and its time axis is ambiguous. Give --axes {other} or "
             f"--axes {','.join(axes)}, or source.axes in a task file."
         )
 

@@ -65,7 +65,7 @@ def _edits(file: Path, table: ManipulationTable, ready_made: ReadyMade, number: 
         return [edit_table.edit(file) for edit_table in table.edits]
     if table.name not in ready_made or table.model_extra:
         raise BenchmarkError(
-            f"{table.name}: list its `edits`, one a class, or name one of {', '.join(ready_made)} alone."
+            f"{table.name}: list its `edits`, one per class, or name one of {', '.join(ready_made)} alone."
         )
     return ready_made[table.name](number)
 

@@ -53,7 +53,7 @@ def rows_under_header(
         if any(cells[len(names) :]) or (whole_rows and len(cells) < len(names)):
             raise BenchmarkError(
                 f"{file}, line {line}: {len(cells)} values under {len(names)} columns, which begin at line "
-                f"{first_line}. Give each value a column, and put quotes round any text that holds the separator."
+                f"{first_line}. Give each value a column, and put quotes around any text that holds the separator."
             )
         if has_header and cells == first:
             counts["Rows left out as repeats of the header"] += 1

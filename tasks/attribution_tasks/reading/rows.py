@@ -47,7 +47,7 @@ def _sheet(file: InputFile) -> Iterator[Cells]:
                 for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
                     yield number, ["" if cell is None else str(cell) for cell in cells]
         except (KeyError, SyntaxError, ValueError, zipfile.BadZipFile) as error:
-            raise BenchmarkError(f"{file} is not a whole .xlsx file: {error}") from error
+            raise BenchmarkError(f"{file} is not a valid .xlsx file: {error}") from error
 
 
 def _has_data(sheet: Any) -> bool:

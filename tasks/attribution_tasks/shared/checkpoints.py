@@ -104,7 +104,7 @@ def load_exactly(network: nn.Module, path: Path, place: str | None = None) -> st
     inside = [name for name in leftover if name.startswith(chosen.prefix)]
     if inside:
         raise BenchmarkError(
-            f"{path} does not fit the model, which has no place for {len(inside)} of its tensors, such as "
+            f"{path} does not fit the model, which has no parameter for {len(inside)} of its tensors, such as "
             f"{_shown(inside, chosen.stored)}. Name the model that it was saved from."
         )
     if leftover and place is None:
@@ -122,7 +122,9 @@ def _complete_candidates(path: Path, expected: Weights, needed: list[str]) -> li
     """Return the sets of weights that hold every needed tensor. Raise if there is none."""
     for name, value in expected.items():
         if not isinstance(value, Tensor):
-            raise BenchmarkError(f"The model's state has {name}, which is no tensor. Let its factory load {path.name}.")
+            raise BenchmarkError(
+                f"The model's state has {name}, which is not a tensor. Let its factory load {path.name}."
+            )
     candidates = []
     for key, stored in _state_dicts(_read(path), ""):
         for prefix in _prefixes(stored, expected):
@@ -188,7 +190,7 @@ def _read(path: Path) -> Any:
             ) from error
         except Exception as error:  # a damaged file raises many unrelated types
             raise BenchmarkError(
-                f"{path} is not a whole PyTorch checkpoint: {str(error).partition('. ')[0]}"
+                f"{path} is not a valid PyTorch checkpoint: {str(error).partition('. ')[0]}"
             ) from error
     files = [path] if path.is_file() else sorted(path.glob("*.safetensors"))
     tensors: dict[str, Tensor] = {}

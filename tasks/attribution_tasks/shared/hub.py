@@ -134,7 +134,7 @@ def load_whole_model(auto: Any, folder: Path, what: str) -> Any:
     leftover = sorted(name for name in loading_info["unexpected_keys"] if ".pooler." not in name)
     if leftover:
         raise BenchmarkError(
-            f"{title} does not fit {type(model).__name__}, which has no place for {len(leftover)} of its tensors, "
+            f"{title} does not fit {type(model).__name__}, which has no parameter for {len(leftover)} of its tensors, "
             f"such as {', '.join(leftover[:3])}. {own_class}"
         )
     if saved_as and not any(_is_same_kind(name, type(model).__name__) for name in saved_as):
@@ -254,7 +254,7 @@ def load_splits(path: Path) -> list[tuple[Split | None, Any]]:
     try:
         loaded = datasets.load_from_disk(str(path))
     except Exception as error:
-        raise BenchmarkError(f"{path} is not a whole `datasets` folder: {error}") from error
+        raise BenchmarkError(f"{path} is not a valid `datasets` folder: {error}") from error
     parts = loaded if isinstance(loaded, datasets.DatasetDict) else {"": loaded}
     return [(SPLIT_NAMES.get(name) if len(parts) > 1 else None, part) for name, part in parts.items()]
 

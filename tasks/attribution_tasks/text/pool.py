@@ -85,12 +85,12 @@ def load_pool(source: LocatedSource, wanted: Wanted, progress: Progress) -> Pool
     left_out = len(distinct) - len(suited)
     if left_out:
         progress.note_once(
-            f"{source.info.name}: left out {left_out:,} of {len(distinct):,} texts that the manipulations do not suit."
+            f"{source.info.name}: left out {left_out:,} of {len(distinct):,} texts that cannot be manipulated."
         )
     if len(suited) < min(sum(_FEWEST.values()), len(distinct)):
         raise BenchmarkError(
-            f"The manipulations suit only {len(suited)} of the texts in {source.path}. An inserted word must be rare, "
-            "and articles must be there. Choose other manipulations in a task file."
+            f"The manipulations apply to only {len(suited)} of the texts in {source.path}. An inserted word must be "
+            "rare, and the texts must have articles. Choose other manipulations in a task file."
         )
     dealt = deal(suited, wanted.test_size, wanted.validation_size)
     sizes = {"train": wanted.train_size, "validation": wanted.validation_size, "test": wanted.test_size}

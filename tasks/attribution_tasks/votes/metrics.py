@@ -35,7 +35,7 @@ def wrong_pair(heat: NDArray[Any], details: Details, tags: Mapping[str, NDArray[
     marks = details.truth["marks"]
     heavier, lighter = min(details.truth["outranking"], key=lambda pair: amounts[pair[0]] - amounts[pair[1]])
     if amounts[heavier] > amounts[lighter]:
-        return "It has every pair that counts in the model's order."
+        return "It ranks every scored pair as the model does."
     more = _name_of(heavier, marks, tags)
     less = _name_of(lighter, marks, tags)
     how = "the same to both" if amounts[heavier] == amounts[lighter] else f"more to {less}"

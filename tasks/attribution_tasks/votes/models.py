@@ -49,7 +49,7 @@ def with_one_head(trunk: nn.Module, head: int) -> nn.Module:
     linear_layers = [module for module in model.modules() if isinstance(module, nn.Linear)]
     output_layers = [layer for layer in linear_layers if layer.out_features == 2 * len(HEADS)]
     if not output_layers:
-        raise BenchmarkError("For votes, a model must end in a torch.nn.Linear layer with one output a class.")
+        raise BenchmarkError("For votes, a model must end in a torch.nn.Linear layer with one output per class.")
     layer = output_layers[-1]
     rows = slice(2 * head, 2 * head + 2)
     layer.out_features = 2

@@ -76,7 +76,7 @@ def test_exported_models_are_imported_and_certified_afresh(undisturbed, tmp_path
         for name in whole.namelist():
             altered.writestr(name, whole.read(name) + b" " * name.endswith(".safetensors"))
     assert "is damaged" in command("cache", "import", "altered.zip", expect=2).err
-    assert "not a whole export" in command("cache", "import", write("x.zip", "text"), expect=2).err
+    assert "not a complete export" in command("cache", "import", write("x.zip", "text"), expect=2).err
     assert not Path("other/models").exists()
     assert "Imported 3 models" in command("cache", "import", "models.zip").out
     monkeypatch.setattr("attribution_benchmark._engine.train.steps.train", None)

@@ -191,7 +191,7 @@ def test_a_gap_is_filled_and_a_long_pause_is_left_out():
         ({"id": 0, "time": [*range(9), *range(90, 99)], "x": range(18)}, "gaps at most steps"),
         ({f"{letter}z": np.arange(99.0) for letter in "abcdefghijklmnop"}, "--axes time,channels"),
         ({"date": DAYS} | {f"h{at}": np.arange(20.0) % 3 for at in range(24)}, "could be steps or channels"),
-        ({f"V{at}": np.sin(np.arange(300) / 9 + at**2) for at in range(22)}, "in doubt"),
+        ({f"V{at}": np.sin(np.arange(300) / 9 + at**2) for at in range(22)}, "is ambiguous"),
         ({f"ch{at}": np.sin(np.arange(300) / 9 + at**2) for at in range(22)}, "--axes time,channels"),
         ({f"{name}{at}": [1, 2] for name in "xy" for at in range(16 if name == "x" else 17)}, "differ in steps"),
     ],
@@ -226,7 +226,7 @@ def test_an_array_whose_time_axis_is_in_doubt_needs_axes():
     time_last = [waves(30, *shape).swapaxes(1, 2) for shape in ((128, 22), (128, 3), (32, 64))]
     for array in (*time_last, waves(1, 900, 22)[0]):
         np.save("s.npy", array)
-        with pytest.raises(BenchmarkError, match=r"in doubt\. Give --axes"):
+        with pytest.raises(BenchmarkError, match=r"is ambiguous\. Give --axes"):
             read("s.npy")
     assert read("s.npy", axes="time,channels")[0].values.shape == (14, 64, 22)
     for axes, cause in (("series,channels,time", "needs 2 names"), ("rows,time", "name each axis once")):

@@ -196,7 +196,7 @@ def prefixed(prefix, model):
 @pytest.mark.parametrize(
     ("content", "place", "cause"),
     [
-        (small(depth=2).state_dict(), None, r"no place for 2 of its tensors, such as 2\.1\.weight"),
+        (small(depth=2).state_dict(), None, r"no parameter for 2 of its tensors, such as 2\.1\.weight"),
         (small(depth=0).state_dict(), None, r"2 of the model's tensors are missing"),
         ({"state_dict": small().state_dict(), "ema": small(seed=1).state_dict()}, None, 'weights_key="ema"'),
         (prefixed("model.", small()) | prefixed("ema.", small(seed=1)), None, "'model' and 'ema'"),
@@ -430,7 +430,7 @@ def test_other_heads_are_refused_by_name(kind, cause):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"num_hidden_layers": 1}, "no place for 16 of its tensors"),
+        ({"num_hidden_layers": 1}, "no parameter for 16 of its tensors"),
         ({"architectures": ["MeanPooledBert"]}, "was saved from MeanPooledBert"),
     ],
 )

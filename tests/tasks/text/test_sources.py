@@ -137,7 +137,7 @@ def test_parquet_saved_datasets_and_hub_names(tmp_path, monkeypatch):
         ("a.txt", b"short\n" + b"x" * 301, "line 2: longer than the limit"),
         ("a.zip", zipped("t.csv", table(SAMPLE))[:-30], "damaged zip"),
         ("a.zip", zipped("t.txt", "x\n" * 999), "larger than the limit"),
-        ("a.xlsx", b"junk", "not a whole .xlsx"),
+        ("a.xlsx", b"junk", "not a valid .xlsx"),
         ("a.json", b'["x", "y', "item 2: not JSON"),
         ("a.parquet", b"junk", "Parquet"),
     ],

@@ -81,7 +81,7 @@ def device_of(model: Any) -> torch.device:
             f"With dataset=, model is the torch.nn.Module that you trained on it, not {type(module).__name__}."
         )
     if isinstance(module, torch.jit.ScriptModule):
-        raise BenchmarkError("A TorchScript module takes no hooks, which methods need. Give the original module.")
+        raise BenchmarkError("A TorchScript module does not support hooks. Give the original module.")
     first_parameter = next(iter(module.parameters()), None)
     if first_parameter is None:
         raise BenchmarkError(f"{type(module).__name__} has no parameters. Give the module that you trained.")

@@ -82,7 +82,7 @@ class MethodCheck:
         if _same(first, self._maps(self._attributor(self._model(2)))):
             yield "It ignores the model: other weights give the same map. On twin tasks it will score 0."
         if _same(first, self._maps(self._attributor(model), swapped=True)):
-            yield "It ignores the input: an edited input gives the same map. On twin tasks it will score about 0."
+            yield "It ignores the input: a changed input gives the same map. On twin tasks it will score about 0."
         if self._zero_is_offset(model):
             yield (
                 "Its zero is offset: features that the model cannot see all get one value, which is not 0. "
@@ -157,7 +157,7 @@ def _same_state(original: nn.Module, used: nn.Module) -> bool:
 
 def _damage(original: nn.Module, used: nn.Module, hooks: int) -> Iterator[str]:
     if not _same_state(original, used):
-        yield "It changed the model's weights or buffers, so later inputs meet another model. Work on a copy."
+        yield "It changed the model's weights or buffers, which affects the maps of later inputs. Work on a copy."
     if any(module.training for module in used.modules()):
         yield "It changed the model to training mode, where dropout and batch statistics alter its answers."
     left = _hooks(used) - hooks

@@ -58,7 +58,7 @@ def check(text: str, timeout: float | None, device: str) -> tuple[list[str], boo
         for suite in _ESTIMATED_SUITES:
             seconds = _seconds(suite, method.description, slowness)
             times.append(f"{duration(seconds)} for {suite}")
-        lines.append(f"Its own time here would be roughly {' and '.join(times)}, training apart.")
+        lines.append(f"Its run time here would be roughly {' and '.join(times)}, excluding training.")
     return lines, sound
 
 

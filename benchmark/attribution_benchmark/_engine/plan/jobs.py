@@ -45,7 +45,7 @@ def with_models(task: Task, wanted: int) -> Task:
         per_stratum.update(_strata(unit))
     fewest = min(per_stratum.values())
     if wanted < fewest:
-        raise BenchmarkError(f"--seeds only adds models, and {task.name} has {fewest} a stratum. --trials runs fewer.")
+        raise BenchmarkError(f"--seeds only adds models, and {task.name} already has {fewest} per manipulation.")
     trials = list(task.trials)
     for repeat in count(2):
         if min(per_stratum.values()) >= wanted:
@@ -229,7 +229,7 @@ class Request:
     def _tasks(self) -> list[Task]:
         if self.model is not None:
             if self.tasks or self.suite:
-                raise BenchmarkError("--model makes a task of its own. Leave out --task and --suite.")
+                raise BenchmarkError("--model defines its own task. Leave out --task and --suite.")
             task = task_for_model(
                 self.model,
                 self.model_settings or {},
@@ -272,7 +272,7 @@ def _refuse_unused(locator: Locator) -> None:
         name = unused_data[0]
         users = [task for task in registry.entries("task") if name in registry.load("task", task).sources]
         hint = f"Add --task {min(users, key=len)}, or leave it out." if users else "Leave it out."
-        raise BenchmarkError(f"No chosen task uses --data {name}. {hint}")
+        raise BenchmarkError(f"None of the selected tasks uses --data {name}. {hint}")
     unused_options = locator.unused_options()
     if unused_options:
-        raise BenchmarkError(f"No chosen task's source takes --{unused_options[0]}. Leave it out.")
+        raise BenchmarkError(f"None of the selected tasks uses --{unused_options[0]}. Leave it out.")

@@ -33,4 +33,4 @@ def as_map(layout: Layout, after: int, output: Tensor) -> Tensor:
 
 
 def remark_on(name: str, layout: Layout) -> str:
-    return f"Grad-CAM and its kin read the layer {name} ({_WORDS[layout]})."
+    return f"Grad-CAM and its variants read the layer {name} ({_WORDS[layout]})."

@@ -136,7 +136,7 @@ def _checked(photo: Photo, original: dict[str, str]) -> Appearance:
         )
     changed_bits = (measured.layout ^ int(original["layout"], 16)).bit_count()
     if changed_bits > LAYOUT_TOLERANCE:
-        raise BenchmarkError(f"{photo.path.name} is not laid out as the original is. It may be mirrored or turned.")
+        raise BenchmarkError(f"{photo.path.name} is not laid out as the original is. It may be mirrored or rotated.")
     return measured
 
 

@@ -21,7 +21,7 @@ def read_tiff(content: bytes) -> Pixels:
     try:
         with tifffile.TiffFile(io.BytesIO(content)) as file:
             if not file.series or len(file.series[0].pages) != 1:
-                raise ValueError("it holds a stack of pictures, or none; save one picture a file")
+                raise ValueError("it holds a stack of pictures, or none; save one image per file")
             page: Any = file.series[0].keyframe
             require_few_pixels(page.imagewidth, page.imagelength, page.samplesperpixel)
             bands, premultiplied = _bands(page, content)
