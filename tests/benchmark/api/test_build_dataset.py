@@ -328,7 +328,7 @@ def test_saving_overwrites_nothing_and_leaves_nothing_half_written(monkeypatch):
         ("images", {"manipulation": "noise[chance=1]"}, "noise.chance: no such key"),
         ("images", {"manipulation": "watermark[font=0.9]"}, "does not fit"),
         ("images", {"manipulation": "blur[radius=1]"}, "region of blur is empty"),
-        ("images", {"manipulation": 3}, "no manipulation"),
+        ("images", {"manipulation": 3}, "not a manipulation"),
         ("images", {"r": np.eye(3)}, "give a list of 3 manipulations"),
         ("images", {"classes": "cats"}, "two or more classes"),
         ("images", {"classes": ["cats", []]}, "Class 1 is empty"),

@@ -82,7 +82,7 @@ def test_the_built_in_tasks_keep_the_contract(task):
         ("image // 2", "outside its region"),
         (
             "np.where(region(len(image))[..., None], np.uint8(np.random.randint(255)), image)",
-            "differs when it is made again",
+            "changes when it is generated again",
         ),
     ],
 )

@@ -176,7 +176,7 @@ def test_text_column_chooses_among_a_task_files_columns():
     assert "omega" in chosen and "alpha" not in chosen
 
 
-@pytest.mark.parametrize(("source", "cause"), [("synthetic", "is built in"), ("tables", "no chosen task")])
+@pytest.mark.parametrize(("source", "cause"), [("synthetic", "is built in"), ("tables", "none of the selected tasks")])
 def test_data_that_would_be_ignored_is_an_error(source, cause):
     given = f"{source}={write('table.csv', 'a,b')}"
     assert (

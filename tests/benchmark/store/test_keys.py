@@ -123,6 +123,7 @@ def test_each_field_of_a_scoring_step_is_in_its_key_unless_it_cannot_change_the_
         "headline": "precision",
         "metrics": ("order",),
         "with_pictures": True,
+        "is_illustrated": True,
         "with_example": True,
         "with_cost": True,
     }
