@@ -163,7 +163,7 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(browser):
     assert [each.split()[0] for each in browser.locator("h3").all_inner_texts()] == [r"<b>$\bad$"] * 3
     assert browser.locator(".pair img").count() == 6 and browser.locator(".words .region").count() >= 6
     assert browser.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    assert len(list(Path("run/figures").glob("*.pdf"))) == len(list(Path("run/figures").glob("*.png"))) == 3
+    assert len(list(Path("run/figures").glob("*.pdf"))) == len(list(Path("run/figures").glob("*.png"))) == 4
 
 
 def test_report_formats_and_paired_differences(tabular_run):

@@ -45,7 +45,9 @@ def with_models(task: Task, wanted: int) -> Task:
         per_stratum.update(_strata(unit))
     fewest = min(per_stratum.values())
     if wanted < fewest:
-        raise BenchmarkError(f"--seeds only adds models, and {task.name} already has {fewest} per manipulation.")
+        raise BenchmarkError(
+            f"--seeds only adds models, and {task.name} has {fewest} per manipulation. --trials runs fewer."
+        )
     trials = list(task.trials)
     for repeat in count(2):
         if min(per_stratum.values()) >= wanted:
