@@ -94,10 +94,10 @@ def study_figure(task: str, plot: Plot, rows: Mapping[str, Sequence[TrialResult]
     height = max(1.6 * len(usable), 2.6)
     figure = Figure(figsize=(width + 0.7, height + 1.2), layout="constrained")
     grid = figure.subplots(len(usable), len(columns), sharex=True, sharey=True, squeeze=False)
-    for panels, (name, trials) in zip(grid, usable.items(), strict=True):
+    for panels, (name, points) in zip(grid, usable.items(), strict=True):
         panels[0].set_ylabel(f"{name}\n{plot.y_label}".strip())
         for axes, column in zip(panels, columns, strict=True):
-            _panel(axes, plot, [trial for trial in trials if trial["manipulation"] == column], levels)
+            _panel(axes, plot, [point for point in points if point["manipulation"] == column], levels)
     for top, bottom, column in zip(grid[0], grid[-1], columns, strict=True):
         top.set_title(column)
         bottom.set_xlabel(plot.x_label, fontsize=8)
