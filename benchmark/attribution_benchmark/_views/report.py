@@ -15,7 +15,7 @@ from .._scores.metric_lookup import metrics_of
 from .._scores.standings import TaskStandings, run_standings
 from .._scores.summary import by_task
 from .._store.privacy import for_a_report
-from .._store.records import Certificates, Result
+from .._store.records import Certificates, Gallery, Result
 from .._store.run_folder import RunFolder, require_comparable
 from .captions import tasks_note
 from .commands import commands_for
@@ -206,10 +206,16 @@ class Report:
         figures = {}
         for result in standings.results:
             label = result.method.label
-            gallery = self._folder.gallery(self._saved[result.task.name, label])
-            if result.status == "ok" and gallery and gallery.illustrated:
+            gallery = self._gallery(result)
+            if gallery and gallery.illustrated:
                 figures[f"maps-{label}"] = maps_figure(f"{result.task.name}: {label}", gallery.illustrated)
         return figures
+
+    def _gallery(self, result: Result) -> Gallery | None:
+        """Return the gallery of a method that has scores. A control's is never shown."""
+        if result.status != "ok" or result.method.control:
+            return None
+        return self._folder.gallery(self._saved[result.task.name, result.method.label])
 
     def _page_section(self, section: _Section, pictures: dict[str, bytes]) -> dict[str, Any]:
         standings = section.standings
@@ -235,8 +241,8 @@ class Report:
         """Collect each method's gallery. A study's method has one even if no trial was certified."""
         methods = []
         for result in standings.results:
-            gallery = self._folder.gallery(self._saved[result.task.name, result.method.label])
-            if result.status == "ok" and not result.method.control and gallery and gallery.cases:
+            gallery = self._gallery(result)
+            if gallery and gallery.cases:
                 methods.append(
                     {
                         "label": result.method.label,
