@@ -12,13 +12,9 @@ from .._contracts.task import Task
 from .._scores.divisions import CAPS
 from .._scores.overall import overall_standings
 from .._scores.published import board_name
+from .._scores.rows import ScoredStanding
 from .._scores.standard_metrics import SCORING_VERSION
-from .._scores.standings import (
-    ScoredStanding,
-    Standings,
-    TaskStandings,
-    board_standings,
-)
+from .._scores.standings import Standings, TaskStandings, board_standings
 from .._store.record_files import result_files
 from .._store.records import Result
 from .controls import lacking

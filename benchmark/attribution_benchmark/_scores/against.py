@@ -9,7 +9,8 @@ from .._contracts.metric import MetricInfo
 from .comparison import Difference, difference, paired_difference
 from .evidence import Evidence, counted
 from .paired_tests import holm
-from .standings import ScoredStanding, Standing, TaskStandings
+from .rows import ScoredStanding, Standing
+from .standings import TaskStandings
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from .._contracts.method import TOLD_A_TRUTH, control_declaration
 from .comparison import Difference, difference
 from .divisions import CAPS, divisions_of
-from .standings import ScoredStanding, TaskStandings
+from .rows import ScoredStanding
+from .standings import TaskStandings
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from .._contracts.metric import MetricInfo
 from .._store.records import Estimate
 from .costs import MethodCost
 from .intervals import Mean, UnitMeans, mean_of, mean_over_units
-from .standings import ScoredStanding, Standing, Standings, TaskStandings, ranked
+from .rows import ScoredStanding, Standing
+from .standings import Standings, TaskStandings, ranked
 
 OVERALL = MetricInfo(name="overall", title="Overall", range=(-1, 1))
 

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from .._contracts.metric import MetricInfo
-from .._scores.standings import ScoredStanding, TaskStandings
+from .._scores.rows import ScoredStanding
+from .._scores.standings import TaskStandings
 from .._store.row_name import BUDGET, RowName
 from .captions import definitions, setting_sentence, tasks_note
 from .names import method_title, task_heading

@@ -9,7 +9,8 @@ from dataclasses import replace
 from .._base.files import slug
 from .._boards.leaderboard import Board, Leaderboard, Overall
 from .._scores.divisions import Apart, Cause, inapplicable
-from .._scores.standings import ScoredStanding, Standing, Standings, TaskStandings, leading_first
+from .._scores.rows import ScoredStanding, Standing
+from .._scores.standings import Standings, TaskStandings, leading_first
 from .._store.row_name import BUDGET, RowName
 from .captions import definitions, setting_sentence, tasks_note
 from .names import data_name, task_heading, with_titles

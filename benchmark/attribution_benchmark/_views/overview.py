@@ -8,8 +8,8 @@ from .._boards.examples import may_be_shown
 from .._boards.leaderboard import Board, Leaderboard
 from .._scores.divisions import CAPS
 from .._scores.metric_lookup import standard_infos
+from .._scores.rows import ScoredStanding
 from .._scores.standard_metrics import PAPER_METRICS
-from .._scores.standings import ScoredStanding
 from .captions import definition
 from .names import installed_task, method_title, task_heading
 from .score_tables import passes_value

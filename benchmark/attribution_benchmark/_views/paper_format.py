@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from .._base.errors import BenchmarkError
 from .._contracts.metric import MetricInfo
 from .._scores.against import Comparison, compared_with
-from .._scores.standings import ScoredStanding, Standing, TaskStandings
+from .._scores.rows import ScoredStanding, Standing
+from .._scores.standings import TaskStandings
 from .._store.row_name import RowName
 from .ablation import ablation_table, swept_parameter
 from .captions import setting_sentence, tasks_note

@@ -8,7 +8,8 @@ from .._contracts.metric import MetricInfo
 from .._scores.against import known_names, rows_named
 from .._scores.divisions import CAPS
 from .._scores.published import reported_metrics
-from .._scores.standings import Standing, TaskStandings, standings_at
+from .._scores.rows import Standing
+from .._scores.standings import TaskStandings, standings_at
 from .._store.row_name import BUDGET, RowName
 from .names import paper_of
 

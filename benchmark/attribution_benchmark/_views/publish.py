@@ -6,7 +6,8 @@ from typing import Any
 
 from .._boards.leaderboard import Board, Leaderboard, Overall
 from .._scores.divisions import CAPS
-from .._scores.standings import ScoredStanding, Standings
+from .._scores.rows import ScoredStanding
+from .._scores.standings import Standings
 from .evaluation import flattened, record
 from .latex import as_latex
 from .markdown_pages import board_section, left_out_section, markdown_files, overall_section

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from .._scores.standings import ScoredStanding, TaskStandings
+from .._scores.rows import ScoredStanding
+from .._scores.standings import TaskStandings
 from .score_tables import score_cell
 
 

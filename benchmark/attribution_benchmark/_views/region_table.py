@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from .._contracts.metric import ATTR, PRECISION
 from .._scores.metric_lookup import metrics_of, standard_infos
+from .._scores.rows import ScoredStanding
 from .._scores.standard_metrics import RECALL
-from .._scores.standings import ScoredStanding, TaskStandings
+from .._scores.standings import TaskStandings
 from .names import shortened
 from .score_tables import passes_value, rank_cell, without_blank_columns
 from .table import Cell, Row, Score, Table, Value, shown

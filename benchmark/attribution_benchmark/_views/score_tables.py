@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from .._contracts.metric import ATTR, PRECISION, MetricInfo
 from .._scores.against import Comparison, compared_with
 from .._scores.metric_lookup import metrics_of
+from .._scores.rows import ScoredStanding, Standing
 from .._scores.standard_metrics import RECALL
-from .._scores.standings import ScoredStanding, Standing, Standings, TaskStandings
+from .._scores.standings import Standings, TaskStandings
 from .._store.records import Estimate, Summary
 from .names import in_todays_words
 from .table import Cell, Number, Passes, Place, PValue, Row, Score, Table, Value

@@ -7,8 +7,9 @@ from typing import Literal
 
 from .._contracts.metric import MetricInfo
 from .._scores.metric_lookup import standard_infos
+from .._scores.rows import Standing
 from .._scores.standard_metrics import PAPER_METRICS
-from .._scores.standings import Standing, TaskStandings
+from .._scores.standings import TaskStandings
 from .captions import definitions
 from .names import shortened
 from .region_table import is_scored_on_regions, region_tables

@@ -10,7 +10,8 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from .._base.errors import BenchmarkError
 from .._scores.costs import MethodCost
-from .._scores.standings import ScoredStanding, TaskStandings, run_standings
+from .._scores.rows import ScoredStanding
+from .._scores.standings import TaskStandings, run_standings
 from .._store.records import Result
 from .ablation import in_order_of, is_number
 from .figures import COLOURS, GREY, styled

@@ -8,7 +8,8 @@ from .._contracts.truth import Certificate
 from .._scores.choice import Choice, Lead, choices, deciding_lead, is_mostly_empty
 from .._scores.conclusions import NEGLIGIBLE, Outcome, Verdict, reliance
 from .._scores.divisions import CAPS, divisions_of
-from .._scores.standings import ScoredStanding, TaskStandings
+from .._scores.rows import ScoredStanding
+from .._scores.standings import TaskStandings
 from .._store.records import Result
 from .table import percent, shown
 from .wording import division_name, listed

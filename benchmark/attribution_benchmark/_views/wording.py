@@ -9,8 +9,9 @@ from .._contracts.metric import PRECISION, MetricInfo
 from .._scores.conclusions import Weakness, WeakSpot
 from .._scores.divisions import CAPS, Apart, Cause, divisions_of
 from .._scores.metric_lookup import metrics_of
+from .._scores.rows import ScoredStanding
 from .._scores.standard_metrics import CONTRAST
-from .._scores.standings import ScoredStanding, Standings, TaskStandings
+from .._scores.standings import Standings, TaskStandings
 from .._store.records import Case, Certificates, Estimate, Gallery, Result, Summary, TaskInfo
 from .names import data_name, in_todays_words, method_title, model_name
 from .table import percent, shown

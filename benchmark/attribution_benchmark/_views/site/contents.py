@@ -12,7 +12,7 @@ from ..._base import registry
 from ..._base.files import digest, slug
 from ..._boards.examples import may_be_shown
 from ..._boards.leaderboard import Board, Leaderboard, Overall
-from ..._scores.standings import ScoredStanding
+from ..._scores.rows import ScoredStanding
 from ..._store.records import Example, MethodInfo
 from ..._store.row_name import RowName
 from ..._store.samples import SampleScore
