@@ -61,6 +61,11 @@ VIT_SMALL = Pinned(
     "7e2c55630205e1266030f18370f4c6ed1a514b52",
     {_WEIGHTS: "79c03c635cdfd798a364a9d8c4e5c0b7"},
 )
+VIT_BASE = Pinned(
+    "google/vit-base-patch16-224",
+    "3f49326eb077187dfe1c2a2bb15fbd74e6ab91e3",
+    {_WEIGHTS: "1cea07110a4a47edc51420b2dda6f3b8", "config.json": "abdf73cc4ce79495a83f32a8c9265daa"},
+)
 BERT_SENTIMENT = Pinned(
     "nlptown/bert-base-multilingual-uncased-sentiment",
     "8f6f4e3a8f70be4b65d3a4a8762b6d781cda240d",

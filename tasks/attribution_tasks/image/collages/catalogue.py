@@ -6,13 +6,13 @@ from typing import Any
 from attribution_benchmark.protocol import Task
 
 from ...stock import weights
-from ...stock.tasks import ABOUT_THESE_MODELS, FIRST_VERSIONS_NOTE, stock_task
+from ...stock.tasks import ABOUT_THESE_MODELS, stock_task
 from ...stock.truth import FEWEST_INPUTS, MeasuredParts
 from ..models.layouts import Tokens
 from .specs import CollageData, StockNetwork
 
 _SIDE = 224
-_SHARED: dict[str, Any] = {"code": None, "classes": 1000, "resolution": _SIDE}
+_SHARED: dict[str, Any] = {"code": None, "classes": 1000, "resolution": _SIDE, "notes": (ABOUT_THESE_MODELS,)}
 
 
 def _resnet(depth: int, source: weights.Pinned) -> StockNetwork:
@@ -28,32 +28,39 @@ def _resnet(depth: int, source: weights.Pinned) -> StockNetwork:
         layer="network.layer4",
         relu_only=True,
         takes_channels_last=True,
-        notes=(ABOUT_THESE_MODELS,),
         **_SHARED,
     )
 
 
-def _vit(size: str, source: weights.Pinned) -> StockNetwork:
-    return StockNetwork(
-        name=f"timm:vit_{size}_patch16_224",
-        title=f"ViT-{size.title()}",
-        weights=f"vit-{size}",
-        identity=source.commit,
-        mean=(0.5, 0.5, 0.5),
-        std=(0.5, 0.5, 0.5),
-        layer="network.blocks.11.norm1",
-        layout="tokens",
-        patches=(12, 14, 1),
-        tokens=Tokens(before=1, readout=0),
-        relu_only=False,
-        takes_channels_last=False,
-        notes=(FIRST_VERSIONS_NOTE,),
-        **_SHARED,
-    )
-
-
+_VIT: dict[str, Any] = {
+    "mean": (0.5, 0.5, 0.5),
+    "std": (0.5, 0.5, 0.5),
+    "layout": "tokens",
+    "patches": (12, 14, 1),
+    "tokens": Tokens(before=1, readout=0),
+    "relu_only": False,
+    "takes_channels_last": False,
+    **_SHARED,
+}
 RESNETS = {"resnet18": _resnet(18, weights.RESNET18), "resnet50": _resnet(50, weights.RESNET50)}
-VITS = {"vit-tiny": _vit("tiny", weights.VIT_TINY), "vit-small": _vit("small", weights.VIT_SMALL)}
+VITS = {
+    "vit-small": StockNetwork(
+        name="timm:vit_small_patch16_224",
+        title="ViT-S/16",
+        weights="vit-small",
+        identity=weights.VIT_SMALL.commit,
+        layer="network.blocks.11.norm1",
+        **_VIT,
+    ),
+    "vit-base": StockNetwork(
+        name=f"transformers:{weights.VIT_BASE.name}",
+        title="ViT-B/16",
+        weights="vit-base",
+        identity=weights.VIT_BASE.commit,
+        layer="network.vit.layers.11.layernorm_before",
+        **_VIT,
+    ),
+}
 IMAGENET_BIRDS = (*range(7, 25), *range(80, 101), *range(127, 147))
 """Only these classes are explained on birds. A model may take a collage for something else, such as a web site."""
 
@@ -85,18 +92,13 @@ BIRDS = _task(
     description="Twelve birds in a collage, on ImageNet's ResNet-18 and ResNet-50",
     **_ON_BIRDS,
 )
-BIRDS_VIT = stock_task(
-    "collage",
-    CollageData(seed=0, side=_SIDE, candidates=400, by_category=True),
+BIRDS_VIT = _task(
     VITS,
-    MeasuredParts(margin=0.3, opposed=True, wanted=100),
     name="birds-collage-vit",
-    title="Birds, ViT-Tiny and ViT-Small",
-    description="Five birds in a collage, on ImageNet's ViT-Tiny and ViT-Small",
-    modality="image",
-    sources=("cub",),
-    companions=tuple(VITS),
-    standard_data=True,
+    version=2,
+    title="Birds, ViT-S/16 and ViT-B/16",
+    description="Twelve birds in a collage, on ImageNet's ViT-S/16 and ViT-B/16",
+    **_ON_BIRDS,
 )
 PHOTOS = _task(
     RESNETS,
@@ -104,5 +106,12 @@ PHOTOS = _task(
     version=2,
     title="Demo photographs, ResNet-18 and ResNet-50",
     description="Collages of demo photographs, on ImageNet's ResNet-18 and ResNet-50",
+    **_ON_DEMO_PHOTOS,
+)
+PHOTOS_VIT = _task(
+    VITS,
+    name="photos-collage-vit",
+    title="Demo photographs, ViT-S/16 and ViT-B/16",
+    description="Collages of demo photographs, on ImageNet's ViT-S/16 and ViT-B/16",
     **_ON_DEMO_PHOTOS,
 )
