@@ -6,7 +6,7 @@ from .._base import registry
 from .._contracts.method import control_declaration
 from .._contracts.modality import modality_named
 from .._contracts.model import with_implied
-from .._contracts.task import inapplicable_on, registered_task
+from .._contracts.task import inapplicable_on
 from .._engine.plan.jobs import provided_by
 from .._store.records import Result, TaskInfo
 from .agreement import disagreement
@@ -26,7 +26,7 @@ def missing_controls(standard: Result, members: Sequence[Result]) -> list[str]:
 
 def _expected_on(claimed: TaskInfo) -> list[str]:
     """Return the built-in controls that every run of a task scores. Another package's may not be everyone's."""
-    task = None if claimed.own_data else registered_task(claimed.name, claimed.version)
+    task = claimed.registered()
     provides = with_implied(provided_by(task.trials)) if task else frozenset()
     inapplicable = inapplicable_on(task) if task else {}
     listed = modality_named(claimed.modality).controls if claimed.modality in registry.entries("modality") else ()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .._base import registry
 from .._contracts.metric import Metric
-from .._contracts.task import inapplicable_on, registered_task
+from .._contracts.task import inapplicable_on
 from .._methods.names import built_in_papers
 from .._methods.reference import BUDGET
 from .._store.records import Estimate, Result, TaskInfo
@@ -94,7 +94,7 @@ def why_apart(result: Result, cost: MethodCost | None) -> Apart | None:
 
 def inapplicable(task: TaskInfo) -> dict[str, str]:
     """Return the methods whose score an installed task fixes, each with the reason."""
-    installed = None if task.own_data else registered_task(task.name, task.version)
+    installed = task.registered()
     return inapplicable_on(installed) if installed else {}
 
 

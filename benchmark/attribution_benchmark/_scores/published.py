@@ -181,5 +181,7 @@ def _model(trial: TrialResult) -> object:
     """Return what identifies a trial's model.
 
     The measurements are left out: they follow from the weights, and their last digits from the processor.
+    So is the reason for a failure, which a release may word differently.
     """
-    return trial.name, trial.unit, trial.weights, trial.counted, trial.certificate.model_dump(exclude={"measurements"})
+    certificate = trial.certificate.model_dump(exclude={"measurements", "reason"})
+    return trial.name, trial.unit, trial.weights, trial.counted, certificate

@@ -17,7 +17,7 @@ from .._base.spec import Spec
 from .._contracts.illustration import Illustration
 from .._contracts.metric import MetricInfo
 from .._contracts.source import SourceInfo
-from .._contracts.task import Plot
+from .._contracts.task import Plot, Task, registered_task
 from .._contracts.truth import Certificate
 from .migrations import upgraded_result, upgraded_task
 from .row_name import RowName
@@ -139,6 +139,10 @@ class TaskInfo(Spec):
     """On its models, such as which layer Grad-CAM reads."""
     across_models: bool = False
     """Whether its headline is measured over all its models, certified or not, and on no single input."""
+
+    def registered(self) -> Task | None:
+        """Return the installed task of this name and version. A user's own task gives None, whatever its name."""
+        return None if self.own_data else registered_task(self.name, self.version)
 
 
 class Estimate(Spec):

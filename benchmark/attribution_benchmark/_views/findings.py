@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from .._contracts.finding import Finding
-from .._contracts.task import Task, registered_task
+from .._contracts.task import Task
 from .._scores.standings import TaskStandings
 from .._store.records import Result
 from .table import Row, Table
@@ -11,13 +11,14 @@ from .trial_tables import trial_values
 from .wording import task_title
 
 _HEADER = ("The paper's finding (section)", "Result", "Measured", "Criterion")
+_WIDTHS = (34, 12, 30, 26)
 
 
 def finding_tables(tasks: Sequence[TaskStandings]) -> list[Table]:
     """Return a table for each task that tests published findings, in the order of the paper's sections."""
     tested = []
     for standings in tasks:
-        task = registered_task(standings.task.name, standings.task.version)
+        task = standings.task.registered()
         results = [result for result in standings.results if result.status == "ok" and not result.method.control]
         if task and task.findings and results:
             tested.append((task, results))
@@ -50,7 +51,7 @@ def _table(task: Task, results: Sequence[Result]) -> Table:
     models = len({trial.unit for trial in trials})
     inputs = max(len(trial.scores.samples) for trial in trials if trial.scores)
     title = f"Findings on {task_title(results[0])} ({models} models, {inputs} inputs each)"
-    return Table(_HEADER, rows, title, left=len(_HEADER))
+    return Table(_HEADER, rows, title, left=len(_HEADER), wrap_at=_WIDTHS)
 
 
 def _needs(finding: Finding) -> str:

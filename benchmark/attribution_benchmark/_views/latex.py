@@ -131,7 +131,7 @@ def _float(table: Table, columns: Sequence[int], rows: range, caption: str, *, w
             lines.append(rf"\multicolumn{{{len(columns)}}}{{l}}{{\textit{{{latex_text(titles[row])}}}}} \\")
         lines.append(line(_cell(table.cells[row][column]) for column in columns))
     kind = "table*" if wide else "table"
-    alignment = "".join("l" if column < table.left else "r" for column in columns)
+    alignment = "".join(_alignment(table, column) for column in columns)
     return "\n".join(
         [
             rf"\begin{{{kind}}}[tp]",
@@ -148,6 +148,12 @@ def _float(table: Table, columns: Sequence[int], rows: range, caption: str, *, w
             rf"\end{{{kind}}}",
         ]
     )
+
+
+def _alignment(table: Table, column: int) -> str:
+    if table.wrap_at:
+        return f"p{{{_LETTER * table.wrap_at[column]:.0f}pt}}"
+    return "l" if column < table.left else "r"
 
 
 def _heading(text: str) -> str:
@@ -169,6 +175,8 @@ def _cell(cell: Cell) -> str:
 
 
 def _width(table: Table, column: int) -> float:
+    if table.wrap_at:
+        return _PADDING + _LETTER * table.wrap_at[column]
     pieces = [row[column].pieces for row in table.cells]
     pieces += [(line, "") for line in table.header[column].split("\n")]
     return _PADDING + max(_LETTER * len(text) + _SMALL_LETTER * len(small) for text, small in pieces)

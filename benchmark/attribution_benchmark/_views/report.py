@@ -102,8 +102,9 @@ class Report:
         first = region_tables(self._tasks, all_intervals=True)
         if kind == "latex":
             first = [replace(table, notes=[*table.notes, tasks_note(self._tasks)]) for table in first]
-            return "\n\n".join(as_latex(with_titles(table)) for table in [*first, *tables])
         tables = [*finding_tables(self._tasks), *first, *tables]
+        if kind == "latex":
+            return "\n\n".join(as_latex(with_titles(table)) for table in tables)
         return "\n\n".join(getattr(table, kind)() for table in tables)
 
     def write_html(self, out: Path, *, with_files: bool = True) -> Path:

@@ -4,9 +4,11 @@ import csv
 import html
 import io
 import re
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any, Self
 
 from .._base.text import printable
@@ -140,6 +142,8 @@ class Table:
     """In a table of several tasks, the row at which each begins. Pages and LaTeX draw a line above it."""
     group_titles: Mapping[int, str] = field(default_factory=dict)
     """Headings that LaTeX puts above some rows. The controls get one anyway."""
+    wrap_at: Sequence[int] = ()
+    """In a table of sentences, each column's width in letters. Plain text and LaTeX break longer lines."""
 
     @cached_property
     def cells(self) -> list[list[Cell]]:
@@ -177,7 +181,7 @@ class Table:
     def text(self) -> str:
         grid = [[printable(heading) for heading in self.header]]
         for row in self.cells:
-            grid.append([cell.text for cell in row])
+            grid += self._lines_of(row)
         widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
         lines = []
         for texts in grid:
@@ -190,6 +194,13 @@ class Table:
             lines.insert(self.rule_before + 1, rule)
         title = [printable(self.title)] if self.title else []
         return "\n".join([*title, lines[0], rule, *lines[1:], *map(printable, self.notes)])
+
+    def _lines_of(self, row: Sequence[Cell]) -> list[list[str]]:
+        if not self.wrap_at:
+            return [[cell.text for cell in row]]
+        columns = [textwrap.wrap(cell.text, width) for cell, width in zip(row, self.wrap_at, strict=True)]
+        lines = [list(line) for line in zip_longest(*columns, fillvalue="")]
+        return lines if row is self.cells[-1] else [*lines, [""] * len(row)]
 
     def markdown(self, *, with_links: bool = False) -> str:
         def written(cell: Cell, is_control: bool) -> str:

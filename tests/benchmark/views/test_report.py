@@ -5,6 +5,7 @@ import re
 import shlex
 from pathlib import Path
 from statistics import median_low
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,6 +13,7 @@ from attribution_benchmark._base import registry
 from attribution_benchmark._engine.plan.repeating import model_option
 from attribution_benchmark._methods.reference import with_parameters
 from attribution_benchmark._store.run_folder import RunFolder
+from attribution_benchmark._views.findings import finding_tables
 from attribution_benchmark._views.map_figures import maps_figure
 from attribution_benchmark._views.trial_tables import trial_values
 from attribution_benchmark.protocol import Finding
@@ -112,17 +114,33 @@ def test_the_report_judges_findings_on_each_models_means(monkeypatch):
         Finding("2", "So is LIME", "The same", {"method": ["lime"], "certified": [True]}, judge),
     )
     task = registry.load("task", "reviews").model_copy(update={"findings": findings})
-    monkeypatch.setattr("attribution_benchmark._views.findings.registered_task", lambda name, version: task)
+    monkeypatch.setattr("attribution_benchmark._store.records.registered_task", lambda name, version: task)
     command("evaluate", "--method", "attention", "--task", "reviews", "--out", "run")
     table = command("report", "run", "--format", "markdown").out
     assert "| Maps are perfect (1) | did not hold | &lt;our figures&gt; | Attr% is above 99 |" in table
     assert "| So is LIME (2) | not run | Needs lime; certified models | The same |" in table
     assert "(12 models, 16 inputs each)" in page("run")
+    assert "Maps are perfect (1) & did not hold" in command("report", "run", "--format", "latex").out
     (summary,) = scores_in("run").values()
     assert seen[0]["attr"].mean() == pytest.approx(summary.metrics["attr"].mean)
 
     command("evaluate", "--method", "attention", "--task", "reviews", "--trials", "2", "--out", "part")
     assert command("report", "part", "--format", "markdown").out.count("not run | Needs all 12 trials") == 2
+
+
+def test_a_users_task_does_not_get_the_findings_of_a_study_with_its_name():
+    study = registry.load("task", "beer-seeds")
+    command("evaluate", "--method", "attention", "--task", "reviews", "--trials", "1", "--out", "run")
+    (result,) = [result for result in RunFolder(Path("run")).results() if not result.method.control]
+
+    def tables(own_data):
+        task = result.task.model_copy(update={"name": study.name, "version": study.version, "own_data": own_data})
+        return finding_tables([SimpleNamespace(task=task, results=[result.model_copy(update={"task": task})])])
+
+    assert tables(own_data=True) == []
+    (table,) = tables(own_data=False)
+    title, *lines = table.text().splitlines()
+    assert "beer-seeds" in title and max(map(len, lines)) <= 120
 
 
 def test_a_trials_means_are_split_by_whether_the_manipulation_is_present():
