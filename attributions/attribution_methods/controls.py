@@ -32,13 +32,13 @@ def random(model: nn.Module, inputs: Tensor, target: Tensor, *, context: Context
 
 @control("truth", version=1)
 def oracle(model: nn.Module, inputs: Tensor, target: Tensor, *, region: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    """The region itself, which the engine tells to this control alone."""
+    """The ground truth itself, which shows the best possible score."""
     return np.stack(region)
 
 
 @control("twins-truth", requires="opposed-twin", version=1)
 def rival(model: nn.Module, inputs: Tensor, target: Tensor, *, region: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    """Stock models: the other twin's truth. It is as plausible as a map can be, and wrong on every pair."""
+    """Pretrained twins: the other model's ground truth, which shows how far the two agree."""
     return np.stack(region)
 
 
@@ -92,7 +92,7 @@ def activation(model: nn.Module, inputs: Tensor, target: Tensor, *, context: Con
 
 @control("impostor", version=1)
 def blurred_gradient(model: nn.Module, inputs: Tensor, target: Tensor, *, sigma: float = 4 / 64) -> NDArray[Any]:
-    """Images: the absolute gradient, blurred. It shows what smoothness alone can buy."""
+    """Images: the absolute gradient, blurred. It shows what smoothing alone gains."""
     logits = model(inputs.requires_grad_())
     (gradients,) = torch.autograd.grad(logits.gather(1, target[:, None]).sum(), inputs)
     return gaussian_filter(gradients.abs().sum(1).cpu().numpy(), sigma * inputs.shape[-1], axes=(1, 2))
@@ -100,7 +100,7 @@ def blurred_gradient(model: nn.Module, inputs: Tensor, target: Tensor, *, sigma:
 
 @control("impostor", version=1)
 def quadrants(model: nn.Module, inputs: Tensor, target: Tensor, *, context: Context) -> Tensor:
-    """Images: the logit when each quarter is shown alone. It shows what a map of four values can buy."""
+    """Images: the logit when each quarter is shown alone. It is a map of only four values."""
     parts = parts_of(inputs[:1], context, 2)
     alone = np.eye(4)
     maps = []
@@ -118,7 +118,7 @@ def position(model: nn.Module, inputs: Tensor, target: Tensor) -> Tensor:
 
 @control("input", version=1)
 def frequency(model: nn.Module, inputs: Tensor, target: Tensor, *, context: Context) -> Tensor:
-    """Text: how often each token stands in the background."""
+    """Text: how often each token occurs in the background texts."""
     # A few coordinates are enough to tell embeddings apart.
     seen = context.background.flatten(0, 1)[:, :8]
     return torch.stack([(torch.cdist(tokens[:, :8], seen, p=1) == 0).sum(1) for tokens in inputs])

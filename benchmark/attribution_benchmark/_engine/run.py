@@ -93,6 +93,8 @@ class Run:
         return results, folder.path
 
     def _score(self, job: Job, methods: Sequence[Method], runner: Runner, folder: RunFolder) -> list[Result]:
+        if job.task.description and not job.task.own_data:
+            self.progress.note(f"Task {job.task.name}: {job.task.description}")
         results = []
         for finished in runner.run(job, methods):
             folder.save(finished.result, finished.gallery, finished.maps, finished.examples)

@@ -57,13 +57,15 @@ def _metric(
 
 
 PAPER_METRICS = (
-    _metric(ATTR, attr_percent, "Attr%", "the share of the map that lies in the effective region."),
+    _metric(
+        ATTR, attr_percent, "Attr%", "the share of the map's absolute attribution that lies in the effective region."
+    ),
     _metric(
         PRECISION,
         precision,
         "Precision",
-        "the share of the map's top 5% of features that lie in the region. "
-        "If the region is smaller, its size is used instead. A rationale is scored on the words that it selects.",
+        "the share of the map's top 5% of features (at most the region's size) that lie in the region. "
+        "A rationale is scored on the words that it selects.",
     ),
     _metric(RECALL, recall, "Recall", "the share of the region that those features cover."),
 )
@@ -74,8 +76,9 @@ STANDARD = (
         CONTRAST,
         contrast,
         "Contrast",
-        "the share of the map's top features in this model's region, minus the share in its twin's. "
-        "Those are the top 5%, or as many as the smaller region has if that is fewer. It is 0 if the model is ignored.",
+        "for twin models, which see the same inputs but rely on different regions, the precision on the model's own "
+        "region minus that on its twin's. Both use the top 5% of features, or as many as the smaller region has if "
+        "that is fewer. A map that ignores the model scores 0.",
         -1,
     ),
     _metric("average_precision", average_precision, "AP", "average precision, over every threshold on the map."),

@@ -14,6 +14,7 @@ from .captions import definition
 from .names import installed_task, method_title, task_heading
 from .score_tables import passes_value
 from .table import Cell, Row, Score, Table, Value, shown
+from .wording import CONTROL
 
 Link = Callable[[Board, int | None], str]
 """Gives the address of a board, at one compute budget if that is not None."""
@@ -21,7 +22,7 @@ Link = Callable[[Board, int | None], str]
 _PAPER_NOTE = (
     "Attr% is the share of a map that lies in the effective region. Precision and recall compare the region with the "
     "map's top 5% of features, or with the words that a rationale selects. All are percentages. Passes is the cost of "
-    "one input, in forward passes. A control is a map that explains nothing."
+    f"one input, in forward passes. {CONTROL}"
 )
 _LEADERS_NOTE = "A budget limits the forward passes for one input, of which a gradient takes about 2."
 
@@ -40,7 +41,7 @@ def overview(leaderboard: Leaderboard, link: Link) -> list[Section]:
     sections = []
     paper = _paper_table(_real_or_else_all(filter(_paper_methods, current)), link)
     if paper:
-        introduction = "After Zhou et al.: a manipulation carries the label, and a map should point to its region."
+        introduction = "After Zhou et al.: a planted feature alone predicts the label, and a map should point to where it is, the effective region."
         sections.append(Section("paper", "The paper's benchmark", introduction, paper))
 
     pretrained = leaderboard.current(registry.load("suite", "stock").tasks)

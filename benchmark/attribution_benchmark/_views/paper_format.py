@@ -18,7 +18,7 @@ from .paper_rows import CONTROLS, LARGER_BUDGET, Block, BlockKey, Selection, blo
 from .region_table import is_scored_on_regions
 from .score_tables import difference_cells, p_value_sentence, passes_cell, rank_cell, without_blank_columns
 from .table import Cell, Passes, Row, Score, Table, Value, shown
-from .wording import PASSES, SHAP, division_name, listed
+from .wording import CONTROL, PASSES, SHAP, division_name, listed
 
 _RANK = (
     "Rank: 95% interval by {metric}, among {rivals} with the same compute budget, from paired t-tests with Holm's "
@@ -199,5 +199,5 @@ def _caption(tasks: Sequence[_Columns], rows: Sequence[Row], against: str | None
     if any(isinstance(row[0], RowName) and row[0].name == "shap" for row in rows):
         yield SHAP
     if any(CONTROLS in columns.blocks for columns in tasks):
-        yield "A control is a map that explains nothing."
+        yield CONTROL
     yield tasks_note([columns.task for columns in tasks])

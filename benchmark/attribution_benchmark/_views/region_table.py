@@ -11,15 +11,15 @@ from .._scores.standings import TaskStandings
 from .names import shortened
 from .score_tables import passes_value, rank_cell, without_blank_columns
 from .table import Cell, Row, Score, Table, Value, shown
-from .wording import SHAP
+from .wording import CONTROL, SHAP, listed
 
 _TITLE = "Attr%, precision and recall against the effective region, in percent"
 _METRICS = (ATTR, PRECISION, RECALL)
 _SELECTED = "selected"
 _CONTROL_MARK = "*"
 _CONTROL = (
-    f"{_CONTROL_MARK} The control with the best precision. A control explains nothing, but can win these tasks, "
-    "because the region stands out or lies in the same place in every input."
+    f"{_CONTROL_MARK} The control with the best precision. {CONTROL} It can win where the region stands out, "
+    "or is in the same place in every input."
 )
 _SELECTION = (
     "Selected: the share of the words in a rationale. Its precision and recall are on that selection, and other "
@@ -108,7 +108,11 @@ def _rank_sentences(tasks: Sequence[TaskStandings]) -> list[str]:
         caps = [f"{cap} forward passes" for cap in by_cap]
     else:
         caps = [f"{cap} forward passes on {', '.join(names)}" for cap, names in by_cap.items()]
-    return [f"Ranks are by precision, among methods of at most {' and '.join(caps)}."]
+    sentences = [f"Ranks are by precision, among methods of at most {' and '.join(caps)}."]
+    unranked = [task.task.name for task in tasks if not task.task.ranked]
+    if unranked:
+        sentences.append(f"Methods are not ranked on {listed(unranked)}.")
+    return sentences
 
 
 def _best_published(tasks: Sequence[TaskStandings]) -> list[str]:

@@ -17,18 +17,19 @@ from .score_tables import check_cells, passes_value, rank_cell, score_cell
 from .table import Cell, Row, Score, Table, shown
 from .verdict import verdict_heading, verdict_lines
 from .wording import (
+    CONTROL,
     PASSES,
     best_published,
     certification_notes,
     division_lines,
     division_name,
+    listed,
     weak_spot_lines,
 )
 
 _LONGEST_NAME, _SHORTEST_NAME, _SHORTEST_TASK = 32, 7, 16
-_RANK = "Rank: 95% interval, among published methods with the same compute budget."
-_RANKS = "Rank: 95% interval, among this run's methods and the published ones with the same compute budget."
-_CONTROL = "A control is a map that explains nothing. A good method beats it."
+_RANK = "Rank: a 95% interval for the rank, among {} with the same budget. 1 is best."
+_BEAT_CONTROLS = "A score means little unless it beats the controls. `benchmark list methods` describes them."
 
 
 @dataclass(frozen=True)
@@ -56,12 +57,13 @@ def summary_of(tasks: Sequence[TaskStandings], width: int | None = None) -> RunS
     scored = [task for task in tasks if task.scored]
     methods = _methods_in(tasks)
     alone = len(methods) == 1
+    rivals = "published methods" if alone else "this run's methods and the published ones"
     added = list(_own_metrics(scored, _LONGEST_NAME if width else width))
     prose = [
         Prose([*division_lines(scored), *_remarks(tasks)]),
         *(_weak_spots(label, scored, named=not alone) for label in methods),
         *(Prose(verdict_lines(task), verdict_heading(task), "verdict") for task in tasks),
-        Prose(_legend(scored, _RANK if alone else _RANKS), kind="legend"),
+        Prose(_legend(scored, _RANK.format(rivals)), kind="legend"),
     ]
     return RunSummary(methods, headline_tables(tasks, width), added, [block for block in prose if block.lines])
 
@@ -140,12 +142,12 @@ def _rival(task: TaskStandings, row: Standing | None, longest: int | None) -> st
 
 
 def _several_methods(task: TaskStandings) -> Table:
-    listed = list(task.methods)
+    shown_rows = list(task.methods)
     if task.best_control:
-        listed.append(task.best_control)
+        shown_rows.append(task.best_control)
     rows: list[Row] = [
         [row.label, score_cell(task, row), *check_cells(task, row), passes_value(row), rank_cell(task, row) or None]
-        for row in listed
+        for row in shown_rows
     ]
     notes = [best_published(task)] if task.published else []
     title = f"{task.metric.title or task.metric.name} on {task.task.name}"
@@ -192,8 +194,10 @@ def _legend(tasks: Sequence[TaskStandings], rank: str) -> list[str]:
     lines.append(PASSES)
     if any(task.published and task.cap for task in tasks):
         lines.append(rank)
-    if not all(map(is_scored_on_regions, tasks)):  # the first table's own note says this
-        lines.append(_CONTROL)
+    if not any(map(is_scored_on_regions, tasks)):  # or else the first table's own note says this
+        lines.append(CONTROL)
+    if not all(map(is_scored_on_regions, tasks)):
+        lines.append(_BEAT_CONTROLS)
     return lines if tasks else []
 
 
@@ -218,7 +222,7 @@ def _remarks(tasks: Sequence[TaskStandings]) -> list[str]:
         lines.append(f"Not run at the task's full size, so not comparable with its board: {', '.join(names)}.")
     names = [record.task.name for record in records if record.summary and record.summary.interval_over == "samples"]
     if names:
-        lines.append(f"Too few models, so intervals and ranks hold only for these models: {', '.join(names)}.")
+        lines.append(f"The intervals on {listed(names)} are over inputs only, since there are too few models.")
     if any(record.source.stand_in and record.summary for record in records):
         lines.append("These are demo data, which ship in the package. `--suite standard` has real data.")
     return lines

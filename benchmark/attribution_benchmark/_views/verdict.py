@@ -93,8 +93,8 @@ def _standing(row: ScoredStanding, lead: Lead, standings: TaskStandings) -> str:
     if lead.is_clear:
         return f"{words}."
     if lead.difference.is_negative:
-        return f"{words}, so it is behind a map that explains nothing."
-    words += ", so it is not shown to beat a map that explains nothing."
+        return f"{words}, so it is behind a trivial map."
+    words += ", so it is not shown to beat a trivial map."
     for verdict in row.verdicts:
         if verdict.outcome is Outcome.TOO_LITTLE_EVIDENCE and verdict.samples_needed:
             words += f" --samples {verdict.samples_needed} may settle this."
@@ -176,7 +176,7 @@ def _not_found(verdict: Verdict, manipulation: str) -> str:
         return f"gets no verdict on {manipulation}: {empty} of its {maps} maps are all zero. {_EMPTY_MAPS}"
     control = _control_name(str(verdict.control))
     if verdict.outcome is Outcome.MATCHED:
-        return f"is above chance on {manipulation}, but not significantly ahead of {control}, which explains nothing"
+        return f"is above chance on {manipulation}, but not significantly ahead of {control}, which is a trivial map"
     if verdict.outcome is Outcome.MISSED:
         return f"missed {manipulation}: it did no better than {control}"
     if verdict.samples_needed is None:

@@ -17,7 +17,8 @@ from .names import data_name, in_todays_words, method_title, model_name
 from .table import percent, shown
 
 PASSES = "Passes: the cost of explaining one input, in forward passes of the model. A gradient takes about 2."
-RANK = "Rank: 95% interval, among methods with the same compute budget."
+RANK = "Rank: a 95% interval for the rank, among methods with the same compute budget. 1 is best."
+CONTROL = "A control is a trivial map, such as noise or one fixed map for all inputs."
 SHAP = "SHAP (shap) is expected gradients, as in Zhou et al."
 _READING = "Reading: whether a map's absolute or signed values were summed. The one that scores higher counts."
 _ADVICE = (
@@ -36,11 +37,11 @@ def weak_spot_lines(rows: Sequence[ScoredStanding]) -> list[str]:
 
     where = _controls_on_tasks(spots[Weakness.BEHIND_CONTROL])
     if where:
-        lines.append(f"It is significantly behind a control: {where}.")
+        lines.append(f"In a paired test, it is significantly behind a control: {where}.")
 
     where = _controls_on_tasks(spots[Weakness.MATCHED_BY_CONTROL])
     if where:
-        lines.append(f"It is statistically tied with a control: {where}.")
+        lines.append(f"In a paired test, it is tied with a control: {where}.")
 
     where = listed(_missed_part(row, spot) for row, spot in spots[Weakness.MISSES_PART])
     if where:
@@ -48,7 +49,7 @@ def weak_spot_lines(rows: Sequence[ScoredStanding]) -> list[str]:
 
     where = listed(_noncorrelating(row, spot) for row, spot in spots[Weakness.CREDITS_NONCORRELATING])
     if where:
-        lines.append(f"It gives more than chance to features that are unrelated to the label: {where}.")
+        lines.append(f"It puts too much attribution on features that are unrelated to the label: {where}.")
 
     where = listed(_empty_maps(row) for row, _ in spots[Weakness.EMPTY_MAPS])
     if where:
@@ -82,7 +83,7 @@ def _missed_part(row: ScoredStanding, spot: WeakSpot) -> str:
 
 
 def _noncorrelating(row: ScoredStanding, spot: WeakSpot) -> str:
-    return f"{percent(_score(spot).mean)}% against {percent(_score(spot).chance)}% on {row.result.task.name}"
+    return f"{percent(_score(spot).mean)}% on {row.result.task.name} (chance {percent(_score(spot).chance)}%)"
 
 
 def _empty_maps(row: ScoredStanding) -> str:
@@ -132,7 +133,7 @@ def division_lines(tasks: Sequence[TaskStandings]) -> list[str]:
             if row.apart:
                 statements[row.label][f"{apart_words(row.apart)}, and has no rank"].append(task.task.name)
             elif row.contends and not task.reference.has_a_measured_truth:  # its verdict goes through the budgets
-                words = f"fits a compute budget of {divisions_of(row.cost)[0]} forward passes"
+                words = f"is ranked at a compute budget of {divisions_of(row.cost)[0]} forward passes per input"
                 statements[row.label][words].append(task.task.name)
 
     # Methods with the same statement share a sentence. Tasks are named only if a method's statements differ.
@@ -249,8 +250,10 @@ def legend(tasks: Sequence[TaskStandings]) -> list[str]:
     lines.append(PASSES)
     if any(task.out_of > 1 for task in tasks):
         lines.append(RANK)
-    controls = "The last rows are controls: maps that explain nothing, or that are given a ground truth, as oracle is."
-    return [*lines, controls]
+    return [
+        *lines,
+        f"The last rows are controls. {CONTROL} The exceptions, oracle and rival, are given a ground truth.",
+    ]
 
 
 def fault_in(case: Case, metric: MetricInfo) -> str:

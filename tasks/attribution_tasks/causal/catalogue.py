@@ -70,19 +70,29 @@ _DETECTION: dict[str, Any] = {
     ),
 }
 CIRCLES = causal_task(
-    "circles", "Find X1, which carries A: a sanity check", _localisation("circles", (0.0, 0.5)), samples=16
+    "circles",
+    "A synthetic table in which one column decides the label; a sanity check",
+    _localisation("circles", (0.0, 0.5)),
+    samples=16,
 )
 WINDMILL = causal_task(
-    "windmill", "Find the angle, which carries A", _localisation("windmill", (0.0, 0.5)), samples=16, overall=True
+    "windmill",
+    "A synthetic table in which one column, an angle, decides the label",
+    _localisation("windmill", (0.0, 0.5)),
+    samples=16,
+    overall=True,
 )
 CIRCLES_SHORTCUT = causal_task(
     "circles-shortcut",
-    "Reveal the shortcut through B, on Impossible Circles",
+    "Whether a method shows which models use a spurious feature, on Impossible Circles",
     _shortcut("impossible_circles"),
     **_DETECTION,
 )
 WINDMILL_SHORTCUT = causal_task(
-    "windmill-shortcut", "Reveal the shortcut through B, on Windmill", _shortcut("windmill"), **_DETECTION
+    "windmill-shortcut",
+    "Whether a method shows which models use a spurious feature, on Windmill",
+    _shortcut("windmill"),
+    **_DETECTION,
 )
 
 

@@ -74,7 +74,7 @@ class MeasuredParts(Truth):
             f"measured on the model, under two meanings of absence. A pair of {noun}s is confirmed if both clearly "
             f"rank it the same way, {signs}.",
             "The score is rank agreement on confirmed pairs: 100 if all are in the model's order, 0 for chance, and "
-            "-100 if all are reversed. A control is a map that explains nothing, such as random noise.",
+            "-100 if all are reversed. A control is a trivial map, such as random noise.",
             *on_the_model,
             f"Not tested: {untested}; other models or data; and whether the model's predictions are right.",
         )

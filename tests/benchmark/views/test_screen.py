@@ -112,7 +112,7 @@ def test_a_published_method_gets_its_published_rank_and_a_new_one_joins_them():
     leader = next(iter(ranked.values())).row_name.name
     assert f" {best}{'' if best == worst else f'-{worst}'} of {len(ranked)}\n" in shown
     assert f"Best other method: {leader} " in " ".join(shown.split())
-    assert "gradient fits a compute budget of 5 forward passes." in shown
+    assert "gradient is ranked at a compute budget of 5 forward passes per input." in shown
     write("mine.py", PLUGIN)
     shown = command("evaluate", "--method", "mine.py", "--task", "windmill").out
     assert f" of {len(ranked) + 1}\n" in shown

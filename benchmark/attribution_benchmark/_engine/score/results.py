@@ -115,7 +115,7 @@ class Runner:
         inputs = {name: step.prepared.indices for name, step in steps.items()}
         published = published_control(self._result(job, method, "ok", None, unscored), inputs)
         if published:
-            self.progress.note_once("The controls' scores come from the published boards, where those apply.")
+            self.progress.note_once("Reusing the controls' scores from the leaderboard.")
         return published
 
     def _with_scores(self, job: Job, trial: TrialResult, outcome: Found | None) -> TrialResult:
