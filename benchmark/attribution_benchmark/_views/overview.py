@@ -41,7 +41,7 @@ def overview(leaderboard: Leaderboard, link: Link) -> list[Section]:
     sections = []
     paper = _paper_table(_real_or_else_all(filter(_paper_methods, current)), link)
     if paper:
-        introduction = "After Zhou et al.: a planted feature alone predicts the label, and a map should point to where it is, the effective region."
+        introduction = "After Zhou et al.: a planted feature predicts the label, and a map should point to its region."
         sections.append(Section("paper", "The paper's benchmark", introduction, paper))
 
     pretrained = leaderboard.current(registry.load("suite", "stock").tasks)
