@@ -13,6 +13,7 @@ import safetensors.torch
 import timm
 import torch
 import torchvision
+import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
@@ -170,11 +171,18 @@ def test_timms_resnet_has_the_same_logits_in_torchvisions_class_and_deeplift_is_
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["resnet18", "vit-tiny"])
+@pytest.mark.parametrize("name", ["resnet18", "vit-small", "vit-base"])
 def test_what_the_catalogue_says_of_a_model_is_what_inspecting_it_finds(name, tmp_path):
     said = (catalogue.RESNETS | catalogue.VITS)[name]
-    safetensors.torch.save_file(timm.create_model(said.name.partition(":")[2]).state_dict(), file := tmp_path / "w.st")
-    found = described(said.name, str(file))
+    family, _, member = said.name.partition(":")
+    if family == "transformers":
+        config = transformers.ViTConfig(hidden_size=24, intermediate_size=24, num_labels=1000)  # ViT-B/16, narrower
+        transformers.ViTForImageClassification(config).save_pretrained(tmp_path / "vit")
+        transformers.ViTImageProcessor().save_pretrained(tmp_path / "vit")
+        found = described(f"transformers:{tmp_path / 'vit'}", str(tmp_path / "vit"))
+    else:
+        safetensors.torch.save_file(timm.create_model(member).state_dict(), tmp_path / "w.st")
+        found = described(said.name, str(tmp_path / "w.st"))
     for field in ("layer", "layout", "patches", "tokens", "relu_only", "classes", "takes_channels_last"):
         assert getattr(found, field) == getattr(said, field), field
     assert found.encoding().normalisation("cpu").tolist() == said.encoding().normalisation("cpu").tolist()
