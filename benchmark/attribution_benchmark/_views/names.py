@@ -77,12 +77,11 @@ def in_todays_words(task: TaskInfo) -> TaskInfo:
     installed = installed_task(task)
     if installed is None or installed.version != task.version or not task.complete:
         return task
-    recipes = [trial.recipe for trial in installed.trials]
     remarks: list[str] = []
-    for recipe in recipes:
-        remarks += recipe.remarks
+    for trial in installed.trials:
+        remarks += trial.recipe.remarks
     wording = {
-        "model": ", ".join(dict.fromkeys(recipe.description for recipe in recipes)),
+        "model": _models_of(installed),
         "remarks": tuple(dict.fromkeys(remarks)),
         "failures": task.failures | installed.failures,
     }
@@ -100,10 +99,17 @@ def data_name(source: SourceInfo) -> str:
 
 
 def task_heading(task: TaskInfo) -> str:
-    installed = installed_task(task)
-    if installed and installed.title:
-        return installed.title
-    return task.name
+    """Return a task's current title. Titles name the models, so a version with other models keeps its own."""
+    current = installed_task(task)
+    scored = task.registered()
+    if current is None or scored is None:
+        return task.name
+    titled = current if _models_of(scored) == _models_of(current) else scored
+    return titled.title or task.name
+
+
+def _models_of(task: Task) -> str:
+    return ", ".join(dict.fromkeys(trial.recipe.description for trial in task.trials))
 
 
 def task_description(task: TaskInfo) -> str:

@@ -15,6 +15,7 @@ from attribution_benchmark._scores.published import published_board
 from attribution_benchmark._scores.standings import board_standings, run_standings
 from attribution_benchmark._store.records import Result
 from attribution_benchmark._store.run_folder import RunFolder, read_record
+from attribution_benchmark._views.names import task_heading
 from attribution_benchmark._views.screen import Screen
 from attribution_benchmark._views.summary import summary_of
 from attribution_benchmark._views.table import Score
@@ -189,3 +190,12 @@ def test_the_papers_table_is_printed_before_the_other_tasks_run(monkeypatch):
     assert list(seen) == ["windmill", "reviews-votes"] and seen["windmill"] == ""
     assert seen["reviews-votes"].startswith("Attr%, precision and recall") and out.startswith(seen["reviews-votes"])
     assert out.count("Attr%, precision and recall") == out.count("Rank agreement: gradient") == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "title"),
+    [("birds-collage-vit", "Birds, ViT-Tiny and ViT-Small"), ("birds-collage", "Birds, ResNet-18 and ResNet-50")],
+)
+def test_the_title_of_an_earlier_version_names_its_own_models(name, title):
+    (file,) = ROOT.glob(f"leaderboards/results/{name}-v1.*/random.json.gz")
+    assert task_heading(read_record(Result, file).task) == title

@@ -65,7 +65,8 @@ def cost_chart(tables: Iterable[Standings], link: Callable[[str], str]) -> Chart
                 entries[row.row_name] = (max(row.cost.passes, 1), row.score)  # the logarithmic axis starts at 1
     if not entries:
         return None
-    most_passes = max(CAPS[-1], *(passes for passes, _ in entries.values()))
+    costliest = max(passes for passes, _ in entries.values())
+    most_passes = next((cap for cap in CAPS if cap >= costliest), costliest)
     lowest_mean = min(0, *(score.mean for _, score in entries.values()))
     lowest_tick = floor(5 * lowest_mean) / 5  # there is a tick every 20%
 
