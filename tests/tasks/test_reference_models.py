@@ -26,6 +26,8 @@ from support import SILENT, command
 PRETRAINED_FILES = {
     "resnet18": "dbef4482f2d89003b5adfd00f1d951913d9144c287573c64ace7a54c66f7922e",
     "resnet50": "5d62e2e6ae62c9ca85182bb6a10254cc1cd343e50771d5f2ac396278b49808bf",
+    "vit-small": "e7bfe66e625e4a762705bb014d25733b59bcf777d0a6b16fa255be042cd1df44",
+    "vit-base": "3b6377ed67336773bf039f555a03253581a1136babe8a00bb047902c34438d30",
     "distilbert-sst2": "d4b61a474d05c82acf6acdb6815fdf6fa98bad04e9f1e3f451af037ae5cf801e",
     "bert-sentiment": "29d2c952dff163a43b194a3519cfaa990e81a62054bcc8629fbb38792b39ae3f",
 }

@@ -171,9 +171,9 @@ def test_a_published_control_is_what_measuring_it_gives(home):
         return outcome.err, [sample.metrics["attr"] for trial in result.trials for sample in trial.scores.samples]
 
     note, taken = scores("taken", "--method", "gradient")
-    assert "come from the published boards" in note
+    assert "Reusing the controls' scores" in note
     assert scores("measured", "--method", "random")[1] == pytest.approx(taken, abs=1e-5)
-    assert "come from the published" not in command("evaluate", "--method", "gradient", *TABLE).err
+    assert "Reusing the controls' scores" not in command("evaluate", "--method", "gradient", *TABLE).err
 
 
 def test_the_papers_table_is_printed_before_the_other_tasks_run(monkeypatch):
