@@ -183,6 +183,11 @@ def registered_task(name: str, version: int) -> Task | None:
     return registry.load("task", name).at_version(version)
 
 
+def models_of(trials: Sequence[Trial]) -> str:
+    """Return the description of each kind of model in some trials, as one line."""
+    return ", ".join(dict.fromkeys(trial.recipe.description for trial in trials))
+
+
 def truth_of(trial: Trial) -> Truth:
     return trial.truth or trial.data.truth
 

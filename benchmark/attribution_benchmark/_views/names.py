@@ -6,7 +6,7 @@ from functools import cache
 
 from .._base import registry
 from .._contracts.source import SourceInfo
-from .._contracts.task import Task
+from .._contracts.task import Task, models_of
 from .._methods.names import built_in_papers
 from .._store.records import TaskInfo
 from .._store.row_name import RowName
@@ -81,7 +81,7 @@ def in_todays_words(task: TaskInfo) -> TaskInfo:
     for trial in installed.trials:
         remarks += trial.recipe.remarks
     wording = {
-        "model": _models_of(installed),
+        "model": models_of(installed.trials),
         "remarks": tuple(dict.fromkeys(remarks)),
         "failures": task.failures | installed.failures,
     }
@@ -104,12 +104,8 @@ def task_heading(task: TaskInfo) -> str:
     scored = task.registered()
     if current is None or scored is None:
         return task.name
-    titled = current if _models_of(scored) == _models_of(current) else scored
+    titled = current if models_of(scored.trials) == models_of(current.trials) else scored
     return titled.title or task.name
-
-
-def _models_of(task: Task) -> str:
-    return ", ".join(dict.fromkeys(trial.recipe.description for trial in task.trials))
 
 
 def task_description(task: TaskInfo) -> str:

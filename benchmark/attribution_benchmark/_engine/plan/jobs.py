@@ -18,7 +18,7 @@ from ..._code.own import registered_name
 from ..._contracts.modality import modality_named
 from ..._contracts.model import Pretrained
 from ..._contracts.source import LocatedSource
-from ..._contracts.task import Task, Trial, evidence_units, truth_of, twin_groups
+from ..._contracts.task import Task, Trial, evidence_units, models_of, truth_of, twin_groups
 from ..._scores.metric_lookup import across_models, task_metrics
 from ..._store.cache import Store
 from ..._store.given_data import as_paths
@@ -137,7 +137,6 @@ class Job:
     @cached_property
     def info(self) -> TaskInfo:
         task = self.task
-        descriptions = [trial.recipe.description for trial in self.trials]
         remarks: list[str] = []
         for trial in self.trials:
             if task.own_data:
@@ -152,7 +151,7 @@ class Job:
             headline=task.headline,
             ranked=task.ranked,
             failures=task.failures,
-            model=", ".join(dict.fromkeys(descriptions)),
+            model=models_of(self.trials),
             remarks=tuple(dict.fromkeys(remarks)),
             metrics=task_metrics(task),
             across_models=across_models(task.headline) is not None,
