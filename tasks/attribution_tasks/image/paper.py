@@ -109,15 +109,13 @@ ACCURACY = study("accuracy", during_training(tuple(_region_trials())), version=3
 VISIBILITY = study("visibility", _visibility_trials(), version=3, paper=True)
 CORRELATION = study("correlation", _correlation_trials(), version=3, paper=True)
 
-# Half the paper's epochs, so that a CPU gives up on a model within hours.
-_FEWER_EPOCHS = ResNet34(bar=PAPER_BAR, epochs=25)
 RESNET34 = BuiltInTask(
     name="birds-resnet34",
-    version=3,
+    version=4,
     description="One ResNet-34 at 224 px for each manipulation",
     modality="image",
     sources=BIRD_SOURCES,
-    trials=tuple(_trial(artifact, _FIXED[artifact], recipe=_FEWER_EPOCHS) for artifact in ARTIFACTS),
+    trials=tuple(_trial(artifact, _FIXED[artifact]) for artifact in ARTIFACTS),
     samples=24,
     paper_settings=True,
     illustrated=ARTIFACTS,
