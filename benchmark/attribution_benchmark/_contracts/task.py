@@ -188,6 +188,17 @@ def models_of(trials: Sequence[Trial]) -> str:
     return ", ".join(dict.fromkeys(trial.recipe.description for trial in trials))
 
 
+def remarks_on(task: Task, trials: Sequence[Trial]) -> tuple[str, ...]:
+    """Return what a reader should know of the models in some of a task's trials, with nothing said twice."""
+    remarks: list[str] = []
+    for trial in trials:
+        if task.own_data:
+            remarks += truth_of(trial).remarks(trial.manipulation, trial.recipe.remarks)
+        else:
+            remarks += trial.recipe.remarks
+    return tuple(dict.fromkeys(remarks))
+
+
 def truth_of(trial: Trial) -> Truth:
     return trial.truth or trial.data.truth
 

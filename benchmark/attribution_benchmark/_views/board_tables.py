@@ -25,7 +25,7 @@ from .score_tables import (
     without_blank_columns,
 )
 from .table import Cell, Place, Row, Score, Table, Value
-from .wording import PASSES, RANK, apart_words, division_name, division_notes, listed, stratum_noun
+from .wording import PASSES, apart_words, division_name, division_notes, listed, rank_legend, stratum_noun
 
 
 def _reading(rows: Sequence[Row]) -> str:
@@ -33,7 +33,7 @@ def _reading(rows: Sequence[Row]) -> str:
     note = "Brackets hold a 95% interval."
     for row in rows:
         if any(isinstance(cell, Place) for cell in row):
-            return f"{note} {RANK}"
+            return f"{note} {rank_legend()}"
     return note
 
 

@@ -6,7 +6,7 @@ from functools import cache
 
 from .._base import registry
 from .._contracts.source import SourceInfo
-from .._contracts.task import Task, models_of
+from .._contracts.task import Task, models_of, remarks_on
 from .._methods.names import built_in_papers
 from .._store.records import TaskInfo
 from .._store.row_name import RowName
@@ -77,12 +77,9 @@ def in_todays_words(task: TaskInfo) -> TaskInfo:
     installed = installed_task(task)
     if installed is None or installed.version != task.version or not task.complete:
         return task
-    remarks: list[str] = []
-    for trial in installed.trials:
-        remarks += trial.recipe.remarks
     wording = {
         "model": models_of(installed.trials),
-        "remarks": tuple(dict.fromkeys(remarks)),
+        "remarks": remarks_on(installed, installed.trials),
         "failures": task.failures | installed.failures,
     }
     return task.model_copy(update=wording)

@@ -13,6 +13,7 @@ from .._contracts.illustration import Token
 from .._scores.divisions import CAPS
 from .._store.row_name import RowName
 from .table import Cell, Place, Table, shown
+from .wording import CONTROL
 
 _LONGEST_UNBROKEN = 24
 
@@ -25,7 +26,7 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    made.globals["caps"] = CAPS
+    made.globals |= {"caps": CAPS, "control_definition": CONTROL}
     made.filters |= {
         "table": as_html,
         "grid": _grid,

@@ -18,12 +18,7 @@ from .paper_rows import CONTROLS, LARGER_BUDGET, Block, BlockKey, Selection, blo
 from .region_table import is_scored_on_regions
 from .score_tables import difference_cells, p_value_sentence, passes_cell, rank_cell, without_blank_columns
 from .table import Cell, Passes, Row, Score, Table, Value, shown
-from .wording import CONTROL, PASSES, SHAP, division_name, listed
-
-_RANK = (
-    "Rank: 95% interval by {metric}, among {rivals} with the same compute budget, from paired t-tests with Holm's "
-    "correction."
-)
+from .wording import CONTROL, PASSES, SHAP, division_name, listed, rank_legend
 
 
 def paper_latex(tasks: Sequence[TaskStandings], selection: Selection) -> str:
@@ -188,7 +183,9 @@ def _caption(tasks: Sequence[_Columns], rows: Sequence[Row], against: str | None
     ranked = [block.standings for columns in tasks for block in columns.blocks.values() if block.is_ranked]
     if any(standings.out_of > 1 for standings in ranked):
         rivals = "all methods on the leaderboard" if any(each.published for each in ranked) else "the methods"
-        yield _RANK.format(metric=first.task.metric.title or first.task.metric.name, rivals=rivals)
+        yield rank_legend(rivals)
+        metric = first.task.metric
+        yield f"Ranks are by {metric.title or metric.name}, from paired t-tests with Holm's correction."
     if first.comparisons:
         comparisons = list(first.comparisons.values())
         references = dict.fromkeys(method_title(comparison.reference.row_name) for comparison in comparisons)

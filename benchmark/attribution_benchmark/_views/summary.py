@@ -24,11 +24,11 @@ from .wording import (
     division_lines,
     division_name,
     listed,
+    rank_legend,
     weak_spot_lines,
 )
 
 _LONGEST_NAME, _SHORTEST_NAME, _SHORTEST_TASK = 32, 7, 16
-_RANK = "Rank: a 95% interval for the rank, among {} with the same budget. 1 is best."
 _BEAT_CONTROLS = "A score means little unless it beats the controls. `benchmark list methods` describes them."
 
 
@@ -63,7 +63,7 @@ def summary_of(tasks: Sequence[TaskStandings], width: int | None = None) -> RunS
         Prose([*division_lines(scored), *_remarks(tasks)]),
         *(_weak_spots(label, scored, named=not alone) for label in methods),
         *(Prose(verdict_lines(task), verdict_heading(task), "verdict") for task in tasks),
-        Prose(_legend(scored, _RANK.format(rivals)), kind="legend"),
+        Prose(_legend(scored, rank_legend(rivals)), kind="legend"),
     ]
     return RunSummary(methods, headline_tables(tasks, width), added, [block for block in prose if block.lines])
 

@@ -17,7 +17,6 @@ from .names import data_name, in_todays_words, method_title, model_name
 from .table import percent, shown
 
 PASSES = "Passes: the cost of explaining one input, in forward passes of the model. A gradient takes about 2."
-RANK = "Rank: a 95% interval for the rank, among methods with the same compute budget. 1 is best."
 CONTROL = "A control is a trivial map, such as noise or one fixed map for all inputs."
 SHAP = "SHAP (shap) is expected gradients, as in Zhou et al."
 _READING = "Reading: whether a map's absolute or signed values were summed. The one that scores higher counts."
@@ -25,6 +24,10 @@ _ADVICE = (
     "To get a trial certified, use a task file to make its manipulation stronger or larger, to train for longer, "
     "or to start from pretrained weights. If accuracy is high but not above that from natural features, add data."
 )
+
+
+def rank_legend(rivals: str = "methods") -> str:
+    return f"Rank: a 95% interval for the rank, among {rivals} with the same compute budget. 1 is best."
 
 
 def weak_spot_lines(rows: Sequence[ScoredStanding]) -> list[str]:
@@ -249,7 +252,7 @@ def legend(tasks: Sequence[TaskStandings]) -> list[str]:
         lines.append(_READING)
     lines.append(PASSES)
     if any(task.out_of > 1 for task in tasks):
-        lines.append(RANK)
+        lines.append(rank_legend())
     return [
         *lines,
         f"The last rows are controls. {CONTROL} The exceptions, oracle and rival, are given a ground truth.",

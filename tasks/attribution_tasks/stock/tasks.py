@@ -13,8 +13,6 @@ from .truth import MeasuredParts
 OWN_INPUTS = 40
 """How many inputs a user's own model is tested on, unless `--samples` says."""
 ABOUT_THESE_MODELS = "The scores hold for these two models, and may not hold for others."
-FIRST_VERSIONS_NOTE = "The marks are natural parts. A score is about these two models, and no others."
-"""A model's notes are in its key, so a released task keeps them word for word."""
 
 
 def stock_task(

@@ -11,7 +11,7 @@ import pytest
 from attribution_benchmark._base import registry
 from attribution_benchmark._engine.score.results import Runner
 from attribution_benchmark._scores.divisions import CAPS
-from attribution_benchmark._scores.published import published_board
+from attribution_benchmark._scores.published import published_board, published_control
 from attribution_benchmark._scores.standings import board_standings, run_standings
 from attribution_benchmark._store.records import Result
 from attribution_benchmark._store.run_folder import RunFolder, read_record
@@ -174,6 +174,21 @@ def test_a_published_control_is_what_measuring_it_gives(home):
     assert "Reusing the controls' scores" in note
     assert scores("measured", "--method", "random")[1] == pytest.approx(taken, abs=1e-5)
     assert "Reusing the controls' scores" not in command("evaluate", "--method", "gradient", *TABLE).err
+
+
+def test_a_published_control_is_reused_however_a_certificate_words_its_reason():
+    published = read_record(Result, results_folder("windmill") / "random.json.gz")
+    inputs = {trial.name: trial.scores.samples.indices for trial in published.trials}
+
+    def with_certificates(**changes):
+        trials = [
+            trial.model_copy(update={"certificate": trial.certificate.model_copy(update=changes)})
+            for trial in published.trials
+        ]
+        return published.model_copy(update={"trials": trials})
+
+    assert published_control(with_certificates(reason="in other words"), inputs) == published
+    assert published_control(with_certificates(accuracy=0.5), inputs) is None
 
 
 def test_the_papers_table_is_printed_before_the_other_tasks_run(monkeypatch):

@@ -18,7 +18,7 @@ from ..._code.own import registered_name
 from ..._contracts.modality import modality_named
 from ..._contracts.model import Pretrained
 from ..._contracts.source import LocatedSource
-from ..._contracts.task import Task, Trial, evidence_units, models_of, truth_of, twin_groups
+from ..._contracts.task import Task, Trial, evidence_units, models_of, remarks_on, truth_of, twin_groups
 from ..._scores.metric_lookup import across_models, task_metrics
 from ..._store.cache import Store
 from ..._store.given_data import as_paths
@@ -137,12 +137,6 @@ class Job:
     @cached_property
     def info(self) -> TaskInfo:
         task = self.task
-        remarks: list[str] = []
-        for trial in self.trials:
-            if task.own_data:
-                remarks.extend(truth_of(trial).remarks(trial.manipulation, trial.recipe.remarks))
-            else:
-                remarks.extend(trial.recipe.remarks)
         has_every_trial = {trial.name for trial in self.trials} == {trial.name for trial in task.trials}
         return TaskInfo(
             name=task.name,
@@ -152,7 +146,7 @@ class Job:
             ranked=task.ranked,
             failures=task.failures,
             model=models_of(self.trials),
-            remarks=tuple(dict.fromkeys(remarks)),
+            remarks=remarks_on(task, self.trials),
             metrics=task_metrics(task),
             across_models=across_models(task.headline) is not None,
             plots=task.plots,

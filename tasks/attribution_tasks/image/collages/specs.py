@@ -75,7 +75,7 @@ class StockNetwork(InspectedNetwork, Pretrained):
 
     @property
     def remarks(self) -> tuple[str, ...]:
-        return (*self.notes, *super().remarks)
+        return (*self.notes, *(f"On {self.title}, {remark}" for remark in super().remarks))
 
     @property
     def batch_budget(self) -> int:

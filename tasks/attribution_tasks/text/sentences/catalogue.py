@@ -5,7 +5,7 @@ from typing import Any
 from attribution_benchmark.protocol import Task
 
 from ...stock import weights
-from ...stock.tasks import ABOUT_THESE_MODELS, FIRST_VERSIONS_NOTE, stock_task
+from ...stock.tasks import ABOUT_THESE_MODELS, stock_task
 from ...stock.truth import FEWEST_INPUTS, MeasuredParts
 from .specs import SentenceData, StockTransformer, WordData
 
@@ -53,10 +53,12 @@ REVIEWS_WORDS = _word_task(
     description="The words of a demo sentence, on two pretrained sentiment classifiers",
     sources=("reviews",),
 )
+# A model's notes are in its key, so a released task keeps them word for word.
+_RELEASED_NOTE = "The marks are natural parts. A score is about these two models, and no others."
 BEER = stock_task(
     "sentences",
     SentenceData(seed=0, candidates=200, fewest=4, max_words=60),
-    {"distilbert-sst2": _DISTILBERT.model_copy(update={"notes": (FIRST_VERSIONS_NOTE,)}), "smollm2": _SMOLLM2},
+    {"distilbert-sst2": _DISTILBERT.model_copy(update={"notes": (_RELEASED_NOTE,)}), "smollm2": _SMOLLM2},
     MeasuredParts(margin=0.1, of_spread=True, by_size=True, opposed=True, wanted=40),
     name="beer-sentences",
     title="Beer reviews, DistilBERT and SmolLM2",
