@@ -76,8 +76,8 @@ class Groups:
 
     def __init__(self, keys: Iterable[tuple[str, str, int]]) -> None:
         """`keys` has each sample's stratum, unit and input."""
-        self._observation_of_sample, observations = codes_of(keys)
-        self._cell_of_observation, self._cells = codes_of(key[:2] for key in observations)
+        self._observation_of_sample, self._observations = codes_of(keys)
+        self._cell_of_observation, self._cells = codes_of(key[:2] for key in self._observations)
         self._stratum_of_cell, self.strata = codes_of(stratum for stratum, _ in self._cells)
         self._unit_of_cell, _ = codes_of(unit for _, unit in self._cells)
         self._cell_of_sample = self._cell_of_observation[self._observation_of_sample]
@@ -111,10 +111,18 @@ class Groups:
         return means_by(self._stratum_of_cell, means_by(self._cell_of_sample, chances))
 
     def unit_means(self, row: Array) -> UnitMeans:
-        """Return one metric's mean in each unit of each stratum, where it has a value."""
-        (cells,) = means_by(self._cell_of_observation, means_by(self._observation_of_sample, row[None]))
+        """Return one metric's mean in each unit of each stratum, where it has a value.
+
+        If no stratum has several units, each observation stands for one, as it does in the intervals.
+        """
+        values = means_by(self._observation_of_sample, row[None])
+        if self.has_repeats:
+            values = means_by(self._cell_of_observation, values)
+            keys = self._cells
+        else:
+            keys = [(stratum, f"{stratum}/{index}") for stratum, _, index in self._observations]
         means: dict[str, dict[str, float]] = {}
-        for (stratum, unit), mean in zip(self._cells, cells.tolist(), strict=True):
+        for (stratum, unit), mean in zip(keys, values[0].tolist(), strict=True):
             if not np.isnan(mean):
                 means.setdefault(stratum, {})[unit] = mean
         return means

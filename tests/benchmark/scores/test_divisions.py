@@ -16,6 +16,7 @@ from attribution_benchmark._boards.leaderboard import read_leaderboard
 from attribution_benchmark._boards.rerun import compare
 from attribution_benchmark._scores.costs import MethodCost, cost_of
 from attribution_benchmark._scores.divisions import CAPS, Cause, divisions_of, is_reversed, rows_made_for, why_apart
+from attribution_benchmark._scores.intervals import mean_over_units
 from attribution_benchmark._scores.published import published_methods
 from attribution_benchmark._scores.standings import board_standings, run_standings
 from attribution_benchmark._store.records import Counted, Estimate, Result
@@ -200,3 +201,18 @@ def test_a_clipped_map_of_the_wrong_class_loses_its_rank_and_a_map_of_magnitudes
     assert rows["wrong_clipped"]["metrics"]["direction"]["mean"] == -1
     assert rows["wrong_clipped"]["unranked"] == "it explains the wrong class" and not rows["wrong_clipped"]["rank"]
     assert rows["right_clipped"]["rank"] and rows["magnitudes"]["rank"]
+
+
+def test_with_one_model_for_each_manipulation_ranks_are_over_inputs_as_the_intervals_are():
+    labels = ("random", "layercam", "gradcam-plus-plus", "gradient", "rise-budget-5-*")
+    results = [read_record(Result, next(ROOT.glob(f"leaderboards/results/photos-twins-v1*/{x}.json*"))) for x in labels]
+    standings = board_standings(results, results[0])[1][5]
+    assert {row.label: row.rank for row in standings.rows if row.rank} == {
+        "layercam": (1, 2),
+        "gradcam-plus-plus": (1, 2),
+        "gradient": (3, 3),
+        "rise[budget=5]": (4, 4),
+    }
+    for row in standings.methods:
+        half_width = mean_over_units(row.units[0]).half_width
+        assert half_width == pytest.approx(row.score.high - row.score.mean, abs=1e-5)

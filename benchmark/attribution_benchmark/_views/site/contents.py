@@ -207,6 +207,7 @@ def _section(leaderboard: Leaderboard, board: Board, row: ScoredStanding, exampl
     label = row.label
     metric = board.standings.input_metric
     stand_in = None if examples[board.name][label] else _stand_in(leaderboard, board, label, examples)
+    model_scores = row.unit_scores if row.summary.interval_over == "trials" else []
     return {
         "id": anchor(label),
         "title": method_title(row.row_name),
@@ -216,7 +217,7 @@ def _section(leaderboard: Leaderboard, board: Board, row: ScoredStanding, exampl
         "weak_spots": weak_spot_lines([row]),
         "command": command_for(row.result),
         "built_in": paper_of(row.row_name.name) is not None,
-        "models": [shown(score, board.standings.metric, 0) for score in row.unit_scores],
+        "models": [shown(score, board.standings.metric, 0) for score in model_scores],
         "examples": [
             (example, f"{metric.title or metric.name} {shown(score.metrics[metric.name], metric, 0)}")
             for example, score in examples[board.name][label]
