@@ -114,7 +114,7 @@ def test_only_a_mismatch_leads_to_a_full_measurement(home, fault):
     assert json.loads(outcome.out)["rows"][0]["flip_rate"] == pytest.approx(
         true.flip_rate if fault else 0.123, abs=0.005
     )
-    assert ("measured in full" in outcome.err, "spot-checked" in outcome.err) == (bool(fault), not fault)
+    assert ("measured in full" in outcome.err, "passed a spot check" in outcome.err) == (bool(fault), not fault)
 
 
 def test_everyone_explains_the_shipped_predictions(home):

@@ -8,10 +8,11 @@ from .._scores.metric_lookup import metrics_of, standard_infos
 from .._scores.rows import ScoredStanding
 from .._scores.standard_metrics import RECALL
 from .._scores.standings import TaskStandings
+from .captions import definitions
 from .names import shortened
 from .score_tables import passes_value, rank_cell, without_blank_columns
 from .table import Cell, Row, Score, Table, Value, shown
-from .wording import CONTROL, SHAP, listed
+from .wording import CONTROL, SHAP, best_control_lines, listed
 
 _TITLE = "Attr%, precision and recall against the effective region, in percent"
 _METRICS = (ATTR, PRECISION, RECALL)
@@ -85,7 +86,9 @@ def _chances(task: TaskStandings) -> list[Score]:
 
 
 def _notes(tasks: Sequence[TaskStandings], header: Sequence[str]) -> list[str]:
-    notes = [_CONTROL] if any(task.best_control for task in tasks) else []
+    notes = definitions(standard_infos()[metric] for metric in _METRICS)
+    if any(task.best_control for task in tasks):
+        notes += [_CONTROL, *best_control_lines(tasks)]
     if "Selected" in header:
         notes.append(_SELECTION)
     method_names: set[str] = set()
@@ -108,7 +111,7 @@ def _rank_sentences(tasks: Sequence[TaskStandings]) -> list[str]:
         caps = [f"{cap} forward passes" for cap in by_cap]
     else:
         caps = [f"{cap} forward passes on {', '.join(names)}" for cap, names in by_cap.items()]
-    sentences = [f"Ranks are by precision, among methods of at most {' and '.join(caps)}."]
+    sentences = [f"The rank is a 95% interval too, by precision, among methods of at most {' and '.join(caps)}."]
     unranked = [task.task.name for task in tasks if not task.task.ranked]
     if unranked:
         sentences.append(f"Methods are not ranked on {listed(unranked)}.")
@@ -122,4 +125,4 @@ def _best_published(tasks: Sequence[TaskStandings]) -> list[str]:
         if best and best.score:
             name = best.row_name.without_budget().label
             leaders.append(f"{name} {shown(best.score.mean, task.metric)} on {task.task.name}")
-    return [f"Best other method: {', '.join(leaders)}."] if leaders else []
+    return [f"Best precision of another method: {', '.join(leaders)}."] if leaders else []

@@ -12,7 +12,7 @@ from .._store.records import Result
 from .summary import Prose, headline_tables, summary_of
 from .table import Table
 
-WIDTH, HEIGHT = 100, 64
+WIDTH, HEIGHT = 100, 72
 _MARKS = {"list": "- ", "verdict": "  "}
 
 

@@ -6,9 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from .._contracts.metric import MetricInfo
-from .._scores.metric_lookup import standard_infos
 from .._scores.rows import Standing
-from .._scores.standard_metrics import PAPER_METRICS
 from .._scores.standings import TaskStandings
 from .captions import definitions
 from .names import shortened
@@ -19,6 +17,7 @@ from .verdict import verdict_heading, verdict_lines
 from .wording import (
     CONTROL,
     PASSES,
+    best_control_lines,
     best_published,
     certification_notes,
     division_lines,
@@ -29,7 +28,7 @@ from .wording import (
 )
 
 _LONGEST_NAME, _SHORTEST_NAME, _SHORTEST_TASK = 32, 7, 16
-_BEAT_CONTROLS = "A score means little unless it beats the controls. `benchmark list methods` describes them."
+_BEAT_CONTROLS = "A score means little unless it beats the controls."
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,10 @@ def summary_of(tasks: Sequence[TaskStandings], width: int | None = None) -> RunS
 
 
 def headline_tables(tasks: Sequence[TaskStandings], width: int | None) -> list[Table]:
-    """Return the tables of the tasks' headlines, with the paper's first."""
+    """Return the tables of the tasks' headlines, with the paper's first.
+
+    A terminal prints each as it is ready, so a metric or a control is defined under the first table that has it.
+    """
     scored = [task for task in tasks if task.scored]
     methods = _methods_in(tasks)
     other_tasks = [task for task in scored if not is_scored_on_regions(task)]
@@ -78,7 +80,16 @@ def headline_tables(tasks: Sequence[TaskStandings], width: int | None) -> list[T
         tables += _within(width, lambda longest: _one_method(methods[0], other_tasks, longest))
     else:
         tables = [*region_tables(scored, all_intervals=False), *map(_several_methods, other_tasks)]
-    return [table for table in tables if table.rows]
+    return _without_repeated_notes([table for table in tables if table.rows])
+
+
+def _without_repeated_notes(tables: Sequence[Table]) -> list[Table]:
+    said: set[str] = set()
+    shortened_tables = []
+    for table in tables:
+        shortened_tables.append(replace(table, notes=[note for note in table.notes if note not in said]))
+        said.update(table.notes)
+    return shortened_tables
 
 
 def _methods_in(tasks: Sequence[TaskStandings]) -> list[str]:
@@ -127,8 +138,17 @@ def _one_method(label: str, tasks: Sequence[TaskStandings], longest: int | None)
     for metric, metric_rows in rows.items():
         header = ["Task", _score_heading(metric), "Passes", "Rank", "Best other method", "Best control"]
         title = f"{metric.title or metric.name}: {shortened(label, longest_label)}"
-        tables.append(Table(header, metric_rows, title, notes[metric]))
+        key = _key([task for task in tasks if task.metric == metric])
+        tables.append(Table(header, metric_rows, title, [*notes[metric], *key]))
     return tables
+
+
+def _key(tasks: Sequence[TaskStandings]) -> list[str]:
+    """Define the metrics and the best controls of some tasks that share a headline."""
+    metrics = {}
+    for task in tasks:
+        metrics |= {metric.name: metric for metric in (task.metric, *task.checks)}
+    return [*definitions(metrics.values()), *best_control_lines(tasks)]
 
 
 def _score_heading(metric: MetricInfo) -> str:
@@ -160,7 +180,7 @@ def _several_methods(task: TaskStandings) -> Table:
         "Passes",
         "Rank",
     ]
-    return Table(header, rows, title, notes, rule_before=len(task.methods))
+    return Table(header, rows, title, [*notes, *_key([task])], rule_before=len(task.methods))
 
 
 def _own_metrics(tasks: Sequence[TaskStandings], longest: int | None) -> Iterator[Table]:
@@ -184,14 +204,7 @@ def _own_metrics(tasks: Sequence[TaskStandings], longest: int | None) -> Iterato
 
 
 def _legend(tasks: Sequence[TaskStandings], rank: str) -> list[str]:
-    metrics: dict[str, MetricInfo] = {}
-    if any(map(is_scored_on_regions, tasks)):
-        metrics = {metric.name: standard_infos()[metric.name] for metric in PAPER_METRICS}
-    for task in tasks:
-        for metric in (task.metric, *task.checks):
-            metrics.setdefault(metric.name, metric)
-    lines = definitions(metrics.values())
-    lines.append(PASSES)
+    lines = [PASSES]
     if any(task.published and task.cap for task in tasks):
         lines.append(rank)
     if not any(map(is_scored_on_regions, tasks)):  # or else the first table's own note says this
@@ -222,7 +235,7 @@ def _remarks(tasks: Sequence[TaskStandings]) -> list[str]:
         lines.append(f"Not run at the task's full size, so not comparable with its board: {', '.join(names)}.")
     names = [record.task.name for record in records if record.summary and record.summary.interval_over == "samples"]
     if names:
-        lines.append(f"The intervals on {listed(names)} are over inputs only, since there are too few models.")
+        lines.append(f"On {listed(names)}, intervals and ranks are over inputs, and hold only for the models at hand.")
     if any(record.source.stand_in and record.summary for record in records):
         lines.append("These are demo data, which ship in the package. `--suite standard` has real data.")
     return lines

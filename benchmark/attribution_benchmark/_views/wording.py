@@ -13,7 +13,7 @@ from .._scores.rows import ScoredStanding
 from .._scores.standard_metrics import CONTRAST
 from .._scores.standings import Standings, TaskStandings
 from .._store.records import Case, Certificates, Estimate, Gallery, Result, Summary, TaskInfo
-from .names import data_name, in_todays_words, method_title, model_name
+from .names import data_name, in_todays_words, method_title, model_name, paper_of
 from .table import percent, shown
 
 PASSES = "Passes: the cost of explaining one input, in forward passes of the model. A gradient takes about 2."
@@ -40,11 +40,11 @@ def weak_spot_lines(rows: Sequence[ScoredStanding]) -> list[str]:
 
     where = _controls_on_tasks(spots[Weakness.BEHIND_CONTROL])
     if where:
-        lines.append(f"In a paired test, it is significantly behind a control: {where}.")
+        lines.append(f"It scores significantly below a control: {where}.")
 
     where = _controls_on_tasks(spots[Weakness.MATCHED_BY_CONTROL])
     if where:
-        lines.append(f"In a paired test, it is tied with a control: {where}.")
+        lines.append(f"It is statistically tied with a control: {where}.")
 
     where = listed(_missed_part(row, spot) for row, spot in spots[Weakness.MISSES_PART])
     if where:
@@ -52,7 +52,7 @@ def weak_spot_lines(rows: Sequence[ScoredStanding]) -> list[str]:
 
     where = listed(_noncorrelating(row, spot) for row, spot in spots[Weakness.CREDITS_NONCORRELATING])
     if where:
-        lines.append(f"It puts too much attribution on features that are unrelated to the label: {where}.")
+        lines.append(f"It gives too much attribution to distractors, which we add and which predict nothing: {where}.")
 
     where = listed(_empty_maps(row) for row, _ in spots[Weakness.EMPTY_MAPS])
     if where:
@@ -198,6 +198,16 @@ def best_published(standings: TaskStandings) -> str:
     best = standings.published[0]
     assert best.score
     return f"Best other method: {best.label} {shown(best.score.mean, standings.metric)}"
+
+
+def best_control_lines(tasks: Sequence[TaskStandings]) -> list[str]:
+    """Say what map each task's best control gives."""
+    lines = []
+    for name in dict.fromkeys(task.best_control.row_name.name for task in tasks if task.best_control):
+        described = paper_of(name)
+        if described:
+            lines.append(f"{name} (a control): {described.summary[0].lower()}{described.summary[1:]}")
+    return lines
 
 
 def _extent(standings: TaskStandings, summary: Summary) -> str:

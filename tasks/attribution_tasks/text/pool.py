@@ -85,7 +85,7 @@ def load_pool(source: LocatedSource, wanted: Wanted, progress: Progress) -> Pool
     left_out = len(distinct) - len(suited)
     if left_out:
         progress.note_once(
-            f"{source.info.name}: left out {left_out:,} of {len(distinct):,} texts, which do not suit the task."
+            f"{source.info.name}: left out {left_out:,} of {len(distinct):,} texts, for lack of a needed word or class."
         )
     if len(suited) < min(sum(_FEWEST.values()), len(distinct)):
         raise BenchmarkError(

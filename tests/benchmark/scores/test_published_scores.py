@@ -28,6 +28,6 @@ def test_the_screen_says_what_was_compared_and_more_inputs_than_were_published_h
         return " ".join(command("evaluate", "--method", "gradient", "--task", "windmill", *options).out.split())
 
     fewer = shown("--samples", "4")
-    assert "compared with published scores on that part: windmill" in fewer and "Best other method" in fewer
+    assert "compared with published scores on that part: windmill" in fewer and "of another method" in fewer
     more = shown("--samples", "300", "--trials", "1")
-    assert "not comparable with its board: windmill" in more and "Best other method" not in more
+    assert "not comparable with its board: windmill" in more and "of another method" not in more

@@ -171,7 +171,7 @@ def test_built_in_specs_differ_in_their_kind(base):
 def test_a_certificate_is_measured_again_under_another_version_of_its_models_library(home, monkeypatch, library):
     def checks():
         task = {"transformers": "reviews-decoder", "torchvision": "photos-vit"}[library]
-        return "spot-checked" in command("train", "--task", task, "--trials", "2").err
+        return "passed a spot check" in command("train", "--task", task, "--trials", "2").err
 
     assert checks() and not checks()
     installed = registry.installed_version

@@ -94,7 +94,7 @@ def test_a_models_settings_are_written_as_they_are_read_and_without_secrets():
 
 def test_a_method_that_was_just_run_is_not_its_own_rival():
     screen = " ".join(command("evaluate", "--method", "smoothgrad", "--budget", 5, "--task", "windmill").out.split())
-    assert re.search(r"Best other method: (\S+)", screen)[1] != "smoothgrad"
+    assert re.search(r"of another method: (\S+)", screen)[1] != "smoothgrad"
 
 
 def test_a_method_far_behind_a_control_is_said_to_be_behind_it():

@@ -62,7 +62,7 @@ def test_one_method_takes_one_screen_however_long_its_name(suite, method):
     for run in (results, renamed):
         screen = Screen()
         lines = (screen.tables_of(run) + screen.ending(Path("report.html"), ["benchmark", "report"])).splitlines()
-        assert len(lines) <= 64 and max(map(len, lines)) <= 100
+        assert len(lines) <= 72 and max(map(len, lines)) <= 100
         assert "Weak spots" in lines and lines[-2:] == ["Report: report.html", "Next:   benchmark report"]
         for task in registry.load("suite", suite).tasks:
             row = next(line for line in lines if line.startswith(f"{task} "))
@@ -112,7 +112,7 @@ def test_a_published_method_gets_its_published_rank_and_a_new_one_joins_them():
     shown = command("evaluate", "--method", "gradient", "--task", "windmill").out
     leader = next(iter(ranked.values())).row_name.name
     assert f" {best}{'' if best == worst else f'-{worst}'} of {len(ranked)}\n" in shown
-    assert f"Best other method: {leader} " in " ".join(shown.split())
+    assert f"Best precision of another method: {leader} " in " ".join(shown.split())
     assert "gradient is ranked at a compute budget of 5 forward passes per input." in shown
     write("mine.py", PLUGIN)
     shown = command("evaluate", "--method", "mine.py", "--task", "windmill").out

@@ -81,7 +81,7 @@ class Preparer:
             self.models.train(job, trials)
             spot_checked += self._establish(job, wave)
         if spot_checked:
-            self._progress.note(f"{job.task.name}: spot-checked the shipped ground truth of {spot_checked} models")
+            self._progress.note(f"{job.task.name}: {spot_checked} ready-trained models passed a spot check")
         return self.cached(job)
 
     def prepared(
