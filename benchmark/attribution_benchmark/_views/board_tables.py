@@ -192,17 +192,18 @@ def sources_note(overall: Overall) -> str:
 def method_table(leaderboard: Leaderboard, title: str, on_boards: Sequence[tuple[Board, ScoredStanding]]) -> Table:
     """Make the table of one method's rows on its boards, each ranked within the smallest compute budget it fits."""
     rows: list[Row] = []
-    for board, row in on_boards:
+    earlier_versions_last = sorted(on_boards, key=lambda on_board: leaderboard.is_superseded(on_board[0]))
+    for board, row in earlier_versions_last:
         home = board.home(row.label)
         rows.append(
             [
                 Cell(board_title(leaderboard, board), task_page(board)),
                 score_cell(home, row, evidence(board, row.label)),
-                passes_cell(row),
+                home.metric.title or home.metric.name,
                 rank_cell(home, row),
                 str(home.cap) if home.cap else "",
-                home.metric.title or home.metric.name,
+                passes_cell(row),
             ]
         )
-    header = ["Task", "Score", "Passes", "Rank", "Budget", "Metric"]
+    header = ["Task", "Score", "Metric", "Rank", "Budget", "Passes"]
     return Table(*without_blank_columns(header, rows), f"{title} on each task", [_reading(rows)])

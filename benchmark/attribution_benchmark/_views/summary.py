@@ -237,7 +237,7 @@ def _remarks(tasks: Sequence[TaskStandings]) -> list[str]:
     if names:
         lines.append(f"On {listed(names)}, intervals and ranks are over inputs, and hold only for the models at hand.")
     if any(record.source.stand_in and record.summary for record in records):
-        lines.append("These are demo data, which ship in the package. `--suite standard` has real data.")
+        lines.append("These are demo data, which ship in the package. For real data, pass --suite standard.")
     return lines
 
 
