@@ -17,7 +17,7 @@ from .._scores.comparison import Rank
 from .._store.records import Estimate
 from .._store.row_name import RowName
 
-_BOLD = "Bold marks the best method, and any whose rank interval is no worse."
+_BOLD = "Bold marks the best method, and any whose rank interval is no worse, unless it reaches the last place."
 _UNITS = "scores: fractions; passes: forward passes per input; fit_passes: forward passes per model"
 _SMALLEST_P = 0.001
 
