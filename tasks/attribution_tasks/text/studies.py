@@ -1,6 +1,7 @@
 """The text studies of Zhou et al.: attention over seeds, and rationales over selection rates."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import product
 from typing import Any, get_args
 
@@ -41,9 +42,9 @@ def _papers_attention(*, plain_vectors: bool = True) -> Attention:
     return Attention(epochs=100, bar=0.95, plain_vectors=plain_vectors, xavier=True)
 
 
-def _papers_rationale(gates: Gates, target: float) -> Rationale:
+def _papers_rationale(gates: Gates, target: float, epochs: int = 100) -> Rationale:
     return Rationale(
-        gates=gates, target=target, epochs=100, bar=0.95, plain_vectors=True, xavier=True, word_dropout=0.2
+        gates=gates, target=target, epochs=epochs, bar=0.95, plain_vectors=True, xavier=True, word_dropout=0.2
     )
 
 
@@ -122,12 +123,14 @@ RATES_PAPER = _study(
     ),
 )
 _ONE_RATE = dict.fromkeys(ARTICLE_DATASETS, 0.05)
+# Half the paper's epochs, so that all six models take at most about eight hours of a CPU core.
+_FEWER_EPOCHS = partial(_papers_rationale, epochs=50)
 RATIONALE_PAPER = _study(
     name="beer-rationale-paper",
     title="Beer reviews, full-size rationale models",
     version=1,
     description="RL and CR rationale models that select 5% of the words, at full size",
-    trials=_rate_trials({dataset: [rate] for dataset, rate in _ONE_RATE.items()}, _papers_rationale, _FULL),
+    trials=_rate_trials({dataset: [rate] for dataset, rate in _ONE_RATE.items()}, _FEWER_EPOCHS, _FULL),
     illustrated=_both_models(**_ONE_RATE),
     findings=(*findings.RATIONALES_ON_ARTICLE, *findings.rationales_on_halves("CN", "NC")),
 )
