@@ -145,7 +145,7 @@ def _one_method(label: str, tasks: Sequence[TaskStandings], longest: int | None)
 
 def _key(tasks: Sequence[TaskStandings]) -> list[str]:
     """Define the metrics and the best controls of some tasks that share a headline."""
-    metrics = {}
+    metrics: dict[str, MetricInfo] = {}
     for task in tasks:
         metrics |= {metric.name: metric for metric in (task.metric, *task.checks)}
     return [*definitions(metrics.values()), *best_control_lines(tasks)]

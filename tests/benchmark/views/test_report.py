@@ -99,7 +99,7 @@ def test_a_method_that_was_just_run_is_not_its_own_rival():
 
 def test_a_method_far_behind_a_control_is_said_to_be_behind_it():
     screen = " ".join(command("evaluate", "--method", "gradcam", "--task", "photos").out.split())
-    assert "significantly behind a control: mean-gradient on photos" in screen
+    assert "significantly below a control: mean-gradient on photos" in screen
 
 
 def test_the_report_judges_findings_on_each_models_means(monkeypatch):
