@@ -125,7 +125,7 @@ def test_the_report_begins_with_the_screens_words_and_shows_the_rule_that_fails(
         r'The model ranks "[a-d] .*" above "[a-d] .*", and the map gives', browser.locator(".fault").last.inner_text()
     )
     text = browser.locator("main").inner_text()
-    assert "benchmark evaluate --method gradient --task photos-votes@2" in text and "A map of four values" in text
+    assert "benchmark evaluate --method gradient --task photos-votes@2" in text and "Four values, the logits" in text
     assert browser.locator(".ranking .published").count() > 10 and re.search(
         r"Saved on \d{4}-\d\d-\d\d, by .* 0\.", text
     )
