@@ -80,15 +80,16 @@ def headline_tables(tasks: Sequence[TaskStandings], width: int | None) -> list[T
         tables += _within(width, lambda longest: _one_method(methods[0], other_tasks, longest))
     else:
         tables = [*region_tables(scored, all_intervals=False), *map(_several_methods, other_tasks)]
-    return _without_repeated_notes([table for table in tables if table.rows])
+    return _defined_once([table for table in tables if table.rows], set(_key(scored)))
 
 
-def _without_repeated_notes(tables: Sequence[Table]) -> list[Table]:
+def _defined_once(tables: Sequence[Table], key: set[str]) -> list[Table]:
+    """Keep each line of the `key` under only the first table that has it."""
     said: set[str] = set()
     shortened_tables = []
     for table in tables:
         shortened_tables.append(replace(table, notes=[note for note in table.notes if note not in said]))
-        said.update(table.notes)
+        said |= key.intersection(table.notes)
     return shortened_tables
 
 
@@ -144,7 +145,7 @@ def _one_method(label: str, tasks: Sequence[TaskStandings], longest: int | None)
 
 
 def _key(tasks: Sequence[TaskStandings]) -> list[str]:
-    """Define the metrics and the best controls of some tasks that share a headline."""
+    """Define some tasks' headline metrics and best controls."""
     metrics: dict[str, MetricInfo] = {}
     for task in tasks:
         metrics |= {metric.name: metric for metric in (task.metric, *task.checks)}

@@ -94,6 +94,18 @@ def test_saliency_attention_and_rationales_share_the_first_table_and_no_column_m
     assert {table.title.split()[0] for table in others} == {"Contrast", "Rank"}
 
 
+def test_a_definition_stands_once_but_each_table_names_its_best_other_method():
+    results = [
+        read_record(Result, file)
+        for task in ("reviews-votes", "reviews-decoder")
+        for label in ("gradient", "lime-budget-500-*", *registry.entries("control"))
+        for file in results_folder(task).glob(f"{label}.json.gz")
+    ]
+    first, second = summary_of(list(run_standings(results).values())).tables
+    assert second.notes == [first.notes[0]] and first.notes[0].startswith("Best other method")
+    assert first.notes[1].startswith("Rank agreement:")
+
+
 @pytest.mark.parametrize("kind", ["text", "markdown", "latex", "paper"])
 def test_every_format_begins_with_the_papers_table(kind, tabular_run):
     lines = command("report", tabular_run, "--format", kind).out.replace("\\", "").splitlines()
