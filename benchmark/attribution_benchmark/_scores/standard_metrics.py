@@ -76,8 +76,8 @@ STANDARD = (
         CONTRAST,
         contrast,
         "Contrast",
-        "for twin models, which see the same inputs but rely on different regions, the precision on the model's own "
-        "region minus that on its twin's. Both use the top 5% of features, or as many as the smaller region has if "
+        "a map's precision on the region that its model uses, minus its precision on the region that a twin model "
+        "uses in the same input. Both use the top 5% of features, or as many as the smaller region has if "
         "that is fewer. A map that ignores the model scores 0.",
         -1,
     ),

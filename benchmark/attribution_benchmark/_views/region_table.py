@@ -12,7 +12,7 @@ from .captions import definitions
 from .names import shortened
 from .score_tables import passes_value, rank_cell, without_blank_columns
 from .table import Cell, Row, Score, Table, Value, shown
-from .wording import CONTROL, SHAP, best_control_lines, listed
+from .wording import CONTROL, SHAP, best_control_lines, listed, rival_name
 
 _TITLE = "Attr%, precision and recall against the effective region, in percent"
 _METRICS = (ATTR, PRECISION, RECALL)
@@ -111,10 +111,13 @@ def _rank_sentences(tasks: Sequence[TaskStandings]) -> list[str]:
         caps = [f"{cap} forward passes" for cap in by_cap]
     else:
         caps = [f"{cap} forward passes on {', '.join(names)}" for cap, names in by_cap.items()]
-    sentences = [f"The rank is a 95% interval too, by precision, among methods of at most {' and '.join(caps)}."]
+    sentences = [
+        "The rank is a 95% interval too.",
+        f"It compares the precision of methods that cost at most {' and '.join(caps)}.",
+    ]
     unranked = [task.task.name for task in tasks if not task.task.ranked]
     if unranked:
-        sentences.append(f"Methods are not ranked on {listed(unranked)}.")
+        sentences.append(f"There are no ranks on {listed(unranked)}.")
     return sentences
 
 
@@ -123,6 +126,5 @@ def _best_published(tasks: Sequence[TaskStandings]) -> list[str]:
     for task in tasks:
         best = task.published[0] if task.published else None
         if best and best.score:
-            name = best.row_name.without_budget().label
-            leaders.append(f"{name} {shown(best.score.mean, task.metric)} on {task.task.name}")
+            leaders.append(f"{rival_name(task, best)} {shown(best.score.mean, task.metric)} on {task.task.name}")
     return [f"Best precision of another method: {', '.join(leaders)}."] if leaders else []

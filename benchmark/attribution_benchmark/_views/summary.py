@@ -24,6 +24,7 @@ from .wording import (
     division_name,
     listed,
     rank_legend,
+    rival_name,
     weak_spot_lines,
 )
 
@@ -60,7 +61,7 @@ def summary_of(tasks: Sequence[TaskStandings], width: int | None = None) -> RunS
     added = list(_own_metrics(scored, _LONGEST_NAME if width else width))
     prose = [
         Prose([*division_lines(scored), *_remarks(tasks)]),
-        *(_weak_spots(label, scored, named=not alone) for label in methods),
+        *_weak_spots(methods, scored),
         *(Prose(verdict_lines(task), verdict_heading(task), "verdict") for task in tasks),
         Prose(_legend(scored, rank_legend(rivals)), kind="legend"),
     ]
@@ -159,7 +160,7 @@ def _score_heading(metric: MetricInfo) -> str:
 def _rival(task: TaskStandings, row: Standing | None, longest: int | None) -> str | None:
     if row is None or row.score is None:
         return None
-    return f"{shortened(row.row_name.without_budget().label, longest)} {shown(row.score.mean, task.metric).rjust(5)}"
+    return f"{shortened(rival_name(task, row), longest)} {shown(row.score.mean, task.metric).rjust(5)}"
 
 
 def _several_methods(task: TaskStandings) -> Table:
@@ -236,7 +237,7 @@ def _remarks(tasks: Sequence[TaskStandings]) -> list[str]:
         lines.append(f"Not run at the task's full size, so not comparable with its board: {', '.join(names)}.")
     names = [record.task.name for record in records if record.summary and record.summary.interval_over == "samples"]
     if names:
-        lines.append(f"On {listed(names)}, intervals and ranks are over inputs, and hold only for the models at hand.")
+        lines.append(f"On {listed(names)}, intervals and ranks cover the choice of inputs, but not retraining.")
     if any(record.source.stand_in and record.summary for record in records):
         lines.append("These are demo data, which ship in the package. For real data, pass --suite standard.")
     return lines
@@ -249,17 +250,29 @@ def _unscored_lines(tasks: Sequence[TaskStandings]) -> list[str]:
             in_the_verdict = result.status == "skipped" and result.task.own_data
             if result.status != "ok" and not result.method.control and not in_the_verdict:
                 unscored[result.method.label, result.status, result.reason].append(result.task.name)
-    lines = []
+    # Methods with the same outcome on the same tasks share a line.
+    methods = defaultdict(list)
     for (label, status, reason), names in unscored.items():
+        methods[status, ", ".join(names), str(reason).rstrip(".")].append(label)
+    lines = []
+    for (status, where, reason), labels in methods.items():
+        subject = labels[0] if len(labels) == 1 else f"Each of {listed(labels)}"
         outcome = "failed" if status == "failed" else "was skipped"
-        lines.append(f"{label} {outcome} on {', '.join(names)}: {str(reason).rstrip('.')}.")
+        lines.append(f"{subject} {outcome} on {where}: {reason}.")
     return lines
 
 
-def _weak_spots(label: str, tasks: Sequence[TaskStandings], *, named: bool) -> Prose:
-    rows = []
+def _weak_spots(methods: Sequence[str], tasks: Sequence[TaskStandings]) -> list[Prose]:
+    rows = defaultdict(list)
     for task in tasks:
         if task.task.ranked and not task.task.own_data:
-            rows += [row for row in task.methods if row.label == label]
-    spots = weak_spot_lines(rows) or ["None stands out on these tasks."]
-    return Prose(spots if rows else [], f"Weak spots of {label}" if named else "Weak spots", "list")
+            for row in task.methods:
+                rows[row.label].append(row)
+    spots = {label: weak_spot_lines(rows[label]) for label in methods if label in rows}
+    if len(methods) == 1:
+        return [Prose(lines or ["None stands out on these tasks."], "Weak spots", "list") for lines in spots.values()]
+    blocks = [Prose(lines, f"Weak spots of {label}", "list") for label, lines in spots.items()]
+    without_spots = [label for label, lines in spots.items() if not lines]
+    if without_spots:
+        blocks.append(Prose([f"No weak spot stands out for {listed(without_spots)}."]))
+    return blocks

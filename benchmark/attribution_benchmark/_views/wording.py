@@ -7,9 +7,9 @@ from statistics import fmean
 from .._contracts.illustration import Illustration
 from .._contracts.metric import PRECISION, MetricInfo
 from .._scores.conclusions import Weakness, WeakSpot
-from .._scores.divisions import CAPS, Apart, Cause, divisions_of
+from .._scores.divisions import CAPS, Apart, Cause
 from .._scores.metric_lookup import metrics_of
-from .._scores.rows import ScoredStanding
+from .._scores.rows import ScoredStanding, Standing
 from .._scores.standard_metrics import CONTRAST
 from .._scores.standings import Standings, TaskStandings
 from .._store.records import Case, Certificates, Estimate, Gallery, Result, Summary, TaskInfo
@@ -52,7 +52,7 @@ def weak_spot_lines(rows: Sequence[ScoredStanding]) -> list[str]:
 
     where = listed(_noncorrelating(row, spot) for row, spot in spots[Weakness.CREDITS_NONCORRELATING])
     if where:
-        lines.append(f"It gives too much attribution to distractors, which we add and which predict nothing: {where}.")
+        lines.append(f"It puts too much attribution on distractors (added features, unrelated to the label): {where}.")
 
     where = listed(_empty_maps(row) for row, _ in spots[Weakness.EMPTY_MAPS])
     if where:
@@ -128,7 +128,7 @@ def apart_words(apart: Apart) -> str:
 
 
 def division_lines(tasks: Sequence[TaskStandings]) -> list[str]:
-    """Say which compute budgets each of a run's methods is ranked in, and why any has no rank."""
+    """Say at which compute budget each of a run's methods is ranked, and why any has no rank."""
     # For each method: what is said of it, and on which tasks.
     statements: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for task in tasks:
@@ -136,7 +136,7 @@ def division_lines(tasks: Sequence[TaskStandings]) -> list[str]:
             if row.apart:
                 statements[row.label][f"{apart_words(row.apart)}, and has no rank"].append(task.task.name)
             elif row.contends and not task.reference.has_a_measured_truth:  # its verdict goes through the budgets
-                words = f"is ranked at a compute budget of {divisions_of(row.cost)[0]} forward passes per input"
+                words = f"is ranked at a compute budget of {task.cap} forward passes per input"
                 statements[row.label][words].append(task.task.name)
 
     # Methods with the same statement share a sentence. Tasks are named only if a method's statements differ.
@@ -198,6 +198,13 @@ def best_published(standings: TaskStandings) -> str:
     best = standings.published[0]
     assert best.score
     return f"Best other method: {best.label} {shown(best.score.mean, standings.metric)}"
+
+
+def rival_name(task: TaskStandings, rival: Standing) -> str:
+    """Name a row without its budget, unless the run has that method too, with another score."""
+    name = rival.row_name.without_budget()
+    is_in_the_run = any(row.row_name.without_budget() == name for row in task.methods)
+    return rival.label if is_in_the_run else name.label
 
 
 def best_control_lines(tasks: Sequence[TaskStandings]) -> list[str]:

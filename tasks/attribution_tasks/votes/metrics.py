@@ -85,8 +85,8 @@ ORDER = Metric(
     compute=order,
     title="Rank agreement",
     legend=(
-        "Rank agreement: how often the map ranks two parts of an input as the model does, minus how often it "
-        "reverses them."
+        "Rank agreement: how often the map orders two parts of an input by their true effect on the output, minus "
+        "how often it reverses them."
     ),
     range=(-1, 1),
     chance=0,

@@ -106,6 +106,27 @@ def test_a_definition_stands_once_but_each_table_names_its_best_other_method():
     assert first.notes[1].startswith("Rank agreement:")
 
 
+def windmill_screen(*labels):
+    results = [read_record(Result, results_folder("windmill") / f"{label}.json.gz") for label in ("random", *labels)]
+    screen = Screen()
+    return " ".join((screen.tables_of(results) + screen.ending(Path("report.html"), ["benchmark"])).split())
+
+
+def test_a_cheap_method_beside_a_costly_one_is_said_to_be_ranked_at_the_larger_budget():
+    (costly,) = results_folder("windmill").glob("shap-budget-500-*")
+    shown = windmill_screen("gradient", costly.name.removesuffix(".json.gz"))
+    assert "Each of shap[budget=500] and gradient is ranked at a compute budget of 500 forward" in shown
+    assert "No weak spot stands out for gradient and shap[budget=500]." in shown
+
+
+@pytest.mark.slow
+def test_a_rival_keeps_its_budget_in_its_name_beside_an_unranked_run_of_the_same_method():
+    shown = " ".join(command("evaluate", "--method", "all", "--task", "windmill").out.split())
+    assert "kernel-shap costs more than 500 forward passes" in shown
+    assert "Best precision of another method: kernel-shap[budget=500] " in shown
+    assert "Each of rationale and rationale-pruned was skipped on windmill: it is for text tasks." in shown
+
+
 @pytest.mark.parametrize("kind", ["text", "markdown", "latex", "paper"])
 def test_every_format_begins_with_the_papers_table(kind, tabular_run):
     lines = command("report", tabular_run, "--format", kind).out.replace("\\", "").splitlines()
